@@ -1,0 +1,76 @@
+/* The interface between kernelscope and a native variant. Licence: MIT OR Apache-2.0. */
+#ifndef KERNELSCOPE_H
+#define KERNELSCOPE_H
+
+#include <stdint.h>
+#include <string.h>
+
+#define KERNELSCOPE_ABI_VERSION 1
+
+#ifdef _WIN32
+#define KERNELSCOPE_EXPORT __declspec(dllexport)
+#else
+#define KERNELSCOPE_EXPORT __attribute__((visibility("default")))
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { KS_U8 = 0, KS_U16 = 1, KS_U32 = 2, KS_I32 = 3, KS_F32 = 4 };
+
+typedef struct {
+    const char *name;
+    void *data; /* Aligned to 64 bytes. An input is read-only. */
+    uint32_t dtype;
+    uint32_t rank;
+    /* Unused axes are 1. For a list, shape[0] is the room: set it to the rows written. */
+    uint64_t shape[4];
+    uint64_t row_stride; /* Elements from one row to the next; later axes are dense. */
+} ks_array;
+
+typedef struct {
+    const char *name;
+    double value;
+} ks_param;
+
+typedef struct {
+    const ks_array *inputs;
+    ks_array *outputs;
+    const ks_param *params;
+    uint32_t input_count, output_count, param_count;
+    uint32_t threads; /* How many the kernel may use. */
+} ks_job;
+
+/* Required: return KERNELSCOPE_ABI_VERSION. */
+KERNELSCOPE_EXPORT uint32_t kernelscope_abi_version(void);
+/* Required: write every output and return 0. All of this call is timed. */
+KERNELSCOPE_EXPORT int32_t kernelscope_run(ks_job *job);
+/* Optional: "exact", "rounding", "approximate" or "flawed". */
+KERNELSCOPE_EXPORT const char *kernelscope_fidelity(void);
+
+/* Null where the job has no such input. */
+static inline const ks_array *ks_input(const ks_job *job, const char *name) {
+    for (uint32_t i = 0; i < job->input_count; i++)
+        if (strcmp(job->inputs[i].name, name) == 0) return &job->inputs[i];
+    return NULL;
+}
+
+/* Null where the job has no such output. */
+static inline ks_array *ks_output(const ks_job *job, const char *name) {
+    for (uint32_t i = 0; i < job->output_count; i++)
+        if (strcmp(job->outputs[i].name, name) == 0) return &job->outputs[i];
+    return NULL;
+}
+
+/* Zero where the job has no such parameter. */
+static inline double ks_number(const ks_job *job, const char *name) {
+    for (uint32_t i = 0; i < job->param_count; i++)
+        if (strcmp(job->params[i].name, name) == 0) return job->params[i].value;
+    return 0;
+}
+
+#ifdef __cplusplus
+}
+#endif
+#endif

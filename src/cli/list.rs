@@ -1,0 +1,85 @@
+//! `list`.
+
+use serde_json::{Value, json};
+
+use super::terminal;
+use crate::engine::{Engine, Hardware};
+use crate::error::Result;
+use crate::experiments::Registry;
+use crate::gpu;
+use crate::report::table::{Table, printable};
+use crate::source::{camera, scene};
+use crate::variant::{Experiment, Variant};
+
+pub fn list(registry: &Registry, hardware: &Hardware, as_json: bool) -> Result<()> {
+    let mut engine = Engine::new(hardware)?;
+    let (cameras, adapters) = (camera::list(), gpu::adapters());
+    if as_json {
+        let experiments: Vec<Value> =
+            registry.experiments().iter().map(|experiment| describe(&mut engine, experiment)).collect();
+        let scenes = scene::SCENES.map(|(name, summary)| json!({"name": name, "summary": summary}));
+        let isa = engine.isa(false).name();
+        return terminal::print_json(
+            &json!({"experiments": experiments, "scenes": scenes, "cameras": cameras, "adapters": adapters, "instruction_set": isa}),
+        );
+    }
+
+    let mut text = String::new();
+    for experiment in registry.experiments() {
+        let (mut params, mut variants) =
+            (Table::new(&["parameter", "default", ""]), Table::new(&["variant", "fidelity", ""]));
+        params.rows.extend(experiment.params.iter().map(|spec| {
+            vec![
+                spec.name.clone(),
+                spec.default.to_string(),
+                format!("{} It is {}.", spec.help, spec.allowed()),
+            ]
+        }));
+        for variant in &experiment.variants {
+            let about = engine
+                .why_unavailable(experiment, variant)
+                .map_or_else(|| variant.summary.clone(), |why| format!("Unavailable: {why}"));
+            variants.rows.push(vec![variant.name.clone(), variant.fidelity.name().into(), about]);
+        }
+        text += &format!(
+            "== {}: {}\n{}\n{}\n",
+            experiment.name,
+            experiment.title,
+            params.text(),
+            variants.text()
+        );
+    }
+    let mut section = |title: &str, lines: Vec<String>| {
+        let lines = if lines.is_empty() {
+            "none".into()
+        } else {
+            lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n")
+        };
+        text += &format!("== {title}\n{lines}\n\n");
+    };
+    section(
+        "scenes",
+        scene::SCENES.iter().map(|(name, summary)| format!("scene:{name:<12}{summary}")).collect(),
+    );
+    section(
+        "cameras",
+        cameras
+            .iter()
+            .enumerate()
+            .map(|(number, camera)| format!("camera:{number}  {}  {}", camera.name, camera.modes.join(" ")))
+            .collect(),
+    );
+    section("adapters", adapters.iter().map(|adapter| format!("{adapter}  {}", adapter.driver)).collect());
+    section("processor", vec![format!("{}, {} threads", engine.isa(false).name(), engine.threads())]);
+    terminal::print(&text)
+}
+
+fn describe(engine: &mut Engine, experiment: &Experiment) -> Value {
+    let variant = |variant: &Variant| {
+        let unavailable = engine.why_unavailable(experiment, variant);
+        json!({"name": variant.name, "backend": variant.backend(), "fidelity": variant.fidelity, "summary": variant.summary, "unavailable": unavailable})
+    };
+    let variants: Vec<Value> = experiment.variants.iter().map(variant).collect();
+    let inputs: Vec<&String> = experiment.inputs.iter().map(|input| &input.name).collect();
+    json!({"name": experiment.name, "question": experiment.title, "inputs": inputs, "parameters": experiment.params, "variants": variants})
+}

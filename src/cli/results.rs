@@ -1,0 +1,25 @@
+//! `compare` and `report`.
+
+use std::path::{Path, PathBuf};
+
+use super::{Outcome, terminal};
+use crate::engine::results::Report;
+use crate::error::Result;
+use crate::files;
+use crate::report::table::printable;
+use crate::report::{Format, regression};
+
+pub fn compare(old: &Path, new: &Path, tolerance_percent: f64) -> Result<Outcome> {
+    let comparison =
+        regression::compare(&Report::read(old)?, &Report::read(new)?, tolerance_percent / 100.0)?;
+    let notes: String = comparison.notes.iter().map(|note| printable(note) + "\n").collect();
+    let (regressed, all) = (comparison.regressions, comparison.table.rows.len());
+    terminal::print(&format!("{}\n{notes}{regressed} of {all} regressed.\n", comparison.table.text()))?;
+    Ok(Outcome::found_if(regressed > 0))
+}
+
+pub fn report(results: &[PathBuf], out: &Path) -> Result<()> {
+    let format = Format::of(out)?;
+    let reports = results.iter().map(|path| Report::read(path)).collect::<Result<Vec<_>>>()?;
+    files::write(out, format.render(&reports)?.as_bytes())
+}

@@ -1,0 +1,221 @@
+//! Error metrics on raw values, and the promises that they are held to.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::data::{Array, DType, Element};
+
+/// The largest relative error of one f32 operation that rounds to nearest.
+pub const UNIT_ROUNDOFF: f64 = f32::EPSILON as f64 / 2.0;
+
+/// What a variant promises about its output.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Fidelity {
+    /// Bit-equal to the reference.
+    #[default]
+    Exact,
+    /// Differs by f32 rounding only, within the experiment's derived bound.
+    Rounding,
+    /// Gives up accuracy by design, within a derived bound or a stated invariant.
+    Approximate,
+    /// A real mistake, kept so that it can be shown. Never recommended.
+    Flawed,
+}
+
+impl Fidelity {
+    const ALL: [Self; 4] = [Self::Exact, Self::Rounding, Self::Approximate, Self::Flawed];
+
+    /// Its name in files and tables.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Exact => "exact",
+            Self::Rounding => "rounding",
+            Self::Approximate => "approximate",
+            Self::Flawed => "flawed",
+        }
+    }
+}
+
+impl std::str::FromStr for Fidelity {
+    type Err = crate::Error;
+
+    fn from_str(name: &str) -> crate::Result<Self> {
+        let found = Self::ALL.into_iter().find(|fidelity| fidelity.name() == name);
+        found.ok_or_else(|| crate::Error::unknown("fidelity", name, Self::ALL.map(Self::name)))
+    }
+}
+
+/// How an output differs from the reference's.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Accuracy {
+    /// Whether the variant kept its promise on this input.
+    pub passed: bool,
+    pub violation: Option<String>,
+    /// Over the values whose error is finite.
+    pub max_error: f64,
+    pub rmse: f64,
+    /// In dB; absent where there is no error, or no peak to relate it to.
+    pub psnr: Option<f64>,
+    pub compared: usize,
+    pub differing: usize,
+    /// Values that are NaN or infinite on one side only.
+    pub non_finite: usize,
+    /// `[x, y]` of the largest error, in the frame's pixels.
+    pub worst: Option<[usize; 2]>,
+    /// Figures that only this experiment has.
+    pub details: BTreeMap<String, f64>,
+}
+
+impl Accuracy {
+    /// The error that a budget is held against.
+    pub fn largest(&self) -> f64 {
+        if self.non_finite > 0 { f64::INFINITY } else { self.max_error }
+    }
+
+    /// Whichever has failed, or else has the larger error.
+    pub fn or_worse(self, other: Option<Self>) -> Self {
+        other
+            .filter(|other| (!other.passed, other.largest()) > (!self.passed, self.largest()))
+            .unwrap_or(self)
+    }
+
+    pub fn violate(&mut self, why: impl FnOnce() -> String) {
+        self.passed = false;
+        self.violation.get_or_insert_with(why);
+    }
+
+    pub fn detail(&mut self, name: &str, value: f64) {
+        self.details.insert(name.into(), value);
+    }
+}
+
+/// Gathers errors one at a time.
+pub struct Tally {
+    accuracy: Accuracy,
+    squares: f64,
+}
+
+impl Tally {
+    pub fn new(compared: usize) -> Self {
+        Self { accuracy: Accuracy { passed: true, compared, ..Accuracy::default() }, squares: 0.0 }
+    }
+
+    /// Records a value that differs by `error`, which may be NaN or infinite.
+    #[inline]
+    pub fn differs(&mut self, error: f64, at: impl FnOnce() -> [usize; 2]) {
+        let accuracy = &mut self.accuracy;
+        accuracy.differing += 1;
+        if !error.is_finite() {
+            accuracy.non_finite += 1;
+            if accuracy.non_finite == 1 {
+                accuracy.worst = Some(at());
+            }
+            return;
+        }
+        self.squares += error * error;
+        if error > accuracy.max_error || accuracy.worst.is_none() {
+            accuracy.max_error = error;
+            if accuracy.non_finite == 0 {
+                accuracy.worst = Some(at());
+            }
+        }
+    }
+
+    pub fn violate(&mut self, why: impl FnOnce() -> String) {
+        self.accuracy.violate(why);
+    }
+
+    pub fn finish(mut self, peak: Option<f64>) -> Accuracy {
+        let finite = self.accuracy.compared.saturating_sub(self.accuracy.non_finite);
+        let rmse = (self.squares / finite.max(1) as f64).sqrt();
+        self.accuracy.rmse = rmse;
+        self.accuracy.psnr = peak.filter(|_| rmse > 0.0).map(|peak| 20.0 * (peak / rmse).log10());
+        self.accuracy
+    }
+}
+
+/// How far the value at a pixel may be from the reference's.
+pub enum Tolerance<'a> {
+    /// Errors are measured but not judged.
+    Unjudged,
+    Zero,
+    PerPixel(&'a dyn Fn(usize, usize) -> f64),
+}
+
+/// Compares two images of the same type and shape, `[h, w]` or `[h, w, channels]`.
+pub fn images(got: &Array, want: &Array, peak: f64, tolerance: &Tolerance) -> Accuracy {
+    match want.dtype() {
+        DType::U8 => images_of::<u8>(got, want, tolerance),
+        DType::U16 => images_of::<u16>(got, want, tolerance),
+        DType::U32 => images_of::<u32>(got, want, tolerance),
+        DType::I32 => images_of::<i32>(got, want, tolerance),
+        DType::F32 => images_of::<f32>(got, want, tolerance),
+    }
+    .finish(Some(peak))
+}
+
+fn images_of<T: Element>(got: &Array, want: &Array, tolerance: &Tolerance) -> Tally {
+    let channels = want.shape().get(2).copied().unwrap_or(1);
+    let mut tally = Tally::new(want.rows() * want.row_len());
+    for (y, (got, want)) in got.byte_rows().zip(want.byte_rows()).enumerate() {
+        if got == want {
+            continue;
+        }
+        let pairs = bytemuck::cast_slice::<_, T>(got).iter().zip(bytemuck::cast_slice::<_, T>(want));
+        for (index, (&got, &want)) in pairs.enumerate() {
+            let (got, want): (f64, f64) = (got.into(), want.into());
+            if got == want || (got.is_nan() && want.is_nan()) {
+                continue;
+            }
+            let error = (got - want).abs();
+            tally.differs(error, || [index / channels, y]);
+            let allowed = match tolerance {
+                Tolerance::Unjudged => continue,
+                _ if !tally.accuracy.passed => continue,
+                Tolerance::Zero => 0.0,
+                Tolerance::PerPixel(bound) => bound(index / channels, y),
+            };
+            if !error.is_finite() || error > allowed {
+                let (x, got, want) = (index / channels, got as f32, want as f32);
+                tally.violate(|| {
+                    format!("at ({x}, {y}) it gives {got} for {want}, where {allowed:.2e} is allowed")
+                });
+            }
+        }
+    }
+    tally
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn compare(got: [f32; 4], tolerance: &Tolerance) -> Accuracy {
+        images(&Array::collect(&[2, 2], got), &Array::collect(&[2, 2], [1.0f32; 4]), 25.0, tolerance)
+    }
+
+    #[test]
+    fn metrics_match_a_case_worked_on_paper() {
+        let accuracy = compare([1.0, 4.0, 5.0, 1.0], &Tolerance::PerPixel(&|_, _| 4.0));
+        assert_eq!((accuracy.max_error, accuracy.rmse, accuracy.psnr), (4.0, 2.5, Some(20.0)));
+        assert_eq!((accuracy.differing, accuracy.worst, accuracy.passed), (2, Some([0, 1]), true));
+    }
+
+    #[test]
+    fn the_bound_is_taken_at_each_pixel() {
+        let only_top_row = Tolerance::PerPixel(&|_, y| if y == 0 { 9.0 } else { 0.0 });
+        assert!(compare([2.0, 2.0, 1.0, 1.0], &only_top_row).passed);
+        assert!(!compare([1.0, 1.0, 1.0, 1.001], &only_top_row).passed);
+    }
+
+    #[test]
+    fn nan_passes_no_bound() {
+        let accuracy = compare([1.0, f32::NAN, 1.0, 3.0], &Tolerance::PerPixel(&|_, _| f64::INFINITY));
+        assert_eq!((accuracy.passed, accuracy.worst), (false, Some([1, 0])));
+        assert_eq!(accuracy.largest(), f64::INFINITY);
+    }
+}

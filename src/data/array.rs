@@ -1,0 +1,291 @@
+//! Typed, aligned arrays with a row stride and guard zones.
+
+use bytemuck::{Pod, Zeroable};
+use serde::{Deserialize, Serialize};
+
+/// Fills unwritten outputs and guard zones: a NaN as f32, and implausible as anything else.
+pub const POISON: u32 = 0x7fc5_a5a5;
+const GUARD_BYTES: usize = 256;
+
+/// The type of an array's elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum DType {
+    U8,
+    U16,
+    U32,
+    I32,
+    F32,
+}
+
+impl DType {
+    /// Bytes in one element.
+    pub fn size(self) -> usize {
+        match self {
+            Self::U8 => 1,
+            Self::U16 => 2,
+            Self::U32 | Self::I32 | Self::F32 => 4,
+        }
+    }
+}
+
+impl std::fmt::Display for DType {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// A Rust type that arrays can hold.
+pub trait Element: Pod + Send + Sync + Into<f64> {
+    /// Its run-time name.
+    const DTYPE: DType;
+}
+
+macro_rules! elements {
+    ($($rust:ty => $dtype:ident),*) => {
+        $(impl Element for $rust { const DTYPE: DType = DType::$dtype; })*
+    };
+}
+elements!(u8 => U8, u16 => U16, u32 => U32, i32 => I32, f32 => F32);
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct CacheLine([u32; 16]);
+
+/// Rows of elements. The first axis counts the rows; the others lie flat within a row.
+#[derive(Clone)]
+pub struct Array {
+    dtype: DType,
+    shape: Vec<usize>,
+    stride: usize,
+    reserved_rows: usize,
+    storage: Vec<CacheLine>,
+}
+
+impl Array {
+    pub fn zeroed(dtype: DType, shape: &[usize]) -> Self {
+        Self::allocate(dtype, shape, 0, 0)
+    }
+
+    /// Bytes that repeat `word`, written in one pass.
+    pub fn of_words(shape: &[usize], word: u32) -> Self {
+        Self::allocate(DType::U8, shape, 0, word)
+    }
+
+    fn allocate(dtype: DType, shape: &[usize], padding: usize, word: u32) -> Self {
+        let stride = shape[1..].iter().product::<usize>() + padding;
+        let lines = (shape[0] * stride * dtype.size() + 2 * GUARD_BYTES).div_ceil(64);
+        let storage = vec![CacheLine([word; 16]); lines];
+        let mut array = Self { dtype, shape: shape.to_vec(), stride, reserved_rows: shape[0], storage };
+        for index in array.guard_words() {
+            array.storage[index / 16].0[index % 16] = POISON;
+        }
+        array
+    }
+
+    /// An array of `shape`, filled from `values` in row order.
+    pub fn collect<T: Element>(shape: &[usize], values: impl IntoIterator<Item = T>) -> Self {
+        let mut array = Self::zeroed(T::DTYPE, shape);
+        array.values_mut().iter_mut().zip(values).for_each(|(slot, value)| *slot = value);
+        array
+    }
+
+    /// A copy whose rows are followed by `padding` zeros each.
+    pub fn padded(&self, padding: usize) -> Self {
+        let mut copy = Self::allocate(self.dtype, &self.shape, padding, 0);
+        let pitch = copy.stride * self.dtype.size();
+        for (y, row) in self.byte_rows().enumerate() {
+            copy.bytes_mut()[y * pitch..][..row.len()].copy_from_slice(row);
+        }
+        copy
+    }
+
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    pub fn rows(&self) -> usize {
+        self.shape[0]
+    }
+
+    /// Elements in a row, without padding.
+    pub fn row_len(&self) -> usize {
+        self.shape[1..].iter().product()
+    }
+
+    /// Elements from one row's start to the next.
+    pub fn stride(&self) -> usize {
+        self.stride
+    }
+
+    /// All rows with their padding.
+    pub fn bytes(&self) -> &[u8] {
+        &bytemuck::cast_slice(&self.storage)[GUARD_BYTES..][..self.bytes_in(self.rows())]
+    }
+
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        let len = self.bytes_in(self.rows());
+        &mut bytemuck::cast_slice_mut(&mut self.storage)[GUARD_BYTES..][..len]
+    }
+
+    /// The rows, and as much of the guard zone as makes whole multiples of `unit` bytes.
+    pub fn bytes_rounded_up(&self, unit: usize) -> &[u8] {
+        let len = self.bytes().len().next_multiple_of(unit);
+        &bytemuck::cast_slice(&self.storage)[GUARD_BYTES..][..len]
+    }
+
+    /// Each row without its padding.
+    pub fn byte_rows(&self) -> impl Iterator<Item = &[u8]> {
+        let len = self.row_len() * self.dtype.size();
+        self.bytes().chunks_exact(self.bytes_in(1).max(1)).map(move |row| &row[..len])
+    }
+
+    /// The bytes of [`Self::bytes`] as elements, or as groups of them such as `[u8; 4]`.
+    pub fn values<T: Pod>(&self) -> &[T] {
+        bytemuck::cast_slice(self.bytes())
+    }
+
+    pub fn values_mut<T: Pod>(&mut self) -> &mut [T] {
+        bytemuck::cast_slice_mut(self.bytes_mut())
+    }
+
+    /// The element at `index` of [`Self::values`], whatever its type.
+    pub fn number(&self, index: usize) -> f64 {
+        match self.dtype {
+            DType::U8 => self.values::<u8>()[index].into(),
+            DType::U16 => self.values::<u16>()[index].into(),
+            DType::U32 => self.values::<u32>()[index].into(),
+            DType::I32 => self.values::<i32>()[index].into(),
+            DType::F32 => self.values::<f32>()[index].into(),
+        }
+    }
+
+    /// A typed view, if `T` is the element type.
+    pub fn plane<T: Element>(&self) -> Option<Plane<'_, T>> {
+        (self.dtype == T::DTYPE).then(|| Plane {
+            data: bytemuck::cast_slice(&self.storage[GUARD_BYTES / 64..]),
+            width: self.row_len(),
+            height: self.rows(),
+            stride: self.stride,
+        })
+    }
+
+    /// Sets the length of a list, keeping its rows. Memory once reserved stays reserved.
+    pub fn set_rows(&mut self, rows: usize) {
+        if rows > self.reserved_rows {
+            let mut shape = self.shape.clone();
+            shape[0] = rows.max(2 * self.reserved_rows);
+            let mut grown = Self::zeroed(self.dtype, &shape);
+            grown.bytes_mut()[..self.bytes().len()].copy_from_slice(self.bytes());
+            *self = grown;
+        }
+        self.shape[0] = rows;
+    }
+
+    pub fn reserved_bytes(&self) -> usize {
+        self.bytes_in(self.reserved_rows)
+    }
+
+    pub fn poison(&mut self) {
+        self.storage.fill(CacheLine([POISON; 16]));
+    }
+
+    pub fn has_poison(&self) -> bool {
+        self.bytes().as_chunks().0.contains(&POISON.to_ne_bytes())
+    }
+
+    pub fn is_all_poison(&self) -> bool {
+        let words = self.bytes().as_chunks().0;
+        !words.is_empty() && words.iter().all(|&word| u32::from_ne_bytes(word) == POISON)
+    }
+
+    /// Whether the memory on both sides of the rows is as it was made.
+    pub fn guards_intact(&self) -> bool {
+        self.guard_words().all(|index| self.storage[index / 16].0[index % 16] == POISON)
+    }
+
+    fn guard_words(&self) -> impl Iterator<Item = usize> + use<> {
+        let end = (GUARD_BYTES + self.reserved_bytes()).div_ceil(4);
+        (0..GUARD_BYTES / 4).chain(end..self.storage.len() * 16)
+    }
+
+    fn bytes_in(&self, rows: usize) -> usize {
+        rows * self.stride * self.dtype.size()
+    }
+}
+
+impl std::fmt::Debug for Array {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{} {:?}", self.dtype, self.shape)
+    }
+}
+
+/// A read-only view of an input's rows.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Plane<'a, T> {
+    /// The rows, then at least 256 readable bytes, so that a vector load may run past the end.
+    pub data: &'a [T],
+    /// Elements in a row; four to a pixel in a colour image.
+    pub width: usize,
+    /// The number of rows.
+    pub height: usize,
+    /// Elements from one row's start to the next.
+    pub stride: usize,
+}
+
+impl<'a, T: Copy> Plane<'a, T> {
+    /// Row `y`, without padding.
+    #[inline(always)]
+    pub fn row(&self, y: usize) -> &'a [T] {
+        &self.data[y * self.stride..][..self.width]
+    }
+
+    /// Row `y`, clamped to the image.
+    #[inline(always)]
+    pub fn clamped_row(&self, y: isize) -> &'a [T] {
+        self.row(y.max(0).min(self.height as isize - 1) as usize)
+    }
+
+    /// The element at `(x, y)`, clamped to the image.
+    #[inline(always)]
+    pub fn clamped(&self, x: isize, y: isize) -> T {
+        self.clamped_row(y)[x.max(0).min(self.width as isize - 1) as usize]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_write_on_either_side_breaks_the_guards() {
+        for word in [GUARD_BYTES / 4 - 1, GUARD_BYTES / 4 + 6] {
+            let mut array = Array::zeroed(DType::F32, &[2, 3]);
+            array.values_mut::<f32>().fill(1.0);
+            assert!(array.guards_intact());
+            array.storage[word / 16].0[word % 16] = 0;
+            assert!(!array.guards_intact());
+        }
+    }
+
+    #[test]
+    fn a_list_keeps_its_rows_as_it_grows() {
+        let mut list = Array::collect(&[1, 3], [1u32, 2, 3]);
+        list.set_rows(100);
+        assert_eq!(list.values::<u32>()[..4], [1, 2, 3, 0]);
+        assert!(list.guards_intact());
+    }
+
+    #[test]
+    fn padding_moves_rows_apart() {
+        let padded = Array::collect(&[2, 2], [1u8, 2, 3, 4]).padded(1);
+        assert_eq!(padded.bytes(), [1, 2, 0, 3, 4, 0]);
+        assert_eq!(padded.byte_rows().collect::<Vec<_>>(), [[1, 2], [3, 4]]);
+    }
+}

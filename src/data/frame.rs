@@ -1,0 +1,147 @@
+//! A picture with everything that travels with it.
+
+use std::str::FromStr;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Array, Picture};
+use crate::error::{Error, Result, invalid};
+
+/// Where no earlier frame exists, `previous(x + 3, y + 2) = current(x, y)`.
+pub const STILL_OFFSET: [isize; 2] = [3, 2];
+
+/// A frame's width and height, known to be within the limits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Size {
+    pub width: usize,
+    pub height: usize,
+}
+
+impl Size {
+    pub const MAX_SIDE: usize = 16_384;
+    pub const MAX_PIXELS: usize = 8192 * 8192;
+    pub const SMALL: Self = Self { width: 640, height: 360 };
+    pub const HD: Self = Self { width: 1280, height: 720 };
+    pub const FULL_HD: Self = Self { width: 1920, height: 1080 };
+
+    pub fn new(width: usize, height: usize) -> Result<Self> {
+        if width == 0 || height == 0 {
+            return Err(invalid!("a frame of {width}×{height} has no pixels"));
+        }
+        if width.max(height) > Self::MAX_SIDE || width * height > Self::MAX_PIXELS {
+            return Err(invalid!(
+                "a frame of {width}×{height} is over the limit of {} pixels a side and {} million in all",
+                Self::MAX_SIDE,
+                Self::MAX_PIXELS / 1_000_000
+            ));
+        }
+        Ok(Self { width, height })
+    }
+
+    pub fn pixels(self) -> usize {
+        self.width * self.height
+    }
+
+    /// The shape of a one-channel array of this size.
+    pub fn shape(self) -> [usize; 2] {
+        [self.height, self.width]
+    }
+
+    /// Every `(x, y)`, in row order.
+    pub fn positions(self) -> impl Iterator<Item = (usize, usize)> {
+        (0..self.height).flat_map(move |y| (0..self.width).map(move |x| (x, y)))
+    }
+}
+
+impl FromStr for Size {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let sides = text.split_once(['x', 'X', '×']);
+        let sides =
+            sides.and_then(|(width, height)| width.trim().parse().ok().zip(height.trim().parse().ok()));
+        let (width, height) =
+            sides.ok_or_else(|| invalid!("`{text}` is no size; write it like 1920x1080"))?;
+        Self::new(width, height)
+    }
+}
+
+impl TryFrom<String> for Size {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        text.parse()
+    }
+}
+
+impl From<Size> for String {
+    fn from(size: Size) -> Self {
+        format!("{}x{}", size.width, size.height)
+    }
+}
+
+impl std::fmt::Display for Size {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{}×{}", self.width, self.height)
+    }
+}
+
+/// What a segmentation model made of one frame.
+#[derive(Clone)]
+pub struct Mask {
+    /// f32 `[h, w]`: the probability that a pixel is background.
+    pub background: Arc<Array>,
+    pub model: String,
+    pub inference_ms: f64,
+}
+
+#[derive(Clone)]
+pub struct Frame {
+    pub index: usize,
+    pub picture: Picture,
+    /// Absent for stills, for frame 0 and after a change of size.
+    pub earlier: Option<Picture>,
+    /// A built-in scene's f32 `[h, w]` background probability.
+    pub true_background: Option<Arc<Array>>,
+    /// A built-in scene's vector into the previous frame, for the background and for the subject.
+    pub true_motion: Option<[[i32; 2]; 2]>,
+    pub mask: Option<Mask>,
+}
+
+impl Frame {
+    pub fn new(index: usize, picture: Picture, earlier: Option<Picture>) -> Self {
+        let earlier = earlier.filter(|earlier| earlier.size() == picture.size());
+        Self { index, picture, earlier, true_background: None, true_motion: None, mask: None }
+    }
+
+    pub fn size(&self) -> Size {
+        self.picture.size()
+    }
+
+    /// Its pictures and its model's mask at another size.
+    pub fn resized(&self, size: Size) -> Result<Self> {
+        let earlier = self.earlier.as_ref().map(|earlier| earlier.resized(size)).transpose()?;
+        let mut frame = Self::new(self.index, self.picture.resized(size)?, earlier);
+        if let Some(mask) = &self.mask {
+            let background =
+                super::resample(&mask.background, size, super::Resampling::LanczosCropped)?.into();
+            frame.mask = Some(Mask { background, ..mask.clone() });
+        }
+        Ok(frame)
+    }
+
+    /// The previous frame's 8-bit luma, or this frame's moved by [`STILL_OFFSET`].
+    pub fn previous_luma(&self) -> Arc<Array> {
+        if let Some(earlier) = &self.earlier {
+            return earlier.luma_u8();
+        }
+        let (luma, size) = (self.picture.luma_u8(), self.size());
+        let [dx, dy] = STILL_OFFSET.map(isize::unsigned_abs);
+        let luma = luma.bytes();
+        let moved =
+            size.positions().map(|(x, y)| luma[y.saturating_sub(dy) * size.width + x.saturating_sub(dx)]);
+        Arc::new(Array::collect(&size.shape(), moved))
+    }
+}

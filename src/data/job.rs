@@ -1,0 +1,95 @@
+//! What a kernel is given, and what it fills in.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Array, Element, Params, Plane, Size};
+use crate::error::{Error, Result, invalid};
+
+/// One frame's worth of work: the input arrays and the parameters.
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub(crate) params: Params,
+    pub(crate) size: Size,
+    pub(crate) inputs: BTreeMap<String, Arc<Array>>,
+    /// Arrays that only views and comparisons use, such as the positions of points.
+    pub(crate) context: BTreeMap<&'static str, Arc<Array>>,
+    /// Where an input came from, when that is not plain.
+    pub(crate) note: Option<String>,
+}
+
+impl Job {
+    #[doc(hidden)]
+    pub fn new(size: Size, params: &Params) -> Self {
+        Self { params: params.clone(), size, inputs: BTreeMap::new(), context: BTreeMap::new(), note: None }
+    }
+
+    #[doc(hidden)]
+    pub fn with(mut self, name: &str, array: impl Into<Arc<Array>>) -> Self {
+        self.inputs.insert(name.into(), array.into());
+        self
+    }
+
+    /// Every parameter of the experiment.
+    pub fn params(&self) -> &Params {
+        &self.params
+    }
+
+    /// The input `name`, whose elements must be of type `T`.
+    pub fn plane<T: Element>(&self, name: &str) -> Result<Plane<'_, T>> {
+        let array = self.input(name)?;
+        array.plane().ok_or_else(|| invalid!("input `{name}` holds {}, not {}", array.dtype(), T::DTYPE))
+    }
+
+    pub(crate) fn input(&self, name: &str) -> Result<&Arc<Array>> {
+        self.inputs.get(name).ok_or_else(|| Error::unknown("input", name, self.inputs.keys()))
+    }
+}
+
+/// What it took to return a list of unknown length.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ListUsage {
+    pub reserved_bytes: usize,
+    pub used_bytes: usize,
+    pub read_back_bytes: usize,
+    /// Rows that the variant says it had no room for.
+    pub lost: usize,
+}
+
+/// The arrays that a kernel writes. Their rows have no padding.
+#[derive(Clone, Debug, Default)]
+pub struct Outputs {
+    pub(crate) arrays: BTreeMap<String, Arc<Array>>,
+    pub(crate) usage: Option<ListUsage>,
+}
+
+impl Outputs {
+    /// The output `name`, row after row. Its elements must be of type `T`.
+    pub fn values_mut<T: Element>(&mut self, name: &str) -> Result<&mut [T]> {
+        let array = self.array_mut(name)?;
+        if array.dtype() != T::DTYPE {
+            return Err(invalid!("output `{name}` holds {}, not {}", array.dtype(), T::DTYPE));
+        }
+        Ok(array.values_mut())
+    }
+
+    /// Sets the number of rows in a list output, keeping those that it has.
+    pub fn set_rows(&mut self, name: &str, rows: usize) -> Result<()> {
+        self.array_mut(name).map(|array| array.set_rows(rows))
+    }
+
+    #[doc(hidden)]
+    pub fn array(&self, name: &str) -> Result<&Arc<Array>> {
+        self.arrays.get(name).ok_or_else(|| Error::unknown("output", name, self.arrays.keys()))
+    }
+
+    pub(crate) fn array_mut(&mut self, name: &str) -> Result<&mut Array> {
+        self.arrays.get_mut(name).map(Arc::make_mut).ok_or_else(|| invalid!("there is no output `{name}`"))
+    }
+
+    pub(crate) fn poison(&mut self) {
+        self.arrays.values_mut().for_each(|array| Arc::make_mut(array).poison());
+    }
+}

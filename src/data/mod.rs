@@ -1,0 +1,18 @@
+//! Arrays, frames and parameters: what every other layer passes around.
+
+mod array;
+mod frame;
+mod job;
+pub mod npy;
+mod params;
+mod picture;
+mod resample;
+mod task;
+
+pub use array::{Array, DType, Element, POISON, Plane};
+pub use frame::{Frame, Mask, STILL_OFFSET, Size};
+pub use job::{Job, ListUsage, Outputs};
+pub use params::{ParamKind, ParamSpec, Params, Value};
+pub use picture::Picture;
+pub use resample::{Resampling, resample};
+pub use task::{OutputSpec, Task};

@@ -1,0 +1,108 @@
+//! NumPy's `.npy` files, in and out.
+
+use std::io::{BufReader, Read};
+use std::path::Path;
+
+use npyz::{NpyFile, Order, WriterBuilder};
+
+use super::{Array, DType, Element, Size};
+use crate::error::{Error, Result, contain, failed};
+
+pub fn read(path: &Path) -> Result<Array> {
+    let refuse = |cause: String| Error::reading(path, cause);
+    let file = std::fs::File::open(path).map_err(|cause| refuse(cause.to_string()))?;
+    let file_len = file.metadata().map_or(0, |found| found.len());
+    let file = contain("the .npy parser", || {
+        NpyFile::new(BufReader::new(file)).map_err(|cause| refuse(format!("it is no .npy file ({cause})")))
+    })?;
+    let shape = file.shape();
+    let count = shape.iter().try_fold(1u64, |count, &side| count.checked_mul(side.max(1)));
+    if shape.is_empty() || count.is_none_or(|count| count > 4 * Size::MAX_PIXELS as u64) {
+        return Err(refuse(format!("its shape {shape:?} is no image or list within the limits")));
+    }
+    if shape.iter().product::<u64>() > file_len {
+        return Err(refuse(format!("it is cut off: its shape is {shape:?}")));
+    }
+    let description = file.dtype().descr();
+    let array = match description.trim_matches(['\'', '<', '>', '|', '=']) {
+        "u1" => elements::<u8>(file),
+        "u2" => elements::<u16>(file),
+        "u4" => elements::<u32>(file),
+        "i4" => elements::<i32>(file),
+        "f4" => elements::<f32>(file),
+        _ => {
+            let advice = "convert it with astype to uint8, uint16, uint32, int32 or float32";
+            return Err(refuse(format!("its type is {description}; {advice}")));
+        }
+    };
+    array.map_err(|cause| refuse(format!("it is cut off or damaged ({cause})")))
+}
+
+fn elements<T: Element + npyz::Deserialize>(file: NpyFile<impl Read>) -> std::io::Result<Array> {
+    let shape: Vec<usize> = file.shape().iter().map(|&side| side as usize).collect();
+    let strides: Vec<usize> = file.strides().iter().map(|&step| step as usize).collect();
+    let order = file.order();
+    let values = file.into_vec::<T>()?;
+    if order == Order::C {
+        return Ok(Array::collect(&shape, values));
+    }
+    let stored_at = |mut index: usize| {
+        let axes = shape.iter().zip(&strides).rev();
+        axes.fold(0, |offset, (side, stride)| {
+            let along = index % side;
+            index /= side;
+            offset + along * stride
+        })
+    };
+    Ok(Array::collect(&shape, (0..values.len()).map(|index| values[stored_at(index)])))
+}
+
+pub fn encode(array: &Array) -> Result<Vec<u8>> {
+    let encoded = match array.dtype() {
+        DType::U8 => encode_as::<u8>(array),
+        DType::U16 => encode_as::<u16>(array),
+        DType::U32 => encode_as::<u32>(array),
+        DType::I32 => encode_as::<i32>(array),
+        DType::F32 => encode_as::<f32>(array),
+    };
+    encoded.map_err(|cause| failed!("cannot encode a .npy file: {cause}"))
+}
+
+fn encode_as<T: Element + npyz::AutoSerialize>(array: &Array) -> std::io::Result<Vec<u8>> {
+    let shape: Vec<u64> = array.shape().iter().map(|&side| side as u64).collect();
+    let mut bytes = Vec::new();
+    let mut writer =
+        npyz::WriteOptions::<T>::new().default_dtype().shape(&shape).writer(&mut bytes).begin_nd()?;
+    writer.extend(array.byte_rows().flat_map(bytemuck::cast_slice::<u8, T>).copied())?;
+    writer.finish()?;
+    Ok(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read_bytes(bytes: &[u8]) -> Result<Array> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, bytes).unwrap();
+        read(file.path())
+    }
+
+    #[test]
+    fn padding_is_left_out_and_a_cut_file_is_refused() {
+        let array = Array::collect(&[2, 3], 1..=6u16);
+        let bytes = encode(&array.padded(5)).unwrap();
+        assert_eq!(read_bytes(&bytes).unwrap().bytes(), array.bytes());
+        assert!(read_bytes(&bytes[..bytes.len() - 1]).unwrap_err().to_string().contains("cut off"));
+    }
+
+    #[test]
+    fn column_order_is_turned_into_row_order() {
+        let mut bytes = Vec::new();
+        let options = npyz::WriteOptions::<u8>::new().default_dtype().order(Order::Fortran);
+        let mut writer = options.shape(&[2, 3]).writer(&mut bytes).begin_nd().unwrap();
+        writer.extend([1, 4, 2, 5, 3, 6]).unwrap();
+        writer.finish().unwrap();
+        assert_eq!(read_bytes(&bytes).unwrap().bytes(), [1, 2, 3, 4, 5, 6]);
+    }
+}

@@ -1,0 +1,56 @@
+//! What a result records about where it was measured.
+
+use serde::{Deserialize, Serialize};
+use sysinfo::{CpuRefreshKind, RefreshKind, System};
+
+use super::Engine;
+use crate::gpu::AdapterSummary;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Machine {
+    pub cpu: String,
+    pub cores: usize,
+    pub os: String,
+    pub instruction_set: String,
+    pub threads: usize,
+    /// Absent if no GPU variant ran.
+    pub adapter: Option<AdapterSummary>,
+    pub build_profile: String,
+    pub version: String,
+}
+
+impl Machine {
+    pub fn of(engine: &Engine) -> Self {
+        let system = System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
+        let brand = system.cpus().first().map(|cpu| cpu.brand().trim()).filter(|brand| !brand.is_empty());
+        Self {
+            cpu: brand.unwrap_or(std::env::consts::ARCH).into(),
+            cores: crate::cpu::available_threads(),
+            os: System::long_os_version().unwrap_or_else(|| std::env::consts::OS.into()),
+            instruction_set: engine.isa(false).name().into(),
+            threads: engine.threads(),
+            adapter: engine.gpu.as_ref().and_then(|gpu| gpu.as_ref().ok()).map(|gpu| gpu.summary.clone()),
+            build_profile: if cfg!(debug_assertions) { "debug" } else { "release" }.into(),
+            version: env!("CARGO_PKG_VERSION").into(),
+        }
+    }
+
+    /// What must be said wherever this machine's times are shown.
+    pub fn caveats(&self) -> Vec<&'static str> {
+        let debug = (self.build_profile == "debug")
+            .then_some("This is a debug build, so its times mean little. Build with --release.");
+        let software = self.adapter.as_ref().filter(|adapter| adapter.software);
+        debug
+            .into_iter()
+            .chain(software.map(|_| "The adapter is software: its times say nothing about GPUs."))
+            .collect()
+    }
+}
+
+impl std::fmt::Display for Machine {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{}, {} cores, {}", self.cpu, self.cores, self.instruction_set)?;
+        self.adapter.iter().try_for_each(|adapter| write!(out, "; {adapter}"))
+    }
+}

@@ -1,0 +1,205 @@
+//! The result file. `docs/formats.md` describes it; fields are added, and never changed or removed.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::machine::Machine;
+use super::sweep::Crossover;
+use super::verdict::Answer;
+use crate::compare::{Accuracy, Fidelity};
+use crate::data::{ListUsage, Params};
+use crate::error::{Error, Result, failed};
+use crate::files;
+use crate::measure::{Ratio, Stop, Summary};
+use crate::variant::Backend;
+
+pub const SCHEMA: u64 = 1;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub schema: u64,
+    pub machine: Machine,
+    #[serde(default)]
+    pub races: Vec<Race>,
+    pub results: Vec<Measurement>,
+    #[serde(default)]
+    pub crossovers: Vec<Crossover>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Cache {
+    #[default]
+    Hot,
+    Cold,
+}
+
+/// One experiment at one setting: what its results share.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Race {
+    pub experiment: String,
+    pub question: String,
+    pub width: usize,
+    pub height: usize,
+    pub source: String,
+    /// The first and the last.
+    pub frames: [usize; 2],
+    pub params: Params,
+    pub threads: usize,
+    pub cache: Cache,
+    /// This race's value on each axis of a sweep.
+    pub sweep: Vec<(String, String)>,
+    pub rounds: usize,
+    pub stop: Option<Stop>,
+    /// Fixed jobs that ran in the same rounds.
+    pub controls: BTreeMap<String, Summary>,
+    pub inference_ms: Option<f64>,
+    pub answer: Answer,
+    pub skipped: Vec<Skipped>,
+    pub notes: Vec<String>,
+    /// The command that repeats it.
+    pub command: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Skipped {
+    pub variant: String,
+    /// It broke down, rather than being unavailable here.
+    pub failed: bool,
+    pub why: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Measurement {
+    pub experiment: String,
+    /// As it was asked for.
+    pub variant: String,
+    pub width: usize,
+    pub height: usize,
+    pub kernel_ms: Summary,
+    pub total_ms: Summary,
+    pub accuracy: Accuracy,
+    pub versus_baseline: Option<Ratio>,
+    pub versus_baseline_total: Option<Ratio>,
+    #[serde(flatten)]
+    pub detail: Detail,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Detail {
+    /// An index into the report's races.
+    pub race: usize,
+    pub label: String,
+    /// Its place in the experiment's list, which gives it its colour.
+    pub colour: usize,
+    pub backend: Backend,
+    pub fidelity: Fidelity,
+    pub hash: String,
+    pub threads: usize,
+    pub instruction_set: Option<String>,
+    pub shader_checks: Option<bool>,
+    pub software_adapter: bool,
+    /// A GPU's kernel time is from the wall clock, for want of timestamps.
+    pub wall_clock: bool,
+    pub upload_ms: Option<Summary>,
+    pub readback_ms: Option<Summary>,
+    pub calls_per_sample: usize,
+    pub bytes_moved: usize,
+    pub pixels_per_second: f64,
+    pub bytes_per_second: f64,
+    /// Which of the race's controls is its ceiling.
+    pub copy: String,
+    /// That copy's time over the kernel's.
+    pub share_of_copy: Option<f64>,
+    pub list: Option<ListUsage>,
+    /// Small JPEGs in base64: the output, and its difference from the reference.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub previews: Vec<String>,
+}
+
+impl Race {
+    pub fn heading(&self) -> String {
+        let mut parts = vec![format!("{} at {}×{}", self.experiment, self.width, self.height)];
+        parts.extend(
+            self.sweep
+                .iter()
+                .filter(|(axis, _)| axis != "size")
+                .map(|(axis, value)| format!("{axis} {value}")),
+        );
+        parts.extend(
+            (self.frames[0] != self.frames[1])
+                .then(|| format!("frames {} to {}", self.frames[0], self.frames[1])),
+        );
+        parts.extend((self.cache == Cache::Cold).then(|| "cold caches".into()));
+        parts.join(", ")
+    }
+
+    pub fn conditions(&self) -> String {
+        let params: String = self.params.0.iter().map(|(name, value)| format!(", {name}={value}")).collect();
+        let stop = self.stop.map(|stop| format!(", {}", stop.words())).unwrap_or_default();
+        format!("{}{params}, {} threads; {} rounds{stop}", self.source, self.threads, self.rounds)
+    }
+}
+
+impl Report {
+    pub fn of_race(&self, race: usize) -> Vec<&Measurement> {
+        self.results.iter().filter(|result| result.detail.race == race).collect()
+    }
+
+    /// Whether a variant broke down, or broke a promise that it made.
+    pub fn has_failures(&self) -> bool {
+        self.results
+            .iter()
+            .any(|result| !result.accuracy.passed && result.detail.fidelity != Fidelity::Flawed)
+            || self.races.iter().flat_map(|race| &race.skipped).any(|skipped| skipped.failed)
+    }
+
+    pub fn to_json(&self) -> Result<Vec<u8>> {
+        serde_json::to_vec(self).map_err(|cause| failed!("cannot encode the result: {cause}"))
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        let refuse = |cause: serde_json::Error| {
+            Error::reading(path, format!("it is no result of `kernelscope bench --json` ({cause})"))
+        };
+        let json: serde_json::Value = serde_json::from_str(&files::read_text(path)?).map_err(refuse)?;
+        if let Some(schema) = json["schema"].as_u64().filter(|&schema| schema != SCHEMA) {
+            return Err(Error::reading(
+                path,
+                format!("its schema is {schema}, and this version reads {SCHEMA}; update kernelscope"),
+            ));
+        }
+        let mut report: Self = serde_json::from_value(json).map_err(refuse)?;
+        report.fill_in();
+        Ok(report)
+    }
+
+    /// A file that another program wrote may have only the required fields.
+    fn fill_in(&mut self) {
+        for result in &mut self.results {
+            let fits = |race: &Race| {
+                (&race.experiment, race.width, race.height)
+                    == (&result.experiment, result.width, result.height)
+            };
+            if !self.races.get(result.detail.race).is_some_and(fits) {
+                let race = self.races.iter().position(fits).unwrap_or(self.races.len());
+                if race == self.races.len() {
+                    self.races.push(Race {
+                        experiment: result.experiment.clone(),
+                        width: result.width,
+                        height: result.height,
+                        ..Race::default()
+                    });
+                }
+                result.detail.race = race;
+            }
+            if result.detail.label.is_empty() {
+                result.detail.label.clone_from(&result.variant);
+            }
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! Racing at many settings, and finding where the winner changes.
+
+use serde::{Deserialize, Serialize};
+
+use super::Setup;
+use super::results::{Measurement, Report};
+use crate::cpu::MAX_THREADS;
+use crate::data::{ParamKind, ParamSpec, Size};
+use crate::error::{Error, Result, invalid};
+use crate::measure::{Ratio, Verdict};
+use crate::variant::Experiment;
+
+const MAX_VALUES: usize = 256;
+const DEFAULT_STEPS: usize = 6;
+pub const BUILT_IN_AXES: [&str; 3] = ["size", "threads", "frame"];
+
+/// `AXIS=a,b,c`, `AXIS=FROM..TO` or `AXIS=FROM..TO:COUNT`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sweep {
+    pub axis: String,
+    pub values: String,
+}
+
+impl std::str::FromStr for Sweep {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (axis, values) = text
+            .split_once('=')
+            .ok_or_else(|| invalid!("write a sweep like size=640x360,1280x720 or radius=1..8"))?;
+        Ok(Self { axis: axis.trim().into(), values: values.trim().into() })
+    }
+}
+
+impl std::fmt::Display for Sweep {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{}={}", self.axis, self.values)
+    }
+}
+
+impl Sweep {
+    fn expand(&self, whole_numbers: bool) -> Result<Vec<String>> {
+        let Some((from, rest)) = self.values.split_once("..") else {
+            return Ok(self.values.split(',').map(|value| value.trim().into()).collect());
+        };
+        let (to, count) = rest.split_once(':').map_or((rest, None), |(to, count)| (to, Some(count)));
+        let refuse = || {
+            invalid!(
+                "`{}` is no range; write FROM..TO, or FROM..TO:COUNT with a count from 2 to {MAX_VALUES}",
+                self.values
+            )
+        };
+        let number =
+            |text: &str| text.trim().parse().ok().filter(|value: &f64| value.abs() < 1e12).ok_or_else(refuse);
+        let (from, to) = (number(from)?, number(to)?);
+        let count = match count {
+            Some(count) => count
+                .trim()
+                .parse()
+                .ok()
+                .filter(|count| (2..=MAX_VALUES).contains(count))
+                .ok_or_else(refuse)?,
+            None if whole_numbers && (to - from).abs() < 32.0 => ((to - from).abs() as usize + 1).max(2),
+            None => DEFAULT_STEPS,
+        };
+        let grain = if whole_numbers { 1.0 } else { 1e9 };
+        let value = |step: usize| {
+            (((from + (to - from) * step as f64 / (count - 1) as f64) * grain).round() / grain + 0.0)
+                .to_string()
+        };
+        let mut values: Vec<String> = (0..count).map(value).collect();
+        values.dedup();
+        Ok(values)
+    }
+}
+
+#[derive(Clone)]
+pub struct Point {
+    pub setup: Setup,
+    pub values: Vec<(String, String)>,
+}
+
+/// Every setting to race at, the first axis changing fastest. All values are vetted here, before
+/// any time is spent.
+pub fn points(experiment: &Experiment, setup: &Setup, sweeps: &[Sweep]) -> Result<Vec<Point>> {
+    if sweeps.len() > 2 || matches!(sweeps, [a, b] if a.axis == b.axis) {
+        return Err(invalid!("a sweep has one axis, or two different ones"));
+    }
+    let mut points = vec![Point { setup: setup.clone(), values: Vec::new() }];
+    for sweep in sweeps {
+        let axis = sweep.axis.as_str();
+        let counting = [
+            ParamSpec::integer("threads", 1..=MAX_THREADS as i64, 1, ""),
+            ParamSpec::integer("frame", 0..=u32::MAX.into(), 0, ""),
+        ];
+        let spec = counting.iter().chain(&experiment.params).find(|spec| spec.name == axis);
+        if spec.is_none() && axis != "size" {
+            return Err(Error::unknown(
+                "axis",
+                axis,
+                experiment.params.iter().map(|spec| spec.name.as_str()).chain(BUILT_IN_AXES),
+            ));
+        }
+        let mut widened = Vec::new();
+        for value in sweep.expand(spec.is_some_and(|spec| matches!(spec.kind, ParamKind::Integer { .. })))? {
+            let number =
+                spec.map(|spec| spec.parse(&value)).transpose()?.map_or(0, |value| value.number() as usize);
+            for mut point in points.iter().cloned() {
+                match axis {
+                    "size" => point.setup.size = Some(value.parse()?),
+                    "threads" => point.setup.hardware.threads = Some(number),
+                    "frame" => point.setup.frame = number,
+                    _ => point.setup.params = point.setup.params.with(axis, &value),
+                }
+                point.values.push((axis.into(), value.clone()));
+                widened.push(point);
+            }
+        }
+        points = widened;
+    }
+    Ok(points)
+}
+
+/// Where a value lies on a plot's axis: megapixels for a size.
+pub fn coordinate(value: &str) -> Option<f64> {
+    value
+        .parse()
+        .ok()
+        .filter(|number: &f64| number.is_finite())
+        .or_else(|| value.parse::<Size>().ok().map(|size| size.pixels() as f64 / 1e6))
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Crossover {
+    /// The last race with the old winner, and the first with the new.
+    pub races: [usize; 2],
+    pub winner: String,
+    pub loser: String,
+    pub round_trip: bool,
+    pub sentence: String,
+}
+
+/// The races from `first` on, in runs along the first axis.
+pub fn series(report: &Report, first: usize) -> Vec<Vec<usize>> {
+    let swept: Vec<usize> =
+        (first..report.races.len()).filter(|&race| !report.races[race].sweep.is_empty()).collect();
+    let rest = |race: usize| {
+        (&report.races[race].experiment, report.races[race].cache, &report.races[race].sweep[1..])
+    };
+    swept.chunk_by(|&a, &b| rest(a) == rest(b)).map(<[usize]>::to_vec).collect()
+}
+
+/// Where a variant and the baseline change places, with a clear verdict on both sides.
+pub fn crossovers(report: &Report, first: usize) -> Vec<Crossover> {
+    let mut found = Vec::new();
+    for races in series(report, first) {
+        let Some((baseline, others)) =
+            report.of_race(races[0]).split_first().map(|(baseline, others)| (*baseline, others.to_vec()))
+        else {
+            continue;
+        };
+        for (other, round_trip) in others.iter().flat_map(|other| [(other, false), (other, true)]) {
+            if round_trip && [baseline, other].iter().all(|result| result.detail.upload_ms.is_none()) {
+                continue;
+            }
+            let ratio = |result: &Measurement| {
+                if round_trip { result.versus_baseline_total } else { result.versus_baseline }
+            };
+            let at = |race: usize| {
+                report
+                    .of_race(race)
+                    .into_iter()
+                    .find(|result| result.variant == other.variant)
+                    .and_then(ratio)
+            };
+            let clear = |ratio: &Ratio| matches!(ratio.verdict, Verdict::Faster | Verdict::Slower);
+            let verdicts: Vec<_> =
+                races.iter().filter_map(|&race| Some((race, at(race).filter(clear)?.verdict))).collect();
+            for pair in verdicts.windows(2).filter(|pair| pair[0].1 != pair[1].1) {
+                let [winner, loser] =
+                    if pair[1].1 == Verdict::Faster { [other, baseline] } else { [baseline, other] }
+                        .map(|result| result.detail.label.clone());
+                let (before, after) = (&report.races[pair[0].0].sweep, &report.races[pair[1].0].sweep);
+                let rest: String =
+                    after[1..].iter().map(|(axis, value)| format!(", at {axis} {value}")).collect();
+                let clock = if round_trip { " on the round trip" } else { "" };
+                let sentence = format!(
+                    "{winner} overtakes {loser}{clock} between {} {} and {}{rest}.",
+                    after[0].0, before[0].1, after[0].1
+                );
+                found.push(Crossover { races: [pair[0].0, pair[1].0], winner, loser, round_trip, sentence });
+            }
+        }
+    }
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::results::Race;
+    use proptest::prelude::*;
+
+    fn expand(values: &str, whole_numbers: bool) -> Result<Vec<String>> {
+        Sweep { axis: String::new(), values: values.into() }.expand(whole_numbers)
+    }
+
+    #[test]
+    fn ranges_include_both_ends() {
+        assert_eq!(expand("1..4", true).unwrap(), ["1", "2", "3", "4"]);
+        assert_eq!(expand("1..0:3", false).unwrap(), ["1", "0.5", "0"]);
+    }
+
+    #[test]
+    fn a_crossover_spans_the_points_that_were_unclear() {
+        let mut report = Report::default();
+        for (race, verdict) in [Verdict::Slower, Verdict::Unclear, Verdict::Faster].into_iter().enumerate() {
+            report.races.push(Race { sweep: vec![("radius".into(), race.to_string())], ..Race::default() });
+            for (name, versus_baseline) in
+                [("a", None), ("b", Some(Ratio { speedup: 1.0, low: 1.0, high: 1.0, verdict }))]
+            {
+                let mut result =
+                    Measurement { variant: name.into(), versus_baseline, ..Measurement::default() };
+                (result.detail.race, result.detail.label) = (race, name.into());
+                report.results.push(result);
+            }
+        }
+        let sentences: Vec<_> =
+            crossovers(&report, 0).into_iter().map(|crossover| crossover.sentence).collect();
+        assert_eq!(sentences, ["b overtakes a between radius 0 and 2."]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases(1024))]
+        #[test]
+        fn any_range_is_refused_or_bounded(values in "[-0-9e]{0,4}\\.\\.[-0-9einf]{0,4}(:[0-9]{0,4})?", whole: bool) {
+            prop_assert!(expand(&values, whole).map_or(true, |values| (1..=MAX_VALUES).contains(&values.len())));
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! `mask`: branch, select, SIMD or GPU?
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+mod definition;
+#[cfg(target_arch = "aarch64")]
+mod neon;
+mod original;
+mod reference;
+mod scalar;
+mod simd;
+
+use std::sync::Arc;
+
+use crate::compare::Fidelity;
+use crate::data::{DType, ParamKind, ParamSpec, Value};
+use crate::variant::{Experiment, InputSpec, Question, REFERENCE, Variant};
+
+pub fn experiment() -> Experiment {
+    Experiment {
+        name: "mask".into(),
+        title: "Branch, select, SIMD or GPU?".into(),
+        inputs: vec![
+            InputSpec::image("image", &[DType::U8], 4),
+            InputSpec::image("background", &[DType::F32], 1),
+        ],
+        params: vec![
+            ParamSpec::real(
+                "threshold",
+                0.0..=1.0,
+                0.1,
+                "A pixel is kept where its background probability is below this.",
+            ),
+            ParamSpec::new(
+                "fill",
+                ParamKind::Colour,
+                Value::Text("ff00ffff".into()),
+                "The colour of the rest, as RRGGBBAA.",
+            ),
+            ParamSpec::choice(
+                "mask",
+                &["auto", "model", "scene", "random"],
+                "auto",
+                "Where the mask comes from; auto takes a scene's own, else the model's.",
+            ),
+            ParamSpec::real(
+                "coherence",
+                0.0..=1.0,
+                1.0,
+                "The share of the mask left in place; the rest is shuffled.",
+            ),
+        ],
+        views: ["Masked", "Mask"].map(String::from).into(),
+        variants: variants(),
+        strictest: Fidelity::Exact,
+        race: vec!["cpu-branchy".into(), "cpu-simd".into()],
+        stand_in: "cpu-threads".into(),
+        questions: questions(),
+        common: shader_text!("mask", "common"),
+        file: None,
+        definition: Arc::new(definition::Masking),
+    }
+}
+
+#[rustfmt::skip]
+fn variants() -> Vec<Variant> {
+    vec![
+        cpu!(REFERENCE, Exact, reference::run, ["reference.rs"], "The definition."),
+        cpu!("cpu-original", Flawed, original::run, ["original.rs"], "As first written: a fresh array, a byte cursor and an f64 test that is off by one float. A barrier keeps its branch."),
+        cpu!("cpu-branchy", Exact, scalar::branchy, ["scalar.rs"], "An f32 compare and a real branch, kept by an empty asm barrier in one arm."),
+        cpu!("cpu-branchless", Exact, scalar::branchless, ["scalar.rs"], "A conditional move, kept scalar by an empty asm barrier."),
+        cpu!("cpu-autovec", Exact, scalar::autovec, ["scalar.rs"], "The select without the barrier, left to the vectoriser."),
+        cpu!("cpu-simd", Exact, simd::run, ["simd.rs", "avx2.rs"], "Compare and blend; the image is not read where all of a cache line is filled."),
+        cpu!("cpu-threads", Exact, simd::run, ["simd.rs", "avx2.rs"], "cpu-simd on every core.").threaded(),
+        gpu!("mask", "gpu-branch"),
+        gpu!("mask", "gpu-select"),
+        gpu!("mask", "gpu-vec4"),
+    ]
+}
+
+fn questions() -> Vec<Question> {
+    vec![
+        Question {
+            text: "Does the branch matter once the mask is ragged?",
+            folklore: "Write unconditionally, people say: a mispredicted branch costs more than a store.",
+            expected: Some(1.1),
+            variants: &["cpu-branchy", "cpu-branchless"],
+            set: &[("coherence", "0.3")],
+            ..Question::default()
+        },
+        Question {
+            text: "How much does SIMD gain over a scalar select?",
+            folklore: "The estimate was 8×, one for each lane.",
+            expected: Some(8.0),
+            variants: &["cpu-branchless", "cpu-simd"],
+            ..Question::default()
+        },
+        Question {
+            text: "Is the GPU worth the trip for a mask?",
+            folklore: "For so light a job, the transfer costs more than the kernel.",
+            variants: &["cpu-threads", "gpu-vec4"],
+            round_trip: true,
+            ..Question::default()
+        },
+    ]
+}

@@ -1,0 +1,99 @@
+//! `match`: how to return a list of unknown length?
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+mod definition;
+mod lists;
+#[cfg(target_arch = "aarch64")]
+mod neon;
+mod overflow;
+mod points;
+mod reference;
+mod sets;
+mod simd;
+mod tally;
+
+use std::sync::Arc;
+
+use crate::compare::Fidelity;
+use crate::data::{DType, ParamSpec};
+use crate::variant::{Axis, Experiment, InputSpec, Question, REFERENCE, Variant};
+
+/// The most points in a set.
+const POINTS: usize = 60;
+/// The pairs that the original question had room for in a set.
+const FIXED_SLOTS: usize = 120;
+
+pub fn experiment() -> Experiment {
+    let points = |name| {
+        InputSpec::new(name, &[DType::U32], &[Axis::Named("sets"), Axis::Fixed(POINTS), Axis::Fixed(2)])
+    };
+    let counts = |name| InputSpec::new(name, &[DType::U32], &[Axis::Named("sets")]);
+    Experiment {
+        name: "match".into(),
+        title: "How to return a list of unknown length?".into(),
+        inputs: vec![points("probe"), points("candidate"), counts("probe_count"), counts("candidate_count")],
+        params: vec![
+            ParamSpec::integer(
+                "angle_tolerance",
+                0..=128,
+                2,
+                "How far two angles may differ, on a circle of 256.",
+            ),
+            ParamSpec::integer("magnitude_tolerance", 0..=65_535, 24, "How far two magnitudes may differ."),
+            ParamSpec::integer("tile", 16..=256, 64, "The side of the tile that makes one set, in pixels."),
+            ParamSpec::integer(
+                "slots",
+                1..=POINTS as i64,
+                2,
+                "Matches that a probe holds before it overflows.",
+            ),
+            ParamSpec::integer("compare_cost", 0..=64, 0, "Rounds of extra arithmetic in each comparison."),
+        ],
+        views: ["Pairs", "Count"].map(String::from).into(),
+        variants: variants(),
+        strictest: Fidelity::Exact,
+        race: vec!["cpu-push".into(), "cpu-simd".into()],
+        stand_in: "cpu-threads".into(),
+        questions: questions(),
+        common: shader_text!("match", "common"),
+        file: None,
+        definition: Arc::new(definition::Matching),
+    }
+}
+
+#[rustfmt::skip]
+fn variants() -> Vec<Variant> {
+    vec![
+        cpu!(REFERENCE, Exact, reference::run, ["reference.rs"], "The definition, in wide integers."),
+        cpu!("cpu-fixed-slots", Flawed, lists::fixed_slots, ["lists.rs", "sets.rs"], "120 slots a set and a count. What does not fit is lost."),
+        cpu!("cpu-push", Exact, lists::push, ["lists.rs", "sets.rs"], "A vector that grows from nothing."),
+        cpu!("cpu-two-pass", Exact, lists::two_pass, ["lists.rs", "sets.rs"], "Count, prefix sum, and compare again to write."),
+        cpu!("cpu-overflow", Exact, overflow::Overflow::default(), ["overflow.rs", "sets.rs"], "A few slots a probe, an atomic overflow buffer, then a merge."),
+        cpu!("cpu-simd", Exact, simd::Masks::default(), ["simd.rs", "avx2.rs"], "Vector compares give a bit mask a probe; the masks are then expanded."),
+        cpu!("cpu-threads", Exact, simd::Masks::default(), ["simd.rs", "avx2.rs"], "cpu-simd on every core.").threaded(),
+        gpu!("match", "gpu-fixed-slots"),
+        gpu!("match", "gpu-two-pass"),
+        gpu!("match", "gpu-overflow"),
+        gpu!("match", "gpu-atomic"),
+        gpu!("match", "gpu-workgroup"),
+    ]
+}
+
+fn questions() -> Vec<Question> {
+    vec![
+        Question {
+            text: "Count first and write after, or just use an atomic?",
+            folklore: "Atomics were slow once. It depends on what a comparison costs beside a write.",
+            variants: &["gpu-two-pass", "gpu-atomic"],
+            ..Question::default()
+        },
+        Question {
+            text: "Are 120 slots a set enough?",
+            folklore: "They are, until someone loosens a tolerance. Then pairs vanish without an error.",
+            variants: &["cpu-push", "cpu-fixed-slots"],
+            set: &[("angle_tolerance", "6"), ("magnitude_tolerance", "60")],
+            ..Question::default()
+        },
+    ]
+}

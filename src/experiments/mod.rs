@@ -1,0 +1,141 @@
+//! The built-in experiments, users' experiments, and the registry that holds them.
+
+/// `cpu!(name, Fidelity, kernel, [source files], summary)`
+macro_rules! cpu {
+    ($name:expr, $fidelity:ident, $kernel:expr, [$($file:literal),+], $summary:expr) => {
+        $crate::variant::Variant::cpu($name, $crate::compare::Fidelity::$fidelity, $kernel)
+            .code(concat!($(include_str!($file), "\n"),+))
+            .summary($summary)
+    };
+}
+
+macro_rules! shader_text {
+    ($experiment:literal, $name:literal) => {
+        include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/", $experiment, "/", $name, ".wgsl"))
+    };
+}
+
+/// `gpu!(experiment, name)`: everything else is in the shader's header.
+macro_rules! gpu {
+    ($experiment:literal, $name:literal) => {
+        $crate::experiments::built_in_shader(
+            $name,
+            shader_text!($experiment, $name),
+            shader_text!($experiment, "common"),
+        )
+    };
+}
+
+mod awkward;
+pub mod interpolate;
+mod mask;
+mod matching;
+mod motion;
+mod stencil;
+pub mod user;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::compare::Fidelity;
+use crate::data::Params;
+use crate::error::{Error, Result, invalid};
+use crate::gpu::Shader;
+use crate::variant::{EntrantSpec, Experiment, Variant};
+
+fn built_in_shader(name: &str, text: &'static str, common: &str) -> Variant {
+    Variant::wgsl(name, text.into(), Shader::built_in(name, text, common), Fidelity::Exact)
+}
+
+/// The experiments and variants that the window and the commands offer.
+#[derive(Clone)]
+pub struct Registry {
+    experiments: Vec<Arc<Experiment>>,
+}
+
+impl Registry {
+    /// The five experiments that come with the program.
+    pub fn built_in() -> Self {
+        let all = [
+            stencil::experiment,
+            interpolate::experiment,
+            mask::experiment,
+            motion::experiment,
+            matching::experiment,
+        ];
+        Self { experiments: all.iter().map(|make| Arc::new(make())).collect() }
+    }
+
+    /// Adds a variant to an experiment. Fails if there is no such experiment, or the name is taken.
+    pub fn add_variant(&mut self, experiment: &str, variant: Variant) -> Result<()> {
+        let index = self.position(experiment)?;
+        let experiment = Arc::make_mut(&mut self.experiments[index]);
+        if experiment.variant(variant.name()).is_ok() {
+            return Err(invalid!("{} already has a variant `{}`", experiment.name, variant.name()));
+        }
+        experiment.variants.push(variant);
+        Ok(())
+    }
+
+    #[doc(hidden)]
+    pub fn experiments(&self) -> &[Arc<Experiment>] {
+        &self.experiments
+    }
+
+    /// An experiment by its name, or a user's by the path of its folder or TOML file.
+    #[doc(hidden)]
+    pub fn find(&self, name: &str) -> Result<Arc<Experiment>> {
+        match self.position(name) {
+            Ok(index) => Ok(Arc::clone(&self.experiments[index])),
+            Err(_) if Path::new(name).exists() || name.contains(['/', '\\']) => {
+                user::load(Path::new(name)).map(Arc::new)
+            }
+            Err(unknown) => Err(invalid!("{unknown}, or give the path of your own")),
+        }
+    }
+
+    /// The one that is named, or else all that have these variants and parameters.
+    pub(crate) fn select(
+        &self,
+        name: Option<&str>,
+        variants: &[String],
+        params: &Params,
+    ) -> Result<Vec<Arc<Experiment>>> {
+        match name {
+            Some(name) => Ok(vec![self.find(name)?]),
+            None if variants.iter().any(|spec| EntrantSpec::parse(spec).file().is_some()) => {
+                Err(invalid!("name the experiment that your variant belongs to"))
+            }
+            None => self.matching(variants, params),
+        }
+    }
+
+    /// Never empty.
+    pub(crate) fn matching(&self, variants: &[String], params: &Params) -> Result<Vec<Arc<Experiment>>> {
+        let names: Vec<&str> = variants
+            .iter()
+            .map(|spec| EntrantSpec::parse(spec))
+            .filter(|spec| spec.file().is_none())
+            .map(|spec| spec.base)
+            .collect();
+        let fits = |experiment: &&Arc<Experiment>| {
+            names.iter().all(|name| experiment.variant(name).is_ok())
+                && params.0.keys().all(|name| experiment.params.iter().any(|spec| spec.name == *name))
+        };
+        let found: Vec<_> = self.experiments.iter().filter(fits).cloned().collect();
+        if found.is_empty() {
+            let wanted: Vec<&str> =
+                names.iter().copied().chain(params.0.keys().map(String::as_str)).collect();
+            return Err(invalid!(
+                "no experiment has all of {}; `kernelscope list` shows their variants and parameters",
+                wanted.join(", ")
+            ));
+        }
+        Ok(found)
+    }
+
+    fn position(&self, name: &str) -> Result<usize> {
+        let names = || self.experiments.iter().map(|experiment| &experiment.name);
+        names().position(|known| known == name).ok_or_else(|| Error::unknown("experiment", name, names()))
+    }
+}

@@ -1,0 +1,106 @@
+//! `motion`: scatter or one thread per output, one pass or two?
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+mod block;
+mod definition;
+mod diamond;
+#[cfg(target_arch = "aarch64")]
+mod neon;
+mod pruned;
+mod reference;
+mod scalar;
+mod simd;
+mod views;
+
+use std::sync::Arc;
+
+use crate::compare::Fidelity;
+use crate::data::{DType, ParamSpec};
+use crate::variant::{Experiment, InputSpec, Question, REFERENCE, Variant};
+
+const MAX_RANGE: i32 = 32;
+
+pub fn experiment() -> Experiment {
+    Experiment {
+        name: "motion".into(),
+        title: "Scatter or in place, one pass or two?".into(),
+        inputs: vec![
+            InputSpec::image("current", &[DType::U8], 1),
+            InputSpec::image("previous", &[DType::U8], 1),
+        ],
+        params: vec![
+            ParamSpec::choice("block", &["8", "16"], "16", "The side of a block, in pixels."),
+            ParamSpec::integer(
+                "range",
+                1..=MAX_RANGE.into(),
+                16,
+                "How far a block is searched for, each way.",
+            ),
+        ],
+        views: views::NAMES.map(String::from).into(),
+        variants: variants(),
+        strictest: Fidelity::Exact,
+        race: vec!["cpu-simd".into(), "cpu-diamond".into()],
+        stand_in: "cpu-threads".into(),
+        questions: questions(),
+        common: shader_text!("motion", "common"),
+        file: None,
+        definition: Arc::new(definition::Motion),
+    }
+}
+
+#[rustfmt::skip]
+fn variants() -> Vec<Variant> {
+    vec![
+        cpu!(REFERENCE, Exact, reference::run, ["reference.rs"], "The definition, in wide integers."),
+        cpu!("cpu-scalar", Exact, scalar::integers, ["scalar.rs", "block.rs"], "Plain loops, kept scalar by an empty asm barrier."),
+        cpu!("cpu-f64", Exact, scalar::doubles, ["scalar.rs", "block.rs"], "The same loops with the sum in f64."),
+        cpu!("cpu-wrapping", Flawed, scalar::wrapping, ["scalar.rs", "block.rs"], "Subtracts bytes without widening, so one level darker counts as 255."),
+        cpu!("cpu-simd", Exact, simd::run, ["simd.rs", "avx2.rs"], "Exhaustive, with the SAD instructions."),
+        cpu!("cpu-pruned", Exact, pruned::run, ["pruned.rs", "avx2.rs"], "Skips every vector that sums of quarter blocks prove cannot win."),
+        cpu!("cpu-threads", Exact, pruned::run, ["pruned.rs", "avx2.rs"], "cpu-pruned on every core.").threaded(),
+        cpu!("cpu-diamond", Approximate, diamond::run, ["diamond.rs"], "Walks downhill from the zero vector. Its SAD is true, and no worse than that vector's."),
+        gpu!("motion", "gpu-scatter"),
+        gpu!("motion", "gpu-in-place"),
+        gpu!("motion", "gpu-per-block"),
+        gpu!("motion", "gpu-two-pass"),
+        gpu!("motion", "gpu-cooperative"),
+    ]
+}
+
+fn questions() -> Vec<Question> {
+    let race = |text, folklore, expected, variants| Question {
+        text,
+        folklore,
+        expected,
+        variants,
+        ..Question::default()
+    };
+    vec![
+        race(
+            "Is writing in place faster than scattering?",
+            "On the GPUs of Brook+, it was.",
+            Some(1.1),
+            &["gpu-scatter", "gpu-in-place"],
+        ),
+        race(
+            "Launch a thread per pixel, or per block?",
+            "Per pixel, 255 of 256 threads have nothing to do.",
+            Some(1.1),
+            &["gpu-scatter", "gpu-per-block"],
+        ),
+        race(
+            "Two outputs: two passes or one?",
+            "One pass searches once, so it should be twice as fast.",
+            Some(2.0),
+            &["gpu-two-pass", "gpu-per-block"],
+        ),
+        race(
+            "What if the bytes are subtracted unsigned?",
+            "3 − 4 becomes 255, so the search flees from anything brighter.",
+            None,
+            &["cpu-simd", "cpu-wrapping"],
+        ),
+    ]
+}

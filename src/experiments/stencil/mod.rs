@@ -1,0 +1,84 @@
+//! `stencil`: bound buffer or indexed access?
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+mod bound;
+mod definition;
+mod indexed;
+#[cfg(target_arch = "aarch64")]
+mod neon;
+mod reference;
+mod simd;
+mod taps;
+
+use std::sync::Arc;
+
+use crate::compare::Fidelity;
+use crate::data::{DType, ParamSpec};
+use crate::variant::{Experiment, InputSpec, Question, REFERENCE, Variant};
+
+const MAX_RADIUS: usize = 8;
+const MAX_TAPS: usize = 2 * MAX_RADIUS + 1;
+
+pub fn experiment() -> Experiment {
+    Experiment {
+        name: "stencil".into(),
+        title: "Bound buffer or indexed access?".into(),
+        inputs: vec![InputSpec::image("image", &[DType::F32], 1)],
+        params: vec![
+            ParamSpec::integer(
+                "radius",
+                1..=MAX_RADIUS as i64,
+                1,
+                "The window is 2·radius + 1 pixels a side.",
+            ),
+            ParamSpec::integer("row_padding", 0..=64, 0, "Unused elements after each row of the input."),
+        ],
+        views: ["Sum"].map(String::from).into(),
+        variants: variants(),
+        strictest: Fidelity::Rounding,
+        race: vec!["cpu-bound".into(), "cpu-simd".into()],
+        stand_in: "cpu-threads".into(),
+        questions: questions(),
+        common: shader_text!("stencil", "common"),
+        file: None,
+        definition: Arc::new(definition::Stencil),
+    }
+}
+
+#[rustfmt::skip]
+fn variants() -> Vec<Variant> {
+    vec![
+        cpu!(REFERENCE, Exact, reference::run, ["reference.rs"], "The definition, summed in f64."),
+        cpu!("cpu-bound", Rounding, bound::run, ["bound.rs", "taps.rs"], "A flat slice; the window's rows are located once per row."),
+        cpu!("cpu-indexed", Rounding, indexed::typed, ["indexed.rs", "taps.rs"], "A typed accessor call per tap, through a pointer that the compiler cannot see into."),
+        cpu!("cpu-indexed-untyped", Rounding, indexed::untyped, ["indexed.rs", "taps.rs"], "The same opaque call, which looks up the element size too."),
+        cpu!("cpu-indexed-inlined", Rounding, indexed::inlined, ["indexed.rs", "taps.rs"], "The typed accessor, free to be inlined and hoisted."),
+        cpu!("cpu-assumed-stride", Flawed, bound::assuming_stride, ["bound.rs", "taps.rs"], "Takes the width for the stride: right without padding, sheared with it."),
+        cpu!("cpu-simd", Rounding, simd::run, ["simd.rs", "avx2.rs"], "Column sums, then shifts between registers. Wide windows share partial sums."),
+        cpu!("cpu-threads", Rounding, simd::run, ["simd.rs", "avx2.rs"], "cpu-simd on every core.").threaded(),
+        gpu!("stencil", "gpu-buffer"),
+        gpu!("stencil", "gpu-texture"),
+        gpu!("stencil", "gpu-tiled"),
+        gpu!("stencil", "gpu-sliding"),
+    ]
+}
+
+fn questions() -> Vec<Question> {
+    vec![
+        Question {
+            text: "Is a bound pointer faster than an accessor call?",
+            folklore: "A RenderScript programmer measured 390 ms against 710: 1.82× faster.",
+            expected: Some(1.82),
+            variants: &["cpu-indexed", "cpu-bound"],
+            ..Question::default()
+        },
+        Question {
+            text: "What if the pointer forgets that rows are padded?",
+            folklore: "It is right on every machine without padding, and then it shears.",
+            variants: &["cpu-bound", "cpu-assumed-stride"],
+            set: &[("row_padding", "2")],
+            ..Question::default()
+        },
+    ]
+}

@@ -1,0 +1,114 @@
+//! Reading users' text, and writing files so that a crash or a full disk loses nothing.
+
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+use tempfile::NamedTempFile;
+
+use crate::error::{Error, Result};
+
+/// Far more than any shader, set-up or result needs; it keeps a mistyped video out of memory.
+const MAX_TEXT_BYTES: u64 = 256 << 20;
+
+/// Reads a whole file of at most `limit` bytes.
+pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
+        .map_err(|cause| Error::reading(path, cause))?;
+    if bytes.len() as u64 > limit {
+        return Err(Error::reading(path, format!("it is larger than {} MiB", limit >> 20)));
+    }
+    Ok(bytes)
+}
+
+/// Reads UTF-8 text, without its byte-order mark and with plain line feeds.
+pub fn read_text(path: &Path) -> Result<String> {
+    let text = String::from_utf8(read(path, MAX_TEXT_BYTES)?)
+        .map_err(|_| Error::reading(path, "it is not UTF-8 text; save it as UTF-8"))?;
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+}
+
+/// Parses a TOML file. A mistake is reported with its line and key.
+pub fn read_toml<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
+    toml::from_str(&read_text(path)?).map_err(|cause| Error::reading(path, cause))
+}
+
+/// Refuses a path that [`write`] would fail on, before any long work is done for it.
+pub fn ensure_writable(path: &Path) -> Result<()> {
+    if is_device(path) { Ok(()) } else { draft(path).map(drop) }
+}
+
+/// Replaces `path` in one step: a reader finds the old content or the new, never a part.
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    if is_device(path) {
+        return std::fs::write(path, bytes).map_err(|cause| Error::writing(path, cause));
+    }
+    // Writing through a link keeps the link.
+    let target = std::fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let file = filled_draft(&target, bytes)?;
+    file.persist(&target).map(drop).map_err(|cause| Error::writing(path, cause.error))
+}
+
+/// Like [`write`], but never replaces a file.
+pub fn write_new(path: &Path, bytes: &[u8]) -> Result<()> {
+    let file = filled_draft(path, bytes)?;
+    file.persist_noclobber(path).map(drop).map_err(|cause| Error::writing(path, cause.error))
+}
+
+pub fn create_folder(path: &Path) -> Result<()> {
+    std::fs::create_dir_all(path).map_err(|cause| Error::writing(path, cause))
+}
+
+/// `folder/stem.extension`, numbered if that is taken.
+pub fn unused_path(folder: &Path, stem: &str, extension: &str) -> PathBuf {
+    let mut path = folder.join(stem).with_extension(extension);
+    let mut number = 1;
+    while path.symlink_metadata().is_ok() {
+        number += 1;
+        path = folder.join(format!("{stem}-{number}")).with_extension(extension);
+    }
+    path
+}
+
+pub fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+pub fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
+}
+
+pub fn sha256(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// A pipe or terminal must be written to, not renamed over.
+fn is_device(path: &Path) -> bool {
+    path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir())
+}
+
+fn draft(path: &Path) -> Result<NamedTempFile> {
+    if path.is_dir() {
+        return Err(Error::writing(path, "it is a folder; name a file"));
+    }
+    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    if !folder.is_dir() {
+        return Err(Error::writing(path, format!("there is no folder {}", folder.display())));
+    }
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    let file = builder.prefix(".kernelscope").tempfile_in(folder);
+    file.map_err(|cause| Error::writing(path, cause.kind()))
+}
+
+fn filled_draft(path: &Path, bytes: &[u8]) -> Result<NamedTempFile> {
+    let mut file = draft(path)?;
+    let kept = path.metadata().map_or(Ok(()), |old| file.as_file().set_permissions(old.permissions()));
+    kept.and_then(|()| file.as_file_mut().write_all(bytes))
+        .and_then(|()| file.as_file().sync_all())
+        .map_err(|cause| Error::writing(path, cause))?;
+    Ok(file)
+}

@@ -1,0 +1,118 @@
+//! The `//!` lines at the top of a shader, which say how to run it.
+
+use crate::compare::Fidelity;
+use crate::error::{Error, Result, invalid};
+
+const KEYS: [&str; 9] =
+    ["summary", "fidelity", "bound", "use", "scratch", "texture", "counter", "pass", "tune"];
+
+/// A `key name: expression, expression` line.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Declaration {
+    pub line: usize,
+    pub name: String,
+    pub sizes: Vec<String>,
+    pub cleared: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Header {
+    pub summary: String,
+    pub fidelity: Option<Fidelity>,
+    /// Which of the experiment's bounds an approximate variant is held to.
+    pub bound: Option<String>,
+    pub uses_common: bool,
+    pub scratch: Vec<Declaration>,
+    pub textures: Vec<Declaration>,
+    /// Two words, cleared before each run: the rows that the list needs, and the rows lost.
+    pub counter: Option<String>,
+    pub passes: Vec<Declaration>,
+    pub tunables: Vec<(String, Vec<f64>)>,
+}
+
+impl Header {
+    pub fn parse(path: &str, text: &str) -> Result<Self> {
+        let mut header = Self::default();
+        for (number, line) in (1..).zip(text.lines()) {
+            let Some(entry) =
+                line.trim().strip_prefix("//!").map(str::trim).filter(|entry| !entry.is_empty())
+            else {
+                continue;
+            };
+            let column = line.chars().count()
+                - line.trim_start().trim_start_matches("//!").trim_start().chars().count()
+                + 1;
+            let (key, value) = entry.split_once(char::is_whitespace).unwrap_or((entry, ""));
+            let added = header.add(number, key.trim_end_matches(':'), value.trim());
+            added.map_err(|cause| invalid!("{path}:{number}:{column}: {cause}"))?;
+        }
+        Ok(header)
+    }
+
+    fn add(&mut self, line: usize, key: &str, value: &str) -> Result<()> {
+        match key {
+            "summary" => self.summary = format!("{} {value}", self.summary).trim().into(),
+            "fidelity" => self.fidelity = Some(value.parse()?),
+            "bound" => self.bound = Some(value.into()),
+            "use" if value == "common" => self.uses_common = true,
+            "use" => return Err(Error::unknown("library", value, ["common"])),
+            "counter" => self.counter = Some(value.into()),
+            "scratch" => self.scratch.push(declaration(line, value, 1..=1, "scratch NAME: WORDS [cleared]")?),
+            "texture" => self.textures.push(declaration(line, value, 2..=2, "texture NAME: WIDTH, HEIGHT")?),
+            "pass" => self.passes.push(declaration(line, value, 1..=2, "pass ENTRY: GROUPS_X[, GROUPS_Y]")?),
+            "tune" => {
+                let Declaration { name, sizes, .. } =
+                    declaration(line, value, 1..=32, "tune NAME: 8, 16, 32")?;
+                let number = |text: &String| text.parse().ok().filter(|value: &f64| value.is_finite());
+                let values =
+                    sizes.iter().map(|text| number(text).ok_or_else(|| invalid!("`{text}` is no number")));
+                self.tunables.push((name, values.collect::<Result<_>>()?));
+            }
+            _ => return Err(Error::unknown("header key", key, KEYS)),
+        }
+        Ok(())
+    }
+}
+
+fn declaration(
+    line: usize,
+    text: &str,
+    counts: std::ops::RangeInclusive<usize>,
+    form: &str,
+) -> Result<Declaration> {
+    let (name, rest) = text.split_once(':').unwrap_or((text, ""));
+    let (rest, cleared) = rest.strip_suffix(" cleared").map_or((rest, false), |rest| (rest, true));
+    let mut depth = 0;
+    let outer_comma = |character| {
+        depth += i32::from(character == '(') - i32::from(character == ')');
+        character == ',' && depth == 0
+    };
+    let sizes: Vec<String> = rest.split(outer_comma).map(|size| size.trim().into()).collect();
+    if name.trim().is_empty() || !counts.contains(&sizes.len()) || sizes.iter().any(String::is_empty) {
+        return Err(invalid!("write this line as `//! {form}`"));
+    }
+    Ok(Declaration { line, name: name.trim().into(), sizes, cleared })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    #[test]
+    fn commas_inside_calls_do_not_split_sizes() {
+        let header = Header::parse("a", "//! pass main: min(width, 4), 2\n//! scratch s: 9 cleared").unwrap();
+        assert_eq!(header.passes[0].sizes, ["min(width, 4)", "2"]);
+        assert_eq!((header.scratch[0].cleared, &header.scratch[0].sizes[0][..]), (true, "9"));
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases(1024))]
+        #[test]
+        fn a_refusal_always_has_its_place(entry in "(pass|tune|scratch|texture|use|\\PC{0,3})[ :,()a1é]{0,12}") {
+            if let Err(refusal) = Header::parse("a.wgsl", &format!("\n//! {entry}")) {
+                prop_assert!(refusal.to_string().starts_with("a.wgsl:2:"));
+            }
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! Compiles a shader's passes, and keeps them while their constants stay the same.
+#![allow(unsafe_code)]
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::binding::{self, Binding};
+use super::{Gpu, Shader, ShaderOptions};
+use crate::data::Task;
+use crate::error::Result;
+
+/// Enough for a slider to go to and fro without compiling again.
+const KEPT_PIPELINES: usize = 32;
+
+#[derive(Clone)]
+pub struct Pass {
+    pub pipeline: wgpu::ComputePipeline,
+    pub layout: wgpu::BindGroupLayout,
+    pub bindings: Vec<Binding>,
+}
+
+pub struct Compiler {
+    pub shader: Arc<Shader>,
+    options: ShaderOptions,
+    module: wgpu::ShaderModule,
+    kept: Vec<(usize, BTreeMap<String, f64>, Pass)>,
+}
+
+impl Compiler {
+    pub fn new(gpu: &Gpu, shader: Arc<Shader>, options: &ShaderOptions) -> Result<Self> {
+        let options = ShaderOptions { unchecked: options.unchecked && shader.built_in, ..options.clone() };
+        let source = wgpu::ShaderSource::Wgsl(shader.text.as_str().into());
+        let descriptor = wgpu::ShaderModuleDescriptor { label: Some(&shader.path), source };
+        let module = if options.unchecked {
+            // SAFETY: only built-in shaders come here. They test their own indices, their loops
+            // end, and the conformance suite runs them against guard zones.
+            unsafe {
+                gpu.device.create_shader_module_trusted(descriptor, wgpu::ShaderRuntimeChecks::unchecked())
+            }
+        } else {
+            gpu.device.create_shader_module(descriptor)
+        };
+        gpu.raised()?;
+        Ok(Self { shader, options, module, kept: Vec::new() })
+    }
+
+    /// Each `override`'s value: the job's if it names a constant, else the entrant's, else its default.
+    pub fn overrides(&self, task: &Task) -> BTreeMap<String, f64> {
+        let value = |name: &str| task.constants.get(name).or(self.options.overrides.get(name)).copied();
+        self.shader
+            .overrides()
+            .filter_map(|(name, default)| Some((name.into(), value(name).or(default)?)))
+            .collect()
+    }
+
+    pub fn passes(&mut self, gpu: &Gpu, task: &Task) -> Result<Vec<Pass>> {
+        let shader = Arc::clone(&self.shader);
+        shader.header.passes.iter().map(|pass| self.pass(gpu, shader.entry(pass)?, task)).collect()
+    }
+
+    fn pass(&mut self, gpu: &Gpu, entry: usize, task: &Task) -> Result<Pass> {
+        let bindings = binding::bindings(&self.shader, entry, task)?;
+        let overrides = self.overrides(task);
+        let kept = self
+            .kept
+            .iter()
+            .find(|(index, values, pass)| (*index, values, &pass.bindings) == (entry, &overrides, &bindings));
+        if let Some((_, _, pass)) = kept {
+            return Ok(pass.clone());
+        }
+        let layout = binding::layout(gpu, &bindings)?;
+        let layouts =
+            wgpu::PipelineLayoutDescriptor { bind_group_layouts: &[Some(&layout)], ..Default::default() };
+        let constants: Vec<(&str, f64)> =
+            overrides.iter().map(|(name, &value)| (name.as_str(), value)).collect();
+        let pipeline = gpu.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: Some(&self.shader.path),
+            layout: Some(&gpu.device.create_pipeline_layout(&layouts)),
+            module: &self.module,
+            entry_point: Some(&self.shader.module.entry_points[entry].name),
+            compilation_options: wgpu::PipelineCompilationOptions {
+                constants: &constants,
+                zero_initialize_workgroup_memory: !self.options.unchecked,
+            },
+            cache: None,
+        });
+        gpu.raised()?;
+        let pass = Pass { pipeline, layout, bindings };
+        if self.kept.len() == KEPT_PIPELINES {
+            self.kept.remove(0);
+        }
+        self.kept.push((entry, overrides, pass.clone()));
+        Ok(pass)
+    }
+}

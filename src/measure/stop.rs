@@ -1,0 +1,88 @@
+//! When a benchmark has seen enough.
+
+use serde::{Deserialize, Serialize};
+
+use super::Ratio;
+
+/// Half the width of an interval that more rounds would not usefully narrow.
+const PRECISION: f64 = 0.004;
+const FIRST_LOOK: usize = 40;
+/// Keeps result files and the bootstrap small.
+const MAX_ROUNDS: usize = 2000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stop {
+    Precision,
+    Budget,
+    Rounds,
+    Cancelled,
+}
+
+impl Stop {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Precision => "stopped on precision",
+            Self::Budget => "stopped on the time budget",
+            Self::Rounds => "stopped at the most rounds kept",
+            Self::Cancelled => "cancelled",
+        }
+    }
+}
+
+pub struct StopRule {
+    budget_seconds: f64,
+    next_look: usize,
+}
+
+impl StopRule {
+    pub fn new(budget_seconds: f64) -> Self {
+        Self { budget_seconds, next_look: FIRST_LOOK }
+    }
+
+    /// Asked after each round. Precision is looked at only as the rounds double, since every look
+    /// is one more chance to stop on luck.
+    pub fn after(
+        &mut self,
+        rounds: usize,
+        seconds: f64,
+        ratios: impl FnOnce() -> Vec<Ratio>,
+    ) -> Option<Stop> {
+        if rounds >= self.next_look {
+            self.next_look *= 2;
+            let ratios = ratios();
+            if !ratios.is_empty()
+                && ratios.iter().all(|ratio| ratio.high / ratio.low <= 1.0 + 2.0 * PRECISION)
+            {
+                return Some(Stop::Precision);
+            }
+        }
+        if rounds >= MAX_ROUNDS {
+            return Some(Stop::Rounds);
+        }
+        (seconds >= self.budget_seconds).then_some(Stop::Budget)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::measure::Verdict;
+
+    fn stop_with(width: f64, seconds_a_round: f64) -> (usize, Stop) {
+        let ratio = Ratio { speedup: 1.0, low: 1.0 - width, high: 1.0 + width, verdict: Verdict::Unclear };
+        let mut rule = StopRule::new(1.0);
+        (1..)
+            .find_map(|round| {
+                Some((round, rule.after(round, round as f64 * seconds_a_round, || vec![ratio])?))
+            })
+            .unwrap()
+    }
+
+    #[test]
+    fn each_reason_ends_the_run_in_its_turn() {
+        assert_eq!(stop_with(0.001, 0.01), (FIRST_LOOK, Stop::Precision));
+        assert_eq!(stop_with(0.1, 1.0 / 128.0), (128, Stop::Budget));
+        assert_eq!(stop_with(0.1, 0.0), (MAX_ROUNDS, Stop::Rounds));
+    }
+}

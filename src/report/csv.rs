@@ -1,0 +1,82 @@
+//! One row for each result, with raw numbers.
+
+use super::table::printable;
+use crate::engine::results::{Measurement, Race, Report};
+use crate::error::{Result, failed};
+use crate::measure::Ratio;
+
+pub fn sheet(reports: &[Report]) -> Result<String> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    let header = cells(&Report::default(), &Race::default(), &Measurement::default())
+        .into_iter()
+        .map(|(name, _)| name.to_owned())
+        .collect();
+    let rows = reports.iter().flat_map(|report| {
+        report.results.iter().map(move |result| cells(report, &report.races[result.detail.race], result))
+    });
+    let rows = rows.map(|row| row.into_iter().map(|(_, cell)| cell).collect::<Vec<_>>());
+    std::iter::once(header)
+        .chain(rows)
+        .try_for_each(|row| writer.write_record(row))
+        .map_err(|cause| failed!("cannot encode the CSV: {cause}"))?;
+    let bytes = writer.into_inner().map_err(|cause| failed!("cannot encode the CSV: {cause}"))?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// A spreadsheet would run a cell that starts like a formula.
+fn text(cell: &str) -> String {
+    let cell = printable(cell);
+    if cell.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{cell}") } else { cell }
+}
+
+fn cells(report: &Report, race: &Race, result: &Measurement) -> Vec<(&'static str, String)> {
+    let Measurement { detail, accuracy, kernel_ms, .. } = result;
+    let number = |value: Option<f64>| value.map(|value| value.to_string()).unwrap_or_default();
+    let verdict = |ratio: Option<Ratio>| {
+        ratio.map(|ratio| format!("{:?}", ratio.verdict).to_lowercase()).unwrap_or_default()
+    };
+    vec![
+        ("machine", text(&report.machine.to_string())),
+        ("experiment", text(&result.experiment)),
+        ("variant", text(&result.variant)),
+        ("fidelity", detail.fidelity.name().into()),
+        ("software_adapter", detail.software_adapter.to_string()),
+        ("width", result.width.to_string()),
+        ("height", result.height.to_string()),
+        ("source", text(&race.source)),
+        ("frame", race.frames[0].to_string()),
+        (
+            "params",
+            text(
+                &race
+                    .params
+                    .0
+                    .iter()
+                    .map(|(name, value)| format!("{name}={value}"))
+                    .collect::<Vec<_>>()
+                    .join(" "),
+            ),
+        ),
+        ("threads", detail.threads.to_string()),
+        ("cache", format!("{:?}", race.cache).to_lowercase()),
+        ("rounds", kernel_ms.samples.len().to_string()),
+        ("kernel_ms", kernel_ms.median.to_string()),
+        ("kernel_spread_ms", kernel_ms.spread.to_string()),
+        ("kernel_p99_ms", kernel_ms.p99.to_string()),
+        ("upload_ms", number(detail.upload_ms.as_ref().map(|upload| upload.median))),
+        ("readback_ms", number(detail.readback_ms.as_ref().map(|readback| readback.median))),
+        ("total_ms", result.total_ms.median.to_string()),
+        ("speedup", number(result.versus_baseline.map(|ratio| ratio.speedup))),
+        ("speedup_low", number(result.versus_baseline.map(|ratio| ratio.low))),
+        ("speedup_high", number(result.versus_baseline.map(|ratio| ratio.high))),
+        ("verdict", verdict(result.versus_baseline)),
+        ("total_speedup", number(result.versus_baseline_total.map(|ratio| ratio.speedup))),
+        ("total_verdict", verdict(result.versus_baseline_total)),
+        ("share_of_copy", number(detail.share_of_copy)),
+        ("passed", accuracy.passed.to_string()),
+        ("max_error", accuracy.largest().to_string()),
+        ("rmse", accuracy.rmse.to_string()),
+        ("psnr", number(accuracy.psnr)),
+        ("differing", accuracy.differing.to_string()),
+    ]
+}

@@ -1,0 +1,90 @@
+//! One page that needs nothing else: no script, and no file beside it.
+
+use html_escape::encode_quoted_attribute as escaped;
+
+use super::charts;
+use super::document::Block;
+use super::table::Table;
+use super::tables::marked_name;
+use crate::engine::results::Measurement;
+use crate::measure::format;
+
+pub fn page(blocks: &[Block]) -> String {
+    let body: String = blocks.iter().map(set).collect();
+    format!(
+        "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\
+         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\
+         <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">\
+         <title>kernelscope report</title><style>{}</style></head>\n<body><main><h1>kernelscope report</h1>\n{body}</main></body></html>\n",
+        include_str!("../../assets/report.css")
+    )
+}
+
+fn set(block: &Block) -> String {
+    match block {
+        Block::Heading(text) => format!("<h2>{}</h2>\n", escaped(text)),
+        Block::Verdict(text) => format!("<p class=\"verdict\">{}</p>\n", escaped(text)),
+        Block::Caveat(text) => format!("<p class=\"caveat\">{}</p>\n", escaped(text)),
+        Block::Text(text) => format!("<p>{}</p>\n", escaped(text)),
+        Block::List(items) => format!(
+            "<ul>{}</ul>\n",
+            items.iter().map(|item| format!("<li>{}</li>", escaped(item))).collect::<String>()
+        ),
+        Block::Table(cells) => table(cells),
+        Block::Command(line) => format!("<pre>{}</pre>\n", escaped(line)),
+        Block::Charts(results) => format!(
+            "<div class=\"charts\">{}{}</div>\n",
+            charts::bars(results),
+            charts::speed_against_error(results)
+        ),
+        Block::Sweep(report, races) => {
+            format!("<div class=\"charts\">{}</div>\n", charts::sweep(report, races))
+        }
+        Block::Pictures(results) => format!("<div class=\"pictures\">{}</div>\n", pictures(results)),
+    }
+}
+
+fn table(table: &Table) -> String {
+    let row = |cells: &Vec<String>, tag: &str| {
+        let class = |column| if table.is_numeric(column) { " class=\"figure\"" } else { "" };
+        let cells: String = cells
+            .iter()
+            .enumerate()
+            .map(|(column, cell)| format!("<{tag}{}>{}</{tag}>", class(column), escaped(cell)))
+            .collect();
+        format!("<tr>{cells}</tr>\n")
+    };
+    let rows: String = table.rows.iter().map(|cells| row(cells, "td")).collect();
+    format!("<div class=\"table\"><table>{}{rows}</table></div>\n", row(&table.header, "th"))
+}
+
+/// Variants whose pictures are the same share one figure.
+fn pictures(results: &[&Measurement]) -> String {
+    let mut figures: Vec<(&String, String)> = Vec::new();
+    for layer in 0..2 {
+        for (result, jpeg) in
+            results.iter().filter_map(|result| Some((result, result.detail.previews.get(layer)?)))
+        {
+            match figures.iter_mut().find(|(known, _)| *known == jpeg) {
+                Some((_, caption)) => *caption += &format!(", {}", marked_name(result)),
+                None if layer == 0 => figures.push((jpeg, format!("Output of {}", marked_name(result)))),
+                None => figures.push((
+                    jpeg,
+                    format!(
+                        "Error, up to {}, of {}",
+                        format::number(result.accuracy.largest()),
+                        marked_name(result)
+                    ),
+                )),
+            }
+        }
+    }
+    let figure = |(jpeg, caption): &(&String, String)| {
+        format!(
+            "<figure><img alt=\"{0}\" src=\"data:image/jpeg;base64,{1}\"><figcaption>{0}</figcaption></figure>",
+            escaped(caption),
+            escaped(jpeg)
+        )
+    };
+    figures.iter().map(figure).collect()
+}

@@ -1,0 +1,92 @@
+//! A table of text, and how users' words are kept as words in each format.
+
+#[derive(Clone, Debug, Default)]
+pub struct Table {
+    pub header: Vec<String>,
+    pub rows: Vec<Vec<String>>,
+}
+
+impl Table {
+    pub fn new(header: &[&str]) -> Self {
+        Self { header: header.iter().map(|&title| title.into()).collect(), rows: Vec::new() }
+    }
+
+    pub fn without_empty_columns(mut self) -> Self {
+        for column in (0..self.header.len()).rev() {
+            if self.rows.iter().all(|row| row[column].is_empty()) {
+                for row in self.rows.iter_mut().chain([&mut self.header]) {
+                    row.remove(column);
+                }
+            }
+        }
+        self
+    }
+
+    /// Figures are set to the right, so that their digits line up.
+    pub fn is_numeric(&self, column: usize) -> bool {
+        column > 0
+            && self.rows.iter().any(|row| row[column].starts_with(|first: char| first.is_ascii_digit()))
+    }
+
+    pub fn text(&self) -> String {
+        let lines: Vec<Vec<String>> = [&self.header]
+            .into_iter()
+            .chain(&self.rows)
+            .map(|row| row.iter().map(|cell| printable(cell)).collect())
+            .collect();
+        let width = |column: usize| lines.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+        let line = |row: &Vec<String>| {
+            let cells = row.iter().enumerate().map(|(column, cell)| match width(column) {
+                width if self.is_numeric(column) => format!("{cell:>width$}  "),
+                width => format!("{cell:width$}  "),
+            });
+            cells.collect::<String>().trim_end().to_owned() + "\n"
+        };
+        lines.iter().map(line).collect()
+    }
+
+    pub fn markdown(&self) -> String {
+        let line = |row: &Vec<String>| {
+            row.iter().fold("|".to_owned(), |line, cell| format!("{line} {} |", markdown_text(cell))) + "\n"
+        };
+        let rule: String = (0..self.header.len())
+            .map(|column| if self.is_numeric(column) { "--:|" } else { "---|" })
+            .collect();
+        format!("{}|{rule}\n{}", line(&self.header), self.rows.iter().map(line).collect::<String>())
+    }
+}
+
+/// One line, with nothing in it that a terminal would obey.
+pub fn printable(text: &str) -> String {
+    text.chars().map(|character| if character.is_control() { ' ' } else { character }).collect()
+}
+
+pub fn markdown_text(text: &str) -> String {
+    let text = printable(text);
+    let escape = |(index, character): (usize, char)| match character {
+        '<' => "&lt;".into(),
+        '>' => "&gt;".into(),
+        '&' => "&amp;".into(),
+        '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '$' => format!("\\{character}"),
+        '-' | '+' | '=' if index == 0 => format!("\\{character}"),
+        ':' if text[index..].starts_with("://") => "\\:".into(),
+        _ => character.to_string(),
+    };
+    text.char_indices().map(escape).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases(512))]
+        #[test]
+        fn no_cell_can_add_a_column_a_row_or_a_tag(cell in "[|\\\\<>\n\r`a\u{1b}]{0,12}") {
+            let table = Table { rows: vec![vec![cell]], ..Table::new(&["name"]) };
+            let row = table.markdown().lines().skip(2).collect::<Vec<_>>().join("\n").replace("\\\\", "").replace("\\|", "");
+            prop_assert!(row.matches('|').count() == 2 && !row.contains(['<', '\n', '\u{1b}']));
+        }
+    }
+}

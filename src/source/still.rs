@@ -1,0 +1,162 @@
+//! Image files, still and animated.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Cursor, Seek};
+use std::path::Path;
+
+use image::codecs::{gif::GifDecoder, png::PngDecoder, webp::WebPDecoder};
+use image::metadata::Orientation;
+use image::{AnimationDecoder, DynamicImage, Frames, ImageDecoder, ImageError, ImageFormat, ImageReader};
+use tiff::decoder::DecodingResult;
+
+use super::clip::{Clip, Info, Rewinding, Stream};
+use super::{ffmpeg, sniff};
+use crate::data::{Array, Picture, Size};
+use crate::error::{Error, Result, contain, invalid};
+use crate::files;
+
+const MAX_JPEG_BYTES: u64 = 512 << 20;
+
+pub fn open(path: &Path, format: ImageFormat) -> Result<Box<dyn Clip>> {
+    let rate = contain("the decoder", || {
+        let mut frames = animation(path, format)?.into_iter().flatten();
+        let delay = frames
+            .next()
+            .and_then(Result::ok)
+            .map(|first| std::time::Duration::from(first.delay()).as_secs_f64());
+        // Viewers show frames that ask for no delay ten to a second.
+        Ok(delay
+            .filter(|_| frames.next().is_some())
+            .map(|seconds| if seconds < 0.015 { 10.0 } else { 1.0 / seconds }))
+    });
+    let Some(rate) = rate.map_err(|cause| Error::reading(path, cause))? else {
+        return Ok(Box::new(read(path, format)?));
+    };
+    let path = path.to_owned();
+    Ok(Box::new(Rewinding::new(Info::new(None, rate), move |start| -> Result<Stream> {
+        let frames = animation(&path, format)?.into_iter().flatten().enumerate();
+        let wanted = frames.filter(move |(index, frame)| *index >= start || frame.is_err());
+        Ok(Box::new(
+            wanted.map(|(_, frame)| Picture::from_image(frame.map_err(explain)?.into_buffer().into())),
+        ))
+    })))
+}
+
+pub fn read(path: &Path, format: ImageFormat) -> Result<Picture> {
+    let jpeg = (format == ImageFormat::Jpeg).then(|| files::read(path, MAX_JPEG_BYTES)).transpose()?;
+    let picture = contain("the decoder", || match (format, jpeg) {
+        (_, Some(bytes)) => decode_jpeg(&bytes),
+        (ImageFormat::Tiff, _) => decode_tiff(path),
+        _ => decode(reader(path)?, format),
+    });
+    picture.map_err(|cause| Error::reading(path, cause))
+}
+
+/// Whether a file is an image, and not text that starts like one: BMP's and PNM's marks are two letters.
+pub fn has_header(path: &Path, format: ImageFormat) -> bool {
+    !matches!(format, ImageFormat::Bmp | ImageFormat::Pnm)
+        || reader(path).is_ok_and(|input| ImageReader::with_format(input, format).into_dimensions().is_ok())
+}
+
+pub fn decode_jpeg(bytes: &[u8]) -> Result<Picture> {
+    if !sniff::is_whole_jpeg(bytes) {
+        return Err(invalid!("it is cut off: the JPEG has no end marker"));
+    }
+    decode(Cursor::new(bytes), ImageFormat::Jpeg)
+}
+
+fn reader(path: &Path) -> Result<BufReader<File>> {
+    File::open(path).map(BufReader::new).map_err(|cause| invalid!("{cause}"))
+}
+
+fn decode(input: impl BufRead + Seek, format: ImageFormat) -> Result<Picture> {
+    let mut reader = ImageReader::with_format(input, format);
+    reader.limits(limits());
+    let mut decoder = vetted(reader.into_decoder())?;
+    let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
+    let mut image = DynamicImage::from_decoder(decoder).map_err(explain)?;
+    image.apply_orientation(orientation);
+    Picture::from_image(image)
+}
+
+/// Room for the largest frame as four floats a pixel, twice over.
+fn limits() -> image::Limits {
+    let mut limits = image::Limits::no_limits();
+    limits.max_alloc = Some(32 * Size::MAX_PIXELS as u64);
+    limits
+}
+
+/// Refuses a header that claims too much, before any memory is taken for it.
+pub fn vetted<D: ImageDecoder>(decoder: image::ImageResult<D>) -> Result<D> {
+    let decoder = decoder.map_err(explain)?;
+    Size::new(decoder.dimensions().0 as usize, decoder.dimensions().1 as usize).map(|_| decoder)
+}
+
+pub fn explain(cause: ImageError) -> Error {
+    match cause {
+        ImageError::Limits(_) => invalid!(
+            "it is over the limit of {} pixels a side and {} million in all",
+            Size::MAX_SIDE,
+            Size::MAX_PIXELS / 1_000_000
+        ),
+        ImageError::Unsupported(cause) => Error::Unavailable(cause.to_string()),
+        cause => invalid!("it is cut off or damaged ({})", cause.to_string().trim()),
+    }
+}
+
+fn animation(path: &Path, format: ImageFormat) -> Result<Option<Frames<'static>>> {
+    Ok(match format {
+        ImageFormat::Gif => {
+            let mut decoder = vetted(GifDecoder::new(reader(path)?))?;
+            decoder.set_limits(limits()).map_err(explain)?;
+            Some(decoder.into_frames())
+        }
+        ImageFormat::WebP => Some(vetted(WebPDecoder::new(reader(path)?))?)
+            .filter(WebPDecoder::has_animation)
+            .map(AnimationDecoder::into_frames),
+        ImageFormat::Png => match vetted(PngDecoder::with_limits(reader(path)?, limits()))? {
+            decoder if decoder.is_apng().map_err(explain)? => {
+                Some(decoder.apng().map_err(explain)?.into_frames())
+            }
+            _ => None,
+        },
+        _ => None,
+    })
+}
+
+/// `image` first; then `tiff` itself, for signed and float greys; then ffmpeg, for palettes and odd depths.
+fn decode_tiff(path: &Path) -> Result<Picture> {
+    match decode(reader(path)?, ImageFormat::Tiff) {
+        Err(Error::Unavailable(_)) => {
+            scientific_tiff(reader(path)?).map_or_else(|| ffmpeg::still(path, "tiff_pipe"), Ok)
+        }
+        decoded => decoded,
+    }
+}
+
+fn scientific_tiff(input: BufReader<File>) -> Option<Picture> {
+    let mut decoder =
+        tiff::decoder::Decoder::new(input).ok()?.with_limits(tiff::decoder::Limits::unlimited());
+    let (width, height) = decoder.dimensions().ok()?;
+    let shape = Size::new(width as usize, height as usize).ok()?.shape();
+    if !matches!(decoder.colortype().ok()?, tiff::ColorType::Gray(8 | 16 | 32 | 64)) {
+        return None;
+    }
+    Some(Picture::new(match decoder.read_image().ok()? {
+        DecodingResult::F16(values) => {
+            Array::collect(&shape, values.into_iter().map(|value| Picture::unit(value.to_f32())))
+        }
+        DecodingResult::F32(values) => Array::collect(&shape, values.into_iter().map(Picture::unit)),
+        DecodingResult::F64(values) => {
+            Array::collect(&shape, values.into_iter().map(|value| Picture::unit(value as f32)))
+        }
+        DecodingResult::U32(values) => {
+            Array::collect(&shape, values.into_iter().map(|value| value as f32 / u32::MAX as f32))
+        }
+        DecodingResult::I16(values) => {
+            let lift = if values.iter().any(|&value| value < 0) { 0x8000 } else { 0 };
+            Array::collect(&shape, values.into_iter().map(|value| value as u16 ^ lift))
+        }
+        _ => return None,
+    }))
+}

@@ -1,0 +1,77 @@
+//! Draws a view without a GPU, for `view.png` and reports.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use image::codecs::jpeg::JpegEncoder;
+
+use super::colour::{self, Rgb};
+use super::{Difference, DifferenceMode, Layer, Mark, MarkKind, RegionStats, View};
+use crate::data::{Array, DType, Picture, Size};
+use crate::error::{Result, failed};
+
+const PREVIEW_SIDE: f64 = 400.0;
+
+pub fn render(view: &View) -> Picture {
+    let layer = Layer { range: view.shown.legible_range(), ..view.shown.clone() };
+    paint(view.size, |x, y| Some(colour::shade(&layer, layer.at(x, y)?)), view.marks.iter())
+}
+
+/// Small JPEGs in base64: the view, and its difference from `baseline` up to the largest error.
+pub fn previews(view: &View, baseline: Option<&View>) -> Result<Vec<String>> {
+    let difference = baseline.map(|baseline| {
+        let largest =
+            RegionStats::of(&view.values, &baseline.values, 0..view.size.width, 0..view.size.height)
+                .max_error;
+        render_difference(
+            view,
+            baseline,
+            Difference { mode: DifferenceMode::Absolute, scale: largest.max(f32::MIN_POSITIVE) },
+        )
+    });
+    let shrink = (view.size.width.max(view.size.height) as f64 / PREVIEW_SIDE).max(1.0);
+    let [height, width] = view.size.shape().map(|side| (side as f64 / shrink).ceil() as usize);
+    let encode = |picture: Picture| {
+        let (small, mut jpeg) = (picture.resized(Size { width, height })?, Vec::new());
+        let rgb: Vec<u8> =
+            small.pixels().values::<[u8; 4]>().iter().flat_map(|&[r, g, b, _]| [r, g, b]).collect();
+        let encoded = JpegEncoder::new_with_quality(&mut jpeg, 80).encode(
+            &rgb,
+            width as u32,
+            height as u32,
+            image::ExtendedColorType::Rgb8,
+        );
+        encoded
+            .map(|()| BASE64_STANDARD.encode(jpeg))
+            .map_err(|cause| failed!("cannot encode a preview: {cause}"))
+    };
+    std::iter::once(render(view)).chain(difference).map(encode).collect()
+}
+
+pub fn render_difference(view: &View, baseline: &View, difference: Difference) -> Picture {
+    let shade = |x, y| Some(difference.shade(view.values.at(x, y)?, baseline.values.at(x, y)?));
+    paint(view.size, shade, view.marks.iter().filter(|mark| !view.arrows && mark.kind != MarkKind::Agrees))
+}
+
+fn paint<'a>(
+    size: Size,
+    shade: impl Fn(usize, usize) -> Option<Rgb>,
+    marks: impl Iterator<Item = &'a Mark>,
+) -> Picture {
+    let opaque = |[r, g, b]: Rgb| [r, g, b, u8::MAX];
+    let mut canvas = Array::zeroed(DType::U8, &[size.height, size.width, 4]);
+    let pixels = canvas.values_mut::<[u8; 4]>();
+    for (pixel, (x, y)) in pixels.iter_mut().zip(size.positions()) {
+        *pixel = opaque(shade(x, y).unwrap_or(colour::OUTSIDE));
+    }
+    for mark in marks {
+        let [dx, dy] = [mark.to[0] - mark.from[0], mark.to[1] - mark.from[1]];
+        let steps = (dx.abs().max(dy.abs()).ceil() as usize).clamp(1, Size::MAX_SIDE);
+        for step in 0..=steps {
+            let along = step as f32 / steps as f32;
+            let (x, y) = (mark.from[0] + dx * along, mark.from[1] + dy * along);
+            if (0.0..size.width as f32).contains(&x) && (0.0..size.height as f32).contains(&y) {
+                pixels[y as usize * size.width + x as usize] = opaque(colour::mark(mark.kind));
+            }
+        }
+    }
+    Picture::new(canvas)
+}
