@@ -29,7 +29,6 @@
 mod cli;
 mod error;
 mod files;
-mod mailbox;
 
 #[doc(hidden)]
 pub mod compare;
@@ -43,6 +42,10 @@ pub mod engine;
 pub mod experiments;
 #[doc(hidden)]
 pub mod gpu;
+#[doc(hidden)]
+pub mod live;
+#[doc(hidden)]
+pub mod mailbox;
 #[doc(hidden)]
 pub mod measure;
 #[doc(hidden)]

@@ -1,32 +1,48 @@
 //! Hands the newest value from one thread to another. Nothing queues up.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
-pub struct Mailbox<T>(Arc<(Mutex<Option<T>>, Condvar)>);
+/// After this long without a taker, a sender should rest: the window is hidden, or far behind.
+const NEGLECT: Duration = Duration::from_secs(1);
+
+struct Slot<T> {
+    /// With the time since which the box has not been empty.
+    letter: Mutex<Option<(T, Instant)>>,
+    arrived: Condvar,
+}
+
+pub struct Mailbox<T>(Arc<Slot<T>>);
 
 impl<T> Mailbox<T> {
     /// Leaves `value`, and tells whether that displaced one that nobody took.
     pub fn put(&self, value: T) -> bool {
-        let displaced = self.0.0.lock().replace(value);
-        self.0.1.notify_all();
+        let mut letter = self.0.letter.lock();
+        let displaced = letter.take();
+        *letter = Some((value, displaced.as_ref().map_or_else(Instant::now, |(_, since)| *since)));
+        drop(letter);
+        self.0.arrived.notify_all();
         displaced.is_some()
     }
 
     pub fn take(&self) -> Option<T> {
-        self.0.0.lock().take()
+        self.0.letter.lock().take().map(|(value, _)| value)
     }
 
     pub fn wait(&self, patience: Duration) -> Option<T> {
-        let mut slot = self.0.0.lock();
-        self.0.1.wait_while_for(&mut slot, |slot| slot.is_none(), patience);
-        slot.take()
+        let mut letter = self.0.letter.lock();
+        self.0.arrived.wait_while_for(&mut letter, |letter| letter.is_none(), patience);
+        letter.take().map(|(value, _)| value)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.0.lock().is_none()
+        self.0.letter.lock().is_none()
+    }
+
+    pub fn is_neglected(&self) -> bool {
+        self.0.letter.lock().as_ref().is_some_and(|(_, since)| since.elapsed() > NEGLECT)
     }
 
     /// Whether every other end has been dropped.
@@ -37,7 +53,7 @@ impl<T> Mailbox<T> {
 
 impl<T> Default for Mailbox<T> {
     fn default() -> Self {
-        Self(Arc::default())
+        Self(Arc::new(Slot { letter: Mutex::new(None), arrived: Condvar::new() }))
     }
 }
 

@@ -37,6 +37,9 @@ variant cannot run here.";
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
+    /// Let your own experiment run the shared libraries that it names
+    #[arg(long, global = true)]
+    pub allow_native: bool,
     #[command(flatten)]
     pub window: Window,
 }

@@ -49,7 +49,8 @@ pub fn main(registry: Registry) -> ExitCode {
     }
 }
 
-fn dispatch(arguments: Arguments, registry: Registry) -> Result<Outcome> {
+fn dispatch(arguments: Arguments, mut registry: Registry) -> Result<Outcome> {
+    registry.allow_native = arguments.allow_native;
     match arguments.command {
         None => ui::open(arguments.window.launch(&registry)?, registry)?,
         Some(Command::List { json, hardware }) => list::list(&registry, &hardware.into(), json)?,

@@ -13,7 +13,7 @@ use crate::data::{Frame, ListUsage, Size, Task};
 use crate::error::{Error, Result};
 use crate::measure::{Ratio, Summary, Timing, median};
 use crate::source::Source;
-use crate::variant::{Backend, Experiment, Implementation, REFERENCE};
+use crate::variant::{Backend, Experiment, REFERENCE};
 use crate::view;
 
 const DEFAULT_SECONDS: f64 = 4.0;
@@ -277,7 +277,7 @@ impl Heat<'_> {
         self.race.controls = self
             .controls
             .iter()
-            .map(|(name, frames)| (name.to_string(), summarise(frames, |timing| timing.kernel)))
+            .map(|(name, frames)| (name.to_string(), Summary::over_frames(frames, |timing| timing.kernel)))
             .collect();
         let mut results: Vec<Measurement> = Vec::new();
         for (lane, tally) in self.lanes.iter().zip(std::mem::take(&mut self.tallies)) {
@@ -313,67 +313,26 @@ impl Heat<'_> {
         race: usize,
         baseline: Option<&Measurement>,
     ) -> Measurement {
-        let (entrant, variant) = (&lane.entrant, &lane.entrant.variant);
-        let on_gpu = variant.backend() == Backend::Gpu;
-        let (kernel_ms, total_ms) = (
-            summarise(&tally.frames, |timing| timing.kernel),
-            summarise(&tally.frames, |timing| timing.total),
-        );
-        let (copy, per_second) = (controls::ceiling_for(variant), 1e3 / kernel_ms.median.max(1e-9));
-        let detail = Detail {
+        let size = Size { width: self.race.width, height: self.race.height };
+        let mut result = lane.measurement(engine, self.experiment, size, &tally.frames, baseline);
+        let copy = controls::ceiling_for(&lane.entrant.variant);
+        let against_copy = self
+            .race
+            .controls
+            .get(copy)
+            .and_then(|copy| Ratio::paired(&copy.samples, &result.kernel_ms.samples));
+        result.accuracy = tally.accuracy.unwrap_or_default();
+        result.detail = Detail {
             race,
-            label: entrant.label(),
-            colour: self.experiment.colour_of(&entrant.spec),
-            backend: variant.backend(),
-            fidelity: variant.fidelity,
-            hash: entrant.hash.clone(),
-            threads: if variant.threaded { engine.threads() } else { 1 },
-            instruction_set: matches!(variant.implementation, Implementation::Rust(_))
-                .then(|| engine.isa(entrant.portable).name().into()),
-            shader_checks: on_gpu.then(|| !engine.shader_options(entrant).unchecked),
-            software_adapter: lane.is_on_software_adapter(),
-            wall_clock: lane.used_wall_clock(),
-            upload_ms: on_gpu.then(|| summarise(&tally.frames, |timing| timing.upload)),
-            readback_ms: on_gpu.then(|| summarise(&tally.frames, |timing| timing.readback)),
             calls_per_sample: tally.calls,
             bytes_moved: tally.bytes_moved,
-            pixels_per_second: (self.race.width * self.race.height) as f64 * per_second,
-            bytes_per_second: tally.bytes_moved as f64 * per_second,
+            bytes_per_second: tally.bytes_moved as f64 * 1e3 / result.kernel_ms.median.max(1e-9),
             copy: copy.into(),
-            share_of_copy: self
-                .race
-                .controls
-                .get(copy)
-                .and_then(|copy| Ratio::paired(&copy.samples, &kernel_ms.samples))
-                .map(|ratio| ratio.speedup),
+            share_of_copy: against_copy.map(|ratio| ratio.speedup),
             list: tally.list,
             previews: tally.previews,
+            ..result.detail
         };
-        Measurement {
-            experiment: self.experiment.name.clone(),
-            variant: entrant.spec.clone(),
-            width: self.race.width,
-            height: self.race.height,
-            versus_baseline: baseline
-                .and_then(|baseline| Ratio::paired(&baseline.kernel_ms.samples, &kernel_ms.samples)),
-            versus_baseline_total: baseline
-                .and_then(|baseline| Ratio::paired(&baseline.total_ms.samples, &total_ms.samples)),
-            kernel_ms,
-            total_ms,
-            accuracy: tally.accuracy.unwrap_or_default(),
-            detail,
-        }
+        result
     }
-}
-
-/// A round's sample is its mean over the frames, for as many rounds as every frame had.
-fn summarise(frames: &[Vec<Timing>], part: fn(&Timing) -> f64) -> Summary {
-    let rounds = frames.iter().map(Vec::len).min().unwrap_or(0);
-    Summary::of(
-        (0..rounds)
-            .map(|round| {
-                frames.iter().map(|samples| part(&samples[round])).sum::<f64>() / frames.len() as f64
-            })
-            .collect(),
-    )
 }

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use super::Engine;
-use crate::data::{Outputs, Task};
+use super::results::{Detail, Measurement};
+use crate::compare::Accuracy;
+use crate::data::{Outputs, Size, Task};
 use crate::error::{Error, Result, contain, failed};
 use crate::gpu::Gpu;
-use crate::measure::Timing;
-use crate::variant::{Backend, Batch, Entrant, Experiment, REFERENCE, Runner};
+use crate::measure::{Ratio, Summary, Timing};
+use crate::variant::{Backend, Batch, Entrant, Experiment, Implementation, REFERENCE, Runner};
 
 pub struct Lane {
     pub entrant: Entrant,
@@ -62,11 +64,49 @@ impl Lane {
         contain("it", || runner.time(task, outputs, batch))
     }
 
-    pub fn used_wall_clock(&self) -> bool {
-        self.runner.as_ref().is_some_and(|runner| runner.used_wall_clock())
-    }
-
-    pub fn is_on_software_adapter(&self) -> bool {
-        self.gpu.as_ref().is_some_and(|gpu| gpu.summary.software)
+    /// Its times as a result. `frames` has, for each frame, a sample from each round.
+    pub fn measurement(
+        &self,
+        engine: &Engine,
+        experiment: &Experiment,
+        size: Size,
+        frames: &[Vec<Timing>],
+        baseline: Option<&Measurement>,
+    ) -> Measurement {
+        let (entrant, variant) = (&self.entrant, &self.entrant.variant);
+        let on_gpu = variant.backend() == Backend::Gpu;
+        let summarise = |part: fn(&Timing) -> f64| Summary::over_frames(frames, part);
+        let (kernel_ms, total_ms) = (summarise(|timing| timing.kernel), summarise(|timing| timing.total));
+        let detail = Detail {
+            label: entrant.label(),
+            colour: experiment.colour_of(&entrant.spec),
+            backend: variant.backend(),
+            fidelity: variant.fidelity,
+            hash: entrant.hash.clone(),
+            threads: if variant.threaded { engine.threads() } else { 1 },
+            instruction_set: matches!(variant.implementation, Implementation::Rust(_))
+                .then(|| engine.isa(entrant.portable).name().into()),
+            shader_checks: on_gpu.then(|| !engine.shader_options(entrant).unchecked),
+            software_adapter: self.gpu.as_ref().is_some_and(|gpu| gpu.summary.software),
+            wall_clock: self.runner.as_ref().is_some_and(|runner| runner.used_wall_clock()),
+            upload_ms: on_gpu.then(|| summarise(|timing| timing.upload)),
+            readback_ms: on_gpu.then(|| summarise(|timing| timing.readback)),
+            pixels_per_second: size.pixels() as f64 * 1e3 / kernel_ms.median.max(1e-9),
+            ..Detail::default()
+        };
+        Measurement {
+            experiment: experiment.name.clone(),
+            variant: entrant.spec.clone(),
+            width: size.width,
+            height: size.height,
+            versus_baseline: baseline
+                .and_then(|baseline| Ratio::paired(&baseline.kernel_ms.samples, &kernel_ms.samples)),
+            versus_baseline_total: baseline
+                .and_then(|baseline| Ratio::paired(&baseline.total_ms.samples, &total_ms.samples)),
+            kernel_ms,
+            total_ms,
+            accuracy: Accuracy::default(),
+            detail,
+        }
     }
 }

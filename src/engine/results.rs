@@ -158,6 +158,20 @@ impl Report {
             || self.races.iter().flat_map(|race| &race.skipped).any(|skipped| skipped.failed)
     }
 
+    /// Two runs on one machine, as one.
+    pub fn merged(mut self, mut other: Self) -> Self {
+        let offset = self.races.len();
+        other.results.iter_mut().for_each(|result| result.detail.race += offset);
+        other
+            .crossovers
+            .iter_mut()
+            .for_each(|crossover| crossover.races = crossover.races.map(|race| race + offset));
+        self.races.extend(other.races);
+        self.results.extend(other.results);
+        self.crossovers.extend(other.crossovers);
+        self
+    }
+
     pub fn to_json(&self) -> Result<Vec<u8>> {
         serde_json::to_vec(self).map_err(|cause| failed!("cannot encode the result: {cause}"))
     }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Setup;
 use super::results::{Measurement, Report};
 use crate::cpu::MAX_THREADS;
-use crate::data::{ParamKind, ParamSpec, Size};
+use crate::data::{ParamKind, ParamSpec};
 use crate::error::{Error, Result, invalid};
 use crate::measure::{Ratio, Verdict};
 use crate::variant::Experiment;
@@ -119,15 +119,6 @@ pub fn points(experiment: &Experiment, setup: &Setup, sweeps: &[Sweep]) -> Resul
         points = widened;
     }
     Ok(points)
-}
-
-/// Where a value lies on a plot's axis: megapixels for a size.
-pub fn coordinate(value: &str) -> Option<f64> {
-    value
-        .parse()
-        .ok()
-        .filter(|number: &f64| number.is_finite())
-        .or_else(|| value.parse::<Size>().ok().map(|size| size.pixels() as f64 / 1e6))
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -51,6 +51,8 @@ fn built_in_shader(name: &str, text: &'static str, common: &str) -> Variant {
 #[derive(Clone)]
 pub struct Registry {
     experiments: Vec<Arc<Experiment>>,
+    /// Whether users' experiments may run the native code that they name.
+    pub(crate) allow_native: bool,
 }
 
 impl Registry {
@@ -63,7 +65,7 @@ impl Registry {
             motion::experiment,
             matching::experiment,
         ];
-        Self { experiments: all.iter().map(|make| Arc::new(make())).collect() }
+        Self { experiments: all.iter().map(|make| Arc::new(make())).collect(), allow_native: false }
     }
 
     /// Adds a variant to an experiment. Fails if there is no such experiment, or the name is taken.
@@ -87,9 +89,10 @@ impl Registry {
     pub fn find(&self, name: &str) -> Result<Arc<Experiment>> {
         match self.position(name) {
             Ok(index) => Ok(Arc::clone(&self.experiments[index])),
-            Err(_) if Path::new(name).exists() || name.contains(['/', '\\']) => {
-                user::load(Path::new(name)).map(Arc::new)
-            }
+            Err(_) if Path::new(name).exists() || name.contains(['/', '\\']) => Ok(Arc::new(Experiment {
+                may_load_libraries: self.allow_native,
+                ..user::load(Path::new(name))?
+            })),
             Err(unknown) => Err(invalid!("{unknown}, or give the path of your own")),
         }
     }

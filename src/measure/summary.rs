@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Timing;
+
 /// Milliseconds, one sample a round.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
@@ -18,6 +20,18 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// A round's sample is its mean over the frames, for as many rounds as every frame had.
+    pub fn over_frames(frames: &[Vec<Timing>], part: fn(&Timing) -> f64) -> Self {
+        let rounds = frames.iter().map(Vec::len).min().unwrap_or(0);
+        Self::of(
+            (0..rounds)
+                .map(|round| {
+                    frames.iter().map(|samples| part(&samples[round])).sum::<f64>() / frames.len() as f64
+                })
+                .collect(),
+        )
+    }
+
     pub fn of(samples: Vec<f64>) -> Self {
         let sorted = sorted(&samples);
         let at = |share| quantile(&sorted, share);

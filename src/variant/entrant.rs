@@ -75,6 +75,12 @@ impl Entrant {
         };
         let content = match &variant.implementation {
             Implementation::Wgsl(Err(cause)) => return Err(cause.clone()),
+            Implementation::Native(path) if spec.file().is_none() && !experiment.may_load_libraries => {
+                let path = path.display();
+                return Err(invalid!(
+                    "{text} is native code ({path}), which can do whatever you can; allow it with --allow-native, or in the window"
+                ));
+            }
             Implementation::Native(path) => {
                 let content = files::read(path, MAX_LIBRARY_BYTES)?;
                 variant.fidelity = native::declared_fidelity(path)?.unwrap_or(variant.fidelity);

@@ -163,6 +163,8 @@ pub struct Experiment {
     pub common: &'static str,
     /// The manifest of a user's experiment.
     pub file: Option<PathBuf>,
+    /// Whether the user has agreed to run the native code that the manifest names.
+    pub may_load_libraries: bool,
     pub definition: Arc<dyn Definition>,
 }
 
@@ -171,6 +173,15 @@ impl Experiment {
         let known = self.variants.iter().map(Variant::name);
         let found = self.variants.iter().find(|variant| variant.name == name);
         found.ok_or_else(|| Error::unknown(&format!("{} variant", self.name), name, known))
+    }
+
+    /// The libraries that its manifest names and that the user has not agreed to.
+    pub fn withheld_libraries(&self) -> impl Iterator<Item = &PathBuf> {
+        let native = self
+            .variants
+            .iter()
+            .filter(|variant| matches!(variant.implementation, super::Implementation::Native(_)));
+        native.filter(|_| !self.may_load_libraries).filter_map(|variant| variant.file.as_ref())
     }
 
     /// What finds it again: its name, or the path of a user's.

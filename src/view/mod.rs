@@ -101,9 +101,8 @@ impl Layer {
     }
 
     /// Its own range, unless the values fill so little of it that the picture would look flat.
-    pub fn legible_range(&self) -> [f32; 2] {
-        let [low, high] = self.extent();
-        if self.kind == LayerKind::Grey && (high - low) * 16.0 < self.range[1] - self.range[0] {
+    pub fn legible_range(&self, [low, high]: [f32; 2]) -> [f32; 2] {
+        if self.kind == LayerKind::Grey && low < high && (high - low) * 16.0 < self.range[1] - self.range[0] {
             [low, high]
         } else {
             self.range
@@ -188,11 +187,21 @@ pub struct View {
     pub marks: Arc<[Mark]>,
     /// Whether marks end in an arrowhead.
     pub arrows: bool,
+    /// The vector chosen at each place, to be marked on an [`Inset`].
+    pub choices: Option<Layer>,
 }
 
 impl View {
     pub fn of(size: Size, layer: Layer, unit: &'static str) -> Self {
-        Self { size, shown: layer.clone(), values: layer, unit, marks: Arc::default(), arrows: false }
+        Self {
+            size,
+            shown: layer.clone(),
+            values: layer,
+            unit,
+            marks: Arc::default(),
+            arrows: false,
+            choices: None,
+        }
     }
 }
 

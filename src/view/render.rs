@@ -11,7 +11,7 @@ use crate::error::{Result, failed};
 const PREVIEW_SIDE: f64 = 400.0;
 
 pub fn render(view: &View) -> Picture {
-    let layer = Layer { range: view.shown.legible_range(), ..view.shown.clone() };
+    let layer = Layer { range: view.shown.legible_range(view.shown.extent()), ..view.shown.clone() };
     paint(view.size, |x, y| Some(colour::shade(&layer, layer.at(x, y)?)), view.marks.iter())
 }
 

@@ -45,6 +45,7 @@ pub fn experiment() -> Experiment {
         questions: questions(),
         common: shader_text!("interpolate", "common"),
         file: None,
+        may_load_libraries: false,
         definition: Arc::new(definition::Interpolate),
     }
 }

@@ -6,6 +6,9 @@ use crate::data::{Array, DType};
 /// Magnitudes are in sixteenths of a grey level.
 const MAGNITUDE_SCALE: f32 = 16.0;
 
+/// Weaker gradients are a sensor's grain, and would all match each other.
+const NOISE_FLOOR: u16 = 5;
+
 pub struct Points {
     /// u32 `[sets, 60, 2]`: angle and magnitude.
     pub polar: Array,
@@ -32,7 +35,7 @@ pub fn strongest(luma: &Array, tile: usize) -> Points {
             for (x, &strength) in peaks[y * width..][left..(left + tile).min(width)].iter().enumerate() {
                 // Strongest first, and then by place, so that the choice is the same every time.
                 found[count] = (u32::from(!strength) << 16) | ((y - top) * tile + x) as u32;
-                count += usize::from(strength > 0);
+                count += usize::from(strength > NOISE_FLOOR);
             }
         }
         if count > POINTS {

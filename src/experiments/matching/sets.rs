@@ -73,7 +73,16 @@ impl<'a> Sets<'a> {
     }
 
     #[inline(always)]
-    pub fn for_each_match(&self, set: usize, mut found: impl FnMut(Pair)) {
+    pub fn for_each_match(&self, set: usize, found: impl FnMut(Pair)) {
+        // Without rounds, the loop is compiled without any trace of them.
+        match self.rounds {
+            0 => Self { rounds: 0, ..*self }.compare_all(set, found),
+            _ => { *self }.compare_all(set, found),
+        }
+    }
+
+    #[inline(always)]
+    fn compare_all(self, set: usize, mut found: impl FnMut(Pair)) {
         let [probes, candidates] = self.points(set);
         for (i, probe) in (0..).zip(probes) {
             for (j, candidate) in (0..).zip(candidates) {

@@ -46,6 +46,7 @@ pub fn experiment() -> Experiment {
         questions: questions(),
         common: shader_text!("motion", "common"),
         file: None,
+        may_load_libraries: false,
         definition: Arc::new(definition::Motion),
     }
 }

@@ -16,7 +16,8 @@ pub fn view(index: usize, job: &Job, got: &Outputs, want: &Outputs) -> Result<Vi
     let frames = Frames::of(job)?;
     let flow =
         View::of(job.size, Layer::vectors(got.array("vectors")?, frames.range as f32, frames.side), "px");
-    Ok(match index {
+    let choices = Some(flow.values.clone());
+    let view = match index {
         0 => View {
             shown: Layer::grey(job.input("current")?, 400.0),
             marks: arrows(&frames, got, want)?,
@@ -30,7 +31,8 @@ pub fn view(index: usize, job: &Job, got: &Outputs, want: &Outputs) -> Result<Vi
             "SAD",
         ),
         _ => View::of(job.size, Layer::heat(&Arc::new(residual(&frames, got)?), HOT_LEVELS, 1), "levels"),
-    })
+    };
+    Ok(View { choices, ..view })
 }
 
 /// Each arrow runs from where the block was to where it is.

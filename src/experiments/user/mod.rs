@@ -41,6 +41,7 @@ pub fn load(path: &Path) -> Result<Experiment> {
         questions: Vec::new(),
         common: "",
         file: Some(file),
+        may_load_libraries: false,
         definition: Arc::new(UserDefinition(manifest.clone())),
     };
     for (name, file) in manifest.variants_in_order() {

@@ -1,0 +1,137 @@
+//! The capture thread: plays, pauses and seeks a source.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::{Captured, IDLE_POLL, Post};
+use crate::data::Frame;
+use crate::error::{Result, contain};
+use crate::mailbox::Mailbox;
+use crate::source::{Next, Reader, Source};
+
+/// A camera cannot be rewound, so this much of what it showed is kept.
+const CAMERA_HISTORY_BYTES: usize = 128 << 20;
+
+#[derive(Default)]
+struct Player {
+    reader: Option<Reader>,
+    /// A frame that must be delivered even while paused.
+    wanted: Option<usize>,
+    next: usize,
+    due: Option<Instant>,
+    halted: bool,
+    has_delivered: bool,
+    camera_history: VecDeque<Arc<Frame>>,
+}
+
+pub fn run(mut post: Post, outbox: &Mailbox<Captured>, downstream: &Mailbox<Captured>) {
+    let mut player = Player { wanted: Some(post.order.playback.seek.1), ..Player::default() };
+    let mut patience = Duration::ZERO;
+    while post.is_open() {
+        if let Some(old) = post.receive(patience) {
+            let order = &post.order;
+            if old.origin() != order.origin() || (old.retries != order.retries && player.halted) {
+                let resume =
+                    if old.setup.source == order.setup.source { player.next.saturating_sub(1) } else { 0 };
+                player = Player { wanted: Some(resume), ..Player::default() };
+                post.shared.report(|status| {
+                    (status.source, status.source_error, status.skipped) = Default::default()
+                });
+            }
+            if old.playback.seek != order.playback.seek {
+                (player.wanted, player.halted) = (Some(order.playback.seek.1), false);
+            }
+        }
+        let playback = post.order.playback;
+        let is_resting =
+            playback.paused || post.shared.status.lock().errand.is_some() || downstream.is_neglected();
+        patience = IDLE_POLL;
+        if player.halted || (is_resting && player.wanted.is_none()) {
+            // A camera is let go, so that it neither decodes nor keeps its light on.
+            player.reader.take_if(|_| matches!(post.order.setup.source, Source::Camera(_)));
+            player.due = None;
+            continue;
+        }
+        if player.wanted.is_none() {
+            let is_waiting = playback.every_frame
+                && !(outbox.is_empty() && downstream.is_empty() && !post.shared.status.lock().inferring);
+            patience = if is_waiting {
+                Duration::from_millis(2)
+            } else {
+                player
+                    .due
+                    .map_or(Duration::ZERO, |due| due.saturating_duration_since(Instant::now()))
+                    .min(IDLE_POLL)
+            };
+            if !patience.is_zero() {
+                continue;
+            }
+        }
+        patience = Duration::ZERO;
+        match contain("the source", || player.advance(&post)) {
+            Ok(Some(frame)) => {
+                let displaced = outbox.put(Captured { origin: post.order.origin(), frame });
+                post.shared.status.lock().skipped += usize::from(displaced);
+            }
+            Ok(None) => {}
+            Err(cause) => {
+                player = Player { halted: true, next: player.next, ..Player::default() };
+                post.shared.report(|status| status.source_error = Some(cause));
+            }
+        }
+    }
+}
+
+impl Player {
+    fn advance(&mut self, post: &Post) -> Result<Option<Arc<Frame>>> {
+        let setup = &post.order.setup;
+        let is_camera = matches!(setup.source, Source::Camera(_));
+        if let Some(wanted) = self.wanted.filter(|&wanted| is_camera && wanted < self.next) {
+            self.wanted = None;
+            return Ok(self.camera_history.iter().min_by_key(|frame| frame.index.abs_diff(wanted)).cloned());
+        }
+        let reader = self.reader.take().map_or_else(|| Reader::open(&setup.source, setup.size), Ok)?;
+        let (reader, index) = (self.reader.insert(reader), self.wanted.unwrap_or(self.next));
+        let polled = {
+            puffin::profile_scope_if!(!is_camera, "capture");
+            reader.poll(index)
+        };
+        let info = reader.info();
+        post.shared.status.lock().source = info.clone();
+        let mut frame = match polled {
+            Ok(Next::Frame(frame)) => frame,
+            Ok(Next::Pending) => return Ok(None),
+            Ok(Next::End) if index == 0 => reader.frame(0)?,
+            Ok(Next::End) => {
+                self.wanted = self.wanted.map(|wanted| {
+                    info.frames.map_or(wanted / 2, |frames| frames.min(wanted).saturating_sub(1))
+                });
+                (self.next, self.halted) = (0, post.order.playback.stop_at_end && self.wanted.is_none());
+                return Ok(None);
+            }
+            // One damaged image does not stop a folder; its note names the file.
+            Err(_)
+                if info.note.is_some()
+                    && (self.has_delivered || info.frames.is_some_and(|frames| index + 1 < frames)) =>
+            {
+                (self.next, self.wanted) =
+                    (index + 1, self.wanted.map(|_| index + 1).filter(|_| !self.has_delivered));
+                self.due = Some(Instant::now() + IDLE_POLL);
+                return Ok(None);
+            }
+            Err(cause) => return Err(cause),
+        };
+        frame.index = if is_camera { self.next } else { index };
+        (self.wanted, self.next, self.has_delivered) = (None, frame.index.saturating_add(1), true);
+        let frame = Arc::new(frame);
+        if is_camera {
+            self.camera_history.truncate(CAMERA_HISTORY_BYTES / frame.picture.pixels().bytes().len());
+            self.camera_history.push_front(Arc::clone(&frame));
+        } else {
+            let (now, period) = (Instant::now(), Duration::from_secs_f64(1.0 / info.rate));
+            self.due = Some((self.due.unwrap_or(now) + period).clamp(now, now + period));
+        }
+        Ok(Some(frame))
+    }
+}

@@ -1,0 +1,50 @@
+//! The inference thread: gives a frame its mask, so that the two travel on together.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Captured, IDLE_POLL, Post};
+use crate::data::{Frame, Mask};
+use crate::error::Result;
+use crate::mailbox::Mailbox;
+use crate::segment::Segmenter;
+
+pub fn run(mut post: Post, inbox: &Mailbox<Captured>, outbox: &Mailbox<Captured>) {
+    let (mut last, mut model): (Option<Captured>, Option<Result<Option<Segmenter>>>) = (None, None);
+    while post.is_open() {
+        let arrived = inbox.wait(IDLE_POLL);
+        let old = post.receive(Duration::ZERO).filter(|old| old.generation != post.order.generation);
+        let order = &post.order;
+        if old
+            .as_ref()
+            .is_some_and(|old| (&old.setup.model, old.retries) != (&order.setup.model, order.retries))
+        {
+            model = None;
+        }
+        // A paused frame goes through again, since the new order may want its mask.
+        let Some(mut captured) = arrived.or(last.clone().filter(|_| old.is_some())) else { continue };
+        last = Some(captured.clone());
+        post.shared.status.lock().inferring = true;
+
+        let params = order.setup.params.resolve(&order.experiment.params).unwrap_or_default();
+        let mask: Result<Option<Mask>> =
+            if order.experiment.definition.wants_mask(&params, captured.frame.true_background.is_some()) {
+                let segmenter = model
+                    .get_or_insert_with(|| Segmenter::open(&order.setup.model))
+                    .as_ref()
+                    .map_err(Clone::clone);
+                segmenter.and_then(|segmenter| {
+                    segmenter.as_ref().map(|segmenter| segmenter.mask(&captured.frame.picture)).transpose()
+                })
+            } else {
+                Ok(None)
+            };
+        if let Ok(Some(mask)) = &mask {
+            captured.frame = Arc::new(Frame { mask: Some(mask.clone()), ..Frame::clone(&captured.frame) });
+        }
+        let displaced = outbox.put(captured) && old.is_none();
+        let mut status = post.shared.status.lock();
+        (status.model_error, status.inferring) = (mask.err(), false);
+        status.skipped += usize::from(displaced);
+    }
+}

@@ -1,0 +1,116 @@
+//! Sends measured times on to puffin. No figure is ever read back from it.
+
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+
+use puffin::{
+    FrameData, GlobalFrameView, GlobalProfiler, ScopeDetails, ScopeId, Stream, StreamInfo, ThreadInfo,
+};
+
+use crate::error::{Error, Result};
+use crate::measure::Timing;
+use crate::variant::Backend;
+
+const KEPT_FRAMES: usize = 600;
+
+static VIEW: LazyLock<GlobalFrameView> = LazyLock::new(|| {
+    let view = GlobalFrameView::default();
+    view.lock().set_max_recent(KEPT_FRAMES);
+    view.lock().set_max_slow(16);
+    view.lock().set_pack_frames(false);
+    view
+});
+
+/// Ends puffin's frames.
+pub(super) struct Frames(());
+
+impl Default for Frames {
+    fn default() -> Self {
+        LazyLock::force(&VIEW);
+        GlobalProfiler::lock().emit_scope_snapshot();
+        Self(())
+    }
+}
+
+impl Frames {
+    pub fn end(&mut self) -> Option<Arc<FrameData>> {
+        GlobalProfiler::lock().new_frame();
+        VIEW.lock().latest_frame()
+    }
+}
+
+/// Puts a call that has just returned on its device's lane, rebased to puffin's clock.
+pub(super) fn record(variant: &str, backend: Backend, timing: Timing) {
+    static SCOPES: LazyLock<Vec<ScopeId>> = LazyLock::new(|| {
+        GlobalProfiler::lock()
+            .register_user_scopes(&["upload", "kernel", "readback"].map(ScopeDetails::from_scope_name))
+    });
+    let nanoseconds = |milliseconds: f64| (milliseconds * 1e6) as i64;
+    let (mut stream, mut start) =
+        (Stream::default(), puffin::now_ns() - nanoseconds(timing.upload + timing.kernel + timing.readback));
+    for (&scope, milliseconds) in
+        SCOPES.iter().zip([timing.upload, timing.kernel, timing.readback]).filter(|(_, time)| *time > 0.0)
+    {
+        let (offset, _) = stream.begin_scope(|| start, scope, variant);
+        start += nanoseconds(milliseconds);
+        stream.end_scope(offset, start);
+    }
+    if let Ok(parsed) = StreamInfo::parse(stream) {
+        let lane = ThreadInfo {
+            start_time_ns: None,
+            name: if backend == Backend::Gpu { "GPU" } else { "CPU kernels" }.into(),
+        };
+        GlobalProfiler::lock().report_user_scopes(lane, &parsed.as_stream_into_ref());
+    }
+}
+
+pub struct Scope {
+    pub name: String,
+    pub detail: String,
+    pub depth: usize,
+    /// Milliseconds from the frame's start.
+    pub span: [f64; 2],
+}
+
+/// Each thread's name with its scopes.
+pub fn lanes(frame: &FrameData) -> Vec<(String, Vec<Scope>)> {
+    let Ok(unpacked) = frame.unpacked() else { return Vec::new() };
+    let view = VIEW.lock();
+    let lane = |(thread, info): (&ThreadInfo, &Arc<StreamInfo>)| {
+        let (mut scopes, mut pending) = (Vec::new(), vec![(0, 0)]);
+        while let Some((offset, depth)) = pending.pop() {
+            for scope in
+                puffin::Reader::with_offset(&info.stream, offset).into_iter().flatten().map_while(Result::ok)
+            {
+                let name = view
+                    .scope_collection()
+                    .fetch_by_id(&scope.id)
+                    .map(|details| details.name().to_string())
+                    .unwrap_or_default();
+                let span = [scope.record.start_ns, scope.record.stop_ns()]
+                    .map(|time| (time - unpacked.range_ns().0) as f64 / 1e6);
+                scopes.push(Scope { name, detail: scope.record.data.into(), depth, span });
+                pending.push((scope.child_begin_position, depth + 1));
+            }
+        }
+        (thread.name.clone(), scopes)
+    };
+    let mut lanes: Vec<_> = unpacked.thread_streams.iter().map(lane).collect();
+    lanes.sort_by_key(|(name, _)| name.to_lowercase());
+    lanes
+}
+
+/// Writes the recent and the slowest frames for puffin_viewer.
+pub fn save(path: &Path) -> Result<()> {
+    let mut bytes = Vec::new();
+    VIEW.lock().write(&mut bytes).map_err(|cause| Error::writing(path, cause))?;
+    crate::files::write(path, &bytes)
+}
+
+pub const ADDRESS: &str = "127.0.0.1:8585";
+
+/// Serves the frames on loopback for as long as the result is kept.
+pub fn serve() -> Result<puffin_http::Server> {
+    puffin_http::Server::new(ADDRESS)
+        .map_err(|cause| crate::error::unavailable!("cannot serve on {ADDRESS}: {cause:#}"))
+}

@@ -1,0 +1,80 @@
+//! The window. Only this layer knows egui.
+
+mod actions;
+mod app;
+mod banner;
+mod dialogs;
+mod document;
+mod keys;
+mod presenter;
+mod session;
+mod side_panel;
+mod status_bar;
+mod tabs;
+mod theme;
+mod top_bar;
+mod tour;
+mod viewer;
+mod widgets;
+
+use std::path::{Path, PathBuf};
+
+pub use app::App;
+
+use crate::engine::Setup;
+use crate::error::{Result, contain, unavailable};
+use crate::experiments::{Registry, user};
+use crate::{files, gpu};
+
+/// What the window opens on.
+#[derive(Clone, Default)]
+pub struct Launch {
+    /// From the command line. Without one, the last set-up is restored.
+    pub setup: Option<Setup>,
+    /// A saved set-up, a tour or an experiment.
+    pub file: Option<PathBuf>,
+    pub tour: bool,
+    pub serve_puffin: bool,
+    /// Where the last set-up and the recent sources are kept.
+    pub state_file: Option<PathBuf>,
+}
+
+impl Launch {
+    pub fn for_this_user() -> Self {
+        Self {
+            state_file: dirs::config_dir().map(|folder| folder.join("kernelscope").join("state.toml")),
+            ..Self::default()
+        }
+    }
+
+    /// Whether a path is something to open other than frames.
+    pub fn is_document(path: &Path) -> bool {
+        files::extension(path) == "toml" || path.join(user::MANIFEST).is_file()
+    }
+}
+
+pub fn open(launch: Launch, registry: Registry) -> Result<()> {
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    if cfg!(all(unix, not(target_os = "macos"))) && !is_set("DISPLAY") && !is_set("WAYLAND_DISPLAY") {
+        return Err(unavailable!("there is no display to open a window on; `kernelscope bench` needs none"));
+    }
+    let icon = eframe::icon_data::from_png_bytes(include_bytes!("../../assets/icon.png")).unwrap_or_default();
+    let viewport = egui::ViewportBuilder::default().with_app_id("kernelscope").with_icon(icon);
+    let viewport = viewport.with_inner_size([1500.0, 900.0]).with_min_inner_size([960.0, 560.0]);
+    let options = eframe::NativeOptions { viewport, ..Default::default() };
+    let ran = contain("the window system", || {
+        Ok(eframe::run_native(
+            "kernelscope",
+            options,
+            Box::new(|context| Ok(Box::new(App::new(context, launch, registry)))),
+        ))
+    });
+    match ran.map_err(|cause| unavailable!("{cause}; `kernelscope bench` needs no window"))? {
+        Err(eframe::Error::Wgpu(cause)) => {
+            Err(unavailable!("the window needs a graphics adapter ({cause}); {}", gpu::INSTALL_ADVICE))
+        }
+        ran => ran.map_err(|cause| {
+            unavailable!("cannot open the window ({cause}); `kernelscope bench` needs none")
+        }),
+    }
+}

@@ -1,0 +1,179 @@
+//! Readies snapshots for the screen on a thread of its own: uploads their layers, and works out
+//! the statistics that the panes ask for, newest question first.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crate::data::Array;
+use crate::live::Snapshot;
+use crate::mailbox::Mailbox;
+use crate::view::{Layer, RegionStats, View};
+
+/// While frames play, statistics are refreshed no faster than they can be read.
+const ANALYSIS_PERIOD: Duration = Duration::from_millis(400);
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Question {
+    pub selected: usize,
+    pub against: Option<usize>,
+    pub region: Option<[Range<usize>; 2]>,
+}
+
+#[derive(Clone, Default)]
+pub struct Analysis {
+    pub question: Question,
+    pub whole: RegionStats,
+    pub region: Option<RegionStats>,
+    /// The least and greatest value that the reference shows.
+    pub extent: [f32; 2],
+}
+
+#[derive(Clone)]
+pub struct Presented {
+    pub snapshot: Arc<Snapshot>,
+    pub analysis: Arc<Analysis>,
+    /// Whether the analysis is of this very snapshot.
+    pub is_analysed: bool,
+    textures: Vec<(Arc<Array>, Arc<wgpu::TextureView>)>,
+}
+
+impl Presented {
+    pub fn texture(&self, layer: &Layer) -> Option<&Arc<wgpu::TextureView>> {
+        self.textures
+            .iter()
+            .find(|(texels, _)| Arc::ptr_eq(texels, &layer.texels))
+            .map(|(_, texture)| texture)
+    }
+
+    /// A variant's view; for none, the reference's.
+    pub fn view(&self, index: Option<usize>) -> Option<&View> {
+        index.map_or(Some(&self.snapshot.yardstick.1), |index| self.snapshot.view(index))
+    }
+
+    pub fn label(&self, index: Option<usize>) -> &str {
+        index
+            .and_then(|index| self.snapshot.entries.get(index))
+            .map_or(&self.snapshot.yardstick.0, |entry| &entry.label)
+    }
+}
+
+pub struct Presenter {
+    pub questions: Mailbox<Question>,
+    pub presented: Mailbox<Presented>,
+}
+
+impl Presenter {
+    pub fn start(
+        snapshots: Mailbox<Snapshot>,
+        gpu: Option<(wgpu::Device, wgpu::Queue)>,
+        context: egui::Context,
+    ) -> Self {
+        let presenter = Self { questions: Mailbox::default(), presented: Mailbox::default() };
+        let (questions, outbox) = (presenter.questions.clone(), presenter.presented.clone());
+        let work = move || {
+            let (mut uploader, mut question) = (Uploader { gpu, pool: Vec::new() }, Question::default());
+            let (mut current, mut analysed): (Option<Presented>, _) = (None, (Instant::now(), u64::MAX));
+            while !outbox.is_abandoned() {
+                let patience = Duration::from_millis(40);
+                if outbox.is_neglected() {
+                    std::thread::sleep(patience);
+                    continue;
+                }
+                let arrived =
+                    snapshots.wait(patience).map(|snapshot| uploader.present(snapshot, current.take()));
+                let has_arrived = arrived.is_some();
+                question = questions.take().unwrap_or(question);
+                current = arrived.or(current);
+                let Some(presented) = &mut current else { continue };
+                let is_due = !presented.is_analysed
+                    && (analysed.0.elapsed() > ANALYSIS_PERIOD
+                        || analysed.1 != presented.snapshot.generation);
+                if is_due || presented.analysis.question != question {
+                    (presented.analysis, presented.is_analysed) =
+                        (Arc::new(analyse(presented, &question)), true);
+                    analysed = (Instant::now(), presented.snapshot.generation);
+                } else if !has_arrived {
+                    continue;
+                }
+                outbox.put(presented.clone());
+                context.request_repaint();
+            }
+        };
+        let _ = std::thread::Builder::new().name("presenter".into()).spawn(work);
+        presenter
+    }
+}
+
+fn analyse(presented: &Presented, question: &Question) -> Analysis {
+    puffin::profile_scope!("statistics");
+    let pair = presented.view(Some(question.selected)).zip(presented.view(question.against));
+    let stats = |[xs, ys]: [Range<usize>; 2]| {
+        pair.map(|(view, baseline)| RegionStats::of(&view.values, &baseline.values, xs, ys))
+    };
+    let reference = &presented.snapshot.yardstick.1;
+    let whole = stats([0..reference.size.width, 0..reference.size.height]).unwrap_or_default();
+    Analysis {
+        question: question.clone(),
+        whole,
+        region: question.region.clone().and_then(stats),
+        extent: reference.shown.extent(),
+    }
+}
+
+struct Uploader {
+    gpu: Option<(wgpu::Device, wgpu::Queue)>,
+    pool: Vec<Arc<wgpu::TextureView>>,
+}
+
+impl Uploader {
+    fn present(&mut self, snapshot: Snapshot, last: Option<Presented>) -> Presented {
+        puffin::profile_scope!("present");
+        let analysis = last.map(|last| last.analysis).unwrap_or_default();
+        let mut presented =
+            Presented { snapshot: Arc::new(snapshot), analysis, is_analysed: false, textures: Vec::new() };
+        let snapshot = Arc::clone(&presented.snapshot);
+        let views = (0..snapshot.entries.len())
+            .filter_map(|index| snapshot.view(index))
+            .chain([&snapshot.yardstick.1]);
+        for layer in views.flat_map(|view| [&view.shown, &view.values]) {
+            if presented.texture(layer).is_none() {
+                presented
+                    .textures
+                    .extend(self.upload(layer).map(|texture| (Arc::clone(&layer.texels), texture)));
+            }
+        }
+        self.pool.retain(|texture| Arc::strong_count(texture) > 1);
+        presented
+    }
+
+    fn upload(&mut self, layer: &Layer) -> Option<Arc<wgpu::TextureView>> {
+        let (device, queue) = self.gpu.as_ref()?;
+        let size = wgpu::Extent3d {
+            width: layer.columns() as u32,
+            height: layer.rows() as u32,
+            depth_or_array_layers: 1,
+        };
+        if size.width.min(size.height) == 0
+            || size.width.max(size.height) > device.limits().max_texture_dimension_2d
+        {
+            return None;
+        }
+        let unused = self
+            .pool
+            .iter()
+            .find(|texture| Arc::strong_count(texture) == 1 && texture.texture().size() == size)
+            .cloned();
+        let texture = unused.unwrap_or_else(|| {
+            let texture = Arc::new(super::viewer::texture(device, size, wgpu::TextureFormat::R32Uint));
+            self.pool.push(Arc::clone(&texture));
+            texture
+        });
+        let layout =
+            wgpu::TexelCopyBufferLayout { bytes_per_row: Some(4 * size.width), ..Default::default() };
+        queue.write_texture(texture.texture().as_image_copy(), layer.texels.bytes(), layout, size);
+        // Without a submission, the staging memory of frames that are never painted would pile up.
+        queue.submit([]);
+        Some(texture)
+    }
+}

@@ -1,0 +1,194 @@
+//! What the user has set up, and the orders that follow from it.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use super::document::{Looks, Step};
+use crate::data::Params;
+use crate::engine::Setup;
+use crate::error::Result;
+use crate::experiments::Registry;
+use crate::live::{Order, Playback};
+use crate::source::Source;
+use crate::variant::{EntrantSpec, Experiment};
+
+const RECENT_SOURCES: usize = 8;
+
+pub struct Session {
+    pub registry: Registry,
+    /// The registry's, then those of the user's that have been opened.
+    pub experiments: Vec<Arc<Experiment>>,
+    pub experiment: Arc<Experiment>,
+    pub setup: Setup,
+    pub looks: Looks,
+    pub playback: Playback,
+    pub recent: Vec<Source>,
+    pub retries: u64,
+    /// Libraries that the user has named or allowed since the window opened.
+    pub trusted: HashSet<String>,
+    /// What each experiment was left at.
+    left_at: HashMap<String, (Vec<String>, Params)>,
+    pub order: Order,
+}
+
+impl Session {
+    pub fn new(registry: Registry) -> Self {
+        let experiment = Arc::clone(&registry.experiments()[0]);
+        let setup =
+            Setup { experiment: experiment.address(), variants: experiment.race.clone(), ..Setup::default() };
+        let playback = Playback::default();
+        let order = Order {
+            generation: 0,
+            retries: 0,
+            experiment: Arc::clone(&experiment),
+            setup: setup.clone(),
+            view: 0,
+            playback,
+        };
+        let (looks, recent, trusted, left_at) = Default::default();
+        Self {
+            experiments: registry.experiments().to_vec(),
+            registry,
+            experiment,
+            setup,
+            looks,
+            playback,
+            recent,
+            retries: 0,
+            trusted,
+            left_at,
+            order,
+        }
+    }
+
+    /// Brings the order up to date, and tells whether it changed.
+    pub fn revise_order(&mut self) -> bool {
+        self.looks.output = self.looks.output.min(self.experiment.views.len() - 1);
+        let variants = self.setup.variants.iter().filter(|spec| !self.is_withheld(spec)).cloned().collect();
+        let setup = Setup { variants, ..self.setup.clone() };
+        let order = &self.order;
+        let is_new = (&setup, self.looks.output, self.retries) != (&order.setup, order.view, order.retries)
+            || !Arc::ptr_eq(&self.experiment, &order.experiment);
+        let has_changed = is_new || self.playback != order.playback;
+        let (generation, experiment) = (order.generation + u64::from(is_new), Arc::clone(&self.experiment));
+        self.order = Order {
+            generation,
+            retries: self.retries,
+            experiment,
+            setup,
+            view: self.looks.output,
+            playback: self.playback,
+        };
+        has_changed
+    }
+
+    fn is_withheld(&self, spec: &str) -> bool {
+        let spec = EntrantSpec::parse(spec);
+        spec.is_native() && !self.trusted.contains(spec.base) && !self.registry.allow_native
+    }
+
+    /// Native code that a file asked for, and that waits for the user's word.
+    pub fn withheld(&self) -> Vec<String> {
+        let named = self.setup.variants.iter().filter(|spec| self.is_withheld(spec)).cloned();
+        let mut all: Vec<String> = named
+            .chain(self.experiment.withheld_libraries().map(|path| path.display().to_string()))
+            .collect();
+        all.dedup();
+        all
+    }
+
+    pub fn allow_withheld(&mut self) {
+        self.trusted.extend(self.setup.variants.iter().map(|spec| EntrantSpec::parse(spec).base.into()));
+        if self.experiment.withheld_libraries().next().is_some() {
+            self.adopt(Arc::new(Experiment {
+                may_load_libraries: true,
+                ..Experiment::clone(&self.experiment)
+            }));
+        }
+    }
+
+    fn adopt(&mut self, experiment: Arc<Experiment>) {
+        match self.experiments.iter_mut().find(|known| known.address() == experiment.address()) {
+            Some(known) => *known = Arc::clone(&experiment),
+            None => self.experiments.push(Arc::clone(&experiment)),
+        }
+        (self.setup.experiment, self.experiment) = (experiment.address(), experiment);
+    }
+
+    pub fn switch_to(&mut self, experiment: Arc<Experiment>) {
+        let left = (std::mem::take(&mut self.setup.variants), std::mem::take(&mut self.setup.params));
+        self.left_at.insert(self.experiment.address(), left);
+        let resumed = self
+            .left_at
+            .remove(&experiment.address())
+            .filter(|(_, params)| params.resolve(&experiment.params).is_ok());
+        (self.setup.variants, self.setup.params) =
+            resumed.unwrap_or_else(|| (experiment.race.clone(), Params::default()));
+        self.setup.inputs.clear();
+        self.looks = Looks {
+            layout: self.looks.layout,
+            selected: self.setup.variants.len().saturating_sub(1),
+            ..Looks::default()
+        };
+        self.adopt(experiment);
+    }
+
+    /// Changes nothing unless the whole step is sound. No file ever turns the camera on.
+    pub fn apply(&mut self, step: &Step) -> Result<()> {
+        let experiment = if step.race.experiment.is_empty() {
+            Arc::clone(&self.experiments[0])
+        } else {
+            self.registry.find(&step.race.experiment)?
+        };
+        let params = step.race.params.typed(&experiment.params)?;
+        let variants =
+            if step.race.variants.is_empty() { &experiment.race } else { &step.race.variants }.clone();
+        let is_camera_off =
+            matches!(step.race.source, Source::Camera(_)) && step.race.source != self.setup.source;
+        let source = if is_camera_off { Source::default() } else { step.race.source.clone() };
+        (self.setup, self.looks) =
+            (Setup { variants, params, source, frame: 0, ..step.race.clone() }, step.view.clone());
+        self.adopt(experiment);
+        self.playback.paused = false;
+        self.seek(step.race.frame);
+        Ok(())
+    }
+
+    pub fn step(&self, frame: usize) -> Step {
+        Step { race: Setup { frame, ..self.setup.clone() }, view: self.looks.clone(), ..Step::default() }
+    }
+
+    pub fn set_source(&mut self, source: Source) {
+        if let Source::Path(path) = &source {
+            let absolute = Source::Path(std::path::absolute(path).unwrap_or_else(|_| path.clone()));
+            self.recent.retain(|known| *known != absolute);
+            self.recent.insert(0, absolute);
+            self.recent.truncate(RECENT_SOURCES);
+        }
+        self.retries += u64::from(source == self.setup.source);
+        (self.setup.source, self.playback.paused, self.looks.zoom) = (source, false, Default::default());
+    }
+
+    pub fn seek(&mut self, frame: usize) {
+        self.playback.seek = (self.playback.seek.0 + 1, frame);
+    }
+
+    /// A file that the user has chosen by hand joins the race, as the selected variant.
+    pub fn add_variant_file(&mut self, path: &Path) {
+        let spec = std::path::absolute(path).unwrap_or_else(|_| path.into()).display().to_string();
+        self.trusted.insert(spec.clone());
+        self.setup.variants.retain(|known| *known != spec);
+        self.looks.selected = self.setup.variants.len();
+        self.setup.variants.push(spec);
+    }
+
+    pub fn toggle(&mut self, spec: &str) {
+        let count = self.setup.variants.len();
+        self.setup.variants.retain(|known| known != spec);
+        if self.setup.variants.len() == count {
+            self.setup.variants.push(spec.into());
+        }
+        (self.looks.selected, self.looks.against) = (self.setup.variants.len().saturating_sub(1), None);
+    }
+}

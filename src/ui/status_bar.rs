@@ -1,0 +1,62 @@
+//! The rate, the drops, and what the figures were measured on.
+
+use egui::{RichText, Ui};
+
+use super::App;
+use super::theme::palette;
+use crate::cpu::Isa;
+use crate::source::Source;
+
+impl App {
+    pub(super) fn status_bar(&mut self, ui: &mut Ui) {
+        let (status, setup, palette) = (&self.status, &self.session.setup, palette(ui));
+        let pace = if self.session.playback.paused {
+            "  paused".into()
+        } else {
+            format!("{:4.1} fps", status.frames_per_second)
+        };
+        let mut figures = format!(
+            "{pace} · frame {:<5} · {} dropped",
+            self.frame_index(),
+            status.skipped + status.source.dropped
+        );
+        if matches!(setup.source, Source::Camera(_)) {
+            figures += &format!(" · camera {:4.1} fps", status.source.rate);
+        }
+        ui.horizontal(|ui| {
+            ui.label(RichText::new(figures).monospace().size(11.5).weak());
+            ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
+                ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
+                let mut say = |text: &str, colour| ui.label(RichText::new(text).small().color(colour));
+                match self.current_benchmark() {
+                    Some(_) => {
+                        say("benchmark", palette.good).on_hover_text("Measured with everything else quiet")
+                    }
+                    None => say("live", palette.ink).on_hover_text(
+                        "Live figures share the machine with the window. Benchmark gives better ones.",
+                    ),
+                };
+                say(
+                    &format!(
+                        "{} ·",
+                        if setup.hardware.portable { Isa::Portable } else { Isa::detect() }.name()
+                    ),
+                    palette.dim,
+                );
+                match &status.adapter {
+                    Some(Ok(adapter)) => {
+                        _ = say(&format!("{adapter} ·"), palette.dim).on_hover_text(&adapter.driver)
+                    }
+                    Some(Err(why)) => {
+                        _ = say("no compute adapter ·", palette.warn).on_hover_text(why.to_string())
+                    }
+                    None => {}
+                }
+                if cfg!(debug_assertions) {
+                    say("debug build: its times mean little ·", palette.warn);
+                }
+                status.source.note.iter().for_each(|note| _ = say(&format!("{note} ·"), palette.warn));
+            });
+        });
+    }
+}

@@ -1,0 +1,80 @@
+//! The real source of two variants, next to each other.
+
+use egui::Ui;
+use egui_extras::syntax_highlighting::{CodeTheme, highlight};
+
+use crate::live::{Entry, Errand};
+use crate::ui::dialogs::Target;
+use crate::ui::{App, widgets};
+use crate::variant::Backend;
+
+impl App {
+    pub(super) fn code_tab(&mut self, ui: &mut Ui) {
+        let snapshot = self.presented.as_ref().map(|presented| std::sync::Arc::clone(&presented.snapshot));
+        let Some(snapshot) = snapshot.filter(|snapshot| !snapshot.entries.is_empty()) else {
+            return widgets::hint(ui, "Tick a variant on the left to read its code.");
+        };
+        let entries = &snapshot.entries;
+        ui.columns(2, |columns| {
+            for (side, ui) in columns.iter_mut().enumerate() {
+                let by_default = if side == 0 { 0 } else { self.session.looks.selected.max(1) };
+                let entry = &entries[self.tabs.code[side].unwrap_or(by_default).min(entries.len() - 1)];
+                ui.horizontal(|ui| {
+                    widgets::drop_down(
+                        ui,
+                        ["Left code", "Right code"][side],
+                        &entry.label,
+                        "Whose code to show",
+                        180.0,
+                        |ui| {
+                            for (index, other) in entries.iter().enumerate() {
+                                ui.selectable_value(&mut self.tabs.code[side], Some(index), &other.label)
+                                    .on_hover_text("Show its code");
+                            }
+                        },
+                    );
+                    self.shader_buttons(ui, entry);
+                });
+                let common = if entry.backend == Backend::Gpu && entry.code.contains(" common") {
+                    snapshot.experiment.common
+                } else {
+                    ""
+                };
+                let text = if common.is_empty() {
+                    entry.code.to_string()
+                } else {
+                    format!("{}\n// What `use common` adds:\n\n{common}", entry.code)
+                };
+                source(ui, side, &text);
+            }
+        });
+    }
+
+    fn shader_buttons(&mut self, ui: &mut Ui, entry: &Entry) {
+        if entry.backend != Backend::Gpu {
+            return;
+        }
+        if widgets::button(ui, "Fork", "Copy it to a file of your own, which joins the race") {
+            self.ask_for(Target::Fork(entry.spec.clone()));
+        }
+        let tune = ui.add_enabled(self.status.errand.is_none(), egui::Button::new("Tune"));
+        if tune.on_hover_text("Try each value that its header lists for its overrides").clicked() {
+            self.send(|setup| {
+                Errand::Tune(crate::engine::Setup { variants: vec![entry.spec.clone()], ..setup })
+            });
+        }
+    }
+}
+
+fn source(ui: &mut Ui, side: usize, text: &str) {
+    if text.is_empty() {
+        return widgets::hint(ui, "Its source is not known to this program.");
+    }
+    egui::Frame::new().fill(ui.visuals().extreme_bg_color).corner_radius(6).inner_margin(8).show(ui, |ui| {
+        egui::ScrollArea::both().id_salt(side).auto_shrink(false).min_scrolled_height(20.0).show(ui, |ui| {
+            // WGSL's keywords and comments are near enough to Rust's.
+            let job = highlight(ui.ctx(), ui.style(), &CodeTheme::from_style(ui.style()), text, "rs");
+            ui.add(egui::Label::new(job).extend().selectable(true));
+        });
+    });
+}

@@ -1,0 +1,110 @@
+//! The statistics of a region, a histogram of its errors, and a line through every variant.
+
+use egui::{RichText, Ui};
+use egui_plot::{Bar, BarChart, Line, VLine};
+
+use super::plots::plot;
+use crate::measure::format;
+use crate::ui::presenter::Presented;
+use crate::ui::theme::{self, palette};
+use crate::ui::{App, widgets};
+use crate::view::RegionStats;
+
+/// Texels on each side of the cursor that the line profile covers.
+const REACH: usize = 64;
+
+impl App {
+    pub(super) fn inspect_tab(&mut self, ui: &mut Ui) {
+        let Some(presented) = &self.presented else {
+            return widgets::hint(ui, "There is no frame to inspect yet.");
+        };
+        let (analysis, question) = (&presented.analysis, &presented.analysis.question);
+        let stats = analysis.region.as_ref().unwrap_or(&analysis.whole);
+        let place = question.region.as_ref().map_or_else(
+            || "The whole frame".into(),
+            |[xs, ys]| format!("The region of {}×{} at ({}, {})", xs.len(), ys.len(), xs.start, ys.start),
+        );
+        let [largest, mean, rmse] =
+            [stats.max_error.into(), stats.mean_error, stats.rmse].map(format::number);
+        let summary = format!(
+            "{place}, {} against {}: {} of {} differ · largest {largest} · mean {mean} · RMSE {rmse} · {} not finite",
+            presented.label(Some(question.selected)),
+            presented.label(question.against),
+            stats.differing,
+            stats.count,
+            stats.non_finite
+        );
+        ui.add(egui::Label::new(RichText::new(summary).small()).truncate());
+        ui.columns(2, |columns| {
+            histogram(&mut columns[0], stats);
+            self.line_profile(&mut columns[1], presented);
+        });
+    }
+
+    fn line_profile(&self, ui: &mut Ui, presented: &Presented) {
+        let reference = &presented.snapshot.yardstick.1;
+        let ([x, y], cell) = (
+            self.viewer.focus().unwrap_or([reference.size.width / 2, reference.size.height / 2]),
+            reference.values.cell,
+        );
+        let xs = self.viewer.region().map_or(x.saturating_sub(REACH * cell)..x + REACH * cell, |[xs, _]| xs);
+        let dim = palette(ui).dim;
+        let shown = plot("Line profile").x_axis_label(format!("x, along row {y}")).show(ui, |plot| {
+            for index in [None].into_iter().chain((0..presented.snapshot.entries.len()).map(Some)) {
+                let Some(view) = presented.view(index) else { continue };
+                let points = xs
+                    .clone()
+                    .step_by(cell)
+                    .filter_map(|x| Some([x as f64, view.values.at(x, y)?.level().into()]));
+                let colour = index.map_or(dim, |index| {
+                    theme::series(
+                        presented.snapshot.experiment.colour_of(&presented.snapshot.entries[index].spec),
+                    )
+                });
+                plot.line(
+                    Line::new(
+                        presented.label(index),
+                        points.filter(|[_, level]| level.is_finite()).collect::<Vec<_>>(),
+                    )
+                    .color(colour)
+                    .width(1.5),
+                );
+            }
+            plot.vline(VLine::new("", x as f64).color(dim.gamma_multiply(0.5)));
+        });
+        widgets::named(shown.response, "Line profile", "Raw values along the row of the cursor or the pin");
+    }
+}
+
+fn histogram(ui: &mut Ui, stats: &RegionStats) {
+    if stats.differing == stats.non_finite {
+        return widgets::hint(ui, "No finite value differs, so there is no histogram.");
+    }
+    let filled = stats.octaves.iter().enumerate().filter(|(_, count)| **count > 0);
+    let bars = filled
+        .map(|(octave, &count)| {
+            Bar::new(octave as f64 - 126.5, (count as f64).log10() + 0.3).base_offset(-0.3).width(0.9)
+        })
+        .collect();
+    let power = |base: f64| {
+        move |mark: egui_plot::GridMark, _: &_| {
+            if mark.value.fract() == 0.0 { format::number(base.powf(mark.value)) } else { String::new() }
+        }
+    };
+    let count = |mark: egui_plot::GridMark, _: &_| {
+        if mark.value.fract() == 0.0 && mark.value >= 0.0 {
+            10f64.powf(mark.value).to_string()
+        } else {
+            String::new()
+        }
+    };
+    let chart = BarChart::new("", bars).color(palette(ui).accent).allow_hover(false);
+    let shown = plot("Histogram")
+        .x_axis_formatter(power(2.0))
+        .y_axis_formatter(count)
+        .x_axis_label("size of the error")
+        .show_x(false)
+        .show_y(false)
+        .show(ui, |plot| plot.bar_chart(chart));
+    widgets::named(shown.response, "Error histogram", "How many values are off by each amount");
+}

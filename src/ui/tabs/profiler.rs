@@ -1,0 +1,193 @@
+//! A flame graph of one frame's puffin scopes, with a lane for each thread and for the GPU.
+
+use egui::{Align2, Color32, FontId, Rect, Sense, Ui, pos2, vec2};
+
+use crate::live::{Tick, profile};
+use crate::measure::format;
+use crate::ui::dialogs::Target;
+use crate::ui::theme::{self, palette};
+use crate::ui::{App, widgets};
+
+const ROW: f32 = 19.0;
+const NAMES_WIDTH: f32 = 92.0;
+/// While frames play, the graph moves on to a newer one only this often.
+const HOLD_SECONDS: f64 = 1.0;
+
+#[derive(Default)]
+pub struct State {
+    pub chosen: Option<Tick>,
+    followed: Option<(Tick, f64)>,
+    /// The milliseconds on show; all of the frame if absent.
+    span: Option<[f64; 2]>,
+}
+
+impl State {
+    pub fn choose(&mut self, tick: Option<Tick>) {
+        (self.chosen, self.span) = (tick, None);
+    }
+}
+
+fn length(tick: &Tick) -> f64 {
+    tick.profile.as_ref().map_or(0.0, |frame| frame.duration_ns() as f64 / 1e6)
+}
+
+impl App {
+    pub(super) fn profiler_tab(&mut self, ui: &mut Ui) {
+        let (history, now): (Vec<Tick>, _) =
+            (self.live.shared.history.lock().iter().cloned().collect(), ui.input(|input| input.time));
+        ui.horizontal(|ui| self.profiler_controls(ui, &history));
+        let state = &mut self.tabs.profiler;
+        if state.followed.as_ref().is_none_or(|(_, since)| now - since > HOLD_SECONDS) {
+            state.followed = history.last().map(|tick| (tick.clone(), now));
+        }
+        let tick = state.chosen.as_ref().or(state.followed.as_ref().map(|(tick, _)| tick));
+        let Some((frame, whole)) = tick.and_then(|tick| Some((tick.profile.clone()?, length(tick)))) else {
+            return widgets::hint(ui, "Scopes appear here as frames run.");
+        };
+        let (lanes, experiment) = (profile::lanes(&frame), &self.session.experiment);
+        let colour = |scope: &profile::Scope| {
+            if scope.detail.is_empty() {
+                Color32::from_rgb(132, 144, 166)
+            } else {
+                theme::series(experiment.colour_of(&scope.detail))
+            }
+        };
+        egui::ScrollArea::vertical()
+            .auto_shrink(false)
+            .scroll_source(egui::scroll_area::ScrollSource::SCROLL_BAR)
+            .show(ui, |ui| flame_graph(ui, &lanes, &mut state.span, whole, colour));
+    }
+
+    fn profiler_controls(&mut self, ui: &mut Ui, history: &[Tick]) {
+        let state = &mut self.tabs.profiler;
+        if ui
+            .selectable_label(state.chosen.is_none(), "Latest")
+            .on_hover_text("Follow the newest frame")
+            .clicked()
+        {
+            state.choose(None);
+        }
+        let describe = |tick: &Tick| format!("frame {}: {}", tick.frame, format::time(length(tick)));
+        let mut slowest: Vec<&Tick> = history.iter().collect();
+        slowest.sort_by(|a, b| length(b).total_cmp(&length(a)));
+        for (name, ticks) in [("Recent", history.iter().rev().collect()), ("Slowest", slowest)] {
+            widgets::drop_down(
+                ui,
+                &format!("{name} frames"),
+                name,
+                "Choose a frame to look at",
+                90.0,
+                |ui| {
+                    for tick in ticks.into_iter().take(20) {
+                        if ui
+                            .selectable_label(false, describe(tick))
+                            .on_hover_text("Show its scopes")
+                            .clicked()
+                        {
+                            state.choose(Some(tick.clone()));
+                        }
+                    }
+                },
+            );
+        }
+        state
+            .chosen
+            .as_ref()
+            .or(state.followed.as_ref().map(|(tick, _)| tick))
+            .iter()
+            .for_each(|tick| _ = ui.monospace(describe(tick)));
+        ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
+            let mut serves = self.chores.server.is_some();
+            if ui
+                .checkbox(&mut serves, "Serve")
+                .on_hover_text(format!("Serve to puffin_viewer on {}", profile::ADDRESS))
+                .changed()
+            {
+                self.serve_puffin(serves);
+            }
+            if widgets::button(ui, "Save…", "The recent and slowest frames, as a .puffin file") {
+                self.ask_for(Target::Profile);
+            }
+        });
+    }
+}
+
+fn flame_graph(
+    ui: &mut Ui,
+    lanes: &[(String, Vec<profile::Scope>)],
+    span: &mut Option<[f64; 2]>,
+    whole: f64,
+    colour: impl Fn(&profile::Scope) -> Color32,
+) {
+    let depth =
+        |scopes: &[profile::Scope]| scopes.iter().map(|scope| scope.depth + 1).max().unwrap_or(1) as f32;
+    let height = lanes.iter().map(|(_, scopes)| depth(scopes) * ROW + 3.0).sum::<f32>();
+    let (rect, response) =
+        ui.allocate_exact_size(vec2(ui.available_width(), height), Sense::CLICK | Sense::DRAG);
+    response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Image, true, "Flame graph"));
+    let graph = rect.with_min_x(rect.left() + NAMES_WIDTH);
+    let [mut start, mut end] = span.unwrap_or([0.0, whole.max(1e-3)]);
+    let zoom = f64::from(ui.input(|input| (-input.smooth_scroll_delta.y / 200.0).exp()));
+    if let Some(pointer) = response.hover_pos().filter(|_| zoom != 1.0 || response.dragged()) {
+        let per_point = (end - start) / f64::from(graph.width());
+        let (fixed, shift) = (
+            start + f64::from(pointer.x - graph.left()) * per_point,
+            f64::from(response.drag_delta().x) * per_point,
+        );
+        let zoom = zoom
+            .clamp(1e-3 / (end - start), (2.0 * whole / (end - start)).max(1.0).max(1e-3 / (end - start)));
+        [start, end] = [start, end].map(|time| fixed + (time - fixed) * zoom - shift);
+        *span = Some([start, end]);
+    }
+    span.take_if(|_| response.double_clicked());
+
+    let (palette, painter, mut top) = (palette(ui), ui.painter().with_clip_rect(graph), rect.top());
+    let x =
+        |time: f64| graph.left() + ((time - start) / (end - start)).clamp(-0.01, 1.01) as f32 * graph.width();
+    let mut tip = "The wheel zooms, a drag pans, and a double click shows all.".to_owned();
+    for (name, scopes) in lanes {
+        ui.painter().text(
+            pos2(rect.left(), top + ROW / 2.0),
+            Align2::LEFT_CENTER,
+            name,
+            FontId::proportional(11.5),
+            palette.dim,
+        );
+        painter.rect_filled(
+            Rect::from_x_y_ranges(graph.x_range(), top..=top + depth(scopes) * ROW - 1.0),
+            2,
+            palette.page,
+        );
+        for scope in scopes {
+            let corner = pos2(x(scope.span[0]), top + scope.depth as f32 * ROW);
+            let bar =
+                Rect::from_min_size(corner, vec2((x(scope.span[1]) - corner.x - 1.0).max(1.0), ROW - 1.0));
+            let text =
+                format!("{} {} {}", scope.name, scope.detail, format::time(scope.span[1] - scope.span[0]))
+                    .replace("  ", " ");
+            painter.rect_filled(
+                bar,
+                3,
+                colour(scope).gamma_multiply(if matches!(&*scope.name, "upload" | "readback") {
+                    0.7
+                } else {
+                    1.0
+                }),
+            );
+            if bar.width() > 28.0 {
+                painter.with_clip_rect(bar.shrink(1.0)).text(
+                    bar.left_center() + vec2(4.0, 0.0),
+                    Align2::LEFT_CENTER,
+                    &text,
+                    FontId::proportional(11.5),
+                    Color32::BLACK,
+                );
+            }
+            if response.hover_pos().is_some_and(|pointer| bar.expand2(vec2(1.5, 0.0)).contains(pointer)) {
+                tip = text;
+            }
+        }
+        top += depth(scopes) * ROW + 3.0;
+    }
+    response.on_hover_text_at_pointer(tip);
+}

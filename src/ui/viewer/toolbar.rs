@@ -1,0 +1,132 @@
+//! The row of controls above the panes, and the readout below them.
+
+use egui::{Align, RichText, Ui};
+
+use crate::measure::format;
+use crate::ui::document::{Layout, Zoom};
+use crate::ui::presenter::Presented;
+use crate::ui::widgets::{self, button, drop_down, icon};
+use crate::ui::{App, theme};
+use crate::view::DifferenceMode;
+
+const LAYOUTS: [(Layout, &str, &str); 5] = [
+    (Layout::SideBySide, "Side by side", "The outputs and the difference in a row"),
+    (Layout::Grid, "Grid", "The same, in as many rows as makes them largest"),
+    (Layout::Wipe, "Wipe", "Two variants in one pane, with a divide to drag"),
+    (Layout::Flicker, "Flicker", "Two variants in turn, so that whatever differs moves"),
+    (Layout::Difference, "Difference", "The difference alone"),
+];
+
+const MODES: [(DifferenceMode, &str, &str); 4] = [
+    (DifferenceMode::Absolute, "Absolute", "The size of the error"),
+    (DifferenceMode::Signed, "Signed", "Red where the variant is higher, blue where it is lower"),
+    (DifferenceMode::Relative, "Relative", "The error over the baseline's value"),
+    (DifferenceMode::Threshold, "Threshold", "Only where the error is over a threshold, which the gain sets"),
+];
+
+/// A drop-down over a table of choices.
+fn pick<T: PartialEq + Copy>(ui: &mut Ui, name: &str, width: f32, current: &mut T, all: &[(T, &str, &str)]) {
+    let (_, shown, tip) = all.iter().copied().find(|(value, ..)| value == current).unwrap_or(all[0]);
+    drop_down(ui, name, shown, &format!("{name}: {tip}"), width, |ui| {
+        all.iter()
+            .for_each(|&(value, text, tip)| _ = ui.selectable_value(current, value, text).on_hover_text(tip));
+    });
+}
+
+impl App {
+    pub(super) fn toolbar(&mut self, ui: &mut Ui, presented: &Presented) {
+        egui::ScrollArea::horizontal().id_salt("toolbar").show(ui, |ui| {
+            ui.horizontal(|ui| {
+                ui.spacing_mut().item_spacing.x = 4.0;
+                let looks = &mut self.session.looks;
+                pick(ui, "Layout", 112.0, &mut looks.layout, &LAYOUTS);
+                let views: Vec<_> = self
+                    .session
+                    .experiment
+                    .views
+                    .iter()
+                    .enumerate()
+                    .map(|(index, name)| (index, name.as_str(), "What the panes show"))
+                    .collect();
+                if views.len() > 1 {
+                    pick(ui, "View", 92.0, &mut looks.output, &views);
+                }
+                ui.separator();
+                for (zoom, text, tip) in [
+                    (Zoom::Fit, "Fit", "Show the whole frame (F)"),
+                    (Zoom::Fill, "Fill", "Leave no part of a pane empty"),
+                ] {
+                    ui.selectable_value(&mut looks.zoom, zoom, text).on_hover_text(tip);
+                }
+                if ui
+                    .selectable_label(self.viewer.camera.0 == 1.0, "1:1")
+                    .on_hover_text("One pixel to one (Ctrl+0)")
+                    .clicked()
+                {
+                    self.zoom_to_one();
+                }
+                ui.toggle_value(&mut self.session.looks.normalise, "Normalise")
+                    .on_hover_text("Stretch the greys to the values that occur (N)");
+                ui.separator();
+                self.difference_controls(ui, presented);
+            });
+        });
+    }
+
+    fn difference_controls(&mut self, ui: &mut Ui, presented: &Presented) {
+        let looks = &mut self.session.looks;
+        let mode = looks.difference;
+        pick(ui, "Difference mode", 100.0, &mut looks.difference, &MODES);
+        looks.scale.take_if(|_| {
+            (mode == DifferenceMode::Relative) != (looks.difference == DifferenceMode::Relative)
+        });
+        let others = (0..presented.snapshot.entries.len()).map(Some);
+        let names: Vec<_> = [None]
+            .into_iter()
+            .chain(others)
+            .map(|index| (index, format!("against {}", presented.label(index))))
+            .collect();
+        let choices: Vec<_> = names
+            .iter()
+            .map(|(index, name)| (*index, name.as_str(), "What the difference is taken from"))
+            .collect();
+        pick(ui, "Baseline pane", 156.0, &mut looks.against, &choices);
+        if icon(ui, "−", "Less gain", "Halve the difference's gain (Shift+E)") {
+            self.change_gain(0.5);
+        }
+        if ui
+            .selectable_label(self.session.looks.scale.is_none(), "Auto gain")
+            .on_hover_text("Let the largest error set the gain")
+            .clicked()
+        {
+            self.session.looks.scale = self.session.looks.scale.xor(Some(self.difference().scale));
+        }
+        if icon(ui, "+", "More gain", "Double the difference's gain (E)") {
+            self.change_gain(2.0);
+        }
+        if button(ui, "Worst", "Pause, and go to the pixel with the largest error (W)") {
+            self.seek_worst();
+        }
+    }
+
+    pub(super) fn readout(&self, ui: &mut Ui, presented: &Presented) {
+        ui.with_layout(egui::Layout::left_to_right(Align::Center), |ui| {
+            let Some([x, y]) = self.viewer.focus() else {
+                ui.label(RichText::new("Hover for raw values. Click pins a pixel, the wheel zooms, a drag pans, a right drag marks a region.").small().weak());
+                return;
+            };
+            ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
+            ui.monospace(format!("{:<13}", format!("({x}, {y})")));
+            let value = |index| presented.view(index)?.values.at(x, y);
+            let baseline = value(self.session.looks.against);
+            for (index, entry) in presented.snapshot.entries.iter().enumerate() {
+                let Some(own) = value(Some(index)) else { continue };
+                widgets::dot(ui, theme::series(presented.snapshot.experiment.colour_of(&entry.spec)));
+                ui.monospace(format!("{} {:<10}", widgets::letter(index), own.to_string()));
+                let error = baseline.map(|baseline| format::number(own.minus(baseline).into())).unwrap_or_default();
+                ui.label(RichText::new(format!("off {error:<8}")).monospace().weak());
+            }
+            value(None).iter().for_each(|own| _ = ui.monospace(format!("{} {own}", presented.label(None))));
+        });
+    }
+}
