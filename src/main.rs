@@ -1,3 +1,11 @@
+/// macOS ends a program that opens the camera without having said why.
+#[cfg(target_os = "macos")]
+#[allow(unsafe_code)]
+#[used]
+#[unsafe(link_section = "__TEXT,__info_plist")]
+static INFO_PLIST: [u8; include_bytes!("../assets/Info.plist").len()] =
+    *include_bytes!("../assets/Info.plist");
+
 fn main() -> std::process::ExitCode {
     // Without a desktop session, Mesa's layer for choosing a GPU only prints errors about Wayland.
     if cfg!(target_os = "linux") && std::env::var_os("XDG_RUNTIME_DIR").is_none() {

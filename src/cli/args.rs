@@ -343,6 +343,11 @@ impl Window {
             None => {}
         }
         let is_plain = setup == Setup::default() && (self.opened.is_none() || file.is_some());
+        if !is_plain && file.is_some() {
+            return Err(crate::error::invalid!(
+                "a saved set-up brings its own settings; open it without other flags, or give a folder as --experiment"
+            ));
+        }
         if !is_plain {
             let experiment = match &self.experiment {
                 Some(name) => registry.find(name)?,

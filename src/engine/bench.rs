@@ -76,6 +76,11 @@ pub fn bench(
     let command = setup.command(&[vec!["bench".into(), experiment.address()], options.flags()].concat());
 
     let caches = if options.caches.is_empty() { &[Cache::Hot] } else { &options.caches[..] };
+    if options.frames.is_some() && options.sweeps.iter().any(|sweep| sweep.axis == "frame") {
+        return Err(crate::error::invalid!(
+            "--frames takes the mean over frames, so they cannot be swept too; give one of the two"
+        ));
+    }
     let points = sweep::points(experiment, setup, &options.sweeps)?;
     let (count, threads, first_race) = (points.len() * caches.len(), engine.threads(), report.races.len());
     for (index, (&cache, point)) in

@@ -141,7 +141,7 @@ impl Race {
     pub fn conditions(&self) -> String {
         let params: String = self.params.0.iter().map(|(name, value)| format!(", {name}={value}")).collect();
         let stop = self.stop.map(|stop| format!(", {}", stop.words())).unwrap_or_default();
-        format!("{}{params}, {} threads; {} rounds{stop}", self.source, self.threads, self.rounds)
+        format!("{}{params}, threads={}; rounds: {}{stop}", self.source, self.threads, self.rounds)
     }
 }
 

@@ -29,11 +29,14 @@ pub fn answer(results: &[Measurement], max_error: Option<f64>) -> Answer {
     let (kernel, total): (Clock, Clock) = (|result| &result.kernel_ms, |result| &result.total_ms);
     let (resident, round_trip) = (fastest(kernel), fastest(total));
     let sentence = match resident.zip(round_trip) {
+        None if results.iter().any(|result| result.detail.software_adapter) => {
+            "No variant can be recommended: times on a software adapter say nothing about GPUs.".into()
+        }
         None => "No variant can be recommended.".into(),
         Some((best, _)) if best.kernel_ms.samples.len() < MIN_ROUNDS => {
             format!(
                 "Can't tell in under {MIN_ROUNDS} rounds; allow more seconds. So far {} leads.",
-                case_for(best, results, &eligible, kernel)
+                best.detail.label
             )
         }
         Some((a, b)) if a.variant == b.variant => {

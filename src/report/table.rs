@@ -86,7 +86,7 @@ mod tests {
         fn no_cell_can_add_a_column_a_row_or_a_tag(cell in "[|\\\\<>\n\r`a\u{1b}]{0,12}") {
             let table = Table { rows: vec![vec![cell]], ..Table::new(&["name"]) };
             let row = table.markdown().lines().skip(2).collect::<Vec<_>>().join("\n").replace("\\\\", "").replace("\\|", "");
-            prop_assert!(row.matches('|').count() == 2 && !row.contains(['<', '\n', '\u{1b}']));
+            prop_assert!(row.matches('|').count() == 2 && !row.contains(['<', '\n', '\x1b']));
         }
     }
 }

@@ -24,6 +24,7 @@ struct Video {
     height: usize,
     pix_fmt: String,
     color_space: String,
+    color_range: String,
     avg_frame_rate: String,
     sample_aspect_ratio: String,
     nb_frames: String,
@@ -41,9 +42,10 @@ pub fn is_high_definition(size: Size) -> bool {
     size.width >= 1280 || size.height > 576
 }
 
-pub fn open(path: &Path, container: &'static str) -> Result<Box<dyn Clip>> {
+/// `note` is what is already known to be wrong with the file.
+pub fn open(path: &Path, container: &'static str, note: Option<String>) -> Result<Box<dyn Clip>> {
     let (video, seconds) = probe(path, container).map_err(|cause| Error::reading(path, cause))?;
-    let mut info = Info::new(None, fraction(&video.avg_frame_rate, '/').unwrap_or(0.0));
+    let mut info = Info { note, ..Info::new(None, fraction(&video.avg_frame_rate, '/').unwrap_or(0.0)) };
     info.frames = video
         .nb_frames
         .parse()
@@ -104,7 +106,7 @@ fn complaint(errors: &[u8]) -> String {
 }
 
 fn probe(path: &Path, container: &str) -> Result<(Video, Option<f64>)> {
-    let entries = "stream=width,height,pix_fmt,color_space,avg_frame_rate,sample_aspect_ratio,nb_frames:format=duration";
+    let entries = "stream=width,height,pix_fmt,color_space,color_range,avg_frame_rate,sample_aspect_ratio,nb_frames:format=duration";
     let output = command("ffprobe", path, container)
         .args(["-select_streams", "V:0", "-of", "json", "-show_entries", entries])
         .output();
@@ -127,18 +129,23 @@ struct Decoder {
     child: Child,
     pictures: BufReader<ChildStdout>,
     errors: Option<JoinHandle<Vec<u8>>>,
+    /// ffmpeg takes deep limited-range white to 255 × 256, not to 65535.
+    falls_short: bool,
 }
 
 impl Decoder {
     fn start(path: &Path, container: &str, video: &Video, first: usize) -> Result<Self> {
         let is_deep = video.pix_fmt.ends_with("le") || video.pix_fmt.ends_with("be");
-        let (codec, pixels) =
-            match (["gray", "mono", "ya"].iter().any(|grey| video.pix_fmt.starts_with(grey)), is_deep) {
-                (true, true) => ("pgm", "gray16be"),
-                (true, false) => ("pgm", "gray"),
-                (false, true) => ("ppm", "rgb48be"),
-                (false, false) => ("ppm", "rgb24"),
-            };
+        let is_any_of = |formats: &[&str]| formats.iter().any(|format| video.pix_fmt.starts_with(format));
+        let has_alpha = is_any_of(&["yuva", "rgba", "bgra", "argb", "abgr", "gbrap", "ya"]);
+        let (codec, pixels) = match (is_any_of(&["gray", "mono"]), is_deep) {
+            (_, true) if has_alpha => ("pam", "rgba64be"),
+            (_, false) if has_alpha => ("pam", "rgba"),
+            (true, true) => ("pgm", "gray16be"),
+            (true, false) => ("pgm", "gray"),
+            (false, true) => ("ppm", "rgb48be"),
+            (false, false) => ("ppm", "rgb24"),
+        };
         let is_untagged = matches!(&*video.color_space, "" | "unknown") && !video.pix_fmt.starts_with("yuvj");
         let matrix = if is_untagged && is_high_definition(Size { width: video.width, height: video.height }) {
             "bt709"
@@ -150,9 +157,12 @@ impl Decoder {
         } else {
             "iw"
         };
-        // ffmpeg's quick path to RGB has only eight bits, and mishandles odd sizes.
+        // ffmpeg's quickest path to RGB is a level too dark. Repeating chroma, as it does, halves
+        // the cost of the accurate one.
         let is_odd = (video.width | video.height) % 2 == 1;
-        let flags = if is_deep || is_odd { "bicubic+accurate_rnd+full_chroma_int" } else { "bicubic" };
+        let scaler = if is_deep || is_odd || width != "iw" { "bicubic" } else { "neighbor" };
+        let flags = format!("{scaler}+accurate_rnd+full_chroma_int");
+        let falls_short = is_deep && is_any_of(&["yuv"]) && video.color_range != "pc";
         // Counting frames is slower than seeking by time, but gives the same frame every time.
         let filters =
             format!("select=gte(n\\,{first}),scale={width}:ih:in_color_matrix={matrix}:flags={flags}");
@@ -182,7 +192,7 @@ impl Decoder {
             let _ = std::io::copy(&mut errors, &mut std::io::sink());
             first_errors
         });
-        Ok(Self { child, pictures: BufReader::new(pictures), errors: Some(errors) })
+        Ok(Self { child, pictures: BufReader::new(pictures), errors: Some(errors), falls_short })
     }
 }
 
@@ -193,7 +203,17 @@ impl Iterator for Decoder {
         if self.pictures.fill_buf().is_ok_and(|waiting| !waiting.is_empty()) {
             let image = vetted(PnmDecoder::new(&mut self.pictures))
                 .and_then(|decoder| DynamicImage::from_decoder(decoder).map_err(explain));
-            return Some(image.and_then(Picture::from_image));
+            return Some(image.and_then(|mut image| {
+                if let (DynamicImage::ImageRgb16(_) | DynamicImage::ImageRgba16(_), true) =
+                    (&image, self.falls_short)
+                {
+                    let mut rgba = image.into_rgba16();
+                    let colours = rgba.pixels_mut().flat_map(|pixel| &mut pixel.0[..3]);
+                    colours.for_each(|value| *value = value.saturating_add(*value >> 8));
+                    image = rgba.into();
+                }
+                Picture::from_image(image)
+            }));
         }
         let errors = self.errors.take()?.join().ok()?;
         let succeeded = self.child.wait().is_ok_and(|status| status.success());

@@ -103,6 +103,6 @@ fn open_clip(path: &Path) -> Result<Box<dyn Clip>> {
     match sniff::kind_of(path)? {
         Kind::Image(format) => still::open(path, format),
         Kind::Y4m => y4m::open(path),
-        Kind::Video(container) => ffmpeg::open(path, container),
+        Kind::Video(container) => ffmpeg::open(path, container, None),
     }
 }

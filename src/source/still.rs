@@ -18,6 +18,9 @@ use crate::files;
 const MAX_JPEG_BYTES: u64 = 512 << 20;
 
 pub fn open(path: &Path, format: ImageFormat) -> Result<Box<dyn Clip>> {
+    if format == ImageFormat::Png && is_deep_apng(path) {
+        return ffmpeg::open(path, "apng", None);
+    }
     let rate = contain("the decoder", || {
         let mut frames = animation(path, format)?.into_iter().flatten();
         let delay = frames
@@ -47,6 +50,13 @@ pub fn read(path: &Path, format: ImageFormat) -> Result<Picture> {
     let picture = contain("the decoder", || match (format, jpeg) {
         (_, Some(bytes)) => decode_jpeg(&bytes),
         (ImageFormat::Tiff, _) => decode_tiff(path),
+        // `image` reads only EXRs that have R, G and B.
+        (ImageFormat::OpenExr, _) => {
+            decode(reader(path)?, format).or_else(|cause| match cause.to_string().contains("rgb channels") {
+                true => ffmpeg::still(path, "exr_pipe"),
+                false => Err(cause),
+            })
+        }
         _ => decode(reader(path)?, format),
     });
     picture.map_err(|cause| Error::reading(path, cause))
@@ -102,6 +112,15 @@ pub fn explain(cause: ImageError) -> Error {
         ImageError::Unsupported(cause) => Error::Unavailable(cause.to_string()),
         cause => invalid!("it is cut off or damaged ({})", cause.to_string().trim()),
     }
+}
+
+/// `image` animates only eight bits.
+fn is_deep_apng(path: &Path) -> bool {
+    let decoder = reader(path).and_then(|input| vetted(PngDecoder::with_limits(input, limits())));
+    decoder.is_ok_and(|png| {
+        png.is_apng().unwrap_or(false)
+            && png.color_type().bytes_per_pixel() > png.color_type().channel_count()
+    })
 }
 
 fn animation(path: &Path, format: ImageFormat) -> Result<Option<Frames<'static>>> {

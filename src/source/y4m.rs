@@ -35,26 +35,20 @@ pub fn open(path: &Path) -> Result<Box<dyn Clip>> {
         .filter(|_| text.ends_with('\n'))
         .ok_or_else(|| refuse(&"its y4m header is cut off or has no size"))?;
     let size = Size::new(width, height).map_err(|cause| refuse(&cause))?;
-    let Some((decoder, format)) =
-        decoder(path).ok().and_then(|decoder| Format::of(&decoder, size).map(|format| (decoder, format)))
-    else {
-        return ffmpeg::open(path, "yuv4mpegpipe");
-    };
-
-    let (content, frame_bytes) = (
-        file.metadata().map_or(0, |found| found.len()).saturating_sub(header.len() as u64),
-        format.bytes() as u64 + FRAME_MARKER_BYTES,
-    );
+    let content = file.metadata().map_or(0, |found| found.len()).saturating_sub(header.len() as u64);
+    let layout = text.split_whitespace().find_map(|field| field.strip_prefix('C')).unwrap_or("420");
+    let frame_bytes = frame_bytes(layout, size) as u64 + FRAME_MARKER_BYTES;
     let frames = (content / frame_bytes) as usize;
     if frames == 0 {
         return Err(refuse(&"it is cut off before the end of its first frame"));
     }
-    let rate = decoder.get_framerate();
-    let mut info = Info::new(Some(frames), rate.num as f64 / rate.den as f64);
-    // Frame markers may carry a few parameters, so only a larger remainder is a part of a frame.
-    if content % frame_bytes > 0 && !has_frame_parameters(path) {
-        info.note = Some(format!("the clip is cut off after {frames} whole frames, and plays that far"));
-    }
+    // Neither decoder tells a cut-off frame from a clean end.
+    let is_cut = content % frame_bytes > 0 && !has_frame_parameters(path);
+    let note = is_cut.then(|| format!("the clip is cut off after {frames} whole frames, and plays that far"));
+    let common =
+        decoder(path).ok().and_then(|decoder| Some((decoder.get_framerate(), Format::of(&decoder, size)?)));
+    let Some((rate, format)) = common else { return ffmpeg::open(path, "yuv4mpegpipe", note) };
+    let info = Info { note, ..Info::new(Some(frames), rate.num as f64 / rate.den as f64) };
     let path = path.to_owned();
     Ok(Box::new(Rewinding::new(info, move |start| -> Result<Stream> {
         let mut decoder = self::decoder(&path)?;
@@ -67,6 +61,20 @@ pub fn open(path: &Path) -> Result<Box<dyn Clip>> {
             Err(cause) => Some(Err(invalid!("a y4m frame is damaged: {cause}"))),
         })))
     })))
+}
+
+/// `layout` is the header's C field, such as `420jpeg`, `444p10` or `mono16`.
+fn frame_bytes(layout: &str, Size { width, height }: Size) -> usize {
+    let chroma = match layout.get(..3) {
+        _ if layout == "444alpha" => 3 * width * height,
+        Some("444") => 2 * width * height,
+        Some("422") => 2 * width.div_ceil(2) * height,
+        Some("411") => 2 * width.div_ceil(4) * height,
+        Some("mon") => 0,
+        _ => 2 * width.div_ceil(2) * height.div_ceil(2),
+    };
+    let is_deep = ["9", "10", "12", "14", "16"].iter().any(|bits| layout.ends_with(bits));
+    (width * height + chroma) << usize::from(is_deep)
 }
 
 fn decoder(path: &Path) -> Result<y4m::Decoder<BufReader<File>>> {
@@ -92,13 +100,6 @@ impl Format {
         };
         let full_range = String::from_utf8_lossy(decoder.get_raw_params()).contains("XCOLORRANGE=FULL");
         Some(Self { size, bits: decoder.get_bit_depth(), subsampling, full_range })
-    }
-
-    fn bytes(&self) -> usize {
-        let chroma = self
-            .subsampling
-            .map_or(0, |[across, down]| self.size.width.div_ceil(across) * self.size.height.div_ceil(down));
-        (self.size.pixels() + 2 * chroma) * self.bits.div_ceil(8)
     }
 
     fn convert(&self, planes: [&[u8]; 3]) -> Result<Picture> {

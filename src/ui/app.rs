@@ -64,10 +64,15 @@ impl App {
             session.trusted.extend(setup.variants.iter().map(|spec| EntrantSpec::parse(spec).base.into()));
             session.set_source(setup.source.clone());
         }
+        let is_restored = launch.setup.is_none() && !state.steps.is_empty();
         let first =
             launch.setup.map(|race| Step { race, ..Step::default() }).or(state.steps.into_iter().next());
         if let Some(Err(cause)) = first.map(|step| session.apply(&step)) {
             problem = Some(cause.to_string());
+        }
+        if !is_restored {
+            session.looks.selected =
+                super::session::most_telling(&session.experiment, &session.setup.variants);
         }
         session.revise_order();
 
@@ -117,6 +122,11 @@ impl App {
             .as_ref()
             .map(|presented| &*presented.snapshot)
             .filter(|snapshot| snapshot.generation == self.session.order.generation)
+    }
+
+    /// How many rounds have run since the set-up last changed.
+    pub fn rounds(&self) -> u64 {
+        self.live.shared.history.lock().back().map_or(0, |tick| tick.serial + 1)
     }
 
     pub fn setup(&self) -> &Setup {

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::document::{Looks, Step};
+use crate::compare::Fidelity;
 use crate::data::Params;
 use crate::engine::Setup;
 use crate::error::Result;
@@ -30,6 +31,16 @@ pub struct Session {
     /// What each experiment was left at.
     left_at: HashMap<String, (Vec<String>, Params)>,
     pub order: Order,
+}
+
+/// The variant whose difference is most worth seeing: one that gives up accuracy, or else the last.
+pub fn most_telling(experiment: &Experiment, variants: &[String]) -> usize {
+    let is_inexact = |name: &String| {
+        experiment
+            .variant(name)
+            .is_ok_and(|variant| matches!(variant.fidelity, Fidelity::Flawed | Fidelity::Approximate))
+    };
+    variants.iter().position(is_inexact).unwrap_or(variants.len().saturating_sub(1))
 }
 
 impl Session {
@@ -128,7 +139,7 @@ impl Session {
         self.setup.inputs.clear();
         self.looks = Looks {
             layout: self.looks.layout,
-            selected: self.setup.variants.len().saturating_sub(1),
+            selected: most_telling(&experiment, &self.setup.variants),
             ..Looks::default()
         };
         self.adopt(experiment);

@@ -7,7 +7,7 @@ use egui::{Align, Layout, Ui};
 use super::App;
 use super::actions::Notice;
 use super::dialogs::{Dialog, Target};
-use super::widgets::{self, button, icon};
+use super::widgets::{self, Transport, button, icon, transport};
 use crate::data::Size;
 use crate::report::tables;
 use crate::source::{Source, scene};
@@ -115,18 +115,14 @@ impl App {
 
     fn transport(&mut self, ui: &mut Ui) {
         let paused = self.session.playback.paused;
-        if icon(ui, "⏮", "Step back", "One frame back (←)") {
+        if transport(ui, Transport::Back, "Step back", "One frame back (←)") {
             self.step_frame(false);
         }
-        if icon(
-            ui,
-            if paused { "⏵" } else { "⏸" },
-            if paused { "Play" } else { "Pause" },
-            "Pause or play (Space)",
-        ) {
+        let (symbol, name) = if paused { (Transport::Play, "Play") } else { (Transport::Pause, "Pause") };
+        if transport(ui, symbol, name, "Pause or play (Space)") {
             self.session.playback.paused = !paused;
         }
-        if icon(ui, "⏭", "Step forward", "One frame on (→)") {
+        if transport(ui, Transport::Forward, "Step forward", "One frame on (→)") {
             self.step_frame(true);
         }
         let mut frame = self.frame_index();
@@ -135,7 +131,7 @@ impl App {
             .source
             .frames
             .map_or((frame + 1).next_multiple_of(600), |frames| frames.saturating_sub(1));
-        ui.spacing_mut().slider_width = (ui.available_width() - 790.0).clamp(50.0, 220.0);
+        ui.spacing_mut().slider_width = (ui.available_width() - 830.0).clamp(50.0, 220.0);
         let slider = egui::Slider::new(&mut frame, 0..=last.max(1))
             .show_value(false)
             .clamping(egui::SliderClamping::Never)
@@ -145,7 +141,7 @@ impl App {
             self.session.playback.paused = true;
             self.session.seek(frame);
         }
-        let menu = ui.menu_button("🔁", |ui| {
+        let menu = ui.menu_button("Loop", |ui| {
             let mut loops = !self.session.playback.stop_at_end;
             ui.checkbox(&mut loops, "Loop").on_hover_text("Start again at the end of a clip");
             self.session.playback.stop_at_end = !loops;
@@ -184,7 +180,7 @@ impl App {
             self.dialog = Some(Dialog::Keys);
         }
         let is_dark = ui.visuals().dark_mode;
-        if icon(ui, if is_dark { "☀" } else { "🌙" }, "Theme", "Switch between light and dark") {
+        if icon(ui, if is_dark { "Light" } else { "Dark" }, "Theme", "Switch between light and dark") {
             self.dark = Some(!is_dark);
         }
         ui.menu_button("Export", |ui| self.exports(ui)).response.on_hover_text("Save or copy what you see");

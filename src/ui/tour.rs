@@ -5,7 +5,7 @@ use egui::{RichText, Ui};
 use super::document::{Looks, Step, Zoom};
 use super::theme::{self, palette};
 use super::{App, widgets};
-use crate::compare::Fidelity;
+
 use crate::data::{Params, Size};
 use crate::engine::Setup;
 use crate::engine::results::Measurement;
@@ -25,13 +25,9 @@ pub struct Tour {
 
 fn step(experiment: &Experiment, question: &Question) -> Step {
     let variants: Vec<String> = question.variants.iter().map(|&name| name.into()).collect();
-    let is_inexact = |name: &String| {
-        experiment
-            .variant(name)
-            .is_ok_and(|variant| matches!(variant.fidelity, Fidelity::Flawed | Fidelity::Approximate))
-    };
+
     let view = Looks {
-        selected: variants.iter().position(is_inexact).unwrap_or(1),
+        selected: super::session::most_telling(experiment, &variants),
         normalise: question.normalise,
         zoom: Zoom::Fill,
         ..Looks::default()

@@ -22,6 +22,34 @@ pub fn icon(ui: &mut Ui, glyph: &str, name: &str, tip: &str) -> bool {
     named(ui.add(egui::Button::new(glyph).min_size(vec2(30.0, 22.0))), name, tip).clicked()
 }
 
+#[derive(Clone, Copy)]
+pub enum Transport {
+    Back,
+    Play,
+    Pause,
+    Forward,
+}
+
+/// Drawn, since no font that is shipped has these symbols.
+pub fn transport(ui: &mut Ui, symbol: Transport, name: &str, tip: &str) -> bool {
+    let response = named(ui.add(egui::Button::new("").min_size(vec2(30.0, 22.0))), name, tip);
+    let (centre, ink) = (response.rect.center(), palette(ui).ink);
+    let bar = |x: f32| {
+        ui.painter().rect_filled(egui::Rect::from_center_size(centre + vec2(x, 0.0), vec2(2.5, 10.0)), 0, ink)
+    };
+    let arrow = |base: f32, tip: f32| {
+        let corners = [vec2(base, -5.0), vec2(tip, 0.0), vec2(base, 5.0)].map(|corner| centre + corner);
+        ui.painter().add(egui::Shape::convex_polygon(corners.into(), ink, egui::Stroke::NONE))
+    };
+    match symbol {
+        Transport::Back => _ = (bar(-4.0), arrow(5.0, -3.0)),
+        Transport::Play => _ = arrow(-4.0, 5.0),
+        Transport::Pause => _ = (bar(-2.5), bar(2.5)),
+        Transport::Forward => _ = (arrow(-5.0, 3.0), bar(4.0)),
+    }
+    response.clicked()
+}
+
 /// A row of choices, each with its name and tooltip.
 pub fn choices<T: PartialEq + Copy>(ui: &mut Ui, current: &mut T, all: &[(T, &str, &str)]) {
     ui.scope(|ui| {

@@ -91,6 +91,11 @@ impl Entrant {
         let hash = files::sha256(&content)[..12].into();
         let mut entrant = Self { spec: text.into(), hash, ..Self::plain(variant) };
         for option in spec.options {
+            if experiment.params.iter().any(|param| option.split('=').next() == Some(&param.name)) {
+                return Err(invalid!(
+                    "{text}: that is a parameter, which all variants share; use --set {option}"
+                ));
+            }
             entrant.apply(option)?;
         }
         Ok(entrant)

@@ -224,7 +224,7 @@ impl Experiment {
             job = job.with(name, Arc::clone(array));
             // What was known about the frame says nothing about this array.
             job.context.clear();
-            job.note = Some("with the user's own input arrays".into());
+            job.note = Some("the user's own input arrays".into());
         }
         self.task(job)
     }

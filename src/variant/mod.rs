@@ -132,7 +132,8 @@ impl Variant {
         Self { summary: header.summary, bound: header.bound.unwrap_or_default(), code, ..variant }
     }
 
-    pub(crate) fn backend(&self) -> Backend {
+    #[doc(hidden)]
+    pub fn backend(&self) -> Backend {
         if matches!(self.implementation, Implementation::Wgsl(_)) { Backend::Gpu } else { Backend::Cpu }
     }
 

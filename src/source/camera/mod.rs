@@ -2,6 +2,8 @@
 
 mod convert;
 mod native;
+#[cfg(target_os = "linux")]
+mod v4l2;
 
 use std::sync::Arc;
 use std::thread::JoinHandle;

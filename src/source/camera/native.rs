@@ -61,6 +61,8 @@ fn find() -> Vec<Found> {
 }
 
 fn connect(index: &CameraIndex, wanted: RequestedFormatType) -> Result<nokhwa::Camera, Fault> {
+    #[cfg(target_os = "linux")]
+    super::v4l2::leave_fractional_rate(index);
     let formats = ENCODINGS.map(|(format, _)| format);
     nokhwa::Camera::new(index.clone(), RequestedFormat::with_formats(wanted, &formats)).map_err(classify)
 }
@@ -68,6 +70,8 @@ fn connect(index: &CameraIndex, wanted: RequestedFormatType) -> Result<nokhwa::C
 fn modes(index: &CameraIndex) -> Result<Vec<Mode>, Fault> {
     let formats = connect(index, RequestedFormatType::None)?.compatible_camera_formats().map_err(classify)?;
     let mut modes: Vec<Mode> = formats.into_iter().filter_map(mode_of).collect();
+    #[cfg(target_os = "linux")]
+    super::v4l2::keep_true_modes(index, &mut modes);
     modes.sort_by_key(Mode::rank);
     modes.dedup();
     Ok(modes)

@@ -73,7 +73,11 @@ fn source(ui: &mut Ui, side: usize, text: &str) {
     egui::Frame::new().fill(ui.visuals().extreme_bg_color).corner_radius(6).inner_margin(8).show(ui, |ui| {
         egui::ScrollArea::both().id_salt(side).auto_shrink(false).min_scrolled_height(20.0).show(ui, |ui| {
             // WGSL's keywords and comments are near enough to Rust's.
-            let job = highlight(ui.ctx(), ui.style(), &CodeTheme::from_style(ui.style()), text, "rs");
+            let mut job = highlight(ui.ctx(), ui.style(), &CodeTheme::from_style(ui.style()), text, "rs");
+            // The stock light colours are too pale for a projector.
+            for section in job.sections.iter_mut().filter(|_| !ui.visuals().dark_mode) {
+                section.format.color = section.format.color.lerp_to_gamma(egui::Color32::BLACK, 0.42);
+            }
             ui.add(egui::Label::new(job).extend().selectable(true));
         });
     });

@@ -23,7 +23,12 @@ pub fn plot(name: &str) -> Plot<'_> {
         .allow_scroll(false)
         .allow_boxed_zoom(false)
         .allow_axis_zoom_drag(false);
-    fixed.legend(legend).show_background(false).y_axis_min_width(62.0).grid_spacing(18.0..=260.0)
+    fixed
+        .legend(legend)
+        .show_background(false)
+        .grid_color(egui::Color32::from_rgba_unmultiplied(128, 136, 152, 70))
+        .y_axis_min_width(62.0)
+        .grid_spacing(18.0..=260.0)
 }
 
 /// A plot whose y is log10 of milliseconds, so that variants far apart can share it.

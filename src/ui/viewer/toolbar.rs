@@ -39,7 +39,7 @@ impl App {
             ui.horizontal(|ui| {
                 ui.spacing_mut().item_spacing.x = 4.0;
                 let looks = &mut self.session.looks;
-                pick(ui, "Layout", 112.0, &mut looks.layout, &LAYOUTS);
+                pick(ui, "Layout", 124.0, &mut looks.layout, &LAYOUTS);
                 let views: Vec<_> = self
                     .session
                     .experiment
@@ -84,13 +84,13 @@ impl App {
         let names: Vec<_> = [None]
             .into_iter()
             .chain(others)
-            .map(|index| (index, format!("against {}", presented.label(index))))
+            .map(|index| (index, format!("vs {}", presented.label(index))))
             .collect();
         let choices: Vec<_> = names
             .iter()
             .map(|(index, name)| (*index, name.as_str(), "What the difference is taken from"))
             .collect();
-        pick(ui, "Baseline pane", 156.0, &mut looks.against, &choices);
+        pick(ui, "Baseline pane", 146.0, &mut looks.against, &choices);
         if icon(ui, "−", "Less gain", "Halve the difference's gain (Shift+E)") {
             self.change_gain(0.5);
         }

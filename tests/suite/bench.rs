@@ -1,0 +1,182 @@
+//! `bench`, `compare` and `report`. Nothing here depends on how fast anything is.
+
+use kernelscope::Registry;
+use kernelscope::engine::bench::{Options, bench};
+use kernelscope::engine::results::Report;
+use kernelscope::engine::{Hardware, Setup};
+use kernelscope::measure::{Stop, Summary};
+use kernelscope::report::Format;
+
+use crate::support::{Sandbox, engine, has_gpu, in_repository};
+
+fn fixture() -> Report {
+    Report::read(&in_repository("tests/fixtures/result-schema-1.json")).unwrap()
+}
+
+#[test]
+fn results_come_in_the_order_asked_with_the_public_fields() {
+    let sandbox = Sandbox::new();
+    sandbox.expect("bench stencil --variants cpu-simd,cpu-assumed-stride,cpu-simd --set row_padding=1 --size 64x48 --seconds 0.2 --json r.json", 0, "flawed");
+    let report = sandbox.json("r.json");
+    let results = report["results"].as_array().unwrap();
+    assert_eq!(
+        results.iter().map(|result| result["variant"].as_str().unwrap()).collect::<Vec<_>>(),
+        ["cpu-simd", "cpu-assumed-stride", "cpu-simd"]
+    );
+    assert_eq!((report["schema"].as_u64(), results[0]["width"].as_u64()), (Some(1), Some(64)));
+    assert!(results[0]["versus_baseline"].is_null() && results[0]["versus_baseline_total"].is_null());
+    assert_eq!(
+        (&results[0]["accuracy"]["passed"], &results[1]["accuracy"]["passed"]),
+        (&true.into(), &false.into())
+    );
+    let [low, speedup, high] =
+        ["low", "speedup", "high"].map(|field| results[2]["versus_baseline"][field].as_f64().unwrap());
+    assert!(0.0 < low && low <= speedup && speedup <= high);
+    assert_eq!(
+        results[0]["kernel_ms"]["samples"].as_array().unwrap().len() as u64,
+        report["races"][0]["rounds"].as_u64().unwrap()
+    );
+}
+
+#[test]
+fn a_gpu_result_has_its_transfers_and_its_labels() {
+    if has_gpu() {
+        let sandbox = Sandbox::new();
+        sandbox.expect("bench match --variants gpu-atomic,gpu-atomic@unchecked --set angle_tolerance=128 --set magnitude_tolerance=65535 --size 128x128 --seconds 0.1 --cache both --json r.json", 0, "cold caches");
+        let report = Report::read(&sandbox.path("r.json")).unwrap();
+        assert_eq!(
+            report.results.iter().map(|result| result.detail.shader_checks.unwrap()).collect::<Vec<_>>(),
+            [true, false, true, false]
+        );
+        for result in &report.results {
+            assert!(result.accuracy.passed && result.detail.list.unwrap().used_bytes > 4 * 120 * 12);
+            assert!(
+                result.detail.upload_ms.as_ref().unwrap().median > 0.0
+                    && result.detail.share_of_copy.is_some()
+            );
+            assert_eq!(result.detail.software_adapter, report.machine.adapter.as_ref().unwrap().software);
+        }
+    }
+}
+
+#[test]
+fn a_sweep_races_every_combination_and_its_command_repeats_it() {
+    let sandbox = Sandbox::new();
+    sandbox.expect("bench --variants cpu-threads --sweep radius=1..2 --sweep threads=1,3 --frames 1..2 --size 32x32 --seconds 0.02 --json a.json", 0, "");
+    let settings = |name: &str| {
+        let report = Report::read(&sandbox.path(name)).unwrap();
+        (
+            report
+                .races
+                .iter()
+                .map(|race| (race.params.count("radius"), race.threads, race.frames))
+                .collect::<Vec<_>>(),
+            report.races[0].command.clone(),
+        )
+    };
+    let (races, command) = settings("a.json");
+    assert_eq!(races, [(1, 1, [1, 2]), (2, 1, [1, 2]), (1, 3, [1, 2]), (2, 3, [1, 2])]);
+    sandbox.expect(&format!("{} --json b.json", command.strip_prefix("kernelscope").unwrap()), 0, "");
+    assert_eq!(settings("b.json").0, races);
+}
+
+#[test]
+fn a_cancelled_run_keeps_its_whole_rounds() {
+    let setup = Setup {
+        variants: vec!["cpu-simd".into(); 2],
+        size: Some("32x32".parse().unwrap()),
+        ..Setup::default()
+    };
+    let (mut report, mut calls, options) =
+        (Report::default(), 0, Options { seconds: Some(3600.0), ..Options::default() });
+    let mut cancel_soon = |_: f32, _: &str| {
+        calls += 1;
+        calls < 15
+    };
+    bench(
+        &mut engine(&Hardware::default()),
+        &Registry::built_in().find("mask").unwrap(),
+        &setup,
+        &options,
+        None,
+        &mut report,
+        &mut cancel_soon,
+    )
+    .unwrap();
+    assert_eq!((report.races[0].stop, report.races[0].rounds), (Some(Stop::Cancelled), 3));
+    assert!(report.results.iter().all(|result| result.kernel_ms.samples.len() == 3));
+}
+
+#[test]
+fn the_first_schema_is_read_whole() {
+    fn contains(new: &serde_json::Value, old: &serde_json::Value) -> bool {
+        match old {
+            serde_json::Value::Object(fields) => {
+                fields.iter().all(|(name, old)| new.get(name).is_some_and(|new| contains(new, old)))
+            }
+            serde_json::Value::Array(items) => {
+                items.iter().enumerate().all(|(index, old)| contains(&new[index], old))
+            }
+            _ => new == old,
+        }
+    }
+    let stored =
+        serde_json::from_slice(&std::fs::read(in_repository("tests/fixtures/result-schema-1.json")).unwrap())
+            .unwrap();
+    assert!(contains(&serde_json::to_value(fixture()).unwrap(), &stored));
+}
+
+#[test]
+fn compare_judges_times_against_the_controls() {
+    let sandbox = Sandbox::new();
+    sandbox.write("old.json", fixture().to_json().unwrap());
+    let scale = |summary: &mut Summary, by: f64| {
+        *summary = Summary::of(summary.samples.iter().map(|sample| sample * by).collect())
+    };
+    let compare = |status, words, change: &dyn Fn(&mut Report)| {
+        let mut new = fixture();
+        change(&mut new);
+        sandbox.write("new.json", new.to_json().unwrap());
+        sandbox.expect("compare old.json new.json", status, words);
+    };
+    compare(0, "0 of", &|_| ());
+    compare(1, "it is slower", &|new| scale(&mut new.results[0].kernel_ms, 3.0));
+    compare(0, "0 of", &|new| {
+        new.results.iter_mut().for_each(|result| scale(&mut result.kernel_ms, 3.0));
+        new.races
+            .iter_mut()
+            .flat_map(|race| race.controls.values_mut())
+            .for_each(|control| scale(control, 3.0));
+    });
+    compare(1, "largest error grew", &|new| new.results[0].accuracy.max_error += 1.0);
+    compare(1, "fails its check", &|new| new.results[0].accuracy.passed = false);
+    compare(0, "machines differ", &|new| new.machine.cpu = "another".into());
+    compare(0, "settings of", &|new| new.races[0].source = "another".into());
+    compare(2, "update kernelscope", &|new| new.schema = 2);
+    compare(2, "no result in common", &|new| new.results.clear());
+}
+
+#[test]
+fn users_names_stay_text_in_every_format() {
+    let (mut report, name) = (fixture(), "=cmd|<script>alert(1)</script>\"[x](y)");
+    (report.results[0].variant, report.results[0].detail.label, report.machine.cpu) =
+        (name.into(), name.into(), name.into());
+    (report.races[0].command, report.races[0].answer.sentence, report.results[0].detail.previews) =
+        (format!("a\n{name}"), name.into(), vec![name.into()]);
+    let [html, markdown, csv] = [Format::Html, Format::Markdown, Format::Csv]
+        .map(|format| format.render(&[report.clone(), fixture()]).unwrap());
+    assert!(
+        html.contains("&lt;script&gt;")
+            && !html.contains("<script")
+            && html.contains("<svg")
+            && html.contains("Kernel time by machine")
+    );
+    assert!(
+        markdown
+            .lines()
+            .filter(|line| !line.starts_with("    "))
+            .all(|line| !line.contains("<script") && !line.contains("[x]("))
+    );
+    let rows: Vec<_> = csv::Reader::from_reader(csv.as_bytes()).into_records().map(Result::unwrap).collect();
+    assert_eq!((rows.len(), &rows[0][2]), (2 * report.results.len(), &format!("'{name}")[..]));
+}

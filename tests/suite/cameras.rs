@@ -1,0 +1,89 @@
+//! Camera faults, through a scripted camera.
+
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::time::Duration;
+
+use kernelscope::data::{Frame, Size};
+use kernelscope::source::camera::{Camera, Encoding, Fault, Feed, Mode};
+
+use crate::support::test_data;
+
+const PATIENCE: Duration = Duration::from_secs(60);
+type Buffer = Result<Vec<u8>, Fault>;
+
+/// Gives what it is sent, and tells when it is asked and, by hanging up, when it is let go.
+struct Scripted(Receiver<Buffer>, Sender<()>);
+
+impl Camera for Scripted {
+    fn mode(&self) -> Mode {
+        Mode { size: Size { width: 2, height: 1 }, rate: 30, encoding: Encoding::Grey }
+    }
+
+    fn capture(&mut self) -> Buffer {
+        let _ = self.1.send(());
+        self.0.recv().unwrap_or(Err(Fault::Unplugged))
+    }
+}
+
+fn scripted(stall: Duration) -> (Feed, Sender<Buffer>, Receiver<()>) {
+    let ((script, buffers), (asking, asked)) = (channel(), channel());
+    (Feed::start(move || Ok(Scripted(buffers, asking)), None, stall), script, asked)
+}
+
+fn next(feed: &mut Feed) -> Result<Frame, String> {
+    std::iter::repeat_with(|| feed.next(Duration::from_millis(10)).transpose())
+        .flatten()
+        .next()
+        .unwrap()
+        .map_err(|cause| cause.to_string())
+}
+
+#[test]
+fn bad_and_late_frames_are_counted_and_neighbours_stay_paired() {
+    let (mut feed, script, asked) = scripted(PATIENCE);
+    [vec![1, 1], vec![9], vec![2, 2], vec![3, 3]]
+        .into_iter()
+        .for_each(|buffer| script.send(Ok(buffer)).unwrap());
+    asked.iter().take(5).for_each(drop);
+    let frame = next(&mut feed).unwrap();
+    assert_eq!(
+        (frame.picture.pixels().bytes(), frame.previous_luma().bytes(), feed.info().dropped),
+        (&[3, 3][..], &[2, 2][..], 3)
+    );
+}
+
+#[test]
+fn each_fault_has_its_own_message() {
+    for (fault, words) in [(Fault::Busy, "busy"), (Fault::Denied, "denied"), (Fault::Absent, "no camera")] {
+        let mut feed = Feed::start(move || Err::<Scripted, _>(fault), None, PATIENCE);
+        assert!(next(&mut feed).err().unwrap().contains(words));
+    }
+    let (mut feed, script, _) = scripted(PATIENCE);
+    drop(script);
+    assert!(next(&mut feed).err().unwrap().contains("unplugged"));
+    assert!(
+        next(&mut Feed::start(|| -> Result<Scripted, _> { panic!("a driver's bug") }, None, PATIENCE))
+            .err()
+            .unwrap()
+            .contains("a driver's bug")
+    );
+}
+
+#[test]
+fn a_stalled_camera_is_reported_and_can_be_left() {
+    let (mut feed, script, asked) = scripted(Duration::from_millis(50));
+    assert!(next(&mut feed).err().unwrap().contains("stalled"));
+    drop(feed);
+    let _ = script.send(Ok(vec![0, 0]));
+    assert!(asked.iter().count() <= 1, "it was read again after it had been left");
+}
+
+#[test]
+fn mjpeg_without_huffman_tables_decodes_and_a_cut_frame_does_not() {
+    let Some(path) = test_data("files/mjpeg/mjpeg.jpg") else { return };
+    let (mut buffer, mode) =
+        (std::fs::read(path).unwrap(), Mode { size: Size::HD, rate: 30, encoding: Encoding::Mjpeg });
+    assert!(mode.decode(&buffer[..buffer.len() / 2]).is_err());
+    buffer.resize(2 * buffer.len(), 0);
+    assert!(mode.decode(&buffer).unwrap().size().width > 100);
+}

@@ -1,0 +1,208 @@
+//! Every variant in the registry, held to its fidelity.
+
+use kernelscope::data::{Array, Frame, Params, Picture, Size};
+use kernelscope::engine::check::{Finding, check};
+use kernelscope::engine::{Hardware, Lane, trial};
+use kernelscope::gpu::GpuChoice;
+use kernelscope::variant::{Backend, Case, Experiment};
+use kernelscope::{Cpu, Fidelity, Job, Outputs, Registry, Variant};
+use proptest::prelude::*;
+
+use crate::support::{engine, has_gpu, in_repository};
+
+fn findings(
+    hardware: &Hardware,
+    experiment: &Experiment,
+    specs: &[String],
+    cases: Vec<Case>,
+) -> Vec<(Fidelity, String, Finding)> {
+    let mut lanes: Vec<_> = specs.iter().map(|spec| Lane::resolve(experiment, spec).unwrap()).collect();
+    let found = check(&mut engine(hardware), experiment, &mut lanes, cases, &mut |_, _| true).unwrap();
+    lanes
+        .iter()
+        .zip(found)
+        .map(|(lane, finding)| {
+            (lane.entrant.variant.fidelity(), format!("{}/{}", experiment.name, lane.entrant.spec), finding)
+        })
+        .collect()
+}
+
+fn names(experiment: &Experiment, backend: Backend) -> Vec<String> {
+    experiment.variants[1..]
+        .iter()
+        .filter(|variant| variant.backend() == backend)
+        .map(|variant| variant.name().into())
+        .collect()
+}
+
+/// Each passes or, if it is flawed, is caught. Returns those that could not run at all.
+fn conform(hardware: &Hardware, backend: Backend, seed: u64) -> Vec<String> {
+    let mut unavailable = Vec::new();
+    for experiment in Registry::built_in().experiments() {
+        for (fidelity, name, finding) in
+            findings(hardware, experiment, &names(experiment, backend), experiment.definition.cases(seed))
+        {
+            match (fidelity, finding) {
+                (Fidelity::Flawed, Finding::Caught(_)) | (_, Finding::Passed { cases: 10.., .. }) => {}
+                (_, Finding::Unavailable(_)) => unavailable.push(name),
+                (_, finding) => panic!("{name}: {finding}"),
+            }
+        }
+    }
+    unavailable
+}
+
+#[test]
+fn cpu_variants_conform() {
+    assert!(conform(&Hardware { threads: Some(3), ..Hardware::default() }, Backend::Cpu, 1).is_empty());
+}
+
+#[test]
+fn cpu_variants_conform_without_intrinsics() {
+    assert!(conform(&Hardware { portable: true, ..Hardware::default() }, Backend::Cpu, 2).is_empty());
+}
+
+#[test]
+fn gpu_variants_conform() {
+    if has_gpu() {
+        assert_eq!(conform(&Hardware::default(), Backend::Gpu, 3), [""; 0]);
+    }
+}
+
+#[test]
+fn gpu_variants_conform_unchecked_and_with_every_option_off() {
+    let hardware = Hardware {
+        unchecked: true,
+        gpu: GpuChoice { baseline: true, ..GpuChoice::default() },
+        ..Hardware::default()
+    };
+    if has_gpu() {
+        assert_eq!(conform(&hardware, Backend::Gpu, 4), ["interpolate/gpu-sampler-float"]);
+    }
+}
+
+/// Wider than a strip, and large enough for streaming stores.
+#[test]
+fn tuned_variants_conform_on_a_frame_larger_than_the_cache() {
+    let size = Size { width: 4104, height: 2500 };
+    let mut random = fastrand::Rng::with_seed(5);
+    let frame = Frame::new(
+        0,
+        Picture::new(Array::collect(&size.shape(), std::iter::repeat_with(|| random.u8(..)))),
+        None,
+    );
+    for (name, params) in [
+        ("stencil", Params::default()),
+        ("stencil", Params::default().with("radius", 2)),
+        ("interpolate", Params::default()),
+        ("mask", Params::default()),
+    ] {
+        let experiment = Registry::built_in().find(name).unwrap();
+        let cases = vec![Case {
+            label: size.to_string(),
+            job: experiment.task_for(&frame, &params, &[]).unwrap().job,
+        }];
+        for (_, name, finding) in findings(&Hardware::default(), &experiment, &["cpu-threads".into()], cases)
+        {
+            assert_eq!(finding, Finding::Passed { cases: 1, unavailable: None }, "{name}");
+        }
+    }
+}
+
+#[test]
+fn every_built_in_shader_runs_from_its_path() {
+    if !has_gpu() {
+        return;
+    }
+    for experiment in Registry::built_in().experiments() {
+        let path =
+            |name| in_repository(&format!("shaders/{}/{name}.wgsl", experiment.name)).display().to_string();
+        let specs: Vec<_> = names(experiment, Backend::Gpu).into_iter().map(path).collect();
+        let cases = vec![Case { label: "small".into(), job: trial::small_task(experiment).unwrap().job }];
+        for (fidelity, name, finding) in findings(&Hardware::default(), experiment, &specs, cases) {
+            assert!(
+                matches!(finding, Finding::Passed { cases: 1, .. })
+                    || (fidelity == Fidelity::Flawed && !matches!(finding, Finding::Failed(_))),
+                "{name}: {finding}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_wrong_lazy_or_panicking_kernel_fails_alone() {
+    let mut registry = Registry::built_in();
+    let zeros =
+        |_: &Job, _: &Cpu, outputs: &mut Outputs| outputs.values_mut::<f32>("sum").map(|sum| sum.fill(0.0));
+    registry.add_variant("stencil", Variant::cpu("zeros", Fidelity::Rounding, zeros)).unwrap();
+    registry
+        .add_variant(
+            "stencil",
+            Variant::cpu("lazy", Fidelity::Rounding, |_: &Job, _: &Cpu, _: &mut Outputs| Ok(())),
+        )
+        .unwrap();
+    registry
+        .add_variant(
+            "stencil",
+            Variant::cpu("panics", Fidelity::Rounding, |_: &Job, _: &Cpu, _: &mut Outputs| {
+                panic!("on purpose")
+            }),
+        )
+        .unwrap();
+    let experiment = registry.find("stencil").unwrap();
+    let specs = ["zeros", "lazy", "panics", "cpu-simd"].map(String::from);
+    let found = findings(&Hardware::default(), &experiment, &specs, experiment.definition.cases(0));
+    for ((_, name, finding), words) in
+        found.iter().zip(["it gives 0 for", "wrote nothing", "on purpose", "ok,"])
+    {
+        assert!(
+            finding.to_string().contains(words) && finding.is_failure() == (words != "ok,"),
+            "{name}: {finding}"
+        );
+    }
+}
+
+#[test]
+fn a_flaw_that_no_case_shows_is_a_failure() {
+    let experiment = Registry::built_in().find("stencil").unwrap();
+    let unpadded = vec![Case { label: "unpadded".into(), job: trial::small_task(&experiment).unwrap().job }];
+    assert_eq!(
+        findings(&Hardware::default(), &experiment, &["cpu-assumed-stride".into()], unpadded)[0].2,
+        Finding::Escaped
+    );
+}
+
+#[test]
+fn gpu_variants_come_back_after_the_device_is_lost() {
+    if !has_gpu() {
+        return;
+    }
+    let (mut engine, experiment) = (engine(&Hardware::default()), Registry::built_in().find("mask").unwrap());
+    let (mut lane, task) =
+        (Lane::resolve(&experiment, "gpu-vec4").unwrap(), trial::small_task(&experiment).unwrap());
+    let before = lane.outputs(&mut engine, &experiment, &task).unwrap();
+    engine.gpu().unwrap().destroy();
+    let after = lane.outputs(&mut engine, &experiment, &task).unwrap();
+    assert_eq!(before.array("masked").unwrap().bytes(), after.array("masked").unwrap().bytes());
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 24, rng_seed: prop::test_runner::RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+    #[test]
+    fn cpu_variants_conform_on_any_frame_and_parameters((width, height) in (1usize..140, 1usize..50), levels in 1u16..=u16::MAX, seed: u64, threads in 1usize..6) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut picture = || Picture::new(Array::collect(&[height, width, 4], std::iter::repeat_with(|| random.u16(..levels))));
+        let frame = Frame::new(1, picture(), Some(picture()));
+        for experiment in Registry::built_in().experiments() {
+            let params = experiment.params.iter().fold(Params::default(), |params, spec| match spec.kind {
+                kernelscope::data::ParamKind::Integer { min, max } => params.with(&spec.name, random.i64(min..=max.min(min + 20))),
+                kernelscope::data::ParamKind::Real { min, max } => params.with(&spec.name, (random.f64() * 8.0 - 2.0).clamp(min, max)),
+                _ => params,
+            });
+            let cases = vec![Case { label: format!("{params:?}"), job: experiment.task_for(&frame, &params, &[]).unwrap().job }];
+            for (fidelity, name, finding) in findings(&Hardware { threads: Some(threads), ..Hardware::default() }, experiment, &names(experiment, Backend::Cpu), cases) {
+                prop_assert!(!matches!(finding, Finding::Failed(_)) && (fidelity == Fidelity::Flawed || !finding.is_failure()), "{}: {}", name, finding);
+            }
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! The integration tests, as one binary so that the library is linked once.
+
+mod bench;
+mod cameras;
+mod commands;
+mod conformance;
+mod known_answers;
+mod model;
+mod monkey;
+mod own_kernels;
+mod sources;
+mod support;
+mod window;

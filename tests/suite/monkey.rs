@@ -1,0 +1,94 @@
+//! A seeded monkey at the real app. `MONKEY_SECONDS` and `MONKEY_SEED` set how long and which.
+
+use std::time::{Duration, Instant};
+
+use egui::Key;
+use egui_kittest::kittest::Queryable;
+
+use crate::support::{Sandbox, in_repository};
+use crate::window::Window;
+
+const NAMES: &str = "Stencil,Interpolate,Mask,Motion,Match,cpu-simd,cpu-threads,reference,gpu-tiled,gpu-sampler,gpu-vec4,gpu-cooperative,\
+    gpu-atomic,cpu-wrapping,cpu-fixed-slots,Benchmark,Cancel,Cancel,Pause,Play,Play,Step back,Step forward,Frame,Timeline,Profiler,Inspect,Code,\
+    Speed vs error,Results,Source,noise,ramp,zone-plate,subject,Size,320×180,640×360,Layout,Wipe,Grid,Flicker,View,Flow,Residual,Count,radius,\
+    row_padding,zoom,coherence,range,tile,slots,threads,No shader checks,No SIMD intrinsics,Reset,Pane 1,Worst,1:1,Theme,Dismiss";
+const KEYS: [Key; 10] = [
+    Key::Space,
+    Key::W,
+    Key::F,
+    Key::E,
+    Key::N,
+    Key::Num1,
+    Key::Num3,
+    Key::ArrowLeft,
+    Key::ArrowRight,
+    Key::Escape,
+];
+
+/// Threads, open files, child processes and megabytes.
+fn resources() -> [usize; 4] {
+    let entries = |folder: &str| {
+        std::fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+            .collect::<Vec<_>>()
+    };
+    let threads = entries("/proc/self/task");
+    let children = threads
+        .iter()
+        .flat_map(|thread| std::fs::read_to_string(thread.join("children")))
+        .map(|ids| ids.split_whitespace().count())
+        .sum();
+    let pages = std::fs::read_to_string("/proc/self/statm")
+        .ok()
+        .and_then(|text| text.split(' ').nth(1)?.parse::<usize>().ok());
+    [threads.len(), entries("/proc/self/fd").len(), children, pages.unwrap_or(0) / 256]
+}
+
+#[test]
+#[ignore = "it counts the process's resources, so scripts/test runs it alone"]
+fn nothing_panics_hangs_goes_stale_or_piles_up() {
+    let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
+    let (length, mut random) = (
+        Duration::from_secs(setting("MONKEY_SECONDS", 40)),
+        fastrand::Rng::with_seed(setting("MONKEY_SEED", 1)),
+    );
+    let (Some(mut window), sandbox) = (Window::racing("stencil", &[]), Sandbox::new()) else { return };
+    let shader = std::fs::read_to_string(in_repository("shaders/stencil/gpu-buffer.wgsl")).unwrap();
+    let (start, mut peaks, mut actions) = (Instant::now(), [[0; 4]; 2], 0);
+    while start.elapsed() < length {
+        match random.u32(..40) {
+            0 => window.0.state_mut().open_path(&sandbox.write("mine.wgsl", &shader)),
+            1 => _ = sandbox.write("mine.wgsl", &shader[..random.choice([shader.len(), 300]).unwrap()]),
+            2 => window.0.state_mut().open_path(&in_repository("tests/fixtures/astronaut.jpg")),
+            // Not stepping is what a hidden window does.
+            3 if random.u32(..8) == 0 => std::thread::sleep(Duration::from_millis(2500)),
+            3..12 => window.0.key_press(random.choice(KEYS).unwrap()),
+            _ => {
+                let present: Vec<_> =
+                    NAMES.split(',').filter_map(|name| window.0.query_all_by_label(name).next()).collect();
+                random.choice(present).inspect(|node| node.click());
+            }
+        }
+        window.0.run_steps(2);
+        std::thread::sleep(Duration::from_millis(random.u64(..80)));
+        actions += 1;
+        if actions % 25 == 0 {
+            window.0.query_all_by_label("Cancel").next().inspect(|cancel| cancel.click());
+            window.until("the engine to follow", |harness| harness.state().current_snapshot().is_some());
+            let (app, snapshot) = (window.0.state(), window.0.state().current_snapshot().unwrap());
+            assert!(snapshot.entries.iter().map(|entry| &entry.spec).eq(&app.setup().variants));
+            assert!(app.setup().size.is_none_or(|size| size == snapshot.frame.size()));
+            assert!(window.0.query_all_by_label_contains("broke down").next().is_none());
+            window.0.render().unwrap();
+        }
+        let half = &mut peaks[usize::from(start.elapsed() > length / 2)];
+        half.iter_mut().zip(resources()).for_each(|(peak, now)| *peak = now.max(*peak));
+    }
+    println!("{actions} actions; peak threads, files, children and MB in each half: {peaks:?}");
+    for ((first, second), allowance) in peaks[0].into_iter().zip(peaks[1]).zip([12, 12, 2, 400]) {
+        assert!(second <= first + allowance, "{peaks:?}");
+    }
+}

@@ -1,0 +1,172 @@
+//! Users' shaders, libraries and experiments, right and wrong.
+
+use kernelscope::Registry;
+use kernelscope::engine::{Hardware, Lane, trial};
+
+use crate::support::{Sandbox, engine, has_gpu, in_repository};
+
+fn compile(sandbox: &Sandbox, name: &str, source: &str) {
+    sandbox.write("kernel.c", source);
+    sandbox
+        .tool(&format!("cc -O2 -shared -fPIC '-I{}' kernel.c -o {name}", in_repository("assets").display()));
+}
+
+/// The C example, with `statement` run first.
+pub fn build_stencil(sandbox: &Sandbox, name: &str, statement: &str) {
+    let example = std::fs::read_to_string(in_repository("examples/native/stencil.c")).unwrap();
+    compile(sandbox, name, &example.replace("if (!image", &format!("{statement} if (!image")));
+}
+
+#[test]
+fn the_native_examples_pass_and_race() {
+    let sandbox = Sandbox::new();
+    build_stencil(&sandbox, "stencil.so", "");
+    sandbox.tool(&format!(
+        "rustc -O -D warnings --crate-type cdylib '{}' -o mask.so",
+        in_repository("examples/native/mask.rs").display()
+    ));
+    sandbox.expect("check stencil --variants stencil.so", 0, "ok, 45 cases");
+    sandbox.expect("check mask --variants mask.so", 0, "ok, 60 cases");
+    sandbox.expect(
+        "bench stencil --variants cpu-simd,stencil.so --size 64x64 --seconds 0.1",
+        0,
+        "stencil.so",
+    );
+}
+
+#[test]
+fn each_fault_of_a_library_is_named() {
+    let sandbox = Sandbox::new();
+    for (source, words) in [
+        ("int other;", "lacks the symbol `kernelscope_abi_version`"),
+        ("int kernelscope_abi_version(void) { return 7; }", "ABI version 7"),
+    ] {
+        compile(&sandbox, "bad.so", source);
+        sandbox.expect("check stencil --variants bad.so", 2, words);
+    }
+    for (statement, words) in [
+        ("*(volatile int *)0 = 1;", "it crashed"),
+        ("for (volatile int spin = 1; spin;) {}", "did not finish"),
+        ("((float *)sum->data)[sum->shape[0] * sum->row_stride] = 1;", "wrote outside `sum`"),
+        ("*(float *)image->data = -1;", "wrote to its input"),
+        ("return 0;", "wrote nothing"),
+        ("return 5;", "error code 5"),
+    ] {
+        build_stencil(&sandbox, "bad.so", statement);
+        assert!(
+            sandbox.expect("check stencil --variants bad.so,cpu-simd", 1, words).contains("ok, 45 cases")
+        );
+    }
+}
+
+#[test]
+fn a_crash_on_a_later_frame_costs_only_that_frame() {
+    let sandbox = Sandbox::new();
+    build_stencil(&sandbox, "late.so", "static int calls; if (++calls == 3) *(volatile int *)0 = 1;");
+    let (mut engine, experiment) =
+        (engine(&Hardware::default()), Registry::built_in().find("stencil").unwrap());
+    let (mut lane, task) = (
+        Lane::resolve(&experiment, &sandbox.path("late.so").display().to_string()).unwrap(),
+        trial::small_task(&experiment).unwrap(),
+    );
+    assert_eq!(
+        [(); 4].map(|()| lane.run(&mut engine, &experiment, &task).is_ok()),
+        [true, true, false, true]
+    );
+}
+
+#[test]
+fn each_fault_of_a_shader_is_named() {
+    if !has_gpu() {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    sandbox.expect("fork stencil --variant gpu-buffer --out mine.wgsl", 0, "");
+    sandbox.expect("fork stencil --variant gpu-tiled --out mine.wgsl", 2, "exists");
+    let good = sandbox.read("mine.wgsl");
+    sandbox.write("mine.wgsl", format!("\u{feff}{}", good.replace('\n', "\r\n")));
+    sandbox.expect("check stencil --variants mine.wgsl", 0, "ok, 45 cases");
+    sandbox.expect("check stencil --variants mine.wgsl@unchecked", 2, "only built-in shaders");
+    let line = good.lines().position(|line| line.contains("var total")).unwrap() + 1;
+    for (from, to, status, words) in [
+        ("var total = 0.0;", "var total = zero;", 2, &*format!("mine.wgsl:{line}:17")),
+        ("sum", "sums", 2, "there is no array `sums`"),
+        ("read> image", "read_write> image", 2, "is an input"),
+        ("//! use ", "//! uze ", 2, "mine.wgsl:3:5"),
+        ("!inside(at)", "at.x >= 0", 1, "wrote nothing"),
+        ("= total;", "= bitcast<f32>(0x7fc00000 | params.width);", 1, "gives NaN"),
+        ("= total;", "= total; sum[params.width * params.height + 8] = 1.0;", 1, "past the end of `sum`"),
+        ("dx <= radius; dx++", "dx <= radius; dx += params.width / 99999", 1, "FAILED"),
+    ] {
+        // An endless loop could reset a real display driver.
+        if to.contains("99999") && !engine(&Hardware::default()).gpu().unwrap().summary.software {
+            continue;
+        }
+        sandbox.write("mine.wgsl", good.replace(from, to));
+        sandbox.expect("check stencil --variants mine.wgsl", status, words);
+    }
+}
+
+#[test]
+fn tune_never_picks_a_wrong_combination() {
+    if has_gpu() {
+        let sandbox = Sandbox::new();
+        let shader = std::fs::read_to_string(in_repository("shaders/mask/gpu-select.wgsl")).unwrap();
+        sandbox.write(
+            "mine.wgsl",
+            shader.replace("GROUP: 64, 128, 256", "STRIDE: 2, 1").replace("id.x;", "id.x * STRIDE;")
+                + "override STRIDE: u32 = 1;",
+        );
+        assert!(
+            sandbox
+                .expect(
+                    "tune mask --variant mine.wgsl --size 64x64 --seconds 0.1",
+                    0,
+                    "is mine.wgsl@STRIDE=1"
+                )
+                .contains("wrong")
+        );
+    }
+}
+
+#[test]
+fn a_new_experiment_works_in_every_command() {
+    let sandbox = Sandbox::new();
+    sandbox.expect("new blur", 0, "--experiment=blur");
+    sandbox.expect("new blur", 2, "already exists");
+    if has_gpu() {
+        assert_eq!(sandbox.expect("check blur", 0, "").matches("ok, ").count(), 3);
+        sandbox.expect("run blur --variant separable --set sigma=2 --size 40x30 --out o", 0, "");
+        assert!(sandbox.path("o/blurred.npy").exists());
+        sandbox.expect("bench blur --size 40x30 --seconds 0.1", 0, "linear-sampling");
+    }
+}
+
+#[test]
+fn a_mistake_in_the_manifest_names_its_line_and_key() {
+    let sandbox = Sandbox::new();
+    sandbox.expect("new blur", 0, "");
+    let good = sandbox.read("blur/experiment.toml");
+    for (from, to, words) in [
+        ("title =", "titel =", "line 3"),
+        ("default = 1.5", "default = 9.0", "line 13, key `sigma`"),
+        ("= \"direct\"", "= \"best\"", "line 4, key `reference`"),
+        ("luma-f32", "luma", "line 7"),
+    ] {
+        sandbox.write(
+            "blur/experiment.toml",
+            format!("\u{feff}{}", good.replace(from, to).replace('\n', "\r\n")),
+        );
+        sandbox.expect("check blur", 2, words);
+    }
+}
+
+#[test]
+fn an_experiment_loads_no_library_without_leave() {
+    let sandbox = Sandbox::new();
+    build_stencil(&sandbox, "box.so", "");
+    let manifest = "format = 1\nreference = 'box'\ninputs.image = 'luma-f32'\noutputs.sum.type = 'f32'\nparams.radius = { default = 1, min = 1, max = 3 }\nvariants.box = 'box.so'";
+    sandbox.write("experiment.toml", manifest);
+    sandbox.expect("check .", 2, "--allow-native");
+    sandbox.expect("check . --allow-native", 0, "ok, 15 cases");
+}

@@ -1,0 +1,115 @@
+//! What the tests share.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use kernelscope::Registry;
+use kernelscope::data::{Job, Outputs};
+use kernelscope::engine::{Engine, Hardware, Lane};
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_kernelscope");
+
+pub fn engine(hardware: &Hardware) -> Engine {
+    kernelscope::variant::helper::set_program(BINARY.into());
+    Engine::new(hardware).unwrap()
+}
+
+/// Says so past the test harness's capture. With `KERNELSCOPE_REQUIRE_GPU`, a skip is a failure.
+pub fn has_gpu() -> bool {
+    let missing = engine(&Hardware::default()).gpu().err();
+    assert!(
+        missing.is_none() || std::env::var_os("KERNELSCOPE_REQUIRE_GPU").is_none(),
+        "GPU tests may not be skipped: {missing:?}"
+    );
+    missing.inspect(|why| skip(&why.to_string())).is_none()
+}
+
+pub fn test_data(path: &str) -> Option<PathBuf> {
+    let folder = std::env::var_os("KERNELSCOPE_TEST_DATA").map(PathBuf::from);
+    if folder.is_none() {
+        skip("KERNELSCOPE_TEST_DATA is not set");
+    }
+    folder.map(|folder| folder.join(path))
+}
+
+fn skip(why: &str) {
+    writeln!(std::io::stderr(), "skipped {}: {why}", std::thread::current().name().unwrap_or_default())
+        .unwrap();
+}
+
+pub fn in_repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+pub fn run(experiment: &str, variant: &str, job: Job) -> Outputs {
+    let experiment = Registry::built_in().find(experiment).unwrap();
+    let task = experiment.task(job).unwrap();
+    Lane::resolve(&experiment, variant)
+        .unwrap()
+        .outputs(&mut engine(&Hardware::default()), &experiment, &task)
+        .unwrap()
+}
+
+/// A folder to run the program in, with a cache and settings of its own.
+pub struct Sandbox(tempfile::TempDir);
+
+impl Sandbox {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        std::fs::write(self.path(name), content).unwrap();
+        self.path(name)
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn json(&self, name: &str) -> serde_json::Value {
+        serde_json::from_str(&self.read(name)).unwrap()
+    }
+
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(BINARY);
+        command
+            .args(shlex::split(line).unwrap())
+            .current_dir(self.path(""))
+            .env("XDG_CACHE_HOME", self.path("cache"));
+        command
+            .env("XDG_CONFIG_HOME", self.path("config"))
+            .env_remove("DISPLAY")
+            .env_remove("WAYLAND_DISPLAY");
+        command
+    }
+
+    /// Returns what it printed, having checked its exit status and that it said `words`.
+    #[track_caller]
+    pub fn expect(&self, line: &str, status: i32, words: &str) -> String {
+        expect(&mut self.command(line), status, words)
+    }
+
+    #[track_caller]
+    pub fn tool(&self, line: &str) {
+        let words = shlex::split(line).unwrap();
+        expect(Command::new(&words[0]).args(&words[1..]).current_dir(self.path("")), 0, "");
+    }
+}
+
+#[track_caller]
+pub fn expect(command: &mut Command, status: i32, words: &str) -> String {
+    let output = command.output().unwrap();
+    let (out, errors) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    assert_eq!(output.status.code(), Some(status), "{command:?}\n{out}\n{errors}");
+    assert!(
+        errors.contains(words) || (status != 2 && out.contains(words)),
+        "no `{words}` from {command:?}\n{out}\n{errors}"
+    );
+    out.into_owned()
+}

@@ -1,0 +1,310 @@
+//! The real app, driven by its accessible names.
+
+use std::time::{Duration, Instant};
+
+use egui::Key;
+use egui_kittest::Harness;
+use egui_kittest::kittest::Queryable;
+use kernelscope::Registry;
+use kernelscope::engine::{Hardware, Setup};
+use kernelscope::live::Snapshot;
+use kernelscope::source::Source;
+use kernelscope::ui::{App, Launch};
+
+use crate::support::{Sandbox, engine, has_gpu, in_repository};
+
+pub struct Window(pub Harness<'static, App>);
+
+impl Window {
+    pub fn open(launch: Launch) -> Option<Self> {
+        engine(&Hardware::default());
+        has_gpu().then(|| {
+            Self(
+                Harness::builder()
+                    .with_size([1500.0, 1000.0])
+                    .wgpu()
+                    .build_eframe(|creation| App::new(creation, launch, Registry::built_in())),
+            )
+        })
+    }
+
+    pub fn racing(experiment: &str, variants: &[&str]) -> Option<Self> {
+        let setup = Setup {
+            experiment: experiment.into(),
+            variants: variants.iter().map(|&name| name.into()).collect(),
+            size: "160x96".parse().ok(),
+            ..Setup::default()
+        };
+        let mut window = Self::open(Launch { setup: Some(setup), ..Launch::default() })?;
+        window.snapshot(|_| true);
+        Some(window)
+    }
+
+    /// The deadline only ends a hang; it times nothing.
+    #[track_caller]
+    pub fn until(&mut self, what: &str, holds: impl Fn(&Harness<App>) -> bool) {
+        let start = Instant::now();
+        self.0.step();
+        while !holds(&self.0) {
+            assert!(start.elapsed() < Duration::from_secs(90), "waited in vain for {what}");
+            std::thread::sleep(Duration::from_millis(15));
+            self.0.step();
+        }
+    }
+
+    #[track_caller]
+    pub fn snapshot(&mut self, holds: impl Fn(&Snapshot) -> bool) -> &Snapshot {
+        self.until("a snapshot", |harness| harness.state().current_snapshot().is_some_and(&holds));
+        self.0.state().current_snapshot().unwrap()
+    }
+
+    #[track_caller]
+    fn see(&mut self, words: &str) {
+        self.until(words, |harness| harness.query_all_by_label_contains(words).next().is_some());
+    }
+
+    #[track_caller]
+    fn click(&mut self, name: &str) {
+        self.until(name, |harness| harness.query_all_by_label(name).next().is_some());
+        self.0.get_all_by_label(name).next().unwrap().click();
+        self.0.run_steps(3);
+    }
+
+    fn press(&mut self, key: Key) {
+        self.0.key_press(key);
+        self.0.run_steps(2);
+    }
+
+    /// Answers the dialog that is open with a path.
+    fn enter(&mut self, path: &std::path::Path) {
+        self.0.key_press_modifiers(egui::Modifiers::COMMAND, Key::A);
+        self.0.get_by_label("Path").type_text(&path.display().to_string());
+        self.press(Key::Enter);
+    }
+
+    fn export(&mut self, item: &str, path: &std::path::Path) {
+        self.click("Export");
+        self.click(item);
+        self.enter(path);
+        self.see(&format!("Saved {}", path.display()));
+    }
+}
+
+#[test]
+fn it_opens_on_a_moving_race_that_other_variants_can_join() {
+    let Some(mut window) = Window::open(Launch::default()) else { return };
+    assert_eq!(window.snapshot(|snapshot| snapshot.frame.index > 1).entries.len(), 2);
+    window.click("gpu-texture");
+    window.snapshot(|snapshot| snapshot.view(2).is_some() && snapshot.results.len() == 3);
+    window.see("software");
+}
+
+#[test]
+fn every_experiment_draws_every_tab() {
+    let Some(mut window) = Window::racing("stencil", &[]) else { return };
+    for experiment in ["Interpolate", "Mask", "Motion", "Match", "Stencil"] {
+        window.click(experiment);
+        window.snapshot(|snapshot| {
+            snapshot.experiment.name == experiment.to_lowercase() && snapshot.view(1).is_some()
+        });
+        let tabs = [
+            ("Timeline", "Timeline plot"),
+            ("Speed vs error", "Speed against error plot"),
+            ("Sweep", "Run the sweep"),
+            ("Inspect", "Line profile"),
+            ("Profiler", "Flame graph"),
+            ("Code", "Left code"),
+            ("Results", "max error"),
+        ];
+        for (tab, content) in tabs {
+            window.click(tab);
+            window.see(content);
+        }
+    }
+    window.click("Sampler");
+    window.click("Probe the sampler");
+    window.see("bits of fraction");
+}
+
+#[test]
+fn the_panes_shader_agrees_with_the_renderer_on_the_cpu() {
+    for (experiment, view) in [("stencil", ""), ("mask", ""), ("motion", "Flow"), ("motion", "Residual")] {
+        let Some(mut window) = Window::racing(experiment, &["cpu-simd"]) else { return };
+        if !view.is_empty() {
+            window.click("View");
+            window.click(view);
+        }
+        window.click("Pause");
+        window.click("Step forward");
+        window.click("1:1");
+        let index = window.snapshot(|_| true).frame.index;
+        window.click("Step back");
+        window.snapshot(|snapshot| snapshot.frame.index < index.max(1));
+        let (screen, centre) = (window.0.render().unwrap(), window.0.get_by_label("Pane 1").rect().center());
+        let wanted = kernelscope::view::render(window.0.state().current_snapshot().unwrap().view(0).unwrap());
+        let [left, top] = [centre.x - 80.0, centre.y - 48.0].map(|at| at.round() as u32);
+        for (pixel, (x, y)) in wanted.pixels().values::<[u8; 4]>().iter().zip(wanted.size().positions()) {
+            let shown = screen.get_pixel(left + x as u32, top + y as u32).0;
+            assert!(
+                shown.iter().zip(pixel).all(|(a, b)| a.abs_diff(*b) <= 2),
+                "{experiment} {view} at ({x}, {y}): {shown:?} for {pixel:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_slow_reference_takes_over_on_pause_and_w_finds_the_worst_pixel() {
+    let Some(mut window) = Window::racing("motion", &["cpu-threads", "cpu-wrapping"]) else { return };
+    window.see("not measured");
+    window.press(Key::Space);
+    let [x, y] = window.snapshot(|snapshot| snapshot.yardstick.0 == "reference").entries[1]
+        .ran
+        .as_ref()
+        .unwrap()
+        .accuracy
+        .as_ref()
+        .unwrap()
+        .worst
+        .unwrap();
+    window.press(Key::W);
+    window.see(&format!("({}, {})", x - 8, y - 8));
+    window.press(Key::Num1);
+    window.see("Bit-identical");
+}
+
+#[test]
+fn a_benchmark_answers_exports_and_lapses_when_the_set_up_changes() {
+    let (Some(mut window), sandbox) = (Window::racing("mask", &["cpu-original", "cpu-simd"]), Sandbox::new())
+    else {
+        return;
+    };
+    window.click("Benchmark");
+    window.see("Ship cpu-simd");
+    window.export("Report…", &sandbox.path("report.html"));
+    assert!(sandbox.read("report.html").contains("Ship cpu-simd"));
+    window.export("Outputs…", &sandbox.path("outputs"));
+    assert!(sandbox.path("outputs/cpu-simd/masked.npy").exists());
+    window.click("Profiler");
+    window.click("Save…");
+    window.enter(&sandbox.path("frames.puffin"));
+    window.until("the profile", |_| {
+        std::fs::read(sandbox.path("frames.puffin")).is_ok_and(|bytes| bytes.starts_with(b"PUF0"))
+    });
+    window.click("cpu-branchy");
+    assert!(window.0.state().current_benchmark().is_none());
+}
+
+#[test]
+fn a_sweep_is_plotted_and_a_click_on_the_timeline_opens_that_frame() {
+    let Some(mut window) = Window::racing("mask", &["cpu-branchy", "cpu-simd"]) else { return };
+    window.click("Timeline");
+    window.snapshot(|snapshot| snapshot.frame.index > 5);
+    window.click("Timeline plot");
+    window.see("Flame graph");
+    window.see("Play");
+    window.click("Sweep");
+    window.click("Axis");
+    window.click("mask");
+    window.click("Run the sweep");
+    window.see("needs a model");
+    window.click("Axis");
+    window.click("coherence");
+    window.click("Run the sweep");
+    window.see("Sweep plot");
+}
+
+#[test]
+fn a_broken_source_is_explained_and_a_good_one_follows() {
+    let (Some(mut window), sandbox) = (Window::racing("stencil", &[]), Sandbox::new()) else { return };
+    window.0.state_mut().open_path(&sandbox.write("photo.png", "no picture"));
+    window.see("no image or video");
+    std::fs::copy(in_repository("tests/fixtures/astronaut.jpg"), sandbox.path("photo.png")).unwrap();
+    window.click("Retry");
+    window.snapshot(|snapshot| snapshot.frame.true_background.is_none());
+    window.click("Mask");
+    window.see("Fetch the model");
+}
+
+#[test]
+fn a_forked_shader_reloads_and_outlives_a_mistake() {
+    let (Some(mut window), sandbox) = (Window::racing("mask", &["gpu-select"]), Sandbox::new()) else {
+        return;
+    };
+    window.click("Code");
+    window.click("Fork");
+    window.enter(&sandbox.path("mine.wgsl"));
+    window.snapshot(|snapshot| snapshot.view(1).is_some());
+    let good = sandbox.read("mine.wgsl");
+    let save_by_renaming =
+        |text: String| std::fs::rename(sandbox.write("draft", text), sandbox.path("mine.wgsl")).unwrap();
+    save_by_renaming(good.replace("params.fill", "nothing"));
+    window.see("mine.wgsl is stale");
+    assert!(window.snapshot(|_| true).view(1).is_some());
+    save_by_renaming(good.replace("params.fill", "0u"));
+    window.see("mine.wgsl is not ranked");
+    window.snapshot(|snapshot| {
+        snapshot.entries[1].stale.is_none() && snapshot.entries[1].versus_previous.is_some()
+    });
+}
+
+#[test]
+fn a_saved_set_up_opens_again_but_its_library_waits_for_leave() {
+    let (Some(mut window), sandbox) = (Window::racing("stencil", &["cpu-simd"]), Sandbox::new()) else {
+        return;
+    };
+    crate::own_kernels::build_stencil(&sandbox, "mine.so", "");
+    window.0.state_mut().open_path(&sandbox.path("mine.so"));
+    window.snapshot(|snapshot| snapshot.view(1).is_some());
+    window.export("Set-up…", &sandbox.path("setup.toml"));
+
+    let mut again =
+        Window::open(Launch { file: Some(sandbox.path("setup.toml")), ..Launch::default() }).unwrap();
+    assert_eq!(again.0.state().setup(), window.0.state().setup());
+    assert_eq!(again.snapshot(|_| true).entries.len(), 1);
+    again.click("Allow");
+    again.snapshot(|snapshot| snapshot.view(1).is_some());
+}
+
+#[test]
+fn the_last_set_up_returns_without_the_camera_and_a_damaged_one_is_left_alone() {
+    let sandbox = Sandbox::new();
+    let launch =
+        Launch {
+            state_file: Some(sandbox.write(
+                "state.toml",
+                "format = 1\n[[step]]\nrace = { experiment = 'match', source = 'camera' }",
+            )),
+            ..Launch::default()
+        };
+    let Some(mut window) = Window::open(launch.clone()) else { return };
+    assert_eq!(
+        (window.0.state().setup().experiment.as_str(), &window.0.state().setup().source),
+        ("match", &Source::default())
+    );
+    window.click("Mask");
+    eframe::App::on_exit(window.0.state_mut());
+    assert!(sandbox.read("state.toml").contains("experiment = \"mask\""));
+
+    sandbox.write("state.toml", "format = [");
+    let mut window = Window::open(launch).unwrap();
+    window.see("state.toml");
+    eframe::App::on_exit(window.0.state_mut());
+    assert_eq!(sandbox.read("state.toml"), "format = [");
+}
+
+#[test]
+fn the_tour_sets_up_every_question_without_controls() {
+    let Some(mut window) = Window::open(Launch { tour: true, ..Launch::default() }) else { return };
+    window.see("Live: cpu-bound is");
+    assert!(window.0.query_by_label("Benchmark").is_none());
+    for question in Registry::built_in().experiments().iter().flat_map(|experiment| &experiment.questions) {
+        window.see(question.text);
+        assert_eq!(window.0.state().setup().variants, question.variants);
+        window.press(Key::ArrowRight);
+    }
+    let flawed = window.snapshot(|_| true).entries[1].ran.as_ref().unwrap().accuracy.clone().unwrap();
+    assert!(flawed.details["missing_pairs"] > 0.0, "the last step must lose pairs");
+    window.press(Key::Escape);
+    window.see("Benchmark");
+}
