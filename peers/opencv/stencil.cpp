@@ -2,6 +2,8 @@
 
 // From here on, boxFilter's running sums beat sepFilter2D. filter2D is behind even at radius 1.
 constexpr int BOX_RADIUS = 5;
+// On frames as large as 3840x2160, they do so at radius 1 too.
+constexpr size_t BOX_PIXELS = 4 << 20;
 
 const char *kernelscope_fidelity(void) { return "rounding"; }
 
@@ -12,7 +14,7 @@ static void run(const ks_job *job) {
     // A filter reads past a stripe into the whole image, so the seams are right.
     in_stripes(image.rows, [&](const cv::Range &rows) {
         const cv::Mat from = image.rowRange(rows), to = sum.rowRange(rows);
-        if (radius < BOX_RADIUS)
+        if (radius < BOX_RADIUS && image.total() < BOX_PIXELS)
             cv::sepFilter2D(from, to, CV_32F, ones, ones, {-1, -1}, 0, cv::BORDER_REPLICATE);
         else
             cv::boxFilter(from, to, CV_32F, {side, side}, {-1, -1}, false, cv::BORDER_REPLICATE);
