@@ -80,7 +80,13 @@ pub fn median_interval(series: &[f64]) -> Option<[f64; 3]> {
     let widen = small_sample_factor(count / block);
     let below = (centre - quantile(&medians, 0.005)).max(0.0);
     let above = (quantile(&medians, 0.995) - centre).max(0.0);
-    Some([centre - widen * below, centre, centre + widen * above])
+    // A short series has few distinct medians to resample, so the sign test's interval is a floor.
+    let (ranked, rank) = (sorted(series), ((count as f64 - Z * (count as f64).sqrt() - 1.0) / 2.0) as usize);
+    Some([
+        (centre - widen * below).min(ranked[rank]),
+        centre,
+        (centre + widen * above).max(ranked[count - 1 - rank]),
+    ])
 }
 
 /// Student's t over the normal quantile, by its Cornish-Fisher series: a bootstrap of few blocks

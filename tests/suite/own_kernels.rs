@@ -83,7 +83,7 @@ fn each_fault_of_a_shader_is_named() {
     let sandbox = Sandbox::new();
     sandbox.expect("fork stencil --variant gpu-buffer --out mine.wgsl", 0, "");
     sandbox.expect("fork stencil --variant gpu-tiled --out mine.wgsl", 2, "exists");
-    let good = sandbox.read("mine.wgsl");
+    let good = sandbox.read("mine.wgsl").replace("//! summary", "//");
     sandbox.write("mine.wgsl", format!("\u{feff}{}", good.replace('\n', "\r\n")));
     sandbox.expect("check stencil --variants mine.wgsl", 0, "ok, 45 cases");
     sandbox.expect("check stencil --variants mine.wgsl@unchecked", 2, "only built-in shaders");

@@ -34,8 +34,8 @@ pub fn test_data(path: &str) -> Option<PathBuf> {
 }
 
 fn skip(why: &str) {
-    writeln!(std::io::stderr(), "skipped {}: {why}", std::thread::current().name().unwrap_or_default())
-        .unwrap();
+    let line = format!("skipped {}: {why}\n", std::thread::current().name().unwrap_or_default());
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
 pub fn in_repository(path: &str) -> PathBuf {

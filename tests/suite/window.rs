@@ -70,6 +70,13 @@ impl Window {
         self.0.run_steps(3);
     }
 
+    /// A menu's items come after everything else that has their names.
+    fn choose(&mut self, menu: &str, item: &str) {
+        self.click(menu);
+        self.0.get_all_by_label(item).last().unwrap().click();
+        self.0.run_steps(3);
+    }
+
     fn press(&mut self, key: Key) {
         self.0.key_press(key);
         self.0.run_steps(2);
@@ -131,8 +138,7 @@ fn the_panes_shader_agrees_with_the_renderer_on_the_cpu() {
     for (experiment, view) in [("stencil", ""), ("mask", ""), ("motion", "Flow"), ("motion", "Residual")] {
         let Some(mut window) = Window::racing(experiment, &["cpu-simd"]) else { return };
         if !view.is_empty() {
-            window.click("View");
-            window.click(view);
+            window.choose("View", view);
         }
         window.click("Pause");
         window.click("Step forward");
@@ -204,12 +210,10 @@ fn a_sweep_is_plotted_and_a_click_on_the_timeline_opens_that_frame() {
     window.see("Flame graph");
     window.see("Play");
     window.click("Sweep");
-    window.click("Axis");
-    window.click("mask");
+    window.choose("Axis", "mask");
     window.click("Run the sweep");
     window.see("needs a model");
-    window.click("Axis");
-    window.click("coherence");
+    window.choose("Axis", "coherence");
     window.click("Run the sweep");
     window.see("Sweep plot");
 }

@@ -3,7 +3,7 @@
 use std::arch::x86_64::*;
 
 use super::block::{Block, Key};
-use super::simd::{LANES, Vectors};
+use super::simd::{LANES, Packed, Vectors};
 use crate::cpu::Avx2;
 
 /// Added to the key of a lane that lies past the search window. No true key has this bit.
@@ -11,22 +11,24 @@ const OUTSIDE: u32 = 1 << 31;
 
 impl Vectors for Avx2 {
     #[inline(always)]
-    fn sad<const SIDE: usize>(self, block: &Block, vector: [i32; 2]) -> u32 {
-        let length = (SIDE - 1) * block.stride + SIDE;
-        let (current, previous) = (block.current[..length].as_ptr(), block.moved(vector)[..length].as_ptr());
-        // SAFETY: `self` proves AVX2, and SIDE bytes from each of SIDE rows are within `length`.
+    fn sad<const SIDE: usize>(self, own: &Packed, block: &Block, vector: [i32; 2]) -> u32 {
+        let (previous, stride) =
+            (block.moved(vector)[..(SIDE - 1) * block.stride + SIDE].as_ptr(), block.stride);
+        // SAFETY: `self` proves AVX2, and SIDE bytes from each of SIDE rows were just sliced.
         unsafe {
-            let mut sum = _mm_setzero_si128();
-            for row in 0..SIDE {
-                let (a, b) =
-                    (current.add(row * block.stride).cast(), previous.add(row * block.stride).cast());
-                let (a, b) = if SIDE == 16 {
-                    (_mm_loadu_si128(a), _mm_loadu_si128(b))
+            let mut sum = _mm256_setzero_si256();
+            for (index, &own) in bytemuck::cast_slice::<_, __m256i>(&own.0[..SIDE * SIDE]).iter().enumerate()
+            {
+                let rows = previous.add(index * 32 / SIDE * stride);
+                let moved = if SIDE == 16 {
+                    _mm256_loadu2_m128i(rows.add(stride).cast(), rows.cast())
                 } else {
-                    (_mm_loadl_epi64(a), _mm_loadl_epi64(b))
+                    let row = |row: usize| rows.add(row * stride).cast::<i64>().read_unaligned();
+                    _mm256_setr_epi64x(row(0), row(1), row(2), row(3))
                 };
-                sum = _mm_add_epi32(sum, _mm_sad_epu8(a, b));
+                sum = _mm256_add_epi32(sum, _mm256_sad_epu8(moved, own));
             }
+            let sum = _mm_add_epi32(_mm256_castsi256_si128(sum), _mm256_extracti128_si256::<1>(sum));
             _mm_cvtsi128_si32(_mm_add_epi32(sum, _mm_unpackhi_epi64(sum, sum))) as u32
         }
     }
@@ -72,24 +74,25 @@ impl Vectors for Avx2 {
     }
 
     #[inline(always)]
-    fn survivors(self, own: [u16; 4], sums: [&[u16; LANES]; 4], limit: u16) -> u32 {
-        // SAFETY: `self` proves AVX2, and each array is two vectors long.
+    fn survivors(self, own: [u16; 4], sums: [&[u16; LANES]; 4], limit: u16) -> u64 {
+        // SAFETY: `self` proves AVX2, and each array is three vectors long.
         unsafe {
-            let mut halves = [_mm256_setzero_si256(); 2];
-            for (half, passed) in halves.iter_mut().enumerate() {
+            let mut thirds = [_mm256_setzero_si256(); 3];
+            for (third, passed) in thirds.iter_mut().enumerate() {
                 let mut bound = _mm256_setzero_si256();
                 for (own, sums) in own.into_iter().zip(sums) {
                     let difference = _mm256_sub_epi16(
                         _mm256_set1_epi16(own as i16),
-                        _mm256_loadu_si256(sums.as_ptr().add(16 * half).cast()),
+                        _mm256_loadu_si256(sums.as_ptr().add(16 * third).cast()),
                     );
                     bound = _mm256_add_epi16(bound, _mm256_abs_epi16(difference));
                 }
                 *passed = _mm256_cmpeq_epi16(_mm256_min_epu16(bound, _mm256_set1_epi16(limit as i16)), bound);
             }
-            _mm256_movemask_epi8(_mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_packs_epi16(
-                halves[0], halves[1],
-            ))) as u32
+            let first = _mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_packs_epi16(thirds[0], thirds[1]));
+            let last =
+                _mm_packs_epi16(_mm256_castsi256_si128(thirds[2]), _mm256_extracti128_si256::<1>(thirds[2]));
+            u64::from(_mm256_movemask_epi8(first) as u32) | ((_mm_movemask_epi8(last) as u64) << 32)
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The diamond search: large steps until the centre is best, then one small step.
 
 use super::block::{Block, Frames, Key};
-use super::simd::Vectors;
+use super::simd::{Packed, Vectors};
 use crate::cpu::{Cpu, with_isa};
 use crate::data::{Job, Outputs};
 use crate::error::Result;
@@ -26,23 +26,30 @@ pub fn run(job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
 
 #[inline(always)]
 fn descend<const SIDE: usize>(simd: impl Vectors, block: &Block) -> Key {
-    let mut best = Key::new(simd.sad::<SIDE>(block, [0, 0]), [0, 0]);
+    let own = &Packed::of::<SIDE>(block);
+    let mut best = Key::new(simd.sad::<SIDE>(own, block, [0, 0]), [0, 0]);
     loop {
-        let next = step::<SIDE>(simd, block, best, &LARGE);
+        let next = step::<SIDE>(simd, own, block, best, &LARGE);
         if next == best {
-            return step::<SIDE>(simd, block, best, &SMALL);
+            return step::<SIDE>(simd, own, block, best, &SMALL);
         }
         best = next;
     }
 }
 
 #[inline(always)]
-fn step<const SIDE: usize>(simd: impl Vectors, block: &Block, mut best: Key, pattern: &[[i32; 2]]) -> Key {
+fn step<const SIDE: usize>(
+    simd: impl Vectors,
+    own: &Packed,
+    block: &Block,
+    mut best: Key,
+    pattern: &[[i32; 2]],
+) -> Key {
     let [x, y] = best.vector();
     for [dx, dy] in pattern {
         let vector = [x + dx, y + dy];
         if block.allows(vector) {
-            best = best.min(Key::new(simd.sad::<SIDE>(block, vector), vector));
+            best = best.min(Key::new(simd.sad::<SIDE>(own, block, vector), vector));
         }
     }
     best

@@ -3,7 +3,7 @@
 
 use super::MAX_RANGE;
 use super::block::{Block, Frames, Key};
-use super::simd::{LANES, Vectors};
+use super::simd::{LANES, Packed, Vectors};
 use crate::cpu::{Cpu, with_isa};
 use crate::data::{Job, Outputs, Plane};
 use crate::error::Result;
@@ -28,16 +28,17 @@ fn band<const SIDE: usize>(simd: impl Vectors, frames: &Frames, first_row: usize
         let mut left = [0, 0];
         for (column, key) in keys.iter_mut().enumerate() {
             let block = frames.block(column * SIDE, row * SIDE).with_side(SIDE);
-            let mut best = Key::new(simd.sad::<SIDE>(&block, [0, 0]), [0, 0]);
+            let own = &Packed::of::<SIDE>(&block);
+            let mut best = Key::new(simd.sad::<SIDE>(own, &block, [0, 0]), [0, 0]);
             // The zero vector wins every tie, so nothing beats it at a SAD of zero.
             if best.sad() > 0 {
                 for guess in [left, above[column], above[column + 1]] {
                     if guess != [0, 0] && guess != best.vector() && block.allows(guess) {
-                        best = best.min(Key::new(simd.sad::<SIDE>(&block, guess), guess));
+                        best = best.min(Key::new(simd.sad::<SIDE>(own, &block, guess), guess));
                     }
                 }
                 sums.extend_to::<SIDE>(frames.previous, block.y + block.most[1] as usize + SIDE / 2);
-                best = eliminate::<SIDE>(simd, &block, &sums, best);
+                best = eliminate::<SIDE>(simd, own, &block, &sums, best);
             }
             (*key, left, above[column]) = (best.0, best.vector(), best.vector());
         }
@@ -45,64 +46,63 @@ fn band<const SIDE: usize>(simd: impl Vectors, frames: &Frames, first_row: usize
 }
 
 #[inline(always)]
-fn eliminate<const SIDE: usize>(simd: impl Vectors, block: &Block, sums: &QuarterSums, mut best: Key) -> Key {
-    let half = SIDE / 2;
-    let mut own = [0u16; 4];
-    for row in 0..SIDE {
-        for (side, pixels) in block.current_row(row).chunks_exact(half).enumerate() {
-            own[row / half * 2 + side] += pixels.iter().map(|&pixel| u16::from(pixel)).sum::<u16>();
-        }
-    }
+fn eliminate<const SIDE: usize>(
+    simd: impl Vectors,
+    own: &Packed,
+    block: &Block,
+    sums: &QuarterSums,
+    mut best: Key,
+) -> Key {
     let [columns, rows] = [0, 1].map(|axis| (block.most[axis] - block.least[axis] + 1) as usize);
     let (left, top) =
         (block.x - block.least[0].unsigned_abs() as usize, block.y - block.least[1].unsigned_abs() as usize);
-    let bound = |x: usize, y: usize| -> u32 {
-        let quarters = [(0, 0), (half, 0), (0, half), (half, half)].into_iter().zip(own);
-        quarters.map(|((dx, dy), own)| u32::from(own.abs_diff(sums.row(y + dy)[x + dx]))).sum()
-    };
-
-    // Survivors are listed first and tried afterwards: listing has no branch to mispredict.
-    let mut listed = [(0u32, 0u8, 0u8); 3 * MAX_SPAN];
-    let (mut entries, mut survivors, limit) = (0, 0, best.sad() as u16);
-    for row in 0..rows {
-        let (upper, lower) = (&sums.row(top + row)[left..], &sums.row(top + row + half)[left..]);
-        for first in (0..columns).step_by(LANES) {
-            let bits = match columns - first {
-                1 => u32::from(bound(left + first, top + row) <= limit.into()),
-                remaining => {
-                    let quarters = [
-                        lanes(upper, first),
-                        lanes(upper, first + half),
-                        lanes(lower, first),
-                        lanes(lower, first + half),
-                    ];
-                    simd.survivors(own, quarters, limit) & (u32::MAX >> LANES.saturating_sub(remaining))
-                }
-            };
-            listed[entries] = (bits, first as u8, row as u8);
+    let quarters = quarter_sums::<SIDE>(own);
+    for first in (0..columns).step_by(LANES) {
+        let allowed = (1u64 << (columns - first).min(LANES)) - 1;
+        // Rows with survivors are listed first and tried afterwards: listing has no branch to mispredict.
+        let (mut listed, mut entries, mut survivors, limit) = ([(0u64, 0); MAX_SPAN], 0, 0, best.sad());
+        for row in 0..rows {
+            let bits = allowed
+                & simd.survivors(quarters, sums.around::<SIDE>(left + first, top + row), limit as u16);
+            listed[entries] = (bits, row);
             entries += usize::from(bits != 0);
             survivors += bits.count_ones();
         }
-    }
-    if survivors * LONE_SAD_COST > (columns * rows) as u32 {
-        return simd.exhaustive::<SIDE>(block);
-    }
-    for &(mut bits, first, row) in &listed[..entries] {
-        while bits != 0 {
-            let vector = [
-                block.least[0] + i32::from(first) + bits.trailing_zeros() as i32,
-                block.least[1] + i32::from(row),
-            ];
-            best = best.min(Key::new(simd.sad::<SIDE>(block, vector), vector));
-            bits &= bits - 1;
+        if survivors * LONE_SAD_COST > (columns.min(LANES) * rows) as u32 {
+            return simd.exhaustive::<SIDE>(block);
+        }
+        for &(mut bits, row) in &listed[..entries] {
+            if best.sad() < limit {
+                bits &=
+                    simd.survivors(quarters, sums.around::<SIDE>(left + first, top + row), best.sad() as u16);
+            }
+            while bits != 0 {
+                let vector = [
+                    block.least[0] + first as i32 + bits.trailing_zeros() as i32,
+                    block.least[1] + row as i32,
+                ];
+                best = best.min(Key::new(simd.sad::<SIDE>(own, block, vector), vector));
+                bits &= bits - 1;
+            }
         }
     }
     best
 }
 
+/// Top left, top right, bottom left, bottom right.
 #[inline(always)]
-fn lanes(row: &[u16], first: usize) -> &[u16; LANES] {
-    &row[first..first + LANES].as_chunks().0[0]
+fn quarter_sums<const SIDE: usize>(own: &Packed) -> [u16; 4] {
+    let mut sums = [0; 4];
+    for (sums, rows) in sums.chunks_exact_mut(2).zip(own.0.chunks_exact(SIDE * SIDE / 2)) {
+        let mut columns = [0u16; SIDE];
+        for row in rows.chunks_exact(SIDE) {
+            for column in 0..SIDE {
+                columns[column] += u16::from(row[column]);
+            }
+        }
+        (sums[0], sums[1]) = (columns[..SIDE / 2].iter().sum(), columns[SIDE / 2..].iter().sum());
+    }
+    sums
 }
 
 /// The sum of the quarter block at every pixel of the previous frame. Only the rows that a search
@@ -132,9 +132,17 @@ impl QuarterSums {
         }
     }
 
+    /// The four quarters' sums for a row of candidates that starts at `(x, y)`.
     #[inline(always)]
-    fn row(&self, y: usize) -> &[u16] {
-        &self.ring[(y & self.ring_mask) * self.pitch..][..self.pitch]
+    fn around<const SIDE: usize>(&self, x: usize, y: usize) -> [&[u16; LANES]; 4] {
+        let upper = &self.ring[(y & self.ring_mask) * self.pitch + x..][..LANES + SIDE / 2];
+        let lower = &self.ring[((y + SIDE / 2) & self.ring_mask) * self.pitch + x..][..LANES + SIDE / 2];
+        [
+            &upper.as_chunks().0[0],
+            &upper[SIDE / 2..].as_chunks().0[0],
+            &lower.as_chunks().0[0],
+            &lower[SIDE / 2..].as_chunks().0[0],
+        ]
     }
 
     #[inline(always)]
@@ -156,9 +164,15 @@ impl QuarterSums {
                     *sum = *sum + u16::from(enters) - u16::from(leaves);
                 }
             }
-            let out = &mut self.ring[(y & self.ring_mask) * self.pitch..][..image.width];
-            for (out, window) in out.iter_mut().zip(self.columns.windows(half)) {
-                *out = window.iter().sum();
+            let out = &mut self.ring[(y & self.ring_mask) * self.pitch..][..image.width.next_multiple_of(16)];
+            for (index, out) in out.as_chunks_mut::<16>().0.iter_mut().enumerate() {
+                let (window, mut sums) = (&self.columns[16 * index..][..16 + half], [0; 16]);
+                for shift in 0..half {
+                    for lane in 0..16 {
+                        sums[lane] += window[lane + shift];
+                    }
+                }
+                *out = sums;
             }
             self.next_row += 1;
         }

@@ -2,8 +2,11 @@
 
 use std::arch::x86_64::*;
 
-use super::simd::{Vectors, column};
-use crate::cpu::Avx2;
+use super::simd::{GROUP, Vectors, column};
+use crate::cpu::{Avx2, Portable};
+
+/// Floats between a load and the prefetch that runs ahead of it.
+const AHEAD: usize = 128;
 
 impl Vectors for Avx2 {
     #[inline(always)]
@@ -56,6 +59,52 @@ impl Vectors for Avx2 {
         unsafe {
             let done = add_from::<8>(0, terms, out, stream);
             add_from::<1>(done, terms, out, stream)
+        }
+    }
+
+    /// Each row is loaded once for all four sums.
+    #[inline(always)]
+    fn column_sums(self, rows: &[&[f32]], mut sums: [&mut [f32]; GROUP]) {
+        const VECTORS: usize = 4;
+        let (length, taps) = (sums[0].len(), rows.len() - (GROUP - 1));
+        if length < 8 * VECTORS {
+            return Portable.column_sums(rows, sums);
+        }
+        assert!(rows.iter().all(|row| row.len() >= length) && sums.iter().all(|sum| sum.len() == length));
+        let edges =
+            [rows[0], rows[1], rows[2], rows[taps], rows[taps + 1], rows[taps + 2]].map(<[f32]>::as_ptr);
+        // The last step overlaps the one before it, so that no tail is left.
+        for x in (0..length).step_by(8 * VECTORS).map(|x| x.min(length - 8 * VECTORS)) {
+            // SAFETY: `self` proves AVX2, and every load and store ends within `length`, as checked.
+            // A prefetch may point anywhere.
+            unsafe {
+                let mut middles = [_mm256_setzero_ps(); VECTORS];
+                for row in &rows[GROUP - 1..taps] {
+                    for (index, middle) in middles.iter_mut().enumerate() {
+                        *middle = _mm256_add_ps(*middle, _mm256_loadu_ps(row.as_ptr().add(x + 8 * index)));
+                    }
+                }
+                for new_row in [rows[taps - 1].as_ptr(), edges[3], edges[4], edges[5]] {
+                    _mm_prefetch::<_MM_HINT_T0>(new_row.wrapping_add(x + AHEAD).cast());
+                    _mm_prefetch::<_MM_HINT_T0>(new_row.wrapping_add(x + AHEAD + 16).cast());
+                }
+                for (x, middle) in (x..).step_by(8).zip(middles) {
+                    let mut edge = [middle; 6];
+                    for (loaded, row) in edge.iter_mut().zip(edges) {
+                        *loaded = _mm256_loadu_ps(row.add(x));
+                    }
+                    let upper = _mm256_add_ps(middle, _mm256_add_ps(edge[1], edge[2]));
+                    let lower = _mm256_add_ps(middle, _mm256_add_ps(edge[3], edge[4]));
+                    for (sum, (shared, own)) in sums.iter_mut().zip([
+                        (upper, edge[0]),
+                        (upper, edge[3]),
+                        (lower, edge[2]),
+                        (lower, edge[5]),
+                    ]) {
+                        _mm256_storeu_ps(sum.as_mut_ptr().add(x), _mm256_add_ps(shared, own));
+                    }
+                }
+            }
         }
     }
 

@@ -6,7 +6,7 @@ use crate::data::{Job, Outputs, Plane};
 use crate::error::Result;
 
 /// Output rows that share the middle of their column sums.
-const GROUP: usize = 4;
+pub const GROUP: usize = 4;
 /// Columns at a time, so that the partial sums stay in the first-level cache.
 const STRIP: usize = 1024;
 
@@ -16,6 +16,19 @@ pub trait Vectors: Copy {
     fn three_by_three(self, rows: [&[f32]; 3], out: &mut [f32], stream: bool) -> usize;
     /// `out[i]` = the sum of every `term[i]`.
     fn add(self, terms: &[&[f32]], out: &mut [f32], stream: bool) -> usize;
+    /// Fills each of `sums` with the sum of all but three of `rows`: the first leaves out the last
+    /// three, and each next one moves down by a row. It does all of them, not a leading part.
+    #[inline(always)]
+    fn column_sums(self, rows: &[&[f32]], sums: [&mut [f32]; GROUP]) {
+        let ([first, second, third, last], taps) = (sums, rows.len() - (GROUP - 1));
+        add(self, &rows[GROUP - 1..taps], last, false);
+        add(self, &[last, rows[0], rows[1], rows[2]], first, false);
+        add(self, &[last, rows[1], rows[2], rows[taps]], second, false);
+        add(self, &[last, rows[2], rows[taps], rows[taps + 1]], third, false);
+        for (x, sum) in last.iter_mut().enumerate() {
+            *sum += rows[taps][x] + rows[taps + 1][x] + rows[taps + 2][x];
+        }
+    }
     /// Makes streamed stores visible to other threads.
     fn fence(self) {}
 }
@@ -63,7 +76,7 @@ struct Scratch([f32; STRIP + 6 * MAX_RADIUS]);
 fn wide(simd: impl Vectors, image: Plane<f32>, radius: usize, top: usize, band: &mut [f32], stream: bool) {
     const MARGIN: usize = MAX_RADIUS;
     let (width, taps) = (image.width, 2 * radius + 1);
-    let [Scratch(middle), Scratch(columns), Scratch(quads)] = &mut [const { Scratch([0.0; _]) }; 3];
+    let (mut columns, Scratch(quads)) = ([const { Scratch([0.0; _]) }; GROUP], &mut Scratch([0.0; _]));
     for (y, group) in (top as isize..).step_by(GROUP).zip(band.chunks_mut(GROUP * width)) {
         for left in (0..width).step_by(STRIP) {
             let right = (left + STRIP).min(width);
@@ -72,18 +85,13 @@ fn wide(simd: impl Vectors, image: Plane<f32>, radius: usize, top: usize, band: 
             for (dy, row) in (-(radius as isize)..).zip(&mut rows[..taps + GROUP - 1]) {
                 *row = &image.clamped_row(y + dy)[first..end];
             }
-            add(simd, &rows[GROUP - 1..taps], &mut middle[..end - first], false);
+            let (start, stop) = (MARGIN + first - left, MARGIN + end - left);
+            simd.column_sums(
+                &rows[..taps + GROUP - 1],
+                columns.each_mut().map(|Scratch(sums)| &mut sums[start..stop]),
+            );
 
-            for (index, out) in group.chunks_exact_mut(width).enumerate() {
-                let own = |term: usize| {
-                    rows[if index + term < GROUP - 1 {
-                        index + term
-                    } else {
-                        taps + index + term - (GROUP - 1)
-                    }]
-                };
-                let (start, stop) = (MARGIN + first - left, MARGIN + end - left);
-                add(simd, &[&middle[..], own(0), own(1), own(2)], &mut columns[start..stop], false);
+            for (Scratch(columns), out) in columns.iter_mut().zip(group.chunks_exact_mut(width)) {
                 let (first_column, last_column) = (columns[start], columns[stop - 1]);
                 columns[..start].fill(first_column);
                 columns[stop..stop + MARGIN].fill(last_column);
