@@ -188,6 +188,15 @@ impl Report {
             ));
         }
         let mut report: Self = serde_json::from_value(json).map_err(refuse)?;
+        for result in &report.results {
+            let times = [&result.kernel_ms, &result.total_ms].map(|summary| summary.median);
+            if times.iter().any(|&time| time <= 0.0) || result.accuracy.max_error < 0.0 {
+                return Err(Error::reading(
+                    path,
+                    format!("{} has a median that is not above zero, or a negative error", result.variant),
+                ));
+            }
+        }
         report.fill_in();
         Ok(report)
     }

@@ -102,7 +102,7 @@ impl GpuChoice {
             if name.to_lowercase().contains(&wanted) {
                 return Ok(adapter);
             }
-            seen.push(name);
+            seen.extend((!seen.contains(&name)).then_some(name));
         }
         Err(match (&self.adapter, &self.backend) {
             (Some(name), _) => Error::unknown("adapter", name, seen),

@@ -4,10 +4,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use wgpu::naga::back::pipeline_constants::process_overrides;
+use wgpu::naga::{AddressSpace, ShaderStage};
+
 use super::binding::{self, Binding};
 use super::{Gpu, Shader, ShaderOptions};
 use crate::data::Task;
-use crate::error::Result;
+use crate::error::{Result, invalid, unavailable};
 
 /// Enough for a slider to go to and fro without compiling again.
 const KEPT_PIPELINES: usize = 32;
@@ -24,6 +27,47 @@ pub struct Compiler {
     options: ShaderOptions,
     module: wgpu::ShaderModule,
     kept: Vec<(usize, BTreeMap<String, f64>, Pass)>,
+}
+
+/// wgpu holds a workgroup to the device's limits only where its size is a literal.
+fn vet_workgroup(gpu: &Gpu, shader: &Shader, entry: usize, overrides: &BTreeMap<String, f64>) -> Result<()> {
+    let name = shader.module.entry_points[entry].name.as_str();
+    let constants = overrides.iter().map(|(name, &value)| (name.clone(), value)).collect();
+    let (module, _) =
+        process_overrides(&shader.module, &shader.info, Some((ShaderStage::Compute, name)), &constants)
+            .map_err(|cause| {
+                invalid!("{}: `{name}` cannot be built with {overrides:?}: {cause}", shader.path)
+            })?;
+    let size = module
+        .entry_points
+        .iter()
+        .find(|entry| entry.name == name)
+        .map_or([1; 3], |entry| entry.workgroup_size);
+    let shared =
+        module.global_variables.iter().filter(|(_, variable)| variable.space == AddressSpace::WorkGroup);
+    let bytes: u64 = shared
+        .filter_map(|(_, variable)| module.types[variable.ty].inner.try_size(module.to_ctx()))
+        .map(u64::from)
+        .sum();
+    let limits = gpu.device.limits();
+    for (wanted, limit, what) in [
+        (
+            size.iter().map(|&side| u64::from(side)).product::<u64>(),
+            limits.max_compute_invocations_per_workgroup,
+            "threads",
+        ),
+        (size[0].into(), limits.max_compute_workgroup_size_x, "threads along x"),
+        (size[1].into(), limits.max_compute_workgroup_size_y, "threads along y"),
+        (size[2].into(), limits.max_compute_workgroup_size_z, "threads along z"),
+        (bytes, limits.max_compute_workgroup_storage_size, "bytes of memory"),
+    ] {
+        if wanted > u64::from(limit) {
+            return Err(unavailable!(
+                "a workgroup of `{name}` has {wanted} {what}, over this adapter's limit of {limit}"
+            ));
+        }
+    }
+    Ok(())
 }
 
 impl Compiler {
@@ -68,6 +112,7 @@ impl Compiler {
         if let Some((_, _, pass)) = kept {
             return Ok(pass.clone());
         }
+        vet_workgroup(gpu, &self.shader, entry, &overrides)?;
         let layout = binding::layout(gpu, &bindings)?;
         let layouts =
             wgpu::PipelineLayoutDescriptor { bind_group_layouts: &[Some(&layout)], ..Default::default() };

@@ -24,8 +24,9 @@ impl Table {
 
     /// Figures are set to the right, so that their digits line up.
     pub fn is_numeric(&self, column: usize) -> bool {
-        column > 0
-            && self.rows.iter().any(|row| row[column].starts_with(|first: char| first.is_ascii_digit()))
+        let filled = self.rows.iter().map(|row| &row[column]).filter(|cell| !cell.is_empty());
+        let figures = filled.clone().filter(|cell| cell.starts_with(|first: char| first.is_ascii_digit()));
+        column > 0 && 2 * figures.count() >= filled.count()
     }
 
     pub fn text(&self) -> String {

@@ -52,10 +52,7 @@ pub fn read(path: &Path, format: ImageFormat) -> Result<Picture> {
         (ImageFormat::Tiff, _) => decode_tiff(path),
         // `image` reads only EXRs that have R, G and B.
         (ImageFormat::OpenExr, _) => {
-            decode(reader(path)?, format).or_else(|cause| match cause.to_string().contains("rgb channels") {
-                true => ffmpeg::still(path, "exr_pipe"),
-                false => Err(cause),
-            })
+            decode(reader(path)?, format).or_else(|cause| grey_exr(path).ok_or(cause))
         }
         _ => decode(reader(path)?, format),
     });
@@ -178,4 +175,15 @@ fn scientific_tiff(input: BufReader<File>) -> Option<Picture> {
         }
         _ => return None,
     }))
+}
+
+fn grey_exr(path: &Path) -> Option<Picture> {
+    let described = exr::meta::MetaData::read_from_file(path, false).ok()?;
+    let [header] = &described.headers[..] else { return None };
+    let size = Size::new(header.layer_size.width(), header.layer_size.height())
+        .ok()
+        .filter(|_| header.channels.list.len() == 1)?;
+    let image = exr::prelude::read_first_flat_layer_from_file(path).ok()?;
+    let values = image.layer_data.channel_data.list.first()?.sample_data.values_as_f32();
+    Some(Picture::new(Array::collect(&size.shape(), values.map(Picture::unit))))
 }

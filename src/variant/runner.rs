@@ -33,7 +33,8 @@ impl Batch {
         }
         let start = Instant::now();
         (0..self.calls).try_for_each(|_| call())?;
-        Ok(milliseconds(start.elapsed()) / self.calls as f64)
+        // A coarse clock may not have moved at all, and a time of zero has no ratio.
+        Ok(milliseconds(start.elapsed()).max(1e-6) / self.calls as f64)
     }
 }
 

@@ -152,6 +152,7 @@ fn compare_judges_times_against_the_controls() {
     compare(1, "fails its check", &|new| new.results[0].accuracy.passed = false);
     compare(0, "machines differ", &|new| new.machine.cpu = "another".into());
     compare(0, "settings of", &|new| new.races[0].source = "another".into());
+    compare(2, "not above zero", &|new| new.results[0].kernel_ms.median = -1.0);
     compare(2, "update kernelscope", &|new| new.schema = 2);
     compare(2, "no result in common", &|new| new.results.clear());
 }

@@ -92,6 +92,7 @@ fn each_fault_of_a_shader_is_named() {
         ("var total = 0.0;", "var total = zero;", 2, &*format!("mine.wgsl:{line}:17")),
         ("sum", "sums", 2, "there is no array `sums`"),
         ("read> image", "read_write> image", 2, "is an input"),
+        ("GROUP_X: u32 = 64", "GROUP_X: u32 = 6400", 2, "over this adapter's limit"),
         ("//! use ", "//! uze ", 2, "mine.wgsl:3:5"),
         ("!inside(at)", "at.x >= 0", 1, "wrote nothing"),
         ("= total;", "= bitcast<f32>(0x7fc00000 | params.width);", 1, "gives NaN"),

@@ -37,10 +37,10 @@ pub fn experiment() -> Experiment {
             ParamSpec::integer(
                 "angle_tolerance",
                 0..=128,
-                2,
+                1,
                 "How far two angles may differ, on a circle of 256.",
             ),
-            ParamSpec::integer("magnitude_tolerance", 0..=65_535, 24, "How far two magnitudes may differ."),
+            ParamSpec::integer("magnitude_tolerance", 0..=65_535, 16, "How far two magnitudes may differ."),
             ParamSpec::integer("tile", 16..=256, 64, "The side of the tile that makes one set, in pixels."),
             ParamSpec::integer(
                 "slots",
@@ -71,8 +71,8 @@ fn variants() -> Vec<Variant> {
         cpu!("cpu-push", Exact, lists::push, ["lists.rs", "sets.rs"], "A vector that grows from nothing."),
         cpu!("cpu-two-pass", Exact, lists::two_pass, ["lists.rs", "sets.rs"], "Count, prefix sum, and compare again to write."),
         cpu!("cpu-overflow", Exact, overflow::Overflow::default(), ["overflow.rs", "sets.rs"], "A few slots a probe, an atomic overflow buffer, then a merge."),
-        cpu!("cpu-simd", Exact, simd::Masks::default(), ["simd.rs", "avx2.rs"], "Vector compares give a bit mask a probe; the masks are then expanded."),
-        cpu!("cpu-threads", Exact, simd::Masks::default(), ["simd.rs", "avx2.rs"], "cpu-simd on every core.").threaded(),
+        cpu!("cpu-simd", Exact, simd::Masks::default(), ["simd.rs", "avx2.rs", "neon.rs"], "Vector compares give a bit mask a probe; the masks are then expanded."),
+        cpu!("cpu-threads", Exact, simd::Masks::default(), ["simd.rs", "avx2.rs", "neon.rs"], "cpu-simd on every core.").threaded(),
         gpu!("match", "gpu-fixed-slots"),
         gpu!("match", "gpu-two-pass"),
         gpu!("match", "gpu-overflow"),

@@ -7,7 +7,7 @@ use crate::data::{Array, DType};
 const MAGNITUDE_SCALE: f32 = 16.0;
 
 /// Weaker gradients are a sensor's grain, and would all match each other.
-const NOISE_FLOOR: u16 = 5;
+const NOISE_FLOOR: u16 = 10;
 
 pub struct Points {
     /// u32 `[sets, 60, 2]`: angle and magnitude.

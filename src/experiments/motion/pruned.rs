@@ -32,8 +32,9 @@ fn band<const SIDE: usize>(simd: impl Vectors, frames: &Frames, first_row: usize
             let mut best = Key::new(simd.sad::<SIDE>(own, &block, [0, 0]), [0, 0]);
             // The zero vector wins every tie, so nothing beats it at a SAD of zero.
             if best.sad() > 0 {
-                for guess in [left, above[column], above[column + 1]] {
-                    if guess != [0, 0] && guess != best.vector() && block.allows(guess) {
+                let guesses = [[0, 0], left, above[column], above[column + 1]];
+                for (index, guess) in guesses.into_iter().enumerate().skip(1) {
+                    if !guesses[..index].contains(&guess) && block.allows(guess) {
                         best = best.min(Key::new(simd.sad::<SIDE>(own, &block, guess), guess));
                     }
                 }
@@ -59,19 +60,22 @@ fn eliminate<const SIDE: usize>(
     let quarters = quarter_sums::<SIDE>(own);
     for first in (0..columns).step_by(LANES) {
         let allowed = (1u64 << (columns - first).min(LANES)) - 1;
-        // Rows with survivors are listed first and tried afterwards: listing has no branch to mispredict.
-        let (mut listed, mut entries, mut survivors, limit) = ([(0u64, 0); MAX_SPAN], 0, 0, best.sad());
-        for row in 0..rows {
-            let bits = allowed
+        // Survivors are listed first and tried afterwards. Listing has no branch to mispredict, and
+        // no store whose address waits for a result, which would hold up the loads behind it.
+        let (mut listed, mut busy_rows, mut survivors, limit) = ([0u64; MAX_SPAN], 0u128, 0, best.sad());
+        for (row, bits) in listed[..rows].iter_mut().enumerate().rev() {
+            *bits = allowed
                 & simd.survivors(quarters, sums.around::<SIDE>(left + first, top + row), limit as u16);
-            listed[entries] = (bits, row);
-            entries += usize::from(bits != 0);
+            busy_rows = (busy_rows << 1) | u128::from(*bits != 0);
             survivors += bits.count_ones();
         }
         if survivors * LONE_SAD_COST > (columns.min(LANES) * rows) as u32 {
             return simd.exhaustive::<SIDE>(block);
         }
-        for &(mut bits, row) in &listed[..entries] {
+        while busy_rows != 0 {
+            let row = busy_rows.trailing_zeros() as usize;
+            let mut bits = listed[row];
+            busy_rows &= busy_rows - 1;
             if best.sad() < limit {
                 bits &=
                     simd.survivors(quarters, sums.around::<SIDE>(left + first, top + row), best.sad() as u16);

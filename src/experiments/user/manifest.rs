@@ -188,16 +188,19 @@ fn in_file_order<T>(table: &Table<T>) -> impl Iterator<Item = (&String, &T)> {
 impl Param {
     /// The default's type says whether it is a whole number, a real one or a choice.
     fn spec(&self, name: &str) -> Result<ParamSpec> {
-        let range = self.min.zip(self.max).filter(|(min, max)| min.is_finite() && max.is_finite());
+        let range =
+            self.min.zip(self.max).filter(|(min, max)| min.is_finite() && max.is_finite() && min <= max);
         let kind = match (&self.default, range, &self.choices) {
-            (Value::Text(_), None, Some(choices)) => ParamKind::Choice { choices: choices.clone() },
+            (Value::Text(_), None, Some(choices)) if !choices.is_empty() => {
+                ParamKind::Choice { choices: choices.clone() }
+            }
             (Value::Integer(_), Some((min, max)), None) if min.fract() == 0.0 && max.fract() == 0.0 => {
                 ParamKind::Integer { min: min as i64, max: max as i64 }
             }
             (Value::Integer(_) | Value::Real(_), Some((min, max)), None) => ParamKind::Real { min, max },
             _ => {
                 return Err(invalid!(
-                    "give a number as its default with `min` and `max`, or text with `choices`"
+                    "its default is a number, with a finite `min` up to `max`, or text, with some `choices`"
                 ));
             }
         };
