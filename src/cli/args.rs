@@ -48,6 +48,8 @@ pub struct Arguments {
 pub enum Command {
     /// Show the experiments, parameters, variants, scenes, cameras and adapters
     List {
+        /// An experiment's name, or the path of your own; all built-in ones by default
+        experiment: Option<String>,
         /// Print JSON
         #[arg(long)]
         json: bool,
@@ -363,6 +365,7 @@ impl Window {
                 experiment.variant(spec.base)?;
             }
             setup.hardware.threads.map(crate::cpu::thread_pool).transpose()?;
+            setup.size = setup.size.or(crate::engine::Workload::own_inputs(&experiment, &setup)?.1);
             setup.experiment = experiment.address();
         }
         Ok(Launch {

@@ -5,18 +5,18 @@ use serde_json::{Value, json};
 use super::terminal;
 use crate::engine::{Engine, Hardware};
 use crate::error::Result;
-use crate::experiments::Registry;
+
 use crate::gpu;
 use crate::report::table::{Table, printable};
 use crate::source::{camera, scene};
 use crate::variant::{Experiment, Variant};
 
-pub fn list(registry: &Registry, hardware: &Hardware, as_json: bool) -> Result<()> {
+pub fn list(experiments: &[std::sync::Arc<Experiment>], hardware: &Hardware, as_json: bool) -> Result<()> {
     let mut engine = Engine::new(hardware)?;
     let (cameras, adapters) = (camera::list(), gpu::adapters());
     if as_json {
         let experiments: Vec<Value> =
-            registry.experiments().iter().map(|experiment| describe(&mut engine, experiment)).collect();
+            experiments.iter().map(|experiment| describe(&mut engine, experiment)).collect();
         let scenes = scene::SCENES.map(|(name, summary)| json!({"name": name, "summary": summary}));
         let isa = engine.isa(false).name();
         return terminal::print_json(
@@ -25,7 +25,7 @@ pub fn list(registry: &Registry, hardware: &Hardware, as_json: bool) -> Result<(
     }
 
     let mut text = String::new();
-    for experiment in registry.experiments() {
+    for experiment in experiments {
         let (mut params, mut variants) =
             (Table::new(&["parameter", "default", ""]), Table::new(&["variant", "fidelity", ""]));
         params.rows.extend(experiment.params.iter().map(|spec| {

@@ -53,7 +53,13 @@ fn dispatch(arguments: Arguments, mut registry: Registry) -> Result<Outcome> {
     registry.allow_native = arguments.allow_native;
     match arguments.command {
         None => ui::open(arguments.window.launch(&registry)?, registry)?,
-        Some(Command::List { json, hardware }) => list::list(&registry, &hardware.into(), json)?,
+        Some(Command::List { experiment, json, hardware }) => {
+            list::list(
+                &registry.select(experiment.as_deref(), &[], &Default::default())?,
+                &hardware.into(),
+                json,
+            )?;
+        }
         Some(Command::Run(run)) => inspect::run(&registry, &run)?,
         Some(Command::Check(check)) => return inspect::check(&registry, check),
         Some(Command::Grab(grab)) => inspect::grab(&grab)?,

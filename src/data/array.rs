@@ -1,7 +1,9 @@
 //! Typed, aligned arrays with a row stride and guard zones.
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::Pod;
 use serde::{Deserialize, Serialize};
+
+use super::aligned::{CacheLine, CacheLines};
 
 /// Fills unwritten outputs and guard zones: a NaN as f32, and implausible as anything else.
 pub const POISON: u32 = 0x7fc5_a5a5;
@@ -49,10 +51,6 @@ macro_rules! elements {
 }
 elements!(u8 => U8, u16 => U16, u32 => U32, i32 => I32, f32 => F32);
 
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, align(64))]
-struct CacheLine([u32; 16]);
-
 /// Rows of elements. The first axis counts the rows; the others lie flat within a row.
 #[derive(Clone)]
 pub struct Array {
@@ -60,7 +58,7 @@ pub struct Array {
     shape: Vec<usize>,
     stride: usize,
     reserved_rows: usize,
-    storage: Vec<CacheLine>,
+    storage: CacheLines,
 }
 
 impl Array {
@@ -76,7 +74,7 @@ impl Array {
     fn allocate(dtype: DType, shape: &[usize], padding: usize, word: u32) -> Self {
         let stride = shape[1..].iter().product::<usize>() + padding;
         let lines = (shape[0] * stride * dtype.size() + 2 * GUARD_BYTES).div_ceil(64);
-        let storage = vec![CacheLine([word; 16]); lines];
+        let storage = CacheLines::filled(lines, word);
         let mut array = Self { dtype, shape: shape.to_vec(), stride, reserved_rows: shape[0], storage };
         for index in array.guard_words() {
             array.storage[index / 16].0[index % 16] = POISON;

@@ -1,5 +1,6 @@
 //! Arrays, frames and parameters: what every other layer passes around.
 
+mod aligned;
 mod array;
 mod frame;
 mod job;

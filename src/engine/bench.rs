@@ -18,7 +18,7 @@ use crate::view;
 
 const DEFAULT_SECONDS: f64 = 4.0;
 /// Without a budget from the user, slow variants get this long to reach a verdict.
-const PATIENT_SECONDS: f64 = 40.0;
+const PATIENT_SECONDS: f64 = 50.0;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -246,7 +246,7 @@ impl Heat<'_> {
         let mut names: Vec<_> = runners
             .iter()
             .map(|runner| controls::ceiling_for(&runner.lane.entrant.variant))
-            .chain([controls::ARITHMETIC])
+            .chain(controls::GAUGES)
             .collect();
         names.sort_unstable();
         names.dedup();

@@ -11,7 +11,10 @@ use crate::error::Result;
 use crate::gpu::Shader;
 use crate::variant::{Backend, Entrant, Variant};
 
-pub const ARITHMETIC: &str = "arithmetic";
+const ARITHMETIC: &str = "arithmetic";
+const THREADED_ARITHMETIC: &str = "arithmetic-threads";
+/// On one thread, and on all: another process may have taken just one of the cores.
+pub const GAUGES: [&str; 2] = [ARITHMETIC, THREADED_ARITHMETIC];
 pub const GPU_COPY: &str = "gpu-copy";
 const COPY: &str = "copy";
 const THREADED_COPY: &str = "copy-threads";
@@ -44,6 +47,7 @@ pub fn lane(name: &str) -> Lane {
             Variant::wgsl(name, text.into(), Shader::built_in(name, text, ""), Fidelity::Exact)
         }
         ARITHMETIC => Variant::cpu(name, Fidelity::Exact, arithmetic),
+        THREADED_ARITHMETIC => Variant::cpu(name, Fidelity::Exact, arithmetic).threaded(),
         THREADED_COPY => Variant::cpu(name, Fidelity::Exact, copy).threaded(),
         _ => Variant::cpu(name, Fidelity::Exact, copy),
     };
@@ -59,11 +63,13 @@ fn copy(job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
 }
 
 /// Independent chains keep the core's ports busy, so a sibling thread slows this as it does a kernel.
-fn arithmetic(_: &Job, _: &Cpu, _: &mut Outputs) -> Result<()> {
-    let mut chains = [1u32, 2, 3, 4, 5, 6, 7, 8];
-    for step in 0..50_000 {
-        chains = chains.map(|value| cpu::opaque((value ^ step).rotate_left(5).wrapping_add(value)));
-    }
-    std::hint::black_box(chains);
+fn arithmetic(_: &Job, cpu: &Cpu, _: &mut Outputs) -> Result<()> {
+    cpu.bands(&mut vec![[1u32, 2, 3, 4, 5, 6, 7, 8]; 4 * cpu.threads], 1, |_, band| {
+        for chains in band {
+            *chains = (0..12_500).fold(*chains, |chains, step| {
+                chains.map(|value| cpu::opaque((value ^ step).rotate_left(5).wrapping_add(value)))
+            });
+        }
+    });
     Ok(())
 }

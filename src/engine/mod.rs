@@ -17,7 +17,7 @@ mod workload;
 
 use std::sync::Arc;
 
-pub use controls::{ARITHMETIC as ARITHMETIC_CONTROL, GPU_COPY as GPU_COPY_CONTROL};
+pub use controls::{GAUGES as GAUGE_CONTROLS, GPU_COPY as GPU_COPY_CONTROL};
 pub use lane::Lane;
 pub use setup::{Hardware, Setup};
 pub use workload::Workload;

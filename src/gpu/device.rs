@@ -136,7 +136,12 @@ impl Gpu {
         } else {
             (adapter.features() & optional, adapter.limits())
         };
-        let descriptor = wgpu::DeviceDescriptor { required_features, required_limits, ..Default::default() };
+        let descriptor = wgpu::DeviceDescriptor {
+            required_features,
+            required_limits,
+            memory_hints: wgpu::MemoryHints::MemoryUsage,
+            ..Default::default()
+        };
         let summary = AdapterSummary::of(&adapter);
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))
             .map_err(|cause| unavailable!("cannot open {summary}: {cause}"))?;

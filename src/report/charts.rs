@@ -74,7 +74,7 @@ impl Axis {
         let [low, high] = values
             .filter(|value| value.is_finite())
             .fold([f64::MAX, f64::MIN], |[low, high], value| [low.min(value), high.max(value)]);
-        let margin = 0.08 * (high - low).max(0.5);
+        let margin = (0.08 * (high - low)).max((0.8 - (high - low)) / 2.0);
         Self { span: [low - margin, high + margin], pixels }
     }
 

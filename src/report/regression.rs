@@ -6,7 +6,7 @@
 use super::table::Table;
 use crate::compare::Fidelity;
 use crate::engine::results::{Measurement, Race, Report};
-use crate::engine::{ARITHMETIC_CONTROL, GPU_COPY_CONTROL};
+use crate::engine::{GAUGE_CONTROLS, GPU_COPY_CONTROL};
 use crate::error::{Result, invalid};
 use crate::measure::{MIN_ROUNDS, Ratio, Summary, format};
 
@@ -125,16 +125,22 @@ fn slowdown(
     (new_race, after): (&Race, &Measurement),
 ) -> (f64, f64) {
     let raw = after.kernel_ms.median / before.kernel_ms.median;
+    // A scheduler can spoil most rounds of a run, but a real regression slows the best ones too.
+    let above_best = |result: &Measurement| {
+        let own = Summary::of(result.kernel_ms.samples.clone());
+        if own.min > 0.0 { own.median / own.min } else { 1.0 }
+    };
+    let unrest = (above_best(after) / above_best(before)).max(1.0);
     let on_real_gpu = after.detail.copy == GPU_COPY_CONTROL && !after.detail.software_adapter;
-    let names = [Some(after.detail.copy.as_str()), (!on_real_gpu).then_some(ARITHMETIC_CONTROL)];
+    let names = GAUGE_CONTROLS.into_iter().filter(|_| !on_real_gpu).chain([after.detail.copy.as_str()]);
     let ratio =
         |control: &Summary, result: &Measurement| Ratio::paired(&control.samples, &result.kernel_ms.samples);
-    let against = names.into_iter().flatten().filter_map(|name| {
+    let against = names.filter_map(|name| {
         let (old_control, new_control) = (old_race.controls.get(name)?, new_race.controls.get(name)?);
         let noise = ratio(old_control, before)
             .zip(ratio(new_control, after))
             .map_or(1.0, |(old, new)| (old.speedup / old.low) * (new.high / new.speedup));
-        Some((raw * old_control.median / new_control.median, noise))
+        Some((raw * old_control.median / new_control.median, noise * unrest))
     });
     against.min_by(|a, b| (a.0 / a.1).total_cmp(&(b.0 / b.1))).unwrap_or((raw, 1.0))
 }

@@ -229,7 +229,10 @@ impl eframe::App for App {
         context.set_theme(
             self.dark.map_or(egui::ThemePreference::System, |dark| egui::Theme::from_dark_mode(dark).into()),
         );
-        self.collect();
+        // Left uncollected, the threads behind a hidden window come to rest.
+        if context.input(|input| input.viewport().minimized != Some(true)) {
+            self.collect();
+        }
         self.finish_chores(&context);
         self.keys(&context);
         self.lay_out(ui);

@@ -77,9 +77,7 @@ impl App {
                 wrong.accuracy.violation.as_deref().unwrap_or_default()
             );
         }
-        if rival.kernel_ms.samples.len() < MIN_ROUNDS {
-            return format!("Measuring {} against {}…", rival.detail.label, baseline.detail.label);
-        }
+
         let name = |result: &Measurement| {
             if result.detail.fidelity == Fidelity::Flawed {
                 format!("flawed {}", result.detail.label)
@@ -91,6 +89,19 @@ impl App {
             if round_trip { rival.versus_baseline_total } else { rival.versus_baseline },
             &name(baseline),
         );
+        if let Some(flawed) = [rival, baseline]
+            .into_iter()
+            .find(|result| result.detail.fidelity == Fidelity::Flawed && result.accuracy.differing > 0)
+        {
+            let crate::compare::Accuracy { differing, compared, .. } = flawed.accuracy;
+            return format!(
+                "{} is flawed, and gets {differing} of {compared} results wrong.",
+                flawed.detail.label
+            );
+        }
+        if rival.kernel_ms.samples.len() < MIN_ROUNDS {
+            return format!("Measuring {} against {}…", rival.detail.label, baseline.detail.label);
+        }
         let is_measured = snapshot.yardstick.0 == REFERENCE
             || [rival, baseline].iter().all(|result| result.variant != snapshot.yardstick.0);
         let error = match (rival.accuracy.largest(), baseline.accuracy.largest()) {

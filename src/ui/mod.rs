@@ -61,7 +61,15 @@ pub fn open(launch: Launch, registry: Registry) -> Result<()> {
     let icon = eframe::icon_data::from_png_bytes(include_bytes!("../../assets/icon.png")).unwrap_or_default();
     let viewport = egui::ViewportBuilder::default().with_app_id("kernelscope").with_icon(icon);
     let viewport = viewport.with_inner_size([1500.0, 900.0]).with_min_inner_size([960.0, 560.0]);
-    let options = eframe::NativeOptions { viewport, ..Default::default() };
+    let mut options = eframe::NativeOptions { viewport, ..Default::default() };
+    if let eframe::egui_wgpu::WgpuSetup::CreateNew(setup) = &mut options.wgpu_options.wgpu_setup {
+        let usual = std::sync::Arc::clone(&setup.device_descriptor);
+        // wgpu would otherwise reserve hundreds of megabytes in blocks.
+        setup.device_descriptor = std::sync::Arc::new(move |adapter| wgpu::DeviceDescriptor {
+            memory_hints: wgpu::MemoryHints::MemoryUsage,
+            ..usual(adapter)
+        });
+    }
     let ran = contain("the window system", || {
         Ok(eframe::run_native(
             "kernelscope",

@@ -76,8 +76,9 @@ impl Presenter {
             let (mut current, mut analysed): (Option<Presented>, _) = (None, (Instant::now(), u64::MAX));
             while !outbox.is_abandoned() {
                 let patience = Duration::from_millis(40);
-                if outbox.is_neglected() {
-                    std::thread::sleep(patience);
+                // Uploading what the window has no time to show would only fill memory.
+                if !outbox.is_empty() {
+                    std::thread::sleep(if outbox.is_neglected() { patience } else { patience / 20 });
                     continue;
                 }
                 let arrived =

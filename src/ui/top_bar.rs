@@ -52,6 +52,17 @@ impl App {
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
                 self.right_end(ui);
                 ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
+                    if ui.available_width() < 300.0 {
+                        let name = self.session.experiment.name.clone();
+                        return widgets::drop_down(
+                            ui,
+                            "Experiment",
+                            &name,
+                            "Which question to race",
+                            110.0,
+                            |ui| self.experiment_tabs(ui),
+                        );
+                    }
                     egui::ScrollArea::horizontal()
                         .id_salt("experiments")
                         .show(ui, |ui| self.experiment_tabs(ui));

@@ -161,7 +161,7 @@ impl App {
         let answer =
             if results.is_some() { self.live_sentence(1, step.round_trip) } else { "Measuring…".into() };
         ui.scope(|ui| {
-            ui.set_min_height(if self.presenting { 36.0 * scale } else { 0.0 });
+            ui.set_min_height(if self.presenting { 37.0 * scale } else { 0.0 });
             ui.label(
                 RichText::new(format!("Live: {answer}")).font(theme::bold(14.0 * scale)).color(palette.good),
             );

@@ -148,6 +148,11 @@ fn compare_judges_times_against_the_controls() {
             .flat_map(|race| race.controls.values_mut())
             .for_each(|control| scale(control, 3.0));
     });
+    compare(0, "0 of", &|new| {
+        let Summary { samples, min, .. } = new.results[0].kernel_ms.clone();
+        new.results[0].kernel_ms =
+            Summary::of(samples.iter().map(|&time| if time > min { 2.0 * time } else { time }).collect());
+    });
     compare(1, "largest error grew", &|new| new.results[0].accuracy.max_error += 1.0);
     compare(1, "fails its check", &|new| new.results[0].accuracy.passed = false);
     compare(0, "machines differ", &|new| new.machine.cpu = "another".into());

@@ -135,6 +135,7 @@ fn a_new_experiment_works_in_every_command() {
     let sandbox = Sandbox::new();
     sandbox.expect("new blur", 0, "--experiment=blur");
     sandbox.expect("new blur", 2, "already exists");
+    sandbox.expect("list blur", 0, "sigma");
     if has_gpu() {
         assert_eq!(sandbox.expect("check blur", 0, "").matches("ok, ").count(), 3);
         sandbox.expect("run blur --variant separable --set sigma=2 --size 40x30 --out o", 0, "");

@@ -29,6 +29,9 @@ impl Definition for Motion {
         let mut job = Job::new(frame.size(), params)
             .with("current", frame.picture.luma_u8())
             .with("previous", frame.previous_luma());
+        job.note = frame.earlier.is_none().then(|| {
+            "a moved copy of the frame as the previous one, which is the easiest case for a search".into()
+        });
         if let (Some(background), Some([behind, subject])) = (&frame.true_background, frame.true_motion) {
             let frames = Frames::of(&job)?;
             let at_centre = |(x, y)| {

@@ -34,13 +34,14 @@ pub fn plot(name: &str) -> Plot<'_> {
 /// A plot whose y is log10 of milliseconds, so that variants far apart can share it.
 pub fn time_plot(name: &str) -> Plot<'_> {
     let marks = |input: egui_plot::GridInput| {
-        let is_narrow = input.bounds.1 - input.bounds.0 < 2.2;
-        let steps = (-6..7)
-            .flat_map(|decade| [1.0f64, 2.0, 5.0].map(|step| (step, f64::from(decade) + step.log10())));
-        steps
-            .filter(|&(step, _)| is_narrow || step == 1.0)
-            .map(|(_, value)| GridMark { value, step_size: 1.0 })
-            .collect()
+        let multiples: &[f64] = match input.bounds.1 - input.bounds.0 {
+            ..0.9 => &[1.0, 1.2, 1.5, 2.0, 2.5, 3.0, 4.0, 5.0, 6.0, 8.0],
+            ..2.2 => &[1.0, 2.0, 5.0],
+            _ => &[1.0],
+        };
+        let steps =
+            (-6..7).flat_map(|decade| multiples.iter().map(move |step| f64::from(decade) + step.log10()));
+        steps.map(|value| GridMark { value, step_size: 1.0 }).collect()
     };
     let plot = plot(name)
         .y_grid_spacer(marks)
