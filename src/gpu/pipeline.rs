@@ -125,7 +125,10 @@ impl Compiler {
             entry_point: Some(&self.shader.module.entry_points[entry].name),
             compilation_options: wgpu::PipelineCompilationOptions {
                 constants: &constants,
-                zero_initialize_workgroup_memory: !self.options.unchecked,
+                // Mesa's GL compiler takes minutes over wgpu's zeroing of a large array, and built-in
+                // shaders write all that they read.
+                zero_initialize_workgroup_memory: !(self.options.unchecked
+                    || (self.shader.built_in && gpu.summary.backend == "gl")),
             },
             cache: None,
         });
