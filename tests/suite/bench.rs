@@ -103,8 +103,10 @@ fn a_cancelled_run_keeps_its_whole_rounds() {
         &mut cancel_soon,
     )
     .unwrap();
-    assert_eq!((report.races[0].stop, report.races[0].rounds), (Some(Stop::Cancelled), 3));
-    assert!(report.results.iter().all(|result| result.kernel_ms.samples.len() == 3));
+    // One call comes before the race and one after each turn, so thirteen turns went uncancelled.
+    let whole_rounds = 13 / (2 + report.races[0].controls.len());
+    assert_eq!((report.races[0].stop, report.races[0].rounds), (Some(Stop::Cancelled), whole_rounds));
+    assert!(report.results.iter().all(|result| result.kernel_ms.samples.len() == whole_rounds));
 }
 
 #[test]

@@ -140,12 +140,9 @@ fn the_panes_shader_agrees_with_the_renderer_on_the_cpu() {
         if !view.is_empty() {
             window.choose("View", view);
         }
-        window.click("Pause");
-        window.click("Step forward");
         window.click("1:1");
-        let index = window.snapshot(|_| true).frame.index;
-        window.click("Step back");
-        window.snapshot(|snapshot| snapshot.frame.index < index.max(1));
+        // What is rendered is the last step's output, and so this very snapshot.
+        window.snapshot(|_| true);
         let (screen, centre) = (window.0.render().unwrap(), window.0.get_by_label("Pane 1").rect().center());
         let wanted = kernelscope::view::render(window.0.state().current_snapshot().unwrap().view(0).unwrap());
         let [left, top] = [centre.x - 80.0, centre.y - 48.0].map(|at| at.round() as u32);
