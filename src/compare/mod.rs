@@ -180,9 +180,9 @@ fn images_of<T: Element>(got: &Array, want: &Array, tolerance: &Tolerance) -> Ta
                 Tolerance::PerPixel(bound) => bound(index / channels, y),
             };
             if !error.is_finite() || error > allowed {
-                let (x, got, want) = (index / channels, got as f32, want as f32);
+                let (x, got, want, allowed) = (index / channels, got as f32, want as f32, allowed as f32);
                 tally.violate(|| {
-                    format!("at ({x}, {y}) it gives {got} for {want}, where {allowed:.2e} is allowed")
+                    format!("at ({x}, {y}) it gives {got} for {want}, and may be off by {allowed}")
                 });
             }
         }

@@ -41,7 +41,10 @@ pub fn time_plot(name: &str) -> Plot<'_> {
         };
         let steps =
             (-6..7).flat_map(|decade| multiples.iter().map(move |step| f64::from(decade) + step.log10()));
-        steps.map(|value| GridMark { value, step_size: 1.0 }).collect()
+        steps
+            .filter(|value| (input.bounds.0..=input.bounds.1).contains(value))
+            .map(|value| GridMark { value, step_size: 1.0 })
+            .collect()
     };
     let plot = plot(name)
         .y_grid_spacer(marks)
