@@ -59,17 +59,23 @@ fn nothing_panics_hangs_goes_stale_or_piles_up() {
     let shader = std::fs::read_to_string(in_repository("shaders/stencil/gpu-buffer.wgsl")).unwrap();
     let (start, mut peaks, mut actions) = (Instant::now(), [[0; 4]; 2], 0);
     while start.elapsed() < length {
+        // An open menu would catch clicks and keys meant for others, and could start a real camera.
+        let has_menu = egui::Popup::is_any_open(&window.0.ctx);
         match random.u32(..40) {
             0 => window.0.state_mut().open_path(&sandbox.write("mine.wgsl", &shader)),
             1 => _ = sandbox.write("mine.wgsl", &shader[..random.choice([shader.len(), 300]).unwrap()]),
             2 => window.0.state_mut().open_path(&in_repository("tests/fixtures/astronaut.jpg")),
             // Not stepping is what a hidden window does.
             3 if random.u32(..8) == 0 => std::thread::sleep(Duration::from_millis(2500)),
-            3..12 => window.0.key_press(random.choice(KEYS).unwrap()),
+            3..12 if has_menu => window.0.key_press(Key::Escape),
+            3..12 => {
+                window.0.ctx.memory_mut(egui::Memory::stop_text_input);
+                window.0.key_press(random.choice(KEYS).unwrap());
+            }
             _ => {
                 let present: Vec<_> =
                     NAMES.split(',').filter_map(|name| window.0.query_all_by_label(name).next()).collect();
-                random.choice(present).inspect(|node| node.click());
+                random.choice(present).inspect(|node| if has_menu { node.click_accesskit() } else { node.click() });
             }
         }
         window.0.run_steps(2);

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use egui::Key;
 use egui_kittest::Harness;
-use egui_kittest::kittest::Queryable;
+use egui_kittest::kittest::{NodeT, Queryable};
 use kernelscope::Registry;
 use kernelscope::engine::{Hardware, Setup};
 use kernelscope::live::Snapshot;
@@ -46,10 +46,20 @@ impl Window {
         let start = Instant::now();
         self.0.step();
         while !holds(&self.0) {
-            assert!(start.elapsed() < Duration::from_secs(90), "waited in vain for {what}");
+            assert!(
+    start.elapsed() < Duration::from_secs(20),
+    "waited in vain for {what}, with {:?}; the window says {:?}",
+    self.0.state().setup(),
+    self.words()
+);
             std::thread::sleep(Duration::from_millis(15));
             self.0.step();
         }
+    }
+
+    fn words(&self) -> Vec<String> {
+        let nodes = self.0.query_all_by(|_| true).map(|node| node.accesskit_node());
+        nodes.filter_map(|node| node.label().or_else(|| node.value())).collect()
     }
 
     #[track_caller]
