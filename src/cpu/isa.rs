@@ -92,6 +92,16 @@ macro_rules! with_isa {
 }
 pub(crate) use with_isa;
 
+/// The places of the ones in a comparison's mask, from the lowest.
+#[inline(always)]
+pub fn set_bits(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let place = (mask != 0).then_some(mask.trailing_zeros() as usize % 64);
+        mask &= mask.wrapping_sub(1);
+        place
+    })
+}
+
 /// Returns `value` through an empty piece of assembly. It costs no instruction, but the compiler
 /// can neither vectorise across it nor hoist it out of a branch.
 #[inline(always)]

@@ -2,11 +2,13 @@
 
 mod copy;
 mod isa;
+mod stream;
 
 use rayon::prelude::*;
 
 pub use copy::copy;
 pub use isa::*;
+pub use stream::{finish_streaming, prefetch};
 
 use crate::error::{Result, invalid, unavailable};
 

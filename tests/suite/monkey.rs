@@ -75,7 +75,9 @@ fn nothing_panics_hangs_goes_stale_or_piles_up() {
             _ => {
                 let present: Vec<_> =
                     NAMES.split(',').filter_map(|name| window.0.query_all_by_label(name).next()).collect();
-                random.choice(present).inspect(|node| if has_menu { node.click_accesskit() } else { node.click() });
+                random
+                    .choice(present)
+                    .inspect(|node| if has_menu { node.click_accesskit() } else { node.click() });
             }
         }
         window.0.run_steps(2);

@@ -47,11 +47,11 @@ impl Window {
         self.0.step();
         while !holds(&self.0) {
             assert!(
-    start.elapsed() < Duration::from_secs(20),
-    "waited in vain for {what}, with {:?}; the window says {:?}",
-    self.0.state().setup(),
-    self.words()
-);
+                start.elapsed() < Duration::from_secs(20),
+                "waited in vain for {what}, with {:?}; the window says {:?}",
+                self.0.state().setup(),
+                self.words()
+            );
             std::thread::sleep(Duration::from_millis(15));
             self.0.step();
         }

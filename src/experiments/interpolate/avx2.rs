@@ -91,7 +91,7 @@ impl Vectors for Avx2 {
                         _mm256_broadcastsi128_si256(_mm_loadu_si128(corner.add(index * image.stride).cast()));
                     *row = _mm256_shuffle_epi8(window, pair);
                 }
-                let (mut upper, mut lower) = (rows[0], rows[1]);
+                let (mut upper, mut lower) = (rows[0], rows[1.min(ROWS - 1)]);
                 for index in 1..ROWS - 1 {
                     let is_below =
                         _mm256_cmpgt_epi32(v, _mm256_set1_epi32(((index as i32) << LANE_BITS) - 1));
@@ -106,12 +106,6 @@ impl Vectors for Avx2 {
                 );
             }
         }
-    }
-
-    #[inline(always)]
-    fn fence(self) {
-        // SAFETY: every x86-64 processor has SSE.
-        unsafe { _mm_sfence() }
     }
 }
 

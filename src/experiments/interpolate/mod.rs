@@ -11,6 +11,7 @@ mod neon;
 mod reference;
 mod simd;
 mod warp;
+mod zones;
 
 use std::sync::Arc;
 

@@ -4,6 +4,7 @@
 //! not fall off with the distance from the origin as it does in f32.
 
 use super::warp::{Warp, corners};
+use super::zones::{Axis, Zone};
 use crate::cpu::{self, Cpu, Portable, with_isa};
 use crate::data::{Element, Job, Outputs, Plane};
 use crate::error::Result;
@@ -17,6 +18,7 @@ impl Texel for u8 {}
 impl Texel for u16 {}
 
 /// How the lanes of any block lie relative to its least u and v.
+#[derive(Clone, Copy)]
 pub struct Lanes {
     pub u: [i32; LANES],
     pub v: [i32; LANES],
@@ -59,7 +61,7 @@ pub trait Vectors: Copy {
         stream: bool,
     );
 
-    /// Blocks whose texels all lie inside the image, in `ROWS` rows of sixteen bytes.
+    /// Blocks whose texels all lie in `ROWS` rows of sixteen bytes that start inside the image.
     fn windowed<T: Texel, const ROWS: usize>(
         self,
         image: Plane<T>,
@@ -70,8 +72,6 @@ pub trait Vectors: Copy {
     ) {
         self.anywhere(image, lanes, run, out, stream);
     }
-
-    fn fence(self) {}
 }
 
 pub fn run(job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
@@ -95,60 +95,53 @@ fn bands<T: Texel>(cpu: &Cpu, image: Plane<T>, warp: &Warp, warped: &mut [f32]) 
     let extent =
         |offsets: [i32; LANES]| (offsets.into_iter().fold(0, i32::max) as usize).div_ceil(1 << LANE_BITS) + 2;
     let (columns, rows) = (extent(lanes.u), extent(lanes.v).max(3));
-    let fits_window = columns * size_of::<T>() <= 16 && rows <= 5;
-    let stream = cpu::should_stream(warped.len() * (4 + size_of::<T>()));
+    let axes = [Axis::new(image.width, columns, step[0]), Axis::new(image.height, rows, step[1])];
+    let (fits_across, fits_down) = (columns * size_of::<T>() <= 16, rows <= 5);
+    // Only where every row is whole blocks are they all aligned.
+    let stream = cpu::should_stream(warped.len() * (4 + size_of::<T>())) && image.width.is_multiple_of(LANES);
 
     cpu.bands(warped, image.width, |top, band| {
         with_isa!(cpu.isa, |simd| {
             for (y, row) in (top..).zip(band.chunks_exact_mut(image.width)) {
                 let [u, v] = warp.source(0, y);
-                let run =
+                let mut run =
                     Run { u: fixed(u + least[0], BLOCK_BITS), v: fixed(v + least[1], BLOCK_BITS), step };
-                let stream = stream && row.as_ptr().addr().is_multiple_of(32);
-                let (blocks, tail) = row.as_chunks_mut();
-                let across = within(run.u, step[0], image.width as i64 - columns as i64);
-                let down = within(run.v, step[1], image.height as i64 - rows as i64);
-                let end = if fits_window {
-                    across.end.min(down.end).clamp(0, blocks.len() as i64) as usize
-                } else {
-                    0
-                };
-                let start = across.start.max(down.start).clamp(0, end as i64) as usize;
-
-                simd.anywhere(image, &lanes, run, &mut blocks[..start], stream);
-                match rows {
-                    3 => {
-                        simd.windowed::<T, 3>(image, &lanes, run.skip(start), &mut blocks[start..end], stream)
+                let (mut blocks, tail) = row.as_chunks_mut();
+                while !blocks.is_empty() {
+                    let ((across, wide), (down, tall)) = (axes[0].zone(run.u), axes[1].zone(run.v));
+                    let (out, rest) = blocks.split_at_mut(wide.min(tall).min(blocks.len()));
+                    // Beyond an edge, every lane samples that edge.
+                    let (mut lanes, mut held) = (lanes, run);
+                    if let Zone::Beyond(x) = across {
+                        (lanes.u, held.u, held.step[0]) = ([0; LANES], (x as i64) << BLOCK_BITS, 0);
                     }
-                    4 => {
-                        simd.windowed::<T, 4>(image, &lanes, run.skip(start), &mut blocks[start..end], stream)
+                    if let Zone::Beyond(y) = down {
+                        (lanes.v, held.v, held.step[1]) = ([0; LANES], (y as i64) << BLOCK_BITS, 0);
                     }
-                    _ => {
-                        simd.windowed::<T, 5>(image, &lanes, run.skip(start), &mut blocks[start..end], stream)
+                    let fits = across != Zone::Astride && (fits_across || across != Zone::Inside);
+                    match (across, down) {
+                        (Zone::Beyond(x), Zone::Beyond(y)) => out.fill([image.row(y)[x].into(); LANES]),
+                        (_, Zone::Beyond(_)) if fits => {
+                            simd.windowed::<T, 1>(image, &lanes, held, out, stream)
+                        }
+                        (_, Zone::Inside) if fits && fits_down => match rows {
+                            3 => simd.windowed::<T, 3>(image, &lanes, held, out, stream),
+                            4 => simd.windowed::<T, 4>(image, &lanes, held, out, stream),
+                            _ => simd.windowed::<T, 5>(image, &lanes, held, out, stream),
+                        },
+                        _ => simd.anywhere(image, &lanes, held, out, stream),
                     }
+                    (run, blocks) = (run.skip(out.len()), rest);
                 }
-                simd.anywhere(image, &lanes, run.skip(end), &mut blocks[end..], stream);
                 if !tail.is_empty() {
                     let mut last = [[0.0; LANES]];
-                    simd.anywhere(image, &lanes, run.skip(blocks.len()), &mut last, false);
+                    simd.anywhere(image, &lanes, run, &mut last, false);
                     tail.copy_from_slice(&last[0][..tail.len()]);
                 }
             }
-            simd.fence();
         });
+        cpu::finish_streaming();
     });
-}
-
-/// The blocks `n` for which the whole part of `start + n·step` is from 0 to `most`.
-#[inline(always)]
-fn within(start: i64, step: i64, most: i64) -> std::ops::Range<i64> {
-    let limit = ((most + 1) << BLOCK_BITS) - 1;
-    match step {
-        0 if (0..=limit).contains(&start) => 0..i64::MAX,
-        0 => 0..0,
-        1.. => -start.div_euclid(step)..(limit - start).div_euclid(step) + 1,
-        _ => -(limit - start).div_euclid(-step)..start.div_euclid(-step) + 1,
-    }
 }
 
 impl Vectors for Portable {
@@ -174,22 +167,6 @@ impl Vectors for Portable {
                 let [[a, b], [c, d]] = corners(image, x, y);
                 *out = blend(blend(a.into(), b.into(), across), blend(c.into(), d.into(), across), down);
             }
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use proptest::prelude::*;
-
-    proptest! {
-        #![proptest_config(crate::seeded_cases(2048))]
-        #[test]
-        fn within_holds_exactly_the_blocks_inside(start in -40i64..40, step in -9i64..9, most in -3i64..9, block in 0i64..20) {
-            let (start, step) = (start << (BLOCK_BITS - 1), step << (BLOCK_BITS - 2));
-            let inside = (0..=most).contains(&((start + block * step) >> BLOCK_BITS));
-            prop_assert_eq!(within(start, step, most).contains(&block), inside);
         }
     }
 }

@@ -6,7 +6,7 @@ use crate::data::{Job, Outputs};
 use crate::error::Result;
 
 /// Pixels in a step: enough that a ragged mask nearly always keeps one, so the skip is predictable.
-pub const STEP: usize = 32;
+pub const STEP: usize = 64;
 
 pub trait Vectors: Copy {
     /// Does a leading part of `out`, and returns its length.

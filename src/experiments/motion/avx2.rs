@@ -1,36 +1,64 @@
+//! Sums of absolute differences in AVX2.
 #![allow(unsafe_code)]
 
 use std::arch::x86_64::*;
 
 use super::block::{Block, Key};
-use super::simd::{LANES, Packed, Vectors};
-use crate::cpu::Avx2;
+use super::simd::{Packed, Vectors};
+use crate::cpu::{Avx2, set_bits};
 
 /// Added to the key of a lane that lies past the search window. No true key has this bit.
 const OUTSIDE: u32 = 1 << 31;
+/// A column of eight SADs costs about as much as this many on their own.
+const COLUMN_COST: u32 = 3;
 
 impl Vectors for Avx2 {
     #[inline(always)]
     fn sad<const SIDE: usize>(self, own: &Packed, block: &Block, vector: [i32; 2]) -> u32 {
-        let (previous, stride) =
-            (block.moved(vector)[..(SIDE - 1) * block.stride + SIDE].as_ptr(), block.stride);
+        let previous = block.moved(vector)[..(SIDE - 1) * block.stride + SIDE].as_ptr();
         // SAFETY: `self` proves AVX2, and SIDE bytes from each of SIDE rows were just sliced.
-        unsafe {
-            let mut sum = _mm256_setzero_si256();
-            for (index, &own) in bytemuck::cast_slice::<_, __m256i>(&own.0[..SIDE * SIDE]).iter().enumerate()
-            {
-                let rows = previous.add(index * 32 / SIDE * stride);
-                let moved = if SIDE == 16 {
-                    _mm256_loadu2_m128i(rows.add(stride).cast(), rows.cast())
-                } else {
-                    let row = |row: usize| rows.add(row * stride).cast::<i64>().read_unaligned();
-                    _mm256_setr_epi64x(row(0), row(1), row(2), row(3))
-                };
-                sum = _mm256_add_epi32(sum, _mm256_sad_epu8(moved, own));
+        unsafe { lone_sad::<SIDE>(own, previous, block.stride) }
+    }
+
+    #[inline(always)]
+    fn best_of<const SIDE: usize>(
+        self,
+        own: &Packed,
+        block: &Block,
+        corner: [i32; 2],
+        bits: u64,
+        mut best: Key,
+    ) -> Key {
+        let ([x_parts, y_parts], stride) = (Key::parts_from(corner), block.stride);
+        let columns = bits.to_le_bytes().into_iter().fold(0, |columns, row| columns | row);
+        let is_dense = SIDE == 16 && bits.count_ones() >= COLUMN_COST * columns.count_ones();
+        if is_dense && let Some(window) = block.moved(corner).get(..(6 + SIDE) * stride + 7 + SIDE) {
+            // SAFETY: `self` proves AVX2, and the slice holds all 64 candidates' rows.
+            unsafe {
+                let is_empty =
+                    _mm256_cvtepi8_epi32(_mm_cmpeq_epi8(_mm_cvtsi64_si128(bits as i64), _mm_setzero_si128()));
+                let outside = _mm256_and_si256(is_empty, _mm256_set1_epi32(OUTSIDE as i32));
+                let y_parts = _mm256_or_si256(bytemuck::cast(*y_parts), outside);
+                let mut least = _mm256_set1_epi32(best.0 as i32);
+                for column in set_bits(columns.into()) {
+                    let sads = column_of_sads(own, window.as_ptr().add(column), stride);
+                    let parts = _mm256_add_epi32(y_parts, _mm256_set1_epi32(x_parts[column] as i32));
+                    least = _mm256_min_epu32(
+                        least,
+                        _mm256_add_epi32(_mm256_slli_epi32::<{ Key::SAD_SHIFT as i32 }>(sads), parts),
+                    );
+                }
+                return Key(bytemuck::cast::<_, [u32; 8]>(least).into_iter().fold(u32::MAX, u32::min));
             }
-            let sum = _mm_add_epi32(_mm256_castsi256_si128(sum), _mm256_extracti128_si256::<1>(sum));
-            _mm_cvtsi128_si32(_mm_add_epi32(sum, _mm_unpackhi_epi64(sum, sum))) as u32
         }
+        let last_row = (bits | 1).ilog2() as usize / 8;
+        let window = block.moved(corner)[..(last_row + SIDE - 1) * stride + 7 + SIDE].as_ptr();
+        for at in set_bits(bits) {
+            // SAFETY: `self` proves AVX2, and the slice holds the last candidate's rows.
+            let sad = unsafe { lone_sad::<SIDE>(own, window.add(at / 8 * stride + at % 8), stride) };
+            best = best.min(Key((sad << Key::SAD_SHIFT) + x_parts[at % 8] + y_parts[at / 8]));
+        }
+        best
     }
 
     /// A 32-byte load of the previous frame holds a row of several candidates, SIDE apart.
@@ -61,6 +89,7 @@ impl Vectors for Avx2 {
                 while row < rows {
                     let (from, dy) = (window.add(row * block.stride + column), block.least[1] + row as i32);
                     let (keys, tried) = match rows - row {
+                        11.. => (stack::<SIDE, 11>(&current, from, block.stride, dy), 11),
                         3.. => (stack::<SIDE, 3>(&current, from, block.stride, dy), 3),
                         _ => (stack::<SIDE, 1>(&current, from, block.stride, dy), 1),
                     };
@@ -72,33 +101,71 @@ impl Vectors for Avx2 {
             Key(a.min(b).min(c).min(d))
         }
     }
+}
 
-    #[inline(always)]
-    fn survivors(self, own: [u16; 4], sums: [&[u16; LANES]; 4], limit: u16) -> u64 {
-        // SAFETY: `self` proves AVX2, and each array is three vectors long.
-        unsafe {
-            let mut thirds = [_mm256_setzero_si256(); 3];
-            for (third, passed) in thirds.iter_mut().enumerate() {
-                let mut bound = _mm256_setzero_si256();
-                for (own, sums) in own.into_iter().zip(sums) {
-                    let difference = _mm256_sub_epi16(
-                        _mm256_set1_epi16(own as i16),
-                        _mm256_loadu_si256(sums.as_ptr().add(16 * third).cast()),
-                    );
-                    bound = _mm256_add_epi16(bound, _mm256_abs_epi16(difference));
-                }
-                *passed = _mm256_cmpeq_epi16(_mm256_min_epu16(bound, _mm256_set1_epi16(limit as i16)), bound);
-            }
-            let first = _mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_packs_epi16(thirds[0], thirds[1]));
-            let last =
-                _mm_packs_epi16(_mm256_castsi256_si128(thirds[2]), _mm256_extracti128_si256::<1>(thirds[2]));
-            u64::from(_mm256_movemask_epi8(first) as u32) | ((_mm_movemask_epi8(last) as u64) << 32)
+/// # Safety
+/// Needs AVX2, and `SIDE` bytes in each of `SIDE` rows from `previous`.
+#[inline(always)]
+unsafe fn lone_sad<const SIDE: usize>(own: &Packed, previous: *const u8, stride: usize) -> u32 {
+    // SAFETY: the caller vouches for the rows.
+    unsafe {
+        let mut sum = _mm256_setzero_si256();
+        for (index, &own) in bytemuck::cast_slice::<_, __m256i>(&own.0[..SIDE * SIDE]).iter().enumerate() {
+            let moved = if SIDE == 16 {
+                _mm256_loadu2_m128i(
+                    previous.add((index + 8) * stride).cast(),
+                    previous.add(index * stride).cast(),
+                )
+            } else {
+                let row =
+                    |row: usize| previous.add((2 * index + row) * stride).cast::<i64>().read_unaligned();
+                _mm256_setr_epi64x(row(0), row(4), row(1), row(5))
+            };
+            sum = _mm256_add_epi32(sum, _mm256_sad_epu8(moved, own));
         }
+        let sum = _mm_add_epi32(_mm256_castsi256_si128(sum), _mm256_extracti128_si256::<1>(sum));
+        _mm_cvtsi128_si32(_mm_add_epi32(sum, _mm_unpackhi_epi64(sum, sum))) as u32
+    }
+}
+
+/// The SADs of eight 16×16 candidates one below the other. They share each load.
+///
+/// # Safety
+/// Needs AVX2, and sixteen bytes in each of 23 rows from `previous`.
+#[inline(always)]
+unsafe fn column_of_sads(own: &Packed, previous: *const u8, stride: usize) -> __m256i {
+    let own: &[__m256i; 8] = bytemuck::cast_ref(own);
+    // SAFETY: the caller vouches for the rows.
+    unsafe {
+        let (mut pairs, mut fours) = ([_mm256_setzero_si256(); 15], [_mm256_setzero_si256(); 2]);
+        for (row, pair) in pairs.iter_mut().enumerate() {
+            *pair = _mm256_loadu2_m128i(
+                previous.add((row + 8) * stride).cast(),
+                previous.add(row * stride).cast(),
+            );
+        }
+        for (half, four) in fours.iter_mut().enumerate() {
+            let mut sums = [_mm256_setzero_si256(); 4];
+            for (row, &own) in own.iter().enumerate() {
+                for (down, sum) in sums.iter_mut().enumerate() {
+                    *sum = _mm256_add_epi32(*sum, _mm256_sad_epu8(pairs[4 * half + down + row], own));
+                }
+            }
+            let packed = _mm256_packus_epi32(
+                _mm256_packus_epi32(sums[0], sums[1]),
+                _mm256_packus_epi32(sums[2], sums[3]),
+            );
+            *four = _mm256_madd_epi16(packed, _mm256_set1_epi16(1));
+        }
+        _mm256_add_epi32(
+            _mm256_permute2x128_si256::<0x21>(fours[0], fours[1]),
+            _mm256_blend_epi32::<0xf0>(fours[0], fours[1]),
+        )
     }
 }
 
 /// The least keys, without their x part, of `DEPTH` candidates one below the other. They share
-/// each load of the previous frame.
+/// the loads of the previous frame.
 ///
 /// # Safety
 /// Needs AVX2, and 32 readable bytes in each of the `SIDE + DEPTH − 1` rows from `previous`.
@@ -111,18 +178,17 @@ unsafe fn stack<const SIDE: usize, const DEPTH: usize>(
 ) -> __m256i {
     // SAFETY: the caller vouches for every row that is read.
     unsafe {
-        let (mut sums, mut rows) = ([_mm256_setzero_si256(); DEPTH], [_mm256_setzero_si256(); DEPTH]);
-        for (index, row) in rows[1..].iter_mut().enumerate() {
-            *row = _mm256_loadu_si256(previous.add(index * stride).cast());
-        }
-        for (row, &current) in current.iter().enumerate() {
-            for index in 0..DEPTH {
-                rows[index] = if index + 1 < DEPTH {
-                    rows[index + 1]
-                } else {
-                    _mm256_loadu_si256(previous.add((row + index) * stride).cast())
-                };
-                sums[index] = _mm256_add_epi32(sums[index], _mm256_sad_epu8(rows[index], current));
+        let mut sums = [_mm256_setzero_si256(); DEPTH];
+        // Hidden from the compiler, the block stays in memory and leaves the registers to the sums.
+        for (pair, &[first, second]) in std::hint::black_box(current).as_chunks().0.iter().enumerate() {
+            let mut upper = _mm256_loadu_si256(previous.add(2 * pair * stride).cast());
+            for (index, sum) in sums.iter_mut().enumerate() {
+                let lower = _mm256_loadu_si256(previous.add((2 * pair + index + 1) * stride).cast());
+                *sum = _mm256_add_epi32(
+                    *sum,
+                    _mm256_add_epi32(_mm256_sad_epu8(upper, first), _mm256_sad_epu8(lower, second)),
+                );
+                upper = lower;
             }
         }
         let mut least = _mm256_set1_epi32(-1);

@@ -20,13 +20,29 @@ impl Key {
     }
 
     #[inline(always)]
-    pub fn x_part(dx: i32) -> u32 {
-        (dx.unsigned_abs() << 8) | u32::from(dx > 0)
+    pub const fn x_part(dx: i32) -> u32 {
+        (dx.unsigned_abs() << 8) | (dx > 0) as u32
     }
 
     #[inline(always)]
-    pub fn y_part(dy: i32) -> u32 {
+    pub const fn y_part(dy: i32) -> u32 {
         (dy.unsigned_abs() << 8) | (((dy + MAX_RANGE) as u32) << 1)
+    }
+
+    /// The x parts and the y parts of eight vectors from `corner` on.
+    #[inline(always)]
+    pub fn parts_from(corner: [i32; 2]) -> [&'static [u32; 8]; 2] {
+        const COUNT: usize = 2 * MAX_RANGE as usize + 8;
+        static PARTS: [[u32; COUNT]; 2] = {
+            let (mut parts, mut index) = ([[0; COUNT]; 2], 0);
+            while index < COUNT {
+                parts[0][index] = Key::x_part(index as i32 - MAX_RANGE);
+                parts[1][index] = Key::y_part(index as i32 - MAX_RANGE);
+                index += 1;
+            }
+            parts
+        };
+        [0, 1].map(|axis| &PARTS[axis][(corner[axis] + MAX_RANGE) as usize..].as_chunks().0[0])
     }
 
     #[inline(always)]
@@ -148,11 +164,17 @@ impl<'a> Block<'a> {
         (self.least[0]..=self.most[0]).contains(&dx) && (self.least[1]..=self.most[1]).contains(&dy)
     }
 
+    /// Where `vector` moves the block's corner to.
+    #[inline(always)]
+    pub fn position(&self, [dx, dy]: [i32; 2]) -> [usize; 2] {
+        [self.x.wrapping_add_signed(dx as isize), self.y.wrapping_add_signed(dy as isize)]
+    }
+
     /// The previous frame from the moved block's corner on.
     #[inline(always)]
-    pub fn moved(&self, [dx, dy]: [i32; 2]) -> &'a [u8] {
-        &self.previous[self.y.wrapping_add_signed(dy as isize) * self.stride
-            + self.x.wrapping_add_signed(dx as isize)..]
+    pub fn moved(&self, vector: [i32; 2]) -> &'a [u8] {
+        let [x, y] = self.position(vector);
+        &self.previous[y * self.stride + x..]
     }
 
     #[inline(always)]

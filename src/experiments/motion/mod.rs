@@ -3,6 +3,9 @@
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 mod block;
+mod bounds;
+#[cfg(target_arch = "x86_64")]
+mod bounds_avx2;
 mod definition;
 mod diamond;
 #[cfg(target_arch = "aarch64")]
@@ -11,6 +14,7 @@ mod pruned;
 mod reference;
 mod scalar;
 mod simd;
+mod sums;
 mod views;
 
 use std::sync::Arc;
@@ -59,8 +63,8 @@ fn variants() -> Vec<Variant> {
         cpu!("cpu-f64", Exact, scalar::doubles, ["scalar.rs", "block.rs"], "The same loops with the sum in f64."),
         cpu!("cpu-wrapping", Flawed, scalar::wrapping, ["scalar.rs", "block.rs"], "Subtracts bytes without widening, so one level darker counts as 255."),
         cpu!("cpu-simd", Exact, simd::run, ["simd.rs", "avx2.rs", "neon.rs"], "Exhaustive, with the SAD instructions."),
-        cpu!("cpu-pruned", Exact, pruned::run, ["pruned.rs", "avx2.rs", "neon.rs"], "Skips every vector that sums of quarter blocks prove cannot win."),
-        cpu!("cpu-threads", Exact, pruned::run, ["pruned.rs", "avx2.rs", "neon.rs"], "cpu-pruned on every core.").threaded(),
+        cpu!("cpu-pruned", Exact, pruned::run, ["pruned.rs", "sums.rs", "bounds_avx2.rs", "avx2.rs", "neon.rs"], "Skips every vector that sums of 8×8 cells prove cannot win."),
+        cpu!("cpu-threads", Exact, pruned::run, ["pruned.rs", "sums.rs", "bounds_avx2.rs", "avx2.rs", "neon.rs"], "cpu-pruned on every core.").threaded(),
         cpu!("cpu-diamond", Approximate, diamond::run, ["diamond.rs"], "Walks downhill from the zero vector. Its SAD is true, and no worse than that vector's."),
         gpu!("motion", "gpu-scatter"),
         gpu!("motion", "gpu-in-place"),

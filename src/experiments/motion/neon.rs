@@ -3,7 +3,9 @@
 use std::arch::aarch64::*;
 
 use super::block::Block;
-use super::simd::{LANES, Packed, Vectors};
+use super::bounds::Bounds;
+use super::simd::{Packed, Vectors};
+use super::sums::Tile;
 use crate::cpu::Neon;
 
 impl Vectors for Neon {
@@ -15,9 +17,10 @@ impl Vectors for Neon {
         unsafe {
             // Two sums, so that one accumulation need not wait for the last.
             let mut sums = [vdupq_n_u16(0); 2];
-            for row in 0..SIDE {
-                let (a, b, sum) =
-                    (current.add(row * SIDE), previous.add(row * block.stride), &mut sums[row % 2]);
+            for place in 0..SIDE {
+                let (a, b) =
+                    (current.add(place * SIDE), previous.add(Packed::row_at::<SIDE>(place) * block.stride));
+                let sum = &mut sums[place % 2];
                 *sum = if SIDE == 16 {
                     vpadalq_u8(*sum, vabdq_u8(vld1q_u8(a), vld1q_u8(b)))
                 } else {
@@ -27,19 +30,20 @@ impl Vectors for Neon {
             vaddlvq_u16(vaddq_u16(sums[0], sums[1]))
         }
     }
+}
 
+impl Bounds for Neon {
     #[inline(always)]
-    fn survivors(self, own: [u16; 4], sums: [&[u16; LANES]; 4], limit: u16) -> u64 {
-        // SAFETY: `self` proves NEON, and each load is of eight lanes within an array of LANES.
+    fn near_sums<const CELLS: usize>(self, own: [u16; CELLS], tiles: [&Tile; CELLS], limit: u16) -> u64 {
+        // SAFETY: `self` proves NEON, and each load is of an array of eight.
         unsafe {
             let weights = vld1q_u16([1, 2, 4, 8, 16, 32, 64, 128].as_ptr());
-            (0..LANES).step_by(8).fold(0, |bits, first| {
-                let quarters = own.into_iter().zip(sums);
-                let bound = quarters.fold(vdupq_n_u16(0), |bound, (own, sums)| {
-                    vabaq_u16(bound, vdupq_n_u16(own), vld1q_u16(sums.as_ptr().add(first)))
+            (0..8).fold(0, |bits, row| {
+                let bound = own.into_iter().zip(tiles).fold(vdupq_n_u16(0), |bound, (own, Tile(sums))| {
+                    vabaq_u16(bound, vdupq_n_u16(own), vld1q_u16(sums[row].as_ptr()))
                 });
-                bits | (u64::from(vaddvq_u16(vandq_u16(vcleq_u16(bound, vdupq_n_u16(limit)), weights)))
-                    << first)
+                let passed = vandq_u16(vcleq_u16(bound, vdupq_n_u16(limit)), weights);
+                bits | (u64::from(vaddvq_u16(passed)) << (8 * row))
             })
         }
     }

@@ -1,25 +1,30 @@
 //! The exhaustive search, and what each instruction set provides for all the fast searches.
 
 use super::block::{Block, Frames, Key};
-use crate::cpu::{Cpu, Portable, with_isa};
+use crate::cpu::{Cpu, Portable, set_bits, with_isa};
 use crate::data::{Job, Outputs};
 use crate::error::Result;
 
-/// Vectors that one call of [`Vectors::survivors`] judges: a whole row at the default range.
-pub const LANES: usize = 48;
-
-/// A block's pixels, row after row, where every candidate's SAD can load them whole.
-#[repr(align(64))]
+/// A block's pixels, where every candidate's SAD can load them whole. Each row of the upper half
+/// is followed by the same row of the lower half.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
 pub struct Packed(pub [u8; 256]);
 
 impl Packed {
     #[inline(always)]
     pub fn of<const SIDE: usize>(block: &Block) -> Self {
         let mut packed = Self([0; 256]);
-        for (row, out) in packed.0.chunks_exact_mut(SIDE).take(SIDE).enumerate() {
-            out.copy_from_slice(&block.current[row * block.stride..][..SIDE]);
+        let pixels = &block.current[..(SIDE - 1) * block.stride + SIDE];
+        for (place, out) in packed.0.chunks_exact_mut(SIDE).take(SIDE).enumerate() {
+            out.copy_from_slice(&pixels[Self::row_at::<SIDE>(place) * block.stride..][..SIDE]);
         }
         packed
+    }
+
+    #[inline(always)]
+    pub fn row_at<const SIDE: usize>(place: usize) -> usize {
+        place / 2 + place % 2 * (SIDE / 2)
     }
 }
 
@@ -33,12 +38,21 @@ pub trait Vectors: Copy {
         block.try_all(|vector| self.sad::<SIDE>(&own, block, vector))
     }
 
-    /// Bit `i` is set where the sum of `|own[q] − sums[q][i]|` is at most `limit`.
+    /// Tries the vectors that `bits` picks from the eight rows of eight that start at `corner`.
     #[inline(always)]
-    fn survivors(self, own: [u16; 4], sums: [&[u16; LANES]; 4], limit: u16) -> u64 {
-        let bound =
-            |lane: usize| (0..4).map(|quarter| own[quarter].abs_diff(sums[quarter][lane])).sum::<u16>();
-        (0..LANES).fold(0, |bits, lane| bits | (u64::from(bound(lane) <= limit) << lane))
+    fn best_of<const SIDE: usize>(
+        self,
+        own: &Packed,
+        block: &Block,
+        corner: [i32; 2],
+        bits: u64,
+        mut best: Key,
+    ) -> Key {
+        for at in set_bits(bits) {
+            let vector = [corner[0] + at as i32 % 8, corner[1] + at as i32 / 8];
+            best = best.min(Key::new(self.sad::<SIDE>(own, block, vector), vector));
+        }
+        best
     }
 }
 

@@ -1,0 +1,73 @@
+//! Lower bounds on a SAD from the sums of cells, in code that any processor runs.
+
+use super::simd::Packed;
+use super::sums::{CELL, Tile, TileRow};
+use crate::cpu::Portable;
+
+/// The largest limit that the bounds can be tested against in signed sixteen-bit lanes.
+pub const MAX_LIMIT: u32 = i16::MAX as u32;
+
+/// A block of side 8 is one cell, and one of side 16 is four: `CELLS` says which.
+pub trait Bounds: Copy {
+    /// The sums of the block's cells, row after row.
+    #[inline(always)]
+    fn cells<const SIDE: usize, const CELLS: usize>(self, own: &Packed) -> [u16; CELLS] {
+        let mut sums = [0; CELLS];
+        for (index, pixels) in own.0[..SIDE * SIDE].chunks_exact(CELL).enumerate() {
+            sums[index % CELLS] += pixels.iter().map(|&pixel| u16::from(pixel)).sum::<u16>();
+        }
+        sums
+    }
+
+    /// Fills a row of tiles from the rows of pixels that their cells cover.
+    #[inline(always)]
+    fn sum_cells(self, pixels: &[&[u8]; 2 * CELL - 1], out: TileRow) {
+        for (index, Tile(tile)) in out.tiles.iter_mut().enumerate() {
+            let mut columns = [0u16; 2 * CELL];
+            for (down, row) in pixels.iter().enumerate() {
+                for (sum, &pixel) in columns.iter_mut().zip(&row[index * CELL..][..2 * CELL]) {
+                    *sum += u16::from(pixel);
+                }
+                let Some(top) = down.checked_sub(CELL - 1) else { continue };
+                tile[top] = [0; CELL];
+                for window in columns.windows(CELL).take(CELL) {
+                    tile[top].iter_mut().zip(window).for_each(|(sum, column)| *sum += column);
+                }
+                for (sum, &pixel) in columns.iter_mut().zip(&pixels[top][index * CELL..][..2 * CELL]) {
+                    *sum -= u16::from(pixel);
+                }
+            }
+            out.lows[index] = tile.as_flattened().iter().fold(u16::MAX, |low, &sum| low.min(sum));
+            out.highs[index] = tile.as_flattened().iter().fold(0, |high, &sum| high.max(sum));
+        }
+    }
+
+    /// A bit for each lane where `own`'s distances from the ranges add up to at most `limit`.
+    #[inline(always)]
+    fn near_ranges<const CELLS: usize>(
+        self,
+        own: [u16; CELLS],
+        ranges: [[&[u16; CELL]; 2]; CELLS],
+        limit: u16,
+    ) -> u8 {
+        let mut bounds = [0u16; CELL];
+        for (own, [lows, highs]) in own.into_iter().zip(ranges) {
+            for lane in 0..CELL {
+                bounds[lane] += lows[lane].saturating_sub(own) | own.saturating_sub(highs[lane]);
+            }
+        }
+        (0..CELL).fold(0, |bits, lane| bits | (u8::from(bounds[lane] <= limit) << lane))
+    }
+
+    /// A bit for each position where `own`'s distances from the sums add up to at most `limit`.
+    #[inline(always)]
+    fn near_sums<const CELLS: usize>(self, own: [u16; CELLS], tiles: [&Tile; CELLS], limit: u16) -> u64 {
+        let mut bounds = [0u16; CELL * CELL];
+        for (own, Tile(sums)) in own.into_iter().zip(tiles) {
+            bounds.iter_mut().zip(sums.as_flattened()).for_each(|(bound, sum)| *bound += sum.abs_diff(own));
+        }
+        bounds.iter().rfold(0, |bits, &bound| (bits << 1) | u64::from(bound <= limit))
+    }
+}
+
+impl Bounds for Portable {}

@@ -1,0 +1,134 @@
+//! The pruned search's bounds in AVX2.
+#![allow(unsafe_code)]
+
+use std::arch::x86_64::*;
+
+use super::bounds::Bounds;
+use super::simd::Packed;
+use super::sums::{CELL, Tile, TileRow};
+use crate::cpu::Avx2;
+
+impl Bounds for Avx2 {
+    #[inline(always)]
+    fn cells<const SIDE: usize, const CELLS: usize>(self, own: &Packed) -> [u16; CELLS] {
+        // SAFETY: `self` proves AVX2.
+        let lanes: [u64; 4] = unsafe {
+            let mut sums = _mm256_setzero_si256();
+            for &pixels in bytemuck::cast_slice(&own.0[..SIDE * SIDE]) {
+                sums = _mm256_add_epi32(sums, _mm256_sad_epu8(pixels, _mm256_setzero_si256()));
+            }
+            bytemuck::cast(sums)
+        };
+        let mut cells = [0; CELLS];
+        (0..4).for_each(|lane| cells[lane % CELLS] += lanes[lane] as u16);
+        cells
+    }
+
+    /// Two tiles at a time, one in each half of a vector.
+    #[inline(always)]
+    fn sum_cells(self, pixels: &[&[u8]; 2 * CELL - 1], out: TileRow) {
+        assert!(pixels.iter().all(|row| row.len() >= (out.tiles.len() + 2) * CELL));
+        let extremes = out.lows.as_chunks_mut::<2>().0.iter_mut().zip(out.highs.as_chunks_mut::<2>().0);
+        // SAFETY: `self` proves AVX2, and loads end two tiles past the last, as just checked.
+        unsafe {
+            let mut columns = column_sums(pixels, 0);
+            for (index, ([first, second], (lows, highs))) in
+                (1..).zip(out.tiles.as_chunks_mut().0.iter_mut().zip(extremes))
+            {
+                let next = column_sums(pixels, 2 * CELL * index);
+                let (mut low, mut high) = (_mm256_set1_epi16(-1), _mm256_setzero_si256());
+                for row in 0..CELL {
+                    let (mut sums, mut ahead) =
+                        (columns[row], _mm256_permute2x128_si256::<0x21>(columns[row], next[row]));
+                    sums = _mm256_add_epi16(sums, _mm256_alignr_epi8::<2>(ahead, sums));
+                    ahead = _mm256_add_epi16(ahead, _mm256_bsrli_epi128::<2>(ahead));
+                    sums = _mm256_add_epi16(sums, _mm256_alignr_epi8::<4>(ahead, sums));
+                    ahead = _mm256_add_epi16(ahead, _mm256_bsrli_epi128::<4>(ahead));
+                    sums = _mm256_add_epi16(sums, _mm256_alignr_epi8::<8>(ahead, sums));
+                    _mm256_storeu2_m128i(
+                        second.0[row].as_mut_ptr().cast(),
+                        first.0[row].as_mut_ptr().cast(),
+                        sums,
+                    );
+                    (low, high) = (_mm256_min_epu16(low, sums), _mm256_max_epu16(high, sums));
+                }
+                *lows = least_of_halves(low);
+                *highs =
+                    least_of_halves(_mm256_xor_si256(high, _mm256_set1_epi16(-1))).map(|inverse| !inverse);
+                columns = next;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn near_ranges<const CELLS: usize>(
+        self,
+        own: [u16; CELLS],
+        ranges: [[&[u16; CELL]; 2]; CELLS],
+        limit: u16,
+    ) -> u8 {
+        // SAFETY: `self` proves AVX2.
+        unsafe {
+            let mut excess = _mm_set1_epi16(!limit as i16);
+            for (own, [&lows, &highs]) in own.into_iter().zip(ranges) {
+                let own = _mm_set1_epi16(own as i16);
+                let distance = _mm_or_si128(
+                    _mm_subs_epu16(bytemuck::cast(lows), own),
+                    _mm_subs_epu16(own, bytemuck::cast(highs)),
+                );
+                excess = _mm_adds_epi16(excess, distance);
+            }
+            _mm_movemask_epi8(_mm_packs_epi16(excess, excess)) as u8
+        }
+    }
+
+    /// Sums start at −1 − `limit` and saturate, so their signs are the answer.
+    #[inline(always)]
+    fn near_sums<const CELLS: usize>(self, own: [u16; CELLS], tiles: [&Tile; CELLS], limit: u16) -> u64 {
+        // SAFETY: `self` proves AVX2.
+        unsafe {
+            let mut excess = [_mm256_set1_epi16(!limit as i16); 4];
+            for (own, tile) in own.into_iter().zip(tiles) {
+                for (excess, &sums) in excess.iter_mut().zip(bytemuck::cast_ref::<_, [__m256i; 4]>(tile)) {
+                    let difference = _mm256_sub_epi16(_mm256_set1_epi16(own as i16), sums);
+                    *excess = _mm256_adds_epi16(*excess, _mm256_abs_epi16(difference));
+                }
+            }
+            let upper = _mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_packs_epi16(excess[0], excess[1]));
+            let lower = _mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_packs_epi16(excess[2], excess[3]));
+            u64::from(_mm256_movemask_epi8(upper) as u32)
+                | (u64::from(_mm256_movemask_epi8(lower) as u32) << 32)
+        }
+    }
+}
+
+/// For each of a tile's rows, the sums down the cells' columns from `x` to `x + 15`.
+///
+/// # Safety
+/// Needs AVX2, and sixteen bytes from `x` in each row.
+#[inline(always)]
+unsafe fn column_sums(pixels: &[&[u8]; 2 * CELL - 1], x: usize) -> [__m256i; CELL] {
+    // SAFETY: the caller vouches for the rows.
+    unsafe {
+        let mut rows = [_mm256_setzero_si256(); 2 * CELL - 1];
+        for (wide, row) in rows.iter_mut().zip(pixels) {
+            *wide = _mm256_cvtepu8_epi16(_mm_loadu_si128(row.as_ptr().add(x).cast()));
+        }
+        let mut sums = [rows[0]; CELL];
+        for &row in &rows[1..CELL] {
+            sums[0] = _mm256_add_epi16(sums[0], row);
+        }
+        for top in 1..CELL {
+            sums[top] =
+                _mm256_add_epi16(sums[top - 1], _mm256_sub_epi16(rows[top + CELL - 1], rows[top - 1]));
+        }
+        sums
+    }
+}
+
+#[target_feature(enable = "avx2")]
+#[inline]
+fn least_of_halves(values: __m256i) -> [u16; 2] {
+    let (first, second) = (_mm256_castsi256_si128(values), _mm256_extracti128_si256::<1>(values));
+    [_mm_cvtsi128_si32(_mm_minpos_epu16(first)) as u16, _mm_cvtsi128_si32(_mm_minpos_epu16(second)) as u16]
+}
