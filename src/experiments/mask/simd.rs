@@ -8,10 +8,35 @@ use crate::error::Result;
 /// Pixels in a step: enough that a ragged mask nearly always keeps one, so the skip is predictable.
 pub const STEP: usize = 64;
 
+/// With `stream`, a method may store past the cache.
 pub trait Vectors: Copy {
-    /// Does a leading part of `out`, and returns its length.
-    fn blend(self, pixels: &Pixels, out: &mut [u32], stream: bool) -> usize;
+    #[inline(always)]
+    fn keeps_any(self, background: &[f32; STEP], threshold: f32) -> bool {
+        background.iter().fold(false, |any, &probability| any | (probability < threshold))
+    }
+
+    #[inline(always)]
+    fn fill(self, out: &mut [u32; STEP], fill: u32, _stream: bool) {
+        out.fill(fill);
+    }
+
+    /// Returns whether it kept any pixel.
+    #[inline(always)]
+    fn blend(
+        self,
+        image: &[u32; STEP],
+        background: &[f32; STEP],
+        threshold: f32,
+        fill: u32,
+        out: &mut [u32; STEP],
+        _stream: bool,
+    ) -> bool {
+        select(&Pixels { image, background, threshold, fill }, out);
+        self.keeps_any(background, threshold)
+    }
 }
+
+impl Vectors for Portable {}
 
 pub fn run(job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
     let (all, masked) = Pixels::of(job, outputs)?;
@@ -19,18 +44,38 @@ pub fn run(job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
     cpu.bands(masked, STEP, |first, band| {
         let from =
             |start: usize| Pixels { image: &all.image[start..], background: &all.background[start..], ..all };
-        let done = with_isa!(cpu.isa, |simd| simd.blend(&from(first * STEP), band, stream));
-        Portable.blend(&from(first * STEP + done), &mut band[done..], false);
+        let (steps, tail) = band.split_at_mut(band.len() / (2 * STEP) * 2 * STEP);
+        select(&from(first * STEP + steps.len()), tail);
+        match stream {
+            true => with_isa!(cpu.isa, |simd| halves::<true>(simd, &from(first * STEP), steps)),
+            false => with_isa!(cpu.isa, |simd| halves::<false>(simd, &from(first * STEP), steps)),
+        }
+        cpu::finish_streaming();
     });
     Ok(())
 }
 
-impl Vectors for Portable {
-    fn blend(self, pixels: &Pixels, out: &mut [u32], _: bool) -> usize {
-        let Pixels { image, background, threshold, fill } = *pixels;
-        for (out, (&pixel, &probability)) in out.iter_mut().zip(image.iter().zip(background)) {
-            *out = if probability < threshold { pixel } else { fill };
+/// Goes through both halves of `out` at once, which keeps more reads from memory in flight.
+#[inline(always)]
+fn halves<const STREAM: bool>(simd: impl Vectors, pixels: &Pixels, out: &mut [u32]) {
+    let (&Pixels { threshold, fill, .. }, out) = (pixels, out.as_chunks_mut().0);
+    let (image, background) = (pixels.image.as_chunks().0, pixels.background.as_chunks().0);
+    let (half, mut kept) = (out.len() / 2, [false; 2]);
+    for step in 0..half {
+        for (at, kept) in [step, half + step].into_iter().zip(&mut kept) {
+            // Where the last step was all filled, this one probably is too, and needs no image.
+            if *kept || simd.keeps_any(&background[at], threshold) {
+                *kept = simd.blend(&image[at], &background[at], threshold, fill, &mut out[at], STREAM);
+            } else {
+                simd.fill(&mut out[at], fill, STREAM);
+            }
         }
-        out.len()
+    }
+}
+
+#[inline(always)]
+fn select(pixels: &Pixels, out: &mut [u32]) {
+    for (out, (&pixel, &probability)) in out.iter_mut().zip(pixels.image.iter().zip(pixels.background)) {
+        *out = if probability < pixels.threshold { pixel } else { pixels.fill };
     }
 }
