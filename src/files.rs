@@ -32,7 +32,12 @@ pub fn read_text(path: &Path) -> Result<String> {
 
 /// Parses a TOML file. A mistake is reported with its line and key.
 pub fn read_toml<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
-    toml::from_str(&read_text(path)?).map_err(|cause| Error::reading(path, cause))
+    parse_toml(path, &read_text(path)?)
+}
+
+/// The same, for the text that was read from `path`.
+pub fn parse_toml<T: serde::de::DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
+    toml::from_str(text).map_err(|cause| Error::reading(path, cause))
 }
 
 /// Refuses a path that [`write`] would fail on, before any long work is done for it.

@@ -6,16 +6,10 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::terminal;
-use crate::data::{Params, Size};
+use super::input::{HardwareFlags, Input};
+use super::window::Window;
+use crate::data::Size;
 use crate::engine::sweep::Sweep;
-use crate::engine::{Hardware, Setup};
-use crate::error::Result;
-use crate::experiments::Registry;
-use crate::gpu::GpuChoice;
-use crate::segment::{InputRange, ModelChoice, hub};
-use crate::source::Source;
-use crate::ui::Launch;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -121,27 +115,6 @@ pub enum Command {
 }
 
 #[derive(Args)]
-pub struct Window {
-    /// An image, a folder, a video, camera[:N or :NAME], scene:NAME, or a saved set-up (.toml)
-    #[arg(value_name = "SOURCE", conflicts_with = "source")]
-    opened: Option<OsString>,
-    /// An experiment's name, or the path of your own
-    #[arg(long)]
-    experiment: Option<String>,
-    /// Names or files, the baseline first
-    #[arg(long, value_delimiter = ',', value_name = "A,B")]
-    variants: Vec<String>,
-    /// Start the tour, in full screen
-    #[arg(long)]
-    tour: bool,
-    /// Serve profiler data to puffin_viewer on 127.0.0.1:8585
-    #[arg(long)]
-    serve_puffin: bool,
-    #[command(flatten)]
-    input: Input,
-}
-
-#[derive(Args)]
 pub struct Run {
     /// An experiment's name, or the path of your own
     pub experiment: String,
@@ -235,153 +208,6 @@ pub struct Grab {
     /// A .png file
     #[arg(long, value_name = "FILE")]
     pub out: PathBuf,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Input")]
-pub struct Input {
-    /// An image, a folder, a video, camera[:N or :NAME] or scene:NAME
-    #[arg(long)]
-    source: Option<OsString>,
-    /// Counted from 0
-    #[arg(long, value_name = "N")]
-    frame: Option<usize>,
-    /// Resample, cropping to keep the aspect
-    #[arg(long, value_name = "WxH")]
-    size: Option<Size>,
-    /// Set a parameter; `list` shows them
-    #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
-    set: Vec<(String, String)>,
-    /// Replace an input array
-    #[arg(long, value_name = "NAME=FILE.npy", value_parser = assignment)]
-    input: Vec<(String, String)>,
-    /// An ONNX segmentation model
-    #[arg(long, value_name = "FILE")]
-    model: Option<PathBuf>,
-    /// Download the default segmentation model, unless it is cached
-    #[arg(long, conflicts_with = "model")]
-    fetch_model: bool,
-    /// The output channel that holds the person [default: the last]
-    #[arg(long, value_name = "N")]
-    model_channel: Option<usize>,
-    /// That channel holds the background instead
-    #[arg(long)]
-    model_invert: bool,
-    /// The range of the model's input
-    #[arg(long, value_enum, default_value = "unit", value_name = "RANGE", hide_possible_values = false)]
-    model_range: InputRange,
-    /// The model's output is logits
-    #[arg(long)]
-    model_logits: bool,
-    #[command(flatten)]
-    hardware: HardwareFlags,
-}
-
-#[derive(Args, Clone)]
-#[command(next_help_heading = "Hardware")]
-pub struct HardwareFlags {
-    /// Threads for the threaded variants [default: all cores]
-    #[arg(long, value_name = "N")]
-    threads: Option<usize>,
-    /// Any part of an adapter's name
-    #[arg(long, value_name = "NAME")]
-    adapter: Option<String>,
-    /// vulkan, metal, dx12 or gl
-    #[arg(long, value_name = "NAME")]
-    backend: Option<String>,
-    /// Use no SIMD intrinsics
-    #[arg(long)]
-    portable: bool,
-    /// Run built-in shaders without wgpu's safety checks
-    #[arg(long)]
-    unchecked: bool,
-    /// Use no optional GPU feature, and WebGPU's default limits
-    #[arg(long)]
-    baseline_gpu: bool,
-}
-
-impl From<HardwareFlags> for Hardware {
-    fn from(flags: HardwareFlags) -> Self {
-        let gpu = GpuChoice { adapter: flags.adapter, backend: flags.backend, baseline: flags.baseline_gpu };
-        Self { threads: flags.threads, portable: flags.portable, unchecked: flags.unchecked, gpu }
-    }
-}
-
-impl Input {
-    /// Also fetches the model, if that was asked for.
-    pub fn setup(&self, experiment: &str, variants: &[String]) -> Result<Setup> {
-        if self.fetch_model {
-            let progress = std::cell::RefCell::new(terminal::progress());
-            hub::DEFAULT.ensure(&|share| _ = progress.borrow_mut()(share, "fetching the model"))?;
-        }
-        Ok(Setup {
-            experiment: experiment.into(),
-            variants: variants.to_vec(),
-            source: self.source.as_deref().map(Source::parse).unwrap_or_default(),
-            frame: self.frame.unwrap_or(0),
-            size: self.size,
-            params: self.set.iter().fold(Params::default(), |params, (name, value)| params.with(name, value)),
-            inputs: self.input.iter().map(|(name, file)| (name.clone(), file.into())).collect(),
-            model: ModelChoice {
-                file: self.model.clone(),
-                channel: self.model_channel,
-                invert: self.model_invert,
-                range: self.model_range,
-                logits: self.model_logits,
-            },
-            hardware: self.hardware.clone().into(),
-        })
-    }
-}
-
-impl Window {
-    /// Mistakes in names and values are refused here. A source that fails is shown in the window.
-    pub fn launch(self, registry: &Registry) -> Result<Launch> {
-        let mut setup = self.input.setup(self.experiment.as_deref().unwrap_or_default(), &self.variants)?;
-        let mut file = None;
-        match self.opened.as_deref().map(Source::parse) {
-            Some(Source::Path(path)) if Launch::is_document(&path) => file = Some(path),
-            Some(source) => setup.source = source,
-            None => {}
-        }
-        let is_plain = setup == Setup::default() && (self.opened.is_none() || file.is_some());
-        if !is_plain && file.is_some() {
-            return Err(crate::error::invalid!(
-                "a saved set-up brings its own settings; open it without other flags, or give a folder as --experiment"
-            ));
-        }
-        if !is_plain {
-            let experiment = match &self.experiment {
-                Some(name) => registry.find(name)?,
-                None => registry.matching(&setup.variants, &setup.params)?.swap_remove(0),
-            };
-            setup.params = setup.params.typed(&experiment.params)?;
-            for spec in setup
-                .variants
-                .iter()
-                .map(|text| crate::variant::EntrantSpec::parse(text))
-                .filter(|spec| spec.file().is_none())
-            {
-                experiment.variant(spec.base)?;
-            }
-            setup.hardware.threads.map(crate::cpu::thread_pool).transpose()?;
-            setup.size = setup.size.or(crate::engine::Workload::own_inputs(&experiment, &setup)?.1);
-            setup.experiment = experiment.address();
-        }
-        Ok(Launch {
-            setup: (!is_plain).then_some(setup),
-            file,
-            tour: self.tour,
-            serve_puffin: self.serve_puffin,
-            ..Launch::for_this_user()
-        })
-    }
-}
-
-fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=')
-        .map(|(name, value)| (name.trim().into(), value.into()))
-        .ok_or("write it as NAME=VALUE")
 }
 
 fn seconds(text: &str) -> Result<f64, &'static str> {

@@ -2,10 +2,12 @@
 
 mod args;
 mod bench;
+mod input;
 mod inspect;
 mod list;
 mod results;
 mod terminal;
+mod window;
 
 use std::process::ExitCode;
 

@@ -3,6 +3,7 @@
 pub mod bench;
 pub mod check;
 mod controls;
+mod heat;
 mod lane;
 pub mod machine;
 pub mod probe;

@@ -6,6 +6,9 @@ use crate::error::{Error, Result, invalid};
 const KEYS: [&str; 9] =
     ["summary", "fidelity", "bound", "use", "scratch", "texture", "counter", "pass", "tune"];
 
+/// Sizes are parsed by recursion, which a far longer one could take past the stack's end.
+const MAX_DECLARATION_BYTES: usize = 500;
+
 /// A `key name: expression, expression` line.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Declaration {
@@ -80,6 +83,9 @@ fn declaration(
     counts: std::ops::RangeInclusive<usize>,
     form: &str,
 ) -> Result<Declaration> {
+    if text.len() > MAX_DECLARATION_BYTES {
+        return Err(invalid!("this line is too long; it may have {MAX_DECLARATION_BYTES} bytes"));
+    }
     let (name, rest) = text.split_once(':').unwrap_or((text, ""));
     let (rest, cleared) = rest.strip_suffix(" cleared").map_or((rest, false), |rest| (rest, true));
     let mut depth = 0;

@@ -13,5 +13,6 @@ mod sweep;
 mod timer;
 
 pub use device::{AdapterSummary, Gpu, GpuChoice, INSTALL_ADVICE, adapters};
+pub use expression::evaluate;
 pub use program::Program;
 pub use shader::{Shader, ShaderOptions};

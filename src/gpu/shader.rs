@@ -6,7 +6,13 @@ use wgpu::naga;
 
 use super::expression::literal;
 use super::header::{Declaration, Header};
-use crate::error::{Error, Result, invalid};
+use crate::error::{Error, Result, contain, invalid};
+
+const MAX_BYTES: usize = 1 << 20;
+/// Each nests the module one deeper, and it is dropped by recursion on whichever thread has it.
+const MAX_ELSES: usize = 2000;
+/// WGSL's front end recurses for each term of an expression, which can be two bytes long.
+const STACK_PER_BYTE: usize = 2048;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ShaderOptions {
@@ -28,6 +34,23 @@ pub struct Shader {
 
 impl Shader {
     pub fn parse(path: &str, text: &str, common: &str) -> Result<Self> {
+        if text.len() > MAX_BYTES {
+            return Err(invalid!("{path}: it is larger than {} MiB", MAX_BYTES >> 20));
+        }
+        if text.matches("else").count() > MAX_ELSES {
+            return Err(invalid!("{path}: it has more than {MAX_ELSES} `else` branches; use `switch`"));
+        }
+        let parse = || contain("the WGSL parser", || Self::parse_here(path, text, common));
+        std::thread::scope(|scope| {
+            let roomy = std::thread::Builder::new().stack_size((2 << 20) + STACK_PER_BYTE * text.len());
+            let parser = roomy
+                .spawn_scoped(scope, parse)
+                .map_err(|cause| invalid!("{path}: there is no room to parse it ({cause})"))?;
+            parser.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+
+    fn parse_here(path: &str, text: &str, common: &str) -> Result<Self> {
         let mut header = Header::parse(path, text)?;
         let text = if header.uses_common { format!("{text}\n{common}") } else { text.into() };
         let placed = |place: Option<naga::SourceLocation>, message: &str, full: String| {
@@ -60,7 +83,7 @@ impl Shader {
 
     /// A shader that ships with the program and has passed its conformance suite.
     pub(crate) fn built_in(path: &str, text: &str, common: &str) -> Result<Self> {
-        Ok(Self { built_in: true, ..Self::parse(path, text, common)? })
+        Ok(Self { built_in: true, ..Self::parse_here(path, text, common)? })
     }
 
     pub fn is_built_in(&self) -> bool {

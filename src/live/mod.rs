@@ -29,6 +29,8 @@ use crate::mailbox::Mailbox;
 use crate::source::{Info, Source};
 use crate::variant::Experiment;
 
+/// More than the main thread of a shader's trial has, so that what compiled there compiles here.
+const STACK_BYTES: usize = 32 << 20;
 /// How often an idle thread looks for new orders.
 const IDLE_POLL: Duration = Duration::from_millis(30);
 
@@ -147,13 +149,14 @@ impl Live {
 
     fn spawn(&self, name: &'static str, work: impl FnOnce() + Send + 'static) {
         let shared = Arc::clone(&self.shared);
-        let started = std::thread::Builder::new().name(name.into()).spawn(move || {
-            let ended = crate::error::contain(&format!("the {name} thread"), || {
-                work();
-                Ok(())
+        let started =
+            std::thread::Builder::new().name(name.into()).stack_size(STACK_BYTES).spawn(move || {
+                let ended = crate::error::contain(&format!("the {name} thread"), || {
+                    work();
+                    Ok(())
+                });
+                shared.report(|status| status.engine_error = ended.err());
             });
-            shared.report(|status| status.engine_error = ended.err());
-        });
         if let Err(cause) = started {
             self.shared.report(|status| {
                 status.engine_error = Some(crate::error::failed!("cannot start the {name} thread: {cause}"))

@@ -95,9 +95,7 @@ pub fn lanes(frame: &FrameData) -> Vec<(String, Vec<Scope>)> {
         }
         (thread.name.clone(), scopes)
     };
-    let mut lanes: Vec<_> = unpacked.thread_streams.iter().map(lane).collect();
-    lanes.sort_by_key(|(name, _)| name.to_lowercase());
-    lanes
+    unpacked.thread_streams.iter().map(lane).collect()
 }
 
 /// Writes the recent and the slowest frames for puffin_viewer.

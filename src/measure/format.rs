@@ -22,6 +22,11 @@ pub fn number(value: f64) -> String {
     }
 }
 
+/// For values that are often counts, which need no decimals.
+pub fn count_or_number(value: f64) -> String {
+    if value.fract() == 0.0 && value.abs() < 1e9 { (value + 0.0).to_string() } else { number(value) }
+}
+
 pub fn time(milliseconds: f64) -> String {
     match milliseconds {
         ms if ms >= 999.5 => format!("{} s", number(ms / 1e3)),

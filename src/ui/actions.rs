@@ -246,13 +246,18 @@ impl App {
         Ok(())
     }
 
-    /// Freezes the frame, and gives the engine the machine.
-    pub(super) fn send(&mut self, errand: impl FnOnce(Setup) -> Errand) {
-        let (setup, frame) = (self.frozen_setup(), self.frame_index());
+    /// Pauses on the very frame on show, although later ones are already on their way.
+    pub(super) fn freeze(&mut self) {
         if !self.session.playback.paused {
             self.session.playback.paused = true;
-            self.session.seek(frame);
+            self.session.seek(self.frame_index());
         }
+    }
+
+    /// Freezes the frame, and gives the engine the machine.
+    pub(super) fn send(&mut self, errand: impl FnOnce(Setup) -> Errand) {
+        let setup = self.frozen_setup();
+        self.freeze();
         self.session.revise_order();
         self.live.order(&self.session.order);
         self.live.send(errand(setup));

@@ -94,7 +94,7 @@ impl App {
         let Some(mut dialog) = self.dialog.take() else { return };
         let frame = egui::Frame::window(&context.global_style()).inner_margin(20);
         let modal = egui::Modal::new(egui::Id::unique("dialog")).frame(frame).show(context, |ui| {
-            ui.set_width(560.0);
+            ui.set_width(if matches!(dialog, Dialog::Keys) { 400.0 } else { 560.0 });
             ui.spacing_mut().item_spacing.y = 10.0;
             match &mut dialog {
                 Dialog::Path { target, text, problem } => self.path_dialog(ui, target, text, problem),

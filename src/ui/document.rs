@@ -90,14 +90,16 @@ impl Document {
 
     /// Relative paths in the file are taken from its own folder.
     pub fn read(path: &Path) -> Result<Self> {
-        let format = files::read_toml::<toml::Table>(path)?.get("format").and_then(toml::Value::as_integer);
+        let text = files::read_text(path)?;
+        let format =
+            files::parse_toml::<toml::Table>(path, &text)?.get("format").and_then(toml::Value::as_integer);
         if let Some(format) = format.filter(|&format| format != i64::from(FORMAT)) {
             return Err(Error::reading(
                 path,
                 format!("its format is {format}, and this version reads {FORMAT}; update kernelscope"),
             ));
         }
-        let mut document: Self = files::read_toml(path)?;
+        let mut document: Self = files::parse_toml(path, &text)?;
         if document.steps.is_empty() {
             return Err(Error::reading(path, "it has no [[step]]"));
         }

@@ -6,6 +6,7 @@ mod banner;
 mod dialogs;
 mod document;
 mod keys;
+mod parameter;
 mod presenter;
 mod session;
 mod side_panel;
@@ -20,6 +21,7 @@ mod widgets;
 use std::path::{Path, PathBuf};
 
 pub use app::App;
+pub use document::Document;
 
 use crate::engine::Setup;
 use crate::error::{Result, contain, unavailable};

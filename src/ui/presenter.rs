@@ -51,6 +51,10 @@ impl Presented {
         index.map_or(Some(&self.snapshot.yardstick.1), |index| self.snapshot.view(index))
     }
 
+    pub fn colour(&self, index: usize) -> egui::Color32 {
+        super::theme::series(self.snapshot.experiment.colour_of(&self.snapshot.entries[index].spec))
+    }
+
     pub fn label(&self, index: Option<usize>) -> &str {
         index
             .and_then(|index| self.snapshot.entries.get(index))

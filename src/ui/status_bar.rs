@@ -11,7 +11,7 @@ impl App {
     pub(super) fn status_bar(&mut self, ui: &mut Ui) {
         let (status, setup, palette) = (&self.status, &self.session.setup, palette(ui));
         let pace = if self.session.playback.paused {
-            "  paused".into()
+            "paused  ".into()
         } else {
             format!("{:4.1} fps", status.frames_per_second)
         };

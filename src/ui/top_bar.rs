@@ -15,6 +15,11 @@ use crate::source::{Source, scene};
 const SIZES: [(usize, usize); 6] =
     [(320, 180), (640, 360), (1280, 720), (1920, 1080), (2560, 1440), (3840, 2160)];
 
+fn capitalised(name: &str) -> String {
+    let mut letters = name.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
 impl App {
     pub(super) fn top_bar(&mut self, ui: &mut Ui) {
         ui.horizontal(|ui| {
@@ -53,7 +58,7 @@ impl App {
                 self.right_end(ui);
                 ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
                     if ui.available_width() < 300.0 {
-                        let name = self.session.experiment.name.clone();
+                        let name = capitalised(&self.session.experiment.name);
                         return widgets::drop_down(
                             ui,
                             "Experiment",
@@ -166,9 +171,7 @@ impl App {
         ui.spacing_mut().item_spacing.x = 2.0;
         for experiment in self.session.experiments.clone() {
             let is_current = experiment.address() == self.session.experiment.address();
-            let mut letters = experiment.name.chars();
-            let name: String =
-                letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
+            let name = capitalised(&experiment.name);
             if ui.selectable_label(is_current, name).on_hover_text(&experiment.title).clicked() && !is_current
             {
                 self.end_tour();

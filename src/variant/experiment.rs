@@ -189,16 +189,16 @@ impl Experiment {
         self.file.as_ref().map_or_else(|| self.name.clone(), |file| file.display().to_string())
     }
 
-    /// An index into the colour series that stays with a variant. Files and variants with options
-    /// come after the listed ones.
+    /// An index into the colour series that stays with a variant. The opening race gets the first,
+    /// which differ most; files and variants with options come after the listed ones.
     pub fn colour_of(&self, spec: &str) -> usize {
+        let names =
+            self.variants.iter().cycle().skip(1).take(self.variants.len()).map(|variant| &variant.name);
         let listed = self
-            .variants
+            .race
             .iter()
-            .cycle()
-            .skip(1)
-            .take(self.variants.len())
-            .position(|variant| variant.name == spec);
+            .chain(names.filter(|name| !self.race.contains(name)))
+            .position(|name| name == spec);
         listed.unwrap_or_else(|| self.variants.len() + spec.bytes().map(usize::from).sum::<usize>() % 5)
     }
 

@@ -133,6 +133,35 @@ fn a_closed_pipe_is_no_error_and_a_full_disk_is_named() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_read_only_folder_is_named_before_any_work_and_keeps_its_files() {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
+    let sandbox = Sandbox::new();
+    let is_root = sandbox.write("kept.json", "the old content").metadata().unwrap().uid() == 0;
+    let set_mode =
+        |mode| std::fs::set_permissions(sandbox.path(""), PermissionsExt::from_mode(mode)).unwrap();
+    set_mode(0o555);
+    for line in [
+        "bench stencil --seconds 86400 --json kept.json",
+        "grab scene:noise --size 8x8 --out new.png",
+        "run stencil --variant cpu-simd --size 8x8 --out new",
+        "fork mask --variant gpu-vec4 --out new.wgsl",
+        "new blur",
+    ] {
+        // Root writes anywhere, unless it gives up that power.
+        let mut command = std::process::Command::new("setpriv");
+        command.args(["--bounding-set=-dac_override", "--inh-caps=-dac_override"].iter().filter(|_| is_root));
+        expect(
+            command.arg(crate::support::BINARY).args(line.split(' ')).current_dir(sandbox.path("")),
+            2,
+            "ermission denied",
+        );
+    }
+    set_mode(0o755);
+    assert_eq!(sandbox.read("kept.json"), "the old content");
+}
+
+#[test]
 #[cfg(unix)]
 fn a_save_that_is_killed_half_way_leaves_the_old_file() {
     let sandbox = Sandbox::new();

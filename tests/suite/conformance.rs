@@ -81,6 +81,35 @@ fn gpu_variants_conform_unchecked_and_with_every_option_off() {
     }
 }
 
+#[test]
+#[cfg(target_os = "linux")]
+fn on_gl_each_variant_conforms_or_says_why_it_cannot_run() {
+    let gpu = GpuChoice { backend: Some("gl".into()), ..GpuChoice::default() };
+    if has_gpu() {
+        let unavailable = conform(&Hardware { gpu, ..Hardware::default() }, Backend::Gpu, 6);
+        assert!(unavailable.iter().all(|name| name.starts_with("interpolate/")), "{unavailable:?}");
+    }
+}
+
+#[test]
+fn wide_stencils_conform_wherever_the_row_ends_in_a_strip() {
+    let (experiment, mut random) =
+        (Registry::built_in().find("stencil").unwrap(), fastrand::Rng::with_seed(7));
+    for (index, width) in (502..532).chain([1023, 1024, 1025]).enumerate() {
+        let noise = Array::collect(&[19, width], std::iter::repeat_with(|| random.u8(..)));
+        let (frame, params) =
+            (Frame::new(0, Picture::new(noise), None), Params::default().with("radius", 2 + index % 7));
+        let cases = vec![Case {
+            label: width.to_string(),
+            job: experiment.task_for(&frame, &params, &[]).unwrap().job,
+        }];
+        let specs = ["cpu-simd".into(), "cpu-threads@portable".into()];
+        for (_, name, finding) in findings(&Hardware::default(), &experiment, &specs, cases) {
+            assert_eq!(finding, Finding::Passed { cases: 1, unavailable: None }, "{name}");
+        }
+    }
+}
+
 /// Wider than a strip, and large enough for streaming stores.
 #[test]
 fn tuned_variants_conform_on_a_frame_larger_than_the_cache() {
@@ -95,6 +124,7 @@ fn tuned_variants_conform_on_a_frame_larger_than_the_cache() {
         ("stencil", Params::default()),
         ("stencil", Params::default().with("radius", 2)),
         ("interpolate", Params::default()),
+        ("interpolate", Params::default().with("zoom", 0.5)),
         ("mask", Params::default()),
     ] {
         let experiment = Registry::built_in().find(name).unwrap();

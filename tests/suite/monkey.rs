@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use egui::Key;
 use egui_kittest::kittest::Queryable;
 
+use crate::driver::Window;
 use crate::support::{Sandbox, in_repository};
-use crate::window::Window;
 
 const NAMES: &str = "Stencil,Interpolate,Mask,Motion,Match,cpu-simd,cpu-threads,reference,gpu-tiled,gpu-sampler,gpu-vec4,gpu-cooperative,\
     gpu-atomic,cpu-wrapping,cpu-fixed-slots,Benchmark,Cancel,Cancel,Pause,Play,Play,Step back,Step forward,Frame,Timeline,Profiler,Inspect,Code,\

@@ -1,111 +1,13 @@
-//! The real app, driven by its accessible names.
-
-use std::time::{Duration, Instant};
+//! The window's flows.
 
 use egui::Key;
-use egui_kittest::Harness;
-use egui_kittest::kittest::{NodeT, Queryable};
+use egui_kittest::kittest::Queryable;
 use kernelscope::Registry;
-use kernelscope::engine::{Hardware, Setup};
-use kernelscope::live::Snapshot;
 use kernelscope::source::Source;
-use kernelscope::ui::{App, Launch};
+use kernelscope::ui::Launch;
 
-use crate::support::{Sandbox, engine, has_gpu, in_repository};
-
-pub struct Window(pub Harness<'static, App>);
-
-impl Window {
-    pub fn open(launch: Launch) -> Option<Self> {
-        engine(&Hardware::default());
-        has_gpu().then(|| {
-            Self(
-                Harness::builder()
-                    .with_size([1500.0, 1000.0])
-                    .wgpu()
-                    .build_eframe(|creation| App::new(creation, launch, Registry::built_in())),
-            )
-        })
-    }
-
-    pub fn racing(experiment: &str, variants: &[&str]) -> Option<Self> {
-        let setup = Setup {
-            experiment: experiment.into(),
-            variants: variants.iter().map(|&name| name.into()).collect(),
-            size: "160x96".parse().ok(),
-            ..Setup::default()
-        };
-        let mut window = Self::open(Launch { setup: Some(setup), ..Launch::default() })?;
-        window.snapshot(|_| true);
-        Some(window)
-    }
-
-    /// The deadline only ends a hang; it times nothing.
-    #[track_caller]
-    pub fn until(&mut self, what: &str, holds: impl Fn(&Harness<App>) -> bool) {
-        let start = Instant::now();
-        self.0.step();
-        while !holds(&self.0) {
-            assert!(
-                start.elapsed() < Duration::from_secs(20),
-                "waited in vain for {what}, with {:?}; the window says {:?}",
-                self.0.state().setup(),
-                self.words()
-            );
-            std::thread::sleep(Duration::from_millis(15));
-            self.0.step();
-        }
-    }
-
-    fn words(&self) -> Vec<String> {
-        let nodes = self.0.query_all_by(|_| true).map(|node| node.accesskit_node());
-        nodes.filter_map(|node| node.label().or_else(|| node.value())).collect()
-    }
-
-    #[track_caller]
-    pub fn snapshot(&mut self, holds: impl Fn(&Snapshot) -> bool) -> &Snapshot {
-        self.until("a snapshot", |harness| harness.state().current_snapshot().is_some_and(&holds));
-        self.0.state().current_snapshot().unwrap()
-    }
-
-    #[track_caller]
-    fn see(&mut self, words: &str) {
-        self.until(words, |harness| harness.query_all_by_label_contains(words).next().is_some());
-    }
-
-    #[track_caller]
-    fn click(&mut self, name: &str) {
-        self.until(name, |harness| harness.query_all_by_label(name).next().is_some());
-        self.0.get_all_by_label(name).next().unwrap().click();
-        self.0.run_steps(3);
-    }
-
-    /// A menu's items come after everything else that has their names.
-    fn choose(&mut self, menu: &str, item: &str) {
-        self.click(menu);
-        self.0.get_all_by_label(item).last().unwrap().click();
-        self.0.run_steps(3);
-    }
-
-    fn press(&mut self, key: Key) {
-        self.0.key_press(key);
-        self.0.run_steps(2);
-    }
-
-    /// Answers the dialog that is open with a path.
-    fn enter(&mut self, path: &std::path::Path) {
-        self.0.key_press_modifiers(egui::Modifiers::COMMAND, Key::A);
-        self.0.get_by_label("Path").type_text(&path.display().to_string());
-        self.press(Key::Enter);
-    }
-
-    fn export(&mut self, item: &str, path: &std::path::Path) {
-        self.click("Export");
-        self.click(item);
-        self.enter(path);
-        self.see(&format!("Saved {}", path.display()));
-    }
-}
+use crate::driver::Window;
+use crate::support::{Sandbox, in_repository};
 
 #[test]
 fn it_opens_on_a_moving_race_that_other_variants_can_join() {
@@ -318,4 +220,84 @@ fn the_tour_sets_up_every_question_without_controls() {
     assert!(flawed.details["missing_pairs"] > 0.0, "the last step must lose pairs");
     window.press(Key::Escape);
     window.see("Benchmark");
+}
+
+#[test]
+fn w_on_a_playing_clip_stays_on_the_frame_whose_worst_pixel_it_found() {
+    let Some(mut window) = Window::racing("interpolate", &["cpu-fixed-point"]) else { return };
+    window.snapshot(|snapshot| snapshot.frame.index > 3);
+    // A later frame is waiting by the time that the key is seen.
+    std::thread::sleep(std::time::Duration::from_millis(200));
+    window.press(Key::W);
+    window.see("off ");
+    // Whatever frames were on their way get time to arrive.
+    for _ in 0..20 {
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        window.0.step();
+    }
+    window.until("the pin to be on the worst pixel", |harness| {
+        let entry = &harness.state().current_snapshot().unwrap().entries[0];
+        let [x, y] = entry.ran.as_ref().unwrap().accuracy.as_ref().unwrap().worst.unwrap();
+        harness.query_by_label_contains(&format!("({x}, {y})")).is_some()
+    });
+}
+
+#[test]
+fn a_pixel_is_pinned_and_nudged_and_a_region_has_its_own_statistics() {
+    let Some(mut window) = Window::racing("interpolate", &["cpu-fixed-point"]) else { return };
+    window.click("1:1");
+    let pixel = |window: &Window, x: f32, y: f32| {
+        (window.0.get_by_label("Pane 1").rect().center() - egui::vec2(80.0, 48.0)).round()
+            + egui::vec2(x + 0.5, y + 0.5)
+    };
+    let (from, to) = (pixel(&window, 10.0, 20.0), pixel(&window, 49.0, 39.0));
+    window.drag(egui::PointerButton::Primary, from, from);
+    window.0.key_press_modifiers(egui::Modifiers::ALT, Key::ArrowRight);
+    window.see("(11, 20)");
+    window.drag(egui::PointerButton::Secondary, from, to);
+    window.click("Inspect");
+    window.see("The region of 40×20 at (10, 20)");
+    window.see("of 800 differ");
+    window.press(Key::Escape);
+    window.see("The whole frame");
+}
+
+#[test]
+fn each_layout_has_its_panes_and_looking_reruns_nothing() {
+    let Some(mut window) = Window::racing("stencil", &["cpu-bound", "cpu-simd"]) else { return };
+    let generation = window.snapshot(|_| true).generation;
+    for (layout, panes) in [("Grid", 3), ("Flicker", 1), ("Difference", 1), ("Side by side", 3), ("Wipe", 1)]
+    {
+        window.choose("Layout", layout);
+        assert_eq!(window.0.query_all_by_label_contains("Pane ").count(), panes, "{layout}");
+    }
+    window.see("Wipe position");
+    ["Signed", "Relative", "Threshold"].into_iter().for_each(|mode| window.choose("Difference mode", mode));
+    window.choose("Baseline pane", "vs cpu-bound");
+    ["More gain", "Normalise", "Fit"].into_iter().for_each(|control| window.click(control));
+    assert_eq!(window.snapshot(|_| true).generation, generation);
+}
+
+#[test]
+fn the_table_and_the_command_are_copied() {
+    let Some(mut window) = Window::racing("mask", &["cpu-simd"]) else { return };
+    for (item, words) in [("Copy the table", "| cpu-simd"), ("Copy the command", "--experiment=mask")] {
+        window.click("Export");
+        window.0.get_by_label(item).click_accesskit();
+        window.until(item, |harness| {
+            let mut commands = harness.output().platform_output.commands.iter();
+            commands
+                .any(|command| matches!(command, egui::OutputCommand::CopyText(text) if text.contains(words)))
+        });
+        window.press(Key::Escape);
+    }
+}
+
+#[test]
+fn a_tuned_shader_joins_the_race() {
+    let Some(mut window) = Window::racing("mask", &["gpu-vec4"]) else { return };
+    for control in ["Code", "Tune", "Race the winner"] {
+        window.click(control);
+    }
+    window.snapshot(|snapshot| snapshot.view(1).is_some() && snapshot.entries[1].label.contains("@GROUP="));
 }

@@ -82,7 +82,8 @@ pub struct Manifest {
 
 impl Manifest {
     pub fn read(path: &Path) -> Result<Self> {
-        let (manifest, text): (Self, _) = (files::read_toml(path)?, files::read_text(path)?);
+        let text = files::read_text(path)?;
+        let manifest: Self = files::parse_toml(path, &text)?;
         manifest.vet().map_err(|(offset, key, cause)| {
             let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
             invalid!("{}, line {line}, key `{key}`: {cause}", path.display())

@@ -71,7 +71,19 @@ fn source(ui: &mut Ui, side: usize, text: &str) {
         return widgets::hint(ui, "Its source is not known to this program.");
     }
     egui::Frame::new().fill(ui.visuals().extreme_bg_color).corner_radius(6).inner_margin(8).show(ui, |ui| {
-        egui::ScrollArea::both().id_salt(side).auto_shrink(false).min_scrolled_height(20.0).show(ui, |ui| {
+        let mut area = egui::ScrollArea::both().id_salt((side, text));
+        // The imports would fill a low panel, so code that is new to it opens below them.
+        let seen = ui.scope_id().with((side, text));
+        if ui.data_mut(|data| !std::mem::replace(data.get_temp_mut_or_default(seen), true)) {
+            let imports = text
+                .lines()
+                .take_while(|line| line.is_empty() || line.starts_with("use ") || line.starts_with("//!"));
+            let skipped = if text.contains("@compute") { 0 } else { imports.count() };
+            area = area.vertical_scroll_offset(
+                skipped as f32 * ui.text_style_height(&egui::TextStyle::Monospace).round(),
+            );
+        }
+        area.auto_shrink(false).min_scrolled_height(20.0).show(ui, |ui| {
             // WGSL's keywords and comments are near enough to Rust's.
             let mut job = highlight(ui.ctx(), ui.style(), &CodeTheme::from_style(ui.style()), text, "rs");
             // The stock light colours are too pale for a projector.

@@ -3,10 +3,10 @@
 use egui::{RichText, Ui};
 use egui_plot::{Bar, BarChart, Line, VLine};
 
-use super::plots::plot;
+use super::plots::{key, marks, plot};
 use crate::measure::format;
 use crate::ui::presenter::Presented;
-use crate::ui::theme::{self, palette};
+use crate::ui::theme::palette;
 use crate::ui::{App, widgets};
 use crate::view::RegionStats;
 
@@ -49,18 +49,21 @@ impl App {
         );
         let xs = self.viewer.region().map_or(x.saturating_sub(REACH * cell)..x + REACH * cell, |[xs, _]| xs);
         let dim = palette(ui).dim;
-        let shown = plot("Line profile").x_axis_label(format!("x, along row {y}")).show(ui, |plot| {
-            for index in [None].into_iter().chain((0..presented.snapshot.entries.len()).map(Some)) {
+        let lines = [None].into_iter().chain((0..presented.snapshot.entries.len()).map(Some));
+        let lines = lines.map(|index| (index, index.map_or(dim, |index| presented.colour(index))));
+        key(
+            ui,
+            lines.clone().map(|(index, colour)| (presented.label(index).into(), colour)),
+            &format!("along row {y}"),
+        );
+        let shown = plot("Line profile").show(ui, |plot| {
+            for (index, colour) in lines {
                 let Some(view) = presented.view(index) else { continue };
                 let points = xs
                     .clone()
                     .step_by(cell)
                     .filter_map(|x| Some([x as f64, view.values.at(x, y)?.level().into()]));
-                let colour = index.map_or(dim, |index| {
-                    theme::series(
-                        presented.snapshot.experiment.colour_of(&presented.snapshot.entries[index].spec),
-                    )
-                });
+
                 plot.line(
                     Line::new(
                         presented.label(index),
@@ -99,10 +102,12 @@ fn histogram(ui: &mut Ui, stats: &RegionStats) {
         }
     };
     let chart = BarChart::new("", bars).color(palette(ui).accent).allow_hover(false);
+    key(ui, [], "How many values are off by how much");
     let shown = plot("Histogram")
+        .x_grid_spacer(marks(6.0, 1.0))
+        .y_grid_spacer(marks(6.0, 1.0))
         .x_axis_formatter(power(2.0))
         .y_axis_formatter(count)
-        .x_axis_label("size of the error")
         .show_x(false)
         .show_y(false)
         .show(ui, |plot| plot.bar_chart(chart));

@@ -7,6 +7,8 @@ mod profiler;
 mod results;
 mod sampler;
 mod sweep;
+mod timeline;
+mod trade;
 
 use egui::Ui;
 

@@ -1,5 +1,7 @@
 //! A flame graph of one frame's puffin scopes, with a lane for each thread and for the GPU.
 
+use std::collections::BTreeSet;
+
 use egui::{Align2, Color32, FontId, Rect, Sense, Ui, pos2, vec2};
 
 use crate::live::{Tick, profile};
@@ -19,6 +21,8 @@ pub struct State {
     followed: Option<(Tick, f64)>,
     /// The milliseconds on show; all of the frame if absent.
     span: Option<[f64; 2]>,
+    /// A thread that was idle in one frame keeps its lane, so that the others do not jump.
+    threads: BTreeSet<String>,
 }
 
 impl State {
@@ -44,7 +48,11 @@ impl App {
         let Some((frame, whole)) = tick.and_then(|tick| Some((tick.profile.clone()?, length(tick)))) else {
             return widgets::hint(ui, "Scopes appear here as frames run.");
         };
-        let (lanes, experiment) = (profile::lanes(&frame), &self.session.experiment);
+        let (mut lanes, experiment) = (profile::lanes(&frame), &self.session.experiment);
+        state.threads.extend(lanes.iter().map(|(name, _)| name.clone()));
+        let idle = state.threads.iter().filter(|&thread| lanes.iter().all(|(name, _)| name != thread));
+        lanes.extend(idle.map(|name| (name.clone(), Vec::new())).collect::<Vec<_>>());
+        lanes.sort_by_key(|(name, _)| name.to_lowercase());
         let colour = |scope: &profile::Scope| {
             if scope.detail.is_empty() {
                 Color32::from_rgb(132, 144, 166)
@@ -162,9 +170,11 @@ fn flame_graph(
             let corner = pos2(x(scope.span[0]), top + scope.depth as f32 * ROW);
             let bar =
                 Rect::from_min_size(corner, vec2((x(scope.span[1]) - corner.x - 1.0).max(1.0), ROW - 1.0));
-            let text =
-                format!("{} {} {}", scope.name, scope.detail, format::time(scope.span[1] - scope.span[0]))
-                    .replace("  ", " ");
+            let subject = match (&*scope.name, &*scope.detail) {
+                ("variant", only) | (only, "" | "reference") => only.to_owned(),
+                (name, detail) => format!("{name} {detail}"),
+            };
+            let text = format!("{subject} {}", format::time(scope.span[1] - scope.span[0]));
             painter.rect_filled(
                 bar,
                 3,
@@ -174,17 +184,16 @@ fn flame_graph(
                     1.0
                 }),
             );
-            if bar.width() > 28.0 {
-                painter.with_clip_rect(bar.shrink(1.0)).text(
-                    bar.left_center() + vec2(4.0, 0.0),
-                    Align2::LEFT_CENTER,
-                    &text,
-                    FontId::proportional(11.5),
-                    Color32::BLACK,
-                );
+            let mut labels = [&text, &subject, &scope.name].into_iter().map(|label| {
+                painter.layout_no_wrap(label.clone(), FontId::proportional(11.5), Color32::BLACK)
+            });
+            if bar.width() > 28.0
+                && let Some(label) = labels.find(|label| label.size().x + 6.0 < bar.width())
+            {
+                painter.galley(bar.left_center() + vec2(4.0, -label.size().y / 2.0), label, Color32::BLACK);
             }
             if response.hover_pos().is_some_and(|pointer| bar.expand2(vec2(1.5, 0.0)).contains(pointer)) {
-                tip = text;
+                tip.clone_from(&text);
             }
         }
         top += depth(scopes) * ROW + 3.0;

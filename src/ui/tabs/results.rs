@@ -38,7 +38,23 @@ impl App {
                     "max error",
                     "PSNR",
                 ];
-                titles.into_iter().for_each(|title| _ = ui.label(RichText::new(title).small().weak()));
+                for title in titles {
+                    let label = egui::Label::new(RichText::new(title).small().weak());
+                    if matches!(title, "kernel" | "round trip") {
+                        // Times are aligned on the right, in nine characters.
+                        let width = 9.0
+                            * ui.fonts_mut(|fonts| {
+                                fonts.glyph_width(&egui::TextStyle::Monospace.resolve(ui.style()), '0')
+                            });
+                        ui.allocate_ui_with_layout(
+                            vec2(width, 0.0),
+                            egui::Layout::right_to_left(egui::Align::Center),
+                            |ui| ui.add(label.extend()),
+                        );
+                    } else {
+                        ui.add(label);
+                    }
+                }
                 ui.end_row();
                 let longest =
                     results.iter().map(|result| parts(result).iter().sum()).fold(f64::MIN_POSITIVE, f64::max);
@@ -174,12 +190,13 @@ fn figures(ui: &mut Ui, result: &Measurement, has_transfers: bool, stand_in: Opt
 
 /// The figures that only this experiment has.
 fn details(result: &Measurement) -> Option<String> {
-    let figure = |value: f64| if value.fract() == 0.0 { value.to_string() } else { format::number(value) };
     let mut parts: Vec<String> = result
         .accuracy
         .details
         .iter()
-        .map(|(name, &value)| format!("{} {}", name.replace('_', " "), figure(value)))
+        .map(|(name, &value)| {
+            format!("{} {}", name.replace("_sad", " SAD").replace('_', " "), format::count_or_number(value))
+        })
         .collect();
     parts.extend(result.detail.list.map(|list| {
         let [reserved, used, read_back] =

@@ -1,7 +1,7 @@
 //! The sampler's staircase over the true line.
 
 use egui::{RichText, Ui};
-use egui_plot::{Line, LineStyle};
+use egui_plot::{Legend, Line, LineStyle};
 
 use super::plots::plot;
 use crate::engine::probe::Probe;
@@ -73,6 +73,8 @@ impl App {
             ("Between texels one level apart", &found.staircase, 1.0),
             ("The first 1/64 of the way from least to greatest", &found.first_steps, 1.0 / 64.0),
         ];
+        let legend =
+            Legend::default().text_style(egui::TextStyle::Small).position(egui_plot::Corner::LeftTop);
         ui.columns(2, |columns| {
             for (ui, (title, curve, reach)) in columns.iter_mut().zip(curves) {
                 let points: Vec<_> = curve
@@ -81,7 +83,7 @@ impl App {
                     .map(|(step, &share)| [reach * step as f64 / (curve.len() - 1) as f64, share.into()])
                     .collect();
                 let dim = palette(ui).dim;
-                let shown = plot(title).x_axis_label(title).show(ui, |plot| {
+                let shown = plot(title).legend(legend.clone()).x_axis_label(title).show(ui, |plot| {
                     plot.line(
                         Line::new("true", vec![[0.0, 0.0], [reach, reach]])
                             .color(dim)

@@ -1,9 +1,9 @@
 //! Setting up a sweep, and plotting it with its crossovers.
 
-use egui::{RichText, Ui};
+use egui::Ui;
 use egui_plot::{Line, LineStyle, Points, VLine};
 
-use super::plots::time_plot;
+use super::plots::{key, marks, time_plot};
 use crate::data::ParamKind;
 use crate::engine::results::{Measurement, Report};
 use crate::engine::sweep::{self, Sweep};
@@ -57,6 +57,7 @@ impl App {
         state.report.take_if(|report| {
             report.races.iter().any(|race| race.experiment != self.session.experiment.name)
         });
+        let first_width = (ui.available_width() - 640.0).clamp(120.0, 350.0);
         let row = ui.horizontal(|ui| {
             for (axis, name) in state.axes.iter_mut().zip(["Axis", "Second axis"]) {
                 let shown = axis.as_ref().map_or_else(|| "and no other".into(), |sweep| sweep.axis.clone());
@@ -72,7 +73,7 @@ impl App {
                 });
                 if let Some(sweep) = axis {
                     let field = egui::TextEdit::singleline(&mut sweep.values)
-                        .desired_width(if name == "Axis" { 250.0 } else { 110.0 });
+                        .desired_width(if name == "Axis" { first_width } else { 110.0 });
                     widgets::named(
                         ui.add(field),
                         &format!("{name} values"),
@@ -118,13 +119,16 @@ impl State {
         let crossovers: Vec<_> =
             report.crossovers.iter().filter(|found| races.contains(&found.races[0])).collect();
         let said: Vec<&str> = crossovers.iter().map(|found| found.sentence.as_str()).collect();
-        ui.label(
-            RichText::new(if said.is_empty() {
-                "No variant clearly changes places with the baseline.".into()
-            } else {
-                said.join(" ")
-            })
-            .small(),
+        let remark = if said.is_empty() {
+            "No variant clearly changes places with the baseline.".into()
+        } else {
+            said.join(" ")
+        };
+        let lines = report.of_race(races[0]).into_iter();
+        key(
+            ui,
+            lines.map(|result| (tables::marked_name(result), theme::series(result.detail.colour))),
+            &remark,
         );
 
         let value = |mark: egui_plot::GridMark, _: &_| {
@@ -138,9 +142,9 @@ impl State {
         let dim = palette(ui).dim;
         let plot = time_plot("Sweep")
             .x_axis_formatter(value)
-            .x_grid_spacer(egui_plot::uniform_grid_spacer(|_| [1.0; 3]))
-            .include_x(-0.18 * races.len() as f64);
-        let shown = plot.include_x(races.len() as f64 - 0.8).show(ui, |plot| {
+            .x_grid_spacer(marks(10.0, 1.0))
+            .include_x(-0.04 * races.len() as f64);
+        let shown = plot.include_x(1.04 * races.len() as f64 - 1.0).show(ui, |plot| {
             for wanted in report.of_race(races[0]) {
                 let at = |(step, &race): (usize, &usize)| {
                     Some([

@@ -1,9 +1,11 @@
 //! The panes: where each goes, and the zoom, pin and region that they share.
 
+mod caption;
 mod legend;
 mod overlay;
 mod paint;
 mod pane;
+mod picture;
 mod toolbar;
 
 use std::ops::Range;
@@ -13,7 +15,7 @@ use egui::{Pos2, Rect, Ui, Vec2, vec2};
 
 pub use paint::texture;
 
-use self::pane::{Content, Pane};
+use self::pane::{Content, Pane, TRIM};
 use super::document::{Layout, Zoom};
 use super::presenter::{Presented, Question};
 use super::{App, widgets};
@@ -37,7 +39,8 @@ pub struct Viewer {
     camera: (f32, Vec2),
     /// The automatic scale, which moves only in steps so that the colours hold still.
     automatic_scale: f32,
-    seeks_worst: bool,
+    /// The frame whose worst pixel is wanted, once its statistics are in.
+    seeks_worst: Option<usize>,
 }
 
 /// Between the frame's pixels and the screen's points.
@@ -76,7 +79,7 @@ impl Viewer {
             wipe: 0.5,
             camera: (1.0, Vec2::ZERO),
             automatic_scale: 1.0,
-            seeks_worst: false,
+            seeks_worst: None,
         }
     }
 
@@ -112,7 +115,7 @@ impl App {
                 },
             );
         };
-        self.follow(&presented);
+        self.follow(&presented, ui.pixels_per_point());
         if !self.presenting {
             self.toolbar(ui, &presented);
             let frame = egui::Frame::new().inner_margin(egui::Margin { top: 6, ..Default::default() });
@@ -127,7 +130,7 @@ impl App {
         let contents = self.contents(ui, &presented);
         let aspect = extent(presented.snapshot.yardstick.1.size);
         let columns = if self.session.looks.layout == Layout::Grid {
-            best_columns(area.size(), contents.len(), aspect)
+            best_columns(area.size(), contents.len(), aspect, self.pane_type_size() * (TRIM[0] + TRIM[1]))
         } else {
             contents.len()
         };
@@ -148,7 +151,7 @@ impl App {
     }
 
     /// Keeps the selection valid, asks for its statistics, and acts on them.
-    fn follow(&mut self, presented: &Presented) {
+    fn follow(&mut self, presented: &Presented, density: f32) {
         let (looks, size) = (&mut self.session.looks, presented.snapshot.yardstick.1.size);
         let count = self.session.order.setup.variants.len();
         looks.selected = looks.selected.min(count.saturating_sub(1));
@@ -177,16 +180,17 @@ impl App {
                 .find(|&scale| scale >= largest)
                 .unwrap_or(10.0 * decade);
         }
-        if self.viewer.seeks_worst && presented.is_analysed && self.session.playback.paused {
-            self.viewer.seeks_worst = false;
-            if let Some([x, y]) = analysis.region.as_ref().unwrap_or(&analysis.whole).worst {
-                let cell = presented.snapshot.yardstick.1.values.cell as f32;
-                looks.zoom = Zoom::At {
-                    scale: self.viewer.camera.0.max(76.0 / cell),
-                    centre: [x, y].map(|at| at as f32 + cell / 2.0),
-                };
-                self.viewer.pinned = Some([x, y]);
-            }
+        self.viewer.seeks_worst.take_if(|_| !self.session.playback.paused);
+        let is_ready = |frame: &mut usize| *frame == presented.snapshot.frame.index && presented.is_analysed;
+        if self.viewer.seeks_worst.take_if(is_ready).is_some()
+            && let Some([x, y]) = analysis.region.as_ref().unwrap_or(&analysis.whole).worst
+        {
+            let cell = presented.snapshot.yardstick.1.values.cell as f32;
+            looks.zoom = Zoom::At {
+                scale: self.viewer.camera.0.max(76.0 * density / cell),
+                centre: [x, y].map(|at| at as f32 + cell / 2.0),
+            };
+            self.viewer.pinned = Some([x, y]);
         }
     }
 
@@ -242,13 +246,14 @@ impl App {
 
     /// The worst pixel belongs to one frame, so this pauses on it.
     pub(super) fn seek_worst(&mut self) {
-        (self.viewer.seeks_worst, self.session.playback.paused) = (true, true);
+        self.freeze();
+        self.viewer.seeks_worst = Some(self.frame_index());
     }
 }
 
 /// The number of columns at which the pictures come out largest.
-fn best_columns(area: Vec2, panes: usize, picture: Vec2) -> usize {
-    let scale =
-        |columns: usize| (area / vec2(columns as f32, panes.div_ceil(columns) as f32) / picture).min_elem();
+fn best_columns(area: Vec2, panes: usize, picture: Vec2, trim: f32) -> usize {
+    let pane = |columns: usize| area / vec2(columns as f32, panes.div_ceil(columns) as f32);
+    let scale = |columns: usize| ((pane(columns) - vec2(0.0, trim)) / picture).min_elem();
     (1..=panes).rev().max_by(|&a, &b| scale(a).total_cmp(&scale(b))).unwrap_or(1)
 }

@@ -1,20 +1,17 @@
-//! One pane: its title, its picture, and what the mouse does to it.
+//! One pane: its parts, and what the mouse does to it.
 
-use egui::{
-    Align, Align2, Color32, FontId, Layout, PointerButton, Rect, Response, RichText, Sense, Ui, UiBuilder,
-    Vec2, pos2, vec2,
-};
+use egui::{Align2, Color32, PointerButton, Rect, Response, Sense, Ui, UiBuilder, Vec2, vec2};
 
 use super::{Placement, extent, legend, overlay};
-use crate::compare::Fidelity;
 use crate::data::Size;
-use crate::engine::verdict::relation;
-use crate::measure::format;
+use crate::ui::App;
 use crate::ui::document::Zoom;
 use crate::ui::presenter::Presented;
 use crate::ui::theme::{self, palette};
-use crate::ui::{App, widgets};
-use crate::view::{Layer, LayerKind, colour};
+use crate::view::colour;
+
+/// The heights of a pane's title and of its legend, in type sizes.
+pub const TRIM: [f32; 2] = [2.2, 1.9];
 
 /// Variants are given by their index; none is the reference.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,12 +31,11 @@ pub struct Pane {
 
 impl App {
     pub(super) fn pane(&mut self, ui: &mut Ui, presented: &Presented, pane: Pane) {
-        let (palette, type_size) = (palette(ui), if self.presenting { 20.0 } else { 13.0 });
-        let (head, body) = pane.rect.split_top_bottom_at_y(pane.rect.top() + 2.2 * type_size);
-        let (body, foot) = body.split_top_bottom_at_y(body.bottom() - 1.9 * type_size);
+        let (palette, type_size) = (palette(ui), self.pane_type_size());
+        let (head, body) = pane.rect.split_top_bottom_at_y(pane.rect.top() + TRIM[0] * type_size);
+        let (body, foot) = body.split_top_bottom_at_y(body.bottom() - TRIM[1] * type_size);
         ui.painter().rect_filled(pane.rect, 7, palette.panel);
         ui.painter().rect_filled(body, 0, theme::rgb(colour::OUTSIDE));
-        self.pane_title(ui, presented, pane, head, type_size);
 
         let response =
             ui.interact(body, ui.scope_id().with(("pane", pane.index)), Sense::CLICK | Sense::DRAG);
@@ -56,9 +52,11 @@ impl App {
                 self.output(&mut canvas, presented, index, placement);
                 self.pane_foot(ui, presented, index, foot, type_size);
             }
-            Content::Wipe(sides) => self.wipe(&mut canvas, presented, sides, placement),
-            Content::Difference => {
-                self.difference_picture(&mut canvas, presented, placement, type_size);
+            Content::Wipe(sides) => {
+                self.wipe(&mut canvas, presented, sides, placement);
+                self.pane_foot(ui, presented, sides[0], foot, type_size);
+            }
+            Content::Difference if self.difference_picture(&mut canvas, presented, placement, type_size) => {
                 legend::of_difference(
                     ui,
                     foot,
@@ -68,7 +66,9 @@ impl App {
                     type_size,
                 );
             }
+            Content::Difference => {}
         }
+        self.pane_title(ui, presented, pane.content, head, type_size);
         overlay::pin_and_region(
             canvas.painter(),
             placement,
@@ -94,6 +94,10 @@ impl App {
         {
             overlay::inset(&canvas, placement, &inset, &presented.snapshot);
         }
+    }
+
+    pub(super) fn pane_type_size(&self) -> f32 {
+        if self.presenting { 20.0 } else { 13.0 }
     }
 
     /// Zooms, pans, pins and marks. All panes are one size, so one camera serves them all.
@@ -142,280 +146,5 @@ impl App {
             self.viewer.region = ends.map(|(start, end)| [pixel(start), pixel(end)]);
         }
         placement
-    }
-
-    /// The layer with the range that it is drawn in.
-    fn ranged(&self, presented: &Presented, layer: &Layer) -> Layer {
-        let extent = presented.analysis.extent;
-        let range = if self.session.looks.normalise && extent[0] < extent[1] {
-            extent
-        } else {
-            layer.legible_range(extent)
-        };
-        Layer { range, ..layer.clone() }
-    }
-
-    fn output(&mut self, ui: &mut Ui, presented: &Presented, index: Option<usize>, placement: Placement) {
-        let Some(view) = presented.view(index) else {
-            let cause = index.and_then(|index| presented.snapshot.entries.get(index)?.ran.as_ref().err());
-            return self.failure(ui, cause);
-        };
-        let layer = self.ranged(presented, &view.shown);
-        match presented.texture(&layer).zip(self.viewer.pipeline.as_ref()) {
-            Some((texture, pipeline)) => pipeline.paint(ui, placement, &layer, [texture, texture], None),
-            None if layer.rows() * layer.columns() == 0 => overlay::badge(
-                ui.painter(),
-                ui.max_rect().center(),
-                Align2::CENTER_CENTER,
-                "The output is empty",
-                13.0,
-            ),
-            None => overlay::badge(
-                ui.painter(),
-                ui.max_rect().center(),
-                Align2::CENTER_CENTER,
-                "Too large for the window; choose a smaller size",
-                13.0,
-            ),
-        }
-        overlay::marks(ui.painter(), placement, view, false);
-        overlay::values(ui.painter(), placement, &view.values, |x, y| {
-            view.values.at(x, y).map(|texel| texel.to_string())
-        });
-        if layer.kind == LayerKind::Vector {
-            legend::wheel(ui.painter(), ui.max_rect(), layer.range[1]);
-        }
-    }
-
-    fn failure(&mut self, ui: &mut Ui, cause: Option<&crate::Error>) {
-        let mut ui = ui.new_child(UiBuilder::new().max_rect(ui.max_rect().shrink(14.0)));
-        let title = if matches!(cause, Some(crate::Error::Unavailable(_))) {
-            "Unavailable here"
-        } else {
-            "It failed"
-        };
-        ui.label(RichText::new(title).font(theme::bold(15.0)).color(theme::DARK.bad));
-        ui.label(
-            RichText::new(cause.map(ToString::to_string).unwrap_or_default())
-                .monospace()
-                .color(theme::DARK.ink),
-        );
-        if widgets::button(&mut ui, "Try again", "Load and run it once more") {
-            self.session.retries += 1;
-        }
-    }
-
-    fn wipe(&mut self, ui: &mut Ui, presented: &Presented, sides: [Option<usize>; 2], placement: Placement) {
-        let rect = ui.max_rect();
-        let x = egui::lerp(rect.x_range(), self.viewer.wipe).round();
-        let (left, right) = rect.split_left_right_at_x(x);
-        for (side, clip) in sides.into_iter().zip([left, right]) {
-            let mut half = ui.new_child(UiBuilder::new().max_rect(rect));
-            half.shrink_clip_rect(clip);
-            self.output(&mut half, presented, side, placement);
-        }
-        ui.painter().vline(x, rect.y_range(), (2.0, Color32::WHITE));
-        ui.painter().circle(pos2(x, rect.center().y), 9.0, Color32::WHITE, (1.0, Color32::BLACK));
-        overlay::badge(
-            ui.painter(),
-            pos2(x - 16.0, rect.top() + 14.0),
-            Align2::RIGHT_TOP,
-            presented.label(sides[0]),
-            13.0,
-        );
-        overlay::badge(
-            ui.painter(),
-            pos2(x + 16.0, rect.top() + 14.0),
-            Align2::LEFT_TOP,
-            presented.label(sides[1]),
-            13.0,
-        );
-        let handle = ui.interact(
-            Rect::from_x_y_ranges(x - 10.0..=x + 10.0, rect.y_range()),
-            ui.scope_id().with("wipe"),
-            Sense::DRAG,
-        );
-        let handle = widgets::named(
-            handle.on_hover_cursor(egui::CursorIcon::ResizeHorizontal),
-            "Wipe position",
-            "Drag to move the divide",
-        );
-        self.viewer.wipe = (self.viewer.wipe + handle.drag_delta().x / rect.width()).clamp(0.01, 0.99);
-    }
-
-    fn difference_picture(
-        &mut self,
-        ui: &mut Ui,
-        presented: &Presented,
-        placement: Placement,
-        type_size: f32,
-    ) {
-        let (looks, centre) = (&self.session.looks, ui.max_rect().center());
-        let Some((view, baseline)) = presented.view(Some(looks.selected)).zip(presented.view(looks.against))
-        else {
-            return overlay::badge(
-                ui.painter(),
-                centre,
-                Align2::CENTER_CENTER,
-                "Pick a variant that runs (1 to 9)",
-                type_size,
-            );
-        };
-        let own = presented.snapshot.entries[looks.selected]
-            .ran
-            .as_ref()
-            .ok()
-            .filter(|_| looks.against.is_none())
-            .map(|ran| ran.accuracy.as_ref());
-        let is_analysed = (presented.analysis.question.selected, presented.analysis.question.against)
-            == (looks.selected, looks.against);
-        let words = match own {
-            Some(None) => {
-                Some("Not measured: it stands in for\nthe slow reference. Pause to run that.".into())
-            }
-            Some(Some(accuracy)) if accuracy.differing > 0 => None,
-            _ if own.is_some() || (is_analysed && presented.analysis.whole.differing == 0) => {
-                Some(format!("Bit-identical\nto {}", presented.label(looks.against)))
-            }
-            _ => None,
-        };
-        if let Some(words) = words {
-            let layer = self.ranged(presented, &view.shown);
-            presented
-                .texture(&layer)
-                .zip(self.viewer.pipeline.as_ref())
-                .into_iter()
-                .for_each(|(texture, pipeline)| pipeline.paint(ui, placement, &layer, [texture; 2], None));
-            ui.painter().rect_filled(ui.max_rect(), 0, Color32::from_black_alpha(215));
-            let colour = if matches!(own, Some(None)) { theme::DARK.dim } else { theme::DARK.good };
-            ui.put(
-                ui.max_rect(),
-                egui::Label::new(RichText::new(words).font(theme::bold(1.2 * type_size)).color(colour)),
-            );
-            return;
-        }
-        if let (Some(a), Some(b), Some(pipeline)) =
-            (presented.texture(&view.values), presented.texture(&baseline.values), &self.viewer.pipeline)
-        {
-            pipeline.paint(ui, placement, &view.values, [a, b], Some(self.difference()));
-        }
-        if looks.against.is_none() && !view.arrows {
-            overlay::marks(ui.painter(), placement, view, true);
-        }
-        overlay::values(ui.painter(), placement, &view.values, |x, y| {
-            Some(format::number(view.values.at(x, y)?.minus(baseline.values.at(x, y)?).into()))
-        });
-    }
-
-    fn pane_title(&mut self, ui: &mut Ui, presented: &Presented, pane: Pane, rect: Rect, type_size: f32) {
-        let benchmarked = self.current_benchmark().map(|report| {
-            report
-                .results
-                .iter()
-                .map(|result| (result.variant.clone(), result.kernel_ms.median))
-                .collect::<Vec<_>>()
-        });
-        let (snapshot, looks, palette) = (&presented.snapshot, &mut self.session.looks, palette(ui));
-        let name = |index: Option<usize>| {
-            index.map_or_else(|| presented.label(None).into(), |index| widgets::letter(index).to_string())
-        };
-        let (title, figure, index) = match pane.content {
-            Content::Output(Some(index)) => {
-                let time = snapshot.result(index).map(|live| {
-                    benchmarked
-                        .iter()
-                        .flatten()
-                        .find(|(spec, _)| *spec == live.variant)
-                        .map_or(live.kernel_ms.median, |(_, time)| *time)
-                });
-                (
-                    format!("{}  {}", widgets::letter(index), presented.label(Some(index))),
-                    time.map(format::time),
-                    Some(index),
-                )
-            }
-            Content::Output(None) => (presented.label(None).into(), None, None),
-            Content::Wipe([left, right]) => {
-                (format!("{}  |  {}", presented.label(left), presented.label(right)), None, None)
-            }
-            Content::Difference => {
-                let largest = format!("max {}", format::number(presented.analysis.whole.max_error.into()));
-                (
-                    format!("{} − {}", name(Some(looks.selected)), name(looks.against)),
-                    Some(largest).filter(|_| presented.analysis.whole.differing > 0),
-                    None,
-                )
-            }
-        };
-        let mut row = ui.new_child(
-            UiBuilder::new()
-                .max_rect(rect.shrink2(vec2(10.0, 0.0)))
-                .layout(Layout::right_to_left(Align::Center)),
-        );
-        figure
-            .into_iter()
-            .for_each(|figure| _ = row.label(RichText::new(figure).font(FontId::monospace(type_size))));
-        if let Some(entry) = index.and_then(|index| snapshot.entries.get(index)) {
-            let marks = [
-                (entry.fidelity == Fidelity::Flawed, "flawed", palette.bad),
-                (entry.stale.is_some(), "stale", palette.warn),
-            ];
-            let software = (
-                index
-                    .and_then(|index| snapshot.result(index))
-                    .is_some_and(|result| result.detail.software_adapter),
-                "software",
-                palette.dim,
-            );
-            for (_, mark, colour) in marks.into_iter().chain([software]).filter(|(applies, ..)| *applies) {
-                row.label(RichText::new(mark).size(0.85 * type_size).color(colour));
-            }
-            let bar = Rect::from_min_max(pos2(rect.left(), rect.bottom() - 2.0), rect.right_bottom());
-            ui.painter().rect_filled(bar, 0, theme::series(snapshot.experiment.colour_of(&entry.spec)));
-        }
-        row.with_layout(Layout::left_to_right(Align::Center), |ui| {
-            let colour =
-                if index.is_none_or(|index| index == looks.selected) { palette.ink } else { palette.dim };
-            let label = ui.add(
-                egui::Label::new(RichText::new(title).font(theme::bold(type_size)).color(colour))
-                    .truncate()
-                    .sense(Sense::CLICK),
-            );
-            if index.is_some()
-                && label.on_hover_text("Click to show this variant's difference (1 to 9)").clicked()
-            {
-                looks.selected = index.unwrap_or(0);
-            }
-        });
-    }
-
-    fn pane_foot(&self, ui: &Ui, presented: &Presented, index: Option<usize>, rect: Rect, type_size: f32) {
-        let Some(view) = presented.view(index) else { return };
-        let previous = index.and_then(|index| presented.snapshot.entries.get(index)?.versus_previous);
-        let note = previous.map(|ratio| relation(Some(ratio), "its previous version")).or(presented
-            .snapshot
-            .job
-            .note
-            .as_ref()
-            .map(|note| format!("With {note}")));
-        match note {
-            Some(note) if previous.is_some() || view.shown.kind == LayerKind::Colour => {
-                _ = ui.painter().with_clip_rect(rect).text(
-                    rect.left_center(),
-                    Align2::LEFT_CENTER,
-                    note,
-                    FontId::proportional(0.88 * type_size),
-                    palette(ui).dim,
-                );
-            }
-            _ if view.marks.is_empty() => legend::of_layer(
-                ui,
-                rect,
-                &self.ranged(presented, &view.shown),
-                if view.shown.kind == view.values.kind { view.unit } else { "" },
-                type_size,
-            ),
-            _ => legend::of_marks(ui, rect, view.arrows, type_size),
-        }
     }
 }

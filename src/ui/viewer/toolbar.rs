@@ -3,10 +3,10 @@
 use egui::{Align, RichText, Ui};
 
 use crate::measure::format;
+use crate::ui::App;
 use crate::ui::document::{Layout, Zoom};
 use crate::ui::presenter::Presented;
 use crate::ui::widgets::{self, button, drop_down, icon};
-use crate::ui::{App, theme};
 use crate::view::DifferenceMode;
 
 const LAYOUTS: [(Layout, &str, &str); 5] = [
@@ -35,41 +35,39 @@ fn pick<T: PartialEq + Copy>(ui: &mut Ui, name: &str, width: f32, current: &mut 
 
 impl App {
     pub(super) fn toolbar(&mut self, ui: &mut Ui, presented: &Presented) {
-        egui::ScrollArea::horizontal().id_salt("toolbar").show(ui, |ui| {
-            ui.horizontal(|ui| {
-                ui.spacing_mut().item_spacing.x = 4.0;
-                let looks = &mut self.session.looks;
-                pick(ui, "Layout", 124.0, &mut looks.layout, &LAYOUTS);
-                let views: Vec<_> = self
-                    .session
-                    .experiment
-                    .views
-                    .iter()
-                    .enumerate()
-                    .map(|(index, name)| (index, name.as_str(), "What the panes show"))
-                    .collect();
-                if views.len() > 1 {
-                    pick(ui, "View", 92.0, &mut looks.output, &views);
-                }
-                ui.separator();
-                for (zoom, text, tip) in [
-                    (Zoom::Fit, "Fit", "Show the whole frame (F)"),
-                    (Zoom::Fill, "Fill", "Leave no part of a pane empty"),
-                ] {
-                    ui.selectable_value(&mut looks.zoom, zoom, text).on_hover_text(tip);
-                }
-                if ui
-                    .selectable_label(self.viewer.camera.0 == 1.0, "1:1")
-                    .on_hover_text("One pixel to one (Ctrl+0)")
-                    .clicked()
-                {
-                    self.zoom_to_one();
-                }
-                ui.toggle_value(&mut self.session.looks.normalise, "Normalise")
-                    .on_hover_text("Stretch the greys to the values that occur (N)");
-                ui.separator();
-                self.difference_controls(ui, presented);
-            });
+        ui.horizontal_wrapped(|ui| {
+            ui.spacing_mut().item_spacing.x = 4.0;
+            let looks = &mut self.session.looks;
+            pick(ui, "Layout", 124.0, &mut looks.layout, &LAYOUTS);
+            let views: Vec<_> = self
+                .session
+                .experiment
+                .views
+                .iter()
+                .enumerate()
+                .map(|(index, name)| (index, name.as_str(), "What the panes show"))
+                .collect();
+            if views.len() > 1 {
+                pick(ui, "View", 92.0, &mut looks.output, &views);
+            }
+            ui.separator();
+            for (zoom, text, tip) in [
+                (Zoom::Fit, "Fit", "Show the whole frame (F)"),
+                (Zoom::Fill, "Fill", "Leave no part of a pane empty"),
+            ] {
+                ui.selectable_value(&mut looks.zoom, zoom, text).on_hover_text(tip);
+            }
+            if ui
+                .selectable_label(self.viewer.camera.0 == 1.0, "1:1")
+                .on_hover_text("One pixel to one (Ctrl+0)")
+                .clicked()
+            {
+                self.zoom_to_one();
+            }
+            ui.toggle_value(&mut self.session.looks.normalise, "Normalise")
+                .on_hover_text("Stretch the greys to the values that occur (N)");
+            ui.separator();
+            self.difference_controls(ui, presented);
         });
     }
 
@@ -119,11 +117,11 @@ impl App {
             ui.monospace(format!("{:<13}", format!("({x}, {y})")));
             let value = |index| presented.view(index)?.values.at(x, y);
             let baseline = value(self.session.looks.against);
-            for (index, entry) in presented.snapshot.entries.iter().enumerate() {
+            for index in 0..presented.snapshot.entries.len() {
                 let Some(own) = value(Some(index)) else { continue };
-                widgets::dot(ui, theme::series(presented.snapshot.experiment.colour_of(&entry.spec)));
+                widgets::dot(ui, presented.colour(index));
                 ui.monospace(format!("{} {:<10}", widgets::letter(index), own.to_string()));
-                let error = baseline.map(|baseline| format::number(own.minus(baseline).into())).unwrap_or_default();
+                let error = baseline.map(|baseline| format::count_or_number(own.minus(baseline).into())).unwrap_or_default();
                 ui.label(RichText::new(format!("off {error:<8}")).monospace().weak());
             }
             value(None).iter().for_each(|own| _ = ui.monospace(format!("{} {own}", presented.label(None))));

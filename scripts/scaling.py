@@ -1,0 +1,62 @@
+#!/usr/bin/env python3
+"""Checks that time and memory grow no faster than the job, and that 8K works or names its limit.
+
+Usage: scripts/scaling.py BINARY, on Linux, with a release build.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from typing import NamedTuple
+
+SMALL, LARGE, LARGEST = (1280, 720), (4048, 2277), (7680, 4320)
+GROWTH = LARGE[0] * LARGE[1] / (SMALL[0] * SMALL[1])
+SHADERS = {
+    "stencil": "gpu-sliding",
+    "interpolate": "gpu-gather-fma",
+    "mask": "gpu-vec4",
+    "motion": "gpu-cooperative",
+    "match": "gpu-workgroup",
+}
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+    refusal: str
+
+
+def run(binary: str, experiment: str, variant: str, size: tuple[int, int]) -> Cost:
+    """The processor time and peak memory of one `run`, from making the frame to saving."""
+    with tempfile.TemporaryDirectory() as out, tempfile.TemporaryFile("w+") as errors:
+        flags = ["--variant", variant, "--size", "{}x{}".format(*size), "--out", out]
+        child = subprocess.Popen([binary, "run", experiment, *flags], stderr=errors)
+        _, status, usage = os.wait4(child.pid, 0)
+        errors.seek(0)
+        refusal = (errors.read().strip() or f"status {status}") if status else ""
+        return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, refusal)
+
+
+def main(binary: str) -> bool:
+    passed = True
+    print("| Variant | Time, 720p to ten times that | Memory, the same | 7680×4320 |")
+    print("|---|--:|--:|---|")
+    for experiment, shader in SHADERS.items():
+        for variant in ("cpu-threads", shader):
+            small, large, largest = (
+                run(binary, experiment, variant, size) for size in (SMALL, LARGE, LARGEST)
+            )
+            growths = large.seconds / small.seconds, large.megabytes / small.megabytes
+            passed &= not small.refusal and not large.refusal and max(growths) <= GROWTH
+            passed &= not largest.refusal or "limit" in largest.refusal
+            outcome = largest.refusal or f"works, in {largest.megabytes:.0f} MB"
+            cells = [f"{experiment}/{variant}", *(f"{by:.1f}×" for by in growths)]
+            print("|", " | ".join([*cells, outcome]), "|", flush=True)
+    return passed
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    sys.exit(0 if main(sys.argv[1]) else "Something grew too fast, or failed.")

@@ -1,0 +1,79 @@
+//! The window's flags, and what they open it on.
+
+use std::ffi::OsString;
+
+use clap::Args;
+
+use super::input::Input;
+use crate::cpu;
+use crate::engine::{Setup, Workload};
+use crate::error::{Result, invalid};
+use crate::experiments::Registry;
+use crate::source::Source;
+use crate::ui::Launch;
+use crate::variant::EntrantSpec;
+
+#[derive(Args)]
+pub struct Window {
+    /// An image, a folder, a video, camera[:N or :NAME], scene:NAME, or a saved set-up (.toml)
+    #[arg(value_name = "SOURCE", conflicts_with = "source")]
+    opened: Option<OsString>,
+    /// An experiment's name, or the path of your own
+    #[arg(long)]
+    experiment: Option<String>,
+    /// Names or files, the baseline first
+    #[arg(long, value_delimiter = ',', value_name = "A,B")]
+    variants: Vec<String>,
+    /// Start the tour, in full screen
+    #[arg(long)]
+    tour: bool,
+    /// Serve profiler data to puffin_viewer on 127.0.0.1:8585
+    #[arg(long)]
+    serve_puffin: bool,
+    #[command(flatten)]
+    input: Input,
+}
+
+impl Window {
+    /// Mistakes in names and values are refused here. A source that fails is shown in the window.
+    pub fn launch(self, registry: &Registry) -> Result<Launch> {
+        let mut setup = self.input.setup(self.experiment.as_deref().unwrap_or_default(), &self.variants)?;
+        let mut file = None;
+        match self.opened.as_deref().map(Source::parse) {
+            Some(Source::Path(path)) if Launch::is_document(&path) => file = Some(path),
+            Some(source) => setup.source = source,
+            None => {}
+        }
+        let is_plain = setup == Setup::default() && (self.opened.is_none() || file.is_some());
+        if !is_plain && file.is_some() {
+            return Err(invalid!(
+                "a saved set-up brings its own settings; open it without other flags, or give a folder as --experiment"
+            ));
+        }
+        if !is_plain {
+            let experiment = match &self.experiment {
+                Some(name) => registry.find(name)?,
+                None => registry.matching(&setup.variants, &setup.params)?.swap_remove(0),
+            };
+            setup.params = setup.params.typed(&experiment.params)?;
+            for spec in setup
+                .variants
+                .iter()
+                .map(|text| EntrantSpec::parse(text))
+                .filter(|spec| spec.file().is_none())
+            {
+                experiment.variant(spec.base)?;
+            }
+            setup.hardware.threads.map(cpu::thread_pool).transpose()?;
+            setup.size = setup.size.or(Workload::own_inputs(&experiment, &setup)?.1);
+            setup.experiment = experiment.address();
+        }
+        Ok(Launch {
+            setup: (!is_plain).then_some(setup),
+            file,
+            tour: self.tour,
+            serve_puffin: self.serve_puffin,
+            ..Launch::for_this_user()
+        })
+    }
+}

@@ -1,0 +1,57 @@
+//! Live kernel times, frame by frame.
+
+use egui::Ui;
+use egui_plot::{Line, VLine};
+
+use super::Tab;
+use super::plots::{key, time_plot};
+use crate::report::tables;
+use crate::ui::{App, theme, widgets};
+
+impl App {
+    pub(super) fn timeline_tab(&mut self, ui: &mut Ui) {
+        let history: Vec<_> = self.live.shared.history.lock().iter().cloned().collect();
+        let Some(snapshot) = self.current_snapshot().filter(|_| !history.is_empty()) else {
+            return widgets::hint(ui, "Times appear here as frames run.");
+        };
+        let line = |(index, entry): (usize, &crate::live::Entry)| {
+            let name = snapshot.result(index).map_or_else(|| entry.label.clone(), tables::marked_name);
+            (name, theme::series(snapshot.experiment.colour_of(&entry.spec)))
+        };
+        let lines: Vec<_> = snapshot.entries.iter().enumerate().map(line).collect();
+        key(ui, lines.clone(), "Live kernel times. Click a spike to open its frame and its scopes.");
+        let shown = time_plot("Timeline")
+            .include_x(history[0].serial as f64 + 120.0)
+            .show_axes([false, true])
+            .show_grid([false, true])
+            .show(ui, |plot| {
+                for (index, (name, colour)) in lines.into_iter().enumerate() {
+                    let points = history.iter().filter_map(|tick| {
+                        Some([tick.serial as f64, (*tick.times.get(index)?)?.max(1e-6).log10()])
+                    });
+
+                    plot.line(Line::new(name, points.collect::<Vec<_>>()).color(colour).width(1.5));
+                }
+                self.tabs.profiler.chosen.iter().for_each(|tick| {
+                    plot.vline(VLine::new("", tick.serial as f64).color(egui::Color32::GRAY))
+                });
+            });
+        let response = widgets::named(shown.response, "Timeline plot", "Click a spike to open its frame");
+        // The nearest point on the screen, so that a click near a spike's tip finds the spike.
+        let distance = |tick: &&crate::live::Tick, pointer: egui::Pos2| {
+            let at = |time: f64| {
+                shown.transform.position_from_point(&[tick.serial as f64, time.max(1e-6).log10()].into())
+            };
+            tick.times.iter().flatten().map(|&time| at(time).distance(pointer)).fold(f32::MAX, f32::min)
+        };
+        let clicked = response.interact_pointer_pos().filter(|_| response.clicked());
+        if let Some(tick) = clicked.and_then(|pointer| {
+            history.iter().min_by(|a, b| distance(a, pointer).total_cmp(&distance(b, pointer)))
+        }) {
+            self.session.playback.paused = true;
+            self.session.seek(tick.frame);
+            self.tabs.profiler.choose(Some(tick.clone()));
+            self.tabs.current = Tab::Profiler;
+        }
+    }
+}

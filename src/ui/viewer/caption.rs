@@ -1,0 +1,153 @@
+//! The words above and below a pane's picture.
+
+use egui::{Align, Align2, Color32, FontId, Layout, Rect, RichText, Sense, Ui, UiBuilder, pos2, vec2};
+
+use super::legend;
+use super::pane::Content;
+use crate::compare::Fidelity;
+use crate::engine::verdict::relation;
+use crate::measure::format;
+use crate::ui::presenter::Presented;
+use crate::ui::theme::{self, Palette, palette};
+use crate::ui::{App, widgets};
+use crate::view::LayerKind;
+
+#[derive(Default)]
+struct Title {
+    name: String,
+    variant: Option<usize>,
+    figure: Option<String>,
+    marks: Vec<(&'static str, Color32)>,
+}
+
+impl App {
+    fn title(&self, presented: &Presented, content: Content, palette: Palette) -> Title {
+        let (snapshot, looks) = (&presented.snapshot, &self.session.looks);
+        match content {
+            Content::Output(None) => Title { name: presented.label(None).into(), ..Title::default() },
+            Content::Wipe([left, right]) => Title {
+                name: format!("{}  |  {}", presented.label(left), presented.label(right)),
+                ..Title::default()
+            },
+            Content::Difference => {
+                let (whole, against) = (&presented.analysis.whole, looks.against.map(widgets::letter));
+                let against = against.map_or_else(|| presented.label(None).into(), String::from);
+                Title {
+                    name: format!("{} − {against}", widgets::letter(looks.selected)),
+                    figure: (whole.differing > 0)
+                        .then(|| format!("max {}", format::number(whole.max_error.into()))),
+                    ..Title::default()
+                }
+            }
+            Content::Output(Some(index)) => {
+                let (entry, live) = (&snapshot.entries[index], snapshot.result(index));
+                let mut benchmarked = self.current_benchmark().into_iter().flat_map(|report| &report.results);
+                let result = live
+                    .map(|live| benchmarked.find(|result| result.variant == live.variant).unwrap_or(live));
+                let marks = [
+                    (entry.fidelity == Fidelity::Flawed, "flawed", palette.bad),
+                    (entry.stale.is_some(), "stale", palette.warn),
+                    (result.is_some_and(|result| result.detail.software_adapter), "software", palette.dim),
+                ];
+                Title {
+                    name: format!("{}  {}", widgets::letter(index), entry.label),
+                    variant: Some(index),
+                    figure: result.map(|result| format::time(result.kernel_ms.median)),
+                    marks: marks
+                        .into_iter()
+                        .filter_map(|(applies, mark, colour)| applies.then_some((mark, colour)))
+                        .collect(),
+                }
+            }
+        }
+    }
+
+    /// Where the name leaves no room for the marks and the figure, they go on a strip over the picture.
+    pub(super) fn pane_title(
+        &mut self,
+        ui: &mut Ui,
+        presented: &Presented,
+        content: Content,
+        rect: Rect,
+        type_size: f32,
+    ) {
+        let (title, palette) = (self.title(presented, content, palette(ui)), palette(ui));
+        let name_width =
+            ui.painter().layout_no_wrap(title.name.clone(), theme::bold(type_size), palette.ink).size().x;
+        // From the longest figure there can be, so that nothing jumps as the figure changes.
+        let needed = name_width + type_size * (8.5 + 4.5 * title.marks.len() as f32);
+        let is_cramped = needed > rect.width() && (title.figure.is_some() || !title.marks.is_empty());
+        let strip = if is_cramped {
+            rect.translate(vec2(0.0, rect.height())).with_max_y(rect.bottom() + 1.6 * type_size)
+        } else {
+            rect
+        };
+        if is_cramped {
+            ui.painter().rect_filled(strip, 0, palette.panel);
+        }
+        let mut row = |rect: Rect, layout| {
+            let mut row =
+                ui.new_child(UiBuilder::new().max_rect(rect.shrink2(vec2(10.0, 0.0))).layout(layout));
+            row.shrink_clip_rect(rect);
+            row
+        };
+        let mut figures = row(strip, Layout::right_to_left(Align::Center));
+        figures.spacing_mut().interact_size.y = type_size;
+        title
+            .figure
+            .into_iter()
+            .for_each(|figure| _ = figures.label(RichText::new(figure).font(FontId::monospace(type_size))));
+        for (mark, colour) in title.marks {
+            figures.label(RichText::new(mark).size(0.85 * type_size).color(colour));
+        }
+
+        let looks = &mut self.session.looks;
+        let colour =
+            if title.variant.is_none_or(|index| index == looks.selected) { palette.ink } else { palette.dim };
+        let name = egui::Label::new(RichText::new(title.name).font(theme::bold(type_size)).color(colour));
+        let name = row(rect, Layout::left_to_right(Align::Center)).add(name.truncate().sense(Sense::CLICK));
+        let Some(index) = title.variant else { return };
+        if name.on_hover_text("Click to show this variant's difference (1 to 9)").clicked() {
+            looks.selected = index;
+        }
+        let bar = Rect::from_min_max(pos2(strip.left(), strip.bottom() - 2.0), strip.right_bottom());
+        ui.painter().rect_filled(bar, 0, presented.colour(index));
+    }
+
+    pub(super) fn pane_foot(
+        &self,
+        ui: &Ui,
+        presented: &Presented,
+        index: Option<usize>,
+        rect: Rect,
+        type_size: f32,
+    ) {
+        let Some(view) = presented.view(index) else { return };
+        let previous = index.and_then(|index| presented.snapshot.entries.get(index)?.versus_previous);
+        let note = match (previous, view.shown.kind) {
+            (Some(ratio), _) => Some(relation(Some(ratio), "its previous version")),
+            (_, LayerKind::Colour) => presented.snapshot.job.note.as_ref().map(|note| format!("With {note}")),
+            (_, LayerKind::Vector) => Some("Hue is direction; white is still".into()),
+            _ => None,
+        };
+        match note {
+            Some(note) => {
+                _ = ui.painter().with_clip_rect(rect).text(
+                    rect.left_center(),
+                    Align2::LEFT_CENTER,
+                    note,
+                    FontId::proportional(0.88 * type_size),
+                    palette(ui).dim,
+                );
+            }
+            _ if view.marks.is_empty() => legend::of_layer(
+                ui,
+                rect,
+                &self.ranged(presented, &view.shown),
+                if view.shown.kind == view.values.kind { view.unit } else { "" },
+                type_size,
+            ),
+            _ => legend::of_marks(ui, rect, view.arrows, type_size),
+        }
+    }
+}

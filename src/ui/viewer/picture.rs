@@ -1,0 +1,189 @@
+//! What a pane shows: an output, two outputs with a divide, or a difference.
+
+use egui::{Align2, Color32, Rect, RichText, Sense, Ui, UiBuilder, pos2};
+
+use super::{Placement, legend, overlay};
+use crate::measure::format;
+use crate::ui::presenter::Presented;
+use crate::ui::{App, theme, widgets};
+use crate::view::{Layer, LayerKind};
+
+impl App {
+    /// The layer with the range that it is drawn in.
+    pub(super) fn ranged(&self, presented: &Presented, layer: &Layer) -> Layer {
+        let extent = presented.analysis.extent;
+        let range = if self.session.looks.normalise && extent[0] < extent[1] {
+            extent
+        } else {
+            layer.legible_range(extent)
+        };
+        Layer { range, ..layer.clone() }
+    }
+
+    pub(super) fn output(
+        &mut self,
+        ui: &mut Ui,
+        presented: &Presented,
+        index: Option<usize>,
+        placement: Placement,
+    ) {
+        let Some(view) = presented.view(index) else {
+            let cause = index.and_then(|index| presented.snapshot.entries.get(index)?.ran.as_ref().err());
+            return self.failure(ui, cause);
+        };
+        let layer = self.ranged(presented, &view.shown);
+        match presented.texture(&layer).zip(self.viewer.pipeline.as_ref()) {
+            Some((texture, pipeline)) => pipeline.paint(ui, placement, &layer, [texture, texture], None),
+            None if layer.rows() * layer.columns() == 0 => overlay::badge(
+                ui.painter(),
+                ui.max_rect().center(),
+                Align2::CENTER_CENTER,
+                "The output is empty",
+                13.0,
+            ),
+            None => overlay::badge(
+                ui.painter(),
+                ui.max_rect().center(),
+                Align2::CENTER_CENTER,
+                "Too large for the window; choose a smaller size",
+                13.0,
+            ),
+        }
+        overlay::marks(ui.painter(), placement, view, false);
+        overlay::values(ui.painter(), placement, &view.values, |x, y| {
+            view.values.at(x, y).map(|texel| texel.to_string())
+        });
+        if layer.kind == LayerKind::Vector {
+            legend::wheel(ui.painter(), ui.max_rect(), layer.range[1]);
+        }
+    }
+
+    fn failure(&mut self, ui: &mut Ui, cause: Option<&crate::Error>) {
+        let mut ui = ui.new_child(UiBuilder::new().max_rect(ui.max_rect().shrink(14.0)));
+        let title = if matches!(cause, Some(crate::Error::Unavailable(_))) {
+            "Unavailable here"
+        } else {
+            "It failed"
+        };
+        ui.label(RichText::new(title).font(theme::bold(15.0)).color(theme::DARK.bad));
+        ui.label(
+            RichText::new(cause.map(ToString::to_string).unwrap_or_default())
+                .monospace()
+                .color(theme::DARK.ink),
+        );
+        if widgets::button(&mut ui, "Try again", "Load and run it once more") {
+            self.session.retries += 1;
+        }
+    }
+
+    pub(super) fn wipe(
+        &mut self,
+        ui: &mut Ui,
+        presented: &Presented,
+        sides: [Option<usize>; 2],
+        placement: Placement,
+    ) {
+        let rect = ui.max_rect();
+        let x = egui::lerp(rect.x_range(), self.viewer.wipe).round();
+        let (left, right) = rect.split_left_right_at_x(x);
+        for (side, clip) in sides.into_iter().zip([left, right]) {
+            let mut half = ui.new_child(UiBuilder::new().max_rect(rect));
+            half.shrink_clip_rect(clip);
+            self.output(&mut half, presented, side, placement);
+        }
+        ui.painter().vline(x, rect.y_range(), (2.0, Color32::WHITE));
+        ui.painter().circle(pos2(x, rect.center().y), 9.0, Color32::WHITE, (1.0, Color32::BLACK));
+        overlay::badge(
+            ui.painter(),
+            pos2(x - 16.0, rect.top() + 14.0),
+            Align2::RIGHT_TOP,
+            presented.label(sides[0]),
+            13.0,
+        );
+        overlay::badge(
+            ui.painter(),
+            pos2(x + 16.0, rect.top() + 14.0),
+            Align2::LEFT_TOP,
+            presented.label(sides[1]),
+            13.0,
+        );
+        let handle = ui.interact(
+            Rect::from_x_y_ranges(x - 10.0..=x + 10.0, rect.y_range()),
+            ui.scope_id().with("wipe"),
+            Sense::DRAG,
+        );
+        let handle = widgets::named(
+            handle.on_hover_cursor(egui::CursorIcon::ResizeHorizontal),
+            "Wipe position",
+            "Drag to move the divide",
+        );
+        self.viewer.wipe = (self.viewer.wipe + handle.drag_delta().x / rect.width()).clamp(0.01, 0.99);
+    }
+
+    /// Returns whether it drew in colours that need a legend.
+    pub(super) fn difference_picture(
+        &mut self,
+        ui: &mut Ui,
+        presented: &Presented,
+        placement: Placement,
+        type_size: f32,
+    ) -> bool {
+        let (looks, centre) = (&self.session.looks, ui.max_rect().center());
+        let Some((view, baseline)) = presented.view(Some(looks.selected)).zip(presented.view(looks.against))
+        else {
+            overlay::badge(
+                ui.painter(),
+                centre,
+                Align2::CENTER_CENTER,
+                "Pick a variant that runs (1 to 9)",
+                type_size,
+            );
+            return false;
+        };
+        let own = presented.snapshot.entries[looks.selected]
+            .ran
+            .as_ref()
+            .ok()
+            .filter(|_| looks.against.is_none())
+            .map(|ran| ran.accuracy.as_ref());
+        let is_analysed = (presented.analysis.question.selected, presented.analysis.question.against)
+            == (looks.selected, looks.against);
+        let words = match own {
+            Some(None) => {
+                Some("Not measured: it stands in for\nthe slow reference. Pause to run that.".into())
+            }
+            Some(Some(accuracy)) if accuracy.differing > 0 => None,
+            _ if own.is_some() || (is_analysed && presented.analysis.whole.differing == 0) => {
+                Some(format!("Bit-identical\nto {}", presented.label(looks.against)))
+            }
+            _ => None,
+        };
+        if let Some(words) = words {
+            let layer = self.ranged(presented, &view.shown);
+            presented
+                .texture(&layer)
+                .zip(self.viewer.pipeline.as_ref())
+                .into_iter()
+                .for_each(|(texture, pipeline)| pipeline.paint(ui, placement, &layer, [texture; 2], None));
+            ui.painter().rect_filled(ui.max_rect(), 0, Color32::from_black_alpha(215));
+            let colour = if matches!(own, Some(None)) { theme::DARK.dim } else { theme::DARK.good };
+            ui.put(
+                ui.max_rect(),
+                egui::Label::new(RichText::new(words).font(theme::bold(1.2 * type_size)).color(colour)),
+            );
+            return false;
+        }
+        if let (Some(a), Some(b), Some(pipeline)) =
+            (presented.texture(&view.values), presented.texture(&baseline.values), &self.viewer.pipeline)
+        {
+            pipeline.paint(ui, placement, &view.values, [a, b], Some(self.difference()));
+        }
+        if looks.against.is_none() && !view.arrows {
+            overlay::marks(ui.painter(), placement, view, true);
+        }
+        overlay::values(ui.painter(), placement, &view.values, |x, y| {
+            Some(format::count_or_number(view.values.at(x, y)?.minus(baseline.values.at(x, y)?).into()))
+        });
+        true
+    }
+}

@@ -1,0 +1,100 @@
+//! The project's own parsers, each with the code that first uses what it read.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use kernelscope::data::{Size, npy};
+use kernelscope::engine::results::Report;
+use kernelscope::engine::{Setup, sweep};
+use kernelscope::experiments::user;
+use kernelscope::gpu::{self, Shader};
+use kernelscope::report::{Format, regression};
+use kernelscope::source::camera::{Encoding, Mode};
+use kernelscope::source::{Reader, Source};
+use kernelscope::ui::Document;
+use kernelscope::variant::{Entrant, EntrantSpec};
+use kernelscope::{Params, Registry, Result};
+
+/// Takes an input and a scratch folder. It may refuse the input, but never panic.
+pub type Target = fn(&[u8], &Path) -> Result<()>;
+
+pub const ALL: [(&str, Target); 5] =
+    [("flags", flags), ("frames", frames), ("result", result), ("shader", shader), ("toml", toml)];
+
+static REGISTRY: LazyLock<Registry> = LazyLock::new(Registry::built_in);
+
+fn saved(bytes: &[u8], path: PathBuf) -> PathBuf {
+    std::fs::write(&path, bytes).unwrap();
+    path
+}
+
+/// One line each: an experiment, a variant, a size, a source, a parameter and sweeps.
+fn flags(bytes: &[u8], _: &Path) -> Result<()> {
+    let text = String::from_utf8_lossy(bytes);
+    let mut lines = text.lines();
+    let [name, variant, size, source, set] = [(); 5].map(|()| lines.next().unwrap_or_default());
+    let experiments = REGISTRY.experiments();
+    let experiment = experiments.iter().find(|known| known.name == name).unwrap_or(&experiments[0]);
+    // A path would be opened, and a library run.
+    if EntrantSpec::parse(variant).file().is_none() {
+        Entrant::resolve(experiment, variant).iter().for_each(|entrant| _ = entrant.label());
+    }
+    let source = Source::parse(source.as_ref());
+    assert_eq!(Source::parse(&source.argument()), source);
+    let (key, value) = set.split_once('=').unwrap_or_default();
+    let params = Params::default().with(key, value);
+    let frame = Reader::open(&Source::Scene("noise".into()), "3x2".parse().ok())?.frame(0)?;
+    let _ = experiment.task_for(&frame, &params, &[]);
+    let setup =
+        Setup { variants: vec![variant.into()], size: size.parse().ok(), source, params, ..Setup::default() };
+    setup.command(&[]);
+    sweep::points(experiment, &setup, &lines.map(str::parse).collect::<Result<Vec<_>>>()?).map(drop)
+}
+
+/// A `.npy` file, a camera's buffer after three bytes of mode, or any other file of frames.
+fn frames(bytes: &[u8], folder: &Path) -> Result<()> {
+    use Encoding::*;
+    match bytes {
+        [0x93, ..] => npy::read(&saved(bytes, folder.join("array"))).map(drop),
+        [b'c', width, height, encoding, buffer @ ..] => {
+            let encoding = [Yuyv, Nv12, Mjpeg, Rgb, Bgr, Grey][usize::from(encoding % 6)];
+            Mode { size: Size::new((*width).into(), (*height).into())?, rate: 30, encoding }
+                .decode(buffer)
+                .map(drop)
+        }
+        _ => {
+            let mut reader =
+                Reader::open(&Source::Path(saved(bytes, folder.join("frames"))), "9x5".parse().ok())?;
+            [0, 1, 0].into_iter().try_for_each(|index| reader.poll(index).map(drop))
+        }
+    }
+}
+
+fn result(bytes: &[u8], folder: &Path) -> Result<()> {
+    let report = Report::read(&saved(bytes, folder.join("result.json")))?;
+    for format in [Format::Html, Format::Markdown, Format::Csv] {
+        format.render(&[report.clone(), report.clone()])?;
+    }
+    regression::compare(&report, &report, 0.1).map(|comparison| _ = comparison.table.text())
+}
+
+fn shader(bytes: &[u8], _: &Path) -> Result<()> {
+    let header = Shader::parse("a.wgsl", &String::from_utf8_lossy(bytes), "")?.header;
+    let names = BTreeMap::from([("width".into(), 33.0), ("height".into(), 1e9)]);
+    let declarations = header.passes.iter().chain(&header.scratch).chain(&header.textures);
+    declarations.flat_map(|line| &line.sizes).try_for_each(|size| gpu::evaluate(size, &names).map(drop))
+}
+
+/// A set-up or an experiment's manifest.
+fn toml(bytes: &[u8], folder: &Path) -> Result<()> {
+    saved(b"@compute @workgroup_size(1) fn main() {}", folder.join("a.wgsl"));
+    let path = saved(bytes, folder.join(user::MANIFEST));
+    if let Ok(document) = Document::read(&path) {
+        document.steps.iter().for_each(|step| _ = step.race.command(&[]));
+        return document.write(&path).map(|()| _ = Document::read(&path).expect("what was saved opens"));
+    }
+    let experiment = user::load(&path)?;
+    let frame = Reader::open(&Source::Scene("noise".into()), "3x2".parse().ok())?.frame(0)?;
+    experiment.task_for(&frame, &Params::default(), &[]).map(drop)
+}
