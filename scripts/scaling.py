@@ -45,7 +45,8 @@ def main(binary: str) -> bool:
     for experiment, shader in SHADERS.items():
         for variant in ("cpu-threads", shader):
             small, large, largest = (
-                run(binary, experiment, variant, size) for size in (SMALL, LARGE, LARGEST)
+                run(binary, experiment, variant, size)
+                for size in (SMALL, LARGE, LARGEST)
             )
             growths = large.seconds / small.seconds, large.megabytes / small.megabytes
             passed &= not small.refusal and not large.refusal and max(growths) <= GROWTH

@@ -122,6 +122,10 @@ pub fn relation(ratio: Option<Ratio>, other: &str) -> String {
             format!("{}× slower than {other} {}", format::number(1.0 / speedup), span(1.0 / high, 1.0 / low))
         }
         Verdict::Same => format!("as fast as {other}, within 1%"),
+        // Only a want of rounds leaves an interval like this without a verdict.
+        Verdict::Unclear if low == high || low > 1.01 || high < 0.99 => {
+            format!("timed in too few rounds to be ranked against {other}")
+        }
         Verdict::Unclear => format!("not clearly faster or slower than {other} {}", span(low, high)),
     }
 }

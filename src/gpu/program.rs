@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::binding::Role;
 use super::pipeline::Compiler;
@@ -131,6 +131,16 @@ impl Program {
         }
         self.gpu.finish()?;
         Ok(self.kernel_time(passes, milliseconds(start.elapsed()))? / calls as f64)
+    }
+
+    /// Runs the kernel untimed, in batches of `calls`. A GPU that is mostly idle lowers its clock.
+    pub fn keep_busy(&self, calls: usize, duration: Duration) -> Result<()> {
+        let start = Instant::now();
+        while !self.gpu.summary.software && start.elapsed() < duration {
+            self.plans[..self.attempts].iter().for_each(|plan| plan.submit(&self.gpu, calls, None, &mut 0));
+            self.gpu.finish()?;
+        }
+        Ok(())
     }
 
     pub fn evict_caches(&mut self) -> Result<()> {

@@ -38,10 +38,14 @@ pub fn of(reports: &[Report]) -> Vec<Block<'_>> {
             .as_ref()
             .map(|adapter| format!(", driver {}", adapter.driver))
             .unwrap_or_default();
-        blocks.push(Block::Text(format!(
-            "{machine}{driver}; {}; kernelscope {}, {} build.",
-            machine.os, machine.version, machine.build_profile
-        )));
+        blocks.push(Block::Text(if machine.cpu.is_empty() {
+            "The machine is not recorded.".into()
+        } else {
+            format!(
+                "{machine}{driver}; {}; kernelscope {}, {} build.",
+                machine.os, machine.version, machine.build_profile
+            )
+        }));
         blocks.extend(machine.caveats().into_iter().map(|caveat| Block::Caveat(caveat.into())));
         for races in sweep::series(report, 0) {
             blocks.push(Block::Heading(format!(
@@ -113,6 +117,10 @@ fn add_race<'a>(report: &'a Report, index: usize, blocks: &mut Vec<Block<'a>>) {
             format!("Inference took {}, which is part of no kernel's time.", format::time(time))
         }));
     remarks.extend(race.notes.iter().cloned());
+    if race.command.is_empty() {
+        remarks.push("This result is another program's. Figures that it did not give are shown as 0.".into());
+        return blocks.push(Block::List(remarks));
+    }
     blocks.extend([
         Block::List(remarks),
         Block::Pictures(results),

@@ -5,6 +5,7 @@
 
 use super::table::Table;
 use crate::compare::Fidelity;
+use crate::engine::machine::Machine;
 use crate::engine::results::{Measurement, Race, Report};
 use crate::engine::{GAUGE_CONTROLS, GPU_COPY_CONTROL};
 use crate::error::{Result, invalid};
@@ -24,9 +25,10 @@ pub fn compare(old: &Report, new: &Report, tolerance: f64) -> Result<Comparison>
         notes: Vec::new(),
         regressions: 0,
     };
-    if old.machine
-        != (crate::engine::machine::Machine { version: old.machine.version.clone(), ..new.machine.clone() })
-    {
+    // A run without GPU variants records no adapter, whichever the machine has.
+    let adapter =
+        old.machine.adapter.as_ref().and(new.machine.adapter.clone().or(old.machine.adapter.clone()));
+    if old.machine != (Machine { version: old.machine.version.clone(), adapter, ..new.machine.clone() }) {
         let describe = |report: &Report| {
             format!(
                 "{}, {} threads, {}, {} build",
@@ -90,8 +92,8 @@ pub fn compare(old: &Report, new: &Report, tolerance: f64) -> Result<Comparison>
     comparison.notes.dedup();
     if comparison.table.rows.is_empty() {
         return Err(invalid!(
-            "the runs have no result in common: their experiments, variants or sizes differ. {}",
-            comparison.notes.join(" ")
+            "the runs have no result in common: their experiments, variants or sizes differ.\n{}",
+            comparison.notes.join("\n")
         ));
     }
     Ok(comparison)

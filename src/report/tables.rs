@@ -183,8 +183,13 @@ pub fn tuning_verdict(tuning: &Tuning) -> String {
     } else {
         ""
     };
+    let title = if winner.kernel_ms.samples.len() < crate::measure::MIN_ROUNDS {
+        "Allow more seconds for a winner. The leader"
+    } else {
+        "The winner"
+    };
     format!(
-        "The winner (*) is {}: {}, {relation}.{software}",
+        "{title} (*) is {}: {}, {relation}.{software}",
         winner.variant,
         format::time(winner.kernel_ms.median)
     )

@@ -248,9 +248,10 @@ impl App {
 
     /// Pauses on the very frame on show, although later ones are already on their way.
     pub(super) fn freeze(&mut self) {
-        if !self.session.playback.paused {
+        let (playback, frame) = (self.session.playback, self.frame_index());
+        if !playback.paused || playback.seek.1 != frame {
             self.session.playback.paused = true;
-            self.session.seek(self.frame_index());
+            self.session.seek(frame);
         }
     }
 

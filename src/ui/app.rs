@@ -158,7 +158,7 @@ impl App {
         self.status = self.live.shared.status.lock().clone();
         // While a benchmark runs, the frame that it froze stays on show.
         if self.status.errand.is_none() || self.presented.is_none() {
-            self.presented = self.presenter.presented.take().or(self.presented.take());
+            self.presented = self.presenter.take().or(self.presented.take());
         }
         self.presented.take_if(|presented| {
             presented.snapshot.experiment.address() != self.session.experiment.address()

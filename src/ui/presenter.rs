@@ -64,16 +64,25 @@ impl Presented {
 
 pub struct Presenter {
     pub questions: Mailbox<Question>,
-    pub presented: Mailbox<Presented>,
+    presented: Mailbox<Presented>,
+    queue: Option<wgpu::Queue>,
 }
 
 impl Presenter {
+    /// The newest that is ready. Its uploads are submitted here, on the window's thread: a
+    /// submission from another would make the surface fail to resize.
+    pub fn take(&self) -> Option<Presented> {
+        // Unsubmitted, the staging memory of frames that are never painted would pile up.
+        self.presented.take().inspect(|_| self.queue.iter().for_each(|queue| _ = queue.submit([])))
+    }
+
     pub fn start(
         snapshots: Mailbox<Snapshot>,
         gpu: Option<(wgpu::Device, wgpu::Queue)>,
         context: egui::Context,
     ) -> Self {
-        let presenter = Self { questions: Mailbox::default(), presented: Mailbox::default() };
+        let queue = gpu.as_ref().map(|(_, queue)| queue.clone());
+        let presenter = Self { questions: Mailbox::default(), presented: Mailbox::default(), queue };
         let (questions, outbox) = (presenter.questions.clone(), presenter.presented.clone());
         let work = move || {
             let (mut uploader, mut question) = (Uploader { gpu, pool: Vec::new() }, Question::default());
@@ -177,8 +186,7 @@ impl Uploader {
         let layout =
             wgpu::TexelCopyBufferLayout { bytes_per_row: Some(4 * size.width), ..Default::default() };
         queue.write_texture(texture.texture().as_image_copy(), layer.texels.bytes(), layout, size);
-        // Without a submission, the staging memory of frames that are never painted would pile up.
-        queue.submit([]);
+
         Some(texture)
     }
 }

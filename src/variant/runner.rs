@@ -88,10 +88,15 @@ impl Runner for Program {
     }
 
     fn time(&mut self, task: &Task, outputs: &mut Outputs, batch: Batch) -> Result<Timing> {
+        let start = Instant::now();
         let mut timing = self.run_in_phases(task, outputs)?;
         let quick = timing.total < SLOW_ROUND_TRIP_MS;
         if quick || batch.warm_ups > 0 {
             timing.total = self.run_end_to_end(task, outputs)?;
+        }
+        if batch.warm_ups > 0 {
+            // For as long as the transfers left it idle.
+            self.keep_busy(4 * batch.calls, start.elapsed())?;
         }
         if batch.cold {
             self.evict_caches()?;

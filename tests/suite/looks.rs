@@ -7,17 +7,20 @@ use egui_kittest::{SnapshotOptions, image_snapshot_options};
 use kernelscope::ui::Launch;
 
 use crate::driver::Window;
-use crate::support::{Sandbox, in_repository};
+use crate::support::Sandbox;
 
-/// Opens a still, so that every frame is the same, and waits for its statistics.
+/// Opens a still, so that every frame is the same.
 fn open(dark: bool, race: &str, view: &str) -> Option<Window> {
-    let (sandbox, source) = (Sandbox::new(), in_repository("tests/fixtures/astronaut.jpg"));
-    let race = format!("source = '{}', size = '256x192', {race}", source.display());
+    // Whole numbers, since decoders and resamplers differ a little from one processor to the next.
+    let pixels = (0..192).flat_map(|y| (0..256).map(move |x| (x * x / 7 + 13 * y + x * y / 5) as u8));
+    let sandbox = Sandbox::new();
+    sandbox.write("still.pgm", b"P5 256 192 255\n".iter().copied().chain(pixels).collect::<Vec<_>>());
+    let race = format!("source = 'still.pgm', {race}");
     let file =
         sandbox.write("look.toml", format!("format = 1\n[[step]]\nrace = {{ {race} }}\nview = {{ {view} }}"));
     let mut window = Window::open(Launch { file: Some(file), ..Launch::default() })?;
     window.snapshot(|_| true);
-    window.see("max ");
+
     if window.0.ctx.global_style().visuals.dark_mode != dark {
         window.click("Theme");
     }
@@ -58,7 +61,7 @@ fn a_signed_difference_with_its_values_and_legend() {
 
 #[test]
 fn a_flow_field_with_its_wheel() {
-    let race = "experiment = 'motion', variants = ['cpu-wrapping']";
+    let race = "experiment = 'motion', variants = ['cpu-diamond']";
     let Some(mut window) = open(false, race, "output = 1") else { return };
     matches(&mut window, "flow", foot_of("Pane 1"));
 }

@@ -279,6 +279,22 @@ fn each_layout_has_its_panes_and_looking_reruns_nothing() {
 }
 
 #[test]
+fn a_set_up_with_more_variants_keeps_its_view_while_the_old_race_is_on_show() {
+    let (Some(mut window), sandbox) = (Window::racing("stencil", &["cpu-bound", "cpu-simd"]), Sandbox::new())
+    else {
+        return;
+    };
+    let race = "{ size = '160x96', variants = ['cpu-bound', 'cpu-simd', 'gpu-tiled', 'cpu-threads'] }";
+    let text = format!(
+        "format = 1\n[[step]]\nrace = {race}\nview = {{ layout = 'flicker', selected = 3, against = 2 }}"
+    );
+    window.0.state_mut().open_path(&sandbox.write("more.toml", text));
+    window.0.run_steps(4);
+    window.see("C  gpu-tiled");
+    window.see("D  cpu-threads");
+}
+
+#[test]
 fn the_table_and_the_command_are_copied() {
     let Some(mut window) = Window::racing("mask", &["cpu-simd"]) else { return };
     for (item, words) in [("Copy the table", "| cpu-simd"), ("Copy the command", "--experiment=mask")] {

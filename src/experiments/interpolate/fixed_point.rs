@@ -1,20 +1,13 @@
 //! A model of NVIDIA's texture unit, inferred from values measured on one.
 
-use super::warp::{Warp, corners};
+use super::warp::{Warp, corners, with_image};
 use crate::cpu::{Cpu, with_isa};
 use crate::data::{Element, Job, Outputs, Plane};
 use crate::error::Result;
 
 pub fn run(job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
     let (warp, warped) = (Warp::of(job), outputs.values_mut::<f32>("warped")?);
-    match job.plane::<u8>("image") {
-        Ok(image) => with_isa!(cpu.isa, rows(image, &warp, warped)),
-        Err(_) => {
-            let image = job.plane::<u16>("image")?;
-            with_isa!(cpu.isa, rows(image, &warp, warped));
-        }
-    }
-    Ok(())
+    with_image!(job, |image| with_isa!(cpu.isa, rows(image, &warp, warped)))
 }
 
 #[inline(always)]

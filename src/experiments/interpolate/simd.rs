@@ -3,7 +3,7 @@
 //! Each block's position is kept to 40 bits of fraction and each lane's to 24, so accuracy does
 //! not fall off with the distance from the origin as it does in f32.
 
-use super::warp::{Warp, corners};
+use super::warp::{Warp, corners, with_image};
 use super::zones::{Axis, Zone};
 use crate::cpu::{self, Cpu, Portable, with_isa};
 use crate::data::{Element, Job, Outputs, Plane};
@@ -76,11 +76,7 @@ pub trait Vectors: Copy {
 
 pub fn run(job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
     let (warp, warped) = (Warp::of(job), outputs.values_mut("warped")?);
-    match job.plane::<u8>("image") {
-        Ok(image) => bands(cpu, image, &warp, warped),
-        Err(_) => bands(cpu, job.plane::<u16>("image")?, &warp, warped),
-    }
-    Ok(())
+    with_image!(job, |image| bands(cpu, image, &warp, warped))
 }
 
 fn bands<T: Texel>(cpu: &Cpu, image: Plane<T>, warp: &Warp, warped: &mut [f32]) {

@@ -31,6 +31,18 @@ impl Warp {
     }
 }
 
+/// Compiles `$body` for both depths, and runs the one that the job's image has.
+macro_rules! with_image {
+    ($job:expr, |$image:ident| $body:expr) => {
+        if let Ok($image) = $job.plane::<u8>("image") {
+            Ok($body)
+        } else {
+            $job.plane::<u16>("image").map(|$image| $body)
+        }
+    };
+}
+pub(super) use with_image;
+
 /// The four texels from `(x, y)`, by rows, clamped to the image.
 #[inline(always)]
 pub fn corners<T: Element>(image: Plane<T>, x: usize, y: usize) -> [[T; 2]; 2] {

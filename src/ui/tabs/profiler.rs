@@ -184,7 +184,8 @@ fn flame_graph(
                     1.0
                 }),
             );
-            let mut labels = [&text, &subject, &scope.name].into_iter().map(|label| {
+            let shortest = if scope.name == "variant" { &subject } else { &scope.name };
+            let mut labels = [&text, &subject, shortest].into_iter().map(|label| {
                 painter.layout_no_wrap(label.clone(), FontId::proportional(11.5), Color32::BLACK)
             });
             if bar.width() > 28.0

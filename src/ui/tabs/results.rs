@@ -47,7 +47,7 @@ impl App {
                                 fonts.glyph_width(&egui::TextStyle::Monospace.resolve(ui.style()), '0')
                             });
                         ui.allocate_ui_with_layout(
-                            vec2(width, 0.0),
+                            vec2(width, ui.text_style_height(&egui::TextStyle::Small)),
                             egui::Layout::right_to_left(egui::Align::Center),
                             |ui| ui.add(label.extend()),
                         );

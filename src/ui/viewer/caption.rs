@@ -3,7 +3,7 @@
 use egui::{Align, Align2, Color32, FontId, Layout, Rect, RichText, Sense, Ui, UiBuilder, pos2, vec2};
 
 use super::legend;
-use super::pane::Content;
+use super::pane::{Content, TRIM};
 use crate::compare::Fidelity;
 use crate::engine::verdict::relation;
 use crate::measure::format;
@@ -62,29 +62,26 @@ impl App {
         }
     }
 
-    /// Where the name leaves no room for the marks and the figure, they go on a strip over the picture.
+    /// The width that a title needs on one line. It allows for the longest figure, so that nothing
+    /// jumps as the figure changes.
+    pub(super) fn title_width(&self, ui: &Ui, presented: &Presented, content: Content) -> f32 {
+        let (title, type_size) = (self.title(presented, content, palette(ui)), self.pane_type_size());
+        let name = ui.painter().layout_no_wrap(title.name, theme::bold(type_size), Color32::PLACEHOLDER);
+        name.size().x + type_size * (8.5 + 4.5 * title.marks.len() as f32)
+    }
+
     pub(super) fn pane_title(
         &mut self,
         ui: &mut Ui,
         presented: &Presented,
         content: Content,
-        rect: Rect,
+        head: Rect,
         type_size: f32,
     ) {
         let (title, palette) = (self.title(presented, content, palette(ui)), palette(ui));
-        let name_width =
-            ui.painter().layout_no_wrap(title.name.clone(), theme::bold(type_size), palette.ink).size().x;
-        // From the longest figure there can be, so that nothing jumps as the figure changes.
-        let needed = name_width + type_size * (8.5 + 4.5 * title.marks.len() as f32);
-        let is_cramped = needed > rect.width() && (title.figure.is_some() || !title.marks.is_empty());
-        let strip = if is_cramped {
-            rect.translate(vec2(0.0, rect.height())).with_max_y(rect.bottom() + 1.6 * type_size)
-        } else {
-            rect
-        };
-        if is_cramped {
-            ui.painter().rect_filled(strip, 0, palette.panel);
-        }
+        // These are one line, unless the head has room for two.
+        let line = TRIM[0] * type_size;
+        let (rect, strip) = (head.with_max_y(head.top() + line), head.with_min_y(head.bottom() - line));
         let mut row = |rect: Rect, layout| {
             let mut row =
                 ui.new_child(UiBuilder::new().max_rect(rect.shrink2(vec2(10.0, 0.0))).layout(layout));
@@ -92,7 +89,6 @@ impl App {
             row
         };
         let mut figures = row(strip, Layout::right_to_left(Align::Center));
-        figures.spacing_mut().interact_size.y = type_size;
         title
             .figure
             .into_iter()

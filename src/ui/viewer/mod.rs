@@ -138,6 +138,7 @@ impl App {
         let size =
             ((area.size() + Vec2::splat(GAP)) / counts - Vec2::splat(GAP)).max(Vec2::splat(40.0)).floor();
         let is_stale = self.current_snapshot().is_none() && self.changed.elapsed() > STALE;
+        let is_narrow = contents.iter().any(|&content| self.title_width(ui, &presented, content) > size.x);
         self.viewer.hovered = None;
         for (index, content) in contents.into_iter().enumerate() {
             let corner = area.min
@@ -145,7 +146,7 @@ impl App {
             self.pane(
                 ui,
                 &presented,
-                Pane { index, rect: Rect::from_min_size(corner.round(), size), content, is_stale },
+                Pane { index, rect: Rect::from_min_size(corner.round(), size), content, is_stale, is_narrow },
             );
         }
     }
@@ -153,7 +154,7 @@ impl App {
     /// Keeps the selection valid, asks for its statistics, and acts on them.
     fn follow(&mut self, presented: &Presented, density: f32) {
         let (looks, size) = (&mut self.session.looks, presented.snapshot.yardstick.1.size);
-        let count = self.session.order.setup.variants.len();
+        let count = self.session.setup.variants.len();
         looks.selected = looks.selected.min(count.saturating_sub(1));
         looks.against.take_if(|against| *against >= count);
         self.viewer.pinned = self.viewer.pinned.map(|[x, y]| [x.min(size.width - 1), y.min(size.height - 1)]);
@@ -200,7 +201,11 @@ impl App {
             return vec![Content::Output(None)];
         }
         let selected = looks.selected.min(count - 1);
-        let rival = looks.against.or((count > 1).then_some(usize::from(selected == 0)));
+        // The snapshot may still be of an earlier set-up, with fewer variants.
+        let rival = looks
+            .against
+            .filter(|&against| against < count)
+            .or((count > 1).then_some(usize::from(selected == 0)));
         let peeks = ui.input(|input| input.modifiers.shift) && !ui.ctx().egui_wants_keyboard_input();
         let output = |index: Option<usize>| Content::Output(index.filter(|_| !peeks));
         match looks.layout {

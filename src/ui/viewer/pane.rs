@@ -27,12 +27,15 @@ pub struct Pane {
     pub rect: Rect,
     pub content: Content,
     pub is_stale: bool,
+    /// The title takes two lines.
+    pub is_narrow: bool,
 }
 
 impl App {
     pub(super) fn pane(&mut self, ui: &mut Ui, presented: &Presented, pane: Pane) {
         let (palette, type_size) = (palette(ui), self.pane_type_size());
-        let (head, body) = pane.rect.split_top_bottom_at_y(pane.rect.top() + TRIM[0] * type_size);
+        let head_height = (TRIM[0] + if pane.is_narrow { 1.3 } else { 0.0 }) * type_size;
+        let (head, body) = pane.rect.split_top_bottom_at_y(pane.rect.top() + head_height);
         let (body, foot) = body.split_top_bottom_at_y(body.bottom() - TRIM[1] * type_size);
         ui.painter().rect_filled(pane.rect, 7, palette.panel);
         ui.painter().rect_filled(body, 0, theme::rgb(colour::OUTSIDE));
