@@ -123,6 +123,7 @@ def main() -> None:
     for heading, name in [
         ("Calibration of the verdict", "calibration.md"),
         ("The live window", "live.md"),
+        ("Large frames", "scaling.md"),
     ]:
         lines += [f"\n## {heading}\n", (RESULTS / name).read_text().rstrip()]
     (DOCS / "performance.md").write_text("\n".join(lines) + "\n")

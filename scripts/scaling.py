@@ -11,7 +11,6 @@ import tempfile
 from typing import NamedTuple
 
 SMALL, LARGE, LARGEST = (1280, 720), (4048, 2277), (7680, 4320)
-GROWTH = LARGE[0] * LARGE[1] / (SMALL[0] * SMALL[1])
 SHADERS = {
     "stencil": "gpu-sliding",
     "interpolate": "gpu-gather-fma",
@@ -38,21 +37,36 @@ def run(binary: str, experiment: str, variant: str, size: tuple[int, int]) -> Co
         return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, refusal)
 
 
+def work(experiment: str, size: tuple[int, int]) -> int:
+    """Pixels; for motion, candidates, of which the blocks along an edge have fewer."""
+    if experiment != "motion":
+        return size[0] * size[1]
+    across, down = (
+        sum(min(at, 16) + 1 + min(side - 16 - at, 16) for at in range(0, side - 15, 16))
+        for side in size
+    )
+    return across * down
+
+
 def main(binary: str) -> bool:
     passed = True
-    print("| Variant | Time, 720p to ten times that | Memory, the same | 7680×4320 |")
-    print("|---|--:|--:|---|")
+    print("| Variant | The job grows | Time grows | Memory grows | 7680×4320 |")
+    print("|---|--:|--:|--:|---|")
     for experiment, shader in SHADERS.items():
+        growth = work(experiment, LARGE) / work(experiment, SMALL)
         for variant in ("cpu-threads", shader):
             small, large, largest = (
                 run(binary, experiment, variant, size)
                 for size in (SMALL, LARGE, LARGEST)
             )
             growths = large.seconds / small.seconds, large.megabytes / small.megabytes
-            passed &= not small.refusal and not large.refusal and max(growths) <= GROWTH
+            passed &= not small.refusal and not large.refusal and max(growths) <= growth
             passed &= not largest.refusal or "limit" in largest.refusal
             outcome = largest.refusal or f"works, in {largest.megabytes:.0f} MB"
-            cells = [f"{experiment}/{variant}", *(f"{by:.1f}×" for by in growths)]
+            cells = [
+                f"{experiment}/{variant}",
+                *(f"{by:.1f}×" for by in (growth, *growths)),
+            ]
             print("|", " | ".join([*cells, outcome]), "|", flush=True)
     return passed
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::binding::Role;
 use super::pipeline::Compiler;
@@ -134,9 +134,9 @@ impl Program {
     }
 
     /// Runs the kernel untimed, in batches of `calls`. A GPU that is mostly idle lowers its clock.
-    pub fn keep_busy(&self, calls: usize, duration: Duration) -> Result<()> {
+    pub fn keep_busy(&self, calls: usize, for_ms: f64) -> Result<()> {
         let start = Instant::now();
-        while !self.gpu.summary.software && start.elapsed() < duration {
+        while milliseconds(start.elapsed()) < for_ms {
             self.plans[..self.attempts].iter().for_each(|plan| plan.submit(&self.gpu, calls, None, &mut 0));
             self.gpu.finish()?;
         }

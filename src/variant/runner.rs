@@ -96,7 +96,8 @@ impl Runner for Program {
         }
         if batch.warm_ups > 0 {
             // For as long as the transfers left it idle.
-            self.keep_busy(4 * batch.calls, start.elapsed())?;
+            let idle_ms = milliseconds(start.elapsed()) - 2.0 * timing.kernel;
+            self.keep_busy(batch.calls, idle_ms)?;
         }
         if batch.cold {
             self.evict_caches()?;

@@ -8,6 +8,8 @@ use crate::ui::widgets;
 
 /// A plot that always shows all of its data.
 pub fn plot(name: &str) -> Plot<'_> {
+    // Through f32, so that three steps of 0.1 read 0.3.
+    let plain = |mark: GridMark, _: &_| (mark.value as f32).to_string();
     Plot::new(name)
         .allow_drag(false)
         .allow_zoom(false)
@@ -18,6 +20,8 @@ pub fn plot(name: &str) -> Plot<'_> {
         .grid_color(Color32::from_rgba_unmultiplied(128, 136, 152, 70))
         .y_axis_min_width(62.0)
         .grid_spacing(18.0..=260.0)
+        .x_axis_formatter(plain)
+        .y_axis_formatter(plain)
         .x_grid_spacer(marks(6.0, 0.0))
         .y_grid_spacer(marks(4.0, 0.0))
 }

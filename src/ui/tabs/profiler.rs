@@ -14,6 +14,7 @@ const ROW: f32 = 19.0;
 const NAMES_WIDTH: f32 = 92.0;
 /// While frames play, the graph moves on to a newer one only this often.
 const HOLD_SECONDS: f64 = 1.0;
+const FOLLOWED_AMONG: usize = 10;
 
 #[derive(Default)]
 pub struct State {
@@ -42,7 +43,10 @@ impl App {
         ui.horizontal(|ui| self.profiler_controls(ui, &history));
         let state = &mut self.tabs.profiler;
         if state.followed.as_ref().is_none_or(|(_, since)| now - since > HOLD_SECONDS) {
-            state.followed = history.last().map(|tick| (tick.clone(), now));
+            // A slow window paints in few of the frames, and one of those says the most.
+            let scopes = |tick: &&Tick| tick.profile.as_ref().map(|frame| frame.meta().num_scopes);
+            let recent = &history[history.len().saturating_sub(FOLLOWED_AMONG)..];
+            state.followed = recent.iter().max_by_key(scopes).map(|tick| (tick.clone(), now));
         }
         let tick = state.chosen.as_ref().or(state.followed.as_ref().map(|(tick, _)| tick));
         let Some((frame, whole)) = tick.and_then(|tick| Some((tick.profile.clone()?, length(tick)))) else {
@@ -70,7 +74,7 @@ impl App {
         let state = &mut self.tabs.profiler;
         if ui
             .selectable_label(state.chosen.is_none(), "Latest")
-            .on_hover_text("Follow the newest frame")
+            .on_hover_text("Follow the newest frames")
             .clicked()
         {
             state.choose(None);
