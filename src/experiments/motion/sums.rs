@@ -3,7 +3,6 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::block::Frames;
-
 use crate::data::Plane;
 
 /// The side of a cell and of a tile. As they are equal, a block's cells are in neighbouring tiles.
