@@ -30,6 +30,7 @@ impl Key {
     }
 
     /// The x parts and the y parts of eight vectors from `corner` on.
+    #[cfg(target_arch = "x86_64")]
     #[inline(always)]
     pub fn parts_from(corner: [i32; 2]) -> [&'static [u32; 8]; 2] {
         const COUNT: usize = 2 * MAX_RANGE as usize + 8;
