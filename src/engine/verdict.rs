@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::results::Measurement;
 use crate::compare::{Accuracy, Fidelity};
-use crate::measure::{MIN_ROUNDS, Ratio, Summary, Verdict, format};
+use crate::measure::{MARGIN, MIN_ROUNDS, Ratio, Summary, Verdict, format};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -123,7 +123,7 @@ pub fn relation(ratio: Option<Ratio>, other: &str) -> String {
         }
         Verdict::Same => format!("as fast as {other}, within 1%"),
         // Only a want of rounds leaves an interval like this without a verdict.
-        Verdict::Unclear if low == high || low > 1.01 || high < 0.99 => {
+        Verdict::Unclear if low == high || low > 1.0 + MARGIN || high < 1.0 - MARGIN => {
             format!("timed in too few rounds to be ranked against {other}")
         }
         Verdict::Unclear => format!("not clearly faster or slower than {other} {}", span(low, high)),

@@ -7,7 +7,7 @@ mod summary;
 
 use serde::{Deserialize, Serialize};
 
-pub use ratio::{MIN_ROUNDS, Ratio, Verdict, median_interval};
+pub use ratio::{MARGIN, MIN_ROUNDS, Ratio, Verdict, median_interval};
 pub use stop::{Stop, StopRule};
 pub use summary::{Summary, median};
 

@@ -6,7 +6,7 @@ use super::summary::{median, quantile, sorted};
 
 pub const MIN_ROUNDS: usize = 5;
 /// Differences within 1% are not worth a decision.
-const MARGIN: f64 = 0.01;
+pub const MARGIN: f64 = 0.01;
 const RESAMPLES: usize = 1000;
 /// The normal quantile of a two-sided 99% interval.
 const Z: f64 = 2.576;

@@ -250,8 +250,7 @@ impl App {
     pub(super) fn freeze(&mut self) {
         let (playback, frame) = (self.session.playback, self.frame_index());
         if !playback.paused || playback.seek.1 != frame {
-            self.session.playback.paused = true;
-            self.session.seek(frame);
+            self.session.pause_at(frame);
         }
     }
 
@@ -283,7 +282,6 @@ impl App {
     }
 
     pub(super) fn step_frame(&mut self, forwards: bool) {
-        self.session.playback.paused = true;
-        self.session.seek(self.frame_index().saturating_add_signed(if forwards { 1 } else { -1 }));
+        self.session.pause_at(self.frame_index().saturating_add_signed(if forwards { 1 } else { -1 }));
     }
 }

@@ -181,7 +181,12 @@ impl Session {
         (self.setup.source, self.playback.paused, self.looks.zoom) = (source, false, Default::default());
     }
 
-    pub fn seek(&mut self, frame: usize) {
+    pub fn pause_at(&mut self, frame: usize) {
+        self.playback.paused = true;
+        self.seek(frame);
+    }
+
+    fn seek(&mut self, frame: usize) {
         self.playback.seek = (self.playback.seek.0 + 1, frame);
     }
 

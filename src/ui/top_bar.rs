@@ -154,8 +154,7 @@ impl App {
             .smart_aim(false);
         let can_seek = last > 0 && !matches!(self.session.setup.source, Source::Camera(_));
         if widgets::named(ui.add_enabled(can_seek, slider), "Frame", "Drag to go to a frame").changed() {
-            self.session.playback.paused = true;
-            self.session.seek(frame);
+            self.session.pause_at(frame);
         }
         let menu = ui.menu_button("Loop", |ui| {
             let mut loops = !self.session.playback.stop_at_end;

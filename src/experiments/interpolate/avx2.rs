@@ -21,9 +21,8 @@ impl Vectors for Avx2 {
         let bytes: &[u8] = bytemuck::cast_slice(image.data);
         let (size, pitch) = (size_of::<T>() as i32, (image.stride * size_of::<T>()) as i32);
         assert!(bytes.len() >= image.height * pitch as usize + 4 && bytes.len() <= i32::MAX as usize);
-        assert!(!stream || out.as_ptr().addr().is_multiple_of(32));
         // SAFETY: `self` proves AVX2. Coordinates are clamped to the image, and four bytes from
-        // any texel are inside `bytes`, as just checked; so is the alignment for streaming.
+        // any texel are inside `bytes`, as just checked.
         unsafe {
             let [lane_u, lane_v] = [lanes.u, lanes.v].map(bytemuck::cast::<_, __m256i>);
             let (last_x, last_y) =
@@ -44,7 +43,7 @@ impl Vectors for Avx2 {
                 } else {
                     gather(bytes, bottom)
                 };
-                store(block, blend::<T>(upper, lower, across, down), stream);
+                self.store_floats(blend::<T>(upper, lower, across, down), block, stream);
             }
         }
     }
@@ -64,7 +63,6 @@ impl Vectors for Avx2 {
             assert!((0..image.width as i32).contains(&x) && y >= 0 && y as usize + ROWS <= image.height);
         }
         assert!(image.data.len() >= image.height * image.stride + 16);
-        assert!(!stream || out.as_ptr().addr().is_multiple_of(32));
         // SAFETY: `self` proves AVX2; the assertions cover sixteen bytes from each window row.
         unsafe {
             let [lane_u, lane_v] = [lanes.u, lanes.v].map(bytemuck::cast::<_, __m256i>);
@@ -99,9 +97,9 @@ impl Vectors for Avx2 {
                     lower = _mm256_blendv_epi8(lower, rows[index + 1], is_below);
                 }
                 let fraction = _mm256_set1_epi32(FRACTION);
-                store(
-                    block,
+                self.store_floats(
                     blend::<T>(upper, lower, _mm256_and_si256(u, fraction), _mm256_and_si256(v, fraction)),
+                    block,
                     stream,
                 );
             }
@@ -150,18 +148,4 @@ fn blend<T: Texel>(upper: __m256i, lower: __m256i, across: __m256i, down: __m256
     };
     let (upper, lower) = (along(upper), along(lower));
     _mm256_fmadd_ps(down, _mm256_sub_ps(lower, upper), upper)
-}
-
-/// # Safety
-/// Needs AVX2, and with `stream` a block aligned to 32 bytes.
-#[inline(always)]
-unsafe fn store(block: &mut [f32; LANES], values: __m256, stream: bool) {
-    // SAFETY: a block is one vector long, and the caller vouches for its alignment.
-    unsafe {
-        if stream {
-            _mm256_stream_ps(block.as_mut_ptr(), values)
-        } else {
-            _mm256_storeu_ps(block.as_mut_ptr(), values)
-        }
-    }
 }

@@ -29,7 +29,6 @@ impl App {
                     let points = history.iter().filter_map(|tick| {
                         Some([tick.serial as f64, (*tick.times.get(index)?)?.max(1e-6).log10()])
                     });
-
                     plot.line(Line::new(name, points.collect::<Vec<_>>()).color(colour).width(1.5));
                 }
                 self.tabs.profiler.chosen.iter().for_each(|tick| {
@@ -48,8 +47,7 @@ impl App {
         if let Some(tick) = clicked.and_then(|pointer| {
             history.iter().min_by(|a, b| distance(a, pointer).total_cmp(&distance(b, pointer)))
         }) {
-            self.session.playback.paused = true;
-            self.session.seek(tick.frame);
+            self.session.pause_at(tick.frame);
             self.tabs.profiler.choose(Some(tick.clone()));
             self.tabs.current = Tab::Profiler;
         }
