@@ -2,12 +2,14 @@
 
 mod copy;
 mod isa;
+mod shares;
 mod stream;
 
 use rayon::prelude::*;
 
 pub use copy::copy;
 pub use isa::*;
+pub(crate) use shares::Rows;
 pub use stream::{finish_streaming, prefetch};
 
 use crate::error::{Result, invalid, unavailable};

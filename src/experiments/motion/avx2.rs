@@ -4,204 +4,143 @@
 use std::arch::x86_64::*;
 
 use super::block::{Block, Key};
+use super::exhaustive_avx2;
+use super::places::Place;
 use super::simd::{Packed, Vectors};
-use crate::cpu::{Avx2, set_bits};
-
-/// Added to the key of a lane that lies past the search window. No true key has this bit.
-const OUTSIDE: u32 = 1 << 31;
-/// A column of eight SADs costs about as much as this many on their own.
-const COLUMN_COST: u32 = 3;
+use super::window::{STACK, Window};
+use crate::cpu::Avx2;
 
 impl Vectors for Avx2 {
     #[inline(always)]
-    fn sad<const SIDE: usize>(self, own: &Packed, block: &Block, vector: [i32; 2]) -> u32 {
-        let previous = block.moved(vector)[..(SIDE - 1) * block.stride + SIDE].as_ptr();
+    fn pack<const SIDE: usize>(self, block: &Block, out: &mut Packed) {
+        let pixels = block.current[..(SIDE - 1) * block.stride + SIDE].as_ptr();
         // SAFETY: `self` proves AVX2, and SIDE bytes from each of SIDE rows were just sliced.
-        unsafe { lone_sad::<SIDE>(own, previous, block.stride) }
+        let rows = unsafe { packed_rows::<SIDE, 1>(pixels, block.stride) };
+        for (index, out) in bytemuck::cast_slice_mut(&mut out.0[..SIDE * SIDE]).iter_mut().enumerate() {
+            *out = rows[index * 16 / SIDE];
+        }
+    }
+
+    #[inline(always)]
+    fn sad<const SIDE: usize>(self, own: &Packed, previous: &[u8], stride: usize) -> u32 {
+        let previous = previous[..(SIDE - 1) * stride + SIDE].as_ptr();
+        // SAFETY: `self` proves AVX2, and SIDE bytes from each of SIDE rows were just sliced.
+        unsafe {
+            let (rows, mut sum) = (packed_rows::<SIDE, 1>(previous, stride), _mm256_setzero_si256());
+            for (index, &own) in bytemuck::cast_slice(&own.0[..SIDE * SIDE]).iter().enumerate() {
+                sum = _mm256_add_epi32(sum, _mm256_sad_epu8(rows[index * 16 / SIDE], own));
+            }
+            let sum = add_halves(sum);
+            _mm_cvtsi128_si32(_mm_add_epi32(sum, _mm_unpackhi_epi64(sum, sum))) as u32
+        }
     }
 
     #[inline(always)]
     fn best_of<const SIDE: usize>(
         self,
         own: &Packed,
-        block: &Block,
-        corner: [i32; 2],
-        bits: u64,
-        mut best: Key,
+        window: &Window<SIDE>,
+        stacks: &[Place],
+        best: Key,
     ) -> Key {
-        let ([x_parts, y_parts], stride) = (Key::parts_from(corner), block.stride);
-        let columns = bits.to_le_bytes().into_iter().fold(0, |columns, row| columns | row);
-        let is_dense = SIDE == 16 && bits.count_ones() >= COLUMN_COST * columns.count_ones();
-        if is_dense && let Some(window) = block.moved(corner).get(..(6 + SIDE) * stride + 7 + SIDE) {
-            // SAFETY: `self` proves AVX2, and the slice holds all 64 candidates' rows.
-            unsafe {
-                let is_empty =
-                    _mm256_cvtepi8_epi32(_mm_cmpeq_epi8(_mm_cvtsi64_si128(bits as i64), _mm_setzero_si128()));
-                let outside = _mm256_and_si256(is_empty, _mm256_set1_epi32(OUTSIDE as i32));
-                let y_parts = _mm256_or_si256(bytemuck::cast(*y_parts), outside);
-                let mut least = _mm256_set1_epi32(best.0 as i32);
-                for column in set_bits(columns.into()) {
-                    let sads = column_of_sads(own, window.as_ptr().add(column), stride);
-                    let parts = _mm256_add_epi32(y_parts, _mm256_set1_epi32(x_parts[column] as i32));
-                    least = _mm256_min_epu32(
-                        least,
-                        _mm256_add_epi32(_mm256_slli_epi32::<{ Key::SAD_SHIFT as i32 }>(sads), parts),
-                    );
+        if stacks.is_empty() {
+            return best;
+        }
+        let ((pixels, stride), [x_parts, y_parts]) = (window.pixels(), window.key_parts());
+        // SAFETY: `self` proves AVX2, and the window holds the pixels and the parts of any fitted stack.
+        unsafe {
+            let mut least = _mm_set1_epi32(best.0 as i32);
+            // Each stack is located a turn early, so that its loads need not wait for their address.
+            let locate = |index: usize| {
+                let [x, y] = window.fit(stacks[index.min(stacks.len() - 1)]);
+                (x, y, pixels.as_ptr().add(y * stride + x))
+            };
+            let mut next = locate(0);
+            for index in 0..stacks.len() {
+                let (x, y, corner) = std::mem::replace(&mut next, locate(index + 1));
+                let rows = packed_rows::<SIDE, STACK>(corner, stride);
+                let mut sums = _mm256_setzero_si256();
+                for (index, &own) in bytemuck::cast_slice(&own.0[..SIDE * SIDE]).iter().enumerate() {
+                    let mut sads = [own; STACK];
+                    for (down, sad) in sads.iter_mut().enumerate() {
+                        *sad = _mm256_sad_epu8(rows[index * 16 / SIDE + down], own);
+                    }
+                    sums = _mm256_add_epi16(sums, pack_sums(sads));
                 }
-                return Key(bytemuck::cast::<_, [u32; 8]>(least).into_iter().fold(u32::MAX, u32::min));
+                let sads = add_halves(_mm256_madd_epi16(sums, _mm256_set1_epi16(1)));
+                let parts = _mm_add_epi32(
+                    _mm_loadu_si128(y_parts.as_ptr().add(y).cast()),
+                    _mm_set1_epi32(*x_parts.get_unchecked(x) as i32),
+                );
+                let keys = _mm_add_epi32(_mm_slli_epi32::<{ Key::SAD_SHIFT as i32 }>(sads), parts);
+                least = _mm_min_epu32(least, keys);
             }
+            Key(least_lane(least))
         }
-        let last_row = (bits | 1).ilog2() as usize / 8;
-        let window = block.moved(corner)[..(last_row + SIDE - 1) * stride + 7 + SIDE].as_ptr();
-        for at in set_bits(bits) {
-            // SAFETY: `self` proves AVX2, and the slice holds the last candidate's rows.
-            let sad = unsafe { lone_sad::<SIDE>(own, window.add(at / 8 * stride + at % 8), stride) };
-            best = best.min(Key((sad << Key::SAD_SHIFT) + x_parts[at % 8] + y_parts[at / 8]));
-        }
-        best
     }
 
-    /// A 32-byte load of the previous frame holds a row of several candidates, SIDE apart.
     #[inline(always)]
     fn exhaustive<const SIDE: usize>(self, block: &Block) -> Key {
-        let [columns, rows] = [0, 1].map(|axis| (block.most[axis] - block.least[axis] + 1) as usize);
-        let window = block.moved(block.least)[..(rows + SIDE - 2) * block.stride + columns + 31].as_ptr();
-        // SAFETY: `self` proves AVX2. Loads start within the window's columns and rows, and the
-        // slice above reaches 32 bytes past the last such start.
-        unsafe {
-            let mut current = [_mm256_setzero_si256(); SIDE];
-            for (row, repeated) in current.iter_mut().enumerate() {
-                let pixels = block.current[row * block.stride..][..SIDE].as_ptr().cast();
-                *repeated = if SIDE == 16 {
-                    _mm256_broadcastsi128_si256(_mm_loadu_si128(pixels))
-                } else {
-                    _mm256_broadcastq_epi64(_mm_loadl_epi64(pixels))
-                };
-            }
-            let mut best = _mm256_set1_epi32(-1);
-            for column in (0..columns).filter(|column| column % 32 < SIDE) {
-                let x_part = |lane: usize| match column + lane * 8 / SIDE * SIDE {
-                    column if column < columns => i64::from(Key::x_part(block.least[0] + column as i32)),
-                    _ => i64::from(OUTSIDE),
-                };
-                let x_parts = _mm256_setr_epi64x(x_part(0), x_part(1), x_part(2), x_part(3));
-                let mut row = 0;
-                while row < rows {
-                    let (from, dy) = (window.add(row * block.stride + column), block.least[1] + row as i32);
-                    let (keys, tried) = match rows - row {
-                        11.. => (stack::<SIDE, 11>(&current, from, block.stride, dy), 11),
-                        3.. => (stack::<SIDE, 3>(&current, from, block.stride, dy), 3),
-                        _ => (stack::<SIDE, 1>(&current, from, block.stride, dy), 1),
-                    };
-                    best = _mm256_min_epu32(best, _mm256_add_epi32(keys, x_parts));
-                    row += tried;
-                }
-            }
-            let [a, _, b, _, c, _, d, _]: [u32; 8] = bytemuck::cast(best);
-            Key(a.min(b).min(c).min(d))
-        }
+        exhaustive_avx2::search::<SIDE>(self, block)
     }
 }
 
-/// # Safety
-/// Needs AVX2, and `SIDE` bytes in each of `SIDE` rows from `previous`.
-#[inline(always)]
-unsafe fn lone_sad<const SIDE: usize>(own: &Packed, previous: *const u8, stride: usize) -> u32 {
-    // SAFETY: the caller vouches for the rows.
-    unsafe {
-        let mut sum = _mm256_setzero_si256();
-        for (index, &own) in bytemuck::cast_slice::<_, __m256i>(&own.0[..SIDE * SIDE]).iter().enumerate() {
-            let moved = if SIDE == 16 {
-                _mm256_loadu2_m128i(
-                    previous.add((index + 8) * stride).cast(),
-                    previous.add(index * stride).cast(),
-                )
-            } else {
-                let row =
-                    |row: usize| previous.add((2 * index + row) * stride).cast::<i64>().read_unaligned();
-                _mm256_setr_epi64x(row(0), row(4), row(1), row(5))
-            };
-            sum = _mm256_add_epi32(sum, _mm256_sad_epu8(moved, own));
-        }
-        let sum = _mm_add_epi32(_mm256_castsi256_si128(sum), _mm256_extracti128_si256::<1>(sum));
-        _mm_cvtsi128_si32(_mm_add_epi32(sum, _mm_unpackhi_epi64(sum, sum))) as u32
-    }
-}
-
-/// The SADs of eight 16×16 candidates one below the other. They share each load.
+/// For each row of `DEPTH` blocks one below the other, the vector that a [`Packed`] starts there.
 ///
 /// # Safety
-/// Needs AVX2, and sixteen bytes in each of 23 rows from `previous`.
+/// Needs AVX2, and `SIDE` bytes in each of the `SIDE + DEPTH − 1` rows from `pixels`.
 #[inline(always)]
-unsafe fn column_of_sads(own: &Packed, previous: *const u8, stride: usize) -> __m256i {
-    let own: &[__m256i; 8] = bytemuck::cast_ref(own);
-    // SAFETY: the caller vouches for the rows.
-    unsafe {
-        let (mut pairs, mut fours) = ([_mm256_setzero_si256(); 15], [_mm256_setzero_si256(); 2]);
-        for (row, pair) in pairs.iter_mut().enumerate() {
-            *pair = _mm256_loadu2_m128i(
-                previous.add((row + 8) * stride).cast(),
-                previous.add(row * stride).cast(),
-            );
-        }
-        for (half, four) in fours.iter_mut().enumerate() {
-            let mut sums = [_mm256_setzero_si256(); 4];
-            for (row, &own) in own.iter().enumerate() {
-                for (down, sum) in sums.iter_mut().enumerate() {
-                    *sum = _mm256_add_epi32(*sum, _mm256_sad_epu8(pairs[4 * half + down + row], own));
-                }
-            }
-            let packed = _mm256_packus_epi32(
-                _mm256_packus_epi32(sums[0], sums[1]),
-                _mm256_packus_epi32(sums[2], sums[3]),
-            );
-            *four = _mm256_madd_epi16(packed, _mm256_set1_epi16(1));
-        }
-        _mm256_add_epi32(
-            _mm256_permute2x128_si256::<0x21>(fours[0], fours[1]),
-            _mm256_blend_epi32::<0xf0>(fours[0], fours[1]),
-        )
-    }
-}
-
-/// The least keys, without their x part, of `DEPTH` candidates one below the other. They share
-/// the loads of the previous frame.
-///
-/// # Safety
-/// Needs AVX2, and 32 readable bytes in each of the `SIDE + DEPTH − 1` rows from `previous`.
-#[inline(always)]
-unsafe fn stack<const SIDE: usize, const DEPTH: usize>(
-    current: &[__m256i; SIDE],
-    previous: *const u8,
+unsafe fn packed_rows<const SIDE: usize, const DEPTH: usize>(
+    mut pixels: *const u8,
     stride: usize,
-    dy: i32,
-) -> __m256i {
-    // SAFETY: the caller vouches for every row that is read.
+) -> [__m256i; 7 + STACK] {
+    // SAFETY: the caller vouches for the rows.
     unsafe {
-        let mut sums = [_mm256_setzero_si256(); DEPTH];
-        // Hidden from the compiler, the block stays in memory and leaves the registers to the sums.
-        for (pair, &[first, second]) in std::hint::black_box(current).as_chunks().0.iter().enumerate() {
-            let mut upper = _mm256_loadu_si256(previous.add(2 * pair * stride).cast());
-            for (index, sum) in sums.iter_mut().enumerate() {
-                let lower = _mm256_loadu_si256(previous.add((2 * pair + index + 1) * stride).cast());
-                *sum = _mm256_add_epi32(
-                    *sum,
-                    _mm256_add_epi32(_mm256_sad_epu8(upper, first), _mm256_sad_epu8(lower, second)),
-                );
-                upper = lower;
-            }
-        }
-        let mut least = _mm256_set1_epi32(-1);
-        for (dy, mut sum) in (dy..).zip(sums) {
+        let (mut rows, mut above) = ([_mm256_setzero_si256(); 7 + STACK], _mm_setzero_si128());
+        for row in 0..SIDE / 2 + DEPTH - 1 {
+            let upper = next_row(&mut pixels, stride);
+            let lower = upper.add(SIDE / 2 * stride);
             if SIDE == 16 {
-                sum = _mm256_add_epi32(sum, _mm256_shuffle_epi32::<0b01_00_11_10>(sum));
+                rows[row] = _mm256_loadu2_m128i(lower.cast(), upper.cast());
+            } else {
+                let pair = _mm_unpacklo_epi64(_mm_loadl_epi64(upper.cast()), _mm_loadl_epi64(lower.cast()));
+                rows[row.saturating_sub(1)] = _mm256_setr_m128i(above, pair);
+                above = pair;
             }
-            let key = _mm256_add_epi32(
-                _mm256_slli_epi32::<{ Key::SAD_SHIFT as i32 }>(sum),
-                _mm256_set1_epi32(Key::y_part(dy) as i32),
-            );
-            least = _mm256_min_epu32(least, key);
         }
-        least
+        rows
     }
+}
+
+/// Returns `row` and moves it down. Left to itself, the compiler works out every multiple of the
+/// stride beforehand and keeps them on the stack, in loops that are short of loads.
+#[inline(always)]
+#[expect(clippy::pointers_in_nomem_asm_block, reason = "the assembly is a comment")]
+pub fn next_row(row: &mut *const u8, stride: usize) -> *const u8 {
+    let (this, mut next) = (*row, row.wrapping_add(stride));
+    // SAFETY: the assembly is a comment: it touches no memory, no flag and no register.
+    unsafe { std::arch::asm!("/* {0} */", inout(reg) next, options(pure, nomem, nostack, preserves_flags)) };
+    *row = next;
+    this
+}
+
+/// Four results of the SAD instruction in one vector of sixteen-bit lanes. Packing does the work of
+/// three additions, and on other ports than the SADs'.
+#[target_feature(enable = "avx2")]
+#[inline]
+pub fn pack_sums([a, b, c, d]: [__m256i; 4]) -> __m256i {
+    _mm256_packus_epi32(_mm256_packus_epi32(a, b), _mm256_packus_epi32(c, d))
+}
+
+#[target_feature(enable = "avx2")]
+#[inline]
+fn add_halves(sums: __m256i) -> __m128i {
+    _mm_add_epi32(_mm256_castsi256_si128(sums), _mm256_extracti128_si256::<1>(sums))
+}
+
+#[target_feature(enable = "avx2")]
+#[inline]
+fn least_lane(lanes: __m128i) -> u32 {
+    let pairs = _mm_min_epu32(lanes, _mm_shuffle_epi32::<0b01_00_11_10>(lanes));
+    _mm_cvtsi128_si32(_mm_min_epu32(pairs, _mm_shuffle_epi32::<1>(pairs))) as u32
 }

@@ -1,7 +1,7 @@
 //! One block's search window, and a candidate packed so that the least number wins.
 
 use super::MAX_RANGE;
-use crate::cpu::Cpu;
+use crate::cpu::{Cpu, Rows};
 use crate::data::{Job, Outputs, Plane};
 use crate::error::Result;
 
@@ -29,11 +29,10 @@ impl Key {
         (dy.unsigned_abs() << 8) | (((dy + MAX_RANGE) as u32) << 1)
     }
 
-    /// The x parts and the y parts of eight vectors from `corner` on.
-    #[cfg(target_arch = "x86_64")]
+    /// The x parts and the y parts of the vectors from `corner` on.
     #[inline(always)]
-    pub fn parts_from(corner: [i32; 2]) -> [&'static [u32; 8]; 2] {
-        const COUNT: usize = 2 * MAX_RANGE as usize + 8;
+    pub fn parts_from(corner: [i32; 2]) -> [&'static [u32]; 2] {
+        const COUNT: usize = 2 * MAX_RANGE as usize + 1;
         static PARTS: [[u32; COUNT]; 2] = {
             let (mut parts, mut index) = ([[0; COUNT]; 2], 0);
             while index < COUNT {
@@ -43,7 +42,7 @@ impl Key {
             }
             parts
         };
-        [0, 1].map(|axis| &PARTS[axis][(corner[axis] + MAX_RANGE) as usize..].as_chunks().0[0])
+        [0, 1].map(|axis| &PARTS[axis][(corner[axis] + MAX_RANGE) as usize..])
     }
 
     #[inline(always)]
@@ -106,15 +105,10 @@ impl<'a> Frames<'a> {
         }
     }
 
-    /// Calls `search(first_row, keys)` on bands of block rows, and unpacks the keys into the outputs.
-    pub fn search(
-        &self,
-        cpu: &Cpu,
-        outputs: &mut Outputs,
-        search: impl Fn(usize, &mut [u32]) + Sync,
-    ) -> Result<()> {
+    /// Has each thread `search` rows of blocks, and unpacks the keys into the outputs.
+    pub fn search(&self, cpu: &Cpu, outputs: &mut Outputs, search: impl Fn(Rows<u32>) + Sync) -> Result<()> {
         let mut keys = vec![0; self.columns * self.rows];
-        cpu.bands(&mut keys, self.columns, search);
+        cpu.share_rows(&mut keys, self.columns, search);
         for (out, &key) in outputs.array_mut("vectors")?.values_mut().iter_mut().zip(&keys) {
             *out = Key(key).vector();
         }
@@ -124,14 +118,9 @@ impl<'a> Frames<'a> {
         Ok(())
     }
 
-    /// The blocks of a band, each with the place for its key.
+    /// The blocks of these rows, each with the place for its key.
     #[inline(always)]
-    pub fn band<'k>(
-        &self,
-        first_row: usize,
-        keys: &'k mut [u32],
-    ) -> impl Iterator<Item = (Block<'a>, &'k mut u32)> {
-        let rows = (first_row..).zip(keys.chunks_mut(self.columns));
+    pub fn blocks<'k>(&self, rows: Rows<'_, 'k, u32>) -> impl Iterator<Item = (Block<'a>, &'k mut u32)> {
         rows.flat_map(move |(row, keys)| {
             (0..).zip(keys).map(move |(column, key)| (self.block(column * self.side, row * self.side), key))
         })
@@ -163,6 +152,17 @@ impl<'a> Block<'a> {
     #[inline(always)]
     pub fn allows(&self, [dx, dy]: [i32; 2]) -> bool {
         (self.least[0]..=self.most[0]).contains(&dx) && (self.least[1]..=self.most[1]).contains(&dy)
+    }
+
+    #[inline(always)]
+    pub fn nearest_allowed(&self, vector: [i32; 2]) -> [i32; 2] {
+        [0, 1].map(|axis| vector[axis].max(self.least[axis]).min(self.most[axis]))
+    }
+
+    /// How many vectors are allowed each way.
+    #[inline(always)]
+    pub fn extent(&self) -> [usize; 2] {
+        [0, 1].map(|axis| (self.most[axis] - self.least[axis] + 1) as usize)
     }
 
     /// Where `vector` moves the block's corner to.

@@ -2,10 +2,16 @@
 
 use super::simd::Packed;
 use super::sums::{CELL, Tile, TileRow};
+use super::window::STACK;
 use crate::cpu::Portable;
 
-/// The largest limit that the bounds can be tested against in signed sixteen-bit lanes.
-pub const MAX_LIMIT: u32 = i16::MAX as u32;
+/// The stacks in a tile.
+pub const STACKS: usize = CELL * CELL / STACK;
+
+/// A number for each of a tile's stacks: the upper eight, then the lower.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(32))]
+pub struct Lanes(pub [u16; STACKS]);
 
 /// A block of side 8 is one cell, and one of side 16 is four: `CELLS` says which.
 pub trait Bounds: Copy {
@@ -29,9 +35,10 @@ pub trait Bounds: Copy {
                     *sum += u16::from(pixel);
                 }
                 let Some(top) = down.checked_sub(CELL - 1) else { continue };
-                tile[top] = [0; CELL];
+                let sums = &mut tile[Tile::place_of(top)];
+                *sums = [0; CELL];
                 for window in columns.windows(CELL).take(CELL) {
-                    tile[top].iter_mut().zip(window).for_each(|(sum, column)| *sum += column);
+                    sums.iter_mut().zip(window).for_each(|(sum, column)| *sum += column);
                 }
                 for (sum, &pixel) in columns.iter_mut().zip(&pixels[top][index * CELL..][..2 * CELL]) {
                     *sum -= u16::from(pixel);
@@ -59,14 +66,41 @@ pub trait Bounds: Copy {
         (0..CELL).fold(0, |bits, lane| bits | (u8::from(bounds[lane] <= limit) << lane))
     }
 
-    /// A bit for each position where `own`'s distances from the sums add up to at most `limit`.
+    /// The least sum of `own`'s distances from the tiles in each stack. `outside` has all ones in the
+    /// columns, and in the rows, that do not count.
     #[inline(always)]
-    fn near_sums<const CELLS: usize>(self, own: [u16; CELLS], tiles: [&Tile; CELLS], limit: u16) -> u64 {
+    fn stack_bounds<const CELLS: usize>(
+        self,
+        own: [u16; CELLS],
+        tiles: [&Tile; CELLS],
+        outside: [&Tile; 2],
+    ) -> Lanes {
         let mut bounds = [0u16; CELL * CELL];
         for (own, Tile(sums)) in own.into_iter().zip(tiles) {
             bounds.iter_mut().zip(sums.as_flattened()).for_each(|(bound, sum)| *bound += sum.abs_diff(own));
         }
-        bounds.iter().rfold(0, |bits, &bound| (bits << 1) | u64::from(bound <= limit))
+        let ([columns, rows], mut least) = (outside.map(|tile| tile.0.as_flattened()), [u16::MAX; STACKS]);
+        for first in (0..CELL * CELL).step_by(STACKS) {
+            for (at, least) in (first..).zip(&mut least) {
+                *least = (*least).min(bounds[at] | columns[at] | rows[at]);
+            }
+        }
+        Lanes(least)
+    }
+
+    /// Keeps each lane's least bound so far, and the label that it came with.
+    #[inline(always)]
+    fn keep_least(self, [least, labels]: &mut [Lanes; 2], bounds: &Lanes, label: u16) {
+        for lane in 0..STACKS {
+            least.0[lane] = least.0[lane].min(bounds.0[lane]);
+            labels.0[lane] = if least.0[lane] == bounds.0[lane] { label } else { labels.0[lane] };
+        }
+    }
+
+    /// A bit for each lane that is at most `limit`.
+    #[inline(always)]
+    fn at_most(self, bounds: &Lanes, limit: u16) -> [u8; 2] {
+        bounds.0.iter().rfold(0, |bits, &bound| (bits << 1) | u16::from(bound <= limit)).to_le_bytes()
     }
 }
 

@@ -3,7 +3,7 @@
 
 use std::arch::x86_64::*;
 
-use super::bounds::Bounds;
+use super::bounds::{Bounds, Lanes};
 use super::simd::Packed;
 use super::sums::{CELL, Tile, TileRow};
 use crate::cpu::Avx2;
@@ -46,8 +46,8 @@ impl Bounds for Avx2 {
                     ahead = _mm256_add_epi16(ahead, _mm256_bsrli_epi128::<4>(ahead));
                     sums = _mm256_add_epi16(sums, _mm256_alignr_epi8::<8>(ahead, sums));
                     _mm256_storeu2_m128i(
-                        second.0[row].as_mut_ptr().cast(),
-                        first.0[row].as_mut_ptr().cast(),
+                        second.0[Tile::place_of(row)].as_mut_ptr().cast(),
+                        first.0[Tile::place_of(row)].as_mut_ptr().cast(),
                         sums,
                     );
                     (low, high) = (_mm256_min_epu16(low, sums), _mm256_max_epu16(high, sums));
@@ -69,35 +69,51 @@ impl Bounds for Avx2 {
     ) -> u8 {
         // SAFETY: `self` proves AVX2.
         unsafe {
-            let mut excess = _mm_set1_epi16(!limit as i16);
+            let mut bounds = _mm_setzero_si128();
             for (own, [&lows, &highs]) in own.into_iter().zip(ranges) {
                 let own = _mm_set1_epi16(own as i16);
                 let distance = _mm_or_si128(
                     _mm_subs_epu16(bytemuck::cast(lows), own),
                     _mm_subs_epu16(own, bytemuck::cast(highs)),
                 );
-                excess = _mm_adds_epi16(excess, distance);
+                bounds = _mm_add_epi16(bounds, distance);
             }
-            _mm_movemask_epi8(_mm_packs_epi16(excess, excess)) as u8
+            let near = _mm_cmpeq_epi16(_mm_min_epu16(bounds, _mm_set1_epi16(limit as i16)), bounds);
+            _mm_movemask_epi8(_mm_packs_epi16(near, near)) as u8
         }
     }
 
-    /// Sums start at −1 − `limit` and saturate, so their signs are the answer.
     #[inline(always)]
-    fn near_sums<const CELLS: usize>(self, own: [u16; CELLS], tiles: [&Tile; CELLS], limit: u16) -> u64 {
+    fn stack_bounds<const CELLS: usize>(
+        self,
+        own: [u16; CELLS],
+        tiles: [&Tile; CELLS],
+        [columns, rows]: [&Tile; 2],
+    ) -> Lanes {
+        let vectors = bytemuck::cast_ref::<Tile, [__m256i; 4]>;
         // SAFETY: `self` proves AVX2.
         unsafe {
-            let mut excess = [_mm256_set1_epi16(!limit as i16); 4];
-            for (own, tile) in own.into_iter().zip(tiles) {
-                for (excess, &sums) in excess.iter_mut().zip(bytemuck::cast_ref::<_, [__m256i; 4]>(tile)) {
-                    let difference = _mm256_sub_epi16(_mm256_set1_epi16(own as i16), sums);
-                    *excess = _mm256_adds_epi16(*excess, _mm256_abs_epi16(difference));
+            let mut least = _mm256_set1_epi16(-1);
+            for (index, &outside) in vectors(rows).iter().enumerate() {
+                let mut bounds = _mm256_setzero_si256();
+                for (own, tile) in own.into_iter().zip(tiles) {
+                    let difference = _mm256_sub_epi16(_mm256_set1_epi16(own as i16), vectors(tile)[index]);
+                    bounds = _mm256_add_epi16(bounds, _mm256_abs_epi16(difference));
                 }
+                least = _mm256_min_epu16(least, _mm256_or_si256(bounds, outside));
             }
-            let upper = _mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_packs_epi16(excess[0], excess[1]));
-            let lower = _mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_packs_epi16(excess[2], excess[3]));
-            u64::from(_mm256_movemask_epi8(upper) as u32)
-                | (u64::from(_mm256_movemask_epi8(lower) as u32) << 32)
+            bytemuck::cast(_mm256_or_si256(least, vectors(columns)[0]))
+        }
+    }
+
+    #[inline(always)]
+    fn at_most(self, bounds: &Lanes, limit: u16) -> [u8; 2] {
+        // SAFETY: `self` proves AVX2.
+        unsafe {
+            let bounds = bytemuck::cast(*bounds);
+            let near = _mm256_cmpeq_epi16(_mm256_min_epu16(bounds, _mm256_set1_epi16(limit as i16)), bounds);
+            let bits = _mm256_movemask_epi8(_mm256_packs_epi16(near, near));
+            [bits as u8, (bits >> 16) as u8]
         }
     }
 }

@@ -11,9 +11,9 @@ const SMALL: [[i32; 2]; 4] = [[0, -1], [-1, 0], [1, 0], [0, 1]];
 
 pub fn run(job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
     let frames = Frames::of(job)?;
-    frames.search(cpu, outputs, |first_row, keys| {
+    frames.search(cpu, outputs, |rows| {
         with_isa!(cpu.isa, |simd| {
-            for (block, key) in frames.band(first_row, keys) {
+            for (block, key) in frames.blocks(rows) {
                 *key = if frames.side == 8 {
                     descend::<8>(simd, &block).0
                 } else {
@@ -26,8 +26,8 @@ pub fn run(job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
 
 #[inline(always)]
 fn descend<const SIDE: usize>(simd: impl Vectors, block: &Block) -> Key {
-    let own = &Packed::of::<SIDE>(block);
-    let mut best = Key::new(simd.sad::<SIDE>(own, block, [0, 0]), [0, 0]);
+    let own = &Packed::of::<SIDE>(simd, block);
+    let mut best = simd.key::<SIDE>(own, block, [0, 0]);
     loop {
         let next = step::<SIDE>(simd, own, block, best, &LARGE);
         if next == best {
@@ -49,7 +49,7 @@ fn step<const SIDE: usize>(
     for [dx, dy] in pattern {
         let vector = [x + dx, y + dy];
         if block.allows(vector) {
-            best = best.min(Key::new(simd.sad::<SIDE>(own, block, vector), vector));
+            best = best.min(simd.key::<SIDE>(own, block, vector));
         }
     }
     best

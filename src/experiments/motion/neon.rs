@@ -2,24 +2,23 @@
 
 use std::arch::aarch64::*;
 
-use super::block::Block;
-use super::bounds::Bounds;
+use super::bounds::{Bounds, Lanes};
 use super::simd::{Packed, Vectors};
 use super::sums::Tile;
 use crate::cpu::Neon;
 
 impl Vectors for Neon {
     #[inline(always)]
-    fn sad<const SIDE: usize>(self, own: &Packed, block: &Block, vector: [i32; 2]) -> u32 {
-        let length = (SIDE - 1) * block.stride + SIDE;
-        let (current, previous) = (own.0.as_ptr(), block.moved(vector)[..length].as_ptr());
+    fn sad<const SIDE: usize>(self, own: &Packed, previous: &[u8], stride: usize) -> u32 {
+        let length = (SIDE - 1) * stride + SIDE;
+        let (current, previous) = (own.0.as_ptr(), previous[..length].as_ptr());
         // SAFETY: `self` proves NEON, and SIDE bytes from each of SIDE rows are within `length`, or `own`.
         unsafe {
             // Two sums, so that one accumulation need not wait for the last.
             let mut sums = [vdupq_n_u16(0); 2];
             for place in 0..SIDE {
                 let (a, b) =
-                    (current.add(place * SIDE), previous.add(Packed::row_at::<SIDE>(place) * block.stride));
+                    (current.add(place * SIDE), previous.add(Packed::row_at::<SIDE>(place) * stride));
                 let sum = &mut sums[place % 2];
                 *sum = if SIDE == 16 {
                     vpadalq_u8(*sum, vabdq_u8(vld1q_u8(a), vld1q_u8(b)))
@@ -34,16 +33,34 @@ impl Vectors for Neon {
 
 impl Bounds for Neon {
     #[inline(always)]
-    fn near_sums<const CELLS: usize>(self, own: [u16; CELLS], tiles: [&Tile; CELLS], limit: u16) -> u64 {
+    fn stack_bounds<const CELLS: usize>(
+        self,
+        own: [u16; CELLS],
+        tiles: [&Tile; CELLS],
+        [columns, rows]: [&Tile; 2],
+    ) -> Lanes {
         // SAFETY: `self` proves NEON, and each load is of an array of eight.
         unsafe {
-            let weights = vld1q_u16([1, 2, 4, 8, 16, 32, 64, 128].as_ptr());
-            (0..8).fold(0, |bits, row| {
-                let bound = own.into_iter().zip(tiles).fold(vdupq_n_u16(0), |bound, (own, Tile(sums))| {
-                    vabaq_u16(bound, vdupq_n_u16(own), vld1q_u16(sums[row].as_ptr()))
+            let mut least = [vdupq_n_u16(u16::MAX); 2];
+            for (place, outside) in rows.0.iter().enumerate() {
+                let bounds = own.into_iter().zip(tiles).fold(vdupq_n_u16(0), |bounds, (own, Tile(sums))| {
+                    vabaq_u16(bounds, vdupq_n_u16(own), vld1q_u16(sums[place].as_ptr()))
                 });
-                let passed = vandq_u16(vcleq_u16(bound, vdupq_n_u16(limit)), weights);
-                bits | (u64::from(vaddvq_u16(passed)) << (8 * row))
+                least[place % 2] =
+                    vminq_u16(least[place % 2], vorrq_u16(bounds, vld1q_u16(outside.as_ptr())));
+            }
+            bytemuck::cast(least.map(|least| vorrq_u16(least, vld1q_u16(columns.0[0].as_ptr()))))
+        }
+    }
+
+    #[inline(always)]
+    fn at_most(self, bounds: &Lanes, limit: u16) -> [u8; 2] {
+        // SAFETY: `self` proves NEON, and each load is of eight of the sixteen lanes.
+        unsafe {
+            let weights = vld1q_u16([1, 2, 4, 8, 16, 32, 64, 128].as_ptr());
+            [0, 8].map(|first| {
+                let passed = vcleq_u16(vld1q_u16(bounds.0[first..].as_ptr()), vdupq_n_u16(limit));
+                vaddvq_u16(vandq_u16(passed, weights)) as u8
             })
         }
     }

@@ -1,127 +1,106 @@
-//! Successive elimination. A SAD is at least the sum of the differences between the sums of the
-//! blocks' 8×8 cells, so most vectors are ruled out without touching a pixel: first in tiles of
-//! 64, by the range of each tile's sums, and then one by one.
+//! The order in which blocks take the steps of successive elimination.
 
-use super::block::{Block, Frames, Key};
-use super::bounds::{Bounds, MAX_LIMIT};
-use super::simd::{Packed, Vectors};
+use std::ops::ControlFlow::{Break, Continue};
+
+use super::block::{Frames, Key};
+use super::bounds::Bounds;
+use super::elimination::{Lists, Outside, Search};
+use super::simd::Vectors;
 use super::sums::{CELL, CellSums};
-use crate::cpu::{Cpu, set_bits, with_isa};
+use crate::cpu::{Cpu, Rows, prefetch, with_isa};
 use crate::data::{Job, Outputs};
 use crate::error::Result;
 
-/// Once the bounds have failed this many blocks in a row, as on noise, only one in as many tries them.
-const PATIENCE: usize = 16;
-/// Repeats a row's eight bits in every row.
-const EACH_ROW: u64 = 0x0101_0101_0101_0101;
+/// Blocks that take each step together. A step's loop then has its count long before it starts, and
+/// a mispredicted exit overlaps with the last block's arithmetic.
+const GROUP: usize = 4;
+/// Where the bounds fail whole groups, as on noise, they rest for ever more blocks, up to this many.
+const LONGEST_REST: usize = 128;
 
 pub fn run(job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
     let frames = Frames::of(job)?;
-    frames.search(cpu, outputs, |first_row, keys| match frames.side {
-        8 => with_isa!(cpu.isa, |simd| band::<8, 1>(simd, &frames, first_row, keys)),
-        _ => with_isa!(cpu.isa, |simd| band::<16, 4>(simd, &frames, first_row, keys)),
+    frames.search(cpu, outputs, |rows| match frames.side {
+        8 => with_isa!(cpu.isa, |simd| search_rows::<8, 1>(simd, &frames, rows)),
+        _ => with_isa!(cpu.isa, |simd| search_rows::<16, 4>(simd, &frames, rows)),
     })
 }
 
 #[inline(always)]
-fn band<const SIDE: usize, const CELLS: usize>(
+fn search_rows<const SIDE: usize, const CELLS: usize>(
     simd: impl Vectors + Bounds,
     frames: &Frames,
-    first_row: usize,
-    keys: &mut [u32],
+    rows: Rows<u32>,
 ) {
-    let (mut sums, mut above, mut setbacks) = (CellSums::new(frames), vec![[0, 0]; frames.columns + 1], 0);
-    for (row, keys) in (first_row..).zip(keys.chunks_mut(frames.columns)) {
-        let mut left = [0, 0];
-        for (column, key) in keys.iter_mut().enumerate() {
-            let block = frames.block(column * SIDE, row * SIDE).with_side(SIDE);
-            let guesses = [left, above[column], above[column + 1]];
-            let pruned = if setbacks < PATIENCE || setbacks % PATIENCE == 0 {
-                prune::<SIDE, CELLS>(simd, &block, &mut sums, guesses)
-            } else {
-                None
-            };
-            setbacks = if pruned.is_some() { 0 } else { setbacks + 1 };
-            let best = match pruned {
-                Some(best) => best,
-                None => simd.exhaustive::<SIDE>(&block),
-            };
-            (*key, left, above[column]) = (best.0, best.vector(), best.vector());
-        }
-    }
-}
+    let (mut sums, mut below, mut lists) = (CellSums::new(frames), Outside::NOTHING, [Lists::EMPTY; GROUP]);
+    let mut above = vec![Key::new(0, [0, 0]).0; frames.columns];
+    let (mut group, mut rest, mut resting) = (Vec::with_capacity(GROUP), 0, 0);
+    for (row, keys) in rows {
+        let block = |column: usize| frames.block(column * SIDE, row * SIDE).with_side(SIDE);
+        let [top, bottom] = [block(0).least, block(0).most].map(|vector| block(0).position(vector)[1]);
+        below.set(1, [top % CELL, top % CELL + bottom - top]);
+        sums.cover(
+            top / CELL..(bottom + SIDE) / CELL,
+            #[inline(always)]
+            |pixels, tiles| simd.sum_cells(pixels, tiles),
+        );
+        let next_rows = [(frames.current, (row + 1) * SIDE), (frames.previous, bottom + SIDE + CELL - 1)]
+            .map(|(plane, y)| plane.data.as_ptr().wrapping_add(y * plane.stride));
 
-/// The best vector, unless so many survive that the exhaustive search is quicker.
-#[inline(always)]
-fn prune<const SIDE: usize, const CELLS: usize>(
-    simd: impl Vectors + Bounds,
-    block: &Block,
-    sums: &mut CellSums,
-    guesses: [[i32; 2]; 3],
-) -> Option<Key> {
-    let own = &Packed::of::<SIDE>(block);
-    let mut best = Key::new(simd.sad::<SIDE>(own, block, [0, 0]), [0, 0]);
-    if best.sad() == 0 {
-        return Some(best);
-    }
-    for (index, guess) in guesses.into_iter().enumerate() {
-        if guess != [0, 0] && !guesses[..index].contains(&guess) && block.allows(guess) {
-            best = best.min(Key::new(simd.sad::<SIDE>(own, block, guess), guess));
-        }
-    }
-    if best.sad() > MAX_LIMIT {
-        return None;
-    }
-
-    let ([left, top], [right, bottom]) = (block.position(block.least), block.position(block.most));
-    let candidates = ((right - left + 1) * (bottom - top + 1)) as u32;
-    sums.cover(
-        top / CELL,
-        (bottom + SIDE) / CELL - 1,
-        #[inline(always)]
-        |pixels, row| simd.sum_cells(pixels, row),
-    );
-    let cells = simd.cells::<SIDE, CELLS>(own);
-    // Eight tiles each way are all there are, up to a range of 24.
-    for first_row in (top / CELL..bottom / CELL + 1).step_by(8) {
-        for first_column in (left / CELL..right / CELL + 1).step_by(8) {
-            // The zero vector wins every tie.
-            let (limit, mut tiles) = ((best.sad() - u32::from(best.vector() == [0, 0])) as u16, 0);
-            for row in (first_row..(bottom / CELL + 1).min(first_row + 8)).rev() {
-                tiles =
-                    (tiles << 8) | u64::from(simd.near_ranges(cells, sums.ranges(first_column, row), limit));
-            }
-            tiles &= between(first_column, [0, right / CELL], 1) * EACH_ROW;
-
-            // Survivors are listed first and tried afterwards, since listing needs no branch.
-            let (mut listed, mut busy, mut survivors) = ([0; 64], 0, 0);
-            for at in set_bits(tiles) {
-                let (column, row) = (first_column + at % 8, first_row + at / 8);
-                let allowed = (between(column * CELL, [left, right], 1) * EACH_ROW)
-                    & between(row * CELL, [top, bottom], 8);
-                listed[at] = allowed & simd.near_sums(cells, sums.tiles(column, row), limit);
-                busy |= u64::from(listed[at] != 0) << at;
-                survivors += listed[at].count_ones();
-            }
-            // The exhaustive search shares its loads, and gains the more by it the smaller the block.
-            if survivors > if SIDE == 16 { candidates * 3 / 4 } else { candidates / 3 } {
-                return None;
-            }
-            for at in set_bits(busy) {
-                let (column, row, mut bits) = (first_column + at % 8, first_row + at / 8, listed[at]);
-                if best.sad() < u32::from(limit) {
-                    bits &= simd.near_sums(cells, sums.tiles(column, row), best.sad() as u16);
+        let mut columns = 0..keys.len();
+        while !columns.is_empty() {
+            group.clear();
+            let mut unpruned = 0;
+            while group.len() < GROUP
+                && let Some(column) = columns.next()
+            {
+                // The next row of blocks reads too many rows at once for the processor to foresee.
+                for line in (0..SIDE * SIDE).step_by(64) {
+                    next_rows
+                        .iter()
+                        .for_each(|rows| prefetch(rows.wrapping_add(column * SIDE * SIDE + line)));
                 }
-                let corner = [(column * CELL) as i32 - block.x as i32, (row * CELL) as i32 - block.y as i32];
-                best = simd.best_of::<SIDE>(own, block, corner, bits, best);
+                let started = if resting > 0 {
+                    resting -= 1;
+                    Break(Key::NONE)
+                } else {
+                    Search::<SIDE, CELLS>::start(
+                        simd,
+                        &block(column),
+                        Key(above[column]).vector(),
+                        &mut lists[group.len()],
+                    )
+                };
+                match started {
+                    Continue(search) => group.push((column, search)),
+                    Break(key) => keys[column] = key.0,
+                }
+            }
+            for ((_, search), lists) in group.iter_mut().zip(&mut lists) {
+                search.list_tiles(simd, &sums, lists);
+            }
+            for ((_, search), lists) in group.iter_mut().zip(&mut lists) {
+                search.bound_stacks(simd, &sums, &below, lists);
+            }
+            for ((_, search), lists) in group.iter_mut().zip(&mut lists) {
+                search.try_likeliest(simd, lists);
+            }
+            for ((_, search), lists) in group.iter_mut().zip(&mut lists) {
+                search.list_stacks(simd, lists);
+            }
+            for ((column, search), lists) in group.iter().zip(&lists) {
+                let best = search.finish(simd, lists);
+                unpruned += usize::from(best == Key::NONE);
+                keys[*column] = best.0;
+            }
+            if unpruned == GROUP {
+                (resting, rest) = (rest, (2 * rest + 1).min(LONGEST_REST));
+            } else if unpruned < group.len() {
+                rest = 0;
             }
         }
+        for (column, key) in keys.iter_mut().enumerate().filter(|(_, key)| **key == Key::NONE.0) {
+            *key = simd.exhaustive::<SIDE>(&block(column)).0;
+        }
+        above.copy_from_slice(keys);
     }
-    Some(best)
-}
-
-/// Of the eight places from `first`, `bits` bits for each that is from `least` to `most`.
-#[inline(always)]
-fn between(first: usize, [least, most]: [usize; 2], bits: usize) -> u64 {
-    (u64::MAX << (bits * least.saturating_sub(first))) & (u64::MAX >> (64 - bits * (most + 1 - first).min(8)))
 }

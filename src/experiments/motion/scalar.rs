@@ -32,9 +32,9 @@ fn search(
     sad: impl Fn(&Block, [i32; 2]) -> u32 + Sync,
 ) -> Result<()> {
     let frames = Frames::of(job)?;
-    frames.search(cpu, outputs, |first_row, keys| {
+    frames.search(cpu, outputs, |rows| {
         with_isa!(cpu.isa, {
-            for (block, key) in frames.band(first_row, keys) {
+            for (block, key) in frames.blocks(rows) {
                 *key = block.try_all(|vector| sad(&block, vector)).0;
             }
         });

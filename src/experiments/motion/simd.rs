@@ -1,7 +1,9 @@
 //! The exhaustive search, and what each instruction set provides for all the fast searches.
 
 use super::block::{Block, Frames, Key};
-use crate::cpu::{Cpu, Portable, set_bits, with_isa};
+use super::places::Place;
+use super::window::{STACK, Window};
+use crate::cpu::{Cpu, Portable, with_isa};
 use crate::data::{Job, Outputs};
 use crate::error::Result;
 
@@ -13,12 +15,9 @@ pub struct Packed(pub [u8; 256]);
 
 impl Packed {
     #[inline(always)]
-    pub fn of<const SIDE: usize>(block: &Block) -> Self {
+    pub fn of<const SIDE: usize>(simd: impl Vectors, block: &Block) -> Self {
         let mut packed = Self([0; 256]);
-        let pixels = &block.current[..(SIDE - 1) * block.stride + SIDE];
-        for (place, out) in packed.0.chunks_exact_mut(SIDE).take(SIDE).enumerate() {
-            out.copy_from_slice(&pixels[Self::row_at::<SIDE>(place) * block.stride..][..SIDE]);
-        }
+        simd.pack::<SIDE>(block, &mut packed);
         packed
     }
 
@@ -30,27 +29,44 @@ impl Packed {
 
 /// `SIDE` is the block's side, 8 or 16.
 pub trait Vectors: Copy {
-    fn sad<const SIDE: usize>(self, own: &Packed, block: &Block, vector: [i32; 2]) -> u32;
+    #[inline(always)]
+    fn pack<const SIDE: usize>(self, block: &Block, out: &mut Packed) {
+        for (place, out) in out.0.chunks_exact_mut(SIDE).take(SIDE).enumerate() {
+            out.copy_from_slice(&block.current[Packed::row_at::<SIDE>(place) * block.stride..][..SIDE]);
+        }
+    }
+
+    /// Against the block whose corner is the start of `previous`.
+    fn sad<const SIDE: usize>(self, own: &Packed, previous: &[u8], stride: usize) -> u32;
+
+    #[inline(always)]
+    fn key<const SIDE: usize>(self, own: &Packed, block: &Block, vector: [i32; 2]) -> Key {
+        Key::new(self.sad::<SIDE>(own, block.moved(vector), block.stride), vector)
+    }
 
     #[inline(always)]
     fn exhaustive<const SIDE: usize>(self, block: &Block) -> Key {
-        let own = Packed::of::<SIDE>(block);
-        block.try_all(|vector| self.sad::<SIDE>(&own, block, vector))
+        let own = Packed::of::<SIDE>(self, block);
+        block.try_all(|vector| self.sad::<SIDE>(&own, block.moved(vector), block.stride))
     }
 
-    /// Tries the vectors that `bits` picks from the eight rows of eight that start at `corner`.
+    /// The best of `best` and the vectors of these stacks.
     #[inline(always)]
     fn best_of<const SIDE: usize>(
         self,
         own: &Packed,
-        block: &Block,
-        corner: [i32; 2],
-        bits: u64,
+        window: &Window<SIDE>,
+        stacks: &[Place],
         mut best: Key,
     ) -> Key {
-        for at in set_bits(bits) {
-            let vector = [corner[0] + at as i32 % 8, corner[1] + at as i32 / 8];
-            best = best.min(Key::new(self.sad::<SIDE>(own, block, vector), vector));
+        let ((pixels, stride), [x_parts, y_parts]) = (window.pixels(), window.key_parts());
+        for &stack in stacks {
+            let [x, y] = window.fit(stack);
+            let pixels = &pixels[y * stride + x..][..(SIDE + STACK - 2) * stride + SIDE];
+            for (down, y_part) in y_parts[y..][..STACK].iter().enumerate() {
+                let sad = self.sad::<SIDE>(own, &pixels[down * stride..], stride);
+                best = best.min(Key((sad << Key::SAD_SHIFT) + x_parts[x] + y_part));
+            }
         }
         best
     }
@@ -58,16 +74,21 @@ pub trait Vectors: Copy {
 
 impl Vectors for Portable {
     #[inline(always)]
-    fn sad<const SIDE: usize>(self, _: &Packed, block: &Block, vector: [i32; 2]) -> u32 {
-        block.with_side(SIDE).plain_sad(vector)
+    fn sad<const SIDE: usize>(self, own: &Packed, previous: &[u8], stride: usize) -> u32 {
+        let mut sum = 0;
+        for (place, own) in own.0.as_chunks::<SIDE>().0[..SIDE].iter().enumerate() {
+            let row = &previous[Packed::row_at::<SIDE>(place) * stride..][..SIDE];
+            sum += own.iter().zip(row).map(|(a, &b)| u32::from(a.abs_diff(b))).sum::<u32>();
+        }
+        sum
     }
 }
 
 pub fn run(job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
     let frames = Frames::of(job)?;
-    frames.search(cpu, outputs, |first_row, keys| {
+    frames.search(cpu, outputs, |rows| {
         with_isa!(cpu.isa, |simd| {
-            for (block, key) in frames.band(first_row, keys) {
+            for (block, key) in frames.blocks(rows) {
                 *key = if frames.side == 8 {
                     simd.exhaustive::<8>(&block).0
                 } else {

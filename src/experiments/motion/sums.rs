@@ -1,5 +1,7 @@
 //! The sum of the 8×8 cell at every pixel of the previous frame, kept in tiles of 8×8 positions.
 
+use std::ops::Range;
+
 use bytemuck::{Pod, Zeroable};
 
 use super::block::Frames;
@@ -13,6 +15,15 @@ const SPARE: usize = 2 * CELL;
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
 pub struct Tile(pub [[u16; CELL]; CELL]);
+
+impl Tile {
+    /// Each row of the upper half is followed by the same row of the lower half, so that a stack's four
+    /// sums are in the same lane of four vectors.
+    #[inline(always)]
+    pub const fn place_of(row: usize) -> usize {
+        row % 4 * 2 + row / 4
+    }
+}
 
 /// One row of tiles, and each tile's least and greatest sum.
 pub struct TileRow<'a> {
@@ -28,13 +39,14 @@ pub struct CellSums<'a> {
     lows: Vec<u16>,
     highs: Vec<u16>,
     pitch: usize,
-    ring_mask: usize,
-    next_row: usize,
+    /// Where in the ring each covered row starts.
+    starts: [usize; 16],
+    covered: Range<usize>,
 }
 
 impl<'a> CellSums<'a> {
     pub fn new(frames: &Frames<'a>) -> Self {
-        let rows = (2 * (frames.range as usize).div_ceil(CELL) + frames.side / CELL).next_power_of_two();
+        let rows = 2 * (frames.range as usize).div_ceil(CELL) + frames.side / CELL;
         // An odd pitch spreads the rows over the cache's sets.
         let pitch = (frames.previous.width / CELL + SPARE) | 1;
         let [lows, highs] = [(); 2].map(|()| vec![0; rows * pitch]);
@@ -44,33 +56,36 @@ impl<'a> CellSums<'a> {
             lows,
             highs,
             pitch,
-            ring_mask: rows - 1,
-            next_row: 0,
+            starts: [0; 16],
+            covered: 0..0,
         }
     }
 
-    /// Has `fill` make these rows of tiles from the rows of pixels that their cells cover. Neither end
-    /// may be less than it was in the last call.
+    /// Has `fill` make those of these rows of tiles that the last call did not, from the rows of pixels
+    /// that their cells cover. The other methods count rows from the first of these.
     #[inline(always)]
-    pub fn cover(&mut self, first: usize, last: usize, fill: impl Fn(&[&[u8]; 2 * CELL - 1], TileRow)) {
-        let image = self.image;
-        for row in self.next_row.max(first)..last + 1 {
+    pub fn cover(&mut self, rows: Range<usize>, fill: impl Fn(&[&[u8]; 2 * CELL - 1], TileRow)) {
+        let (image, kept) = (self.image, std::mem::replace(&mut self.covered, rows.clone()));
+        for (index, row) in rows.enumerate() {
+            self.starts[index] = row * self.pitch % self.tiles.len();
+            if kept.contains(&row) {
+                continue;
+            }
             // Cells that hang over the frame's edge are no candidate's; they only widen the ranges.
             let pixels = std::array::from_fn(|down| {
                 &image.data[(row * CELL + down).min(image.height - 1) * image.stride..]
                     [..image.width + 6 * CELL]
             });
-            let at = self.index(0, row)..self.index(0, row) + (image.width / CELL).next_multiple_of(2);
+            let at = self.starts[index]..self.starts[index] + (image.width / CELL).next_multiple_of(2);
             let (tiles, lows, highs) =
                 (&mut self.tiles[at.clone()], &mut self.lows[at.clone()], &mut self.highs[at]);
             fill(&pixels, TileRow { tiles, lows, highs });
-            self.next_row = row + 1;
         }
     }
 
     #[inline(always)]
     fn index(&self, column: usize, row: usize) -> usize {
-        (row & self.ring_mask) * self.pitch + column
+        self.starts[row % 16] + column
     }
 
     /// For each cell of the blocks whose corners are in this tile, the tile that it is in.

@@ -1,0 +1,178 @@
+//! The steps that rule out a block's vectors. A SAD is at least the sum of the differences between
+//! the sums of the two blocks' 8×8 cells, so most are ruled out without touching a pixel.
+
+use std::ops::ControlFlow::{self, Break, Continue};
+
+use super::block::{Block, Key};
+use super::bounds::{Bounds, Lanes, STACKS};
+use super::places::{Place, list};
+use super::simd::{Packed, Vectors};
+use super::sums::{CELL, CellSums, Tile};
+use super::window::{STACK, Window};
+
+/// The most tiles that a window touches each way.
+const MOST_TILES: usize = 2 * super::MAX_RANGE as usize / CELL + 1;
+const ALL_TILES: usize = MOST_TILES * MOST_TILES;
+
+/// For each tile along one axis, all ones in the lanes that lie outside a window.
+#[derive(Clone, Copy)]
+pub struct Outside {
+    span: [usize; 2],
+    tiles: [Tile; MOST_TILES],
+}
+
+impl Outside {
+    pub const NOTHING: Self = Self { span: [0, usize::MAX], tiles: [Tile([[0; CELL]; CELL]); MOST_TILES] };
+
+    /// Only windows at the frame's edge differ from the one before.
+    #[inline(always)]
+    pub fn set(&mut self, axis: usize, span: [usize; 2]) {
+        if self.span != span {
+            self.redraw(axis, span);
+        }
+    }
+
+    #[cold]
+    fn redraw(&mut self, axis: usize, span @ [first, last]: [usize; 2]) {
+        self.span = span;
+        for (start, Tile(lanes)) in (0..=last).step_by(CELL).zip(&mut self.tiles) {
+            let masks =
+                std::array::from_fn(|at| if (first..=last).contains(&(start + at)) { 0 } else { u16::MAX });
+            for (row, &mask) in masks.iter().enumerate() {
+                lanes[Tile::place_of(row)] = if axis == 0 { masks } else { [mask; CELL] };
+            }
+        }
+    }
+}
+
+/// What the steps pass on to each other, kept from block to block so that it need not be cleared.
+#[derive(Clone, Copy)]
+pub struct Lists {
+    own: Packed,
+    outside: Outside,
+    tiles: [Place; ALL_TILES + 8],
+    /// For each listed tile, the least bound in each of its stacks.
+    bounds: [Lanes; ALL_TILES],
+    stacks: [Place; ALL_TILES * STACKS + 8],
+}
+
+impl Lists {
+    pub const EMPTY: Self = Self {
+        own: Packed([0; 256]),
+        outside: Outside::NOTHING,
+        tiles: [Place::new(0, 0); _],
+        bounds: [Lanes([0; STACKS]); _],
+        stacks: [Place::new(0, 0); _],
+    };
+}
+
+/// One block's search. `CELLS` is 1 for a side of 8, and 4 for 16.
+#[derive(Clone, Copy)]
+pub struct Search<'a, const SIDE: usize, const CELLS: usize> {
+    window: Window<'a, SIDE>,
+    cells: [u16; CELLS],
+    best: Key,
+    /// How many tiles or stacks the last step left.
+    listed: usize,
+    likeliest: usize,
+}
+
+impl<'a, const SIDE: usize, const CELLS: usize> Search<'a, SIDE, CELLS> {
+    /// Tries standing still, and `guess`. Breaks off with the answer if the block has not changed, and with
+    /// [`Key::NONE`] if its window is too low to prune.
+    #[inline(always)]
+    pub fn start(
+        simd: impl Vectors + Bounds,
+        block: &Block<'a>,
+        guess: [i32; 2],
+        lists: &mut Lists,
+    ) -> ControlFlow<Key, Self> {
+        simd.pack::<SIDE>(block, &mut lists.own);
+        let still = simd.key::<SIDE>(&lists.own, block, [0, 0]);
+        if still.sad() == 0 {
+            return Break(still);
+        }
+        let Some(window) = Window::of(block) else { return Break(Key::NONE) };
+        lists.outside.set(0, window.span(0));
+        let best = still.min(simd.key::<SIDE>(&lists.own, block, block.nearest_allowed(guess)));
+        Continue(Self { window, cells: simd.cells::<SIDE, CELLS>(&lists.own), best, listed: 0, likeliest: 0 })
+    }
+
+    /// The greatest SAD that could still win. The zero vector wins every tie.
+    #[inline(always)]
+    fn limit(&self) -> u16 {
+        let sad = self.best.sad();
+        (sad - u32::from(self.best == Key::new(sad, [0, 0]))) as u16
+    }
+
+    /// Rules out whole tiles, by the range of their sums.
+    #[inline(always)]
+    pub fn list_tiles(&mut self, simd: impl Bounds, sums: &CellSums, lists: &mut Lists) {
+        let (limit, mut listed) = (self.limit(), 0);
+        let (cells, first) = (self.cells, self.window.first_tile());
+        let [columns, rows] = [0, 1].map(|axis| self.window.span(axis)[1] / CELL + 1);
+        for column in (0..columns).step_by(8) {
+            let inside = u8::MAX >> (8 - (columns - column).min(8));
+            for row in 0..rows {
+                let near = simd.near_ranges(cells, sums.ranges(first + column, row), limit);
+                listed += list(
+                    near & inside,
+                    Place::new(column * CELL, row * CELL),
+                    CELL,
+                    &mut lists.tiles[listed..],
+                );
+            }
+        }
+        self.listed = listed;
+    }
+
+    /// Works out the bound of every vector in the tiles that are left.
+    #[inline(always)]
+    pub fn bound_stacks(&mut self, simd: impl Bounds, sums: &CellSums, below: &Outside, lists: &mut Lists) {
+        let (cells, first) = (self.cells, self.window.first_tile());
+        let mut least = [Lanes([u16::MAX; STACKS]), Lanes([0; STACKS])];
+        for (index, (tile, bounds)) in lists.tiles[..self.listed].iter().zip(&mut lists.bounds).enumerate() {
+            let (column, row) = (tile.x() / CELL, tile.y() / CELL);
+            let outside = [&lists.outside.tiles[column], &below.tiles[row]];
+            *bounds = simd.stack_bounds(cells, sums.tiles(first + column, row), outside);
+            simd.keep_least(&mut least, bounds, index as u16);
+        }
+        let [Lanes(bounds), Lanes(tiles)] = least;
+        let mut keys = [0; STACKS];
+        for (lane, key) in keys.iter_mut().enumerate() {
+            *key = (u32::from(bounds[lane]) << 16) | u32::from(tiles[lane] * STACKS as u16 + lane as u16);
+        }
+        self.likeliest = usize::from(keys.into_iter().fold(u32::MAX, u32::min) as u16);
+    }
+
+    /// The stack with the least bound usually holds the answer, which then rules out far more than a guess.
+    #[inline(always)]
+    pub fn try_likeliest(&mut self, simd: impl Vectors, lists: &mut Lists) {
+        let (tile, lane) = (self.likeliest / STACKS, self.likeliest % STACKS);
+        let stack = lists.tiles[tile].plus(Place::new(lane % CELL, lane / CELL * STACK));
+        self.best = simd.best_of(&lists.own, &self.window, &[stack], self.best);
+        lists.bounds[tile].0[lane] = u16::MAX;
+    }
+
+    #[inline(always)]
+    pub fn list_stacks(&mut self, simd: impl Bounds, lists: &mut Lists) {
+        let (limit, mut listed) = (self.limit(), 0);
+        for (&tile, bounds) in lists.tiles[..self.listed].iter().zip(&lists.bounds) {
+            let [upper, lower] = simd.at_most(bounds, limit);
+            listed += list(upper, tile, 1, &mut lists.stacks[listed..]);
+            listed += list(lower, tile.plus(Place::new(0, STACK)), 1, &mut lists.stacks[listed..]);
+        }
+        self.listed = listed;
+    }
+
+    /// The best vector, or [`Key::NONE`] if so many are left that the exhaustive search is quicker. That
+    /// takes three fifths of the time for a vector, but has lanes idle in a narrow window.
+    #[inline(always)]
+    pub fn finish(&self, simd: impl Vectors, lists: &Lists) -> Key {
+        let [columns, rows] = self.window.key_parts().map(<[u32]>::len);
+        if 5 * self.listed * STACK > 3 * columns.max(2 * columns.min(SIDE)) * rows {
+            return Key::NONE;
+        }
+        simd.best_of(&lists.own, &self.window, &lists.stacks[..self.listed], self.best)
+    }
+}
