@@ -92,7 +92,7 @@ impl<'a> Heat<'a> {
             inference.extend(frame.mask.map(|mask| mask.inference_ms));
             (self.race.width, self.race.height, self.race.frames) =
                 (task.job.size.width, task.job.size.height, [*frames.start(), index]);
-            (self.race.params, self.race.source) = (task.job.params.clone(), setup.source.to_string());
+            (self.race.params, self.race.source) = (task.job.params.clone(), setup.origin(self.experiment));
             self.race_on(engine, &task, budget, &mut |share, text| {
                 progress((done as f32 + share) / count as f32, text)
             })?;

@@ -9,6 +9,7 @@ use crate::data::{Params, Size};
 use crate::gpu::GpuChoice;
 use crate::segment::{InputRange, ModelChoice};
 use crate::source::Source;
+use crate::variant::Experiment;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -81,6 +82,14 @@ impl Setup {
         flags.extend(self.inputs.iter().map(|(name, file)| format!("--input={name}={}", file.display())));
         flags.extend(switches.into_iter().filter(|(_, on)| *on).map(|(name, _)| format!("--{name}")));
         flags
+    }
+
+    /// Where the experiment's inputs come from: the user's arrays, and the source if any input is left to it.
+    pub(crate) fn origin(&self, experiment: &Experiment) -> String {
+        let uses_source = experiment.inputs.iter().any(|input| !self.inputs.contains_key(&input.name));
+        let source = (uses_source || self.inputs.is_empty()).then(|| self.source.to_string());
+        let arrays = self.inputs.iter().map(|(name, file)| format!("{name}={}", file.display()));
+        source.into_iter().chain(arrays).collect::<Vec<_>>().join(", ")
     }
 
     /// A line for a POSIX shell: `kernelscope`, the `leading` words, and this set-up's flags.

@@ -39,6 +39,26 @@ fn results_come_in_the_order_asked_with_the_public_fields() {
 }
 
 #[test]
+fn a_result_names_the_arrays_that_it_ran_on() {
+    let sandbox = Sandbox::new();
+    sandbox.expect("run motion --variant cpu-simd --size 32x32 --out a", 0, "");
+    let source = |inputs: &str| {
+        sandbox.expect(
+            &format!("bench motion --variants cpu-simd --seconds 0.05 --json r.json {inputs}"),
+            0,
+            "",
+        );
+        sandbox.json("r.json")["races"][0]["source"].clone()
+    };
+    assert_eq!(source("--size 32x32"), "scene:subject");
+    assert_eq!(source("--input current=a/previous.npy"), "scene:subject, current=a/previous.npy");
+    assert_eq!(
+        source("--input current=a/current.npy --input previous=a/previous.npy"),
+        "current=a/current.npy, previous=a/previous.npy"
+    );
+}
+
+#[test]
 fn a_gpu_result_has_its_transfers_and_its_labels() {
     if has_gpu() {
         let sandbox = Sandbox::new();

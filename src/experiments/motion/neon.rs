@@ -39,7 +39,7 @@ impl Bounds for Neon {
         tiles: [&Tile; CELLS],
         [columns, rows]: [&Tile; 2],
     ) -> Lanes {
-        // SAFETY: `self` proves NEON, and each load is of an array of eight.
+        // SAFETY: `self` proves NEON, and each load and store is of an array of eight.
         unsafe {
             let mut least = [vdupq_n_u16(u16::MAX); 2];
             for (place, outside) in rows.0.iter().enumerate() {
@@ -49,7 +49,11 @@ impl Bounds for Neon {
                 least[place % 2] =
                     vminq_u16(least[place % 2], vorrq_u16(bounds, vld1q_u16(outside.as_ptr())));
             }
-            bytemuck::cast(least.map(|least| vorrq_u16(least, vld1q_u16(columns.0[0].as_ptr()))))
+            let mut lanes = Lanes([0; _]);
+            for (half, least) in lanes.0.as_chunks_mut::<8>().0.iter_mut().zip(least) {
+                vst1q_u16(half.as_mut_ptr(), vorrq_u16(least, vld1q_u16(columns.0[0].as_ptr())));
+            }
+            lanes
         }
     }
 
