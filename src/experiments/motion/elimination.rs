@@ -49,7 +49,7 @@ impl Outside {
 #[derive(Clone, Copy)]
 pub struct Lists {
     own: Packed,
-    outside: Outside,
+    outside_columns: Outside,
     tiles: [Place; ALL_TILES + 8],
     /// For each listed tile, the least bound in each of its stacks.
     bounds: [Lanes; ALL_TILES],
@@ -59,7 +59,7 @@ pub struct Lists {
 impl Lists {
     pub const EMPTY: Self = Self {
         own: Packed([0; 256]),
-        outside: Outside::NOTHING,
+        outside_columns: Outside::NOTHING,
         tiles: [Place::new(0, 0); _],
         bounds: [Lanes([0; STACKS]); _],
         stacks: [Place::new(0, 0); _],
@@ -93,7 +93,7 @@ impl<'a, const SIDE: usize, const CELLS: usize> Search<'a, SIDE, CELLS> {
             return Break(still);
         }
         let Some(window) = Window::of(block) else { return Break(Key::NONE) };
-        lists.outside.set(0, window.span(0));
+        lists.outside_columns.set(0, window.span(0));
         let best = still.min(simd.key::<SIDE>(&lists.own, block, block.nearest_allowed(guess)));
         Continue(Self { window, cells: simd.cells::<SIDE, CELLS>(&lists.own), best, listed: 0, likeliest: 0 })
     }
@@ -128,12 +128,18 @@ impl<'a, const SIDE: usize, const CELLS: usize> Search<'a, SIDE, CELLS> {
 
     /// Works out the bound of every vector in the tiles that are left.
     #[inline(always)]
-    pub fn bound_stacks(&mut self, simd: impl Bounds, sums: &CellSums, below: &Outside, lists: &mut Lists) {
+    pub fn bound_stacks(
+        &mut self,
+        simd: impl Bounds,
+        sums: &CellSums,
+        outside_rows: &Outside,
+        lists: &mut Lists,
+    ) {
         let (cells, first) = (self.cells, self.window.first_tile());
         let mut least = [Lanes([u16::MAX; STACKS]), Lanes([0; STACKS])];
         for (index, (tile, bounds)) in lists.tiles[..self.listed].iter().zip(&mut lists.bounds).enumerate() {
             let (column, row) = (tile.x() / CELL, tile.y() / CELL);
-            let outside = [&lists.outside.tiles[column], &below.tiles[row]];
+            let outside = [&lists.outside_columns.tiles[column], &outside_rows.tiles[row]];
             *bounds = simd.stack_bounds(cells, sums.tiles(first + column, row), outside);
             simd.keep_least(&mut least, bounds, index as u16);
         }

@@ -8,13 +8,11 @@ use super::elimination::{Lists, Outside, Search};
 use super::simd::Vectors;
 use super::sums::{CELL, CellSums};
 use crate::cpu::{Cpu, Rows, prefetch, with_isa};
-use crate::data::{Job, Outputs};
+use crate::data::{Job, Outputs, Plane};
 use crate::error::Result;
 
-/// Blocks that take each step together. A step's loop then has its count long before it starts, and
-/// a mispredicted exit overlaps with the last block's arithmetic.
-const GROUP: usize = 4;
-/// Where the bounds fail whole groups, as on noise, they rest for ever more blocks, up to this many.
+/// Blocks that take each step together, so that one's arithmetic fills the other's waits.
+const GROUP: usize = 2;
 const LONGEST_REST: usize = 128;
 
 pub fn run(job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
@@ -31,76 +29,152 @@ fn search_rows<const SIDE: usize, const CELLS: usize>(
     frames: &Frames,
     rows: Rows<u32>,
 ) {
-    let (mut sums, mut below, mut lists) = (CellSums::new(frames), Outside::NOTHING, [Lists::EMPTY; GROUP]);
+    let (mut sums, mut outside_rows) = (CellSums::new(frames), Outside::NOTHING);
+    let (mut lists, mut group, mut rest) =
+        ([Lists::EMPTY; GROUP], Vec::with_capacity(GROUP), Rest::default());
     let mut above = vec![Key::new(0, [0, 0]).0; frames.columns];
-    let (mut group, mut rest, mut resting) = (Vec::with_capacity(GROUP), 0, 0);
     for (row, keys) in rows {
         let block = |column: usize| frames.block(column * SIDE, row * SIDE).with_side(SIDE);
         let [top, bottom] = [block(0).least, block(0).most].map(|vector| block(0).position(vector)[1]);
-        below.set(1, [top % CELL, top % CELL + bottom - top]);
+        outside_rows.set(1, [top % CELL, top % CELL + bottom - top]);
         sums.cover(
             top / CELL..(bottom + SIDE) / CELL,
             #[inline(always)]
             |pixels, tiles| simd.sum_cells(pixels, tiles),
         );
-        let next_rows = [(frames.current, (row + 1) * SIDE), (frames.previous, bottom + SIDE + CELL - 1)]
-            .map(|(plane, y)| plane.data.as_ptr().wrapping_add(y * plane.stride));
 
-        let mut columns = 0..keys.len();
-        while !columns.is_empty() {
-            group.clear();
-            let mut unpruned = 0;
-            while group.len() < GROUP
-                && let Some(column) = columns.next()
-            {
-                // The next row of blocks reads too many rows at once for the processor to foresee.
-                for line in (0..SIDE * SIDE).step_by(64) {
-                    next_rows
-                        .iter()
-                        .for_each(|rows| prefetch(rows.wrapping_add(column * SIDE * SIDE + line)));
-                }
-                let started = if resting > 0 {
-                    resting -= 1;
-                    Break(Key::NONE)
-                } else {
-                    Search::<SIDE, CELLS>::start(
-                        simd,
-                        &block(column),
-                        Key(above[column]).vector(),
-                        &mut lists[group.len()],
-                    )
-                };
-                match started {
+        keys.fill(Key::NONE.0);
+        for column in 0..keys.len() {
+            prefetch_share::<SIDE>(frames.current, (row + 1) * SIDE, column);
+            prefetch_share::<SIDE>(frames.previous, bottom + SIDE + CELL - 1, column);
+            if !rest.skips() {
+                let guess = Key(above[column]).vector();
+                match Search::<SIDE, CELLS>::start(simd, &block(column), guess, &mut lists[group.len()]) {
                     Continue(search) => group.push((column, search)),
                     Break(key) => keys[column] = key.0,
                 }
             }
-            for ((_, search), lists) in group.iter_mut().zip(&mut lists) {
-                search.list_tiles(simd, &sums, lists);
-            }
-            for ((_, search), lists) in group.iter_mut().zip(&mut lists) {
-                search.bound_stacks(simd, &sums, &below, lists);
-            }
-            for ((_, search), lists) in group.iter_mut().zip(&mut lists) {
-                search.try_likeliest(simd, lists);
-            }
-            for ((_, search), lists) in group.iter_mut().zip(&mut lists) {
-                search.list_stacks(simd, lists);
-            }
-            for ((column, search), lists) in group.iter().zip(&lists) {
-                let best = search.finish(simd, lists);
-                unpruned += usize::from(best == Key::NONE);
-                keys[*column] = best.0;
-            }
-            if unpruned == GROUP {
-                (resting, rest) = (rest, (2 * rest + 1).min(LONGEST_REST));
-            } else if unpruned < group.len() {
-                rest = 0;
+            if group.len() == GROUP || (column + 1 == keys.len() && !group.is_empty()) {
+                eliminate(simd, &sums, &outside_rows, &mut group, &mut lists, keys);
+                rest.note(group.iter().all(|&(column, _)| keys[column] == Key::NONE.0));
+                group.clear();
             }
         }
         for (column, key) in keys.iter_mut().enumerate().filter(|(_, key)| **key == Key::NONE.0) {
             *key = simd.exhaustive::<SIDE>(&block(column)).0;
         }
         above.copy_from_slice(keys);
+    }
+}
+
+/// Takes each search to its end, and puts the answer in its column of `keys`.
+#[inline(always)]
+fn eliminate<const SIDE: usize, const CELLS: usize>(
+    simd: impl Vectors + Bounds,
+    sums: &CellSums,
+    outside_rows: &Outside,
+    group: &mut [(usize, Search<SIDE, CELLS>)],
+    lists: &mut [Lists; GROUP],
+    keys: &mut [u32],
+) {
+    for ((_, search), lists) in group.iter_mut().zip(&mut *lists) {
+        search.list_tiles(simd, sums, lists);
+    }
+    for ((_, search), lists) in group.iter_mut().zip(&mut *lists) {
+        search.bound_stacks(simd, sums, outside_rows, lists);
+    }
+    for ((_, search), lists) in group.iter_mut().zip(&mut *lists) {
+        search.try_likeliest(simd, lists);
+    }
+    for ((_, search), lists) in group.iter_mut().zip(&mut *lists) {
+        search.list_stacks(simd, lists);
+    }
+    for ((column, search), lists) in group.iter().zip(&*lists) {
+        keys[*column] = search.finish(simd, lists).0;
+    }
+}
+
+/// Asks for one block's share of the `SIDE` rows from `y`. They are read side by side, in more streams
+/// than the processor follows by itself.
+#[inline(always)]
+fn prefetch_share<const SIDE: usize>(plane: Plane<u8>, y: usize, column: usize) {
+    for line in (0..SIDE * SIDE).step_by(64) {
+        prefetch(plane.data.as_ptr().wrapping_add(y * plane.stride + column * SIDE * SIDE + line));
+    }
+}
+
+/// Where the bounds keep failing, as on noise, they are left out for ever more blocks.
+#[derive(Default)]
+struct Rest {
+    left: usize,
+    next: usize,
+}
+
+impl Rest {
+    #[inline(always)]
+    fn skips(&mut self) -> bool {
+        let is_resting = self.left > 0;
+        self.left -= usize::from(is_resting);
+        is_resting
+    }
+
+    #[inline(always)]
+    fn note(&mut self, failed: bool) {
+        if failed {
+            (self.left, self.next) = (self.next, (2 * self.next + 1).min(LONGEST_REST));
+        } else {
+            self.next = 0;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+    use super::super::simd::Packed;
+    use super::*;
+    use crate::cpu::{Isa, Portable};
+    use crate::data::{Array, Params, Size};
+
+    #[derive(Clone, Copy)]
+    struct Counting<'a>(&'a AtomicUsize);
+
+    impl Bounds for Counting<'_> {}
+
+    impl Vectors for Counting<'_> {
+        fn sad<const SIDE: usize>(self, own: &Packed, previous: &[u8], stride: usize) -> u32 {
+            self.0.fetch_add(1, Relaxed);
+            Portable.sad::<SIDE>(own, previous, stride)
+        }
+    }
+
+    /// The SADs worked out for a block, on hills that move, under `noisy_rows` of noise.
+    fn sads_per_block(noisy_rows: usize) -> usize {
+        let (size, mut random) = (Size { width: 160, height: 640 }, fastrand::Rng::with_seed(1));
+        let mut hills = |shift: f32| {
+            let height = |x: f32, y: f32| 120.0 + 60.0 * (x / 7.0).sin() + 50.0 * (y / 5.0 + x / 23.0).cos();
+            let pixel = |(x, y)| match y < noisy_rows {
+                true => random.u8(..),
+                false => height(x as f32 + shift, y as f32) as u8 + random.u8(..3),
+            };
+            Array::collect(&size.shape(), size.positions().map(pixel))
+        };
+        let params = Params::default().with("block", 16).with("range", 16);
+        let job = Job::new(size, &params).with("current", hills(5.0)).with("previous", hills(0.0));
+        let (frames, count) = (Frames::of(&job).unwrap(), AtomicUsize::new(0));
+        let mut keys = vec![0; frames.columns * frames.rows];
+        Cpu { isa: Isa::Portable, threads: 1 }.share_rows(&mut keys, frames.columns, |rows| {
+            search_rows::<16, 4>(Counting(&count), &frames, rows);
+        });
+        let searched = frames.corners().map(|(x, y)| Portable.exhaustive::<16>(&frames.block(x, y)).0);
+        assert_eq!(keys, searched.collect::<Vec<_>>());
+        count.into_inner() / keys.len()
+    }
+
+    #[test]
+    fn most_of_the_1089_vectors_are_ruled_out_even_after_a_stretch_of_noise() {
+        let [clear, after_noise] = [0, 32].map(sads_per_block);
+        assert!(clear < 1089 / 20 && after_noise < 1089 / 5, "{clear} and {after_noise}");
     }
 }
