@@ -39,15 +39,21 @@ impl<'a, T> Iterator for Rows<'_, 'a, T> {
 }
 
 impl Cpu {
-    /// Calls `work` once for each thread. Between them they get every row of `out` once.
-    pub(crate) fn share_rows<T: Send>(&self, out: &mut [T], row_len: usize, work: impl Fn(Rows<T>) + Sync) {
-        if out.is_empty() || row_len == 0 {
-            return;
-        }
-        let each = (out.len() / row_len).div_ceil(self.threads);
-        let shares = (0..).step_by(each).zip(out.chunks_mut(each * row_len));
-        let shares: Vec<_> = shares.map(|(first_row, rows)| Share { first_row, rows }).collect();
-        let (count, shares) = (shares.len(), &Mutex::new(shares));
+    /// Calls `work` once for each thread, or for each row if there are fewer. Between them the calls get
+    /// every whole row of `out` once.
+    pub(crate) fn share_rows<T: Send>(
+        &self,
+        mut out: &mut [T],
+        row_len: usize,
+        work: impl Fn(Rows<T>) + Sync,
+    ) {
+        let rows = out.len().checked_div(row_len).unwrap_or(0);
+        let count = self.threads.min(rows);
+        let shares = (0..count).filter_map(|index| {
+            let [first_row, end] = [index, index + 1].map(|index| index * rows / count);
+            Some(Share { first_row, rows: out.split_off_mut(..(end - first_row) * row_len)? })
+        });
+        let shares = &Mutex::new(shares.collect());
         let work = |own| work(Rows { shares, own, row_len });
         match count {
             1 => work(0),
@@ -63,7 +69,7 @@ mod tests {
 
     #[test]
     fn every_row_is_given_out_once_with_its_number() {
-        for (threads, rows) in [(1, 5), (2, 1), (3, 67), (16, 9)] {
+        for (threads, rows) in [(1, 5), (2, 0), (2, 1), (16, 67), (16, 9)] {
             let mut out = vec![0; 3 * rows];
             Cpu { isa: Isa::Portable, threads }.share_rows(&mut out, 3, |rows| {
                 rows.for_each(|(number, row)| row.iter_mut().for_each(|value| *value += number + 1));

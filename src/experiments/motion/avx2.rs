@@ -83,9 +83,15 @@ impl Vectors for Avx2 {
     fn exhaustive<const SIDE: usize>(self, block: &Block) -> Key {
         exhaustive_avx2::search::<SIDE>(self, block)
     }
+
+    /// It shares more loads, but has lanes idle in a window under 32 wide.
+    #[inline(always)]
+    fn exhaustive_cost(self, [columns, rows]: [usize; 2]) -> usize {
+        columns.max(2 * columns.min(16)) * rows * 3 / 5
+    }
 }
 
-/// For each row of `DEPTH` blocks one below the other, the vector that a [`Packed`] starts there.
+/// For each row of `DEPTH` blocks one below the other, 32 bytes in [`Packed`]'s order from that row on.
 ///
 /// # Safety
 /// Needs AVX2, and `SIDE` bytes in each of the `SIDE + DEPTH − 1` rows from `pixels`.
@@ -93,10 +99,10 @@ impl Vectors for Avx2 {
 unsafe fn packed_rows<const SIDE: usize, const DEPTH: usize>(
     mut pixels: *const u8,
     stride: usize,
-) -> [__m256i; 7 + STACK] {
+) -> [__m256i; 16 / 2 + STACK - 1] {
     // SAFETY: the caller vouches for the rows.
     unsafe {
-        let (mut rows, mut above) = ([_mm256_setzero_si256(); 7 + STACK], _mm_setzero_si128());
+        let (mut rows, mut above) = ([_mm256_setzero_si256(); 16 / 2 + STACK - 1], _mm_setzero_si128());
         for row in 0..SIDE / 2 + DEPTH - 1 {
             let upper = next_row(&mut pixels, stride);
             let lower = upper.add(SIDE / 2 * stride);
@@ -118,13 +124,13 @@ unsafe fn packed_rows<const SIDE: usize, const DEPTH: usize>(
 #[expect(clippy::pointers_in_nomem_asm_block, reason = "the assembly is a comment")]
 pub fn next_row(row: &mut *const u8, stride: usize) -> *const u8 {
     let (this, mut next) = (*row, row.wrapping_add(stride));
-    // SAFETY: the assembly is a comment: it touches no memory, no flag and no register.
+    // SAFETY: the assembly is a comment, so `next` comes back unchanged.
     unsafe { std::arch::asm!("/* {0} */", inout(reg) next, options(pure, nomem, nostack, preserves_flags)) };
     *row = next;
     this
 }
 
-/// Four results of the SAD instruction in one vector of sixteen-bit lanes. Packing does the work of
+/// Four results of the SAD instruction in one register of sixteen-bit lanes. Packing does the work of
 /// three additions, and on other ports than the SADs'.
 #[target_feature(enable = "avx2")]
 #[inline]

@@ -143,12 +143,6 @@ pub struct Block<'a> {
 }
 
 impl<'a> Block<'a> {
-    /// Restates the side as a constant, so that loops over it unroll.
-    #[inline(always)]
-    pub fn with_side(self, side: usize) -> Self {
-        Self { side, ..self }
-    }
-
     #[inline(always)]
     pub fn allows(&self, [dx, dy]: [i32; 2]) -> bool {
         (self.least[0]..=self.most[0]).contains(&dx) && (self.least[1]..=self.most[1]).contains(&dy)

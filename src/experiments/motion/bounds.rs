@@ -6,12 +6,12 @@ use super::window::STACK;
 use crate::cpu::Portable;
 
 /// The stacks in a tile.
-pub const STACKS: usize = CELL * CELL / STACK;
+pub const STACKS_PER_TILE: usize = CELL * CELL / STACK;
 
 /// A number for each of a tile's stacks: the upper eight, then the lower.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(32))]
-pub struct Lanes(pub [u16; STACKS]);
+pub struct Lanes(pub [u16; STACKS_PER_TILE]);
 
 /// A block of side 8 is one cell, and one of side 16 is four: `CELLS` says which.
 pub trait Bounds: Copy {
@@ -35,7 +35,7 @@ pub trait Bounds: Copy {
                     *sum += u16::from(pixel);
                 }
                 let Some(top) = down.checked_sub(CELL - 1) else { continue };
-                let sums = &mut tile[Tile::place_of(top)];
+                let sums = &mut tile[Tile::slot_of(top)];
                 *sums = [0; CELL];
                 for window in columns.windows(CELL).take(CELL) {
                     sums.iter_mut().zip(window).for_each(|(sum, column)| *sum += column);
@@ -79,8 +79,9 @@ pub trait Bounds: Copy {
         for (own, Tile(sums)) in own.into_iter().zip(tiles) {
             bounds.iter_mut().zip(sums.as_flattened()).for_each(|(bound, sum)| *bound += sum.abs_diff(own));
         }
-        let ([columns, rows], mut least) = (outside.map(|tile| tile.0.as_flattened()), [u16::MAX; STACKS]);
-        for first in (0..CELL * CELL).step_by(STACKS) {
+        let ([columns, rows], mut least) =
+            (outside.map(|tile| tile.0.as_flattened()), [u16::MAX; STACKS_PER_TILE]);
+        for first in (0..CELL * CELL).step_by(STACKS_PER_TILE) {
             for (at, least) in (first..).zip(&mut least) {
                 *least = (*least).min(bounds[at] | columns[at] | rows[at]);
             }
@@ -91,7 +92,7 @@ pub trait Bounds: Copy {
     /// Keeps each lane's least bound so far, and the label that it came with.
     #[inline(always)]
     fn keep_least(self, [least, labels]: &mut [Lanes; 2], bounds: &Lanes, label: u16) {
-        for lane in 0..STACKS {
+        for lane in 0..STACKS_PER_TILE {
             least.0[lane] = least.0[lane].min(bounds.0[lane]);
             labels.0[lane] = if least.0[lane] == bounds.0[lane] { label } else { labels.0[lane] };
         }

@@ -46,8 +46,8 @@ impl Bounds for Avx2 {
                     ahead = _mm256_add_epi16(ahead, _mm256_bsrli_epi128::<4>(ahead));
                     sums = _mm256_add_epi16(sums, _mm256_alignr_epi8::<8>(ahead, sums));
                     _mm256_storeu2_m128i(
-                        second.0[Tile::place_of(row)].as_mut_ptr().cast(),
-                        first.0[Tile::place_of(row)].as_mut_ptr().cast(),
+                        second.0[Tile::slot_of(row)].as_mut_ptr().cast(),
+                        first.0[Tile::slot_of(row)].as_mut_ptr().cast(),
                         sums,
                     );
                     (low, high) = (_mm256_min_epu16(low, sums), _mm256_max_epu16(high, sums));

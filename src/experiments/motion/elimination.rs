@@ -4,7 +4,7 @@
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use super::block::{Block, Key};
-use super::bounds::{Bounds, Lanes, STACKS};
+use super::bounds::{Bounds, Lanes, STACKS_PER_TILE};
 use super::places::{Place, list};
 use super::simd::{Packed, Vectors};
 use super::sums::{CELL, CellSums, Tile};
@@ -39,7 +39,7 @@ impl Outside {
             let masks =
                 std::array::from_fn(|at| if (first..=last).contains(&(start + at)) { 0 } else { u16::MAX });
             for (row, &mask) in masks.iter().enumerate() {
-                lanes[Tile::place_of(row)] = if axis == 0 { masks } else { [mask; CELL] };
+                lanes[Tile::slot_of(row)] = if axis == 0 { masks } else { [mask; CELL] };
             }
         }
     }
@@ -53,7 +53,7 @@ pub struct Lists {
     tiles: [Place; ALL_TILES + 8],
     /// For each listed tile, the least bound in each of its stacks.
     bounds: [Lanes; ALL_TILES],
-    stacks: [Place; ALL_TILES * STACKS + 8],
+    stacks: [Place; ALL_TILES * STACKS_PER_TILE + 8],
 }
 
 impl Lists {
@@ -61,7 +61,7 @@ impl Lists {
         own: Packed([0; 256]),
         outside_columns: Outside::NOTHING,
         tiles: [Place::new(0, 0); _],
-        bounds: [Lanes([0; STACKS]); _],
+        bounds: [Lanes([0; STACKS_PER_TILE]); _],
         stacks: [Place::new(0, 0); _],
     };
 }
@@ -74,12 +74,13 @@ pub struct Search<'a, const SIDE: usize, const CELLS: usize> {
     best: Key,
     /// How many tiles or stacks the last step left.
     listed: usize,
+    /// The stack with the least bound, counting the lanes of the listed tiles.
     likeliest: usize,
 }
 
 impl<'a, const SIDE: usize, const CELLS: usize> Search<'a, SIDE, CELLS> {
     /// Tries standing still, and `guess`. Breaks off with the answer if the block has not changed, and with
-    /// [`Key::NONE`] if its window is too low to prune.
+    /// [`Key::NONE`] if its window has too few rows to prune.
     #[inline(always)]
     pub fn start(
         simd: impl Vectors + Bounds,
@@ -136,7 +137,7 @@ impl<'a, const SIDE: usize, const CELLS: usize> Search<'a, SIDE, CELLS> {
         lists: &mut Lists,
     ) {
         let (cells, first) = (self.cells, self.window.first_tile());
-        let mut least = [Lanes([u16::MAX; STACKS]), Lanes([0; STACKS])];
+        let mut least = [Lanes([u16::MAX; STACKS_PER_TILE]), Lanes([0; STACKS_PER_TILE])];
         for (index, (tile, bounds)) in lists.tiles[..self.listed].iter().zip(&mut lists.bounds).enumerate() {
             let (column, row) = (tile.x() / CELL, tile.y() / CELL);
             let outside = [&lists.outside_columns.tiles[column], &outside_rows.tiles[row]];
@@ -144,17 +145,19 @@ impl<'a, const SIDE: usize, const CELLS: usize> Search<'a, SIDE, CELLS> {
             simd.keep_least(&mut least, bounds, index as u16);
         }
         let [Lanes(bounds), Lanes(tiles)] = least;
-        let mut keys = [0; STACKS];
+        let mut keys = [0; STACKS_PER_TILE];
         for (lane, key) in keys.iter_mut().enumerate() {
-            *key = (u32::from(bounds[lane]) << 16) | u32::from(tiles[lane] * STACKS as u16 + lane as u16);
+            *key = (u32::from(bounds[lane]) << 16)
+                | u32::from(tiles[lane] * STACKS_PER_TILE as u16 + lane as u16);
         }
         self.likeliest = usize::from(keys.into_iter().fold(u32::MAX, u32::min) as u16);
     }
 
     /// The stack with the least bound usually holds the answer, which then rules out far more than a guess.
+    /// If no tile is left this is a stale place, which does no harm once fitted into the window.
     #[inline(always)]
     pub fn try_likeliest(&mut self, simd: impl Vectors, lists: &mut Lists) {
-        let (tile, lane) = (self.likeliest / STACKS, self.likeliest % STACKS);
+        let (tile, lane) = (self.likeliest / STACKS_PER_TILE, self.likeliest % STACKS_PER_TILE);
         let stack = lists.tiles[tile].plus(Place::new(lane % CELL, lane / CELL * STACK));
         self.best = simd.best_of(&lists.own, &self.window, &[stack], self.best);
         lists.bounds[tile].0[lane] = u16::MAX;
@@ -171,12 +174,10 @@ impl<'a, const SIDE: usize, const CELLS: usize> Search<'a, SIDE, CELLS> {
         self.listed = listed;
     }
 
-    /// The best vector, or [`Key::NONE`] if so many are left that the exhaustive search is quicker. That
-    /// takes three fifths of the time for a vector, but has lanes idle in a narrow window.
+    /// The best vector, or [`Key::NONE`] if so many are left that the exhaustive search is quicker.
     #[inline(always)]
     pub fn finish(&self, simd: impl Vectors, lists: &Lists) -> Key {
-        let [columns, rows] = self.window.key_parts().map(<[u32]>::len);
-        if 5 * self.listed * STACK > 3 * columns.max(2 * columns.min(SIDE)) * rows {
+        if self.listed * STACK > simd.exhaustive_cost(self.window.key_parts().map(<[u32]>::len)) {
             return Key::NONE;
         }
         simd.best_of(&lists.own, &self.window, &lists.stacks[..self.listed], self.best)

@@ -18,8 +18,8 @@ pub fn search<const SIDE: usize>(_: Avx2, block: &Block) -> Key {
     let pixels = block.current[..(SIDE - 1) * stride + SIDE].as_ptr();
     let [x_parts, y_parts] = Key::parts_from(block.least);
     let (x_parts, y_parts) = (&x_parts[..columns], &y_parts[..rows]);
-    // SAFETY: the token proves AVX2. Loads start within the window's columns and rows, and the
-    // slice above reaches 32 bytes past the last such start.
+    // SAFETY: the token proves AVX2, and `pixels` holds SIDE bytes of each of SIDE rows. Other loads
+    // start in the window's columns and rows, and `window` holds 32 bytes from the last such start.
     unsafe {
         let mut own = [_mm256_setzero_si256(); SIDE];
         for (row, repeated) in own.iter_mut().enumerate() {
@@ -36,10 +36,10 @@ pub fn search<const SIDE: usize>(_: Avx2, block: &Block) -> Key {
             while row < rows {
                 let (from, y_parts) = (window.add(row * stride + column), &y_parts[row..]);
                 row += match rows - row {
-                    8.. => stack::<SIDE, 8>(&own, from, stride, y_parts, &mut least),
-                    4.. => stack::<SIDE, 4>(&own, from, stride, y_parts, &mut least),
-                    3 => stack::<SIDE, 3>(&own, from, stride, y_parts, &mut least),
-                    _ => stack::<SIDE, 1>(&own, from, stride, y_parts, &mut least),
+                    8.. => try_rows::<SIDE, 8>(&own, from, stride, y_parts, &mut least),
+                    4.. => try_rows::<SIDE, 4>(&own, from, stride, y_parts, &mut least),
+                    3 => try_rows::<SIDE, 3>(&own, from, stride, y_parts, &mut least),
+                    _ => try_rows::<SIDE, 1>(&own, from, stride, y_parts, &mut least),
                 };
             }
             for (index, &least) in least[..16 / SIDE].iter().enumerate() {
@@ -54,13 +54,13 @@ pub fn search<const SIDE: usize>(_: Avx2, block: &Block) -> Key {
 }
 
 /// Tries `DEPTH` rows of candidates, which share the loads of the previous frame, and returns
-/// `DEPTH`. `least` keeps their keys without the x part: all in its first vector at side 16, and
+/// `DEPTH`. `least` keeps their keys without the x part: all in its first register at side 16, and
 /// those of the second and fourth column in its second at side 8.
 ///
 /// # Safety
 /// Needs AVX2, and 32 readable bytes in each of the `SIDE + DEPTH − 1` rows from `previous`.
 #[inline(always)]
-unsafe fn stack<const SIDE: usize, const DEPTH: usize>(
+unsafe fn try_rows<const SIDE: usize, const DEPTH: usize>(
     own: &[__m256i; SIDE],
     mut previous: *const u8,
     stride: usize,
@@ -71,7 +71,7 @@ unsafe fn stack<const SIDE: usize, const DEPTH: usize>(
     // SAFETY: the caller vouches for every row that is read.
     unsafe {
         let zero = _mm256_setzero_si256();
-        let (mut rows, mut fours) = ([zero; 24], [zero; 2]);
+        let (mut rows, mut fours) = ([zero; 16 + 8 - 1], [zero; 2]);
         for row in &mut rows[..DEPTH - 1] {
             *row = _mm256_loadu_si256(next_row(&mut previous, stride).cast());
         }

@@ -12,14 +12,13 @@ impl Vectors for Neon {
     fn sad<const SIDE: usize>(self, own: &Packed, previous: &[u8], stride: usize) -> u32 {
         let length = (SIDE - 1) * stride + SIDE;
         let (current, previous) = (own.0.as_ptr(), previous[..length].as_ptr());
-        // SAFETY: `self` proves NEON, and SIDE bytes from each of SIDE rows are within `length`, or `own`.
+        // SAFETY: `self` proves NEON, `previous` was just sliced to SIDE rows of SIDE bytes, and `own` holds as many.
         unsafe {
             // Two sums, so that one accumulation need not wait for the last.
             let mut sums = [vdupq_n_u16(0); 2];
-            for place in 0..SIDE {
-                let (a, b) =
-                    (current.add(place * SIDE), previous.add(Packed::row_at::<SIDE>(place) * stride));
-                let sum = &mut sums[place % 2];
+            for slot in 0..SIDE {
+                let (a, b) = (current.add(slot * SIDE), previous.add(Packed::row_at::<SIDE>(slot) * stride));
+                let sum = &mut sums[slot % 2];
                 *sum = if SIDE == 16 {
                     vpadalq_u8(*sum, vabdq_u8(vld1q_u8(a), vld1q_u8(b)))
                 } else {
@@ -42,12 +41,11 @@ impl Bounds for Neon {
         // SAFETY: `self` proves NEON, and each load and store is of an array of eight.
         unsafe {
             let mut least = [vdupq_n_u16(u16::MAX); 2];
-            for (place, outside) in rows.0.iter().enumerate() {
+            for (slot, outside) in rows.0.iter().enumerate() {
                 let bounds = own.into_iter().zip(tiles).fold(vdupq_n_u16(0), |bounds, (own, Tile(sums))| {
-                    vabaq_u16(bounds, vdupq_n_u16(own), vld1q_u16(sums[place].as_ptr()))
+                    vabaq_u16(bounds, vdupq_n_u16(own), vld1q_u16(sums[slot].as_ptr()))
                 });
-                least[place % 2] =
-                    vminq_u16(least[place % 2], vorrq_u16(bounds, vld1q_u16(outside.as_ptr())));
+                least[slot % 2] = vminq_u16(least[slot % 2], vorrq_u16(bounds, vld1q_u16(outside.as_ptr())));
             }
             let mut lanes = Lanes([0; _]);
             for (half, least) in lanes.0.as_chunks_mut::<8>().0.iter_mut().zip(least) {

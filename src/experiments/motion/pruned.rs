@@ -13,10 +13,15 @@ use crate::error::Result;
 
 /// Blocks that take each step together, so that one's arithmetic fills the other's waits.
 const GROUP: usize = 2;
-const LONGEST_REST: usize = 128;
+/// Under this, the table of sums costs more than it saves.
+const LEAST_RANGE: i32 = 3;
+const MOST_SKIPPED: usize = 128;
 
 pub fn run(job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
     let frames = Frames::of(job)?;
+    if frames.range < LEAST_RANGE {
+        return super::simd::run(job, cpu, outputs);
+    }
     frames.search(cpu, outputs, |rows| match frames.side {
         8 => with_isa!(cpu.isa, |simd| search_rows::<8, 1>(simd, &frames, rows)),
         _ => with_isa!(cpu.isa, |simd| search_rows::<16, 4>(simd, &frames, rows)),
@@ -30,11 +35,11 @@ fn search_rows<const SIDE: usize, const CELLS: usize>(
     rows: Rows<u32>,
 ) {
     let (mut sums, mut outside_rows) = (CellSums::new(frames), Outside::NOTHING);
-    let (mut lists, mut group, mut rest) =
-        ([Lists::EMPTY; GROUP], Vec::with_capacity(GROUP), Rest::default());
-    let mut above = vec![Key::new(0, [0, 0]).0; frames.columns];
+    let (mut lists, mut group, mut backoff) =
+        ([Lists::EMPTY; GROUP], Vec::with_capacity(GROUP), Backoff::default());
+    let mut last_row = vec![Key::new(0, [0, 0]).0; frames.columns];
     for (row, keys) in rows {
-        let block = |column: usize| frames.block(column * SIDE, row * SIDE).with_side(SIDE);
+        let block = |column: usize| frames.block(column * SIDE, row * SIDE);
         let [top, bottom] = [block(0).least, block(0).most].map(|vector| block(0).position(vector)[1]);
         outside_rows.set(1, [top % CELL, top % CELL + bottom - top]);
         sums.cover(
@@ -47,8 +52,8 @@ fn search_rows<const SIDE: usize, const CELLS: usize>(
         for column in 0..keys.len() {
             prefetch_share::<SIDE>(frames.current, (row + 1) * SIDE, column);
             prefetch_share::<SIDE>(frames.previous, bottom + SIDE + CELL - 1, column);
-            if !rest.skips() {
-                let guess = Key(above[column]).vector();
+            if !backoff.skips() {
+                let guess = Key(last_row[column]).vector();
                 match Search::<SIDE, CELLS>::start(simd, &block(column), guess, &mut lists[group.len()]) {
                     Continue(search) => group.push((column, search)),
                     Break(key) => keys[column] = key.0,
@@ -56,14 +61,14 @@ fn search_rows<const SIDE: usize, const CELLS: usize>(
             }
             if group.len() == GROUP || (column + 1 == keys.len() && !group.is_empty()) {
                 eliminate(simd, &sums, &outside_rows, &mut group, &mut lists, keys);
-                rest.note(group.iter().all(|&(column, _)| keys[column] == Key::NONE.0));
+                backoff.note(group.iter().all(|&(column, _)| keys[column] == Key::NONE.0));
                 group.clear();
             }
         }
         for (column, key) in keys.iter_mut().enumerate().filter(|(_, key)| **key == Key::NONE.0) {
             *key = simd.exhaustive::<SIDE>(&block(column)).0;
         }
-        above.copy_from_slice(keys);
+        last_row.copy_from_slice(keys);
     }
 }
 
@@ -103,25 +108,25 @@ fn prefetch_share<const SIDE: usize>(plane: Plane<u8>, y: usize, column: usize) 
     }
 }
 
-/// Where the bounds keep failing, as on noise, they are left out for ever more blocks.
+/// After each failure in a row, as on noise, twice as many blocks skip the bounds.
 #[derive(Default)]
-struct Rest {
+struct Backoff {
     left: usize,
     next: usize,
 }
 
-impl Rest {
+impl Backoff {
     #[inline(always)]
     fn skips(&mut self) -> bool {
-        let is_resting = self.left > 0;
-        self.left -= usize::from(is_resting);
-        is_resting
+        let skips = self.left > 0;
+        self.left -= usize::from(skips);
+        skips
     }
 
     #[inline(always)]
     fn note(&mut self, failed: bool) {
         if failed {
-            (self.left, self.next) = (self.next, (2 * self.next + 1).min(LONGEST_REST));
+            (self.left, self.next) = (self.next, (2 * self.next + 1).min(MOST_SKIPPED));
         } else {
             self.next = 0;
         }

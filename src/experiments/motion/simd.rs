@@ -22,8 +22,8 @@ impl Packed {
     }
 
     #[inline(always)]
-    pub fn row_at<const SIDE: usize>(place: usize) -> usize {
-        place / 2 + place % 2 * (SIDE / 2)
+    pub fn row_at<const SIDE: usize>(slot: usize) -> usize {
+        slot / 2 + slot % 2 * (SIDE / 2)
     }
 }
 
@@ -31,8 +31,8 @@ impl Packed {
 pub trait Vectors: Copy {
     #[inline(always)]
     fn pack<const SIDE: usize>(self, block: &Block, out: &mut Packed) {
-        for (place, out) in out.0.chunks_exact_mut(SIDE).take(SIDE).enumerate() {
-            out.copy_from_slice(&block.current[Packed::row_at::<SIDE>(place) * block.stride..][..SIDE]);
+        for (slot, out) in out.0.chunks_exact_mut(SIDE).take(SIDE).enumerate() {
+            out.copy_from_slice(&block.current[Packed::row_at::<SIDE>(slot) * block.stride..][..SIDE]);
         }
     }
 
@@ -48,6 +48,12 @@ pub trait Vectors: Copy {
     fn exhaustive<const SIDE: usize>(self, block: &Block) -> Key {
         let own = Packed::of::<SIDE>(self, block);
         block.try_all(|vector| self.sad::<SIDE>(&own, block.moved(vector), block.stride))
+    }
+
+    /// How many vectors `best_of` tries in the time that `exhaustive` takes over a window.
+    #[inline(always)]
+    fn exhaustive_cost(self, [columns, rows]: [usize; 2]) -> usize {
+        columns * rows
     }
 
     /// The best of `best` and the vectors of these stacks.
@@ -76,8 +82,8 @@ impl Vectors for Portable {
     #[inline(always)]
     fn sad<const SIDE: usize>(self, own: &Packed, previous: &[u8], stride: usize) -> u32 {
         let mut sum = 0;
-        for (place, own) in own.0.as_chunks::<SIDE>().0[..SIDE].iter().enumerate() {
-            let row = &previous[Packed::row_at::<SIDE>(place) * stride..][..SIDE];
+        for (slot, own) in own.0.as_chunks::<SIDE>().0[..SIDE].iter().enumerate() {
+            let row = &previous[Packed::row_at::<SIDE>(slot) * stride..][..SIDE];
             sum += own.iter().zip(row).map(|(a, &b)| u32::from(a.abs_diff(b))).sum::<u32>();
         }
         sum

@@ -9,7 +9,9 @@ use crate::data::Plane;
 
 /// The side of a cell and of a tile. As they are equal, a block's cells are in neighbouring tiles.
 pub const CELL: usize = 8;
-/// Spare tiles at the end of a row, so that vectors may run past it.
+/// More rows of tiles than a search covers, and a power of two, so that an index needs no check.
+const MOST_ROWS: usize = 16;
+/// Spare tiles at the end of a row, so that loads may run past it.
 const SPARE: usize = 2 * CELL;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -18,9 +20,9 @@ pub struct Tile(pub [[u16; CELL]; CELL]);
 
 impl Tile {
     /// Each row of the upper half is followed by the same row of the lower half, so that a stack's four
-    /// sums are in the same lane of four vectors.
+    /// sums are in the same lane of four registers.
     #[inline(always)]
-    pub const fn place_of(row: usize) -> usize {
+    pub const fn slot_of(row: usize) -> usize {
         row % 4 * 2 + row / 4
     }
 }
@@ -40,7 +42,7 @@ pub struct CellSums<'a> {
     highs: Vec<u16>,
     pitch: usize,
     /// Where in the ring each covered row starts.
-    starts: [usize; 16],
+    starts: [usize; MOST_ROWS],
     covered: Range<usize>,
 }
 
@@ -56,7 +58,7 @@ impl<'a> CellSums<'a> {
             lows,
             highs,
             pitch,
-            starts: [0; 16],
+            starts: [0; MOST_ROWS],
             covered: 0..0,
         }
     }
@@ -85,7 +87,7 @@ impl<'a> CellSums<'a> {
 
     #[inline(always)]
     fn index(&self, column: usize, row: usize) -> usize {
-        self.starts[row % 16] + column
+        self.starts[row % MOST_ROWS] + column
     }
 
     /// For each cell of the blocks whose corners are in this tile, the tile that it is in.

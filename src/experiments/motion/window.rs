@@ -20,7 +20,7 @@ pub struct Window<'a, const SIDE: usize> {
 }
 
 impl<'a, const SIDE: usize> Window<'a, SIDE> {
-    /// Unless it is too low for a stack.
+    /// `None` if the window has fewer rows than a stack.
     #[inline(always)]
     pub fn of(block: &Block<'a>) -> Option<Self> {
         let ([columns, rows], [x_parts, y_parts]) = (block.extent(), Key::parts_from(block.least));
@@ -39,7 +39,7 @@ impl<'a, const SIDE: usize> Window<'a, SIDE> {
         (self.pixels, self.stride)
     }
 
-    /// Of each column, and of each row.
+    /// The [`Key::x_part`] of each column, and the [`Key::y_part`] of each row.
     #[inline(always)]
     pub fn key_parts(&self) -> [&'static [u32]; 2] {
         self.key_parts
