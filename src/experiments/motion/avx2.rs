@@ -3,7 +3,7 @@
 
 use std::arch::x86_64::*;
 
-use super::block::{Block, Key};
+use super::block::{Block, Frames, Key};
 use super::exhaustive_avx2;
 use super::places::Place;
 use super::simd::{Packed, Vectors};
@@ -80,14 +80,14 @@ impl Vectors for Avx2 {
     }
 
     #[inline(always)]
-    fn exhaustive<const SIDE: usize>(self, block: &Block) -> Key {
-        exhaustive_avx2::search::<SIDE>(self, block)
+    fn exhaustive<const SIDE: usize>(self, frames: &Frames, row: usize, keys: &mut [u32]) {
+        exhaustive_avx2::fill_row::<SIDE>(self, frames, row, keys);
     }
 
-    /// It shares more loads, but has lanes idle in a window under 32 wide.
+    /// It shares more loads.
     #[inline(always)]
-    fn exhaustive_cost(self, [columns, rows]: [usize; 2]) -> usize {
-        columns.max(2 * columns.min(16)) * rows * 3 / 5
+    fn exhaustive_cost(self, vectors: usize) -> usize {
+        vectors * 3 / 5
     }
 }
 
@@ -122,7 +122,7 @@ unsafe fn packed_rows<const SIDE: usize, const DEPTH: usize>(
 /// stride beforehand and keeps them on the stack, in loops that are short of loads.
 #[inline(always)]
 #[expect(clippy::pointers_in_nomem_asm_block, reason = "the assembly is a comment")]
-pub fn next_row(row: &mut *const u8, stride: usize) -> *const u8 {
+fn next_row(row: &mut *const u8, stride: usize) -> *const u8 {
     let (this, mut next) = (*row, row.wrapping_add(stride));
     // SAFETY: the assembly is a comment, so `next` comes back unchanged.
     unsafe { std::arch::asm!("/* {0} */", inout(reg) next, options(pure, nomem, nostack, preserves_flags)) };

@@ -177,7 +177,8 @@ impl<'a, const SIDE: usize, const CELLS: usize> Search<'a, SIDE, CELLS> {
     /// The best vector, or [`Key::NONE`] if so many are left that the exhaustive search is quicker.
     #[inline(always)]
     pub fn finish(&self, simd: impl Vectors, lists: &Lists) -> Key {
-        if self.listed * STACK > simd.exhaustive_cost(self.window.key_parts().map(<[u32]>::len)) {
+        let [columns, rows] = self.window.key_parts().map(<[u32]>::len);
+        if self.listed * STACK > simd.exhaustive_cost(columns * rows) {
             return Key::NONE;
         }
         simd.best_of(&lists.own, &self.window, &lists.stacks[..self.listed], self.best)

@@ -1,55 +1,108 @@
 //! Every vector of a block in AVX2. A 32-byte load of the previous frame holds a row of several
-//! candidates, a block's side apart.
+//! candidates, a block's side apart: one for each of as many neighbouring blocks, or all for a lone one.
 #![allow(unsafe_code)]
 
 use std::arch::x86_64::*;
 
-use super::avx2::{next_row, pack_sums};
-use super::block::{Block, Key};
+use super::MAX_RANGE;
+use super::avx2::pack_sums;
+use super::block::{Block, Frames, Key};
 use crate::cpu::Avx2;
 
 /// Added to the key of a lane that lies past the search window. No true key has this bit.
 const OUTSIDE: u32 = 1 << 31;
+const LOAD: usize = 32;
+const PITCH: usize = 2 * MAX_RANGE as usize + 2 * LOAD;
+
+/// A copy of the search window. Few loads from it cross a cache line, and its rows do not compete for the
+/// cache's sets, as those of a frame 2048 wide do.
+#[repr(align(64))]
+struct Nearby([[u8; PITCH]; 2 * MAX_RANGE as usize + 16]);
 
 #[inline(always)]
-pub fn search<const SIDE: usize>(_: Avx2, block: &Block) -> Key {
-    let ([columns, rows], stride) = (block.extent(), block.stride);
-    let window = block.moved(block.least)[..(rows + SIDE - 2) * stride + columns + 31].as_ptr();
-    let pixels = block.current[..(SIDE - 1) * stride + SIDE].as_ptr();
-    let [x_parts, y_parts] = Key::parts_from(block.least);
-    let (x_parts, y_parts) = (&x_parts[..columns], &y_parts[..rows]);
-    // SAFETY: the token proves AVX2, and `pixels` holds SIDE bytes of each of SIDE rows. Other loads
-    // start in the window's columns and rows, and `window` holds 32 bytes from the last such start.
+pub fn fill_row<const SIDE: usize>(simd: Avx2, frames: &Frames, row: usize, keys: &mut [u32]) {
+    let mut window = Nearby([[0; PITCH]; _]);
+    let mut column = 0;
+    while let Some(skipped) = keys[column..].iter().position(|&key| key == Key::NONE.0) {
+        column += skipped;
+        let is_run =
+            keys[column..].get(..LOAD / SIDE).is_some_and(|run| run.iter().all(|&key| key == Key::NONE.0));
+        let count = if is_run { LOAD / SIDE } else { 1 };
+        let ends = [column, column + count - 1].map(|column| frames.block(column * SIDE, row * SIDE));
+        search::<SIDE>(simd, &ends, &mut window, &mut keys[column..][..count]);
+        column += count;
+    }
+}
+
+impl Nearby {
+    /// Copies what `first` sees of `columns` vectors from `corner` on, and a load's width more. Columns left
+    /// of the frame keep what they held.
+    #[inline(always)]
+    fn copy(&mut self, first: &Block, corner: [i32; 2], columns: usize) {
+        let (missing, previous) = ((first.least[0] - corner[0]) as usize, first.moved(first.least));
+        let length = (columns - missing + LOAD - 1).next_multiple_of(LOAD);
+        for (y, copy) in self.0[..first.extent()[1] + first.side - 1].iter_mut().enumerate() {
+            let pixels = previous[y * first.stride..][..length].as_chunks::<LOAD>().0;
+            copy[missing..]
+                .as_chunks_mut()
+                .0
+                .iter_mut()
+                .zip(pixels)
+                .for_each(|(copy, pixels)| *copy = *pixels);
+        }
+    }
+}
+
+/// Searches for one block, or for as many as a load holds, from `first` to `last`.
+#[inline(always)]
+fn search<const SIDE: usize>(_: Avx2, [first, last]: &[Block; 2], window: &mut Nearby, keys: &mut [u32]) {
+    let (is_lone, rows) = (keys.len() == 1, first.extent()[1]);
+    // The last block has the most room on its left, and the first on its right.
+    let (corner, columns) = ([last.least[0], first.least[1]], (first.most[0] - last.least[0] + 1) as usize);
+    window.copy(first, corner, columns);
+    let [x_parts, y_parts] = Key::parts_from(corner);
+    // For the candidate that starts `offset` bytes into the loads from `column`.
+    let x_part = |column: usize, offset: usize| {
+        let x = (first.x + column + offset) as i32 + corner[0];
+        let part = x_parts[..columns].get(if is_lone { column + offset } else { column });
+        *part.filter(|_| (0..=last.x as i32 + last.most[0]).contains(&x)).unwrap_or(&OUTSIDE) as i32
+    };
+    // SAFETY: the token proves AVX2. Each of the block's rows is sliced to a load's width. The window has
+    // the rows that `copy` sliced, and a load's width to spare past the greatest range.
     unsafe {
         let mut own = [_mm256_setzero_si256(); SIDE];
-        for (row, repeated) in own.iter_mut().enumerate() {
-            let pixels = pixels.add(row * stride).cast();
-            *repeated = if SIDE == 16 {
-                _mm256_broadcastsi128_si256(_mm_loadu_si128(pixels))
-            } else {
-                _mm256_broadcastq_epi64(_mm_loadl_epi64(pixels))
+        for (y, own) in own.iter_mut().enumerate() {
+            let pixels = first.current[y * first.stride..][..LOAD].as_ptr();
+            *own = match (is_lone, SIDE) {
+                (false, _) => _mm256_loadu_si256(pixels.cast()),
+                (true, 16) => _mm256_broadcastsi128_si256(_mm_loadu_si128(pixels.cast())),
+                (true, _) => _mm256_broadcastq_epi64(_mm_loadl_epi64(pixels.cast())),
             };
         }
-        let mut best = _mm256_set1_epi32(-1);
-        for column in (0..columns).filter(|column| column % 32 < SIDE) {
+        let mut best = [_mm256_set1_epi32(-1); 2];
+        for column in (0..columns).filter(|column| !is_lone || column % LOAD < SIDE) {
             let (mut least, mut row) = ([_mm256_set1_epi32(-1); 2], 0);
             while row < rows {
-                let (from, y_parts) = (window.add(row * stride + column), &y_parts[row..]);
+                let (from, y_parts) = (window.0.as_ptr().add(row).cast::<u8>().add(column), &y_parts[row..]);
                 row += match rows - row {
-                    8.. => try_rows::<SIDE, 8>(&own, from, stride, y_parts, &mut least),
-                    4.. => try_rows::<SIDE, 4>(&own, from, stride, y_parts, &mut least),
-                    3 => try_rows::<SIDE, 3>(&own, from, stride, y_parts, &mut least),
-                    _ => try_rows::<SIDE, 1>(&own, from, stride, y_parts, &mut least),
+                    8.. => try_rows::<SIDE, 8>(&own, from, y_parts, &mut least),
+                    4.. => try_rows::<SIDE, 4>(&own, from, y_parts, &mut least),
+                    3 => try_rows::<SIDE, 3>(&own, from, y_parts, &mut least),
+                    _ => try_rows::<SIDE, 1>(&own, from, y_parts, &mut least),
                 };
             }
-            for (index, &least) in least[..16 / SIDE].iter().enumerate() {
-                let part =
-                    |half: usize| *x_parts.get(column + 8 * index + 16 * half).unwrap_or(&OUTSIDE) as i32;
-                let parts = _mm256_setr_m128i(_mm_set1_epi32(part(0)), _mm_set1_epi32(part(1)));
-                best = _mm256_min_epu32(best, _mm256_add_epi32(least, parts));
+            for (index, best) in best[..16 / SIDE].iter_mut().enumerate() {
+                let [low, high] = [x_part(column, 8 * index), x_part(column, 8 * index + 16)];
+                let parts = _mm256_setr_m128i(_mm_set1_epi32(low), _mm_set1_epi32(high));
+                *best = _mm256_min_epu32(*best, _mm256_add_epi32(least[index], parts));
             }
         }
-        Key(bytemuck::cast::<_, [u32; 8]>(best).into_iter().fold(u32::MAX, u32::min))
+        for (index, &best) in best[..16 / SIDE].iter().enumerate() {
+            for (half, lanes) in bytemuck::cast::<_, [[u32; 4]; 2]>(best).into_iter().enumerate() {
+                let key = &mut keys[if is_lone { 0 } else { (8 * index + 16 * half) / SIDE }];
+                *key = lanes.into_iter().fold(*key, u32::min);
+            }
+        }
     }
 }
 
@@ -58,12 +111,11 @@ pub fn search<const SIDE: usize>(_: Avx2, block: &Block) -> Key {
 /// those of the second and fourth column in its second at side 8.
 ///
 /// # Safety
-/// Needs AVX2, and 32 readable bytes in each of the `SIDE + DEPTH − 1` rows from `previous`.
+/// Needs AVX2, and 32 readable bytes in each of the `SIDE + DEPTH − 1` rows from `previous`, `PITCH` apart.
 #[inline(always)]
 unsafe fn try_rows<const SIDE: usize, const DEPTH: usize>(
     own: &[__m256i; SIDE],
-    mut previous: *const u8,
-    stride: usize,
+    previous: *const u8,
     y_parts: &[u32],
     least: &mut [__m256i; 2],
 ) -> usize {
@@ -72,15 +124,15 @@ unsafe fn try_rows<const SIDE: usize, const DEPTH: usize>(
     unsafe {
         let zero = _mm256_setzero_si256();
         let (mut rows, mut fours) = ([zero; 16 + 8 - 1], [zero; 2]);
-        for row in &mut rows[..DEPTH - 1] {
-            *row = _mm256_loadu_si256(next_row(&mut previous, stride).cast());
+        for (y, row) in rows[..DEPTH - 1].iter_mut().enumerate() {
+            *row = _mm256_loadu_si256(previous.add(y * PITCH).cast());
         }
         // Hidden from the compiler, the block stays in memory and leaves the registers to the rows.
         let own = std::hint::black_box(own);
         macro_rules! add_rows {
             ($($row:literal)*) => {$(if let Some(&own) = own.get($row) {
                 let rows = &mut rows[$row..$row + DEPTH];
-                rows[DEPTH - 1] = _mm256_loadu_si256(next_row(&mut previous, stride).cast());
+                rows[DEPTH - 1] = _mm256_loadu_si256(previous.add(($row + DEPTH - 1) * PITCH).cast());
                 if DEPTH == 1 {
                     fours[0] = _mm256_add_epi16(fours[0], _mm256_sad_epu8(rows[0], own));
                 } else {

@@ -14,7 +14,7 @@ use crate::error::Result;
 /// Blocks that take each step together, so that one's arithmetic fills the other's waits.
 const GROUP: usize = 2;
 /// Under this, the table of sums costs more than it saves.
-const LEAST_RANGE: i32 = 3;
+const LEAST_RANGE: i32 = 5;
 const MOST_SKIPPED: usize = 128;
 
 pub fn run(job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
@@ -65,9 +65,7 @@ fn search_rows<const SIDE: usize, const CELLS: usize>(
                 group.clear();
             }
         }
-        for (column, key) in keys.iter_mut().enumerate().filter(|(_, key)| **key == Key::NONE.0) {
-            *key = simd.exhaustive::<SIDE>(&block(column)).0;
-        }
+        simd.exhaustive::<SIDE>(frames, row, keys);
         last_row.copy_from_slice(keys);
     }
 }
@@ -172,7 +170,10 @@ mod tests {
         Cpu { isa: Isa::Portable, threads: 1 }.share_rows(&mut keys, frames.columns, |rows| {
             search_rows::<16, 4>(Counting(&count), &frames, rows);
         });
-        let searched = frames.corners().map(|(x, y)| Portable.exhaustive::<16>(&frames.block(x, y)).0);
+        let searched = frames
+            .corners()
+            .map(|(x, y)| frames.block(x, y))
+            .map(|block| block.try_all(|vector| block.plain_sad(vector)).0);
         assert_eq!(keys, searched.collect::<Vec<_>>());
         count.into_inner() / keys.len()
     }

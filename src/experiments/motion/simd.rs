@@ -44,16 +44,20 @@ pub trait Vectors: Copy {
         Key::new(self.sad::<SIDE>(own, block.moved(vector), block.stride), vector)
     }
 
+    /// Tries every vector for those blocks of a row whose key is [`Key::NONE`].
     #[inline(always)]
-    fn exhaustive<const SIDE: usize>(self, block: &Block) -> Key {
-        let own = Packed::of::<SIDE>(self, block);
-        block.try_all(|vector| self.sad::<SIDE>(&own, block.moved(vector), block.stride))
+    fn exhaustive<const SIDE: usize>(self, frames: &Frames, row: usize, keys: &mut [u32]) {
+        for (column, key) in keys.iter_mut().enumerate().filter(|(_, key)| **key == Key::NONE.0) {
+            let block = frames.block(column * SIDE, row * SIDE);
+            let own = Packed::of::<SIDE>(self, &block);
+            *key = block.try_all(|vector| self.sad::<SIDE>(&own, block.moved(vector), block.stride)).0;
+        }
     }
 
-    /// How many vectors `best_of` tries in the time that `exhaustive` takes over a window.
+    /// How many vectors `best_of` tries in the time that `exhaustive` takes for this many.
     #[inline(always)]
-    fn exhaustive_cost(self, [columns, rows]: [usize; 2]) -> usize {
-        columns * rows
+    fn exhaustive_cost(self, vectors: usize) -> usize {
+        vectors
     }
 
     /// The best of `best` and the vectors of these stacks.
@@ -94,12 +98,12 @@ pub fn run(job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
     let frames = Frames::of(job)?;
     frames.search(cpu, outputs, |rows| {
         with_isa!(cpu.isa, |simd| {
-            for (block, key) in frames.blocks(rows) {
-                *key = if frames.side == 8 {
-                    simd.exhaustive::<8>(&block).0
-                } else {
-                    simd.exhaustive::<16>(&block).0
-                };
+            for (row, keys) in rows {
+                keys.fill(Key::NONE.0);
+                match frames.side {
+                    8 => simd.exhaustive::<8>(&frames, row, keys),
+                    _ => simd.exhaustive::<16>(&frames, row, keys),
+                }
             }
         });
     })
