@@ -8,7 +8,7 @@ use super::bounds::{Bounds, Lanes, STACKS_PER_TILE};
 use super::places::{Place, list};
 use super::simd::{Packed, Vectors};
 use super::sums::{CELL, CellSums, Tile};
-use super::window::{STACK, Window};
+use super::window::{Nearby, STACK, Window};
 
 /// The most tiles that a window touches each way.
 const MOST_TILES: usize = 2 * super::MAX_RANGE as usize / CELL + 1;
@@ -49,6 +49,7 @@ impl Outside {
 #[derive(Clone, Copy)]
 pub struct Lists {
     own: Packed,
+    nearby: Nearby,
     outside_columns: Outside,
     tiles: [Place; ALL_TILES + 8],
     /// For each listed tile, the least bound in each of its stacks.
@@ -59,6 +60,7 @@ pub struct Lists {
 impl Lists {
     pub const EMPTY: Self = Self {
         own: Packed([0; 256]),
+        nearby: Nearby::EMPTY,
         outside_columns: Outside::NOTHING,
         tiles: [Place::new(0, 0); _],
         bounds: [Lanes([0; STACKS_PER_TILE]); _],
@@ -176,11 +178,12 @@ impl<'a, const SIDE: usize, const CELLS: usize> Search<'a, SIDE, CELLS> {
 
     /// The best vector, or [`Key::NONE`] if so many are left that the exhaustive search is quicker.
     #[inline(always)]
-    pub fn finish(&self, simd: impl Vectors, lists: &Lists) -> Key {
+    pub fn finish(&self, simd: impl Vectors, lists: &mut Lists) -> Key {
         let [columns, rows] = self.window.key_parts().map(<[u32]>::len);
         if self.listed * STACK > simd.exhaustive_cost(columns * rows) {
             return Key::NONE;
         }
-        simd.best_of(&lists.own, &self.window, &lists.stacks[..self.listed], self.best)
+        let window = self.window.spread_out(self.listed, &mut lists.nearby);
+        simd.best_of(&lists.own, &window, &lists.stacks[..self.listed], self.best)
     }
 }

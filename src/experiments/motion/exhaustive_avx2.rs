@@ -4,24 +4,18 @@
 
 use std::arch::x86_64::*;
 
-use super::MAX_RANGE;
 use super::avx2::pack_sums;
 use super::block::{Block, Frames, Key};
+use super::window::Nearby;
 use crate::cpu::Avx2;
 
 /// Added to the key of a lane that lies past the search window. No true key has this bit.
 const OUTSIDE: u32 = 1 << 31;
 const LOAD: usize = 32;
-const PITCH: usize = 2 * MAX_RANGE as usize + 2 * LOAD;
-
-/// A copy of the search window. Few loads from it cross a cache line, and its rows do not compete for the
-/// cache's sets, as those of a frame 2048 wide do.
-#[repr(align(64))]
-struct Nearby([[u8; PITCH]; 2 * MAX_RANGE as usize + 16]);
 
 #[inline(always)]
 pub fn fill_row<const SIDE: usize>(simd: Avx2, frames: &Frames, row: usize, keys: &mut [u32]) {
-    let mut window = Nearby([[0; PITCH]; _]);
+    let mut window = Nearby::EMPTY;
     let mut column = 0;
     while let Some(skipped) = keys[column..].iter().position(|&key| key == Key::NONE.0) {
         column += skipped;
@@ -34,32 +28,19 @@ pub fn fill_row<const SIDE: usize>(simd: Avx2, frames: &Frames, row: usize, keys
     }
 }
 
-impl Nearby {
-    /// Copies what `first` sees of `columns` vectors from `corner` on, and a load's width more. Columns left
-    /// of the frame keep what they held.
-    #[inline(always)]
-    fn copy(&mut self, first: &Block, corner: [i32; 2], columns: usize) {
-        let (missing, previous) = ((first.least[0] - corner[0]) as usize, first.moved(first.least));
-        let length = (columns - missing + LOAD - 1).next_multiple_of(LOAD);
-        for (y, copy) in self.0[..first.extent()[1] + first.side - 1].iter_mut().enumerate() {
-            let pixels = previous[y * first.stride..][..length].as_chunks::<LOAD>().0;
-            copy[missing..]
-                .as_chunks_mut()
-                .0
-                .iter_mut()
-                .zip(pixels)
-                .for_each(|(copy, pixels)| *copy = *pixels);
-        }
-    }
-}
-
 /// Searches for one block, or for as many as a load holds, from `first` to `last`.
 #[inline(always)]
 fn search<const SIDE: usize>(_: Avx2, [first, last]: &[Block; 2], window: &mut Nearby, keys: &mut [u32]) {
     let (is_lone, rows) = (keys.len() == 1, first.extent()[1]);
     // The last block has the most room on its left, and the first on its right.
     let (corner, columns) = ([last.least[0], first.least[1]], (first.most[0] - last.least[0] + 1) as usize);
-    window.copy(first, corner, columns);
+    let off_frame = (first.least[0] - corner[0]) as usize;
+    window.fill(
+        off_frame,
+        first.moved(first.least),
+        first.stride,
+        [columns - off_frame + LOAD - 1, rows + SIDE - 1],
+    );
     let [x_parts, y_parts] = Key::parts_from(corner);
     // For the candidate that starts `offset` bytes into the loads from `column`.
     let x_part = |column: usize, offset: usize| {
@@ -68,7 +49,7 @@ fn search<const SIDE: usize>(_: Avx2, [first, last]: &[Block; 2], window: &mut N
         *part.filter(|_| (0..=last.x as i32 + last.most[0]).contains(&x)).unwrap_or(&OUTSIDE) as i32
     };
     // SAFETY: the token proves AVX2. Each of the block's rows is sliced to a load's width. The window has
-    // the rows that `copy` sliced, and a load's width to spare past the greatest range.
+    // the rows that `fill` sliced, and a load's width to spare past the greatest range.
     unsafe {
         let mut own = [_mm256_setzero_si256(); SIDE];
         for (y, own) in own.iter_mut().enumerate() {
@@ -111,7 +92,7 @@ fn search<const SIDE: usize>(_: Avx2, [first, last]: &[Block; 2], window: &mut N
 /// those of the second and fourth column in its second at side 8.
 ///
 /// # Safety
-/// Needs AVX2, and 32 readable bytes in each of the `SIDE + DEPTH − 1` rows from `previous`, `PITCH` apart.
+/// Needs AVX2, and 32 readable bytes in each of the `SIDE + DEPTH − 1` rows from `previous`, as far apart as a [`Nearby`]'s.
 #[inline(always)]
 unsafe fn try_rows<const SIDE: usize, const DEPTH: usize>(
     own: &[__m256i; SIDE],
@@ -125,14 +106,14 @@ unsafe fn try_rows<const SIDE: usize, const DEPTH: usize>(
         let zero = _mm256_setzero_si256();
         let (mut rows, mut fours) = ([zero; 16 + 8 - 1], [zero; 2]);
         for (y, row) in rows[..DEPTH - 1].iter_mut().enumerate() {
-            *row = _mm256_loadu_si256(previous.add(y * PITCH).cast());
+            *row = _mm256_loadu_si256(previous.add(y * Nearby::PITCH).cast());
         }
         // Hidden from the compiler, the block stays in memory and leaves the registers to the rows.
         let own = std::hint::black_box(own);
         macro_rules! add_rows {
             ($($row:literal)*) => {$(if let Some(&own) = own.get($row) {
                 let rows = &mut rows[$row..$row + DEPTH];
-                rows[DEPTH - 1] = _mm256_loadu_si256(previous.add(($row + DEPTH - 1) * PITCH).cast());
+                rows[DEPTH - 1] = _mm256_loadu_si256(previous.add(($row + DEPTH - 1) * Nearby::PITCH).cast());
                 if DEPTH == 1 {
                     fours[0] = _mm256_add_epi16(fours[0], _mm256_sad_epu8(rows[0], own));
                 } else {

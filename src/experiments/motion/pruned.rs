@@ -13,13 +13,14 @@ use crate::error::Result;
 
 /// Blocks that take each step together, so that one's arithmetic fills the other's waits.
 const GROUP: usize = 2;
-/// Under this, the table of sums costs more than it saves.
-const LEAST_RANGE: i32 = 5;
+/// Where the full search of a block costs fewer rows of SADs than this, the bounds cost more than they save.
+const LEAST_WORK: usize = 1200;
 const MOST_SKIPPED: usize = 128;
 
 pub fn run(job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
     let frames = Frames::of(job)?;
-    if frames.range < LEAST_RANGE {
+    let vectors = (2 * frames.range as usize + 1).pow(2);
+    if with_isa!(cpu.isa, |simd| simd.exhaustive_cost(vectors)) * frames.side < LEAST_WORK {
         return super::simd::run(job, cpu, outputs);
     }
     frames.search(cpu, outputs, |rows| match frames.side {
@@ -92,7 +93,7 @@ fn eliminate<const SIDE: usize, const CELLS: usize>(
     for ((_, search), lists) in group.iter_mut().zip(&mut *lists) {
         search.list_stacks(simd, lists);
     }
-    for ((column, search), lists) in group.iter().zip(&*lists) {
+    for ((column, search), lists) in group.iter().zip(lists) {
         keys[*column] = search.finish(simd, lists).0;
     }
 }
