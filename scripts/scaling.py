@@ -37,6 +37,12 @@ def run(binary: str, experiment: str, variant: str, size: tuple[int, int]) -> Co
         return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, refusal)
 
 
+def quickest(binary: str, experiment: str, variant: str, size: tuple[int, int]) -> Cost:
+    """Of three runs, unless one fails. A single time is too noisy for a bound so near."""
+    costs = [run(binary, experiment, variant, size) for _ in range(3)]
+    return min(costs, key=lambda cost: (not cost.refusal, cost.seconds))
+
+
 def work(experiment: str, size: tuple[int, int]) -> int:
     """Pixels; for motion, candidates, of which the blocks along an edge have fewer."""
     if experiment != "motion":
@@ -55,10 +61,10 @@ def main(binary: str) -> bool:
     for experiment, shader in SHADERS.items():
         growth = work(experiment, LARGE) / work(experiment, SMALL)
         for variant in ("cpu-threads", shader):
-            small, large, largest = (
-                run(binary, experiment, variant, size)
-                for size in (SMALL, LARGE, LARGEST)
+            small, large = (
+                quickest(binary, experiment, variant, size) for size in (SMALL, LARGE)
             )
+            largest = run(binary, experiment, variant, LARGEST)
             growths = large.seconds / small.seconds, large.megabytes / small.megabytes
             passed &= not small.refusal and not large.refusal and max(growths) <= growth
             passed &= not largest.refusal or "limit" in largest.refusal
