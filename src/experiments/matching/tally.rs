@@ -3,6 +3,7 @@
 use super::POINTS;
 use super::definition::Tiles;
 use crate::compare::Accuracy;
+use crate::cpu::set_bits;
 use crate::data::{Job, ListUsage, Outputs};
 use crate::error::Result;
 use crate::view::MarkKind;
@@ -53,9 +54,7 @@ impl PairTally {
     /// `[set, probe, candidate]`.
     pub fn pairs(&self, kind: MarkKind) -> impl Iterator<Item = [usize; 3]> {
         self.masks(kind).enumerate().flat_map(|(index, mask)| {
-            let rests = std::iter::successors(Some(mask), |rest| Some(rest & rest.wrapping_sub(1)))
-                .take_while(|&rest| rest != 0);
-            rests.map(move |rest| [index / POINTS, index % POINTS, rest.trailing_zeros() as usize])
+            set_bits(mask).map(move |candidate| [index / POINTS, index % POINTS, candidate])
         })
     }
 

@@ -146,7 +146,7 @@ fn add_halves(sums: __m256i) -> __m128i {
 
 #[target_feature(enable = "avx2")]
 #[inline]
-fn least_lane(lanes: __m128i) -> u32 {
+pub fn least_lane(lanes: __m128i) -> u32 {
     let pairs = _mm_min_epu32(lanes, _mm_shuffle_epi32::<0b01_00_11_10>(lanes));
     _mm_cvtsi128_si32(_mm_min_epu32(pairs, _mm_shuffle_epi32::<1>(pairs))) as u32
 }

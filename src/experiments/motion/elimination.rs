@@ -69,7 +69,6 @@ impl Lists {
 }
 
 /// One block's search. `CELLS` is 1 for a side of 8, and 4 for 16.
-#[derive(Clone, Copy)]
 pub struct Search<'a, const SIDE: usize, const CELLS: usize> {
     window: Window<'a, SIDE>,
     cells: [u16; CELLS],

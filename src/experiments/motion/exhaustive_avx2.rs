@@ -4,7 +4,7 @@
 
 use std::arch::x86_64::*;
 
-use super::avx2::pack_sums;
+use super::avx2::{least_lane, pack_sums};
 use super::block::{Block, Frames, Key};
 use super::window::Nearby;
 use crate::cpu::Avx2;
@@ -15,6 +15,9 @@ const LOAD: usize = 32;
 
 #[inline(always)]
 pub fn fill_row<const SIDE: usize>(simd: Avx2, frames: &Frames, row: usize, keys: &mut [u32]) {
+    if !keys.contains(&Key::NONE.0) {
+        return;
+    }
     let mut window = Nearby::EMPTY;
     let mut column = 0;
     while let Some(skipped) = keys[column..].iter().position(|&key| key == Key::NONE.0) {
@@ -79,9 +82,9 @@ fn search<const SIDE: usize>(_: Avx2, [first, last]: &[Block; 2], window: &mut N
             }
         }
         for (index, &best) in best[..16 / SIDE].iter().enumerate() {
-            for (half, lanes) in bytemuck::cast::<_, [[u32; 4]; 2]>(best).into_iter().enumerate() {
+            for (half, lanes) in bytemuck::cast::<_, [__m128i; 2]>(best).into_iter().enumerate() {
                 let key = &mut keys[if is_lone { 0 } else { (8 * index + 16 * half) / SIDE }];
-                *key = lanes.into_iter().fold(*key, u32::min);
+                *key = least_lane(lanes).min(*key);
             }
         }
     }
