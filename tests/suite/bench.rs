@@ -130,25 +130,6 @@ fn a_cancelled_run_keeps_its_whole_rounds() {
 }
 
 #[test]
-fn the_first_schema_is_read_whole() {
-    fn contains(new: &serde_json::Value, old: &serde_json::Value) -> bool {
-        match old {
-            serde_json::Value::Object(fields) => {
-                fields.iter().all(|(name, old)| new.get(name).is_some_and(|new| contains(new, old)))
-            }
-            serde_json::Value::Array(items) => {
-                items.iter().enumerate().all(|(index, old)| contains(&new[index], old))
-            }
-            _ => new == old,
-        }
-    }
-    let stored =
-        serde_json::from_slice(&std::fs::read(in_repository("tests/fixtures/result-schema-1.json")).unwrap())
-            .unwrap();
-    assert!(contains(&serde_json::to_value(fixture()).unwrap(), &stored));
-}
-
-#[test]
 fn compare_judges_times_against_the_controls() {
     let sandbox = Sandbox::new();
     sandbox.write("old.json", fixture().to_json().unwrap());

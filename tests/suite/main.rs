@@ -11,6 +11,7 @@ mod looks;
 mod model;
 mod monkey;
 mod own_kernels;
+mod released;
 mod sources;
 mod support;
 mod window;
