@@ -4,7 +4,8 @@
 use kernelscope::{Cpu, Fidelity, Job, Outputs, Registry, Result, Variant};
 
 fn my_bands(job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
-    let (image, radius) = (job.plane::<f32>("image")?, job.params().count("radius") as isize);
+    let image = job.plane::<f32>("image")?;
+    let radius: isize = job.params().get("radius")?;
     cpu.bands(outputs.values_mut::<f32>("sum")?, image.width, |first_row, band| {
         for (y, row) in (first_row as isize..).zip(band.chunks_mut(image.width)) {
             for (x, sum) in (0..).zip(row) {

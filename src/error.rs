@@ -42,6 +42,14 @@ impl Error {
         invalid!("cannot write {}: {cause}", path.display())
     }
 
+    /// For what a build without one of the crate's features cannot do.
+    #[cfg(not(all(feature = "window", feature = "camera", feature = "model")))]
+    pub(crate) fn left_out(feature: &str) -> Self {
+        unavailable!(
+            "this build has no {feature}; build it with `--features {feature}`, or see `kernelscope --help`"
+        )
+    }
+
     /// The same kind of error, with its subject named.
     pub(crate) fn about(self, subject: &str) -> Self {
         match self {

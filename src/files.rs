@@ -1,7 +1,7 @@
 //! Reading users' text, and writing files so that a crash or a full disk loses nothing.
 
 use std::io::{Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
@@ -31,6 +31,7 @@ pub fn read_text(path: &Path) -> Result<String> {
 }
 
 /// Parses a TOML file. A mistake is reported with its line and key.
+#[cfg(feature = "window")]
 pub fn read_toml<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
     parse_toml(path, &read_text(path)?)
 }
@@ -67,7 +68,8 @@ pub fn create_folder(path: &Path) -> Result<()> {
 }
 
 /// `folder/stem.extension`, numbered if that is taken.
-pub fn unused_path(folder: &Path, stem: &str, extension: &str) -> PathBuf {
+#[cfg(feature = "window")]
+pub fn unused_path(folder: &Path, stem: &str, extension: &str) -> std::path::PathBuf {
     let mut path = folder.join(stem).with_extension(extension);
     let mut number = 1;
     while path.symlink_metadata().is_ok() {

@@ -7,9 +7,11 @@
 //! use kernelscope::{Cpu, Fidelity, Job, Outputs, Registry, Result, Variant};
 //!
 //! fn zip_rows(job: &Job, _: &Cpu, outputs: &mut Outputs) -> Result<()> {
-//!     let (image, background) = (job.plane::<u8>("image")?, job.plane::<f32>("background")?);
-//!     let (threshold, fill) = (job.params().number("threshold") as f32, job.params().colour("fill"));
-//!     for (y, row) in outputs.values_mut::<u8>("masked")?.chunks_mut(image.width).enumerate() {
+//!     let image = job.plane::<u8>("image")?;
+//!     let background = job.plane::<f32>("background")?;
+//!     let threshold: f32 = job.params().get("threshold")?;
+//!     let fill: [u8; 4] = job.params().get("fill")?;
+//!     for (y, row) in outputs.values_mut::<u8>("masked")?.chunks_mut(4 * job.width()).enumerate() {
 //!         for ((out, pixel), &p) in row.chunks_mut(4).zip(image.row(y).chunks(4)).zip(background.row(y)) {
 //!             out.copy_from_slice(if p < threshold { pixel } else { &fill });
 //!         }
@@ -24,11 +26,15 @@
 //! }
 //! ```
 //!
+//! The default features are `window`, `camera` and `model`. Without them every command still runs on
+//! files and scenes, and the crate builds much sooner.
+//!
 //! What this page lists stays compatible. The hidden modules serve the tests and do not.
 
 mod cli;
 mod error;
 mod files;
+mod process;
 
 #[doc(hidden)]
 pub mod compare;
@@ -40,8 +46,7 @@ pub mod data;
 pub mod engine;
 #[doc(hidden)]
 pub mod experiments;
-#[doc(hidden)]
-pub mod gpu;
+#[cfg(feature = "window")]
 #[doc(hidden)]
 pub mod live;
 #[doc(hidden)]
@@ -51,9 +56,12 @@ pub mod measure;
 #[doc(hidden)]
 pub mod report;
 #[doc(hidden)]
+pub mod runtime;
+#[doc(hidden)]
 pub mod segment;
 #[doc(hidden)]
 pub mod source;
+#[cfg(feature = "window")]
 #[doc(hidden)]
 pub mod ui;
 #[doc(hidden)]
@@ -66,10 +74,11 @@ pub use {
     cli::main,
     compare::Fidelity,
     cpu::Cpu,
-    data::{DType, Element, Job, Outputs, Params, Plane},
+    data::{DType, Element, FromParam, Job, OutputMut, Outputs, Params, Plane},
     error::{Error, Result},
     experiments::Registry,
-    variant::{Kernel, Variant},
+    runtime::rust::Kernel,
+    variant::Variant,
 };
 
 /// Property tests that try the same inputs on every run.

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use super::input::{HardwareFlags, Input};
+#[cfg(feature = "window")]
 use super::window::Window;
 use crate::data::Size;
 use crate::engine::sweep::Sweep;
@@ -21,9 +22,10 @@ Examples:
   kernelscope bench mask --variants cpu-branchy,cpu-branchless --sweep coherence=0..1
   kernelscope report result.json --out report.html
   kernelscope check stencil --variants mine.wgsl
+  kernelscope gate stencil --old git:HEAD --new mine.wgsl
 
 Exit status: 0 done; 1 a check failed or something regressed; 2 bad usage or input, or a named
-variant cannot run here.";
+variant cannot run here; 3 `gate` or `compare --strict` cannot tell.";
 
 /// Races CPU and GPU variants of image kernels, and shows what each costs in time and accuracy.
 #[derive(Parser)]
@@ -34,6 +36,7 @@ pub struct Arguments {
     /// Let your own experiment run the shared libraries that it names
     #[arg(long, global = true)]
     pub allow_native: bool,
+    #[cfg(feature = "window")]
     #[command(flatten)]
     pub window: Window,
 }
@@ -52,7 +55,7 @@ pub enum Command {
     },
     /// Run one variant, and save every input and output as .npy, with view.png
     Run(Run),
-    /// Hold variants to their fidelity on awkward sizes and values
+    /// Hold variants to their fidelity on awkward inputs, on your own frame, and over many calls
     Check(Check),
     /// Time variants against each other, and say which to ship
     Bench(Bench),
@@ -66,6 +69,8 @@ pub enum Command {
         #[command(flatten)]
         hardware: HardwareFlags,
     },
+    /// Race a new version against an old one, and fail if it is slower or less accurate
+    Gate(Gate),
     /// Find regressions in time or accuracy between two results
     Compare {
         /// The result to compare against
@@ -75,6 +80,9 @@ pub enum Command {
         /// How many percent slower a variant may become
         #[arg(long, value_name = "PERCENT", default_value = "15", value_parser = not_negative)]
         tolerance: f64,
+        /// Exit 3 if any result is missing, was cancelled or cannot be judged
+        #[arg(long)]
+        strict: bool,
     },
     /// Turn results into a page or a table
     Report {
@@ -108,10 +116,8 @@ pub enum Command {
         /// The shell to print it for
         shell: clap_complete::Shell,
     },
-    #[command(hide = true, name = crate::variant::native::COMMAND)]
-    NativeWorker,
-    #[command(hide = true, name = crate::engine::trial::COMMAND)]
-    ShaderTrial,
+    #[command(hide = true, name = crate::runtime::worker::COMMAND)]
+    Worker { runtime: String },
 }
 
 #[derive(Args)]
@@ -139,7 +145,33 @@ pub struct Check {
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
     #[command(flatten)]
-    pub hardware: HardwareFlags,
+    pub input: Input,
+}
+
+#[derive(Args)]
+pub struct Gate {
+    /// An experiment's name, or the path of your own
+    pub experiment: String,
+    /// The accepted version: a name, a file, or git:REV for the new one's file at that revision
+    #[arg(long, value_name = "VARIANT")]
+    pub old: String,
+    /// The version to judge: a name or a file
+    #[arg(long, value_name = "VARIANT")]
+    pub new: String,
+    /// How many percent slower it may be
+    #[arg(long, value_name = "PERCENT", default_value = "5", value_parser = not_negative)]
+    pub slower: f64,
+    /// The most time to race for; it stops as soon as it can tell [default: 30]
+    #[arg(long, value_name = "S", value_parser = seconds)]
+    pub seconds: Option<f64>,
+    /// Write the verdict and its figures as .md or .html
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    /// Save the race, as `bench` does
+    #[arg(long, value_name = "FILE")]
+    pub json: Option<PathBuf>,
+    #[command(flatten)]
+    pub input: Input,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -162,7 +194,7 @@ pub struct Bench {
     /// Save the result, with its raw samples
     #[arg(long, value_name = "FILE")]
     pub json: Option<PathBuf>,
-    /// Recommend only variants whose largest error is within this
+    /// Recommend only variants whose largest error is within this; an approximate one needs it
     #[arg(long, value_name = "E", value_parser = not_negative)]
     pub max_error: Option<f64>,
     /// Whether the caches are evicted before each timed call

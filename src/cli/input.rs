@@ -9,8 +9,8 @@ use super::terminal;
 use crate::data::{Params, Size};
 use crate::engine::{Hardware, Setup};
 use crate::error::Result;
-use crate::gpu::GpuChoice;
-use crate::segment::{InputRange, ModelChoice, hub};
+use crate::runtime::wgpu::GpuChoice;
+use crate::segment::{self, InputRange, ModelChoice};
 use crate::source::Source;
 
 #[derive(Args)]
@@ -88,7 +88,7 @@ impl Input {
     pub fn setup(&self, experiment: &str, variants: &[String]) -> Result<Setup> {
         if self.fetch_model {
             let progress = std::cell::RefCell::new(terminal::progress());
-            hub::DEFAULT.ensure(&|share| _ = progress.borrow_mut()(share, "fetching the model"))?;
+            segment::fetch_default(&|share| _ = progress.borrow_mut()(share, "fetching the model"))?;
         }
         Ok(Setup {
             experiment: experiment.into(),

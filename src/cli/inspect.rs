@@ -1,23 +1,20 @@
-//! `run`, `check`, `grab` and `probe`.
+//! `run`, `grab` and `probe`.
 
-use super::args::{Check, Grab, Run};
-use super::{Outcome, terminal};
-use crate::data::{Params, Size};
-use crate::engine::check::Finding;
-use crate::engine::{self, Engine, Hardware, Lane, Workload};
-use crate::error::{Result, invalid, unavailable};
+use super::args::{Grab, Run};
+use super::terminal;
+use crate::data::Size;
+use crate::engine::{self, Engine, Hardware, LoadedVariant, Workload};
+use crate::error::{Result, invalid};
 use crate::experiments::Registry;
 use crate::files;
-use crate::report::table::Table;
-use crate::report::tables;
+use crate::report::{arrays, tables};
 use crate::source::{Reader, Source};
-use crate::variant::REFERENCE;
 
 pub fn run(registry: &Registry, arguments: &Run) -> Result<()> {
-    let (experiment, setup) =
-        (registry.find(&arguments.experiment)?, arguments.input.setup(&arguments.experiment, &[])?);
-    let (mut lane, mut engine) =
-        (Lane::resolve(&experiment, &arguments.variant)?, Engine::new(&setup.hardware)?);
+    let experiment = registry.find(&arguments.experiment)?;
+    let setup = arguments.input.setup(&arguments.experiment, &[])?;
+    let mut variant = LoadedVariant::resolve(&experiment, &arguments.variant)?;
+    let mut engine = Engine::new(&setup.hardware)?;
     let mut workload = Workload::open(&experiment, &setup, Size::HD)?;
     let task = workload.frame(setup.frame).and_then(|frame| workload.task(&frame))?;
     workload.source_note().iter().for_each(|note| terminal::warn(&format!("note: {note}")));
@@ -25,8 +22,8 @@ pub fn run(registry: &Registry, arguments: &Run) -> Result<()> {
     files::create_folder(&arguments.out)?;
     files::ensure_writable(&arguments.out.join("view.png"))?;
 
-    let outputs = lane.outputs(&mut engine, &experiment, &task)?;
-    engine::save_arrays(
+    let outputs = variant.outputs(&mut engine, &task)?;
+    arrays::save(
         &arguments.out,
         &task.job,
         &outputs,
@@ -36,40 +33,6 @@ pub fn run(registry: &Registry, arguments: &Run) -> Result<()> {
         terminal::warn(&format!("note: {} lost {} rows for want of room", arguments.variant, usage.lost));
     }
     Ok(())
-}
-
-pub fn check(registry: &Registry, arguments: Check) -> Result<Outcome> {
-    let mut engine = Engine::new(&arguments.hardware.into())?;
-    let (mut failures, mut unavailable) = (0, None);
-    for experiment in
-        registry.select(arguments.experiment.as_deref(), &arguments.variants, &Params::default())?
-    {
-        let every =
-            experiment.variants.iter().map(|variant| variant.name.clone()).filter(|name| name != REFERENCE);
-        let specs = if arguments.variants.is_empty() { every.collect() } else { arguments.variants.clone() };
-        let mut lanes =
-            specs.iter().map(|spec| Lane::resolve(&experiment, spec)).collect::<Result<Vec<_>>>()?;
-        let cases = experiment.definition.cases(arguments.seed);
-        let findings =
-            engine::check::check(&mut engine, &experiment, &mut lanes, cases, &mut terminal::progress())?;
-        let mut table = Table::new(&[&experiment.name, "fidelity", "finding"]);
-        for (lane, finding) in lanes.iter().zip(findings) {
-            table.rows.push(vec![
-                lane.entrant.label(),
-                lane.entrant.variant.fidelity.name().into(),
-                finding.to_string(),
-            ]);
-            failures += usize::from(finding.is_failure());
-            if let (Finding::Unavailable(why), false) = (finding, arguments.variants.is_empty()) {
-                unavailable = Some(unavailable!("{why}").about(&lane.entrant.label()));
-            }
-        }
-        terminal::print(&(table.text() + "\n"))?;
-    }
-    if failures > 0 {
-        terminal::warn(&format!("{failures} failed; --seed {} gives the same cases again", arguments.seed));
-    }
-    unavailable.filter(|_| failures == 0).map_or(Ok(Outcome::found_if(failures > 0)), Err)
 }
 
 pub fn grab(arguments: &Grab) -> Result<()> {

@@ -5,20 +5,20 @@ use serde_json::{Value, json};
 use super::terminal;
 use crate::engine::{Engine, Hardware};
 use crate::error::Result;
-
-use crate::gpu;
 use crate::report::table::{Table, printable};
+use crate::runtime::wgpu;
 use crate::source::{camera, scene};
 use crate::variant::{Experiment, Variant};
 
 pub fn list(experiments: &[std::sync::Arc<Experiment>], hardware: &Hardware, as_json: bool) -> Result<()> {
     let mut engine = Engine::new(hardware)?;
-    let (cameras, adapters) = (camera::list(), gpu::adapters());
+    let cameras = camera::list();
+    let adapters = wgpu::adapters();
     if as_json {
         let experiments: Vec<Value> =
             experiments.iter().map(|experiment| describe(&mut engine, experiment)).collect();
         let scenes = scene::SCENES.map(|(name, summary)| json!({"name": name, "summary": summary}));
-        let isa = engine.isa(false).name();
+        let isa = hardware.isa().name();
         return terminal::print_json(
             &json!({"experiments": experiments, "scenes": scenes, "cameras": cameras, "adapters": adapters, "instruction_set": isa}),
         );
@@ -26,8 +26,8 @@ pub fn list(experiments: &[std::sync::Arc<Experiment>], hardware: &Hardware, as_
 
     let mut text = String::new();
     for experiment in experiments {
-        let (mut params, mut variants) =
-            (Table::new(&["parameter", "default", ""]), Table::new(&["variant", "fidelity", ""]));
+        let mut params = Table::new(&["parameter", "default", ""]);
+        let mut variants = Table::new(&["variant", "fidelity", ""]);
         params.rows.extend(experiment.params.iter().map(|spec| {
             vec![
                 spec.name.clone(),
@@ -38,7 +38,7 @@ pub fn list(experiments: &[std::sync::Arc<Experiment>], hardware: &Hardware, as_
         for variant in &experiment.variants {
             let about = engine
                 .why_unavailable(experiment, variant)
-                .map_or_else(|| variant.summary.clone(), |why| format!("Unavailable: {why}"));
+                .map_or_else(|| variant.declared.summary.clone(), |why| format!("Unavailable: {why}"));
             variants.rows.push(vec![variant.name.clone(), variant.fidelity.name().into(), about]);
         }
         text += &format!(
@@ -70,14 +70,14 @@ pub fn list(experiments: &[std::sync::Arc<Experiment>], hardware: &Hardware, as_
             .collect(),
     );
     section("adapters", adapters.iter().map(|adapter| format!("{adapter}  {}", adapter.driver)).collect());
-    section("processor", vec![format!("{}, {} threads", engine.isa(false).name(), engine.threads())]);
+    section("processor", vec![format!("{}, {} threads", hardware.isa().name(), engine.threads())]);
     terminal::print(&text)
 }
 
 fn describe(engine: &mut Engine, experiment: &Experiment) -> Value {
     let variant = |variant: &Variant| {
         let unavailable = engine.why_unavailable(experiment, variant);
-        json!({"name": variant.name, "backend": variant.backend(), "fidelity": variant.fidelity, "summary": variant.summary, "unavailable": unavailable})
+        json!({"name": variant.name, "backend": variant.processor(), "fidelity": variant.fidelity, "summary": variant.declared.summary, "unavailable": unavailable})
     };
     let variants: Vec<Value> = experiment.variants.iter().map(variant).collect();
     let inputs: Vec<&String> = experiment.inputs.iter().map(|input| &input.name).collect();

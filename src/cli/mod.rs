@@ -2,11 +2,14 @@
 
 mod args;
 mod bench;
+mod check;
+mod gate;
 mod input;
 mod inspect;
 mod list;
 mod results;
 mod terminal;
+#[cfg(feature = "window")]
 mod window;
 
 use std::process::ExitCode;
@@ -16,7 +19,8 @@ use clap::{CommandFactory, Parser};
 use self::args::{Arguments, Command};
 use crate::error::{Error, Result};
 use crate::experiments::{Registry, user};
-use crate::{engine, ui, variant};
+use crate::report::command;
+use crate::runtime;
 
 /// How a command that ran to its end came out.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,6 +28,8 @@ enum Outcome {
     Done,
     /// A check failed or something regressed.
     Found,
+    /// There was too little to judge by.
+    NotJudged,
 }
 
 impl Outcome {
@@ -44,6 +50,7 @@ pub fn main(registry: Registry) -> ExitCode {
     match crate::error::contain("kernelscope", || dispatch(Arguments::parse(), registry)) {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::Found) => ExitCode::from(1),
+        Ok(Outcome::NotJudged) => ExitCode::from(3),
         Err(cause) => {
             terminal::warn(&format!("error: {cause}"));
             ExitCode::from(if matches!(cause, Error::Failed(_)) { 1 } else { 2 })
@@ -54,7 +61,10 @@ pub fn main(registry: Registry) -> ExitCode {
 fn dispatch(arguments: Arguments, mut registry: Registry) -> Result<Outcome> {
     registry.allow_native = arguments.allow_native;
     match arguments.command {
-        None => ui::open(arguments.window.launch(&registry)?, registry)?,
+        #[cfg(feature = "window")]
+        None => crate::ui::open(arguments.window.launch(&registry)?, registry)?,
+        #[cfg(not(feature = "window"))]
+        None => return Err(Error::left_out("window")),
         Some(Command::List { experiment, json, hardware }) => {
             list::list(
                 &registry.select(experiment.as_deref(), &[], &Default::default())?,
@@ -63,19 +73,21 @@ fn dispatch(arguments: Arguments, mut registry: Registry) -> Result<Outcome> {
             )?;
         }
         Some(Command::Run(run)) => inspect::run(&registry, &run)?,
-        Some(Command::Check(check)) => return inspect::check(&registry, check),
+        Some(Command::Check(check)) => return check::check(&registry, &check),
+        Some(Command::Gate(gate)) => return gate::gate(&registry, &gate),
         Some(Command::Grab(grab)) => inspect::grab(&grab)?,
         Some(Command::Probe { json, hardware }) => inspect::probe(&hardware.into(), json)?,
         Some(Command::Bench(bench)) => return bench::bench(&registry, &bench),
         Some(Command::Tune(tune)) => return bench::tune(&registry, &tune),
-        Some(Command::Compare { old, new, tolerance }) => return results::compare(&old, &new, tolerance),
+        Some(Command::Compare { old, new, tolerance, strict }) => {
+            return results::compare(&old, &new, tolerance, strict);
+        }
         Some(Command::Report { results, out }) => results::report(&results, &out)?,
         Some(Command::New { folder }) => {
             user::create(&folder)?;
-            let setup = engine::Setup::default();
             terminal::print(&format!(
                 "Open it with: {}\n",
-                setup.command(&[format!("--experiment={}", folder.display())])
+                command::line([format!("--experiment={}", folder.display())])
             ))?;
         }
         Some(Command::Fork { experiment, variant, out }) => {
@@ -86,8 +98,7 @@ fn dispatch(arguments: Arguments, mut registry: Registry) -> Result<Outcome> {
             clap_complete::generate(shell, &mut Arguments::command(), "kernelscope", &mut script);
             terminal::print(&String::from_utf8_lossy(&script))?;
         }
-        Some(Command::NativeWorker) => variant::native::serve(),
-        Some(Command::ShaderTrial) => engine::trial::serve(&registry),
+        Some(Command::Worker { runtime }) => runtime::serve(&runtime)?,
     }
     Ok(Outcome::Done)
 }

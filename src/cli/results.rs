@@ -9,13 +9,15 @@ use crate::files;
 use crate::report::table::printable;
 use crate::report::{Format, regression};
 
-pub fn compare(old: &Path, new: &Path, tolerance_percent: f64) -> Result<Outcome> {
+pub fn compare(old: &Path, new: &Path, tolerance_percent: f64, strict: bool) -> Result<Outcome> {
     let comparison =
         regression::compare(&Report::read(old)?, &Report::read(new)?, tolerance_percent / 100.0)?;
     let notes: String = comparison.notes.iter().map(|note| printable(note) + "\n").collect();
-    let (regressed, all) = (comparison.regressions, comparison.table.rows.len());
-    terminal::print(&format!("{}\n{notes}{regressed} of {all} regressed.\n", comparison.table.text()))?;
-    Ok(Outcome::found_if(regressed > 0))
+    terminal::print(&format!("{}\n{notes}{}\n", comparison.table.text(), comparison.summary()))?;
+    Ok(match comparison.regressions {
+        0 if strict && comparison.gaps > 0 => Outcome::NotJudged,
+        regressions => Outcome::found_if(regressions > 0),
+    })
 }
 
 pub fn report(results: &[PathBuf], out: &Path) -> Result<()> {

@@ -5,13 +5,12 @@ use std::ffi::OsString;
 use clap::Args;
 
 use super::input::Input;
-use crate::cpu;
 use crate::engine::{Setup, Workload};
 use crate::error::{Result, invalid};
 use crate::experiments::Registry;
 use crate::source::Source;
 use crate::ui::Launch;
-use crate::variant::EntrantSpec;
+use crate::variant::VariantSpec;
 
 #[derive(Args)]
 pub struct Window {
@@ -59,12 +58,12 @@ impl Window {
             for spec in setup
                 .variants
                 .iter()
-                .map(|text| EntrantSpec::parse(text))
+                .map(|text| VariantSpec::parse(text))
                 .filter(|spec| spec.file().is_none())
             {
                 experiment.variant(spec.base)?;
             }
-            setup.hardware.threads.map(cpu::thread_pool).transpose()?;
+            setup.hardware.thread_count()?;
             setup.size = setup.size.or(Workload::own_inputs(&experiment, &setup)?.1);
             setup.experiment = experiment.address();
         }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::{Array, DType, Element};
+use crate::data::{Array, DType, Element, POISON};
+use crate::measure::format;
 
 /// The largest relative error of one f32 operation that rounds to nearest.
 pub const UNIT_ROUNDOFF: f64 = f32::EPSILON as f64 / 2.0;
@@ -26,7 +27,8 @@ pub enum Fidelity {
 }
 
 impl Fidelity {
-    const ALL: [Self; 4] = [Self::Exact, Self::Rounding, Self::Approximate, Self::Flawed];
+    /// From the strongest promise to none.
+    pub(crate) const ALL: [Self; 4] = [Self::Exact, Self::Rounding, Self::Approximate, Self::Flawed];
 
     /// Its name in files and tables.
     pub fn name(self) -> &'static str {
@@ -68,9 +70,17 @@ pub struct Accuracy {
     pub worst: Option<[usize; 2]>,
     /// Figures that only this experiment has.
     pub details: BTreeMap<String, f64>,
+    /// Nothing was compared, so the figures above mean nothing.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unmeasured: bool,
 }
 
 impl Accuracy {
+    /// Of an output that has been compared with nothing.
+    pub fn not_measured() -> Self {
+        Self { passed: true, unmeasured: true, ..Self::default() }
+    }
+
     /// The error that a budget is held against.
     pub fn largest(&self) -> f64 {
         if self.non_finite > 0 { f64::INFINITY } else { self.max_error }
@@ -94,12 +104,12 @@ impl Accuracy {
 }
 
 /// Gathers errors one at a time.
-pub struct Tally {
+pub struct ErrorTally {
     accuracy: Accuracy,
     squares: f64,
 }
 
-impl Tally {
+impl ErrorTally {
     pub fn new(compared: usize) -> Self {
         Self { accuracy: Accuracy { passed: true, compared, ..Accuracy::default() }, squares: 0.0 }
     }
@@ -158,16 +168,17 @@ pub fn images(got: &Array, want: &Array, peak: f64, tolerance: &Tolerance) -> Ac
     .finish(Some(peak))
 }
 
-fn images_of<T: Element>(got: &Array, want: &Array, tolerance: &Tolerance) -> Tally {
+fn images_of<T: Element>(got: &Array, want: &Array, tolerance: &Tolerance) -> ErrorTally {
     let channels = want.shape().get(2).copied().unwrap_or(1);
-    let mut tally = Tally::new(want.rows() * want.row_len());
+    let mut tally = ErrorTally::new(want.rows() * want.row_len());
     for (y, (got, want)) in got.byte_rows().zip(want.byte_rows()).enumerate() {
         if got == want {
             continue;
         }
         let pairs = bytemuck::cast_slice::<_, T>(got).iter().zip(bytemuck::cast_slice::<_, T>(want));
         for (index, (&got, &want)) in pairs.enumerate() {
-            let (got, want): (f64, f64) = (got.into(), want.into());
+            let is_unwritten = bytemuck::bytes_of(&got) == POISON.to_ne_bytes();
+            let [got, want]: [f64; 2] = [got.into(), want.into()];
             if got == want || (got.is_nan() && want.is_nan()) {
                 continue;
             }
@@ -180,9 +191,12 @@ fn images_of<T: Element>(got: &Array, want: &Array, tolerance: &Tolerance) -> Ta
                 Tolerance::PerPixel(bound) => bound(index / channels, y),
             };
             if !error.is_finite() || error > allowed {
-                let (x, got, want, allowed) = (index / channels, got as f32, want as f32, allowed as f32);
-                tally.violate(|| {
-                    format!("at ({x}, {y}) it gives {got} for {want}, and may be off by {allowed}")
+                let x = index / channels;
+                let [got, want] = [got as f32, want as f32];
+                let allowed = format::count_or_number(allowed);
+                tally.violate(|| match is_unwritten {
+                    true => format!("at ({x}, {y}) it wrote nothing"),
+                    false => format!("at ({x}, {y}) it gives {got} for {want}, and may be off by {allowed}"),
                 });
             }
         }

@@ -7,7 +7,7 @@ mod stream;
 
 use rayon::prelude::*;
 
-pub use copy::copy;
+pub use copy::{CopyMethod, copy};
 pub use isa::*;
 pub(crate) use shares::Rows;
 pub use stream::{finish_streaming, prefetch};
@@ -49,10 +49,15 @@ pub fn available_threads() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
-pub fn thread_pool(threads: usize) -> Result<rayon::ThreadPool> {
+/// Refuses a number of threads that no pool may have.
+pub fn vet_threads(threads: usize) -> Result<usize> {
     if !(1..=MAX_THREADS).contains(&threads) {
         return Err(invalid!("the thread count cannot be {threads}; it is from 1 to {MAX_THREADS}"));
     }
+    Ok(threads)
+}
+
+pub fn thread_pool(threads: usize) -> Result<rayon::ThreadPool> {
     let builder = rayon::ThreadPoolBuilder::new().num_threads(threads);
     let pool = builder.thread_name(|index| format!("kernel {index}")).build();
     pool.map_err(|cause| unavailable!("cannot start {threads} threads ({cause}); ask for fewer"))

@@ -99,6 +99,18 @@ impl Array {
         copy
     }
 
+    /// A copy that is rolled round by `rows`, and within each row by `elements`.
+    pub fn rolled(&self, rows: usize, elements: usize) -> Self {
+        let mut copy = self.clone();
+        let pitch = self.bytes_in(1);
+        for (y, row) in self.byte_rows().enumerate().filter(|(_, row)| !row.is_empty()) {
+            let target = &mut copy.bytes_mut()[(y + rows) % self.rows() * pitch..][..row.len()];
+            target.copy_from_slice(row);
+            target.rotate_right(elements * self.dtype.size() % row.len());
+        }
+        copy
+    }
+
     pub fn dtype(&self) -> DType {
         self.dtype
     }
@@ -278,6 +290,12 @@ mod tests {
         list.set_rows(100);
         assert_eq!(list.values::<u32>()[..4], [1, 2, 3, 0]);
         assert!(list.guards_intact());
+    }
+
+    #[test]
+    fn rolling_wraps_round_and_leaves_the_padding() {
+        let array = Array::collect(&[2, 3], [1u16, 2, 3, 4, 5, 6]).padded(1);
+        assert_eq!(array.rolled(3, 4).values::<u16>(), [6, 4, 5, 0, 3, 1, 2, 0]);
     }
 
     #[test]

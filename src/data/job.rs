@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use twox_hash::XxHash3_64;
 
 use super::{Array, Element, Params, Plane, Size};
 use crate::error::{Error, Result, invalid};
@@ -30,6 +31,16 @@ impl Job {
     pub fn with(mut self, name: &str, array: impl Into<Arc<Array>>) -> Self {
         self.inputs.insert(name.into(), array.into());
         self
+    }
+
+    /// The frame's width, in pixels.
+    pub fn width(&self) -> usize {
+        self.size.width
+    }
+
+    /// The frame's height, in pixels.
+    pub fn height(&self) -> usize {
+        self.size.height
     }
 
     /// Every parameter of the experiment.
@@ -68,11 +79,34 @@ pub struct Outputs {
 impl Outputs {
     /// The output `name`, row after row. Its elements must be of type `T`.
     pub fn values_mut<T: Element>(&mut self, name: &str) -> Result<&mut [T]> {
-        let array = self.array_mut(name)?;
-        if array.dtype() != T::DTYPE {
-            return Err(invalid!("output `{name}` holds {}, not {}", array.dtype(), T::DTYPE));
+        OutputMut { name, array: self.array_mut(name)? }.values()
+    }
+
+    /// Several outputs at once, in the order of their `names`, which must all differ.
+    ///
+    /// ```
+    /// # fn kernel(outputs: &mut kernelscope::Outputs) -> kernelscope::Result<()> {
+    /// let [vectors, sad] = outputs.several_mut(["vectors", "sad"])?;
+    /// for (vector, sad) in vectors.values::<i32>()?.chunks_mut(2).zip(sad.values::<u32>()?) {
+    ///     vector.fill(0);
+    ///     *sad = 0;
+    /// }
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub fn several_mut<'name, const N: usize>(
+        &mut self,
+        names: [&'name str; N],
+    ) -> Result<[OutputMut<'_, 'name>; N]> {
+        names.iter().try_for_each(|name| self.array(name).map(drop))?;
+        let mut found = [const { None }; N];
+        for (own, array) in &mut self.arrays {
+            if let Some(index) = names.iter().position(|name| name == own) {
+                found[index] = Some(OutputMut { name: names[index], array: Arc::make_mut(array) });
+            }
         }
-        Ok(array.values_mut())
+        let found: Vec<_> = found.into_iter().flatten().collect();
+        found.try_into().map_err(|_| invalid!("an output is asked for twice in {names:?}"))
     }
 
     /// Sets the number of rows in a list output, keeping those that it has.
@@ -89,7 +123,29 @@ impl Outputs {
         self.arrays.get_mut(name).map(Arc::make_mut).ok_or_else(|| invalid!("there is no output `{name}`"))
     }
 
-    pub(crate) fn poison(&mut self) {
-        self.arrays.values_mut().for_each(|array| Arc::make_mut(array).poison());
+    /// Equal for outputs that are equal byte for byte, and otherwise all but never.
+    pub(crate) fn digest(&self) -> u64 {
+        self.arrays.values().fold(0, |digest, array| XxHash3_64::oneshot_with_seed(digest, array.bytes()))
+    }
+
+    /// The size of all of them together.
+    pub(crate) fn bytes(&self) -> usize {
+        self.arrays.values().map(|array| array.bytes().len()).sum()
+    }
+}
+
+/// One of the outputs that [`Outputs::several_mut`] lends.
+pub struct OutputMut<'outputs, 'name> {
+    name: &'name str,
+    array: &'outputs mut Array,
+}
+
+impl<'outputs> OutputMut<'outputs, '_> {
+    /// Its elements, row after row. They must be of type `T`.
+    pub fn values<T: Element>(self) -> Result<&'outputs mut [T]> {
+        if self.array.dtype() != T::DTYPE {
+            return Err(invalid!("output `{}` holds {}, not {}", self.name, self.array.dtype(), T::DTYPE));
+        }
+        Ok(self.array.values_mut())
     }
 }

@@ -12,8 +12,8 @@ mod task;
 
 pub use array::{Array, DType, Element, POISON, Plane};
 pub use frame::{Frame, Mask, STILL_OFFSET, Size};
-pub use job::{Job, ListUsage, Outputs};
-pub use params::{ParamKind, ParamSpec, Params, Value};
+pub use job::{Job, ListUsage, OutputMut, Outputs};
+pub use params::{FromParam, ParamKind, ParamSpec, Params, Value};
 pub use picture::Picture;
 pub use resample::{Resampling, resample};
-pub use task::{OutputSpec, Task};
+pub use task::{OutputSpec, Task, TaskMessage};

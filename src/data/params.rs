@@ -119,6 +119,30 @@ impl ParamSpec {
     }
 }
 
+/// A type that [`Params::get`] can give: a number, a `String` for a choice, or `[u8; 4]` for a colour.
+pub trait FromParam: Sized {
+    #[doc(hidden)]
+    fn from_param(value: &Value) -> Option<Self>;
+}
+
+macro_rules! parsed_from_text {
+    ($($type:ty),*) => {
+        $(impl FromParam for $type {
+            fn from_param(value: &Value) -> Option<Self> {
+                value.to_string().parse().ok()
+            }
+        })*
+    };
+}
+parsed_from_text!(f32, f64, i32, i64, isize, u8, u16, u32, u64, usize, String);
+
+impl FromParam for [u8; 4] {
+    fn from_param(value: &Value) -> Option<Self> {
+        let hex = Some(value.to_string()).filter(|hex| hex.len() == 8)?;
+        u32::from_str_radix(&hex, 16).ok().map(u32::to_be_bytes)
+    }
+}
+
 /// Parameter values by name.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -139,6 +163,7 @@ impl Params {
     }
 
     /// Its own values only, checked and in their proper types.
+    #[cfg(feature = "window")]
     pub(crate) fn typed(&self, specs: &[ParamSpec]) -> Result<Self> {
         let mut all = self.resolve(specs)?;
         all.0.retain(|name, _| self.0.contains_key(name));
@@ -149,6 +174,20 @@ impl Params {
     pub fn with(mut self, name: &str, value: impl ToString) -> Self {
         self.0.insert(name.into(), Value::Text(value.to_string()));
         self
+    }
+
+    /// A parameter as `T`. Fails if there is none of that name, or if it is no value of that type.
+    ///
+    /// ```
+    /// # fn kernel(job: &kernelscope::Job) -> kernelscope::Result<()> {
+    /// let radius: usize = job.params().get("radius")?;
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub fn get<T: FromParam>(&self, name: &str) -> Result<T> {
+        let value = self.0.get(name).ok_or_else(|| Error::unknown("parameter", name, self.0.keys()))?;
+        let kind = std::any::type_name::<T>();
+        T::from_param(value).ok_or_else(|| invalid!("the parameter `{name}` is {value}, which is no {kind}"))
     }
 
     /// A numeric parameter; zero if there is none of that name.
@@ -189,6 +228,16 @@ mod tests {
         let specs = [ParamSpec::integer("radius", 1..=8, 1, "")];
         let refusal = Params::default().with("radius", 9).resolve(&specs).unwrap_err();
         assert_eq!(refusal.to_string(), "radius cannot be `9`; it is a whole number from 1 to 8");
+    }
+
+    #[test]
+    fn a_misspelt_name_or_a_wrong_type_is_refused() {
+        let params = Params::default().with("zoom", 1.5).with("fill", "10203040");
+        assert_eq!(params.get("zoom"), Ok(1.5f32));
+        assert_eq!(params.get("fill"), Ok([0x10, 0x20, 0x30, 0x40]));
+        let refusal = |name| params.get::<usize>(name).unwrap_err().to_string();
+        assert_eq!(refusal("zom"), "there is no parameter `zom`; choose from fill, zoom");
+        assert_eq!(refusal("zoom"), "the parameter `zoom` is 1.5, which is no usize");
     }
 
     proptest! {

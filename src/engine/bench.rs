@@ -1,21 +1,37 @@
-//! A benchmark: a heat at each setting that was asked for.
+//! A benchmark: users' variants are checked, and then there is a race at each setting that was asked for.
 
 use std::ops::RangeInclusive;
 
-use super::heat::Heat;
+use super::check::{Checklist, Finding, check};
 use super::machine::Machine;
+use super::race::RaceInProgress;
 use super::results::{Cache, Race, Report, SCHEMA};
+use super::rounds::Budget;
 use super::sweep::{self, Sweep};
-use super::{Engine, Lane, Progress, Setup};
+use super::{Engine, LoadedVariant, Progress, Setup, Workload};
+use crate::compare::Fidelity;
 use crate::data::{Frame, Size};
 use crate::error::{Result, invalid};
+use crate::measure::{Goal, Stop, median};
 use crate::source::Source;
-use crate::variant::{Backend, Experiment, REFERENCE};
+use crate::variant::{Experiment, REFERENCE};
+use crate::view::View;
 
+const DEFAULT_SECONDS: f64 = 4.0;
+/// A question of which side usually ends long before this.
+const SECONDS_FOR_A_SIDE: f64 = 30.0;
+/// Without a budget from the user, slow variants get this long to reach a verdict.
+const PATIENT_SECONDS: f64 = 50.0;
+
+/// Makes a result's small pictures from its view and, if it differs, the reference's.
+pub type Previews = fn(&View, Option<&View>) -> Result<Vec<String>>;
+
+/// How to measure, apart from what.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     /// For one experiment at one setting.
     pub seconds: Option<f64>,
+    pub goal: Goal,
     pub caches: Vec<Cache>,
     pub max_error: Option<f64>,
     /// Each sample is then the mean over these frames.
@@ -23,96 +39,182 @@ pub struct Options {
     pub sweeps: Vec<Sweep>,
     /// Pass over a named variant that cannot run here, instead of refusing.
     pub lenient: bool,
+    pub previews: Option<Previews>,
 }
 
-impl Options {
-    fn flags(&self) -> Vec<String> {
-        let mut flags: Vec<String> = self.sweeps.iter().map(|sweep| format!("--sweep={sweep}")).collect();
-        flags.extend(self.seconds.map(|seconds| format!("--seconds={seconds}")));
-        flags.extend(self.max_error.map(|error| format!("--max-error={error}")));
-        flags.extend(
-            self.frames.as_ref().map(|frames| format!("--frames={}..{}", frames.start(), frames.end())),
-        );
-        flags.extend(
-            self.caches
-                .contains(&Cache::Cold)
-                .then(|| format!("--cache={}", if self.caches.len() > 1 { "both" } else { "cold" })),
-        );
-        flags
-    }
+/// What to race, and how.
+#[derive(Clone, Copy)]
+pub struct Benchmark<'a> {
+    pub experiment: &'a Experiment,
+    pub setup: &'a Setup,
+    pub options: &'a Options,
+    /// Stands in for the set-up's frame, which a camera could not give again.
+    pub frozen: Option<&'a Frame>,
 }
 
-/// Adds one experiment's races to `report`. `frozen` stands in for the set-up's frame, which a
-/// camera could not give again.
-pub fn bench(
-    engine: &mut Engine,
-    experiment: &Experiment,
-    setup: &Setup,
-    options: &Options,
-    frozen: Option<&Frame>,
-    report: &mut Report,
-    progress: Progress,
-) -> Result<()> {
-    let every = experiment
-        .variants
-        .iter()
-        .map(|variant| variant.name.clone())
-        .filter(|name| name != REFERENCE || experiment.variants.len() == 1);
-    let specs = if setup.variants.is_empty() { every.collect() } else { setup.variants.clone() };
-    let entrants = specs
-        .iter()
-        .map(|spec| Lane::resolve(experiment, spec).map(|lane| lane.entrant))
-        .collect::<Result<Vec<_>>>()?;
-    let is_software = entrants.iter().any(|entrant| entrant.variant.backend() == Backend::Gpu)
-        && engine.gpu().is_ok_and(|gpu| gpu.summary.software);
-    let command = setup.command(&[vec!["bench".into(), experiment.address()], options.flags()].concat());
-
-    let caches = if options.caches.is_empty() { &[Cache::Hot] } else { &options.caches[..] };
-    if options.frames.is_some() && options.sweeps.iter().any(|sweep| sweep.axis == "frame") {
-        return Err(invalid!(
-            "--frames takes the mean over frames, so they cannot be swept too; give one of the two"
-        ));
+impl Benchmark<'_> {
+    /// Adds this experiment's races to `report`. Every file is read once, before anything runs.
+    pub fn run(self, engine: &mut Engine, report: &mut Report, progress: Progress) -> Result<()> {
+        let every = self.experiment.variants.iter().map(|variant| variant.name.clone());
+        let every = every.filter(|name| name != REFERENCE || self.experiment.variants.len() == 1);
+        let specs =
+            if self.setup.variants.is_empty() { every.collect() } else { self.setup.variants.clone() };
+        self.run_variants(engine, LoadedVariant::resolve_all(self.experiment, &specs)?, report, progress)
     }
-    let points = sweep::points(experiment, setup, &options.sweeps)?;
-    let (count, threads, first_race) = (points.len() * caches.len(), engine.threads(), report.races.len());
-    for (index, (&cache, point)) in
-        caches.iter().flat_map(|cache| points.iter().map(move |point| (cache, point))).enumerate()
-    {
-        let status = point
-            .values
-            .iter()
-            .fold(experiment.name.clone(), |status, (axis, value)| format!("{status}, {axis} {value}"));
-        if !progress(index as f32 / count as f32, &status) {
-            break;
+
+    /// The same, for variants that have been read already.
+    pub fn run_variants(
+        self,
+        engine: &mut Engine,
+        variants: Vec<LoadedVariant>,
+        report: &mut Report,
+        progress: Progress,
+    ) -> Result<()> {
+        let reference = LoadedVariant::reference(self.experiment)?;
+        let points = self.points()?;
+        // A mistake in the source or the parameters should not wait for the checks.
+        if self.frozen.is_none() && !matches!(self.setup.source, Source::Camera(_)) {
+            Workload::open(self.experiment, self.setup, Size::SMALL)?;
         }
-        engine.set_threads(point.setup.hardware.threads.unwrap_or(threads))?;
-        let race = Race {
-            cache,
-            sweep: point.values.clone(),
-            command: command.clone(),
-            threads: engine.threads(),
-            ..Race::default()
+        let is_checked = |loaded: &LoadedVariant| {
+            !loaded.variant.is_built_in && loaded.variant.fidelity != Fidelity::Flawed
         };
-        let mut heat = Heat::new(experiment, options, &entrants, race);
-        (heat.strict, heat.with_previews) = (!setup.variants.is_empty() && !options.lenient, index == 0);
-        let scene_size = if is_software { Size::SMALL } else { Size::FULL_HD };
-        let ran = heat.run(engine, &point.setup, scene_size, frozen, &mut |share, _| {
-            progress((index as f32 + share) / count as f32, &status)
+        let unchecked: Vec<_> = variants.iter().filter(|loaded| is_checked(loaded)).collect();
+        let mut findings = full_check(engine, self.experiment, &reference, &unchecked, progress).into_iter();
+        let variants = variants.into_iter().map(|loaded| {
+            let finding = is_checked(&loaded).then(|| findings.next()).flatten();
+            (loaded, finding)
         });
-        if is_software
-            && point.setup.size.is_none()
-            && setup.inputs.is_empty()
-            && matches!(setup.source, Source::Scene(_))
+        self.race_at(engine, &points, &reference, &variants.collect::<Vec<_>>(), report, progress)
+    }
+
+    pub(super) fn points(self) -> Result<Vec<sweep::Point>> {
+        let points = sweep::points(self.experiment, self.setup, &self.options.sweeps)?;
+        if self.options.frames.is_some() && points.iter().any(|point| point.setup.frame != self.setup.frame) {
+            return Err(invalid!(
+                "--frames takes the mean over frames, so they cannot be swept too; give one of the two"
+            ));
+        }
+        Ok(points)
+    }
+
+    pub(super) fn race_at(
+        self,
+        engine: &mut Engine,
+        points: &[sweep::Point],
+        reference: &LoadedVariant,
+        variants: &[(LoadedVariant, Option<Finding>)],
+        report: &mut Report,
+        progress: Progress,
+    ) -> Result<()> {
+        let Self { experiment, setup, options, .. } = self;
+        let scene_size = engine.scene_size(variants.iter().map(|(loaded, _)| &loaded.variant));
+        let caches = if options.caches.is_empty() { &[Cache::Hot] } else { &options.caches[..] };
+        let count = (points.len() * caches.len()) as f32;
+        let threads = engine.threads();
+        let first_race = report.races.len();
+        for (index, (&cache, point)) in
+            caches.iter().flat_map(|cache| points.iter().map(move |point| (cache, point))).enumerate()
         {
-            heat.race.notes.push(format!(
+            let status = point
+                .values
+                .iter()
+                .fold(experiment.name.clone(), |status, (axis, value)| format!("{status}, {axis} {value}"));
+            if !progress(index as f32 / count, &status) {
+                break;
+            }
+            engine.threads = point.setup.hardware.threads.unwrap_or(threads);
+            let race =
+                Race { cache, sweep: point.values.clone(), threads: engine.threads, ..Race::default() };
+            let mut running = RaceInProgress::new(experiment, options, reference, variants, race);
+            running.strict = !setup.variants.is_empty() && !options.lenient;
+            running.with_previews = index == 0;
+            let at_point = Benchmark { setup: &point.setup, ..self };
+            let ran = at_point.race_frames(engine, &mut running, scene_size, &mut |share, _| {
+                progress((index as f32 + share) / count, &status)
+            });
+            engine.threads = threads;
+            ran?;
+            running.conclude(report);
+            report.schema = SCHEMA;
+            report.machine = Machine::of(engine);
+        }
+        report.crossovers.extend(sweep::crossovers(report, first_race));
+        Ok(())
+    }
+
+    fn race_frames(
+        self,
+        engine: &mut Engine,
+        running: &mut RaceInProgress,
+        scene_size: Size,
+        progress: Progress,
+    ) -> Result<()> {
+        let Self { experiment, setup, options, frozen } = self;
+        let frames = options.frames.clone().unwrap_or(setup.frame..=setup.frame);
+        let count = (frames.end() - frames.start()) as f64 + 1.0;
+        let by_default = if options.goal == Goal::Precision { DEFAULT_SECONDS } else { SECONDS_FOR_A_SIDE };
+        let budget = Budget {
+            seconds: options.seconds.unwrap_or(by_default) / count,
+            // With many frames, a budget too small for each would leave the whole without a verdict.
+            seconds_for_a_verdict: if count > 1.0 {
+                f64::INFINITY
+            } else {
+                options.seconds.unwrap_or(PATIENT_SECONDS)
+            },
+            goal: options.goal,
+            cold: running.race.cache == Cache::Cold,
+        };
+        let mut workload =
+            frozen.is_none().then(|| Workload::open(experiment, setup, scene_size)).transpose()?;
+        let mut inference = Vec::new();
+        running.race.source = setup.origin(experiment);
+        for (done, index) in frames.clone().enumerate() {
+            let (frame, task) = match &mut workload {
+                Some(workload) => {
+                    workload.frame(index).and_then(|frame| workload.task(&frame).map(|task| (frame, task)))?
+                }
+                None => Workload::frozen(experiment, setup, frozen)?,
+            };
+            let job_note = task.job.note.as_ref().map(|note| format!("It ran with {note}."));
+            running.race.notes = workload.iter().filter_map(Workload::source_note).chain(job_note).collect();
+            running.race.frames = [*frames.start(), index];
+            inference.extend(frame.mask.map(|mask| mask.inference_ms));
+            // A decoder or a camera must not run beside the timing.
+            workload.take_if(|_| index == *frames.end());
+            running.run_on(engine, task, budget, &mut |share, text| {
+                progress((done as f32 + share) / count as f32, text)
+            })?;
+            if running.race.stop == Some(Stop::Cancelled) {
+                break;
+            }
+        }
+        running.race.inference_ms = (!inference.is_empty()).then(|| median(&inference));
+        let is_default_scene =
+            setup.size.is_none() && setup.inputs.is_empty() && matches!(setup.source, Source::Scene(_));
+        if is_default_scene && scene_size == Size::SMALL {
+            running.race.notes.push(format!(
                 "The scene is {scene_size} because the adapter is software; --size sets another."
             ));
         }
-        let concluded = ran.map(|()| heat.conclude(engine, report));
-        (report.schema, report.machine) = (SCHEMA, Machine { threads, ..Machine::of(engine) });
-        engine.set_threads(threads)?;
-        concluded?;
+        Ok(())
     }
-    report.crossovers.extend(sweep::crossovers(report, first_race));
-    Ok(())
+}
+
+/// A reference that cannot get through the cases leaves nothing to hold the variants to.
+pub(super) fn full_check(
+    engine: &mut Engine,
+    experiment: &Experiment,
+    reference: &LoadedVariant,
+    variants: &[&LoadedVariant],
+    progress: Progress,
+) -> Vec<Finding> {
+    if variants.is_empty() {
+        return Vec::new();
+    }
+    let found = Checklist::full(experiment, 0)
+        .and_then(|list| check(engine, experiment, reference, variants, list, progress));
+    found.unwrap_or_else(|cause| {
+        vec![Finding::Refused(invalid!("`check` cannot be run: {cause}")); variants.len()]
+    })
 }

@@ -1,75 +1,97 @@
-//! Fixed jobs that run beside the variants: copies as their ceilings, and arithmetic as a gauge
-//! of how fast the processor was at the time.
+//! Fixed jobs that run in the same rounds as the variants: each one's ceiling, and the gauges.
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use super::Lane;
+use super::judge::Solved;
+use super::phases::Start;
+use super::{Engine, LoadedVariant, rounds};
 use crate::compare::Fidelity;
-use crate::cpu::{self, Cpu};
-use crate::data::{Array, DType, Job, OutputSpec, Outputs, Params, Size, Task};
 use crate::error::Result;
-use crate::gpu::Shader;
-use crate::variant::{Backend, Entrant, Variant};
+use crate::measure::Sample;
+use crate::runtime::{Batch, Code, Runtime, Workspace, rust};
+use crate::variant::Variant;
 
-const ARITHMETIC: &str = "arithmetic";
-const THREADED_ARITHMETIC: &str = "arithmetic-threads";
-/// On one thread, and on all: another process may have taken just one of the cores.
-pub const GAUGES: [&str; 2] = [ARITHMETIC, THREADED_ARITHMETIC];
-pub const GPU_COPY: &str = "gpu-copy";
-const COPY: &str = "copy";
-const THREADED_COPY: &str = "copy-threads";
+/// How often each way to copy is timed, to find the fastest.
+const TRIES: usize = 4;
 
-/// The copy on the same device and threads.
-pub fn ceiling_for(variant: &Variant) -> &'static str {
-    match variant.backend() {
-        Backend::Gpu => GPU_COPY,
-        Backend::Cpu if variant.threaded => THREADED_COPY,
-        Backend::Cpu => COPY,
+/// A control that has run, with an index into the race's workspaces and its time.
+pub struct Control {
+    pub variant: LoadedVariant,
+    pub workspace: usize,
+    pub estimate: Sample,
+}
+
+/// The controls of one race. The first of the workspaces holds the job's own arrays.
+pub struct Controls {
+    pub all: Vec<Control>,
+    /// The name of each variant's ceiling.
+    pub ceilings: Vec<&'static str>,
+}
+
+impl Controls {
+    /// A copy that passes the device's limits is left out, and its variants have no ceiling.
+    pub fn of(
+        engine: &mut Engine,
+        variants: &[&Variant],
+        frame: &Solved,
+        workspaces: &mut Vec<Workspace>,
+        cold: bool,
+    ) -> Self {
+        let mut controls = Self { all: Vec::new(), ceilings: Vec::new() };
+        for (index, variant) in variants.iter().enumerate() {
+            let is_alike = |other: &&Variant| {
+                other.runtime.name() == variant.runtime.name()
+                    && other.declared.threaded == variant.declared.threaded
+            };
+            if let Some(earlier) = variants[..index].iter().position(is_alike) {
+                controls.ceilings.push(controls.ceilings[earlier]);
+                continue;
+            }
+            let ceiling = variant.runtime.ceiling(&frame.task, &frame.want, variant.declared.threaded);
+            if !controls.ceilings.contains(&ceiling.name) {
+                let workspace = ceiling.task.map_or(0, |task| {
+                    workspaces.push(Workspace::new(&task));
+                    workspaces.len() - 1
+                });
+                let tried = ceiling.candidates.into_iter().filter_map(|(code, threaded)| {
+                    let control = control(ceiling.name, variant.runtime, code, threaded);
+                    Control::try_out(engine, control, workspaces, workspace, cold).ok()
+                });
+                controls.all.extend(tried.min_by(|a, b| a.estimate.kernel().total_cmp(&b.estimate.kernel())));
+            }
+            controls.ceilings.push(ceiling.name);
+        }
+        for (name, threaded) in rust::GAUGES {
+            let gauge = control(name, &rust::Rust, rust::gauge(), threaded);
+            controls.all.extend(Control::try_out(engine, gauge, workspaces, 0, false));
+        }
+        controls
     }
 }
 
-/// A copy that moves as many bytes as the job: half of them in, and half out.
-pub fn copy_task(bytes_moved: usize) -> Task {
-    let quads = (bytes_moved / 32).max(1);
-    let job = Job::new(Size { width: 1, height: 1 }, &Params::default())
-        .with("original", Array::of_words(&[quads, 16], 0x0123_4567));
-    Task {
-        job,
-        outputs: vec![OutputSpec::new("duplicate", DType::U8, &[quads, 16])],
-        constants: BTreeMap::from([("quads".into(), quads as f64)]),
+impl Control {
+    fn try_out(
+        engine: &mut Engine,
+        mut variant: LoadedVariant,
+        workspaces: &mut [Workspace],
+        workspace: usize,
+        cold: bool,
+    ) -> Result<Self> {
+        let mut sample = |batch| variant.sample(engine, &mut workspaces[workspace], Start::Poisoned, batch);
+        let mut estimate = sample(Batch::ONCE)?;
+        let batch = Batch { warm_ups: rounds::warm_ups_for(estimate.kernel()), calls: 1, cold };
+        for index in 0..if batch.warm_ups > 0 { TRIES } else { 1 } {
+            let next = sample(batch)?;
+            if index == 0 || next.kernel() < estimate.kernel() {
+                estimate = next;
+            }
+        }
+        Ok(Self { variant, workspace, estimate })
     }
 }
 
-pub fn lane(name: &str) -> Lane {
-    let variant = match name {
-        GPU_COPY => {
-            let text = include_str!("../../shaders/engine/copy.wgsl");
-            Variant::wgsl(name, text.into(), Shader::built_in(name, text, ""), Fidelity::Exact)
-        }
-        ARITHMETIC => Variant::cpu(name, Fidelity::Exact, arithmetic),
-        THREADED_ARITHMETIC => Variant::cpu(name, Fidelity::Exact, arithmetic).threaded(),
-        THREADED_COPY => Variant::cpu(name, Fidelity::Exact, copy).threaded(),
-        _ => Variant::cpu(name, Fidelity::Exact, copy),
-    };
-    let mut entrant = Entrant::plain(variant);
-    // The ceiling is the device's, not wgpu's.
-    entrant.shader_options.unchecked = true;
-    Lane::new(entrant)
-}
-
-fn copy(job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
-    cpu::copy(cpu, job.input("original")?.bytes(), outputs.values_mut("duplicate")?);
-    Ok(())
-}
-
-/// Independent chains keep the core's ports busy, so a sibling thread slows this as it does a kernel.
-fn arithmetic(_: &Job, cpu: &Cpu, _: &mut Outputs) -> Result<()> {
-    cpu.bands(&mut vec![[1u32, 2, 3, 4, 5, 6, 7, 8]; 4 * cpu.threads], 1, |_, band| {
-        for chains in band {
-            *chains = (0..12_500).fold(*chains, |chains, step| {
-                chains.map(|value| cpu::opaque((value ^ step).rotate_left(5).wrapping_add(value)))
-            });
-        }
-    });
-    Ok(())
+fn control(name: &str, runtime: &'static dyn Runtime, code: Arc<dyn Code>, threaded: bool) -> LoadedVariant {
+    let mut variant = Variant::new(name, runtime, Ok(code), Fidelity::Exact).built_in();
+    variant.declared.threaded = threaded;
+    LoadedVariant::of(variant)
 }

@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
 
 use super::Engine;
-use crate::gpu::AdapterSummary;
+use crate::runtime::wgpu::{self, AdapterSummary};
 
+/// The computer and the build that a result comes from.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Machine {
@@ -21,19 +22,26 @@ pub struct Machine {
 }
 
 impl Machine {
-    pub fn of(engine: &Engine) -> Self {
+    pub fn of(engine: &mut Engine) -> Self {
         let system = System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
         let brand = system.cpus().first().map(|cpu| cpu.brand().trim()).filter(|brand| !brand.is_empty());
         Self {
             cpu: brand.unwrap_or(std::env::consts::ARCH).into(),
             cores: crate::cpu::available_threads(),
             os: System::long_os_version().unwrap_or_else(|| std::env::consts::OS.into()),
-            instruction_set: engine.isa(false).name().into(),
+            instruction_set: engine.hardware().isa().name().into(),
             threads: engine.threads(),
-            adapter: engine.gpu.as_ref().and_then(|gpu| gpu.as_ref().ok()).map(|gpu| gpu.summary.clone()),
+            adapter: wgpu::adapter_in_use(&mut engine.host),
             build_profile: if cfg!(debug_assertions) { "debug" } else { "release" }.into(),
             version: env!("CARGO_PKG_VERSION").into(),
         }
+    }
+
+    /// Whether it is the same computer. A run without GPU variants records no adapter, whichever it has.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let adapters = self.adapter.as_ref().zip(other.adapter.as_ref());
+        (&self.cpu, self.cores, &self.os) == (&other.cpu, other.cores, &other.os)
+            && adapters.is_none_or(|(a, b)| a == b)
     }
 
     /// What must be said wherever this machine's times are shown.

@@ -2,133 +2,107 @@
 
 pub mod bench;
 pub mod check;
+mod clock;
 mod controls;
-mod heat;
-mod lane;
+mod judge;
+mod loaded;
 pub mod machine;
+mod phases;
 pub mod probe;
 mod race;
+mod repeats;
 pub mod results;
+mod rounds;
+#[cfg(test)]
+pub(crate) mod scripted;
 mod setup;
 pub mod sweep;
-pub mod trial;
+#[cfg(test)]
+mod tests;
 pub mod tune;
 pub mod verdict;
 mod workload;
 
 use std::sync::Arc;
 
-pub use controls::{GAUGES as GAUGE_CONTROLS, GPU_COPY as GPU_COPY_CONTROL};
-pub use lane::Lane;
-pub use setup::{Hardware, Setup};
+pub use clock::Clock;
+pub use loaded::LoadedVariant;
+pub use phases::Start;
+pub use rounds::shuffled;
+pub use setup::Setup;
 pub use workload::Workload;
 
-use crate::cpu::{self, Cpu, Isa};
-use crate::data::{Job, Outputs, npy};
-use crate::error::{Error, Result};
-use crate::files;
-use crate::gpu::{Gpu, Program, ShaderOptions};
-use crate::variant::native::NativeRunner;
-use crate::variant::{CpuRunner, Entrant, Experiment, Implementation, Runner, Variant};
-use crate::view::{self, View};
+use crate::data::{Params, Size, Task};
+use crate::error::Result;
+pub use crate::runtime::Hardware;
+use crate::runtime::wgpu::{self, Gpu};
+use crate::runtime::{Host, Processor};
+use crate::source::scene::{self, Scene};
+use crate::variant::{Experiment, Variant};
 
 /// Told how far a long job has come, between its timed parts. Returns whether to go on.
 pub type Progress<'a> = &'a mut dyn FnMut(f32, &str) -> bool;
 
-/// Writes every input and output as `.npy`, and the view as `view.png`.
-pub fn save_arrays(folder: &std::path::Path, job: &Job, outputs: &Outputs, view: &View) -> Result<()> {
-    files::create_folder(folder)?;
-    for (name, array) in job.inputs.iter().chain(&outputs.arrays) {
-        files::write(&folder.join(format!("{name}.npy")), &npy::encode(array)?)?;
-    }
-    files::write(&folder.join("view.png"), &view::render(view).to_png()?)
-}
-
-/// The threads and the device that variants run on.
+/// The machine that variants run on, and the clock that times them.
 pub struct Engine {
-    hardware: Hardware,
-    pool: Arc<rayon::ThreadPool>,
-    /// Opened when it is first needed, and again if it is lost.
-    gpu: Option<Result<Arc<Gpu>>>,
-    trials: trial::Trials,
+    host: Host,
+    /// For the threaded variants that are loaded from now on.
+    threads: usize,
+    clock: Arc<dyn Clock>,
 }
 
 impl Engine {
+    /// Opens no device, unless one is asked for by name: that must exist, even if nothing will use it.
     pub fn new(hardware: &Hardware) -> Result<Self> {
-        let pool = Arc::new(cpu::thread_pool(hardware.threads.unwrap_or_else(cpu::available_threads))?);
-        let mut engine =
-            Self { hardware: hardware.clone(), pool, gpu: None, trials: trial::Trials::default() };
-        // An adapter that was asked for by name must exist, even if nothing will use it.
+        let mut engine = Self {
+            host: Host::new(hardware),
+            threads: hardware.thread_count()?,
+            clock: Arc::new(clock::WallClock),
+        };
         if hardware.gpu.adapter.is_some() || hardware.gpu.backend.is_some() {
             engine.gpu()?;
         }
         Ok(engine)
     }
 
+    /// What it was opened on.
     pub fn hardware(&self) -> &Hardware {
-        &self.hardware
+        &self.host.hardware
     }
 
+    /// How many threads a threaded variant gets.
     pub fn threads(&self) -> usize {
-        self.pool.current_num_threads()
+        self.threads
     }
 
-    /// Runners that exist keep the threads that they have.
-    pub fn set_threads(&mut self, threads: usize) -> Result<()> {
-        if threads != self.threads() {
-            self.pool = Arc::new(cpu::thread_pool(threads)?);
-        }
-        Ok(())
-    }
-
-    pub fn isa(&self, portable: bool) -> Isa {
-        if portable || self.hardware.portable { Isa::Portable } else { Isa::detect() }
-    }
-
+    /// The adapter that `--adapter` and `--backend` choose.
     pub fn gpu(&mut self) -> Result<Arc<Gpu>> {
-        self.gpu.take_if(|gpu| gpu.as_ref().is_ok_and(|gpu| gpu.is_lost()));
-        self.gpu.get_or_insert_with(|| Gpu::open(&self.hardware.gpu)).clone()
+        wgpu::device(&mut self.host)
     }
 
     /// What keeps a variant from running here at the default parameters, short of compiling it.
     pub fn why_unavailable(&mut self, experiment: &Experiment, variant: &Variant) -> Option<String> {
-        let Implementation::Wgsl(shader) = &variant.implementation else { return None };
+        if variant.runtime.needs_permission() {
+            return None;
+        }
         let supported =
-            shader.clone().and_then(|shader| self.gpu()?.supports(&shader, &trial::small_task(experiment)?));
+            variant.code.clone().and_then(|code| code.is_supported(&mut self.host, &small_task(experiment)?));
         supported.err().map(|why| why.to_string())
     }
 
-    fn shader_options(&self, entrant: &Entrant) -> ShaderOptions {
-        let is_built_in = entrant.variant.shader().is_some_and(|shader| shader.is_built_in());
-        ShaderOptions {
-            unchecked: is_built_in && (self.hardware.unchecked || entrant.shader_options.unchecked),
-            ..entrant.shader_options.clone()
-        }
+    /// The size that a scene is drawn at for these variants, where the user gives none.
+    pub fn scene_size<'a>(&mut self, mut variants: impl Iterator<Item = &'a Variant>) -> Size {
+        let is_software = variants.any(|variant| variant.processor() == Processor::Gpu)
+            && self.gpu().is_ok_and(|gpu| gpu.summary.software);
+        if is_software { Size::SMALL } else { Size::FULL_HD }
     }
+}
 
-    fn cpu_runner(
-        &self,
-        kernel: Box<dyn crate::variant::Kernel>,
-        threaded: bool,
-        portable: bool,
-    ) -> CpuRunner {
-        let cpu = Cpu { isa: self.isa(portable), threads: if threaded { self.threads() } else { 1 } };
-        CpuRunner { kernel, cpu, pool: Arc::clone(&self.pool) }
-    }
+/// A small frame of odd size, at the default parameters.
+pub fn small_task(experiment: &Experiment) -> Result<Task> {
+    scene_task(experiment, Size { width: 83, height: 51 })
+}
 
-    fn runner(&mut self, experiment: &Experiment, entrant: &Entrant) -> Result<Box<dyn Runner>> {
-        Ok(match &entrant.variant.implementation {
-            Implementation::Rust(make) => {
-                Box::new(self.cpu_runner(make(), entrant.variant.threaded, entrant.portable))
-            }
-            Implementation::Native(library) => Box::new(NativeRunner::new(library.clone(), self.threads())),
-            Implementation::Wgsl(shader) => {
-                let (shader, gpu) = (shader.as_ref().map_err(Error::clone)?, self.gpu()?);
-                if !shader.is_built_in() {
-                    self.trials.require(&self.hardware, experiment, entrant)?;
-                }
-                Box::new(Program::new(gpu, Arc::clone(shader), &self.shader_options(entrant))?)
-            }
-        })
-    }
+fn scene_task(experiment: &Experiment, size: Size) -> Result<Task> {
+    experiment.task_for(&Scene::new(scene::DEFAULT, size)?.frame(1), &Params::default(), &[])
 }

@@ -8,7 +8,7 @@ use super::Engine;
 use crate::data::{Array, Element};
 use crate::error::{Result, contain, failed};
 use crate::experiments::interpolate::fixed_point;
-use crate::gpu::AdapterSummary;
+use crate::runtime::wgpu::AdapterSummary;
 
 const STEPS: usize = 1 << 16;
 const CURVE_POINTS: usize = 1024;
@@ -70,7 +70,8 @@ fn measure(
     };
     let steps_in_bits = |count: usize| (((count.max(2) - 1) as f64).log2() * 10.0).round() / 10.0;
     let precision = contain("the probe", || {
-        let (wide, narrow) = (shares(wide)?, shares(narrow)?);
+        let wide = shares(wide)?;
+        let narrow = shares(narrow)?;
         Ok(Precision {
             distinct_results: distinct(&wide),
             distinct_between_neighbours: distinct(&narrow),

@@ -1,130 +1,323 @@
-//! Times lanes against each other on one task: warm up, then shuffled rounds until enough is known.
+//! One setting of a benchmark: vet each variant on the frame, time them all, and record the results.
 
-use std::time::{Duration, Instant};
+use std::collections::BTreeMap;
 
-use super::{Lane, Progress};
-use crate::data::{Outputs, Task};
-use crate::error::Result;
-use crate::measure::{MIN_ROUNDS, Ratio, Stop, StopRule, Timing};
-use crate::variant::{Backend, Batch, Implementation};
+use super::bench::Options;
+use super::check::Finding;
+use super::controls::Controls;
+use super::judge::{Call, Fault, Judge, Solved};
+use super::results::{self, Measurement, Race, Report, Skipped};
+use super::rounds::{self, Budget, Timed};
+use super::{Engine, LoadedVariant, Progress, repeats, verdict};
+use crate::compare::Accuracy;
+use crate::data::{ListUsage, Size, Task};
+use crate::error::{Error, Result};
+use crate::measure::{KernelClock, Ratio, Sample, Summary, format, median};
+use crate::runtime::Workspace;
+use crate::variant::{Experiment, Promise};
 
-/// A batch lasts this long at least, so that the clock's own cost and grain do not show.
-const BATCH_MS: f64 = 0.5;
-const MAX_CALLS: usize = 256;
-/// Beyond this, a call outlasts whatever an untimed one before it could warm.
-const SLOW_CALL_MS: f64 = 20.0;
-const STABLE: f64 = 0.05;
+/// How much sooner than a copy's best a kernel may write its outputs, before its time is disbelieved.
+const BEYOND_BELIEF: f64 = 4.0;
+/// A shorter copy is mostly its own overhead.
+const TELLING_COPY_MS: f64 = 0.01;
 
-#[derive(Clone, Copy)]
-pub struct Budget {
-    pub seconds: f64,
-    /// How long it may take in all to reach the rounds that a verdict needs.
-    pub seconds_for_a_verdict: f64,
-    pub cold: bool,
+/// What one variant has shown so far.
+#[derive(Default)]
+struct Record {
+    /// For each frame, a sample from each round.
+    frames: Vec<Vec<Sample>>,
+    accuracy: Option<Accuracy>,
+    calls_per_sample: usize,
+    ceiling: &'static str,
+    list: Option<ListUsage>,
+    previews: Vec<String>,
 }
 
-/// A lane that has run its task once.
-pub struct Runner<'a> {
-    pub lane: &'a mut Lane,
-    /// Which of the tasks it runs: 0 is the experiment's.
-    pub task: usize,
-    pub batch: Batch,
-    pub samples: Result<Vec<Timing>>,
-    estimate: Timing,
+/// A variant in a race, with what `check` found if it has been through that.
+struct Participant {
+    loaded: LoadedVariant,
+    finding: Option<Finding>,
+    record: Result<Record>,
 }
 
-impl<'a> Runner<'a> {
-    pub fn new(lane: &'a mut Lane, task: usize, first_run: Timing) -> Self {
-        Self { lane, task, batch: Batch::ONCE, samples: Ok(Vec::new()), estimate: first_run }
+/// One race while it runs, over one frame or several.
+pub struct RaceInProgress<'a> {
+    experiment: &'a Experiment,
+    options: &'a Options,
+    reference: LoadedVariant,
+    participants: Vec<Participant>,
+    controls: BTreeMap<String, Vec<Vec<Sample>>>,
+    bytes_moved: usize,
+    bytes_written: usize,
+    is_empty: bool,
+    /// A variant that cannot run is an error.
+    pub strict: bool,
+    pub with_previews: bool,
+    pub race: Race,
+}
+
+impl<'a> RaceInProgress<'a> {
+    pub fn new(
+        experiment: &'a Experiment,
+        options: &'a Options,
+        reference: &LoadedVariant,
+        variants: &[(LoadedVariant, Option<Finding>)],
+        race: Race,
+    ) -> Self {
+        let participant = |(loaded, finding): &(LoadedVariant, Option<Finding>)| Participant {
+            loaded: loaded.fresh(),
+            finding: finding.clone(),
+            record: Ok(Record::default()),
+        };
+        Self {
+            experiment,
+            options,
+            reference: reference.fresh(),
+            participants: variants.iter().map(participant).collect(),
+            controls: BTreeMap::new(),
+            bytes_moved: 0,
+            bytes_written: 0,
+            is_empty: true,
+            strict: false,
+            with_previews: false,
+            race: Race { reference_hash: reference.hash().into(), ..race },
+        }
     }
 
-    fn time(&mut self, tasks: &mut [(&Task, Outputs)], batch: Batch) -> Option<Timing> {
-        let (task, outputs) = &mut tasks[self.task];
-        self.samples.as_ref().ok()?;
-        self.lane.time(task, outputs, batch).map_err(|cause| self.samples = Err(cause)).ok()
-    }
+    /// Adds one frame's rounds.
+    pub fn run_on(
+        &mut self,
+        engine: &mut Engine,
+        task: Task,
+        budget: Budget,
+        progress: Progress,
+    ) -> Result<()> {
+        let frames = Solved::with_twin(&mut self.reference, engine, self.experiment, task)?;
+        let Solved { task, want } = &frames[0];
+        self.race.width = task.job.size.width;
+        self.race.height = task.job.size.height;
+        self.race.params = task.job.params.clone();
+        self.bytes_moved = task.bytes_moved(want);
+        self.bytes_written = want.bytes();
+        self.is_empty &= want.bytes() == 0;
 
-    fn warm_up(&mut self, tasks: &mut [(&Task, Outputs)], seconds: f64) {
-        let start = Instant::now();
-        while start.elapsed().as_secs_f64() + self.estimate.total / 1e3 < seconds {
-            let Some(timing) = self.time(tasks, Batch::ONCE) else { return };
-            let change = (timing.kernel / self.estimate.kernel - 1.0).abs();
-            self.estimate = timing;
-            if change < STABLE {
-                return;
+        let mut workspaces = vec![Workspace::new(task)];
+        let mut starters = self.start(engine, &frames, &mut workspaces)?;
+        let variants: Vec<_> =
+            starters.iter().map(|start| &self.participants[start.index].loaded.variant).collect();
+        let mut controls = Controls::of(engine, &variants, &frames[0], &mut workspaces, budget.cold);
+
+        let mut timed = Vec::new();
+        let mut records = Vec::new();
+        let running = self.participants.iter_mut().filter(|participant| participant.record.is_ok());
+        for (participant, start) in running.zip(starters.drain(..)) {
+            let mut variant =
+                Timed::new(&mut participant.loaded, start.workspace, Some(start.judge), start.estimate);
+            variant.violation =
+                participant.record.iter().find_map(|record| record.accuracy.as_ref()?.violation.clone());
+            timed.push(variant);
+            records.push(&mut participant.record);
+        }
+        timed.extend(
+            controls
+                .all
+                .iter_mut()
+                .map(|control| Timed::new(&mut control.variant, control.workspace, None, control.estimate)),
+        );
+        self.race.stop = Some(rounds::run(engine, &mut timed, &mut workspaces, budget, progress));
+
+        for control in timed.split_off(records.len()) {
+            self.controls.entry(control.variant.label.clone()).or_default().extend(control.samples);
+        }
+        for ((record, timed), ceiling) in records.into_iter().zip(timed).zip(controls.ceilings) {
+            match (timed.samples, &mut *record) {
+                (Ok(samples), Ok(record)) => {
+                    record.frames.push(samples);
+                    record.calls_per_sample = timed.batch.calls;
+                    record.ceiling = ceiling;
+                    record
+                        .accuracy
+                        .as_mut()
+                        .zip(timed.violation)
+                        .into_iter()
+                        .for_each(|(accuracy, how)| accuracy.violate(|| how));
+                }
+                (Err(cause), _) => *record = Err(cause),
+                _ => {}
             }
         }
+        Ok(())
     }
 
-    /// How long its threads go on spinning after it has returned.
-    fn afterglow(&self) -> Duration {
-        let variant = &self.lane.entrant.variant;
-        Duration::from_micros(match variant.implementation {
-            Implementation::Native(_) => 2000,
-            _ if variant.threaded || variant.backend() == Backend::Gpu => 200,
-            _ => 0,
-        })
-    }
-
-    pub fn kernel_times(&self) -> Vec<f64> {
-        self.samples.iter().flatten().map(|timing| timing.kernel).collect()
-    }
-}
-
-pub fn run(runners: &mut [Runner], tasks: &[&Task], budget: Budget, progress: Progress) -> Stop {
-    let start = Instant::now();
-    let tasks = &mut tasks.iter().map(|&task| (task, task.poisoned_outputs())).collect::<Vec<_>>();
-    for index in 0..runners.len() {
-        let share = 0.15 * budget.seconds / runners.len() as f64;
-        runners[index].warm_up(tasks, share);
-        runners[index].batch = batch_for(&runners[index], &runners[..index], budget.cold);
-    }
-
-    let (mut rule, mut order, mut random) =
-        (StopRule::new(budget.seconds), (0..runners.len()).collect::<Vec<_>>(), fastrand::Rng::new());
-    let mut rounds = 0;
-    loop {
-        random.shuffle(&mut order);
-        for &index in &order {
-            let runner = &mut runners[index];
-            if let (Some(timing), Ok(samples)) = (runner.time(tasks, runner.batch), &mut runner.samples) {
-                samples.push(timing);
-            }
-            std::thread::sleep(runner.afterglow());
-            // The first round is always finished, so that there is something to show.
-            if !progress((start.elapsed().as_secs_f64() / budget.seconds).min(1.0) as f32, "") && rounds > 0 {
-                runners
-                    .iter_mut()
-                    .flat_map(|runner| &mut runner.samples)
-                    .for_each(|samples| samples.truncate(rounds));
-                return Stop::Cancelled;
+    /// Vets everyone who is still in on these frames, and returns those who ran.
+    fn start<'f>(
+        &mut self,
+        engine: &mut Engine,
+        frames: &'f [Solved],
+        workspaces: &mut Vec<Workspace>,
+    ) -> Result<Vec<Starter<'f>>>
+    where
+        'a: 'f,
+    {
+        let mut places = Vec::new();
+        for participant in &mut self.participants {
+            // One that has failed its check might spoil the others' arrays.
+            let is_suspect = participant.finding.as_ref().is_some_and(Finding::is_failure);
+            workspaces.extend(is_suspect.then(|| Workspace::new(&frames[0].task)));
+            let place = if is_suspect { workspaces.len() - 1 } else { 0 };
+            places.push(place);
+            // All before any runs, since shared arrays lose their name at their first use.
+            if participant.record.is_ok()
+                && let Err(cause) = participant.loaded.prepare(engine, &mut workspaces[place])
+            {
+                participant.drop_out(cause, self.strict)?;
             }
         }
-        rounds += 1;
-        let seconds = start.elapsed().as_secs_f64();
-        if rounds < MIN_ROUNDS && seconds < budget.seconds_for_a_verdict {
-            continue;
+        let previews = self.options.previews.filter(|_| self.with_previews);
+        let mut starters = Vec::new();
+        for ((index, participant), workspace) in self.participants.iter_mut().enumerate().zip(places) {
+            let mut judge = Judge::new(self.experiment, frames);
+            match participant.vet(engine, self.experiment, &mut judge, &mut workspaces[workspace], previews) {
+                Ok(Some(estimate)) => starters.push(Starter { index, workspace, judge, estimate }),
+                Ok(None) => {}
+                Err(cause) => participant.drop_out(cause, self.strict)?,
+            }
         }
-        if let Some(stop) = rule.after(rounds, seconds, || ratios(runners)) {
-            return stop;
+        Ok(starters)
+    }
+
+    /// Adds the race and its results to `report`.
+    pub fn conclude(mut self, report: &mut Report) {
+        self.race.controls =
+            self.controls.iter().map(|(name, frames)| (name.clone(), Summary::of_kernel(frames))).collect();
+        let mut results = Vec::new();
+        for Participant { loaded, finding, record } in std::mem::take(&mut self.participants) {
+            match record {
+                Ok(record) => {
+                    self.race.notes.extend(clock_note(&loaded.label, &record.frames.concat()));
+                    results.push(self.measurement(&loaded, finding, record, report.races.len()));
+                }
+                Err(cause) => self.race.skipped.push(Skipped {
+                    variant: loaded.spec,
+                    failed: !matches!(cause, Error::Unavailable(_)),
+                    why: cause.to_string(),
+                }),
+            }
         }
+        results::rank(&mut results);
+        self.race.rounds = results.first().map_or(0, |baseline| baseline.kernel_ms.samples.len());
+        self.race.answer = verdict::answer(&results, self.options.max_error);
+        report.races.push(Race {
+            experiment: self.experiment.name.clone(),
+            question: self.experiment.title.clone(),
+            ..self.race
+        });
+        report.results.extend(results);
+    }
+
+    fn measurement(
+        &self,
+        loaded: &LoadedVariant,
+        finding: Option<Finding>,
+        record: Record,
+        race: usize,
+    ) -> Measurement {
+        let size = Size { width: self.race.width, height: self.race.height };
+        let mut result = loaded.measurement(self.experiment, size, &record.frames);
+        result.accuracy = record.accuracy.unwrap_or_default();
+        if !loaded.variant.is_built_in {
+            result.record_check(finding.as_ref());
+        }
+        let copy = self.race.controls.get(record.ceiling);
+        let detail = &mut result.detail;
+        detail.race = race;
+        detail.calls_per_sample = record.calls_per_sample;
+        detail.bytes_moved = self.bytes_moved;
+        detail.bytes_per_second = self.bytes_moved as f64 * 1e3 / result.kernel_ms.median.max(1e-9);
+        detail.copy = record.ceiling.into();
+        detail.share_of_copy = copy
+            .and_then(|copy| Ratio::paired(&copy.samples, &result.kernel_ms.samples))
+            .map(|ratio| ratio.speedup);
+        detail.list = record.list;
+        detail.previews = record.previews;
+        // A kernel may skip reads, but has to write every output.
+        let writing =
+            copy.map_or(0.0, |copy| copy.min * self.bytes_written as f64 / self.bytes_moved.max(1) as f64);
+        if self.is_empty {
+            detail.unranked = Some(results::EMPTY_JOB.into());
+        } else if writing > TELLING_COPY_MS
+            && !detail.software_adapter
+            && BEYOND_BELIEF * result.kernel_ms.median < writing
+        {
+            detail.unranked = Some(format!(
+                "its time cannot be true of a new frame, since just writing its outputs takes about {}",
+                format::time(writing)
+            ));
+        }
+        result
     }
 }
 
-/// Entrants of like speed get the same batch, since the first call of one is never quite like the rest.
-fn batch_for(runner: &Runner, earlier: &[Runner], cold: bool) -> Batch {
-    let kernel = runner.estimate.kernel.max(1e-6);
-    let alike = |other: &&Runner| {
-        other.lane.entrant.variant.backend() == runner.lane.entrant.variant.backend()
-            && (0.6..1.6).contains(&(other.estimate.kernel / kernel))
-    };
-    let calls = if cold { 1 } else { ((BATCH_MS / kernel).ceil() as usize).clamp(1, MAX_CALLS) };
-    let warm_ups = usize::from(kernel < SLOW_CALL_MS) + usize::from(kernel < SLOW_CALL_MS / 10.0);
-    earlier.iter().find(alike).map_or(Batch { warm_ups, calls, cold }, |other| other.batch)
+/// A participant that has been vetted on the frame at hand.
+struct Starter<'a> {
+    index: usize,
+    workspace: usize,
+    judge: Judge<'a>,
+    estimate: Sample,
 }
 
-fn ratios(runners: &[Runner]) -> Vec<Ratio> {
-    let mut entrants = runners.iter().filter(|runner| runner.task == 0).map(Runner::kernel_times);
-    let baseline = entrants.next().unwrap_or_default();
-    entrants.filter_map(|times| Ratio::paired(&baseline, &times)).collect()
+impl Participant {
+    fn drop_out(&mut self, cause: Error, strict: bool) -> Result<()> {
+        if strict && !matches!(cause, Error::Failed(_)) {
+            return Err(cause.about(&self.loaded.label));
+        }
+        self.record = Err(cause);
+        Ok(())
+    }
+
+    /// Measures its error on the frame, and sees whether a user's variant keeps anything from one
+    /// call to the next. Returns a first time, unless it has dropped out.
+    fn vet(
+        &mut self,
+        engine: &mut Engine,
+        experiment: &Experiment,
+        judge: &mut Judge,
+        workspace: &mut Workspace,
+        previews: Option<super::bench::Previews>,
+    ) -> Result<Option<Sample>> {
+        let Ok(record) = &mut self.record else { return Ok(None) };
+        let Solved { task, want } = &judge.frames[0];
+        let (mut estimate, violation) = judge.sample(engine, &mut self.loaded, workspace, Call::FIRST)?;
+        let mut accuracy = experiment.compare(task, &workspace.outputs, want, Promise::None)?;
+        violation.into_iter().for_each(|how| accuracy.violate(|| how));
+        record.list = workspace.outputs.usage;
+        if let Some(previews) = previews.filter(|_| record.accuracy.is_none()) {
+            let [got, want] = [&workspace.outputs, want]
+                .map(|outputs| experiment.definition.view(0, &task.job, outputs, want));
+            record.previews = previews(&got?, (accuracy.differing > 0).then_some(&want?))?;
+        }
+        if accuracy.passed && !self.loaded.variant.is_built_in {
+            let vetted = judge.follow_up(engine, &mut self.loaded, workspace).and_then(|sample| {
+                estimate = sample;
+                repeats::require_even_work(engine, experiment, &mut self.loaded, workspace, task)
+            });
+            match vetted {
+                Err(Fault::Wrong(how)) => accuracy.violate(|| how),
+                Err(Fault::Broke(cause)) => return Err(cause),
+                Ok(()) => {}
+            }
+        }
+        record.accuracy = Some(accuracy.or_worse(record.accuracy.take()));
+        Ok(Some(estimate))
+    }
+}
+
+/// Says what a device's clock claimed, if it was not believed.
+fn clock_note(label: &str, samples: &[Sample]) -> Option<String> {
+    let device: Vec<f64> = samples.iter().filter_map(|sample| sample.device).collect();
+    let wall: Vec<f64> = samples.iter().map(|sample| sample.wall).collect();
+    (device.len() == samples.len() && !samples.is_empty() && KernelClock::believed(samples) == KernelClock::Wall).then(|| {
+        let [device, wall] = [&device, &wall].map(|times| format::time(median(times)));
+        format!("The device's clock gave {label} {device} where the wall clock gave {wall}, so it is not believed.")
+    })
 }

@@ -5,18 +5,23 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::check::Finding;
 use super::machine::Machine;
 use super::sweep::Crossover;
 use super::verdict::Answer;
 use crate::compare::{Accuracy, Fidelity};
-use crate::data::{ListUsage, Params};
+use crate::data::{ListUsage, Params, Size};
 use crate::error::{Error, Result, failed};
 use crate::files;
-use crate::measure::{Ratio, Stop, Summary};
-use crate::variant::Backend;
+use crate::measure::{Ratio, Stop, Summary, Verdict};
+use crate::runtime::Processor;
 
+/// The version of the file's layout.
 pub const SCHEMA: u64 = 1;
+/// Why nothing is ranked where the reference gives no values.
+pub const EMPTY_JOB: &str = "the job is empty, so there was nothing to get right";
 
+/// All that a benchmark found, as it is saved.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Report {
     pub schema: u64,
@@ -28,6 +33,7 @@ pub struct Report {
     pub crossovers: Vec<Crossover>,
 }
 
+/// Whether the caches are evicted before each timed call.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Cache {
@@ -62,8 +68,13 @@ pub struct Race {
     pub notes: Vec<String>,
     /// The command that repeats it.
     pub command: String,
+    /// Where that command must be run, if it has relative paths.
+    pub directory: Option<String>,
+    /// The version of the reference that errors were taken against.
+    pub reference_hash: String,
 }
 
+/// A variant that has no result.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Skipped {
     pub variant: String,
@@ -72,6 +83,7 @@ pub struct Skipped {
     pub why: String,
 }
 
+/// One variant's times and errors in one race.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Measurement {
     pub experiment: String,
@@ -88,6 +100,7 @@ pub struct Measurement {
     pub detail: Detail,
 }
 
+/// The part of a result that another program's file may leave out.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Detail {
@@ -96,14 +109,15 @@ pub struct Detail {
     pub label: String,
     /// Its place in the experiment's list, which gives it its colour.
     pub colour: usize,
-    pub backend: Backend,
+    #[serde(rename = "backend")]
+    pub processor: Processor,
     pub fidelity: Fidelity,
     pub hash: String,
     pub threads: usize,
     pub instruction_set: Option<String>,
     pub shader_checks: Option<bool>,
     pub software_adapter: bool,
-    /// A GPU's kernel time is from the wall clock, for want of timestamps.
+    /// A GPU's kernel time is from the wall clock, for want of timestamps that can be believed.
     pub wall_clock: bool,
     pub upload_ms: Option<Summary>,
     pub readback_ms: Option<Summary>,
@@ -116,18 +130,77 @@ pub struct Detail {
     /// That copy's time over the kernel's.
     pub share_of_copy: Option<f64>,
     pub list: Option<ListUsage>,
+    /// Whether a user's variant has been through all of `check`. Built-in ones need not.
+    pub checked: Option<bool>,
+    /// Why its time is not ranked although its outputs are right.
+    pub unranked: Option<String>,
+    /// Its file has changed since, and the new version does not load.
+    #[serde(skip)]
+    pub stale: bool,
     /// Small JPEGs in base64: the output, and its difference from the reference.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub previews: Vec<String>,
 }
 
+impl Measurement {
+    /// Whether it broke a promise. A flawed variant makes none.
+    pub fn fails(&self) -> bool {
+        !self.accuracy.passed && self.detail.fidelity != Fidelity::Flawed
+    }
+
+    /// Whether its time may be set against another's.
+    pub fn is_ranked(&self) -> bool {
+        !self.fails() && self.detail.unranked.is_none()
+    }
+
+    /// Nothing if it is ranked.
+    pub fn why_unranked(&self) -> Option<String> {
+        let violation = self.accuracy.violation.as_deref().unwrap_or("wrong output");
+        self.fails().then(|| format!("it fails its check: {violation}")).or(self.detail.unranked.clone())
+    }
+
+    /// Takes in what `check` found. What was seen on the raced frame comes first.
+    pub(super) fn record_check(&mut self, finding: Option<&Finding>) {
+        self.detail.checked = Some(
+            finding.is_some_and(|finding| !matches!(finding, Finding::Cancelled | Finding::Unavailable(_))),
+        );
+        let Some(how) = finding.and_then(Finding::violation) else { return };
+        let size = Size { width: self.width, height: self.height };
+        self.accuracy.violate(|| match finding {
+            Some(Finding::Failed { is_first_call: true, .. }) => {
+                format!("it is right at {size}, but fails on odd sizes or values: {how}")
+            }
+            _ => how,
+        });
+    }
+}
+
+/// Sets each result's speed-ups over the first. Unless both are ranked there is no verdict, and
+/// a time that is not ranked is no share of a copy.
+pub fn rank(results: &mut [Measurement]) {
+    for result in results.iter_mut().filter(|result| !result.is_ranked()) {
+        result.detail.share_of_copy = None;
+    }
+    let Some((baseline, others)) = results.split_first_mut() else { return };
+    for result in others {
+        let are_ranked = baseline.is_ranked() && result.is_ranked();
+        let ratio = |baseline: &Summary, own: &Summary| {
+            let ratio = Ratio::paired(&baseline.samples, &own.samples)?;
+            Some(if are_ranked { ratio } else { Ratio { verdict: Verdict::Unclear, ..ratio } })
+        };
+        result.versus_baseline = ratio(&baseline.kernel_ms, &result.kernel_ms);
+        result.versus_baseline_total = ratio(&baseline.total_ms, &result.total_ms);
+    }
+}
+
 impl Race {
+    /// The experiment, and whatever sets this race apart from its others.
     pub fn heading(&self) -> String {
         let mut parts = vec![format!("{} at {}×{}", self.experiment, self.width, self.height)];
         parts.extend(
             self.sweep
                 .iter()
-                .filter(|(axis, _)| axis != "size")
+                .filter(|(_, value)| value.parse() != Ok(Size { width: self.width, height: self.height }))
                 .map(|(axis, value)| format!("{axis} {value}")),
         );
         parts.extend(
@@ -152,9 +225,7 @@ impl Report {
 
     /// Whether a variant broke down, or broke a promise that it made.
     pub fn has_failures(&self) -> bool {
-        self.results
-            .iter()
-            .any(|result| !result.accuracy.passed && result.detail.fidelity != Fidelity::Flawed)
+        self.results.iter().any(Measurement::fails)
             || self.races.iter().flat_map(|race| &race.skipped).any(|skipped| skipped.failed)
     }
 
@@ -187,7 +258,10 @@ impl Report {
                 format!("its schema is {schema}, and this version reads {SCHEMA}; update kernelscope"),
             ));
         }
-        let mut report: Self = serde_json::from_value(json).map_err(refuse)?;
+        let mut report = Self::deserialize(&json).map_err(refuse)?;
+        for (index, result) in report.results.iter_mut().enumerate() {
+            result.accuracy.unmeasured |= json["results"][index]["accuracy"]["max_error"].is_null();
+        }
         for result in &report.results {
             let times = [&result.kernel_ms, &result.total_ms].map(|summary| summary.median);
             if times.iter().any(|&time| time <= 0.0) || result.accuracy.max_error < 0.0 {

@@ -5,14 +5,17 @@ use serde::{Deserialize, Serialize};
 use super::Setup;
 use super::results::{Measurement, Report};
 use crate::cpu::MAX_THREADS;
-use crate::data::{ParamKind, ParamSpec};
+use crate::data::{ParamKind, ParamSpec, Size};
 use crate::error::{Error, Result, invalid};
 use crate::measure::{Ratio, Verdict};
 use crate::variant::Experiment;
 
 const MAX_VALUES: usize = 256;
 const DEFAULT_STEPS: usize = 6;
-pub const BUILT_IN_AXES: [&str; 3] = ["size", "threads", "frame"];
+const BUILT_IN_AXES: [(&str, Axis); 3] =
+    [("size", Axis::Size), ("threads", Axis::Threads), ("frame", Axis::Frame)];
+/// Before a built-in axis, this tells it from a parameter of the same name.
+pub const BUILT_IN_PREFIX: &str = "run.";
 
 /// `AXIS=a,b,c`, `AXIS=FROM..TO` or `AXIS=FROM..TO:COUNT`.
 #[derive(Clone, Debug, PartialEq)]
@@ -39,6 +42,16 @@ impl std::fmt::Display for Sweep {
 }
 
 impl Sweep {
+    /// Whether every experiment has its axis.
+    pub fn is_built_in(&self) -> bool {
+        self.built_in_axis().is_some()
+    }
+
+    fn built_in_axis(&self) -> Option<Axis<'static>> {
+        let name = self.axis.strip_prefix(BUILT_IN_PREFIX).unwrap_or(&self.axis);
+        BUILT_IN_AXES.into_iter().find(|(known, _)| *known == name).map(|(_, axis)| axis)
+    }
+
     fn expand(&self, whole_numbers: bool) -> Result<Vec<String>> {
         let Some((from, rest)) = self.values.split_once("..") else {
             return Ok(self.values.split(',').map(|value| value.trim().into()).collect());
@@ -74,6 +87,30 @@ impl Sweep {
     }
 }
 
+#[derive(Clone, Copy)]
+enum Axis<'a> {
+    Size,
+    Threads,
+    Frame,
+    Parameter(&'a ParamSpec),
+}
+
+impl<'a> Axis<'a> {
+    /// The experiment's own parameter comes first, unless the values can only be sizes of a frame.
+    fn of(sweep: &Sweep, experiment: &'a Experiment) -> Result<Self> {
+        let first = sweep.values.split(',').next().unwrap_or_default();
+        let is_frame_size = |spec: &ParamSpec| {
+            spec.name == "size" && first.parse::<Size>().is_ok() && spec.parse(first).is_err()
+        };
+        let parameter = experiment.params.iter().find(|spec| spec.name == sweep.axis && !is_frame_size(spec));
+        parameter.map(Self::Parameter).or(sweep.built_in_axis()).ok_or_else(|| {
+            let parameters = experiment.params.iter().map(|spec| spec.name.as_str());
+            Error::unknown("axis", &sweep.axis, parameters.chain(BUILT_IN_AXES.map(|(name, _)| name)))
+        })
+    }
+}
+
+/// One setting of a sweep, with each axis's name and value.
 #[derive(Clone)]
 pub struct Point {
     pub setup: Setup,
@@ -88,31 +125,25 @@ pub fn points(experiment: &Experiment, setup: &Setup, sweeps: &[Sweep]) -> Resul
     }
     let mut points = vec![Point { setup: setup.clone(), values: Vec::new() }];
     for sweep in sweeps {
-        let axis = sweep.axis.as_str();
-        let counting = [
-            ParamSpec::integer("threads", 1..=MAX_THREADS as i64, 1, ""),
-            ParamSpec::integer("frame", 0..=u32::MAX.into(), 0, ""),
-        ];
-        let spec = counting.iter().chain(&experiment.params).find(|spec| spec.name == axis);
-        if spec.is_none() && axis != "size" {
-            return Err(Error::unknown(
-                "axis",
-                axis,
-                experiment.params.iter().map(|spec| spec.name.as_str()).chain(BUILT_IN_AXES),
-            ));
-        }
+        let axis = Axis::of(sweep, experiment)?;
+        let counting = match axis {
+            Axis::Threads => Some(ParamSpec::integer("threads", 1..=MAX_THREADS as i64, 1, "")),
+            Axis::Frame => Some(ParamSpec::integer("frame", 0..=u32::MAX.into(), 0, "")),
+            Axis::Size | Axis::Parameter(_) => None,
+        };
+        let spec = if let Axis::Parameter(spec) = axis { Some(spec) } else { counting.as_ref() };
         let mut widened = Vec::new();
         for value in sweep.expand(spec.is_some_and(|spec| matches!(spec.kind, ParamKind::Integer { .. })))? {
             let number =
                 spec.map(|spec| spec.parse(&value)).transpose()?.map_or(0, |value| value.number() as usize);
             for mut point in points.iter().cloned() {
                 match axis {
-                    "size" => point.setup.size = Some(value.parse()?),
-                    "threads" => point.setup.hardware.threads = Some(number),
-                    "frame" => point.setup.frame = number,
-                    _ => point.setup.params = point.setup.params.with(axis, &value),
+                    Axis::Size => point.setup.size = Some(value.parse()?),
+                    Axis::Threads => point.setup.hardware.threads = Some(number),
+                    Axis::Frame => point.setup.frame = number,
+                    Axis::Parameter(spec) => point.setup.params = point.setup.params.with(&spec.name, &value),
                 }
-                point.values.push((axis.into(), value.clone()));
+                point.values.push((sweep.axis.clone(), value.clone()));
                 widened.push(point);
             }
         }
@@ -121,6 +152,7 @@ pub fn points(experiment: &Experiment, setup: &Setup, sweeps: &[Sweep]) -> Resul
     Ok(points)
 }
 
+/// Where a variant and the baseline change places.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Crossover {
     /// The last race with the old winner, and the first with the new.
@@ -161,7 +193,7 @@ pub fn crossovers(report: &Report, first: usize) -> Vec<Crossover> {
                 report
                     .of_race(race)
                     .into_iter()
-                    .find(|result| result.variant == other.variant)
+                    .find(|result| result.detail.label == other.detail.label)
                     .and_then(ratio)
             };
             let clear = |ratio: &Ratio| matches!(ratio.verdict, Verdict::Faster | Verdict::Slower);
@@ -171,7 +203,7 @@ pub fn crossovers(report: &Report, first: usize) -> Vec<Crossover> {
                 let [winner, loser] =
                     if pair[1].1 == Verdict::Faster { [other, baseline] } else { [baseline, other] }
                         .map(|result| result.detail.label.clone());
-                let (before, after) = (&report.races[pair[0].0].sweep, &report.races[pair[1].0].sweep);
+                let [before, after] = [pair[0], pair[1]].map(|(race, _)| &report.races[race].sweep);
                 let rest: String =
                     after[1..].iter().map(|(axis, value)| format!(", at {axis} {value}")).collect();
                 let clock = if round_trip { " on the round trip" } else { "" };
@@ -212,7 +244,8 @@ mod tests {
             {
                 let mut result =
                     Measurement { variant: name.into(), versus_baseline, ..Measurement::default() };
-                (result.detail.race, result.detail.label) = (race, name.into());
+                result.detail.race = race;
+                result.detail.label = name.into();
                 report.results.push(result);
             }
         }

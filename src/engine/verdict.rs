@@ -2,10 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::results::Measurement;
+use super::results::{EMPTY_JOB, Measurement};
 use crate::compare::{Accuracy, Fidelity};
-use crate::measure::{MARGIN, MIN_ROUNDS, Ratio, Summary, Verdict, format};
+use crate::measure::{MIN_ROUNDS, Ratio, Summary, Verdict, format};
 
+/// Beyond this share of a copy, noise is no explanation.
+const BEYOND_COPY: f64 = 1.25;
+
+/// The recommendation of one race.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Answer {
@@ -19,43 +23,35 @@ pub struct Answer {
     pub why_not: Vec<(String, String)>,
 }
 
-type Clock = fn(&Measurement) -> &Summary;
+/// Picks the kernel's time or the round trip's.
+type Time = fn(&Measurement) -> &Summary;
+const KERNEL: Time = |result| &result.kernel_ms;
+const ROUND_TRIP: Time = |result| &result.total_ms;
 
+/// Says what to ship of one race's results, within the user's budget for the largest error.
 pub fn answer(results: &[Measurement], max_error: Option<f64>) -> Answer {
     let eligible: Vec<&Measurement> =
         results.iter().filter(|result| objection(result, max_error).is_none()).collect();
-    let fastest =
-        |clock: Clock| eligible.iter().copied().min_by(|a, b| clock(a).median.total_cmp(&clock(b).median));
-    let (kernel, total): (Clock, Clock) = (|result| &result.kernel_ms, |result| &result.total_ms);
-    let (resident, round_trip) = (fastest(kernel), fastest(total));
-    let sentence = match resident.zip(round_trip) {
-        None if results.iter().any(|result| result.detail.software_adapter) => {
-            "No variant can be recommended: times on a software adapter say nothing about GPUs.".into()
-        }
-        None => "No variant can be recommended.".into(),
-        Some((best, _)) if best.kernel_ms.samples.len() < MIN_ROUNDS => {
-            format!(
-                "Can't tell in under {MIN_ROUNDS} rounds; allow more seconds. So far {} leads.",
-                best.detail.label
-            )
-        }
-        Some((a, b)) if a.variant == b.variant => {
-            format!("Ship {}.", case_for(a, results, &eligible, kernel))
-        }
+    let resident = fastest(eligible.iter().copied(), KERNEL);
+    let round_trip = fastest(eligible.iter().copied(), ROUND_TRIP);
+    let mut sentence = match resident.zip(round_trip) {
+        None => why_none(results),
+        Some((best, _)) if is_too_soon(best, &eligible) => format!(
+            "Under {MIN_ROUNDS} rounds are too few to be sure; allow more seconds. So far {} leads.",
+            best.detail.label
+        ),
+        Some((a, b)) if std::ptr::eq(a, b) => format!("Ship {}.", case_for(a, results, &eligible, KERNEL)),
         Some((a, b)) => format!(
             "With the data resident, ship {}. For the round trip, ship {}.",
-            case_for(a, results, &eligible, kernel),
-            case_for(b, results, &eligible, total)
+            case_for(a, results, &eligible, KERNEL),
+            case_for(b, results, &eligible, ROUND_TRIP)
         ),
     };
-    let is_chosen = |result: &Measurement| {
-        [resident, round_trip].into_iter().flatten().any(|chosen| chosen.variant == result.variant)
-    };
-    let why_not = results.iter().filter(|result| !is_chosen(result)).map(|result| {
-        let slower = || {
-            resident
-                .map_or_else(String::new, |best| relation(paired(best, result, kernel), &best.detail.label))
-        };
+    sentence.extend(max_error.is_none().then(|| trade_on_offer(results, resident)).flatten());
+    let is_chosen =
+        |result| [resident, round_trip].into_iter().flatten().any(|chosen| std::ptr::eq(chosen, result));
+    let why_not = results.iter().filter(|&result| !is_chosen(result)).map(|result| {
+        let slower = || resident.map(|best| relation(result, best, KERNEL)).unwrap_or_default();
         (result.detail.label.clone(), objection(result, max_error).unwrap_or_else(slower))
     });
     let name = |result: &Measurement| result.variant.clone();
@@ -68,92 +64,107 @@ pub fn answer(results: &[Measurement], max_error: Option<f64>) -> Answer {
     }
 }
 
+fn fastest<'a>(results: impl Iterator<Item = &'a Measurement>, time: Time) -> Option<&'a Measurement> {
+    results.min_by(|a, b| time(a).median.total_cmp(&time(b).median))
+}
+
+fn why_none(results: &[Measurement]) -> String {
+    if results.iter().any(|result| result.detail.unranked.as_deref() == Some(EMPTY_JOB)) {
+        "There is no verdict: the job is empty, since the reference gives no values at this setting.".into()
+    } else if results.iter().any(|result| result.is_ranked() && result.detail.software_adapter) {
+        "No variant can be recommended: times on a software adapter say nothing about GPUs.".into()
+    } else {
+        "No variant can be recommended.".into()
+    }
+}
+
+fn is_too_soon(best: &Measurement, eligible: &[&Measurement]) -> bool {
+    let is_beaten =
+        |other: &&Measurement| std::ptr::eq(*other, best) || is_clearly_faster(best, other, KERNEL);
+    best.kernel_ms.samples.len() < MIN_ROUNDS && !(eligible.len() > 1 && eligible.iter().all(is_beaten))
+}
+
+/// What the fastest approximate variant would gain and cost, where the user has given no budget.
+fn trade_on_offer(results: &[Measurement], best: Option<&Measurement>) -> Option<String> {
+    let is_offered = |result: &&Measurement| {
+        result.detail.fidelity == Fidelity::Approximate
+            && objection(result, Some(f64::MAX)).is_none()
+            && best.is_none_or(|best| is_clearly_faster(result, best, KERNEL))
+    };
+    let offer = fastest(results.iter().filter(is_offered), KERNEL)?;
+    let gain = best.map_or_else(
+        || format!("take {}", format::time(offer.kernel_ms.median)),
+        |best| format!("be {}", relation(offer, best, KERNEL)),
+    );
+    let Accuracy { differing, compared, .. } = offer.accuracy;
+    let cost = match differing {
+        0 => "with no error on this frame".into(),
+        _ => format!("{} and {differing} of {compared} values changed", error_words(&offer.accuracy)),
+    };
+    Some(format!(
+        " The approximate {} would {gain}, {cost}; give an error budget to allow it.",
+        offer.detail.label
+    ))
+}
+
 fn objection(result: &Measurement, max_error: Option<f64>) -> Option<String> {
     let Measurement { accuracy, detail, .. } = result;
     match max_error {
         _ if detail.fidelity == Fidelity::Flawed => Some("it is flawed by design".into()),
-        _ if !accuracy.passed => {
-            Some(format!("it fails its check: {}", accuracy.violation.as_deref().unwrap_or("wrong output")))
+        _ if !result.is_ranked() => result.why_unranked(),
+        _ if detail.software_adapter => {
+            Some("it ran on a software adapter, which says nothing about a GPU".into())
         }
+        _ if detail.checked == Some(false) => Some("it has not been through `check`".into()),
         Some(budget) if accuracy.largest() > budget => Some(format!(
             "its error of {} is over the budget of {}",
             format::number(accuracy.largest()),
             format::number(budget)
         )),
-        _ => detail
-            .software_adapter
-            .then(|| "it ran on a software adapter, which says nothing about a GPU".into()),
+        None if detail.fidelity == Fidelity::Approximate => {
+            Some("it is approximate, and no error budget was given".into())
+        }
+        _ => None,
     }
 }
 
-fn paired(baseline: &Measurement, other: &Measurement, clock: Clock) -> Option<Ratio> {
-    Ratio::paired(&clock(baseline).samples, &clock(other).samples)
+fn paired(own: &Measurement, other: &Measurement, time: Time) -> Option<Ratio> {
+    Ratio::paired(&time(other).samples, &time(own).samples)
 }
 
-fn case_for(best: &Measurement, all: &[Measurement], eligible: &[&Measurement], clock: Clock) -> String {
-    let others = || eligible.iter().copied().filter(|other| other.variant != best.variant);
-    let runner_up = others().min_by(|a, b| clock(a).median.total_cmp(&clock(b).median));
-    let rival = all.first().filter(|baseline| baseline.variant != best.variant).or(runner_up);
-    let mut text = format!("{}: {}", best.detail.label, format::time(clock(best).median));
-    if let Some(rival) = rival {
-        text += &format!(", {}", relation(paired(rival, best, clock), &rival.detail.label));
-    }
+fn is_clearly_faster(own: &Measurement, other: &Measurement, time: Time) -> bool {
+    paired(own, other, time).is_some_and(|ratio| ratio.verdict == Verdict::Faster)
+}
+
+fn relation(own: &Measurement, other: &Measurement, time: Time) -> String {
+    format::relation(paired(own, other, time), &other.detail.label)
+}
+
+fn case_for(best: &Measurement, all: &[Measurement], eligible: &[&Measurement], time: Time) -> String {
+    let is_other = |other: &&Measurement| !std::ptr::eq(*other, best);
+    let runner_up = fastest(eligible.iter().copied().filter(is_other), time);
+    let rival = all.first().filter(is_other).filter(|baseline| baseline.is_ranked()).or(runner_up);
+    let mut text = format!("{}: {}", best.detail.label, format::time(time(best).median));
+    text.extend(rival.map(|rival| format!(", {}", relation(best, rival, time))));
     text += &format!(", {}", error_words(&best.accuracy));
-    let is_close = |other: &&Measurement| {
-        paired(other, best, clock).is_none_or(|ratio| ratio.verdict != Verdict::Faster)
-    };
-    if let Some(close) =
-        runner_up.filter(is_close).filter(|close| rival.is_none_or(|rival| rival.variant != close.variant))
-    {
-        text += &format!(" ({} may be as fast)", close.detail.label);
-    }
+    let close = runner_up.filter(|close| {
+        !is_clearly_faster(best, close, time) && rival.is_none_or(|rival| !std::ptr::eq(rival, *close))
+    });
+    text.extend(close.map(|close| format!(" ({} may be as fast)", close.detail.label)));
     text
 }
 
-/// "1.82× faster than NAME (1.79–1.85)", and its like for the other verdicts.
-pub fn relation(ratio: Option<Ratio>, other: &str) -> String {
-    let Some(Ratio { speedup, low, high, verdict }) = ratio else {
-        return format!("not timed beside {other}");
-    };
-    let span = |low, high| format!("({}–{})", format::number(low), format::number(high));
-    match verdict {
-        Verdict::Faster => format!("{}× faster than {other} {}", format::number(speedup), span(low, high)),
-        Verdict::Slower => {
-            format!("{}× slower than {other} {}", format::number(1.0 / speedup), span(1.0 / high, 1.0 / low))
-        }
-        Verdict::Same => format!("as fast as {other}, within 1%"),
-        // Only a want of rounds leaves an interval like this without a verdict.
-        Verdict::Unclear if low == high || low > 1.0 + MARGIN || high < 1.0 - MARGIN => {
-            format!("timed in too few rounds to be ranked against {other}")
-        }
-        Verdict::Unclear => format!("not clearly faster or slower than {other} {}", span(low, high)),
-    }
+/// Explains a time that is well beyond its copy's.
+pub fn beyond_the_copy(result: &Measurement) -> Option<String> {
+    let share = result.detail.share_of_copy.filter(|&share| share > BEYOND_COPY && result.is_ranked())?;
+    Some(format!(
+        "{} runs at {} of a copy of all its arrays. It skips reads, or the job is too small for the copy to bound it.",
+        result.detail.label,
+        format::percent(share)
+    ))
 }
 
-/// The results that no other beats in both kernel time and error, from the most accurate on.
-pub fn pareto_front<'a>(results: &[&'a Measurement]) -> Vec<&'a Measurement> {
-    let mut front: Vec<_> = results
-        .iter()
-        .copied()
-        .filter(|result| result.accuracy.passed && result.detail.fidelity != Fidelity::Flawed)
-        .collect();
-    front.sort_by(|a, b| {
-        a.accuracy
-            .largest()
-            .total_cmp(&b.accuracy.largest())
-            .then(a.kernel_ms.median.total_cmp(&b.kernel_ms.median))
-    });
-    front.dedup_by(|next, kept| next.kernel_ms.median >= kept.kernel_ms.median);
-    front
-}
-
-/// Where a logarithmic axis of errors puts the exact results: a decade below all the others.
-pub fn exact_decade(results: &[&Measurement]) -> f64 {
-    let errors = results.iter().map(|result| result.accuracy.max_error).filter(|&error| error > 0.0);
-    errors.fold(1.0, f64::min).log10().floor() - 1.0
-}
-
-pub fn error_words(accuracy: &Accuracy) -> String {
+fn error_words(accuracy: &Accuracy) -> String {
     match accuracy {
         Accuracy { differing: 0, .. } => "bit-identical to the reference".into(),
         Accuracy { non_finite: 0, .. } => {
@@ -209,16 +220,25 @@ mod tests {
     }
 
     #[test]
-    fn the_front_leaves_out_what_is_both_slower_and_less_accurate() {
-        let results = [
-            result("a", 4.0, 4.0, 0.0),
-            result("b", 5.0, 5.0, 0.1),
-            result("c", 1.0, 1.0, 0.5),
-            result("d", 6.0, 6.0, 0.0),
-        ];
-        let front: Vec<_> =
-            pareto_front(&results.each_ref()).iter().map(|result| result.variant.as_str()).collect();
-        assert_eq!(front, ["a", "c"]);
+    fn an_approximate_variant_is_offered_without_a_budget_and_shipped_inside_one() {
+        let mut results = [result("plain", 4.0, 4.0, 0.0), result("rough", 1.0, 1.0, 0.5)];
+        results[1].detail.fidelity = Fidelity::Approximate;
+        let without = answer(&results, None);
+        assert_eq!(without.resident.as_deref(), Some("plain"));
+        assert!(
+            without.sentence.contains(
+                "rough would be 4.00× faster than plain (4.00–4.00), with a largest error of 0.500"
+            )
+        );
+        assert_eq!(answer(&results, Some(0.5)).resident.as_deref(), Some("rough"));
+        assert_eq!(answer(&results[1..], None).resident, None);
+    }
+
+    #[test]
+    fn nothing_is_set_against_a_baseline_that_fails() {
+        let mut results = [result("wrong", 1.0, 1.0, 0.0), result("right", 4.0, 4.0, 0.0)];
+        results[0].accuracy.passed = false;
+        assert_eq!(answer(&results, None).sentence, "Ship right: 4.00 ms, bit-identical to the reference.");
     }
 
     #[test]

@@ -6,6 +6,7 @@ macro_rules! cpu {
         $crate::variant::Variant::cpu($name, $crate::compare::Fidelity::$fidelity, $kernel)
             .code(concat!($(include_str!($file), "\n"),+))
             .summary($summary)
+            .built_in()
     };
 }
 
@@ -40,11 +41,11 @@ use std::sync::Arc;
 use crate::compare::Fidelity;
 use crate::data::Params;
 use crate::error::{Error, Result, invalid};
-use crate::gpu::Shader;
-use crate::variant::{EntrantSpec, Experiment, Variant};
+use crate::runtime::wgpu;
+use crate::variant::{Experiment, Variant, VariantSpec};
 
-fn built_in_shader(name: &str, text: &'static str, common: &str) -> Variant {
-    Variant::wgsl(name, text.into(), Shader::built_in(name, text, common), Fidelity::Exact)
+fn built_in_shader(name: &str, text: &'static str, common: &'static str) -> Variant {
+    Variant::new(name, &wgpu::Wgsl, wgpu::built_in(name, text, common), Fidelity::Exact).built_in()
 }
 
 /// The experiments and variants that the window and the commands offer.
@@ -89,10 +90,9 @@ impl Registry {
     pub fn find(&self, name: &str) -> Result<Arc<Experiment>> {
         match self.position(name) {
             Ok(index) => Ok(Arc::clone(&self.experiments[index])),
-            Err(_) if Path::new(name).exists() || name.contains(['/', '\\']) => Ok(Arc::new(Experiment {
-                may_load_libraries: self.allow_native,
-                ..user::load(Path::new(name))?
-            })),
+            Err(_) if Path::new(name).exists() || name.contains(['/', '\\']) => {
+                Ok(Arc::new(Experiment { is_trusted: self.allow_native, ..user::load(Path::new(name))? }))
+            }
             Err(unknown) => Err(invalid!("{unknown}, or give the path of your own")),
         }
     }
@@ -106,7 +106,7 @@ impl Registry {
     ) -> Result<Vec<Arc<Experiment>>> {
         match name {
             Some(name) => Ok(vec![self.find(name)?]),
-            None if variants.iter().any(|spec| EntrantSpec::parse(spec).file().is_some()) => {
+            None if variants.iter().any(|spec| VariantSpec::parse(spec).file().is_some()) => {
                 Err(invalid!("name the experiment that your variant belongs to"))
             }
             None => self.matching(variants, params),
@@ -117,7 +117,7 @@ impl Registry {
     pub(crate) fn matching(&self, variants: &[String], params: &Params) -> Result<Vec<Arc<Experiment>>> {
         let names: Vec<&str> = variants
             .iter()
-            .map(|spec| EntrantSpec::parse(spec))
+            .map(|spec| VariantSpec::parse(spec))
             .filter(|spec| spec.file().is_none())
             .map(|spec| spec.base)
             .collect();

@@ -26,30 +26,30 @@ struct Player {
 }
 
 pub fn run(mut post: Post, outbox: &Mailbox<Captured>, downstream: &Mailbox<Captured>) {
-    let mut player = Player { wanted: Some(post.order.playback.seek.1), ..Player::default() };
+    let mut player = Player { wanted: Some(post.request.playback.seek.1), ..Player::default() };
     let mut patience = Duration::ZERO;
     while post.is_open() {
         if let Some(old) = post.receive(patience) {
-            let order = &post.order;
-            if old.origin() != order.origin() || (old.retries != order.retries && player.halted) {
+            let request = &post.request;
+            if old.origin() != request.origin() || (old.retries != request.retries && player.halted) {
                 let resume =
-                    if old.setup.source == order.setup.source { player.next.saturating_sub(1) } else { 0 };
+                    if old.setup.source == request.setup.source { player.next.saturating_sub(1) } else { 0 };
                 player = Player { wanted: Some(resume), ..Player::default() };
                 post.shared.report(|status| {
                     (status.source, status.source_error, status.skipped) = Default::default()
                 });
             }
-            if old.playback.seek != order.playback.seek {
-                (player.wanted, player.halted) = (Some(order.playback.seek.1), false);
+            if old.playback.seek != request.playback.seek {
+                (player.wanted, player.halted) = (Some(request.playback.seek.1), false);
             }
         }
-        let playback = post.order.playback;
+        let playback = post.request.playback;
         let is_resting =
-            playback.paused || post.shared.status.lock().errand.is_some() || downstream.is_neglected();
+            playback.paused || post.shared.status.lock().job.is_some() || downstream.is_neglected();
         patience = IDLE_POLL;
         if player.halted || (is_resting && player.wanted.is_none()) {
             // A camera is let go, so that it neither decodes nor keeps its light on.
-            player.reader.take_if(|_| matches!(post.order.setup.source, Source::Camera(_)));
+            player.reader.take_if(|_| matches!(post.request.setup.source, Source::Camera(_)));
             player.due = None;
             continue;
         }
@@ -71,7 +71,7 @@ pub fn run(mut post: Post, outbox: &Mailbox<Captured>, downstream: &Mailbox<Capt
         patience = Duration::ZERO;
         match contain("the source", || player.advance(&post)) {
             Ok(Some(frame)) => {
-                let displaced = outbox.put(Captured { origin: post.order.origin(), frame });
+                let displaced = outbox.put(Captured { origin: post.request.origin(), frame });
                 post.shared.status.lock().skipped += usize::from(displaced);
             }
             Ok(None) => {}
@@ -85,7 +85,7 @@ pub fn run(mut post: Post, outbox: &Mailbox<Captured>, downstream: &Mailbox<Capt
 
 impl Player {
     fn advance(&mut self, post: &Post) -> Result<Option<Arc<Frame>>> {
-        let setup = &post.order.setup;
+        let setup = &post.request.setup;
         let is_camera = matches!(setup.source, Source::Camera(_));
         if let Some(wanted) = self.wanted.filter(|&wanted| is_camera && wanted < self.next) {
             self.wanted = None;
@@ -107,7 +107,7 @@ impl Player {
                 self.wanted = self.wanted.map(|wanted| {
                     info.frames.map_or(wanted / 2, |frames| frames.min(wanted).saturating_sub(1))
                 });
-                (self.next, self.halted) = (0, post.order.playback.stop_at_end && self.wanted.is_none());
+                (self.next, self.halted) = (0, post.request.playback.stop_at_end && self.wanted.is_none());
                 return Ok(None);
             }
             // One damaged image does not stop a folder; its note names the file.

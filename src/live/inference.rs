@@ -13,24 +13,24 @@ pub fn run(mut post: Post, inbox: &Mailbox<Captured>, outbox: &Mailbox<Captured>
     let (mut last, mut model): (Option<Captured>, Option<Result<Option<Segmenter>>>) = (None, None);
     while post.is_open() {
         let arrived = inbox.wait(IDLE_POLL);
-        let old = post.receive(Duration::ZERO).filter(|old| old.generation != post.order.generation);
-        let order = &post.order;
+        let old = post.receive(Duration::ZERO).filter(|old| old.generation != post.request.generation);
+        let request = &post.request;
         if old
             .as_ref()
-            .is_some_and(|old| (&old.setup.model, old.retries) != (&order.setup.model, order.retries))
+            .is_some_and(|old| (&old.setup.model, old.retries) != (&request.setup.model, request.retries))
         {
             model = None;
         }
-        // A paused frame goes through again, since the new order may want its mask.
+        // A paused frame goes through again, since the new request may want its mask.
         let Some(mut captured) = arrived.or(last.clone().filter(|_| old.is_some())) else { continue };
         last = Some(captured.clone());
         post.shared.status.lock().inferring = true;
 
-        let params = order.setup.params.resolve(&order.experiment.params).unwrap_or_default();
+        let params = request.setup.params.resolve(&request.experiment.params).unwrap_or_default();
         let mask: Result<Option<Mask>> =
-            if order.experiment.definition.wants_mask(&params, captured.frame.true_background.is_some()) {
+            if request.experiment.definition.wants_mask(&params, captured.frame.true_background.is_some()) {
                 let segmenter = model
-                    .get_or_insert_with(|| Segmenter::open(&order.setup.model))
+                    .get_or_insert_with(|| Segmenter::open(&request.setup.model))
                     .as_ref()
                     .map_err(Clone::clone);
                 segmenter.and_then(|segmenter| {

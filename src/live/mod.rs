@@ -3,11 +3,15 @@
 //! Each hands its newest result to the next through a mailbox, so the window never waits.
 
 mod capture;
-mod contender;
+mod engine;
 mod inference;
 pub mod profile;
-mod racer;
+mod racing;
 mod snapshot;
+#[cfg(test)]
+mod tests;
+mod variant;
+mod watched;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -15,7 +19,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-pub use snapshot::{Entry, Ran, Snapshot};
+pub use snapshot::{Ran, ReferenceView, Snapshot, VariantState};
 
 use crate::data::{Frame, Size};
 use crate::engine::Setup;
@@ -24,16 +28,17 @@ use crate::engine::probe::Probe;
 use crate::engine::results::Report;
 use crate::engine::tune::Tuning;
 use crate::error::{Error, Result};
-use crate::gpu::AdapterSummary;
 use crate::mailbox::Mailbox;
+use crate::runtime::wgpu::AdapterSummary;
 use crate::source::{Info, Source};
 use crate::variant::Experiment;
 
-/// More than the main thread of a shader's trial has, so that what compiled there compiles here.
+/// More than the main thread of a shader's smoke test has, so that what compiled there compiles here.
 const STACK_BYTES: usize = 32 << 20;
-/// How often an idle thread looks for new orders.
+/// How often an idle thread looks for new requests.
 const IDLE_POLL: Duration = Duration::from_millis(30);
 
+/// How the source is played.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Playback {
     pub paused: bool,
@@ -46,7 +51,7 @@ pub struct Playback {
 
 /// All that the window wants. Each thread picks out its part.
 #[derive(Clone)]
-pub struct Order {
+pub struct Request {
     /// Rises whenever the outputs would change.
     pub generation: u64,
     /// Rises when the user asks for whatever failed to be tried again.
@@ -58,14 +63,16 @@ pub struct Order {
 }
 
 /// Work that has the machine to itself.
-pub enum Errand {
+pub enum BackgroundJob {
     Bench(Setup, Options),
     Tune(Setup),
     Probe,
 }
 
+/// What a background job came to.
 pub enum Delivery {
-    Bench(Report),
+    /// With the set-up that it is true of.
+    Bench(Box<Setup>, Report),
     Tune(Tuning),
     Probe(Probe),
 }
@@ -92,8 +99,8 @@ pub struct Status {
     pub engine_error: Option<Error>,
     pub adapter: Option<Result<AdapterSummary>>,
     pub frames_per_second: f64,
-    /// The share done and what is being done, while an errand runs.
-    pub errand: Option<(f32, String)>,
+    /// The share done and what is being done, while a background job runs.
+    pub job: Option<(f32, String)>,
     pub cancel: bool,
 }
 
@@ -103,6 +110,7 @@ struct Captured {
     frame: Arc<Frame>,
 }
 
+/// What the threads leave for the window to read.
 pub struct Shared {
     pub status: Mutex<Status>,
     pub history: Mutex<VecDeque<Tick>>,
@@ -113,14 +121,15 @@ pub struct Shared {
 
 /// The threads stop when this is dropped. Nobody waits for them.
 pub struct Live {
-    orders: [Mailbox<Order>; 3],
-    errands: Mailbox<Errand>,
+    requests: [Mailbox<Request>; 3],
+    jobs: Mailbox<BackgroundJob>,
     pub shared: Arc<Shared>,
 }
 
 impl Live {
+    /// Starts the threads. `wake` is called whenever there is news.
     pub fn start(
-        first: &Order,
+        first: &Request,
         snapshots: Mailbox<Snapshot>,
         wake: impl Fn() + Send + Sync + 'static,
     ) -> Self {
@@ -131,19 +140,20 @@ impl Live {
             deliveries: Mailbox::default(),
             wake: Box::new(wake),
         });
-        let live = Self { orders: Default::default(), errands: Mailbox::default(), shared };
-        let (captured, masked) = (Mailbox::default(), Mailbox::default());
-        let post = |index: usize| Post {
-            order: first.clone(),
-            orders: live.orders[index].clone(),
+        let live = Self { requests: Default::default(), jobs: Mailbox::default(), shared };
+        let [to_capture, to_infer, to_race] = live.requests.clone().map(|requests| Post {
+            request: first.clone(),
+            requests,
             shared: Arc::clone(&live.shared),
-        };
-        let (posts, errands) = ([0, 1, 2].map(post), live.errands.clone());
-        let ([to_capture, to_infer, to_race], inbox, outbox, downstream) =
-            (posts, captured.clone(), masked.clone(), masked.clone());
-        live.spawn("capture", move || capture::run(to_capture, &captured, &downstream));
-        live.spawn("inference", move || inference::run(to_infer, &inbox, &outbox));
-        live.spawn("engine", move || racer::run(to_race, &masked, &errands, &snapshots));
+        });
+        let captured = Mailbox::default();
+        let masked = Mailbox::default();
+        let ends = [captured.clone(), masked.clone()];
+        live.spawn("capture", move || capture::run(to_capture, &ends[0], &ends[1]));
+        let outbox = masked.clone();
+        live.spawn("inference", move || inference::run(to_infer, &captured, &outbox));
+        let jobs = live.jobs.clone();
+        live.spawn("engine", move || racing::run(to_race, &masked, &jobs, &snapshots));
         live
     }
 
@@ -164,15 +174,20 @@ impl Live {
         }
     }
 
-    pub fn order(&self, order: &Order) {
-        for mailbox in &self.orders {
-            mailbox.put(order.clone());
+    /// Tells every thread what is wanted now.
+    pub fn request(&self, request: &Request) {
+        for mailbox in &self.requests {
+            mailbox.put(request.clone());
         }
     }
 
-    pub fn send(&self, errand: Errand) {
-        self.shared.report(|status| (status.errand, status.cancel) = (Some((0.0, "starting".into())), false));
-        self.errands.put(errand);
+    /// Has the engine thread do a job between two rounds.
+    pub fn send(&self, job: BackgroundJob) {
+        self.shared.report(|status| {
+            status.job = Some((0.0, "starting".into()));
+            status.cancel = false;
+        });
+        self.jobs.put(job);
     }
 }
 
@@ -191,23 +206,23 @@ impl Shared {
 
 /// A thread's end of the line to the window.
 struct Post {
-    order: Order,
-    orders: Mailbox<Order>,
+    request: Request,
+    requests: Mailbox<Request>,
     shared: Arc<Shared>,
 }
 
 impl Post {
-    /// Takes in a new order, if one comes in time, and returns the one that it replaces.
-    fn receive(&mut self, patience: Duration) -> Option<Order> {
-        self.orders.wait(patience).map(|order| std::mem::replace(&mut self.order, order))
+    /// Takes in a new request, if one comes in time, and returns the one that it replaces.
+    fn receive(&mut self, patience: Duration) -> Option<Request> {
+        self.requests.wait(patience).map(|request| std::mem::replace(&mut self.request, request))
     }
 
     fn is_open(&self) -> bool {
-        !self.orders.is_abandoned()
+        !self.requests.is_abandoned()
     }
 }
 
-impl Order {
+impl Request {
     fn origin(&self) -> (Source, Option<Size>) {
         (self.setup.source.clone(), self.setup.size)
     }

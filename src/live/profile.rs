@@ -8,8 +8,8 @@ use puffin::{
 };
 
 use crate::error::{Error, Result};
-use crate::measure::Timing;
-use crate::variant::Backend;
+use crate::measure::Sample;
+use crate::runtime::Processor;
 
 const KEPT_FRAMES: usize = 600;
 
@@ -40,17 +40,16 @@ impl Frames {
 }
 
 /// Puts a call that has just returned on its device's lane, rebased to puffin's clock.
-pub(super) fn record(variant: &str, backend: Backend, timing: Timing) {
+pub(super) fn record(variant: &str, processor: Processor, sample: Sample) {
     static SCOPES: LazyLock<Vec<ScopeId>> = LazyLock::new(|| {
         GlobalProfiler::lock()
             .register_user_scopes(&["upload", "kernel", "readback"].map(ScopeDetails::from_scope_name))
     });
     let nanoseconds = |milliseconds: f64| (milliseconds * 1e6) as i64;
-    let (mut stream, mut start) =
-        (Stream::default(), puffin::now_ns() - nanoseconds(timing.upload + timing.kernel + timing.readback));
-    for (&scope, milliseconds) in
-        SCOPES.iter().zip([timing.upload, timing.kernel, timing.readback]).filter(|(_, time)| *time > 0.0)
-    {
+    let phases = [sample.upload, sample.kernel(), sample.readback];
+    let mut stream = Stream::default();
+    let mut start = puffin::now_ns() - nanoseconds(phases.iter().sum());
+    for (&scope, milliseconds) in SCOPES.iter().zip(phases).filter(|(_, time)| *time > 0.0) {
         let (offset, _) = stream.begin_scope(|| start, scope, variant);
         start += nanoseconds(milliseconds);
         stream.end_scope(offset, start);
@@ -58,7 +57,7 @@ pub(super) fn record(variant: &str, backend: Backend, timing: Timing) {
     if let Ok(parsed) = StreamInfo::parse(stream) {
         let lane = ThreadInfo {
             start_time_ns: None,
-            name: if backend == Backend::Gpu { "GPU" } else { "CPU kernels" }.into(),
+            name: if processor == Processor::Gpu { "GPU" } else { "CPU kernels" }.into(),
         };
         GlobalProfiler::lock().report_user_scopes(lane, &parsed.as_stream_into_ref());
     }

@@ -1,56 +1,83 @@
 //! One frame through every variant: all that the panes show.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
-use crate::compare::{Accuracy, Fidelity};
+use crate::compare::Accuracy;
 use crate::data::{Frame, Job, Outputs};
-use crate::engine::results::Measurement;
+use crate::engine::results::{Measurement, Report};
 use crate::error::Result;
 use crate::measure::Ratio;
-use crate::variant::{Backend, Experiment};
+use crate::runtime::Declared;
+use crate::variant::{Experiment, REFERENCE};
 use crate::view::View;
 
+/// What one round came to.
 pub struct Snapshot {
+    /// That of the request that it answers.
     pub generation: u64,
     pub experiment: Arc<Experiment>,
     pub frame: Arc<Frame>,
     pub job: Job,
-    pub entries: Vec<Entry>,
-    /// What the errors are measured against: the reference, or its stand-in.
-    pub yardstick: (String, View),
-    /// Over the last rounds, for the entries that ran. They change a few times a second only.
+    /// In the set-up's order.
+    pub variants: Vec<VariantState>,
+    pub reference: ReferenceView,
+    /// Over the last rounds, for the variants that ran. They change a few times a second only.
     pub results: Arc<Vec<Measurement>>,
 }
 
-pub struct Entry {
+/// What a round's errors were measured against.
+pub struct ReferenceView {
+    /// `reference`, or the variant that stands in for it.
+    pub name: String,
+    pub view: View,
+    /// The version of the true reference.
+    pub hash: String,
+    /// Why its file's newest version is not the one that runs.
+    pub stale: Option<String>,
+}
+
+/// One variant as a round found it.
+pub struct VariantState {
     pub spec: String,
     pub label: String,
-    pub fidelity: Fidelity,
-    pub backend: Backend,
-    pub code: Cow<'static, str>,
+    /// Of the version that ran.
+    pub declared: Declared,
     pub ran: Result<Ran>,
     /// Why its file's newest version is not the one that runs.
     pub stale: Option<String>,
     pub versus_previous: Option<Ratio>,
 }
 
+/// What one call gave.
 pub struct Ran {
     pub outputs: Outputs,
     pub view: View,
     /// Not measured for the stand-in, which has only itself to be compared with.
-    pub accuracy: Option<Accuracy>,
+    pub accuracy: Accuracy,
+    pub kernel_ms: f64,
 }
 
 impl Snapshot {
-    pub fn result(&self, index: usize) -> Option<&Measurement> {
-        // A name may race twice, so its results are counted off.
-        let spec = &self.entries.get(index)?.spec;
-        let earlier = self.entries[..index].iter().filter(|entry| entry.spec == *spec).count();
-        self.results.iter().filter(|result| result.variant == *spec).nth(earlier)
+    /// Nothing for a variant that did not run.
+    pub fn view(&self, index: usize) -> Option<&View> {
+        self.variants.get(index)?.ran.as_ref().ok().map(|ran| &ran.view)
     }
 
-    pub fn view(&self, index: usize) -> Option<&View> {
-        self.entries.get(index)?.ran.as_ref().ok().map(|ran| &ran.view)
+    /// The variant that took the reference's place, if one did.
+    pub fn stand_in(&self) -> Option<&str> {
+        Some(self.reference.name.as_str()).filter(|&name| name != REFERENCE)
+    }
+
+    /// Whether a report was measured on the very code that is in this race's files.
+    pub fn is_described_by(&self, report: &Report) -> bool {
+        let is_current = |result: &Measurement| {
+            let mut own = self.variants.iter().filter(|state| state.spec == result.variant);
+            own.all(|state| state.declared.hash == result.detail.hash && state.stale.is_none())
+        };
+        self.reference.stale.is_none()
+            && report.races.iter().all(|race| {
+                race.experiment == self.experiment.name && race.reference_hash == self.reference.hash
+            })
+            && report.results.iter().all(is_current)
     }
 }

@@ -1,6 +1,6 @@
 //! Numbers as people read them: three significant digits and a unit.
 
-use super::Ratio;
+use super::{MARGIN, Ratio, Verdict};
 
 pub fn number(value: f64) -> String {
     if value == 0.0 {
@@ -47,9 +47,46 @@ pub fn percent(share: f64) -> String {
     if share < 0.0995 { format!("{:.1}%", share * 100.0) } else { format!("{:.0}%", share * 100.0) }
 }
 
-/// "1.82× (1.79–1.85)".
+/// A speed-up for a table: "1.82× faster (1.79–1.85)", and its like for the other verdicts.
 pub fn ratio(ratio: &Ratio) -> String {
-    format!("{}× ({}–{})", number(ratio.speedup), number(ratio.low), number(ratio.high))
+    match ratio.verdict {
+        Verdict::Faster | Verdict::Slower => format!("{} ({})", factor(ratio.speedup), interval(ratio)),
+        Verdict::Same => "same, within 1%".into(),
+        Verdict::Unclear if leans(ratio) => format!("perhaps {}", factor(ratio.speedup)),
+        Verdict::Unclear => format!("can't tell ({})", interval(ratio)),
+    }
+}
+
+/// The same figures for a sentence: "1.82× faster than OTHER (1.79–1.85)".
+pub fn relation(ratio: Option<Ratio>, other: &str) -> String {
+    let Some(ratio) = &ratio else { return format!("not timed beside {other}") };
+    let factor = factor(ratio.speedup);
+    match ratio.verdict {
+        Verdict::Faster | Verdict::Slower => format!("{factor} than {other} ({})", interval(ratio)),
+        Verdict::Same => format!("as fast as {other}, within 1%"),
+        Verdict::Unclear if leans(ratio) => {
+            format!("perhaps {factor} than {other}, in too few rounds to be sure")
+        }
+        Verdict::Unclear => format!("not clearly faster or slower than {other} ({})", interval(ratio)),
+    }
+}
+
+/// Never below 1, so that a pair has the same digits whichever of the two is the baseline.
+fn factor(speedup: f64) -> String {
+    format!("{}× {}", number(speedup.max(1.0 / speedup)), if speedup < 1.0 { "slower" } else { "faster" })
+}
+
+fn interval(&Ratio { low, high, verdict, .. }: &Ratio) -> String {
+    match verdict {
+        Verdict::Faster => format!("{}–{}", number(low), number(high)),
+        Verdict::Slower => format!("{}–{}", number(1.0 / high), number(1.0 / low)),
+        _ => format!("{} to {}", factor(low), factor(high)),
+    }
+}
+
+/// Whether a ratio without a verdict is too far from 1 to be called unclear.
+fn leans(&Ratio { speedup, low, high, .. }: &Ratio) -> bool {
+    low == high || low > 1.0 + MARGIN || high < 1.0 - MARGIN || speedup.max(1.0 / speedup) > 1.5
 }
 
 #[cfg(test)]
@@ -61,5 +98,22 @@ mod tests {
         let values = [0.0, 1.0, 9.996, 1234.0, 0.001234, 0.000012345, -2.5, f64::INFINITY];
         assert_eq!(values.map(number), ["0", "1.00", "10.0", "1230", "0.00123", "1.23e-5", "-2.50", "∞"]);
         assert_eq!([0.0123, 0.27, 999.7].map(time), ["12.3 µs", "0.270 ms", "1.00 s"]);
+    }
+
+    #[test]
+    fn a_ratio_has_the_same_digits_in_a_table_and_in_a_sentence() {
+        let slower = Ratio { speedup: 0.015, low: 0.0125, high: 0.02, verdict: Verdict::Slower };
+        assert_eq!(ratio(&slower), "66.7× slower (50.0–80.0)");
+        assert_eq!(relation(Some(slower), "a"), "66.7× slower than a (50.0–80.0)");
+    }
+
+    #[test]
+    fn a_large_gap_is_never_called_unclear() {
+        let noisy = Ratio { speedup: 6.0, low: 0.9, high: 7.0, verdict: Verdict::Unclear };
+        assert_eq!(ratio(&noisy), "perhaps 6.00× faster");
+        assert_eq!(
+            ratio(&Ratio { speedup: 1.0, high: 1.2, ..noisy }),
+            "can't tell (1.11× slower to 1.20× faster)"
+        );
     }
 }

@@ -4,13 +4,17 @@ use serde::{Deserialize, Serialize};
 
 use super::summary::{median, quantile, sorted};
 
+/// Fewer rounds decide only a gap that is plain.
 pub const MIN_ROUNDS: usize = 5;
 /// Differences within 1% are not worth a decision.
 pub const MARGIN: f64 = 0.01;
+/// A gap that every round shows needs few rounds: 3.3× in each of two, 1.8× in three or 1.5× in four.
+const PLAIN_GAP: f64 = 1.2;
 const RESAMPLES: usize = 1000;
 /// The normal quantile of a two-sided 99% interval.
 const Z: f64 = 2.576;
 
+/// What a speed-up's interval shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
@@ -18,17 +22,6 @@ pub enum Verdict {
     Slower,
     Same,
     Unclear,
-}
-
-impl Verdict {
-    pub fn words(self) -> &'static str {
-        match self {
-            Self::Faster => "faster",
-            Self::Slower => "slower",
-            Self::Same => "same",
-            Self::Unclear => "can't tell",
-        }
-    }
 }
 
 /// The baseline's time over the variant's, with its 99% interval.
@@ -45,9 +38,16 @@ impl Ratio {
     pub fn paired(baseline: &[f64], variant: &[f64]) -> Option<Self> {
         let pairs = baseline.iter().zip(variant).filter(|&(&a, &b)| a > 0.0 && b > 0.0);
         let logs: Vec<f64> = pairs.map(|(a, b)| (a / b).ln()).collect();
-        let [low, speedup, high] = median_interval(&logs)?.map(f64::exp);
+        let [mut low, speedup, mut high] = median_interval(&logs)?.map(f64::exp);
+        let ranked = sorted(&logs);
+        let [least, most] = [ranked[0], ranked[ranked.len() - 1]];
+        let is_plain = least.max(-most) * (logs.len() - 1) as f64 >= PLAIN_GAP;
+        if is_plain {
+            low = low.max(least.exp());
+            high = high.min(most.exp());
+        }
         let verdict = match () {
-            () if logs.len() < MIN_ROUNDS => Verdict::Unclear,
+            () if logs.len() < MIN_ROUNDS && !is_plain => Verdict::Unclear,
             () if low > 1.0 + MARGIN => Verdict::Faster,
             () if high < 1.0 - MARGIN => Verdict::Slower,
             () if low >= 1.0 - MARGIN && high <= 1.0 + MARGIN => Verdict::Same,
@@ -73,7 +73,9 @@ pub fn median_interval(series: &[f64]) -> Option<[f64; 3]> {
             let start = random.usize(..count);
             resample.extend((start..start + block).map(|index| series[index % count]));
         }
-        *resample[..count].select_nth_unstable_by(count / 2, f64::total_cmp).1
+        // The mean of both middles, so that A against B is exactly the inverse of B against A.
+        let mut middle = |index| *resample[..count].select_nth_unstable_by(index, f64::total_cmp).1;
+        middle(count / 2).midpoint(middle((count - 1) / 2))
     });
     let medians = sorted(&medians.collect::<Vec<_>>());
     let centre = median(series);
@@ -81,7 +83,8 @@ pub fn median_interval(series: &[f64]) -> Option<[f64; 3]> {
     let below = (centre - quantile(&medians, 0.005)).max(0.0);
     let above = (quantile(&medians, 0.995) - centre).max(0.0);
     // A short series has few distinct medians to resample, so the sign test's interval is a floor.
-    let (ranked, rank) = (sorted(series), ((count as f64 - Z * (count as f64).sqrt() - 1.0) / 2.0) as usize);
+    let ranked = sorted(series);
+    let rank = ((count as f64 - Z * (count as f64).sqrt() - 1.0) / 2.0) as usize;
     Some([
         (centre - widen * below).min(ranked[rank]),
         centre,
@@ -138,8 +141,26 @@ mod tests {
     }
 
     #[test]
-    fn four_rounds_decide_nothing() {
-        assert_eq!(Ratio::paired(&[9.0; 4], &[1.0; 4]).unwrap().verdict, Verdict::Unclear);
-        assert_eq!(Ratio::paired(&[9.0; 5], &[1.0; 5]).unwrap().verdict, Verdict::Faster);
+    fn few_rounds_decide_only_a_plain_gap() {
+        let verdict = |baseline: &[f64]| Ratio::paired(baseline, &[1.0; 5]).unwrap().verdict;
+        assert_eq!(verdict(&[1.3; 4]), Verdict::Unclear);
+        assert_eq!(verdict(&[1.3; 5]), Verdict::Faster);
+        assert_eq!(verdict(&[9.0]), Verdict::Unclear);
+        assert_eq!(verdict(&[6.0, 6.2, 5.9, 6.1]), Verdict::Faster);
+        assert_eq!(verdict(&[6.0, 6.2, 1.5, 6.1, 5.8]), Verdict::Faster);
+        assert_eq!(verdict(&[6.0, 6.2, 0.9, 6.1]), Verdict::Unclear);
+    }
+
+    #[test]
+    fn a_pair_has_one_interval_whichever_is_the_baseline() {
+        let mut random = fastrand::Rng::with_seed(3);
+        for rounds in [6, 7, 40, 41] {
+            let [a, b] =
+                [60.0, 1.0].map(|time| (0..rounds).map(|_| time * (1.0 + random.f64())).collect::<Vec<_>>());
+            let [forth, back] = [Ratio::paired(&a, &b).unwrap(), Ratio::paired(&b, &a).unwrap()];
+            for product in [forth.speedup * back.speedup, forth.low * back.high, forth.high * back.low] {
+                assert!((product - 1.0).abs() < 1e-12);
+            }
+        }
     }
 }

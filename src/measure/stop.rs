@@ -10,6 +10,7 @@ const FIRST_LOOK: usize = 40;
 /// Keeps result files and the bootstrap small.
 const MAX_ROUNDS: usize = 2000;
 
+/// Why a race had no more rounds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Stop {
@@ -30,14 +31,35 @@ impl Stop {
     }
 }
 
+/// What the rounds are to find out.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Goal {
+    /// Every speed-up, closely.
+    #[default]
+    Precision,
+    /// Only on which side of this figure each speed-up lies.
+    SideOf(f64),
+}
+
+impl Goal {
+    fn is_met_by(self, ratio: &Ratio) -> bool {
+        match self {
+            Self::Precision => ratio.high / ratio.low <= 1.0 + 2.0 * PRECISION,
+            Self::SideOf(speedup) => !(ratio.low..=ratio.high).contains(&speedup),
+        }
+    }
+}
+
+/// Decides after each round whether there is to be another.
 pub struct StopRule {
+    goal: Goal,
     budget_seconds: f64,
     next_look: usize,
 }
 
 impl StopRule {
-    pub fn new(budget_seconds: f64) -> Self {
-        Self { budget_seconds, next_look: FIRST_LOOK }
+    pub fn new(budget_seconds: f64, goal: Goal) -> Self {
+        Self { goal, budget_seconds, next_look: FIRST_LOOK }
     }
 
     /// Asked after each round. Precision is looked at only as the rounds double, since every look
@@ -51,9 +73,7 @@ impl StopRule {
         if rounds >= self.next_look {
             self.next_look *= 2;
             let ratios = ratios();
-            if !ratios.is_empty()
-                && ratios.iter().all(|ratio| ratio.high / ratio.low <= 1.0 + 2.0 * PRECISION)
-            {
+            if !ratios.is_empty() && ratios.iter().all(|ratio| self.goal.is_met_by(ratio)) {
                 return Some(Stop::Precision);
             }
         }
@@ -71,7 +91,7 @@ mod tests {
 
     fn stop_with(width: f64, seconds_a_round: f64) -> (usize, Stop) {
         let ratio = Ratio { speedup: 1.0, low: 1.0 - width, high: 1.0 + width, verdict: Verdict::Unclear };
-        let mut rule = StopRule::new(1.0);
+        let mut rule = StopRule::new(1.0, Goal::Precision);
         (1..)
             .find_map(|round| {
                 Some((round, rule.after(round, round as f64 * seconds_a_round, || vec![ratio])?))

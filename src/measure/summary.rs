@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Timing;
+use super::{KernelClock, Sample};
 
 /// Milliseconds, one sample a round.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -21,7 +21,7 @@ pub struct Summary {
 
 impl Summary {
     /// A round's sample is its mean over the frames, for as many rounds as every frame had.
-    pub fn over_frames(frames: &[Vec<Timing>], part: fn(&Timing) -> f64) -> Self {
+    pub fn over_frames(frames: &[Vec<Sample>], part: impl Fn(&Sample) -> f64) -> Self {
         let rounds = frames.iter().map(Vec::len).min().unwrap_or(0);
         Self::of(
             (0..rounds)
@@ -30,6 +30,12 @@ impl Summary {
                 })
                 .collect(),
         )
+    }
+
+    /// The kernel's times over the frames, all by the one clock that is believed.
+    pub fn of_kernel(frames: &[Vec<Sample>]) -> Self {
+        let clock = KernelClock::believed(&frames.concat());
+        Self::over_frames(frames, |sample| clock.read(sample))
     }
 
     pub fn of(samples: Vec<f64>) -> Self {

@@ -2,17 +2,17 @@
 
 use html_escape::encode_quoted_attribute as escaped;
 
-use super::tables::marked_name;
-use crate::engine::results::{Measurement, Report};
-use crate::engine::verdict;
+use super::plots::{self, Series, Trade};
+use super::row::{self, Row};
+use crate::engine::results::Race;
 use crate::measure::format;
 use crate::view::colour;
 
 const WIDTH: f64 = 560.0;
 const PLOT: [f64; 4] = [70.0, 16.0, 400.0, 250.0];
 
-fn colour_of(result: &Measurement) -> String {
-    let [r, g, b] = colour::series(result.detail.colour);
+fn colour_of(row: &Row) -> String {
+    let [r, g, b] = colour::series(row.colour());
     format!("#{r:02x}{g:02x}{b:02x}")
 }
 
@@ -27,38 +27,27 @@ fn figure(caption: &str, height: f64, content: &str) -> String {
     )
 }
 
-pub fn bars(results: &[&Measurement]) -> String {
-    let parts = |result: &Measurement| {
-        let transfer = |summary: &Option<crate::measure::Summary>| {
-            summary.as_ref().map_or(0.0, |summary| summary.median)
-        };
-        [
-            (transfer(&result.detail.upload_ms), 0.45),
-            (result.kernel_ms.median, 1.0),
-            (transfer(&result.detail.readback_ms), 0.25),
-        ]
-    };
-    let longest = results
-        .iter()
-        .map(|result| parts(result).iter().map(|part| part.0).sum())
-        .fold(f64::MIN_POSITIVE, f64::max);
+pub fn bars(rows: &[Row]) -> String {
+    let longest = rows.iter().map(|row| row.phases().iter().sum()).fold(f64::MIN_POSITIVE, f64::max);
     let mut content = String::new();
-    for (row, result) in results.iter().enumerate() {
-        let (mut x, y) = (220.0, 24.0 * row as f64 + 6.0);
-        content += &label(x - 8.0, y + 12.0, "end", &marked_name(result));
-        for (time, opacity) in parts(result).into_iter().filter(|part| part.0 > 0.0) {
+    for (index, row) in rows.iter().enumerate() {
+        let mut x = 220.0;
+        let y = 24.0 * index as f64 + 6.0;
+        content += &label(x - 8.0, y + 12.0, "end", &row.name());
+        for (time, opacity) in row.phases().into_iter().zip([0.45, 1.0, 0.25]).filter(|(time, _)| *time > 0.0)
+        {
             let width = (time / longest * 270.0).max(1.0);
             content += &format!(
                 "<rect x=\"{x:.1}\" y=\"{y}\" width=\"{width:.1}\" height=\"16\" fill=\"{}\" opacity=\"{opacity}\"/>",
-                colour_of(result)
+                colour_of(row)
             );
             x += width;
         }
-        content += &label(x + 6.0, y + 12.0, "start", &format::time(result.total_ms.median));
+        content += &label(x + 6.0, y + 12.0, "start", &row.round_trip());
     }
     figure(
         "The round trip: the kernel in full colour, upload and readback pale",
-        24.0 * results.len() as f64 + 8.0,
+        24.0 * rows.len() as f64 + 8.0,
         &content,
     )
 }
@@ -105,17 +94,13 @@ impl Axis {
     }
 }
 
-fn legend(results: &[&Measurement]) -> String {
-    let entry = |(row, result): (usize, &&Measurement)| {
-        let y = PLOT[1] + 18.0 * row as f64;
-        format!(
-            "<circle cx=\"{}\" cy=\"{y}\" r=\"5\" fill=\"{}\"/>{}",
-            PLOT[2] + 16.0,
-            colour_of(result),
-            label(PLOT[2] + 26.0, y + 4.0, "start", &result.detail.label)
-        )
+fn legend<'a>(rows: impl Iterator<Item = Row<'a>>) -> String {
+    let entry = |(index, row): (usize, Row)| {
+        let y = PLOT[1] + 18.0 * index as f64;
+        let name = label(PLOT[2] + 26.0, y + 4.0, "start", row.label());
+        format!("<circle cx=\"{}\" cy=\"{y}\" r=\"5\" fill=\"{}\"/>{name}", PLOT[2] + 16.0, colour_of(&row))
     };
-    results.iter().enumerate().map(entry).collect()
+    rows.enumerate().map(entry).collect()
 }
 
 fn line(points: impl Iterator<Item = [f64; 2]>, style: &str) -> String {
@@ -125,83 +110,62 @@ fn line(points: impl Iterator<Item = [f64; 2]>, style: &str) -> String {
     )
 }
 
-fn dot([x, y]: [f64; 2], result: &Measurement) -> String {
+fn dot([x, y]: [f64; 2], row: &Row) -> String {
     format!(
         "<circle cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"4.5\" fill=\"{}\"><title>{}</title></circle>",
-        colour_of(result),
-        escaped(&marked_name(result))
+        colour_of(row),
+        escaped(&row.name())
     )
 }
 
-pub fn speed_against_error(results: &[&Measurement]) -> String {
-    let results: Vec<&Measurement> =
-        results.iter().copied().filter(|result| result.accuracy.largest().is_finite()).collect();
-    let zero = verdict::exact_decade(&results);
-    let point =
-        |result: &Measurement| [result.accuracy.max_error.log10().max(zero), result.kernel_ms.median.log10()];
+pub fn speed_against_error(rows: &[Row]) -> String {
+    let Trade { points, front, exact } = Trade::of(rows);
+    if points.is_empty() {
+        return String::new();
+    }
     let across = Axis::over(
-        results.iter().map(|result| point(result)[0]).chain([zero, zero + 1.0]),
+        points.iter().map(|(_, [error, _])| *error).chain([exact, exact + 1.0]),
         [PLOT[0], PLOT[2]],
     );
-    let up = Axis::over(results.iter().map(|result| point(result)[1]), [PLOT[3], PLOT[1]]);
-    let place = |result: &Measurement| [across.at(point(result)[0]), up.at(point(result)[1])];
-    let mut content = up.time_grid() + &legend(&results);
+    let up = Axis::over(points.iter().map(|(_, [_, time])| *time), [PLOT[3], PLOT[1]]);
+    let place = |[error, time]: [f64; 2]| [across.at(error), up.at(time)];
+    let mut content = up.time_grid() + &legend(points.iter().map(|(row, _)| *row));
     for decade in
-        (zero as i32..=across.span[1].floor() as i32).step_by(1 + ((across.span[1] - zero) / 7.0) as usize)
+        (exact as i32..=across.span[1].floor() as i32).step_by(1 + ((across.span[1] - exact) / 7.0) as usize)
     {
-        let text = if f64::from(decade) == zero { "exact".into() } else { format!("1e{decade}") };
+        let text = if f64::from(decade) == exact { "exact".into() } else { format!("1e{decade}") };
         content += &label(across.at(decade.into()), PLOT[3] + 18.0, "middle", &text);
     }
-    content += &line(verdict::pareto_front(&results).into_iter().map(place), "class=\"front\"");
-    content.extend(results.iter().map(|result| dot(place(result), result)));
+    content += &line(front.into_iter().map(place), "class=\"front\"");
+    content.extend(points.iter().map(|(row, point)| dot(place(*point), row)));
     figure("Kernel time against largest error; the dashed line is the Pareto front", PLOT[3] + 28.0, &content)
 }
 
-pub fn sweep(report: &Report, races: &[usize]) -> String {
-    let first = report.of_race(races[0]);
-    let has_transfers = first.iter().any(|result| result.detail.upload_ms.is_some());
+pub fn sweep(races: &[&Race], series: &Series) -> String {
+    let firsts: Vec<Row> = series.lines.iter().map(|(first, _)| *first).collect();
     let plot = |round_trip: bool| {
-        let time = |result: &Measurement| {
-            if round_trip { result.total_ms.median } else { result.kernel_ms.median }.log10()
-        };
+        let lines: Vec<_> = series.lines.iter().map(|(_, line)| plots::points(line, round_trip)).collect();
         let across = Axis::over([0.0, races.len() as f64 - 1.0].into_iter(), [PLOT[0], PLOT[2]]);
-        let up =
-            Axis::over(races.iter().flat_map(|&race| report.of_race(race)).map(time), [PLOT[3], PLOT[1]]);
-        let mut content = up.time_grid() + &legend(&first);
-        for (step, &race) in races.iter().enumerate().step_by(races.len().div_ceil(6)) {
+        let up = Axis::over(lines.iter().flatten().map(|[_, time]| *time), [PLOT[3], PLOT[1]]);
+        let mut content = up.time_grid() + &legend(firsts.iter().copied());
+        for (step, race) in races.iter().enumerate().step_by(races.len().div_ceil(6)) {
+            content += &label(across.at(step as f64), PLOT[3] + 18.0, "middle", &race.sweep[0].1);
+        }
+        for (_, step) in series.crossovers.iter().filter(|(found, _)| found.round_trip == round_trip) {
             content +=
-                &label(across.at(step as f64), PLOT[3] + 18.0, "middle", &report.races[race].sweep[0].1);
+                &line([PLOT[1], PLOT[3]].into_iter().map(|y| [across.at(*step), y]), "class=\"front\"");
         }
-        for crossover in report
-            .crossovers
-            .iter()
-            .filter(|crossover| crossover.round_trip == round_trip && races.contains(&crossover.races[0]))
-        {
-            let x =
-                across.at((crossover.races[0] as f64 + crossover.races[1] as f64) / 2.0 - races[0] as f64);
-            content += &line([[x, PLOT[1]], [x, PLOT[3]]].into_iter(), "class=\"front\"");
-        }
-        for wanted in &first {
-            let found = |race: usize| {
-                report.of_race(race).into_iter().find(|result| result.variant == wanted.variant)
-            };
-            let points: Vec<_> = races
-                .iter()
-                .enumerate()
-                .filter_map(|(step, &race)| Some([across.at(step as f64), up.at(time(found(race)?))]))
-                .collect();
-            content += &line(
-                points.iter().copied(),
-                &format!("stroke=\"{}\" stroke-width=\"2\"", colour_of(wanted)),
-            );
-            content.extend(points.iter().map(|&point| dot(point, wanted)));
+        for (row, points) in firsts.iter().zip(lines) {
+            let points = points.into_iter().map(|[step, time]| [across.at(step), up.at(time)]);
+            content += &line(points.clone(), &format!("stroke=\"{}\" stroke-width=\"2\"", colour_of(row)));
+            content.extend(points.map(|point| dot(point, row)));
         }
         let clock = if round_trip { "Round trip" } else { "Kernel time" };
         figure(
-            &format!("{clock} over {}; dashed lines are crossovers", report.races[races[0]].sweep[0].0),
+            &format!("{clock} over {}; dashed lines are crossovers", races[0].sweep[0].0),
             PLOT[3] + 28.0,
             &content,
         )
     };
-    plot(false) + &if has_transfers { plot(true) } else { String::new() }
+    plot(false) + &if row::has_transfers(&firsts) { plot(true) } else { String::new() }
 }

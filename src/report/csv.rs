@@ -1,5 +1,6 @@
 //! One row for each result, with raw numbers.
 
+use super::row::{Row, rows};
 use super::table::printable;
 use crate::engine::results::{Measurement, Race, Report};
 use crate::error::{Result, failed};
@@ -7,12 +8,14 @@ use crate::measure::Ratio;
 
 pub fn sheet(reports: &[Report]) -> Result<String> {
     let mut writer = csv::Writer::from_writer(Vec::new());
-    let header = cells(&Report::default(), &Race::default(), &Measurement::default())
+    let header = cells(&Report::default(), &Race::default(), rows([&Measurement::default()])[0])
         .into_iter()
         .map(|(name, _)| name.to_owned())
         .collect();
-    let rows = reports.iter().flat_map(|report| {
-        report.results.iter().map(move |result| cells(report, &report.races[result.detail.race], result))
+    let races =
+        reports.iter().flat_map(|report| report.races.iter().enumerate().map(move |race| (report, race)));
+    let rows = races.flat_map(|(report, (index, race))| {
+        rows(report.of_race(index)).into_iter().map(move |row| cells(report, race, row))
     });
     let rows = rows.map(|row| row.into_iter().map(|(_, cell)| cell).collect::<Vec<_>>());
     std::iter::once(header)
@@ -29,8 +32,9 @@ fn text(cell: &str) -> String {
     if cell.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{cell}") } else { cell }
 }
 
-fn cells(report: &Report, race: &Race, result: &Measurement) -> Vec<(&'static str, String)> {
-    let Measurement { detail, accuracy, kernel_ms, .. } = result;
+fn cells(report: &Report, race: &Race, row: Row) -> Vec<(&'static str, String)> {
+    let result @ Measurement { detail, kernel_ms, .. } = row.result;
+    let accuracy = row.accuracy();
     let number = |value: Option<f64>| value.map(|value| value.to_string()).unwrap_or_default();
     let verdict = |ratio: Option<Ratio>| {
         ratio.map(|ratio| format!("{:?}", ratio.verdict).to_lowercase()).unwrap_or_default()
@@ -66,17 +70,17 @@ fn cells(report: &Report, race: &Race, result: &Measurement) -> Vec<(&'static st
         ("upload_ms", number(detail.upload_ms.as_ref().map(|upload| upload.median))),
         ("readback_ms", number(detail.readback_ms.as_ref().map(|readback| readback.median))),
         ("total_ms", result.total_ms.median.to_string()),
-        ("speedup", number(result.versus_baseline.map(|ratio| ratio.speedup))),
-        ("speedup_low", number(result.versus_baseline.map(|ratio| ratio.low))),
-        ("speedup_high", number(result.versus_baseline.map(|ratio| ratio.high))),
-        ("verdict", verdict(result.versus_baseline)),
-        ("total_speedup", number(result.versus_baseline_total.map(|ratio| ratio.speedup))),
-        ("total_verdict", verdict(result.versus_baseline_total)),
-        ("share_of_copy", number(detail.share_of_copy)),
-        ("passed", accuracy.passed.to_string()),
-        ("max_error", accuracy.largest().to_string()),
-        ("rmse", accuracy.rmse.to_string()),
-        ("psnr", number(accuracy.psnr)),
-        ("differing", accuracy.differing.to_string()),
+        ("speedup", number(row.speed_up(false).map(|ratio| ratio.speedup))),
+        ("speedup_low", number(row.speed_up(false).map(|ratio| ratio.low))),
+        ("speedup_high", number(row.speed_up(false).map(|ratio| ratio.high))),
+        ("verdict", verdict(row.speed_up(false))),
+        ("total_speedup", number(row.speed_up(true).map(|ratio| ratio.speedup))),
+        ("total_verdict", verdict(row.speed_up(true))),
+        ("share_of_copy", number(row.share_of_copy())),
+        ("passed", result.accuracy.passed.to_string()),
+        ("max_error", number(accuracy.map(|accuracy| accuracy.largest()))),
+        ("rmse", number(accuracy.map(|accuracy| accuracy.rmse))),
+        ("psnr", number(accuracy.and_then(|accuracy| accuracy.psnr))),
+        ("differing", number(accuracy.map(|accuracy| accuracy.differing as f64))),
     ]
 }

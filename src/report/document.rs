@@ -1,11 +1,13 @@
 //! What a report says, apart from how each format sets it.
 
+use super::plots::Series;
+use super::row::{self, Row, rows};
 use super::table::{Table, markdown_text, printable};
-use super::tables;
-use crate::engine::results::{Measurement, Report};
+use super::{command, regression, tables};
+use crate::engine::results::{Race, Report};
 use crate::engine::sweep;
-use crate::measure::format;
 
+/// One part of a document.
 pub enum Block<'a> {
     Heading(String),
     Verdict(String),
@@ -13,26 +15,21 @@ pub enum Block<'a> {
     Text(String),
     List(Vec<String>),
     Table(Table),
-    Command(String),
+    /// Lines for a shell.
+    Command(Vec<String>),
     /// Only a page can show the next three.
-    Charts(Vec<&'a Measurement>),
-    Pictures(Vec<&'a Measurement>),
-    Sweep(&'a Report, Vec<usize>),
+    Charts(Vec<Row<'a>>),
+    Pictures(Vec<Row<'a>>),
+    Sweep(Vec<&'a Race>, Series<'a>),
 }
 
+/// The report of one run, or of several side by side and then each in turn.
 pub fn of(reports: &[Report]) -> Vec<Block<'_>> {
     let mut blocks = Vec::new();
-    if reports.len() > 1 {
-        blocks.extend([
-            Block::Heading("Kernel time by machine".into()),
-            Block::Table(tables::machines(reports)),
-        ]);
-    }
-    for (index, report) in reports.iter().enumerate() {
+    let mut titles = add_overview(reports, &mut blocks).into_iter();
+    for report in reports {
         let machine = &report.machine;
-        if reports.len() > 1 {
-            blocks.push(Block::Heading(format!("Machine {}", index + 1)));
-        }
+        blocks.extend(titles.next().map(Block::Heading));
         let driver = machine
             .adapter
             .as_ref()
@@ -47,85 +44,70 @@ pub fn of(reports: &[Report]) -> Vec<Block<'_>> {
             )
         }));
         blocks.extend(machine.caveats().into_iter().map(|caveat| Block::Caveat(caveat.into())));
-        for races in sweep::series(report, 0) {
-            blocks.push(Block::Heading(format!(
-                "{} over {}",
-                report.races[races[0]].experiment, report.races[races[0]].sweep[0].0
-            )));
-            let crossovers = report.crossovers.iter().filter(|crossover| races.contains(&crossover.races[0]));
-            let sentences: Vec<String> = crossovers.map(|crossover| crossover.sentence.clone()).collect();
-            blocks.push(if sentences.is_empty() {
-                Block::Text("No variant clearly changes places with the baseline.".into())
-            } else {
-                Block::List(sentences)
-            });
-            blocks.extend([Block::Table(sweep_table(report, &races)), Block::Sweep(report, races)]);
-        }
+        sweep::series(report, 0).iter().for_each(|races| add_sweep(report, races, &mut blocks));
         (0..report.races.len()).for_each(|race| add_race(report, race, &mut blocks));
     }
     blocks
 }
 
-fn sweep_table(report: &Report, races: &[usize]) -> Table {
-    let first = report.of_race(races[0]);
-    let mut table = Table::new(&[&report.races[races[0]]
-        .sweep
-        .iter()
-        .map(|(axis, _)| axis.as_str())
-        .collect::<Vec<_>>()
-        .join(", ")]);
-    table.header.extend(first.iter().map(|result| tables::marked_name(result)));
-    for &race in races {
-        let (results, values) =
-            (report.of_race(race), report.races[race].sweep.iter().map(|(_, value)| value.as_str()));
-        let time = |wanted: &&Measurement| {
-            results
-                .iter()
-                .find(|result| result.variant == wanted.variant)
-                .map(|result| format::time(result.kernel_ms.median))
-        };
-        table.rows.push(
-            [values.collect::<Vec<_>>().join(", ")]
-                .into_iter()
-                .chain(first.iter().map(|wanted| time(wanted).unwrap_or_default()))
-                .collect(),
-        );
+/// Returns the title that each of several runs goes by.
+fn add_overview(reports: &[Report], blocks: &mut Vec<Block>) -> Vec<String> {
+    let [first, _, ..] = reports else { return Vec::new() };
+    let is_one_machine =
+        reports.iter().all(|report| !report.machine.cpu.is_empty() && report.machine.is_same(&first.machine));
+    if is_one_machine
+        && let [before, after] = reports
+        && let Ok(comparison) = regression::compare(before, after, regression::DEFAULT_TOLERANCE)
+    {
+        blocks.extend([Block::Heading("Before and after".into()), Block::Verdict(comparison.summary())]);
+        blocks.extend([Block::Table(comparison.table), Block::List(comparison.notes)]);
+        return vec!["Before".into(), "After".into()];
     }
-    table
+    let kind = if is_one_machine { "Run" } else { "Machine" };
+    let titles: Vec<String> = (1..=reports.len()).map(|number| format!("{kind} {number}")).collect();
+    let described = (1..).zip(reports).map(|(number, report)| format!("{number}: {}", report.machine));
+    let columns = if is_one_machine { titles.clone() } else { described.collect() };
+    blocks.push(Block::Heading(format!("Kernel time by {}", kind.to_lowercase())));
+    blocks.push(Block::Table(tables::side_by_side(reports, &columns)));
+    titles
+}
+
+fn add_sweep<'a>(report: &'a Report, indices: &[usize], blocks: &mut Vec<Block<'a>>) {
+    let races: Vec<&Race> = indices.iter().map(|&race| &report.races[race]).collect();
+    let series = Series::of(report, indices);
+    let joined = |race: &Race, part: fn(&(String, String)) -> &str| {
+        race.sweep.iter().map(part).collect::<Vec<_>>().join(", ")
+    };
+    let mut table = Table::new(&[&joined(races[0], |(axis, _)| axis)]);
+    table.header.extend(series.lines.iter().map(|(first, _)| first.name()));
+    for (step, race) in races.iter().enumerate() {
+        let cell = |row: Row| if row.result.is_ranked() { row.kernel() } else { row.standing(false).text };
+        let times = series.lines.iter().map(|(_, line)| line[step].map(cell).unwrap_or_default());
+        table.rows.push([joined(race, |(_, value)| value)].into_iter().chain(times).collect());
+    }
+    blocks.push(Block::Heading(format!("{} over {}", races[0].experiment, races[0].sweep[0].0)));
+    blocks.extend([Block::List(series.sentences()), Block::Table(table), Block::Sweep(races, series)]);
 }
 
 fn add_race<'a>(report: &'a Report, index: usize, blocks: &mut Vec<Block<'a>>) {
-    let (race, results) = (&report.races[index], report.of_race(index));
+    let race = &report.races[index];
+    let rows = rows(report.of_race(index));
     blocks.extend([
         Block::Heading(race.heading()),
         Block::Verdict(race.answer.sentence.clone()),
-        Block::Charts(results.clone()),
+        Block::Charts(rows.clone()),
+        Block::Table(tables::results(&rows)),
+        Block::Table(tables::breakdown(&rows)),
+        Block::List(row::remarks(race, &rows)),
     ]);
-    blocks.extend([Block::Table(tables::results(&results)), Block::Table(tables::breakdown(&results))]);
-    let mut remarks: Vec<String> =
-        race.answer.why_not.iter().map(|(name, why)| format!("Not {name}: {why}.")).collect();
-    remarks.extend(race.skipped.iter().map(|skipped| {
-        format!(
-            "{} {}: {}.",
-            skipped.variant,
-            if skipped.failed { "FAILED" } else { "is unavailable" },
-            skipped.why
-        )
-    }));
-    remarks
-        .extend(race.inference_ms.map(|time| {
-            format!("Inference took {}, which is part of no kernel's time.", format::time(time))
-        }));
-    remarks.extend(race.notes.iter().cloned());
     if race.command.is_empty() {
-        remarks.push("This result is another program's. Figures that it did not give are shown as 0.".into());
-        return blocks.push(Block::List(remarks));
+        return blocks.push(Block::Text("This result is another program's.".into()));
     }
+    let change_folder = race.directory.iter().map(|folder| format!("cd {}", command::quoted(folder)));
     blocks.extend([
-        Block::List(remarks),
-        Block::Pictures(results),
+        Block::Pictures(rows),
         Block::Text(race.conditions() + "."),
-        Block::Command(race.command.clone()),
+        Block::Command(change_folder.chain([race.command.clone()]).collect()),
     ]);
 }
 
@@ -142,6 +124,7 @@ pub fn text(blocks: &[Block]) -> String {
     blocks.iter().map(set).collect()
 }
 
+/// For a pull request or a wiki.
 pub fn markdown(blocks: &[Block]) -> String {
     let set = |block: &Block| match block {
         Block::Heading(text) => format!("## {}\n", markdown_text(text)),
@@ -151,7 +134,9 @@ pub fn markdown(blocks: &[Block]) -> String {
         Block::List(items) => items.iter().map(|item| format!("- {}\n", markdown_text(item))).collect(),
         Block::Table(table) => table.markdown(),
         // Indented code has no fence that a name could close. The line before it ends any list.
-        Block::Command(line) => format!("To repeat it:\n\n    {}\n", printable(line)),
+        Block::Command(lines) => lines
+            .iter()
+            .fold("To repeat it:\n\n".into(), |text, line| format!("{text}    {}\n", printable(line))),
         _ => String::new(),
     };
     let parts: Vec<String> = blocks.iter().map(set).filter(|part| !part.is_empty()).collect();

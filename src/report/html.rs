@@ -4,9 +4,8 @@ use html_escape::encode_quoted_attribute as escaped;
 
 use super::charts;
 use super::document::Block;
+use super::row::Row;
 use super::table::Table;
-use super::tables::marked_name;
-use crate::engine::results::Measurement;
 use crate::measure::format;
 
 pub fn page(blocks: &[Block]) -> String {
@@ -31,16 +30,16 @@ fn set(block: &Block) -> String {
             items.iter().map(|item| format!("<li>{}</li>", escaped(item))).collect::<String>()
         ),
         Block::Table(cells) => table(cells),
-        Block::Command(line) => format!("<pre>{}</pre>\n", escaped(line)),
-        Block::Charts(results) => format!(
+        Block::Command(lines) => format!("<pre>{}</pre>\n", escaped(&lines.join("\n"))),
+        Block::Charts(rows) => format!(
             "<div class=\"charts\">{}{}</div>\n",
-            charts::bars(results),
-            charts::speed_against_error(results)
+            charts::bars(rows),
+            charts::speed_against_error(rows)
         ),
-        Block::Sweep(report, races) => {
-            format!("<div class=\"charts\">{}</div>\n", charts::sweep(report, races))
+        Block::Sweep(races, series) => {
+            format!("<div class=\"charts\">{}</div>\n", charts::sweep(races, series))
         }
-        Block::Pictures(results) => format!("<div class=\"pictures\">{}</div>\n", pictures(results)),
+        Block::Pictures(rows) => format!("<div class=\"pictures\">{}</div>\n", pictures(rows)),
     }
 }
 
@@ -59,21 +58,19 @@ fn table(table: &Table) -> String {
 }
 
 /// Variants whose pictures are the same share one figure.
-fn pictures(results: &[&Measurement]) -> String {
+fn pictures(rows: &[Row]) -> String {
     let mut figures: Vec<(&String, String)> = Vec::new();
     for layer in 0..2 {
-        for (result, jpeg) in
-            results.iter().filter_map(|result| Some((result, result.detail.previews.get(layer)?)))
-        {
+        for (row, jpeg) in rows.iter().filter_map(|row| Some((row, row.result.detail.previews.get(layer)?))) {
             match figures.iter_mut().find(|(known, _)| *known == jpeg) {
-                Some((_, caption)) => *caption += &format!(", {}", marked_name(result)),
-                None if layer == 0 => figures.push((jpeg, format!("Output of {}", marked_name(result)))),
+                Some((_, caption)) => *caption += &format!(", {}", row.name()),
+                None if layer == 0 => figures.push((jpeg, format!("Output of {}", row.name()))),
                 None => figures.push((
                     jpeg,
                     format!(
                         "Error, up to {}, of {}",
-                        format::number(result.accuracy.largest()),
-                        marked_name(result)
+                        format::number(row.result.accuracy.largest()),
+                        row.name()
                     ),
                 )),
             }

@@ -1,10 +1,17 @@
 //! Results for people: a terminal's table, Markdown, CSV, HTML, and what changed between two runs.
 
+pub mod arrays;
+pub mod change;
 mod charts;
+pub mod command;
 mod csv;
 pub mod document;
+pub mod gate;
 mod html;
+pub mod plots;
 pub mod regression;
+pub mod row;
+pub mod sentence;
 pub mod table;
 pub mod tables;
 
@@ -14,6 +21,7 @@ use crate::engine::results::Report;
 use crate::error::{Result, invalid};
 use crate::files;
 
+/// A kind of file for people.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Html,
@@ -22,6 +30,7 @@ pub enum Format {
 }
 
 impl Format {
+    /// By the name's extension.
     pub fn of(path: &Path) -> Result<Self> {
         match files::extension(path).as_str() {
             "html" | "htm" => Ok(Self::Html),
@@ -34,10 +43,16 @@ impl Format {
         }
     }
 
+    /// The usual report of some results.
     pub fn render(self, reports: &[Report]) -> Result<String> {
+        self.set(&document::of(reports), reports)
+    }
+
+    /// A document about some results. CSV has only the results.
+    pub fn set(self, blocks: &[document::Block], reports: &[Report]) -> Result<String> {
         match self {
-            Self::Html => Ok(html::page(&document::of(reports))),
-            Self::Markdown => Ok(document::markdown(&document::of(reports))),
+            Self::Html => Ok(html::page(blocks)),
+            Self::Markdown => Ok(document::markdown(blocks)),
             Self::Csv => csv::sheet(reports),
         }
     }

@@ -1,94 +1,69 @@
 //! What got worse between two runs.
 //!
-//! Two runs never see the same machine, so a time is judged by its ratio to the controls that ran
-//! in the same rounds. It has regressed only if it is slower against every one of them.
+//! Two runs never see the same machine. Other work only ever slows a round, so the best rounds are
+//! compared, after taking out what the controls' best rounds say of the machine itself.
 
+use std::path::{Component, Path, PathBuf};
+
+use super::change::{self, Change};
+use super::row::rows;
 use super::table::Table;
-use crate::compare::Fidelity;
-use crate::engine::machine::Machine;
 use crate::engine::results::{Measurement, Race, Report};
-use crate::engine::{GAUGE_CONTROLS, GPU_COPY_CONTROL};
 use crate::error::{Result, invalid};
-use crate::measure::{MIN_ROUNDS, Ratio, Summary, format};
+use crate::measure::{MIN_ROUNDS, Stop, Summary, format};
+use crate::runtime::{Processor, rust};
 
+/// The share by which a time may grow, unless the user says otherwise.
+pub const DEFAULT_TOLERANCE: f64 = 0.15;
+
+/// Two runs, result by result.
 pub struct Comparison {
     pub table: Table,
     /// Differences between the runs that make the comparison less sure.
     pub notes: Vec<String>,
     pub regressions: usize,
+    /// Results that are missing from a run, or cancelled, or could not be judged.
+    pub gaps: usize,
 }
+
+type Run<'a> = (&'a Race, &'a Measurement);
 
 /// `tolerance` is the share by which a time may grow.
 pub fn compare(old: &Report, new: &Report, tolerance: f64) -> Result<Comparison> {
     let mut comparison = Comparison {
-        table: Table::new(&["race", "variant", "old", "new", "against controls", "finding"]),
-        notes: Vec::new(),
+        table: Table::new(&["race", "variant", "before", "after", "best times, against controls", "finding"]),
+        notes: Vec::from_iter(machine_note(old, new)),
         regressions: 0,
+        gaps: 0,
     };
-    // A run without GPU variants records no adapter, whichever the machine has.
-    let adapter =
-        old.machine.adapter.as_ref().and(new.machine.adapter.clone().or(old.machine.adapter.clone()));
-    if old.machine != (Machine { version: old.machine.version.clone(), adapter, ..new.machine.clone() }) {
-        let describe = |report: &Report| {
-            format!(
-                "{}, {} threads, {}, {} build",
-                report.machine, report.machine.threads, report.machine.os, report.machine.build_profile
-            )
-        };
-        comparison.notes.push(format!(
-            "The machines differ. Old: {}. New: {}.",
-            describe(old),
-            describe(new)
-        ));
+    let mut unmatched: Vec<Run> =
+        new.results.iter().map(|result| (&new.races[result.detail.race], result)).collect();
+    for before in old.results.iter().map(|result| (&old.races[result.detail.race], result)) {
+        let twin = unmatched.iter().position(|&(race, result)| is_same(before, race, &result.variant));
+        match twin.map(|index| unmatched.remove(index)) {
+            Some(after) => comparison.judge(before, after, tolerance),
+            None => comparison.miss(before, new),
+        }
     }
-    let mut unmatched: Vec<&Measurement> = new.results.iter().collect();
-    for before in &old.results {
-        let old_race = &old.races[before.detail.race];
-        let heading = old_race.heading();
-        let twin = |after: &&Measurement| {
-            after.variant == before.variant && new.races[after.detail.race].heading() == heading
+    for (race, result) in unmatched {
+        comparison.gap(format!("{} in {} is only in the new run.", result.variant, race.heading()));
+    }
+    for race in &new.races {
+        let is_old = |spec: &str| {
+            old.results.iter().any(|result| is_same((&old.races[result.detail.race], result), race, spec))
         };
-        let Some(after) = unmatched.iter().position(twin).map(|index| unmatched.remove(index)) else {
-            let mut skipped =
-                new.races.iter().filter(|race| race.heading() == heading).flat_map(|race| &race.skipped);
-            match skipped.find(|skipped| skipped.failed && skipped.variant == before.variant) {
-                Some(broken) => {
-                    comparison.add(&heading, before, None, None, Some(format!("it fails: {}", broken.why)))
-                }
-                None => {
-                    comparison.notes.push(format!("{} in {heading} is only in the old run.", before.variant))
-                }
-            }
-            continue;
-        };
-        let new_race = &new.races[after.detail.race];
-        let same_input = (&old_race.source, old_race.frames, &old_race.params)
-            == (&new_race.source, new_race.frames, &new_race.params);
-        if !same_input
-            || (before.detail.threads, before.detail.shader_checks)
-                != (after.detail.threads, after.detail.shader_checks)
-        {
-            comparison.notes.push(format!(
-                "The settings of {heading} differ. Old: {}. New: {}.",
-                old_race.conditions(),
-                new_race.conditions()
+        for skipped in race.skipped.iter().filter(|skipped| !is_old(&skipped.variant)) {
+            comparison.gap(format!(
+                "{} in {} did not run: {}.",
+                skipped.variant,
+                race.heading(),
+                skipped.why
             ));
         }
-        let has_rounds = |result: &Measurement| !(1..MIN_ROUNDS).contains(&result.kernel_ms.samples.len());
-        if !has_rounds(before) || !has_rounds(after) {
-            comparison
-                .notes
-                .push(format!("{heading} has under {MIN_ROUNDS} rounds, too few to judge its times."));
-        }
-        let (change, noise) = slowdown((old_race, before), (new_race, after));
-        let is_slower = has_rounds(before) && has_rounds(after) && change > (1.0 + tolerance) * noise;
-        let problem =
-            less_accurate(before, after, same_input).or_else(|| is_slower.then(|| "it is slower".into()));
-        comparison.add(&heading, before, Some(after), Some(change), problem);
     }
-    comparison.notes.extend(unmatched.iter().map(|after| {
-        format!("{} in {} is only in the new run.", after.variant, new.races[after.detail.race].heading())
-    }));
+    for race in old.races.iter().chain(&new.races).filter(|race| race.stop == Some(Stop::Cancelled)) {
+        comparison.gap(format!("A run of {} was cancelled.", race.heading()));
+    }
     comparison.notes.dedup();
     if comparison.table.rows.is_empty() {
         return Err(invalid!(
@@ -100,63 +75,110 @@ pub fn compare(old: &Report, new: &Report, tolerance: f64) -> Result<Comparison>
 }
 
 impl Comparison {
-    fn add(
-        &mut self,
-        heading: &str,
-        before: &Measurement,
-        after: Option<&Measurement>,
-        change: Option<f64>,
-        problem: Option<String>,
-    ) {
-        self.regressions += usize::from(problem.is_some());
-        self.table.rows.push(vec![
-            heading.into(),
-            super::tables::marked_name(before),
-            format::time(before.kernel_ms.median),
-            after.map(|after| format::time(after.kernel_ms.median)).unwrap_or_default(),
-            change.map(|change| format!("{}×", format::number(change))).unwrap_or_default(),
-            problem.map_or_else(|| "ok".into(), |problem| format!("REGRESSED: {problem}")),
-        ]);
+    /// The counts, in a sentence.
+    pub fn summary(&self) -> String {
+        let gaps = if self.gaps > 0 {
+            format!("; {} missing, cancelled or not judged", self.gaps)
+        } else {
+            String::new()
+        };
+        format!("{} of {} regressed{gaps}.", self.regressions, self.table.rows.len())
+    }
+
+    fn judge(&mut self, before @ (old_race, old): Run, after @ (new_race, new): Run, tolerance: f64) {
+        let same_input = plain_path(&old_race.source) == plain_path(&new_race.source)
+            && (old_race.frames, &old_race.params) == (new_race.frames, &new_race.params);
+        let same_means = (old.detail.threads, old.detail.shader_checks, old.detail.wall_clock)
+            == (new.detail.threads, new.detail.shader_checks, new.detail.wall_clock);
+        let mut change = change::in_promise(old, new);
+        if same_input {
+            change = change.or_worse(change::in_accuracy(old, new));
+        }
+        if !same_input || !same_means {
+            let [old, new] = [old_race, new_race].map(Race::conditions);
+            self.notes
+                .push(format!("The settings of {} differ. Old: {old}. New: {new}.", old_race.heading()));
+            change = change.or_worse(Change::NotJudged("the settings differ".into()));
+        }
+        let slowdown = slowdown(before, after);
+        if [old, new].iter().any(|result| (1..MIN_ROUNDS).contains(&result.kernel_ms.samples.len())) {
+            change = change.or_worse(Change::NotJudged(format!("it has under {MIN_ROUNDS} rounds")));
+        } else if slowdown > 1.0 + tolerance && old.is_ranked() {
+            change = change.or_worse(Change::Worse("it is slower".into()));
+        }
+        let figures = [format::time(new.kernel_ms.median), format!("{}×", format::number(slowdown))];
+        self.add(before, figures, change);
+    }
+
+    fn miss(&mut self, before @ (old_race, old): Run, new: &Report) {
+        let mut skipped =
+            new.races.iter().flat_map(|race| race.skipped.iter().map(move |skipped| (race, skipped)));
+        match skipped.find(|(race, skipped)| skipped.failed && is_same(before, race, &skipped.variant)) {
+            Some((_, broken)) => {
+                self.add(before, Default::default(), Change::Worse(format!("it fails: {}", broken.why)))
+            }
+            None => self.gap(format!("{} in {} is only in the old run.", old.variant, old_race.heading())),
+        }
+    }
+
+    fn gap(&mut self, note: String) {
+        self.gaps += 1;
+        self.notes.push(note);
+    }
+
+    fn add(&mut self, (race, old): Run, [after, slowdown]: [String; 2], change: Change) {
+        self.regressions += usize::from(matches!(change, Change::Worse(_)));
+        self.gaps += usize::from(matches!(change, Change::NotJudged(_)));
+        let finding = match change {
+            Change::NoWorse => "ok".into(),
+            Change::NotJudged(why) => format!("not judged: {why}"),
+            Change::Worse(how) => format!("REGRESSED: {how}"),
+        };
+        let row = rows([old])[0];
+        self.table.rows.push(vec![race.heading(), row.name(), row.kernel(), after, slowdown, finding]);
     }
 }
 
-/// How many times slower it has become against the control that flatters it most, and the factor
-/// by which that figure may be too high.
-fn slowdown(
-    (old_race, before): (&Race, &Measurement),
-    (new_race, after): (&Race, &Measurement),
-) -> (f64, f64) {
-    let raw = after.kernel_ms.median / before.kernel_ms.median;
-    // A scheduler can spoil most rounds of a run, but a real regression slows the best ones too.
-    let above_best = |result: &Measurement| {
-        let own = Summary::of(result.kernel_ms.samples.clone());
-        if own.min > 0.0 { own.median / own.min } else { 1.0 }
+fn machine_note(old: &Report, new: &Report) -> Option<String> {
+    let describe = |Report { machine, .. }: &Report| {
+        format!("{machine}, {} threads, {}, {} build", machine.threads, machine.os, machine.build_profile)
     };
-    let unrest = (above_best(after) / above_best(before)).max(1.0);
-    let on_real_gpu = after.detail.copy == GPU_COPY_CONTROL && !after.detail.software_adapter;
-    let names = GAUGE_CONTROLS.into_iter().filter(|_| !on_real_gpu).chain([after.detail.copy.as_str()]);
-    let ratio =
-        |control: &Summary, result: &Measurement| Ratio::paired(&control.samples, &result.kernel_ms.samples);
-    let against = names.filter_map(|name| {
-        let (old_control, new_control) = (old_race.controls.get(name)?, new_race.controls.get(name)?);
-        let noise = ratio(old_control, before)
-            .zip(ratio(new_control, after))
-            .map_or(1.0, |(old, new)| (old.speedup / old.low) * (new.high / new.speedup));
-        Some((raw * old_control.median / new_control.median, noise * unrest))
-    });
-    against.min_by(|a, b| (a.0 / a.1).total_cmp(&(b.0 / b.1))).unwrap_or((raw, 1.0))
+    let is_alike = old.machine.is_same(&new.machine)
+        && (old.machine.threads, &old.machine.instruction_set, &old.machine.build_profile)
+            == (new.machine.threads, &new.machine.instruction_set, &new.machine.build_profile);
+    (!is_alike).then(|| format!("The machines differ. Old: {}. New: {}.", describe(old), describe(new)))
 }
 
-fn less_accurate(before: &Measurement, after: &Measurement, same_input: bool) -> Option<String> {
-    let (old, new) = (before.accuracy.largest(), after.accuracy.largest());
-    if after.detail.fidelity == Fidelity::Flawed {
-        return None;
-    }
-    if before.accuracy.passed && !after.accuracy.passed {
-        return Some("it fails its check".into());
-    }
-    // Rounding errors move when sums are reordered; only a doubling says that something was lost.
-    let allowed = if after.detail.fidelity == Fidelity::Rounding { 2.0 } else { 1.01 };
-    (same_input && new > old * allowed)
-        .then(|| format!("its largest error grew from {} to {}", format::number(old), format::number(new)))
+/// Whether `spec` in `race` is the same variant at the same setting, however its path is written.
+fn is_same((own_race, own): Run, race: &Race, spec: &str) -> bool {
+    let whole =
+        |race: &Race, spec: &str| Path::new(race.directory.as_deref().unwrap_or("")).join(plain_path(spec));
+    own_race.heading() == race.heading()
+        && (plain_path(&own.variant) == plain_path(spec)
+            || whole(own_race, &own.variant) == whole(race, spec))
+}
+
+fn plain_path(text: &str) -> PathBuf {
+    Path::new(text).components().filter(|part| *part != Component::CurDir).collect()
+}
+
+/// How many times slower its best round has become, beyond what the machine accounts for.
+fn slowdown((old_race, old): Run, (new_race, new): Run) -> f64 {
+    let best =
+        |summary: &Summary| summary.samples.iter().copied().filter(|&time| time > 0.0).reduce(f64::min);
+    let growth = |old: &Summary, new: &Summary| {
+        best(old).zip(best(new)).map_or(new.median / old.median, |(old, new)| new / old)
+    };
+    let control = |name: &str| Some(growth(old_race.controls.get(name)?, new_race.controls.get(name)?));
+    let is_on_gpu = new.detail.processor == Processor::Gpu && !new.detail.software_adapter;
+    let is_threaded = new.detail.threads > 1 || new.detail.software_adapter;
+    let gauges = rust::GAUGES.into_iter().filter(|&(_, threaded)| !is_on_gpu && (is_threaded || !threaded));
+    let arithmetic = gauges.filter_map(|(name, _)| control(name)).reduce(f64::max);
+    // Slower memory excuses only the part of its time that a copy would take.
+    let share = old.detail.share_of_copy.unwrap_or(1.0).clamp(0.0, 1.0);
+    let machine = match (arithmetic, control(&new.detail.copy)) {
+        (Some(arithmetic), Some(copy)) => arithmetic.max(share * copy + (1.0 - share) * arithmetic),
+        (arithmetic, copy) => arithmetic.or(copy).unwrap_or(1.0),
+    };
+    growth(&old.kernel_ms, &new.kernel_ms) / machine
 }

@@ -1,110 +1,37 @@
 //! The tables that the terminal, the pages and the window's clipboard share.
 
+use super::row::{BREAKDOWN, Column, HEADLINE, Row, rows};
 use super::table::Table;
-use crate::compare::Fidelity;
 use crate::engine::probe::Probe;
-use crate::engine::results::{Measurement, Report};
+use crate::engine::results::Report;
 use crate::engine::tune::Tuning;
-use crate::measure::{Ratio, Summary, format};
+use crate::measure::{MIN_ROUNDS, format};
 
-/// What must be said wherever a result's name or time appears.
-pub fn marks(result: &Measurement) -> Vec<&'static str> {
-    let (detail, is_flawed) = (&result.detail, result.detail.fidelity == Fidelity::Flawed);
-    let marks = [
-        (is_flawed, "flawed"),
-        (!is_flawed && !result.accuracy.passed, "FAILS its check"),
-        (detail.fidelity == Fidelity::Approximate, "approximate"),
-        (detail.software_adapter, "software"),
-        (detail.wall_clock, "wall clock"),
-        (detail.shader_checks == Some(false), "unchecked"),
-    ];
-    marks.into_iter().filter_map(|(applies, mark)| applies.then_some(mark)).collect()
+/// Each variant's time, speed-up and error.
+pub fn results(rows: &[Row]) -> Table {
+    of_columns(rows, Row::name, &HEADLINE)
 }
 
-pub fn marked_name(result: &Measurement) -> String {
-    match marks(result).join(", ") {
-        marks if marks.is_empty() => result.detail.label.clone(),
-        marks => format!("{} ({marks})", result.detail.label),
-    }
+/// The figures behind those of [`results`].
+pub fn breakdown(rows: &[Row]) -> Table {
+    of_columns(rows, |row| row.label().into(), &BREAKDOWN)
 }
 
-fn speed_up(ratio: Option<Ratio>) -> String {
-    ratio.map_or_else(|| "baseline".into(), |ratio| format::ratio(&ratio))
-}
-
-fn time(summary: Option<&Summary>) -> String {
-    summary.map(|summary| format::time(summary.median)).unwrap_or_default()
-}
-
-pub fn results(results: &[&Measurement]) -> Table {
-    let mut table = Table::new(&[
-        "variant",
-        "kernel",
-        "speed-up",
-        "verdict",
-        "round trip",
-        "its speed-up",
-        "of copy",
-        "max error",
-        "PSNR",
-    ]);
-    let has_transfers = results.iter().any(|result| result.detail.upload_ms.is_some());
-    table.rows.extend(results.iter().map(|result| {
-        vec![
-            marked_name(result),
-            format::time(result.kernel_ms.median),
-            speed_up(result.versus_baseline),
-            result.versus_baseline.map(|ratio| ratio.verdict.words().into()).unwrap_or_default(),
-            time(Some(&result.total_ms).filter(|_| has_transfers)),
-            if has_transfers { speed_up(result.versus_baseline_total) } else { String::new() },
-            result.detail.share_of_copy.map(format::percent).unwrap_or_default(),
-            format::number(result.accuracy.largest()),
-            result.accuracy.psnr.map(|psnr| format!("{} dB", format::number(psnr))).unwrap_or_default(),
-        ]
-    }));
-    table.without_empty_columns()
-}
-
-pub fn breakdown(results: &[&Measurement]) -> Table {
-    let mut table = Table::new(&[
-        "variant",
-        "upload",
-        "readback",
-        "spread",
-        "p99",
-        "Mpixel/s",
-        "GB/s",
-        "differing",
-        "reserved",
-        "used",
-        "read back",
-    ]);
-    table.rows.extend(results.iter().map(|Measurement { detail, kernel_ms, accuracy, .. }| {
-        let mut row = vec![
-            detail.label.clone(),
-            time(detail.upload_ms.as_ref()),
-            time(detail.readback_ms.as_ref()),
-            format::time(kernel_ms.spread),
-            format::time(kernel_ms.p99),
-            format::number(detail.pixels_per_second / 1e6),
-            format::number(detail.bytes_per_second / 1e9),
-            accuracy.differing.to_string(),
-        ];
-        let sizes = detail
-            .list
-            .map(|list| [list.reserved_bytes, list.used_bytes, list.read_back_bytes].map(format::bytes));
-        row.extend(sizes.unwrap_or_default());
-        row
-    }));
+fn of_columns<'a>(rows: &[Row<'a>], name: fn(&Row<'a>) -> String, columns: &[Column]) -> Table {
+    let columns = columns.iter().filter(|column| column.applies_to(rows));
+    let mut table = Table::new(&["variant"]);
+    table.header.extend(columns.clone().map(|column| column.title.into()));
+    let cells = |row: &Row<'a>| {
+        [name(row)].into_iter().chain(columns.clone().map(|column| (column.cell)(row).text)).collect()
+    };
+    table.rows.extend(rows.iter().map(cells));
     table.without_empty_columns()
 }
 
 /// A row for each variant at each setting, and a column for each report.
-pub fn machines(reports: &[Report]) -> Table {
+pub fn side_by_side(reports: &[Report], titles: &[String]) -> Table {
     let mut table = Table::new(&["race", "variant"]);
-    table.header.extend(
-        reports.iter().enumerate().map(|(index, report)| format!("{}: {}", index + 1, report.machine)),
-    );
+    table.header.extend_from_slice(titles);
     for (column, report) in reports.iter().enumerate() {
         for result in &report.results {
             let key = [report.races[result.detail.race].heading(), result.detail.label.clone()];
@@ -116,13 +43,14 @@ pub fn machines(reports: &[Report]) -> Table {
                     table.rows.push([&key[..], &vec![String::new(); reports.len()]].concat());
                     table.rows.len() - 1
                 });
-            let marks: String = marks(result).iter().map(|mark| format!(", {mark}")).collect();
-            table.rows[row][column + 2] = format::time(result.kernel_ms.median) + &marks;
+            let figures = rows([result])[0];
+            table.rows[row][column + 2] = figures.marked(&figures.kernel());
         }
     }
     table
 }
 
+/// What the sampler keeps in each format.
 pub fn probe(probe: &Probe) -> Table {
     let mut table = Table::new(&[
         "format",
@@ -163,6 +91,7 @@ pub fn tuning(tuning: &Tuning) -> Table {
         let cell = |spec: &String| match tuning.result(spec) {
             None => "cannot run".into(),
             Some(result) if !result.accuracy.passed => "wrong".into(),
+            Some(result) if !result.is_ranked() => "not ranked".into(),
             Some(result) => {
                 format::time(result.kernel_ms.median)
                     + if tuning.winner.as_ref() == Some(spec) { " *" } else { "" }
@@ -173,24 +102,35 @@ pub fn tuning(tuning: &Tuning) -> Table {
     table
 }
 
+/// The winner, in a sentence.
 pub fn tuning_verdict(tuning: &Tuning) -> String {
-    let Some(winner) = tuning.winner.as_ref().and_then(|spec| tuning.result(spec)) else {
-        return "No combination ran and passed its check.".into();
+    let rows = rows(&tuning.report.results);
+    let Some(winner) = rows.iter().find(|row| Some(&row.result.variant) == tuning.winner.as_ref()) else {
+        let why = if tuning.is_cancelled {
+            "It was cancelled before any combination had"
+        } else {
+            "No combination ran and"
+        };
+        return format!("{why} passed its check.");
     };
-    let relation = crate::engine::verdict::relation(winner.versus_baseline, "the shader as it stands");
-    let software = if winner.detail.software_adapter {
-        " The adapter is software, so this says nothing about a GPU."
-    } else {
-        ""
-    };
-    let title = if winner.kernel_ms.samples.len() < crate::measure::MIN_ROUNDS {
-        "Allow more seconds for a winner. The leader"
-    } else {
-        "The winner"
-    };
-    format!(
-        "{title} (*) is {}: {}, {relation}.{software}",
-        winner.variant,
-        format::time(winner.kernel_ms.median)
-    )
+    let stands = tuning.result(&tuning.specs[0]).and(winner.speed_up(false));
+    let relation = format::relation(stands, "the shader as it stands");
+    let is_software = winner.result.detail.software_adapter;
+    let software =
+        if is_software { " The adapter is software, so this says nothing about a GPU." } else { "" };
+    let has_rounds = winner.result.kernel_ms.samples.len() >= MIN_ROUNDS;
+    let title = if has_rounds { "The winner" } else { "Allow more seconds for a winner. The leader" };
+    format!("{title} (*) is {}: {}, {relation}.{software}", winner.result.variant, winner.kernel())
+}
+
+/// Why each combination that is wrong, or could not run, is out.
+pub fn tuning_remarks(tuning: &Tuning) -> Vec<String> {
+    let unranked = tuning
+        .report
+        .results
+        .iter()
+        .filter_map(|result| Some((&result.detail.label, result.why_unranked()?)));
+    let skipped = tuning.report.races.iter().flat_map(|race| &race.skipped);
+    let out = unranked.chain(skipped.map(|skipped| (&skipped.variant, skipped.why.clone())));
+    out.map(|(name, why)| format!("{name}: {why}")).collect()
 }

@@ -76,6 +76,7 @@ fn command(program: &str, path: &Path, container: &str) -> Command {
     let mut input = OsString::from("file:");
     input.push(path);
     let mut command = Command::new(program);
+    crate::process::shield_from_interrupt(&mut command);
     command.args([
         "-v",
         "error",

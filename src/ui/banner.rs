@@ -2,162 +2,104 @@
 
 use egui::{Color32, RichText, Ui};
 
-use super::actions::Notice;
+use super::command::{Command, Commands, Part};
+use super::state::{Notice, State};
 use super::theme::{self, palette};
-use super::{App, widgets};
-use crate::compare::Fidelity;
-use crate::engine::results::Measurement;
-use crate::engine::verdict::relation;
-use crate::measure::{MIN_ROUNDS, format};
-use crate::variant::REFERENCE;
+use super::{tour, widgets};
+use crate::report::sentence;
 
-impl App {
-    /// The benchmark's results while they hold, and else the live ones.
-    pub(super) fn results(&self) -> Vec<Measurement> {
-        match (self.current_benchmark(), &self.presented) {
-            (Some(report), _) => report.results.clone(),
-            (None, Some(presented)) => presented.snapshot.results.to_vec(),
-            (None, None) => Vec::new(),
-        }
-    }
+pub struct Banner;
 
-    pub(super) fn banner(&mut self, ui: &mut Ui) {
-        if self.tour.is_some() {
-            self.tour_banner(ui);
-        } else {
-            let (size, palette) = (if self.presenting { 28.0 } else { 15.0 }, palette(ui));
-            if self.presenting {
-                ui.label(RichText::new(&self.session.experiment.title).font(theme::bold(40.0)));
-            }
-            let (tag, colour, sentence) = match (self.current_benchmark(), &self.status.errand) {
-                (_, Some(_)) => {
-                    ("MEASURING", palette.warn, "The frame is frozen and everything else is quiet.".into())
-                }
-                (Some(report), _) => (
-                    "BENCHMARK",
-                    palette.good,
-                    report.races.iter().map(|race| race.answer.sentence.as_str()).collect(),
-                ),
-                _ => ("LIVE", palette.dim, self.live_sentence(self.session.looks.selected, false)),
-            };
-            ui.horizontal_top(|ui| {
-                ui.label(RichText::new(tag).font(theme::bold(size)).color(colour));
-                // A live sentence keeps to one line, so that the panes do not jump as it changes.
-                let label = egui::Label::new(RichText::new(sentence).font(theme::bold(size)));
-                ui.add(if tag == "LIVE" && !self.presenting { label.truncate() } else { label.wrap() });
-            });
+impl Part for Banner {
+    fn show(&mut self, ui: &mut Ui, state: &State, commands: &mut Commands) {
+        match &state.tour {
+            Some(tour) => tour::banner(ui, tour, state, commands),
+            None => answer(ui, state),
         }
-        self.alerts(ui);
+        alerts(ui, state, commands);
         ui.add_space(2.0);
     }
+}
 
-    /// How the variant at `index` stands against the baseline, in time and in error.
-    pub(super) fn live_sentence(&self, index: usize, round_trip: bool) -> String {
-        let Some(snapshot) = self.presented.as_ref().map(|presented| &presented.snapshot) else {
-            return "Starting…".into();
-        };
-        let Some(baseline) = snapshot.results.first() else {
-            return "Tick a variant that can run here to start the race.".into();
-        };
-        let is_rival = |result: &&Measurement| result.versus_baseline.is_some();
-        let Some(rival) = snapshot.result(index).filter(is_rival).or(snapshot.results.get(1)) else {
-            return format!(
-                "{} takes {}. Tick another variant to race it.",
-                baseline.detail.label,
-                format::time(baseline.kernel_ms.median)
-            );
-        };
-        if let Some(wrong) = [rival, baseline]
-            .into_iter()
-            .find(|result| !result.accuracy.passed && result.detail.fidelity != Fidelity::Flawed)
-        {
-            return format!(
-                "{} is not ranked: {}.",
-                wrong.detail.label,
-                wrong.accuracy.violation.as_deref().unwrap_or_default()
-            );
-        }
-
-        let name = |result: &Measurement| {
-            if result.detail.fidelity == Fidelity::Flawed {
-                format!("flawed {}", result.detail.label)
-            } else {
-                result.detail.label.clone()
-            }
-        };
-        let speed = relation(
-            if round_trip { rival.versus_baseline_total } else { rival.versus_baseline },
-            &name(baseline),
-        );
-        if let Some(flawed) = [rival, baseline]
-            .into_iter()
-            .find(|result| result.detail.fidelity == Fidelity::Flawed && result.accuracy.differing > 0)
-        {
-            let crate::compare::Accuracy { differing, compared, .. } = flawed.accuracy;
-            return format!(
-                "{} is flawed, and gets {differing} of {compared} results wrong.",
-                flawed.detail.label
-            );
-        }
-        if rival.kernel_ms.samples.len() < MIN_ROUNDS {
-            return format!("Measuring {} against {}…", rival.detail.label, baseline.detail.label);
-        }
-        let is_measured = snapshot.yardstick.0 == REFERENCE
-            || [rival, baseline].iter().all(|result| result.variant != snapshot.yardstick.0);
-        let error = match (rival.accuracy.largest(), baseline.accuracy.largest()) {
-            _ if !is_measured => String::new(),
-            (0.0, 0.0) => ", with the same output".into(),
-            (0.0, other) => format!(", with no error against its {}", format::number(other)),
-            (own, 0.0) => format!(", but off by up to {}", format::number(own)),
-            (own, other) if own > 2.0 * other => {
-                format!(", with {}× more error", format::number(own / other))
-            }
-            (own, other) if other > 2.0 * own => {
-                format!(", with {}× less error", format::number(other / own))
-            }
-            _ => ", and about as accurate".into(),
-        };
-        let software = if rival.detail.software_adapter || baseline.detail.software_adapter {
-            ", on a software adapter"
-        } else {
-            ""
-        };
-        format!(
-            "{} is {speed}{}{error}{software}.",
-            name(rival),
-            if round_trip { " on the round trip" } else { "" }
-        )
+fn answer(ui: &mut Ui, state: &State) {
+    let size = if state.presenting { 28.0 } else { 15.0 };
+    let palette = palette(ui);
+    if state.presenting {
+        ui.label(RichText::new(&state.session.experiment.title).font(theme::bold(40.0)));
     }
+    let (tag, colour, sentence) = match state.benchmark() {
+        _ if state.is_busy() => {
+            ("MEASURING", palette.warn, "The frame is frozen and everything else is quiet.".into())
+        }
+        Some(report) => (
+            "BENCHMARK",
+            palette.good,
+            report.races.iter().map(|race| race.answer.sentence.as_str()).collect(),
+        ),
+        None if state.has_stopped() => {
+            ("STOPPED", palette.bad, "Nothing is being raced, for the reason below.".into())
+        }
+        None => ("LIVE", palette.dim, live_sentence(state, state.session.looks.selected, false)),
+    };
+    ui.horizontal_top(|ui| {
+        ui.label(RichText::new(tag).font(theme::bold(size)).color(colour));
+        // A live sentence keeps to one line, so that the panes do not jump as it changes.
+        let label = egui::Label::new(RichText::new(sentence).font(theme::bold(size)));
+        ui.add(if tag == "LIVE" && !state.presenting { label.truncate() } else { label.wrap() });
+    });
+}
 
-    fn alerts(&mut self, ui: &mut Ui) {
-        let (palette, status) = (palette(ui), self.status.clone());
-        for problem in [status.source_error, status.engine_error, status.model_error].into_iter().flatten() {
-            if alert(ui, palette.bad, &problem.to_string(), "Retry", "Try it again") {
-                self.session.retries += 1;
-            }
+/// How the variant at `index` of the set-up stands against the baseline.
+pub fn live_sentence(state: &State, index: usize, round_trip: bool) -> String {
+    let Some(snapshot) = state.snapshot() else { return "Starting…".into() };
+    let rows = state.live_rows();
+    let place = snapshot
+        .variants
+        .get(index)
+        .and_then(|variant| rows.iter().position(|row| row.label() == variant.label));
+    sentence::live(&rows, place.unwrap_or(1), round_trip)
+}
+
+fn alerts(ui: &mut Ui, state: &State, commands: &mut Commands) {
+    let palette = palette(ui);
+    let status = &state.status;
+    for problem in [&status.source_error, &status.engine_error, &status.model_error].into_iter().flatten() {
+        if alert(ui, palette.bad, &problem.to_string(), "Retry", "Try it again") {
+            commands.push(Command::Retry);
         }
-        let withheld = self.session.withheld();
-        let warning =
-            format!("This asks to run native code, which can do whatever you can: {}", withheld.join(", "));
-        if !withheld.is_empty()
-            && alert(ui, palette.warn, &warning, "Allow", "Load it, until the window is closed")
-        {
-            self.session.allow_withheld();
+    }
+    let withheld = state.session.withheld();
+    let warning =
+        format!("This asks to run native code, which can do whatever you can: {}", withheld.join(", "));
+    if !withheld.is_empty()
+        && alert(ui, palette.warn, &warning, "Allow", "Load it, until the window is closed")
+    {
+        commands.push(Command::AllowWithheld);
+    }
+    if let Some(snapshot) = state.snapshot() {
+        let reference = snapshot.reference.stale.as_ref();
+        // The reference's file is often a ticked variant's too.
+        let variants = snapshot
+            .variants
+            .iter()
+            .filter_map(|variant| Some((&variant.label[..], variant.stale.as_ref()?)));
+        let variants = variants.filter(|(_, why)| Some(*why) != reference);
+        for (name, why) in reference.map(|why| ("The reference", why)).into_iter().chain(variants) {
+            alert(
+                ui,
+                palette.warn,
+                &format!("{name} is stale; its last good version runs on.\n{why}"),
+                "",
+                "",
+            );
         }
-        for entry in self.presented.iter().flat_map(|presented| &presented.snapshot.entries) {
-            let text = entry
-                .stale
-                .as_ref()
-                .map(|why| format!("{} is stale; its last good version runs on.\n{why}", entry.label));
-            text.iter().for_each(|text| _ = alert(ui, palette.warn, text, "", ""));
-        }
-        let notice = self.notice.as_ref().map(|notice| match notice {
-            Notice::Done(text) => (palette.good, text),
-            Notice::Problem(text) => (palette.bad, text),
-        });
-        if notice.is_some_and(|(colour, text)| alert(ui, colour, text, "Dismiss", "Hide this message")) {
-            self.notice = None;
-        }
+    }
+    let notice = state.notice.as_ref().map(|notice| match notice {
+        Notice::Done(text) => (palette.good, text),
+        Notice::Problem(text) => (palette.bad, text),
+    });
+    if notice.is_some_and(|(colour, text)| alert(ui, colour, text, "Dismiss", "Hide this message")) {
+        commands.push(Command::DismissNotice);
     }
 }
 

@@ -8,7 +8,7 @@ use crate::engine::Setup;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::source::Source;
-use crate::variant::EntrantSpec;
+use crate::variant::VariantSpec;
 use crate::view::DifferenceMode;
 
 const FORMAT: u32 = 1;
@@ -125,7 +125,7 @@ impl Document {
 
 fn rebase(setup: &mut Setup, place: impl Fn(&Path) -> PathBuf) {
     let place = |file: &Path| -> PathBuf { place(file).components().collect() };
-    let is_path = |text: &&mut String| EntrantSpec::parse(text).file().is_some();
+    let is_path = |text: &&mut String| VariantSpec::parse(text).file().is_some();
     for text in setup.variants.iter_mut().chain([&mut setup.experiment]).filter(is_path) {
         *text = place(Path::new(text)).display().to_string();
     }

@@ -1,10 +1,11 @@
 //! The keyboard.
 
-use egui::Key;
+use egui::{Key, Modifiers};
 
-use super::App;
-use super::dialogs::{Dialog, Target};
-use super::document::Zoom;
+use super::command::Command;
+use super::state::State;
+use super::target::Target;
+use crate::live::Playback;
 
 pub const HELP: [(&str, &str); 16] = [
     ("Space", "Pause or play"),
@@ -25,56 +26,33 @@ pub const HELP: [(&str, &str); 16] = [
     ("?", "This list"),
 ];
 
-const DIGITS: [Key; 9] =
-    [Key::Num1, Key::Num2, Key::Num3, Key::Num4, Key::Num5, Key::Num6, Key::Num7, Key::Num8, Key::Num9];
-
-impl App {
-    pub(super) fn keys(&mut self, context: &egui::Context) {
-        // A focused control has the keys to itself: Space presses it, and the arrows move it.
-        if self.dialog.is_some()
-            || context.memory(|memory| memory.focused().is_some())
-            || egui::Popup::is_any_open(context)
-        {
-            return;
-        }
-        let pressed = |event: &egui::Event| match *event {
-            egui::Event::Key { key, pressed: true, modifiers, .. } => Some((key, modifiers)),
-            _ => None,
-        };
-        for (key, modifiers) in
-            context.input(|input| input.events.iter().filter_map(pressed).collect::<Vec<_>>())
-        {
-            let arrow = [
-                (Key::ArrowLeft, [-1, 0]),
-                (Key::ArrowRight, [1, 0]),
-                (Key::ArrowUp, [0, -1]),
-                (Key::ArrowDown, [0, 1]),
-            ];
-            let arrow = arrow.into_iter().find(|(arrow, _)| *arrow == key).map(|(_, step)| step);
-            let looks = &mut self.session.looks;
-            match (key, arrow) {
-                (_, Some(step)) if modifiers.alt => self.viewer.nudge(step),
-                (_, Some([step @ (-1 | 1), _])) if self.tour.is_some() => self.step_tour(step),
-                (_, Some([step @ (-1 | 1), _])) => self.step_frame(step > 0),
-                (Key::PageUp | Key::PageDown, _) => self.step_tour(if key == Key::PageUp { -1 } else { 1 }),
-                (Key::Space, _) => self.session.playback.paused ^= true,
-                (Key::F, _) => looks.zoom = if looks.zoom == Zoom::Fit { Zoom::Fill } else { Zoom::Fit },
-                (Key::Num0, _) if modifiers.command => self.zoom_to_one(),
-                (Key::O, _) if modifiers.command => self.ask_for(Target::Open),
-                (Key::E, _) => self.change_gain(if modifiers.shift { 0.5 } else { 2.0 }),
-                (Key::N, _) => looks.normalise ^= true,
-                (Key::W, _) => self.seek_worst(),
-                (Key::F11, _) => self.present(context, !self.presenting),
-                (Key::Questionmark | Key::F1, _) => self.dialog = Some(Dialog::Keys),
-                (Key::Escape, _) if self.viewer.clear_marks() => {}
-                (Key::Escape, _) if self.presenting => self.present(context, false),
-                (Key::Escape, _) => self.end_tour(),
-                _ => {
-                    let count = self.session.setup.variants.len();
-                    looks.selected =
-                        DIGITS.iter().take(count).position(|&digit| digit == key).unwrap_or(looks.selected);
-                }
-            }
-        }
+/// A focused control has the keys to itself: Space presses it, and the arrows move it.
+pub fn pressed(context: &egui::Context) -> Vec<(Key, Modifiers)> {
+    if context.memory(|memory| memory.focused().is_some()) || egui::Popup::is_any_open(context) {
+        return Vec::new();
     }
+    let pressed = |event: &egui::Event| match *event {
+        egui::Event::Key { key, pressed: true, modifiers, .. } => Some((key, modifiers)),
+        _ => None,
+    };
+    context.input(|input| input.events.iter().filter_map(pressed).collect())
+}
+
+/// What a key asks for, if it is none of the panes' own.
+pub fn command(key: Key, modifiers: Modifiers, state: &State) -> Option<Command> {
+    let playback = state.session.playback;
+    let step = if matches!(key, Key::ArrowLeft | Key::PageUp) { -1 } else { 1 };
+    Some(match key {
+        Key::ArrowLeft | Key::ArrowRight if state.tour.is_none() => {
+            Command::PauseAt(state.frame_index().saturating_add_signed(step))
+        }
+        Key::ArrowLeft | Key::ArrowRight | Key::PageUp | Key::PageDown => Command::StepTour(step),
+        Key::Space => Command::Play(Playback { paused: !playback.paused, ..playback }),
+        Key::O if modifiers.command => Command::AskForPath(Target::Open),
+        Key::F11 => Command::Present(!state.presenting),
+        Key::Questionmark | Key::F1 => Command::ShowKeys,
+        Key::Escape if state.presenting => Command::Present(false),
+        Key::Escape => Command::EndTour,
+        _ => return None,
+    })
 }

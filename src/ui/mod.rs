@@ -1,17 +1,22 @@
 //! The window. Only this layer knows egui.
 
-mod actions;
 mod app;
 mod banner;
+mod chores;
+mod command;
 mod dialogs;
 mod document;
 mod keys;
+mod opening;
 mod parameter;
 mod presenter;
 mod session;
 mod side_panel;
+mod state;
+mod state_file;
 mod status_bar;
 mod tabs;
+mod target;
 mod theme;
 mod top_bar;
 mod tour;
@@ -26,7 +31,8 @@ pub use document::Document;
 use crate::engine::Setup;
 use crate::error::{Result, contain, unavailable};
 use crate::experiments::{Registry, user};
-use crate::{files, gpu};
+use crate::files;
+use crate::runtime::wgpu::INSTALL_ADVICE;
 
 /// What the window opens on.
 #[derive(Clone, Default)]
@@ -42,6 +48,7 @@ pub struct Launch {
 }
 
 impl Launch {
+    /// Restores and keeps the state in the user's own settings folder.
     pub fn for_this_user() -> Self {
         Self {
             state_file: dirs::config_dir().map(|folder| folder.join("kernelscope").join("state.toml")),
@@ -55,6 +62,7 @@ impl Launch {
     }
 }
 
+/// Shows the window until it is closed.
 pub fn open(launch: Launch, registry: Registry) -> Result<()> {
     let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
     if cfg!(all(unix, not(target_os = "macos"))) && !is_set("DISPLAY") && !is_set("WAYLAND_DISPLAY") {
@@ -81,7 +89,7 @@ pub fn open(launch: Launch, registry: Registry) -> Result<()> {
     });
     match ran.map_err(|cause| unavailable!("{cause}; `kernelscope bench` needs no window"))? {
         Err(eframe::Error::Wgpu(cause)) => {
-            Err(unavailable!("the window needs a graphics adapter ({cause}); {}", gpu::INSTALL_ADVICE))
+            Err(unavailable!("the window needs a graphics adapter ({cause}); {INSTALL_ADVICE}"))
         }
         ran => ran.map_err(|cause| {
             unavailable!("cannot open the window ({cause}); `kernelscope bench` needs none")

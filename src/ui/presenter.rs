@@ -1,5 +1,5 @@
 //! Readies snapshots for the screen on a thread of its own: uploads their layers, and works out
-//! the statistics that the panes ask for, newest question first.
+//! the statistics that the panes ask for, newest selection first.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use crate::view::{Layer, RegionStats, View};
 const ANALYSIS_PERIOD: Duration = Duration::from_millis(400);
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Question {
+pub struct Selection {
     pub selected: usize,
     pub against: Option<usize>,
     pub region: Option<[Range<usize>; 2]>,
@@ -22,7 +22,7 @@ pub struct Question {
 
 #[derive(Clone, Default)]
 pub struct Analysis {
-    pub question: Question,
+    pub selection: Selection,
     pub whole: RegionStats,
     pub region: Option<RegionStats>,
     /// The least and greatest value that the reference shows.
@@ -48,22 +48,22 @@ impl Presented {
 
     /// A variant's view; for none, the reference's.
     pub fn view(&self, index: Option<usize>) -> Option<&View> {
-        index.map_or(Some(&self.snapshot.yardstick.1), |index| self.snapshot.view(index))
+        index.map_or(Some(&self.snapshot.reference.view), |index| self.snapshot.view(index))
     }
 
     pub fn colour(&self, index: usize) -> egui::Color32 {
-        super::theme::series(self.snapshot.experiment.colour_of(&self.snapshot.entries[index].spec))
+        super::theme::series(self.snapshot.experiment.colour_of(&self.snapshot.variants[index].spec))
     }
 
     pub fn label(&self, index: Option<usize>) -> &str {
         index
-            .and_then(|index| self.snapshot.entries.get(index))
-            .map_or(&self.snapshot.yardstick.0, |entry| &entry.label)
+            .and_then(|index| self.snapshot.variants.get(index))
+            .map_or(&self.snapshot.reference.name, |variant| &variant.label)
     }
 }
 
 pub struct Presenter {
-    pub questions: Mailbox<Question>,
+    pub selections: Mailbox<Selection>,
     presented: Mailbox<Presented>,
     queue: Option<wgpu::Queue>,
 }
@@ -82,10 +82,10 @@ impl Presenter {
         context: egui::Context,
     ) -> Self {
         let queue = gpu.as_ref().map(|(_, queue)| queue.clone());
-        let presenter = Self { questions: Mailbox::default(), presented: Mailbox::default(), queue };
-        let (questions, outbox) = (presenter.questions.clone(), presenter.presented.clone());
+        let presenter = Self { selections: Mailbox::default(), presented: Mailbox::default(), queue };
+        let (selections, outbox) = (presenter.selections.clone(), presenter.presented.clone());
         let work = move || {
-            let (mut uploader, mut question) = (Uploader { gpu, pool: Vec::new() }, Question::default());
+            let (mut uploader, mut selection) = (Uploader { gpu, pool: Vec::new() }, Selection::default());
             let (mut current, mut analysed): (Option<Presented>, _) = (None, (Instant::now(), u64::MAX));
             while !outbox.is_abandoned() {
                 let patience = Duration::from_millis(40);
@@ -97,15 +97,15 @@ impl Presenter {
                 let arrived =
                     snapshots.wait(patience).map(|snapshot| uploader.present(snapshot, current.take()));
                 let has_arrived = arrived.is_some();
-                question = questions.take().unwrap_or(question);
+                selection = selections.take().unwrap_or(selection);
                 current = arrived.or(current);
                 let Some(presented) = &mut current else { continue };
                 let is_due = !presented.is_analysed
                     && (analysed.0.elapsed() > ANALYSIS_PERIOD
                         || analysed.1 != presented.snapshot.generation);
-                if is_due || presented.analysis.question != question {
+                if is_due || presented.analysis.selection != selection {
                     (presented.analysis, presented.is_analysed) =
-                        (Arc::new(analyse(presented, &question)), true);
+                        (Arc::new(analyse(presented, &selection)), true);
                     analysed = (Instant::now(), presented.snapshot.generation);
                 } else if !has_arrived {
                     continue;
@@ -119,18 +119,18 @@ impl Presenter {
     }
 }
 
-fn analyse(presented: &Presented, question: &Question) -> Analysis {
+fn analyse(presented: &Presented, selection: &Selection) -> Analysis {
     puffin::profile_scope!("statistics");
-    let pair = presented.view(Some(question.selected)).zip(presented.view(question.against));
+    let pair = presented.view(Some(selection.selected)).zip(presented.view(selection.against));
     let stats = |[xs, ys]: [Range<usize>; 2]| {
         pair.map(|(view, baseline)| RegionStats::of(&view.values, &baseline.values, xs, ys))
     };
-    let reference = &presented.snapshot.yardstick.1;
+    let reference = &presented.snapshot.reference.view;
     let whole = stats([0..reference.size.width, 0..reference.size.height]).unwrap_or_default();
     Analysis {
-        question: question.clone(),
+        selection: selection.clone(),
         whole,
-        region: question.region.clone().and_then(stats),
+        region: selection.region.clone().and_then(stats),
         extent: reference.shown.extent(),
     }
 }
@@ -147,9 +147,9 @@ impl Uploader {
         let mut presented =
             Presented { snapshot: Arc::new(snapshot), analysis, is_analysed: false, textures: Vec::new() };
         let snapshot = Arc::clone(&presented.snapshot);
-        let views = (0..snapshot.entries.len())
+        let views = (0..snapshot.variants.len())
             .filter_map(|index| snapshot.view(index))
-            .chain([&snapshot.yardstick.1]);
+            .chain([&snapshot.reference.view]);
         for layer in views.flat_map(|view| [&view.shown, &view.values]) {
             if presented.texture(layer).is_none() {
                 presented

@@ -1,20 +1,28 @@
-//! What the user has set up, and the orders that follow from it.
+//! What the user has set up, and the requests that follow from it.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
 use super::document::{Looks, Step};
+use super::opening::ReadyStep;
 use crate::compare::Fidelity;
 use crate::data::Params;
 use crate::engine::Setup;
 use crate::error::Result;
 use crate::experiments::Registry;
-use crate::live::{Order, Playback};
+use crate::live::{Playback, Request};
 use crate::source::Source;
-use crate::variant::{EntrantSpec, Experiment};
+use crate::variant::{Experiment, VariantSpec};
 
 const RECENT_SOURCES: usize = 8;
+
+/// What the Benchmark button and sweeps go by.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct BenchmarkSettings {
+    pub max_error: Option<f64>,
+    pub cold: bool,
+}
 
 pub struct Session {
     pub registry: Registry,
@@ -24,13 +32,14 @@ pub struct Session {
     pub setup: Setup,
     pub looks: Looks,
     pub playback: Playback,
+    pub benchmark: BenchmarkSettings,
     pub recent: Vec<Source>,
     pub retries: u64,
-    /// Libraries that the user has named or allowed since the window opened.
-    pub trusted: HashSet<String>,
+    /// Files that the user has named or allowed since the window opened.
+    trusted: HashSet<String>,
     /// What each experiment was left at.
     left_at: HashMap<String, (Vec<String>, Params)>,
-    pub order: Order,
+    pub request: Request,
 }
 
 /// The variant whose difference is most worth seeing: one that gives up accuracy, or else the last.
@@ -49,7 +58,7 @@ impl Session {
         let setup =
             Setup { experiment: experiment.address(), variants: experiment.race.clone(), ..Setup::default() };
         let playback = Playback::default();
-        let order = Order {
+        let request = Request {
             generation: 0,
             retries: 0,
             experiment: Arc::clone(&experiment),
@@ -57,36 +66,36 @@ impl Session {
             view: 0,
             playback,
         };
-        let (looks, recent, trusted, left_at) = Default::default();
         Self {
             experiments: registry.experiments().to_vec(),
             registry,
             experiment,
             setup,
-            looks,
+            looks: Looks::default(),
             playback,
-            recent,
+            benchmark: BenchmarkSettings::default(),
+            recent: Vec::new(),
             retries: 0,
-            trusted,
-            left_at,
-            order,
+            trusted: HashSet::new(),
+            left_at: HashMap::new(),
+            request,
         }
     }
 
-    /// Brings the order up to date, and tells whether it changed.
-    pub fn revise_order(&mut self) -> bool {
+    /// Brings the request up to date, and tells whether it changed.
+    pub fn revise_request(&mut self) -> bool {
         self.looks.output = self.looks.output.min(self.experiment.views.len() - 1);
         let variants = self.setup.variants.iter().filter(|spec| !self.is_withheld(spec)).cloned().collect();
         let setup = Setup { variants, ..self.setup.clone() };
-        let order = &self.order;
-        let is_new = (&setup, self.looks.output, self.retries) != (&order.setup, order.view, order.retries)
-            || !Arc::ptr_eq(&self.experiment, &order.experiment);
-        let has_changed = is_new || self.playback != order.playback;
-        let (generation, experiment) = (order.generation + u64::from(is_new), Arc::clone(&self.experiment));
-        self.order = Order {
-            generation,
+        let request = &self.request;
+        let is_new = (&setup, self.looks.output, self.retries)
+            != (&request.setup, request.view, request.retries)
+            || !Arc::ptr_eq(&self.experiment, &request.experiment);
+        let has_changed = is_new || self.playback != request.playback;
+        self.request = Request {
+            generation: request.generation + u64::from(is_new),
             retries: self.retries,
-            experiment,
+            experiment: Arc::clone(&self.experiment),
             setup,
             view: self.looks.output,
             playback: self.playback,
@@ -95,27 +104,27 @@ impl Session {
     }
 
     fn is_withheld(&self, spec: &str) -> bool {
-        let spec = EntrantSpec::parse(spec);
-        spec.is_native() && !self.trusted.contains(spec.base) && !self.registry.allow_native
+        let spec = VariantSpec::parse(spec);
+        spec.needs_permission() && !self.trusted.contains(spec.base) && !self.registry.allow_native
     }
 
     /// Native code that a file asked for, and that waits for the user's word.
     pub fn withheld(&self) -> Vec<String> {
         let named = self.setup.variants.iter().filter(|spec| self.is_withheld(spec)).cloned();
-        let mut all: Vec<String> = named
-            .chain(self.experiment.withheld_libraries().map(|path| path.display().to_string()))
-            .collect();
+        let mut all: Vec<String> =
+            named.chain(self.experiment.withheld_files().map(|path| path.display().to_string())).collect();
         all.dedup();
         all
     }
 
+    pub fn trust(&mut self, specs: &[String]) {
+        self.trusted.extend(specs.iter().map(|spec| VariantSpec::parse(spec).base.into()));
+    }
+
     pub fn allow_withheld(&mut self) {
-        self.trusted.extend(self.setup.variants.iter().map(|spec| EntrantSpec::parse(spec).base.into()));
-        if self.experiment.withheld_libraries().next().is_some() {
-            self.adopt(Arc::new(Experiment {
-                may_load_libraries: true,
-                ..Experiment::clone(&self.experiment)
-            }));
+        self.trust(&self.setup.variants.clone());
+        if self.experiment.withheld_files().next().is_some() {
+            self.adopt(Arc::new(Experiment { is_trusted: true, ..Experiment::clone(&self.experiment) }));
         }
     }
 
@@ -124,7 +133,8 @@ impl Session {
             Some(known) => *known = Arc::clone(&experiment),
             None => self.experiments.push(Arc::clone(&experiment)),
         }
-        (self.setup.experiment, self.experiment) = (experiment.address(), experiment);
+        self.setup.experiment = experiment.address();
+        self.experiment = experiment;
     }
 
     pub fn switch_to(&mut self, experiment: Arc<Experiment>) {
@@ -134,8 +144,9 @@ impl Session {
             .left_at
             .remove(&experiment.address())
             .filter(|(_, params)| params.resolve(&experiment.params).is_ok());
-        (self.setup.variants, self.setup.params) =
-            resumed.unwrap_or_else(|| (experiment.race.clone(), Params::default()));
+        let (variants, params) = resumed.unwrap_or_else(|| (experiment.race.clone(), Params::default()));
+        self.setup.variants = variants;
+        self.setup.params = params;
         self.setup.inputs.clear();
         self.looks = Looks {
             layout: self.looks.layout,
@@ -146,28 +157,26 @@ impl Session {
     }
 
     /// Changes nothing unless the whole step is sound. No file ever turns the camera on.
-    pub fn apply(&mut self, step: &Step) -> Result<()> {
-        let experiment = if step.race.experiment.is_empty() {
-            Arc::clone(&self.experiments[0])
-        } else {
-            self.registry.find(&step.race.experiment)?
-        };
+    pub fn apply(&mut self, ReadyStep { step, experiment }: &ReadyStep) -> Result<()> {
+        let experiment = experiment.clone()?;
         let params = step.race.params.typed(&experiment.params)?;
         let variants =
             if step.race.variants.is_empty() { &experiment.race } else { &step.race.variants }.clone();
         let is_camera_off =
             matches!(step.race.source, Source::Camera(_)) && step.race.source != self.setup.source;
         let source = if is_camera_off { Source::default() } else { step.race.source.clone() };
-        (self.setup, self.looks) =
-            (Setup { variants, params, source, frame: 0, ..step.race.clone() }, step.view.clone());
+        self.setup = Setup { variants, params, source, frame: 0, ..step.race.clone() };
+        self.looks = step.view.clone();
         self.adopt(experiment);
         self.playback.paused = false;
         self.seek(step.race.frame);
         Ok(())
     }
 
-    pub fn step(&self, frame: usize) -> Step {
-        Step { race: Setup { frame, ..self.setup.clone() }, view: self.looks.clone(), ..Step::default() }
+    pub fn step(&self, frame: usize) -> ReadyStep {
+        let step =
+            Step { race: Setup { frame, ..self.setup.clone() }, view: self.looks.clone(), ..Step::default() };
+        ReadyStep { step, experiment: Ok(Arc::clone(&self.experiment)) }
     }
 
     pub fn set_source(&mut self, source: Source) {
@@ -178,7 +187,9 @@ impl Session {
             self.recent.truncate(RECENT_SOURCES);
         }
         self.retries += u64::from(source == self.setup.source);
-        (self.setup.source, self.playback.paused, self.looks.zoom) = (source, false, Default::default());
+        self.setup.source = source;
+        self.playback.paused = false;
+        self.looks.zoom = Default::default();
     }
 
     pub fn pause_at(&mut self, frame: usize) {
@@ -205,6 +216,7 @@ impl Session {
         if self.setup.variants.len() == count {
             self.setup.variants.push(spec.into());
         }
-        (self.looks.selected, self.looks.against) = (self.setup.variants.len().saturating_sub(1), None);
+        self.looks.selected = self.setup.variants.len().saturating_sub(1);
+        self.looks.against = None;
     }
 }

@@ -2,22 +2,26 @@
 
 use egui::{RichText, Ui};
 
-use super::App;
+use super::command::{Commands, Part};
+use super::state::State;
 use super::theme::palette;
-use crate::cpu::Isa;
 use crate::source::Source;
 
-impl App {
-    pub(super) fn status_bar(&mut self, ui: &mut Ui) {
-        let (status, setup, palette) = (&self.status, &self.session.setup, palette(ui));
-        let pace = if self.session.playback.paused {
+pub struct StatusBar;
+
+impl Part for StatusBar {
+    fn show(&mut self, ui: &mut Ui, state: &State, _: &mut Commands) {
+        let status = &state.status;
+        let setup = &state.session.setup;
+        let palette = palette(ui);
+        let pace = if state.session.playback.paused {
             "paused  ".into()
         } else {
             format!("{:4.1} fps", status.frames_per_second)
         };
         let mut figures = format!(
             "{pace} · frame {:<5} · {} dropped",
-            self.frame_index(),
+            state.frame_index(),
             status.skipped + status.source.dropped
         );
         if matches!(setup.source, Source::Camera(_)) {
@@ -28,7 +32,7 @@ impl App {
             ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
                 ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
                 let mut say = |text: &str, colour| ui.label(RichText::new(text).small().color(colour));
-                match self.current_benchmark() {
+                match state.benchmark() {
                     Some(_) => {
                         say("benchmark", palette.good).on_hover_text("Measured with everything else quiet")
                     }
@@ -36,13 +40,7 @@ impl App {
                         "Live figures share the machine with the window. Benchmark gives better ones.",
                     ),
                 };
-                say(
-                    &format!(
-                        "{} ·",
-                        if setup.hardware.portable { Isa::Portable } else { Isa::detect() }.name()
-                    ),
-                    palette.dim,
-                );
+                say(&format!("{} ·", setup.hardware.isa().name()), palette.dim);
                 match &status.adapter {
                     Some(Ok(adapter)) => {
                         _ = say(&format!("{adapter} ·"), palette.dim).on_hover_text(&adapter.driver)

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use egui::{Color32, CornerRadius, FontData, FontFamily, FontId, Stroke, TextStyle, Theme, vec2};
 
+use crate::report::row::Tone;
 use crate::view::colour::{self, Rgb};
 
 #[derive(Clone, Copy)]
@@ -52,6 +53,18 @@ const LIGHT: Palette = Palette {
     warn: hex(0x8f5b00),
     bad: hex(0xc22f2f),
 };
+
+impl Palette {
+    pub fn of(&self, tone: Tone) -> Color32 {
+        match tone {
+            Tone::Plain => self.ink,
+            Tone::Quiet => self.dim,
+            Tone::Good => self.good,
+            Tone::Warning => self.warn,
+            Tone::Bad => self.bad,
+        }
+    }
+}
 
 pub fn palette(ui: &egui::Ui) -> Palette {
     if ui.visuals().dark_mode { DARK } else { LIGHT }

@@ -4,145 +4,128 @@ use std::sync::Arc;
 
 use egui::{Align, Layout, Ui};
 
-use super::App;
-use super::actions::Notice;
-use super::dialogs::{Dialog, Target};
-use super::widgets::{self, Transport, button, icon, transport};
+use super::command::{Command, Commands, Part};
+use super::state::State;
+use super::target::Target;
+use super::widgets::{self, Transport, button, icon};
 use crate::data::Size;
-use crate::report::tables;
+use crate::report::{command, tables};
 use crate::source::{Source, scene};
 
 const SIZES: [(usize, usize); 6] =
     [(320, 180), (640, 360), (1280, 720), (1920, 1080), (2560, 1440), (3840, 2160)];
+
+pub struct TopBar;
+
+impl Part for TopBar {
+    fn show(&mut self, ui: &mut Ui, state: &State, commands: &mut Commands) {
+        ui.horizontal(|ui| {
+            ui.spacing_mut().item_spacing.x = 5.0;
+            let source = state.session.setup.source.short_name();
+            widgets::drop_down(ui, "Source", &source, "Where the frames come from", 140.0, |ui| {
+                sources(ui, state, commands)
+            });
+            sizes(ui, state, commands);
+            transport(ui, state, commands);
+            ui.separator();
+            ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+                right_end(ui, state, commands);
+                ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
+                    let list = |ui: &mut Ui| experiments(ui, state, commands);
+                    if ui.available_width() < 300.0 {
+                        let name = capitalised(&state.session.experiment.name);
+                        widgets::drop_down(ui, "Experiment", &name, "Which question to race", 110.0, list);
+                    } else {
+                        egui::ScrollArea::horizontal().id_salt("experiments").show(ui, list);
+                    }
+                });
+            });
+        });
+    }
+}
 
 fn capitalised(name: &str) -> String {
     let mut letters = name.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
-impl App {
-    pub(super) fn top_bar(&mut self, ui: &mut Ui) {
-        ui.horizontal(|ui| {
-            ui.spacing_mut().item_spacing.x = 5.0;
-            widgets::drop_down(
-                ui,
-                "Source",
-                &self.session.setup.source.short_name(),
-                "Where the frames come from",
-                140.0,
-                |ui| self.source_list(ui),
-            );
-            let shown = self
-                .session
-                .setup
-                .size
-                .or(self.presented.as_ref().map(|presented| presented.snapshot.frame.size()));
-            widgets::drop_down(
-                ui,
-                "Size",
-                &shown.map_or_else(|| "Own size".into(), |size| size.to_string()),
-                "The size that frames are resampled to",
-                108.0,
-                |ui| {
-                    ui.selectable_value(&mut self.session.setup.size, None, "Own size")
-                        .on_hover_text("A file's own size; 1280×720 for a scene");
-                    for size in SIZES.map(|(width, height)| Size { width, height }) {
-                        ui.selectable_value(&mut self.session.setup.size, Some(size), size.to_string())
-                            .on_hover_text("Cropped to keep the aspect");
-                    }
-                },
-            );
-            self.transport(ui);
-            ui.separator();
-            ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-                self.right_end(ui);
-                ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
-                    if ui.available_width() < 300.0 {
-                        let name = capitalised(&self.session.experiment.name);
-                        return widgets::drop_down(
-                            ui,
-                            "Experiment",
-                            &name,
-                            "Which question to race",
-                            110.0,
-                            |ui| self.experiment_tabs(ui),
-                        );
-                    }
-                    egui::ScrollArea::horizontal()
-                        .id_salt("experiments")
-                        .show(ui, |ui| self.experiment_tabs(ui));
-                });
-            });
-        });
+fn sources(ui: &mut Ui, state: &State, commands: &mut Commands) {
+    let current = &state.session.setup.source;
+    let mut chosen = None;
+    let mut offer = |ui: &mut Ui, source: Source, text: &str, tip: &str| {
+        if ui.selectable_label(source == *current, text).on_hover_text(tip).clicked() {
+            chosen = Some(Command::SetSource(source));
+        }
+    };
+    ui.set_min_width(230.0);
+    if ui.selectable_label(false, "Open…").on_hover_text("An image, a video or a folder (Ctrl+O)").clicked()
+    {
+        commands.push(Command::AskForPath(Target::Open));
     }
-
-    fn source_list(&mut self, ui: &mut Ui) {
-        let (mut chosen, current) = (None, self.session.setup.source.clone());
-        let mut offer = |ui: &mut Ui, source: Source, text: &str, tip: &str| {
-            if ui.selectable_label(source == current, text).on_hover_text(tip).clicked() {
-                chosen = Some(source);
-            }
-        };
-        ui.set_min_width(230.0);
-        if ui
-            .selectable_label(false, "Open…")
-            .on_hover_text("An image, a video or a folder (Ctrl+O)")
-            .clicked()
+    widgets::section(ui, "SCENES");
+    for (name, about) in scene::SCENES {
+        offer(ui, Source::Scene(name.into()), name, about);
+    }
+    widgets::section(ui, "CAMERAS");
+    let cameras = state.devices.cameras.as_deref().unwrap_or_default();
+    if cameras.is_empty() {
+        offer(ui, Source::Camera(String::new()), "Default camera", "None was found, but it can be tried");
+    }
+    let in_use = if let Source::Camera(which) = current { which.split('@').next() } else { None };
+    for (number, camera) in cameras.iter().enumerate() {
+        offer(ui, Source::Camera(number.to_string()), &camera.name, "Start it in its default mode");
+        for mode in
+            camera.modes.iter().filter(|_| in_use.is_some_and(|which| which.parse().unwrap_or(0) == number))
         {
-            self.ask_for(Target::Open);
+            offer(
+                ui,
+                Source::Camera(format!("{number}@{mode}")),
+                &format!("    {mode}"),
+                "Size, frames a second and encoding",
+            );
         }
-        widgets::section(ui, "SCENES");
-        for (name, about) in scene::SCENES {
-            offer(ui, Source::Scene(name.into()), name, about);
-        }
-        widgets::section(ui, "CAMERAS");
-        if self.chores.cameras.is_none() {
-            self.chores.find_cameras();
-        }
-        let cameras = self.chores.cameras.as_deref().unwrap_or_default();
-        if cameras.is_empty() {
-            offer(ui, Source::Camera(String::new()), "Default camera", "None was found, but it can be tried");
-        }
-        for (number, camera) in cameras.iter().enumerate() {
-            offer(ui, Source::Camera(number.to_string()), &camera.name, "Start it in its default mode");
-            if matches!(&current, Source::Camera(which) if which.split('@').next().is_some_and(|chosen| chosen.parse().unwrap_or(0) == number))
-            {
-                for mode in &camera.modes {
-                    offer(
-                        ui,
-                        Source::Camera(format!("{number}@{mode}")),
-                        &format!("    {mode}"),
-                        "Size, frames a second and encoding",
-                    );
-                }
-            }
-        }
-        if ui.selectable_label(false, "Look for cameras again").on_hover_text("Refresh the list").clicked() {
-            self.chores.find_cameras();
-        }
-        if !self.session.recent.is_empty() {
-            widgets::section(ui, "RECENT");
-        }
-        for source in &self.session.recent {
-            offer(ui, source.clone(), &source.short_name(), &source.to_string());
-        }
-        chosen.into_iter().for_each(|source| self.session.set_source(source));
     }
+    let look_again = ui.selectable_label(false, "Look for cameras again").on_hover_text("Refresh the list");
+    if look_again.clicked() || state.devices.cameras.is_none() {
+        commands.push(Command::FindCameras);
+    }
+    if !state.session.recent.is_empty() {
+        widgets::section(ui, "RECENT");
+    }
+    for source in &state.session.recent {
+        offer(ui, source.clone(), &source.short_name(), &source.to_string());
+    }
+    commands.0.extend(chosen);
+}
 
-    fn transport(&mut self, ui: &mut Ui) {
-        let paused = self.session.playback.paused;
-        if transport(ui, Transport::Back, "Step back", "One frame back (←)") {
-            self.step_frame(false);
+fn sizes(ui: &mut Ui, state: &State, commands: &mut Commands) {
+    let shown = state.session.setup.size.or(state.snapshot().map(|snapshot| snapshot.frame.size()));
+    let shown = shown.map_or_else(|| "Own size".into(), |size| size.to_string());
+    widgets::drop_down(ui, "Size", &shown, "The size that frames are resampled to", 108.0, |ui| {
+        commands.edit_setup(state, |setup, _| {
+            ui.selectable_value(&mut setup.size, None, "Own size")
+                .on_hover_text("A file's own size; 1280×720 for a scene");
+            for size in SIZES.map(|(width, height)| Size { width, height }) {
+                ui.selectable_value(&mut setup.size, Some(size), size.to_string())
+                    .on_hover_text("Cropped to keep the aspect");
+            }
+        });
+    });
+}
+
+fn transport(ui: &mut Ui, state: &State, commands: &mut Commands) {
+    commands.edit(&state.session.playback, Command::Play, |playback, commands| {
+        let mut frame = state.frame_index();
+        if widgets::transport(ui, Transport::Back, "Step back", "One frame back (←)") {
+            commands.push(Command::PauseAt(frame.saturating_sub(1)));
         }
-        let (symbol, name) = if paused { (Transport::Play, "Play") } else { (Transport::Pause, "Pause") };
-        if transport(ui, symbol, name, "Pause or play (Space)") {
-            self.session.playback.paused = !paused;
+        let (symbol, name) =
+            if playback.paused { (Transport::Play, "Play") } else { (Transport::Pause, "Pause") };
+        playback.paused ^= widgets::transport(ui, symbol, name, "Pause or play (Space)");
+        if widgets::transport(ui, Transport::Forward, "Step forward", "One frame on (→)") {
+            commands.push(Command::PauseAt(frame.saturating_add(1)));
         }
-        if transport(ui, Transport::Forward, "Step forward", "One frame on (→)") {
-            self.step_frame(true);
-        }
-        let mut frame = self.frame_index();
-        let last = self
+        let last = state
             .status
             .source
             .frames
@@ -152,103 +135,95 @@ impl App {
             .show_value(false)
             .clamping(egui::SliderClamping::Never)
             .smart_aim(false);
-        let can_seek = last > 0 && !matches!(self.session.setup.source, Source::Camera(_));
+        let can_seek = last > 0 && !matches!(state.session.setup.source, Source::Camera(_));
         if widgets::named(ui.add_enabled(can_seek, slider), "Frame", "Drag to go to a frame").changed() {
-            self.session.pause_at(frame);
+            commands.push(Command::PauseAt(frame));
         }
         let menu = ui.menu_button("Loop", |ui| {
-            let mut loops = !self.session.playback.stop_at_end;
+            let mut loops = !playback.stop_at_end;
             ui.checkbox(&mut loops, "Loop").on_hover_text("Start again at the end of a clip");
-            self.session.playback.stop_at_end = !loops;
-            ui.checkbox(&mut self.session.playback.every_frame, "Every frame")
+            playback.stop_at_end = !loops;
+            ui.checkbox(&mut playback.every_frame, "Every frame")
                 .on_hover_text("Wait for slow variants instead of dropping frames");
         });
         widgets::named(menu.response, "Playback", "Looping, and whether frames may be dropped");
-    }
+    });
+}
 
-    fn experiment_tabs(&mut self, ui: &mut Ui) {
-        ui.spacing_mut().item_spacing.x = 2.0;
-        for experiment in self.session.experiments.clone() {
-            let is_current = experiment.address() == self.session.experiment.address();
-            let name = capitalised(&experiment.name);
-            if ui.selectable_label(is_current, name).on_hover_text(&experiment.title).clicked() && !is_current
-            {
-                self.end_tour();
-                self.session.switch_to(Arc::clone(&experiment));
-            }
-        }
-        let menu = ui.menu_button("+", |ui| {
-            if button(ui, "New experiment…", "Write a working one into a folder") {
-                self.ask_for(Target::NewExperiment);
-            }
-            if button(ui, "Open an experiment…", "A folder with an experiment.toml") {
-                self.ask_for(Target::Open);
-            }
-        });
-        widgets::named(menu.response, "Your own experiment", "Add an experiment of your own");
-    }
-
-    fn right_end(&mut self, ui: &mut Ui) {
-        if icon(ui, "?", "Help", "Keys and mouse (?)") {
-            self.dialog = Some(Dialog::Keys);
-        }
-        let is_dark = ui.visuals().dark_mode;
-        if icon(ui, if is_dark { "Light" } else { "Dark" }, "Theme", "Switch between light and dark") {
-            self.dark = Some(!is_dark);
-        }
-        ui.menu_button("Export", |ui| self.exports(ui)).response.on_hover_text("Save or copy what you see");
-        if button(ui, "Present", "Full screen, large type, no controls (F11)") {
-            self.present(ui.ctx(), true);
-        }
-        if ui
-            .add(egui::Button::new("Tour").selected(self.tour.is_some()))
-            .on_hover_text("Each question, answered on this machine")
-            .clicked()
-        {
-            if self.tour.is_some() { self.end_tour() } else { self.start_tour(None) }
+fn experiments(ui: &mut Ui, state: &State, commands: &mut Commands) {
+    ui.spacing_mut().item_spacing.x = 2.0;
+    for experiment in &state.session.experiments {
+        let is_current = experiment.address() == state.session.experiment.address();
+        let tab =
+            ui.selectable_label(is_current, capitalised(&experiment.name)).on_hover_text(&experiment.title);
+        if tab.clicked() && !is_current {
+            commands.push(Command::SwitchTo(Arc::clone(experiment)));
         }
     }
+    let menu = ui.menu_button("+", |ui| {
+        if button(ui, "New experiment…", "Write a working one into a folder") {
+            commands.push(Command::AskForPath(Target::NewExperiment));
+        }
+        if button(ui, "Open an experiment…", "A folder with an experiment.toml") {
+            commands.push(Command::AskForPath(Target::Open));
+        }
+    });
+    widgets::named(menu.response, "Your own experiment", "Add an experiment of your own");
+}
 
-    fn exports(&mut self, ui: &mut Ui) {
-        let report = ui.add_enabled(!self.reports().is_empty(), egui::Button::new("Report…"));
-        if report
-            .on_hover_text("The benchmark as a page, Markdown, CSV or JSON")
-            .on_disabled_hover_text("Press Benchmark first")
-            .clicked()
-        {
-            self.ask_for(Target::Report);
+fn right_end(ui: &mut Ui, state: &State, commands: &mut Commands) {
+    if icon(ui, "?", "Help", "Keys and mouse (?)") {
+        commands.push(Command::ShowKeys);
+    }
+    let is_dark = ui.visuals().dark_mode;
+    if icon(ui, if is_dark { "Light" } else { "Dark" }, "Theme", "Switch between light and dark") {
+        commands.push(Command::SetDark(!is_dark));
+    }
+    ui.menu_button("Export", |ui| exports(ui, state, commands))
+        .response
+        .on_hover_text("Save or copy what you see");
+    if button(ui, "Present", "Full screen, large type, no controls (F11)") {
+        commands.push(Command::Present(true));
+    }
+    let is_touring = state.tour.is_some();
+    if ui
+        .add(egui::Button::new("Tour").selected(is_touring))
+        .on_hover_text("Each question, answered on this machine")
+        .clicked()
+    {
+        commands.push(if is_touring { Command::EndTour } else { Command::StartTour });
+    }
+}
+
+fn exports(ui: &mut Ui, state: &State, commands: &mut Commands) {
+    let report = ui.add_enabled(state.reports().next().is_some(), egui::Button::new("Report…"));
+    if report
+        .on_hover_text("The benchmark as a page, Markdown, CSV or JSON")
+        .on_disabled_hover_text("Press Benchmark first")
+        .clicked()
+    {
+        commands.push(Command::AskForPath(Target::Report));
+    }
+    for (text, tip, target) in [
+        ("Screenshot…", "The window, as a PNG", Target::Screenshot),
+        ("Outputs…", "Every array at full depth, as .npy", Target::Outputs),
+        ("Set-up…", "A small file that opens this view again", Target::Setup),
+        ("Add to a tour…", "Append this set-up to a list of them", Target::TourStep),
+    ] {
+        if button(ui, text, tip) {
+            commands.push(Command::AskForPath(target));
         }
-        for (text, tip, target) in [
-            ("Screenshot…", "The window, as a PNG", Target::Screenshot),
-            ("Outputs…", "Every array at full depth, as .npy", Target::Outputs),
-            ("Set-up…", "A small file that opens this view again", Target::Setup),
-            ("Add to a tour…", "Append this set-up to a list of them", Target::TourStep),
-        ] {
-            if button(ui, text, tip) {
-                self.ask_for(target);
-            }
-        }
-        ui.separator();
-        let mut copied = None;
-        if button(ui, "Copy the table", "As Markdown") {
-            let label = if self.current_benchmark().is_some() {
-                "Benchmark"
-            } else {
-                "Live figures, which share the machine with the window"
-            };
-            copied = Some(format!(
-                "{label}:\n\n{}",
-                tables::results(&self.results().iter().collect::<Vec<_>>()).markdown()
-            ));
-        }
-        if button(ui, "Copy the command", "The command line that opens this race") {
-            copied = Some(
-                self.frozen_setup().command(&[format!("--experiment={}", self.session.experiment.address())]),
-            );
-        }
-        if let Some(text) = copied {
-            ui.ctx().copy_text(text);
-            self.notice = Some(Notice::Done("Copied.".into()));
-        }
+    }
+    ui.separator();
+    if button(ui, "Copy the table", "As Markdown") {
+        let kind = if state.benchmark().is_some() {
+            "Benchmark"
+        } else {
+            "Live figures, which share the machine with the window"
+        };
+        commands.push(Command::Copy(format!("{kind}:\n\n{}", tables::results(&state.rows()).markdown())));
+    }
+    if button(ui, "Copy the command", "The command line that opens this race") {
+        commands.push(Command::Copy(command::window(&state.session.experiment, &state.frozen_setup())));
     }
 }

@@ -1,26 +1,66 @@
 //! One step for each question: it sets up the race, asks, and answers from what it measures.
 
+use std::sync::Arc;
+
 use egui::{RichText, Ui};
 
+use super::banner::live_sentence;
+use super::command::{Command, Commands};
 use super::document::{Looks, Step, Zoom};
+use super::opening::ReadyStep;
+use super::state::State;
 use super::theme::{self, palette};
-use super::{App, widgets};
-
+use super::widgets;
 use crate::data::{Params, Size};
 use crate::engine::Setup;
-use crate::engine::results::Measurement;
+use crate::experiments::Registry;
 use crate::measure::{MIN_ROUNDS, Ratio, format};
+use crate::runtime::Processor;
 use crate::source::Source;
-use crate::variant::{Backend, Experiment, Question};
+use crate::variant::{Experiment, Question};
 
 /// How far a ratio may be from the reported one and still be called alike.
 const ALIKE: f64 = 1.25;
 
 pub struct Tour {
-    steps: Vec<Step>,
+    steps: Vec<ReadyStep>,
     index: usize,
     /// What to go back to.
-    pub before: Step,
+    pub before: ReadyStep,
+}
+
+impl Tour {
+    pub fn new(steps: Vec<ReadyStep>, before: ReadyStep) -> Self {
+        Self { steps, index: 0, before }
+    }
+
+    /// Moves on or back, and returns that step as it should run on this machine.
+    pub fn advance(&mut self, by: isize, is_software: bool) -> ReadyStep {
+        self.index = self.index.saturating_add_signed(by).min(self.steps.len() - 1);
+        let mut ready = self.steps[self.index].clone();
+        let race = &mut ready.step.race;
+        if race.hardware == Default::default() {
+            race.hardware = self.before.step.race.hardware.clone();
+        }
+        let mut variants = ready.experiment.iter().flat_map(|experiment| &experiment.variants);
+        if is_software
+            && variants
+                .any(|variant| variant.processor() == Processor::Gpu && race.variants.contains(&variant.name))
+        {
+            race.size.get_or_insert(Size { width: 480, height: 270 });
+        }
+        ready
+    }
+}
+
+/// Every experiment's questions.
+pub fn built_in(registry: &Registry) -> Vec<ReadyStep> {
+    let steps = registry.experiments().iter().flat_map(|experiment| {
+        let ready =
+            |question| ReadyStep { step: step(experiment, question), experiment: Ok(Arc::clone(experiment)) };
+        experiment.questions.iter().map(ready)
+    });
+    steps.collect()
 }
 
 fn step(experiment: &Experiment, question: &Question) -> Step {
@@ -68,104 +108,65 @@ fn against_folklore(expected: f64, ratio: Ratio) -> String {
     }
 }
 
-impl App {
-    /// Without steps of the user's own, every experiment's questions.
-    pub(super) fn start_tour(&mut self, steps: Option<Vec<Step>>) {
-        let experiments = self.session.registry.experiments();
-        let steps = steps.unwrap_or_else(|| {
-            experiments
-                .iter()
-                .flat_map(|experiment| experiment.questions.iter().map(|question| step(experiment, question)))
-                .collect()
-        });
-        let before = self.tour.take().map_or_else(|| self.session.step(0), |tour| tour.before);
-        self.tour = Some(Tour { steps, index: 0, before });
-        self.step_tour(0);
-    }
-
-    pub(super) fn step_tour(&mut self, by: isize) {
-        let Some(tour) = &mut self.tour else { return };
-        tour.index = tour.index.saturating_add_signed(by).min(tour.steps.len() - 1);
-        let mut step = tour.steps[tour.index].clone();
-        if step.race.hardware == Default::default() {
-            step.race.hardware = tour.before.race.hardware.clone();
-        }
-        let is_software = self
-            .status
-            .adapter
-            .as_ref()
-            .is_some_and(|adapter| adapter.as_ref().is_ok_and(|adapter| adapter.software));
-        let on_gpu = |experiment: std::sync::Arc<Experiment>| {
-            step.race
-                .variants
-                .iter()
-                .any(|name| experiment.variant(name).is_ok_and(|variant| variant.backend() == Backend::Gpu))
-        };
-        if is_software && self.session.registry.find(&step.race.experiment).is_ok_and(on_gpu) {
-            step.race.size.get_or_insert(Size { width: 480, height: 270 });
-        }
-        self.viewer.clear_marks();
-        self.notice = None;
-        self.attempt(|app| app.session.apply(&step));
-    }
-
-    pub(super) fn end_tour(&mut self) {
-        if let Some(tour) = self.tour.take() {
-            self.attempt(|app| app.session.apply(&tour.before));
-        }
-    }
-
-    pub(super) fn tour_banner(&mut self, ui: &mut Ui) {
-        let Some(tour) = &self.tour else { return };
-        let (step, place, count) = (tour.steps[tour.index].clone(), tour.index + 1, tour.steps.len());
-        let (scale, palette) =
-            (if self.presenting { (ui.available_width() / 760.0).clamp(1.3, 2.4) } else { 1.0 }, palette(ui));
-        ui.with_layout(egui::Layout::right_to_left(egui::Align::Min), |ui| {
-            if self.presenting {
-                ui.label(RichText::new(format!("{place} of {count}   ← →   Esc")).size(10.0 * scale).weak());
-            } else {
-                if widgets::button(ui, "End the tour", "Go back to your own set-up (Escape)") {
-                    self.end_tour();
-                }
-                for (text, by, is_possible) in [("Next", 1, place < count), ("Previous", -1, place > 1)] {
-                    if ui
-                        .add_enabled(is_possible, egui::Button::new(text))
-                        .on_hover_text("Another question (← →)")
-                        .clicked()
-                    {
-                        self.step_tour(by);
-                    }
-                }
-                ui.weak(format!("{place} of {count}"));
-            }
-            let title = if step.title.is_empty() { &self.session.experiment.title } else { &step.title };
-            ui.with_layout(egui::Layout::top_down(egui::Align::Min), |ui| {
-                ui.label(RichText::new(title).font(theme::bold(19.0 * scale)))
-            });
-        });
-
-        let results = self.current_snapshot().map(|snapshot| snapshot.results.to_vec());
-        let is_ready = |result: &&Measurement| result.kernel_ms.samples.len() >= MIN_ROUNDS;
-        let ratio = results.iter().flatten().filter(is_ready).find_map(|result| {
-            if step.round_trip { result.versus_baseline_total } else { result.versus_baseline }
-        });
-        let remark = if results.iter().flatten().any(|result| result.detail.software_adapter) {
-            "This adapter is software, so its times say nothing about GPUs.".into()
+/// The step's question, what people expect, and what this machine says.
+pub fn banner(ui: &mut Ui, tour: &Tour, state: &State, commands: &mut Commands) {
+    let step = &tour.steps[tour.index].step;
+    let scale = if state.presenting { (ui.available_width() / 760.0).clamp(1.3, 2.4) } else { 1.0 };
+    let palette = palette(ui);
+    ui.with_layout(egui::Layout::right_to_left(egui::Align::Min), |ui| {
+        let place = format!("{} of {}", tour.index + 1, tour.steps.len());
+        if state.presenting {
+            ui.label(RichText::new(format!("{place}   ← →   Esc")).size(10.0 * scale).weak());
         } else {
-            step.expected
-                .zip(ratio)
-                .map(|(expected, ratio)| against_folklore(expected, ratio))
-                .unwrap_or_default()
-        };
-        ui.label(RichText::new(format!("{} {remark}", step.note)).size(13.0 * scale).color(palette.dim));
-        let answer =
-            if results.is_some() { self.live_sentence(1, step.round_trip) } else { "Measuring…".into() };
-        ui.scope(|ui| {
-            ui.set_min_height(if self.presenting { 37.0 * scale } else { 0.0 });
-            ui.label(
-                RichText::new(format!("Live: {answer}")).font(theme::bold(14.0 * scale)).color(palette.good),
-            );
+            buttons(ui, tour, commands);
+            ui.weak(place);
+        }
+        let title = if step.title.is_empty() { &state.session.experiment.title } else { &step.title };
+        ui.with_layout(egui::Layout::top_down(egui::Align::Min), |ui| {
+            ui.label(RichText::new(title).font(theme::bold(19.0 * scale)))
         });
+    });
+
+    let is_current = state.current_snapshot().is_some();
+    let rows = if is_current { state.live_rows() } else { Vec::new() };
+    let ratio = rows
+        .iter()
+        .filter(|row| row.result.kernel_ms.samples.len() >= MIN_ROUNDS)
+        .find_map(|row| row.speed_up(step.round_trip));
+    let remark = if rows.iter().any(|row| row.result.detail.software_adapter) {
+        "This adapter is software, so its times say nothing about GPUs.".into()
+    } else {
+        step.expected
+            .zip(ratio)
+            .map(|(expected, ratio)| against_folklore(expected, ratio))
+            .unwrap_or_default()
+    };
+    ui.label(RichText::new(format!("{} {remark}", step.note)).size(13.0 * scale).color(palette.dim));
+    let answer = match is_current {
+        _ if state.has_stopped() => "Stopped, for the reason below.".into(),
+        true => format!("Live: {}", live_sentence(state, 1, step.round_trip)),
+        false => "Live: Measuring…".into(),
+    };
+    ui.scope(|ui| {
+        ui.set_min_height(if state.presenting { 37.0 * scale } else { 0.0 });
+        ui.label(RichText::new(answer).font(theme::bold(14.0 * scale)).color(palette.good));
+    });
+}
+
+fn buttons(ui: &mut Ui, tour: &Tour, commands: &mut Commands) {
+    if widgets::button(ui, "End the tour", "Go back to your own set-up (Escape)") {
+        commands.push(Command::EndTour);
+    }
+    for (text, by, is_possible) in
+        [("Next", 1, tour.index + 1 < tour.steps.len()), ("Previous", -1, tour.index > 0)]
+    {
+        if ui
+            .add_enabled(is_possible, egui::Button::new(text))
+            .on_hover_text("Another question (← →)")
+            .clicked()
+        {
+            commands.push(Command::StepTour(by));
+        }
     }
 }
 

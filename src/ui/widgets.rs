@@ -87,6 +87,13 @@ pub fn hint(ui: &mut Ui, text: &str) {
     ui.vertical_centered(|ui| ui.weak(text));
 }
 
+/// Lines of small print.
+pub fn remarks(ui: &mut Ui, remarks: Vec<String>) {
+    for remark in remarks {
+        ui.label(RichText::new(remark).small().weak());
+    }
+}
+
 pub fn table(ui: &mut Ui, id: &str, table: &crate::report::table::Table) {
     egui::Grid::new(id).striped(true).spacing([18.0, 3.0]).min_row_height(18.0).show(ui, |ui| {
         table.header.iter().for_each(|title| _ = ui.label(RichText::new(title).small().weak()));
@@ -97,7 +104,7 @@ pub fn table(ui: &mut Ui, id: &str, table: &crate::report::table::Table) {
     });
 }
 
-/// A letter for the pane of the entry at `index`.
+/// A letter for the pane of the variant at `index`.
 pub fn letter(index: usize) -> char {
     char::from(b'A' + (index % 26) as u8)
 }

@@ -10,8 +10,10 @@ use crate::data::{Array, DType, Frame, Job, OutputSpec, Outputs, ParamKind, Para
 use crate::error::{Error, Result, failed, invalid};
 use crate::view::{Inset, View};
 
+/// The name of the variant that says what is right.
 pub const REFERENCE: &str = "reference";
 
+/// The length of one axis of an input.
 #[derive(Clone, Copy, Debug)]
 pub enum Axis {
     /// Any length, but the same in every input that uses this name.
@@ -19,6 +21,7 @@ pub enum Axis {
     Fixed(usize),
 }
 
+/// The name of an input, with the types and shapes that it may have.
 #[derive(Clone, Debug)]
 pub struct InputSpec {
     pub name: String,
@@ -39,8 +42,11 @@ impl InputSpec {
 
     /// The size of frame that `array` would stand for, if this input is an image.
     pub fn frame_size(&self, array: &Array) -> Option<Result<Size>> {
-        let is_image = matches!(self.axes[..], [Axis::Named("height"), ..]) && array.shape().len() >= 2;
-        is_image.then(|| Size::new(array.shape()[1], array.rows()))
+        (self.is_image() && array.shape().len() >= 2).then(|| Size::new(array.shape()[1], array.rows()))
+    }
+
+    fn is_image(&self) -> bool {
+        matches!(self.axes[..], [Axis::Named("height"), ..])
     }
 
     fn admit(&self, array: &Array, lengths: &mut BTreeMap<&'static str, usize>) -> Result<()> {
@@ -143,6 +149,7 @@ pub struct Question {
     pub normalise: bool,
 }
 
+/// A job, with the variants that do it.
 #[derive(Clone)]
 pub struct Experiment {
     pub name: String,
@@ -164,7 +171,7 @@ pub struct Experiment {
     /// The manifest of a user's experiment.
     pub file: Option<PathBuf>,
     /// Whether the user has agreed to run the native code that the manifest names.
-    pub may_load_libraries: bool,
+    pub is_trusted: bool,
     pub definition: Arc<dyn Definition>,
 }
 
@@ -175,13 +182,11 @@ impl Experiment {
         found.ok_or_else(|| Error::unknown(&format!("{} variant", self.name), name, known))
     }
 
-    /// The libraries that its manifest names and that the user has not agreed to.
-    pub fn withheld_libraries(&self) -> impl Iterator<Item = &PathBuf> {
-        let native = self
-            .variants
-            .iter()
-            .filter(|variant| matches!(variant.implementation, super::Implementation::Native(_)));
-        native.filter(|_| !self.may_load_libraries).filter_map(|variant| variant.file.as_ref())
+    /// The files that its manifest names, and that wait for the user's permission.
+    pub fn withheld_files(&self) -> impl Iterator<Item = &PathBuf> {
+        let withheld =
+            self.variants.iter().filter(|variant| variant.runtime.needs_permission() && !self.is_trusted);
+        withheld.filter_map(|variant| variant.file.as_ref())
     }
 
     /// What finds it again: its name, or the path of a user's.
@@ -210,7 +215,7 @@ impl Experiment {
     /// What `check` and `bench` hold a variant to. A flawed one is held to what it should have met.
     pub fn promise<'a>(&self, variant: &'a Variant) -> Promise<'a> {
         match if variant.fidelity == Fidelity::Flawed { self.strictest } else { variant.fidelity } {
-            Fidelity::Approximate => Promise::Approximate(&variant.bound),
+            Fidelity::Approximate => Promise::Approximate(&variant.declared.bound),
             Fidelity::Rounding => Promise::Rounding,
             _ => Promise::Exact,
         }
@@ -255,6 +260,18 @@ impl Experiment {
         Ok(Task { job, outputs, constants })
     }
 
+    /// A task of like content: every input is rolled round by `shift` rows, and an image by as many columns.
+    pub fn shifted(&self, task: &Task, shift: usize) -> Task {
+        let mut task = task.clone();
+        for (name, array) in &mut task.job.inputs {
+            let is_image = self.input(name).is_ok_and(InputSpec::is_image);
+            let pixel: usize = array.shape().iter().skip(2).product();
+            *array = Arc::new(array.rolled(shift, if is_image { shift * pixel } else { 0 }));
+        }
+        task
+    }
+
+    /// How some outputs differ from the reference's, and whether that keeps the promise.
     pub fn compare(&self, task: &Task, got: &Outputs, want: &Outputs, promise: Promise) -> Result<Accuracy> {
         for spec in task.outputs.iter().filter(|spec| spec.most_rows.is_none()) {
             if got.array(&spec.name)?.shape() != spec.shape {

@@ -1,94 +1,61 @@
-//! Experiments, their variants, and the adapters that run each kind of variant.
+//! What an experiment and a variant are.
 
-mod entrant;
 mod experiment;
-pub mod helper;
-pub mod native;
-mod runner;
+mod spec;
 
-use std::borrow::Cow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-pub use entrant::{Entrant, EntrantSpec};
 pub use experiment::{Axis, Case, Definition, Experiment, InputSpec, Promise, Question, REFERENCE};
-pub use runner::{Batch, CpuRunner, Runner};
+pub use spec::{VariantSpec, labels};
 
 use crate::compare::Fidelity;
-use crate::cpu::Cpu;
-use crate::data::{Job, Outputs};
-use crate::error::Result;
-use crate::gpu::Shader;
-
-/// One way to do an experiment's job on the CPU.
-///
-/// A kernel is made once and called for many jobs, so it can keep scratch memory in `self`.
-/// Functions and closures with the signature of [`Kernel::run`] are kernels too.
-pub trait Kernel: Send {
-    /// Writes every element of every output. All of this call is timed.
-    fn run(&mut self, job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()>;
-}
-
-impl<F: FnMut(&Job, &Cpu, &mut Outputs) -> Result<()> + Send> Kernel for F {
-    fn run(&mut self, job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
-        self(job, cpu, outputs)
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Backend {
-    #[default]
-    Cpu,
-    Gpu,
-}
-
-#[derive(Clone)]
-pub enum Implementation {
-    Rust(Arc<dyn Fn() -> Box<dyn Kernel> + Send + Sync>),
-    Wgsl(Result<Arc<Shader>>),
-    Native(PathBuf),
-}
+use crate::error::{Error, Result, invalid};
+use crate::files;
+use crate::runtime::rust::{self, Kernel};
+use crate::runtime::{self, Code, Declared, Processor, Runtime};
 
 /// A named kernel with its promise.
 #[derive(Clone)]
 pub struct Variant {
     pub(crate) name: String,
-    pub(crate) summary: String,
     pub(crate) fidelity: Fidelity,
-    /// Which of the experiment's bounds holds it, if it is approximate.
-    pub(crate) bound: String,
-    pub(crate) threaded: bool,
-    pub(crate) code: Cow<'static, str>,
-    /// The user's file that it was loaded from.
+    pub(crate) declared: Declared,
+    /// It ships with the program, whose own tests check it.
+    pub(crate) is_built_in: bool,
+    /// The user's file that it was read from.
     pub(crate) file: Option<PathBuf>,
-    pub(crate) implementation: Implementation,
+    pub(crate) runtime: &'static dyn Runtime,
+    /// An experiment can list a variant whose file has a mistake, or has not been opened.
+    pub(crate) code: Result<Arc<dyn Code>>,
 }
 
 impl Variant {
-    /// A CPU variant on one thread. Each entrant in a race gets its own clone of `kernel`.
+    /// A CPU variant on one thread. Each use of it in a race gets its own clone of `kernel`.
     pub fn cpu(name: &str, fidelity: Fidelity, kernel: impl Kernel + Clone + Sync + 'static) -> Self {
-        Self::new(name, fidelity, Implementation::Rust(Arc::new(move || Box::new(kernel.clone()))))
+        Self::new(name, &rust::Rust, Ok(rust::code(kernel)), fidelity).code("")
     }
 
     /// Gives the kernel every thread of the request.
     #[must_use]
-    pub fn threaded(self) -> Self {
-        Self { threaded: true, ..self }
+    pub fn threaded(mut self) -> Self {
+        self.declared.threaded = true;
+        self
     }
 
     /// Sets the sentence that tooltips and `list` show.
     #[must_use]
-    pub fn summary(self, summary: &str) -> Self {
-        Self { summary: summary.into(), ..self }
+    pub fn summary(mut self, summary: &str) -> Self {
+        self.declared.summary = summary.into();
+        self
     }
 
     /// Sets the source that the Code tab shows.
     #[must_use]
-    pub fn code(self, code: &'static str) -> Self {
-        Self { code: code.into(), ..self }
+    pub fn code(mut self, code: &'static str) -> Self {
+        self.declared.source = code.into();
+        self.declared.hash = runtime::hash_of(code.as_bytes());
+        self
     }
 
     /// The name that `--variants` takes.
@@ -101,46 +68,67 @@ impl Variant {
         self.fidelity
     }
 
-    pub(crate) fn bound(self, bound: &str) -> Self {
-        Self { bound: bound.into(), ..self }
-    }
-
-    pub(crate) fn new(name: &str, fidelity: Fidelity, implementation: Implementation) -> Self {
-        let (summary, bound) = Default::default();
-        Self {
-            name: name.into(),
-            summary,
-            fidelity,
-            bound,
-            threaded: false,
-            code: "".into(),
-            file: None,
-            implementation,
-        }
-    }
-
-    /// Without a fidelity in its header, a shader is held to `strictest`.
-    pub(crate) fn wgsl(
-        name: &str,
-        code: Cow<'static, str>,
-        shader: Result<Shader>,
-        strictest: Fidelity,
-    ) -> Self {
-        let header = shader.as_ref().map(|shader| shader.header.clone()).unwrap_or_default();
-        let variant =
-            Self::new(name, header.fidelity.unwrap_or(strictest), Implementation::Wgsl(shader.map(Arc::new)));
-        Self { summary: header.summary, bound: header.bound.unwrap_or_default(), code, ..variant }
-    }
-
     #[doc(hidden)]
-    pub fn backend(&self) -> Backend {
-        if matches!(self.implementation, Implementation::Wgsl(_)) { Backend::Gpu } else { Backend::Cpu }
+    pub fn processor(&self) -> Processor {
+        self.runtime.processor()
     }
 
-    pub(crate) fn shader(&self) -> Option<&Arc<Shader>> {
-        match &self.implementation {
-            Implementation::Wgsl(shader) => shader.as_ref().ok(),
-            _ => None,
+    /// Code that declares no fidelity gets `fidelity`.
+    pub(crate) fn new(
+        name: &str,
+        runtime: &'static dyn Runtime,
+        code: Result<Arc<dyn Code>>,
+        fidelity: Fidelity,
+    ) -> Self {
+        let declared = code.as_ref().map(|code| code.declared()).unwrap_or_default();
+        let fidelity = declared.fidelity.unwrap_or(fidelity);
+        Self { name: name.into(), fidelity, declared, is_built_in: false, file: None, runtime, code }
+    }
+
+    pub(crate) fn built_in(self) -> Self {
+        Self { is_built_in: true, ..self }
+    }
+
+    pub(crate) fn bound(mut self, bound: &str) -> Self {
+        self.declared.bound = bound.into();
+        self
+    }
+
+    /// Reads a user's file. One that needs their permission is opened only with `may_open`.
+    pub(crate) fn from_file(path: &Path, experiment: &Experiment, may_open: bool) -> Result<Self> {
+        let runtime = runtime::for_file(path)?;
+        let file = std::path::absolute(path).map_err(|cause| Error::reading(path, cause))?;
+        let is_withheld = runtime.needs_permission() && !may_open;
+        let code = if is_withheld {
+            Err(invalid!(
+                "{} is native code, which can do whatever you can; allow it with --allow-native, or in the window",
+                file.display()
+            ))
+        } else {
+            path.metadata().map_err(|cause| Error::reading(path, cause))?;
+            runtime.open(path, experiment.common)
+        };
+        let mut variant = Self::new(&files::file_name(path), runtime, code, experiment.strictest);
+        if is_withheld {
+            variant.declared.summary = "Native code, which runs only with your permission.".into();
         }
+        Ok(Self { file: Some(file), ..variant })
+    }
+
+    /// Writes its text to a new file, which works as a variant as it is.
+    pub(crate) fn fork(&self, path: &Path) -> Result<()> {
+        let Some(extension) = self.declared.fork_extension else {
+            let broken = self.code.clone().err().filter(|_| !self.runtime.needs_permission());
+            return Err(
+                broken.unwrap_or_else(|| invalid!("{} is no shader; only shaders can be forked", self.name))
+            );
+        };
+        if files::extension(path) != extension {
+            return Err(invalid!(
+                "the copy's name must end in .{extension}, and {} does not",
+                path.display()
+            ));
+        }
+        files::write_new(path, self.declared.source.as_bytes())
     }
 }

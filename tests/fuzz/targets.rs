@@ -6,14 +6,15 @@ use std::sync::LazyLock;
 
 use kernelscope::data::{Size, npy};
 use kernelscope::engine::results::Report;
-use kernelscope::engine::{Setup, sweep};
+use kernelscope::engine::{LoadedVariant, Setup, sweep};
 use kernelscope::experiments::user;
-use kernelscope::gpu::{self, Shader};
-use kernelscope::report::{Format, regression};
+use kernelscope::report::{Format, command, regression};
+use kernelscope::runtime::launch;
+use kernelscope::runtime::wgpu::Shader;
 use kernelscope::source::camera::{Encoding, Mode};
 use kernelscope::source::{Reader, Source};
 use kernelscope::ui::Document;
-use kernelscope::variant::{Entrant, EntrantSpec};
+use kernelscope::variant::VariantSpec;
 use kernelscope::{Params, Registry, Result};
 
 /// Takes an input and a scratch folder. It may refuse the input, but never panic.
@@ -37,8 +38,8 @@ fn flags(bytes: &[u8], _: &Path) -> Result<()> {
     let experiments = REGISTRY.experiments();
     let experiment = experiments.iter().find(|known| known.name == name).unwrap_or(&experiments[0]);
     // A path would be opened, and a library run.
-    if EntrantSpec::parse(variant).file().is_none() {
-        Entrant::resolve(experiment, variant).iter().for_each(|entrant| _ = entrant.label());
+    if VariantSpec::parse(variant).file().is_none() {
+        let _ = LoadedVariant::resolve(experiment, variant);
     }
     let source = Source::parse(source.as_ref());
     assert_eq!(Source::parse(&source.argument()), source);
@@ -48,7 +49,7 @@ fn flags(bytes: &[u8], _: &Path) -> Result<()> {
     let _ = experiment.task_for(&frame, &params, &[]);
     let setup =
         Setup { variants: vec![variant.into()], size: size.parse().ok(), source, params, ..Setup::default() };
-    setup.command(&[]);
+    command::window(experiment, &setup);
     sweep::points(experiment, &setup, &lines.map(str::parse).collect::<Result<Vec<_>>>()?).map(drop)
 }
 
@@ -83,7 +84,7 @@ fn shader(bytes: &[u8], _: &Path) -> Result<()> {
     let header = Shader::parse("a.wgsl", &String::from_utf8_lossy(bytes), "")?.header;
     let names = BTreeMap::from([("width".into(), 33.0), ("height".into(), 1e9)]);
     let declarations = header.passes.iter().chain(&header.scratch).chain(&header.textures);
-    declarations.flat_map(|line| &line.sizes).try_for_each(|size| gpu::evaluate(size, &names).map(drop))
+    declarations.flat_map(|line| &line.sizes).try_for_each(|size| launch::evaluate(size, &names).map(drop))
 }
 
 /// A set-up or an experiment's manifest.
@@ -91,7 +92,7 @@ fn toml(bytes: &[u8], folder: &Path) -> Result<()> {
     saved(b"@compute @workgroup_size(1) fn main() {}", folder.join("a.wgsl"));
     let path = saved(bytes, folder.join(user::MANIFEST));
     if let Ok(document) = Document::read(&path) {
-        document.steps.iter().for_each(|step| _ = step.race.command(&[]));
+        document.steps.iter().for_each(|step| _ = command::window(&REGISTRY.experiments()[0], &step.race));
         return document.write(&path).map(|()| _ = Document::read(&path).expect("what was saved opens"));
     }
     let experiment = user::load(&path)?;

@@ -1,13 +1,11 @@
 //! `bench`, `compare` and `report`. Nothing here depends on how fast anything is.
 
-use kernelscope::Registry;
-use kernelscope::engine::bench::{Options, bench};
+use kernelscope::Fidelity;
 use kernelscope::engine::results::Report;
-use kernelscope::engine::{Hardware, Setup};
 use kernelscope::measure::{Stop, Summary};
 use kernelscope::report::Format;
 
-use crate::support::{Sandbox, engine, has_gpu, in_repository};
+use crate::support::{Sandbox, has_gpu, in_repository};
 
 fn fixture() -> Report {
     Report::read(&in_repository("tests/fixtures/result-schema-1.json")).unwrap()
@@ -101,35 +99,6 @@ fn a_sweep_races_every_combination_and_its_command_repeats_it() {
 }
 
 #[test]
-fn a_cancelled_run_keeps_its_whole_rounds() {
-    let setup = Setup {
-        variants: vec!["cpu-simd".into(); 2],
-        size: Some("32x32".parse().unwrap()),
-        ..Setup::default()
-    };
-    let (mut report, mut calls, options) =
-        (Report::default(), 0, Options { seconds: Some(3600.0), ..Options::default() });
-    let mut cancel_soon = |_: f32, _: &str| {
-        calls += 1;
-        calls < 15
-    };
-    bench(
-        &mut engine(&Hardware::default()),
-        &Registry::built_in().find("mask").unwrap(),
-        &setup,
-        &options,
-        None,
-        &mut report,
-        &mut cancel_soon,
-    )
-    .unwrap();
-    // One call comes before the race and one after each turn, so thirteen turns went uncancelled.
-    let whole_rounds = 13 / (2 + report.races[0].controls.len());
-    assert_eq!((report.races[0].stop, report.races[0].rounds), (Some(Stop::Cancelled), whole_rounds));
-    assert!(report.results.iter().all(|result| result.kernel_ms.samples.len() == whole_rounds));
-}
-
-#[test]
 fn compare_judges_times_against_the_controls() {
     let sandbox = Sandbox::new();
     sandbox.write("old.json", fixture().to_json().unwrap());
@@ -158,11 +127,40 @@ fn compare_judges_times_against_the_controls() {
     });
     compare(1, "largest error grew", &|new| new.results[0].accuracy.max_error += 1.0);
     compare(1, "fails its check", &|new| new.results[0].accuracy.passed = false);
+    compare(1, "RMSE grew", &|new| new.results[0].accuracy.rmse = 3.2 * new.results[0].accuracy.rmse + 1e-9);
+    compare(1, "to flawed", &|new| new.results[0].detail.fidelity = Fidelity::Flawed);
     compare(0, "machines differ", &|new| new.machine.cpu = "another".into());
     compare(0, "settings of", &|new| new.races[0].source = "another".into());
     compare(2, "not above zero", &|new| new.results[0].kernel_ms.median = -1.0);
     compare(2, "update kernelscope", &|new| new.schema = 2);
     compare(2, "no result in common", &|new| new.results.clear());
+}
+
+#[test]
+fn compare_says_ok_only_of_what_it_judged_and_strict_wants_it_all() {
+    let sandbox = Sandbox::new();
+    let mut old = fixture();
+    old.results.truncate(2);
+    old.results[0].variant = "./k.so".into();
+    sandbox.write("old.json", old.to_json().unwrap());
+    let compare = |strict_status, words, change: &dyn Fn(&mut Report)| {
+        let mut new = old.clone();
+        change(&mut new);
+        sandbox.write("new.json", new.to_json().unwrap());
+        sandbox.expect("compare old.json new.json --strict", strict_status, words);
+        sandbox.expect("compare old.json new.json", 0, words).matches(" ok\n").count()
+    };
+    assert_eq!(compare(0, "0 of 2 regressed.", &|new| new.results[0].variant = "k.so".into()), 2);
+    assert_eq!(compare(3, "under 5 rounds", &|new| new.results[0].kernel_ms = Summary::of(vec![1e4; 3])), 1);
+    assert_eq!(compare(3, "only in the old run", &|new| _ = new.results.pop()), 1);
+    assert_eq!(compare(3, "was cancelled", &|new| new.races[0].stop = Some(Stop::Cancelled)), 2);
+    assert_eq!(compare(3, "the settings differ", &|new| new.races[0].source = "another".into()), 0);
+}
+
+#[test]
+fn two_results_of_one_machine_are_reported_as_before_and_after() {
+    let page = Format::Markdown.render(&[fixture(), fixture()]).unwrap();
+    assert!(page.contains("## Before and after") && page.contains("## After") && !page.contains("Machine 1"));
 }
 
 #[test]

@@ -1,10 +1,11 @@
 //! Every variant in the registry, held to its fidelity.
 
 use kernelscope::data::{Array, Frame, Params, Picture, Size};
-use kernelscope::engine::check::{Finding, check};
-use kernelscope::engine::{Hardware, Lane, trial};
-use kernelscope::gpu::GpuChoice;
-use kernelscope::variant::{Backend, Case, Experiment};
+use kernelscope::engine::check::{Checklist, Finding, check};
+use kernelscope::engine::{Hardware, LoadedVariant, small_task};
+use kernelscope::runtime::Processor;
+use kernelscope::runtime::wgpu::GpuChoice;
+use kernelscope::variant::{Case, Experiment};
 use kernelscope::{Cpu, Fidelity, Job, Outputs, Registry, Variant};
 use proptest::prelude::*;
 
@@ -16,31 +17,32 @@ fn findings(
     specs: &[String],
     cases: Vec<Case>,
 ) -> Vec<(Fidelity, String, Finding)> {
-    let mut lanes: Vec<_> = specs.iter().map(|spec| Lane::resolve(experiment, spec).unwrap()).collect();
-    let found = check(&mut engine(hardware), experiment, &mut lanes, cases, &mut |_, _| true).unwrap();
-    lanes
-        .iter()
-        .zip(found)
-        .map(|(lane, finding)| {
-            (lane.entrant.variant.fidelity(), format!("{}/{}", experiment.name, lane.entrant.spec), finding)
-        })
-        .collect()
+    let variants = LoadedVariant::resolve_all(experiment, specs).unwrap();
+    let reference = LoadedVariant::reference(experiment).unwrap();
+    let checked: Vec<_> = variants.iter().collect();
+    let list = Checklist { cases, ..Checklist::default() };
+    let found =
+        check(&mut engine(hardware), experiment, &reference, &checked, list, &mut |_, _| true).unwrap();
+    let named = |(loaded, finding): (&LoadedVariant, Finding)| {
+        (loaded.variant.fidelity(), format!("{}/{}", experiment.name, loaded.spec), finding)
+    };
+    variants.iter().zip(found).map(named).collect()
 }
 
-fn names(experiment: &Experiment, backend: Backend) -> Vec<String> {
+fn names(experiment: &Experiment, processor: Processor) -> Vec<String> {
     experiment.variants[1..]
         .iter()
-        .filter(|variant| variant.backend() == backend)
+        .filter(|variant| variant.processor() == processor)
         .map(|variant| variant.name().into())
         .collect()
 }
 
 /// Each passes or, if it is flawed, is caught. Returns those that could not run at all.
-fn conform(hardware: &Hardware, backend: Backend, seed: u64) -> Vec<String> {
+fn conform(hardware: &Hardware, processor: Processor, seed: u64) -> Vec<String> {
     let mut unavailable = Vec::new();
     for experiment in Registry::built_in().experiments() {
         for (fidelity, name, finding) in
-            findings(hardware, experiment, &names(experiment, backend), experiment.definition.cases(seed))
+            findings(hardware, experiment, &names(experiment, processor), experiment.definition.cases(seed))
         {
             match (fidelity, finding) {
                 (Fidelity::Flawed, Finding::Caught(_)) | (_, Finding::Passed { cases: 10.., .. }) => {}
@@ -54,18 +56,18 @@ fn conform(hardware: &Hardware, backend: Backend, seed: u64) -> Vec<String> {
 
 #[test]
 fn cpu_variants_conform() {
-    assert!(conform(&Hardware { threads: Some(3), ..Hardware::default() }, Backend::Cpu, 1).is_empty());
+    assert!(conform(&Hardware { threads: Some(3), ..Hardware::default() }, Processor::Cpu, 1).is_empty());
 }
 
 #[test]
 fn cpu_variants_conform_without_intrinsics() {
-    assert!(conform(&Hardware { portable: true, ..Hardware::default() }, Backend::Cpu, 2).is_empty());
+    assert!(conform(&Hardware { portable: true, ..Hardware::default() }, Processor::Cpu, 2).is_empty());
 }
 
 #[test]
 fn gpu_variants_conform() {
     if has_gpu() {
-        assert_eq!(conform(&Hardware::default(), Backend::Gpu, 3), [""; 0]);
+        assert_eq!(conform(&Hardware::default(), Processor::Gpu, 3), [""; 0]);
     }
 }
 
@@ -77,7 +79,7 @@ fn gpu_variants_conform_unchecked_and_with_every_option_off() {
         ..Hardware::default()
     };
     if has_gpu() {
-        assert_eq!(conform(&hardware, Backend::Gpu, 4), ["interpolate/gpu-sampler-float"]);
+        assert_eq!(conform(&hardware, Processor::Gpu, 4), ["interpolate/gpu-sampler-float"]);
     }
 }
 
@@ -86,7 +88,7 @@ fn gpu_variants_conform_unchecked_and_with_every_option_off() {
 fn on_gl_each_variant_conforms_or_says_why_it_cannot_run() {
     let gpu = GpuChoice { backend: Some("gl".into()), ..GpuChoice::default() };
     if has_gpu() {
-        let unavailable = conform(&Hardware { gpu, ..Hardware::default() }, Backend::Gpu, 6);
+        let unavailable = conform(&Hardware { gpu, ..Hardware::default() }, Processor::Gpu, 6);
         assert!(unavailable.iter().all(|name| name.starts_with("interpolate/")), "{unavailable:?}");
     }
 }
@@ -147,12 +149,13 @@ fn every_built_in_shader_runs_from_its_path() {
     for experiment in Registry::built_in().experiments() {
         let path =
             |name| in_repository(&format!("shaders/{}/{name}.wgsl", experiment.name)).display().to_string();
-        let specs: Vec<_> = names(experiment, Backend::Gpu).into_iter().map(path).collect();
-        let cases = vec![Case { label: "small".into(), job: trial::small_task(experiment).unwrap().job }];
+        let specs: Vec<_> = names(experiment, Processor::Gpu).into_iter().map(path).collect();
+        let cases = vec![Case { label: "small".into(), job: small_task(experiment).unwrap().job }];
         for (fidelity, name, finding) in findings(&Hardware::default(), experiment, &specs, cases) {
             assert!(
                 matches!(finding, Finding::Passed { cases: 1, .. })
-                    || (fidelity == Fidelity::Flawed && !matches!(finding, Finding::Failed(_))),
+                    || (fidelity == Fidelity::Flawed
+                        && !matches!(finding, Finding::Failed { .. } | Finding::Refused(_))),
                 "{name}: {finding}"
             );
         }
@@ -195,7 +198,7 @@ fn a_wrong_lazy_or_panicking_kernel_fails_alone() {
 #[test]
 fn a_flaw_that_no_case_shows_is_a_failure() {
     let experiment = Registry::built_in().find("stencil").unwrap();
-    let unpadded = vec![Case { label: "unpadded".into(), job: trial::small_task(&experiment).unwrap().job }];
+    let unpadded = vec![Case { label: "unpadded".into(), job: small_task(&experiment).unwrap().job }];
     assert_eq!(
         findings(&Hardware::default(), &experiment, &["cpu-assumed-stride".into()], unpadded)[0].2,
         Finding::Escaped
@@ -208,11 +211,11 @@ fn gpu_variants_come_back_after_the_device_is_lost() {
         return;
     }
     let (mut engine, experiment) = (engine(&Hardware::default()), Registry::built_in().find("mask").unwrap());
-    let (mut lane, task) =
-        (Lane::resolve(&experiment, "gpu-vec4").unwrap(), trial::small_task(&experiment).unwrap());
-    let before = lane.outputs(&mut engine, &experiment, &task).unwrap();
+    let (mut variant, task) =
+        (LoadedVariant::resolve(&experiment, "gpu-vec4").unwrap(), small_task(&experiment).unwrap());
+    let before = variant.outputs(&mut engine, &task).unwrap();
     engine.gpu().unwrap().destroy();
-    let after = lane.outputs(&mut engine, &experiment, &task).unwrap();
+    let after = variant.outputs(&mut engine, &task).unwrap();
     assert_eq!(before.array("masked").unwrap().bytes(), after.array("masked").unwrap().bytes());
 }
 
@@ -230,8 +233,8 @@ proptest! {
                 _ => params,
             });
             let cases = vec![Case { label: format!("{params:?}"), job: experiment.task_for(&frame, &params, &[]).unwrap().job }];
-            for (fidelity, name, finding) in findings(&Hardware { threads: Some(threads), ..Hardware::default() }, experiment, &names(experiment, Backend::Cpu), cases) {
-                prop_assert!(!matches!(finding, Finding::Failed(_)) && (fidelity == Fidelity::Flawed || !finding.is_failure()), "{}: {}", name, finding);
+            for (fidelity, name, finding) in findings(&Hardware { threads: Some(threads), ..Hardware::default() }, experiment, &names(experiment, Processor::Cpu), cases) {
+                prop_assert!(!matches!(finding, Finding::Failed { .. } | Finding::Refused(_)) && (fidelity == Fidelity::Flawed || !finding.is_failure()), "{}: {}", name, finding);
             }
         }
     }

@@ -109,6 +109,22 @@ impl Window {
         self.press(Key::Enter);
     }
 
+    /// What an item of the Export menu puts on the clipboard.
+    pub fn copied(&mut self, item: &str) -> String {
+        let text = |harness: &Harness<App>| {
+            harness.output().platform_output.commands.iter().find_map(|command| match command {
+                egui::OutputCommand::CopyText(text) => Some(text.clone()),
+                _ => None,
+            })
+        };
+        self.click("Export");
+        self.0.get_by_label(item).click_accesskit();
+        self.until(item, |harness| text(harness).is_some());
+        let copied = text(&self.0).unwrap();
+        self.press(Key::Escape);
+        copied
+    }
+
     pub fn export(&mut self, item: &str, path: &std::path::Path) {
         self.click("Export");
         self.click(item);

@@ -3,15 +3,34 @@
 #[path = "../fuzz/targets.rs"]
 mod targets;
 
+use std::sync::Mutex;
+
 use crate::support::{Sandbox, in_repository};
+
+/// The product turns a panic into an error, which would pass for a refusal. The hook sees it first.
+/// Other tests panic on purpose, but only in their own files.
+fn watch_for_panics() -> &'static Mutex<Vec<String>> {
+    static PANICS: Mutex<Vec<String>> = Mutex::new(Vec::new());
+    let usual = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if panic.location().is_some_and(|place| !place.file().starts_with("tests")) {
+            PANICS.lock().unwrap().push(panic.to_string());
+        }
+        usual(panic);
+    }));
+    &PANICS
+}
 
 #[test]
 fn the_fuzzers_seeds_are_accepted_and_their_finds_do_no_harm() {
+    let panics = watch_for_panics();
     for (name, target) in targets::ALL {
         let inputs = std::fs::read_dir(in_repository("tests/fuzz/inputs").join(name)).unwrap();
         let mut seeds = 0;
         for path in inputs.map(|entry| entry.unwrap().path()) {
             let outcome = target(&std::fs::read(&path).unwrap(), &Sandbox::new().path(""));
+            let panics = panics.lock().unwrap().clone();
+            assert_eq!(panics, [""; 0], "{}", path.display());
             if path.file_name().unwrap().to_string_lossy().starts_with("seed") {
                 assert_eq!(outcome, Ok(()), "{}", path.display());
                 seeds += 1;

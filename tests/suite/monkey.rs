@@ -87,7 +87,7 @@ fn nothing_panics_hangs_goes_stale_or_piles_up() {
             window.0.query_all_by_label("Cancel").next().inspect(|cancel| cancel.click());
             window.until("the engine to follow", |harness| harness.state().current_snapshot().is_some());
             let (app, snapshot) = (window.0.state(), window.0.state().current_snapshot().unwrap());
-            assert!(snapshot.entries.iter().map(|entry| &entry.spec).eq(&app.setup().variants));
+            assert!(snapshot.variants.iter().map(|entry| &entry.spec).eq(&app.setup().variants));
             assert!(app.setup().size.is_none_or(|size| size == snapshot.frame.size()));
             assert!(window.0.query_all_by_label_contains("broke down").next().is_none());
             window.0.render().unwrap();

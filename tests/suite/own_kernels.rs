@@ -1,7 +1,7 @@
 //! Users' shaders, libraries and experiments, right and wrong.
 
-use kernelscope::Registry;
-use kernelscope::engine::{Hardware, Lane, trial};
+use kernelscope::engine::{Hardware, LoadedVariant, small_task};
+use kernelscope::{Cpu, Fidelity, Job, Outputs, Registry, Variant};
 
 use crate::support::{Sandbox, engine, has_gpu, in_repository};
 
@@ -65,14 +65,11 @@ fn a_crash_on_a_later_frame_costs_only_that_frame() {
     build_stencil(&sandbox, "late.so", "static int calls; if (++calls == 3) *(volatile int *)0 = 1;");
     let (mut engine, experiment) =
         (engine(&Hardware::default()), Registry::built_in().find("stencil").unwrap());
-    let (mut lane, task) = (
-        Lane::resolve(&experiment, &sandbox.path("late.so").display().to_string()).unwrap(),
-        trial::small_task(&experiment).unwrap(),
+    let (mut variant, task) = (
+        LoadedVariant::resolve(&experiment, &sandbox.path("late.so").display().to_string()).unwrap(),
+        small_task(&experiment).unwrap(),
     );
-    assert_eq!(
-        [(); 4].map(|()| lane.run(&mut engine, &experiment, &task).is_ok()),
-        [true, true, false, true]
-    );
+    assert_eq!([(); 4].map(|()| variant.outputs(&mut engine, &task).is_ok()), [true, true, false, true]);
 }
 
 #[test]
@@ -171,4 +168,108 @@ fn an_experiment_loads_no_library_without_leave() {
     sandbox.write("experiment.toml", manifest);
     sandbox.expect("check .", 2, "--allow-native");
     sandbox.expect("check . --allow-native", 0, "ok, 15 cases");
+    sandbox.expect("bench . --allow-native --size 8x8 --seconds 0.01 --json r.json", 0, "");
+    let command =
+        sandbox.json("r.json")["races"][0]["command"].as_str().unwrap().replacen("kernelscope", "", 1);
+    sandbox.expect(&command, 0, "box");
+}
+
+#[test]
+fn libraries_of_one_name_are_told_apart_and_take_no_options() {
+    let sandbox = Sandbox::new();
+    for folder in ["a", "b"] {
+        std::fs::create_dir(sandbox.path(folder)).unwrap();
+        build_stencil(&sandbox, &format!("{folder}/k.so"), "");
+    }
+    let printed = sandbox.expect("bench stencil --variants a/k.so,b/k.so --size 64x64", 0, "Ship ");
+    let answer = printed.lines().find(|line| line.starts_with("Ship ")).unwrap();
+    assert!(answer.contains("a/k.so") && answer.contains("b/k.so"), "{answer}");
+    sandbox.expect("check stencil --variants a/k.so@portable", 2, "takes no options");
+    assert_eq!(std::fs::read_dir(sandbox.path("a")).unwrap().count(), 1, "no copy is left behind");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_library_that_is_replaced_races_on_as_it_was_and_finds_its_neighbours() {
+    let sandbox = Sandbox::new();
+    compile(&sandbox, "libhelp.so", "int help(void) { return 0; }");
+    build_stencil(&sandbox, "k.so", "int help(void); if (help()) return 9;");
+    let assets = in_repository("assets").display().to_string();
+    sandbox.tool(&format!("cc -shared -fPIC '-I{assets}' kernel.c -L. -lhelp '-Wl,-rpath,$ORIGIN' -o k.so"));
+    let experiment = Registry::built_in().find("stencil").unwrap();
+    let mut engine = engine(&Hardware::default());
+    let mut variant =
+        LoadedVariant::resolve(&experiment, &sandbox.path("k.so").display().to_string()).unwrap();
+    sandbox.write("k.so", "half written");
+    assert!(variant.outputs(&mut engine, &small_task(&experiment).unwrap()).is_ok());
+}
+
+#[test]
+fn a_library_prints_to_standard_error_reads_nothing_and_gets_the_threads() {
+    let sandbox = Sandbox::new();
+    let declarations = "int printf(const char *, ...), getchar(void); char *getenv(const char *);";
+    let statement = "printf(\"read %d, with %s threads\", getchar(), getenv(\"OMP_NUM_THREADS\"));";
+    build_stencil(&sandbox, "k.so", &format!("{declarations} {statement}"));
+    let printed = sandbox.expect(
+        "run stencil --variant k.so --size 8x8 --threads 3 --out o",
+        0,
+        "read -1, with 3 threads",
+    );
+    assert_eq!(printed, "");
+}
+
+#[test]
+#[cfg(unix)]
+fn ctrl_c_spares_the_worker_and_keeps_its_rounds() {
+    use std::os::unix::process::CommandExt;
+    let sandbox = Sandbox::new();
+    // As a terminal does, it signals the program's whole group, well into the race.
+    let statement = "int kill(int, int), getppid(void); static int calls; if (image->shape[1] == 321 && ++calls == 150) kill(-getppid(), 2);";
+    build_stencil(&sandbox, "k.so", statement);
+    let mut command =
+        sandbox.command("bench stencil --variants reference,k.so --size 321x200 --seconds 600 --json r.json");
+    crate::support::expect(command.process_group(0), 0, "cancelled");
+    let report = sandbox.json("r.json");
+    assert_eq!(report["results"][1]["variant"], "k.so");
+    assert!(report["races"][0]["rounds"].as_u64() > Some(1) && report["results"][1]["checked"] == true);
+}
+
+#[test]
+fn a_rust_kernel_on_one_thread_cannot_reach_the_others() {
+    let threads = |_: &Job, _: &Cpu, outputs: &mut Outputs| {
+        outputs.values_mut::<f32>("sum").map(|sum| sum.fill(rayon::current_num_threads() as f32))
+    };
+    let mut registry = Registry::built_in();
+    registry.add_variant("stencil", Variant::cpu("one", Fidelity::Exact, threads)).unwrap();
+    registry.add_variant("stencil", Variant::cpu("all", Fidelity::Exact, threads).threaded()).unwrap();
+    let experiment = registry.find("stencil").unwrap();
+    let mut engine = engine(&Hardware { threads: Some(3), ..Hardware::default() });
+    let seen = ["one", "all"].map(|name| {
+        let outputs = LoadedVariant::resolve(&experiment, name)
+            .unwrap()
+            .outputs(&mut engine, &small_task(&experiment).unwrap());
+        outputs.unwrap().array("sum").unwrap().values::<f32>()[0]
+    });
+    assert_eq!(seen, [1.0, 3.0]);
+}
+
+#[test]
+fn a_rust_kernel_gets_the_size_and_several_outputs_at_once() {
+    let kernel = |job: &Job, _: &Cpu, outputs: &mut Outputs| {
+        assert!(outputs.several_mut(["sad", "sad"]).is_err() && outputs.several_mut(["sads"]).is_err());
+        let [vectors, sad] = outputs.several_mut(["vectors", "sad"])?;
+        for (vector, sad) in vectors.values::<i32>()?.chunks_mut(2).zip(sad.values::<u32>()?) {
+            vector.copy_from_slice(&[job.width() as i32, job.height() as i32]);
+            *sad = job.params().get("block")?;
+        }
+        Ok(())
+    };
+    let mut registry = Registry::built_in();
+    registry.add_variant("motion", Variant::cpu("mine", Fidelity::Exact, kernel)).unwrap();
+    let experiment = registry.find("motion").unwrap();
+    let mut variant = LoadedVariant::resolve(&experiment, "mine").unwrap();
+    let outputs =
+        variant.outputs(&mut engine(&Hardware::default()), &small_task(&experiment).unwrap()).unwrap();
+    assert_eq!(outputs.array("vectors").unwrap().values::<i32>()[..2], [83, 51]);
+    assert_eq!(outputs.array("sad").unwrap().values::<u32>(), [16; 15]);
 }

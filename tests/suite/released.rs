@@ -123,7 +123,10 @@ fn a_library_a_forked_shader_and_an_experiment_still_pass() {
 
 #[test]
 fn a_program_on_the_library_still_runs() {
-    let program = Path::new(BINARY).with_file_name("examples").join("released-program");
+    let program = Path::new(BINARY)
+        .with_file_name("examples")
+        .join(format!("released-program{}", std::env::consts::EXE_SUFFIX));
+    assert!(program.exists(), "a filtered run builds no examples; run `cargo build --examples` first");
     for (line, words) in [
         ("check stencil --variants columns", "ok, "),
         ("check match --variants nothing", "caught"),

@@ -6,12 +6,12 @@ use std::process::Command;
 
 use kernelscope::Registry;
 use kernelscope::data::{Job, Outputs};
-use kernelscope::engine::{Engine, Hardware, Lane};
+use kernelscope::engine::{Engine, Hardware, LoadedVariant};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_kernelscope");
 
 pub fn engine(hardware: &Hardware) -> Engine {
-    kernelscope::variant::helper::set_program(BINARY.into());
+    kernelscope::runtime::worker::set_program(BINARY.into());
     Engine::new(hardware).unwrap()
 }
 
@@ -45,9 +45,9 @@ pub fn in_repository(path: &str) -> PathBuf {
 pub fn run(experiment: &str, variant: &str, job: Job) -> Outputs {
     let experiment = Registry::built_in().find(experiment).unwrap();
     let task = experiment.task(job).unwrap();
-    Lane::resolve(&experiment, variant)
+    LoadedVariant::resolve(&experiment, variant)
         .unwrap()
-        .outputs(&mut engine(&Hardware::default()), &experiment, &task)
+        .outputs(&mut engine(&Hardware::default()), &task)
         .unwrap()
 }
 
@@ -83,6 +83,8 @@ impl Sandbox {
             .current_dir(self.path(""))
             .env("XDG_CACHE_HOME", self.path("cache"));
         command
+            // With this, even a panic that is contained is printed.
+            .env("RUST_BACKTRACE", "0")
             .env("XDG_CONFIG_HOME", self.path("config"))
             .env_remove("DISPLAY")
             .env_remove("WAYLAND_DISPLAY");
@@ -106,6 +108,7 @@ impl Sandbox {
 pub fn expect(command: &mut Command, status: i32, words: &str) -> String {
     let output = command.output().unwrap();
     let (out, errors) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    assert!(!errors.contains("panicked at"), "{command:?}\n{errors}");
     assert_eq!(output.status.code(), Some(status), "{command:?}\n{out}\n{errors}");
     assert!(
         errors.contains(words) || (status != 2 && out.contains(words)),

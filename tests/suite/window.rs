@@ -7,15 +7,17 @@ use kernelscope::source::Source;
 use kernelscope::ui::Launch;
 
 use crate::driver::Window;
-use crate::support::{Sandbox, in_repository};
+use crate::support::{Sandbox, engine, in_repository};
 
 #[test]
 fn it_opens_on_a_moving_race_that_other_variants_can_join() {
     let Some(mut window) = Window::open(Launch::default()) else { return };
-    assert_eq!(window.snapshot(|snapshot| snapshot.frame.index > 1).entries.len(), 2);
+    assert_eq!(window.snapshot(|snapshot| snapshot.frame.index > 1).variants.len(), 2);
     window.click("gpu-texture");
     window.snapshot(|snapshot| snapshot.view(2).is_some() && snapshot.results.len() == 3);
-    window.see("software");
+    let adapter = engine(&Default::default()).gpu().unwrap().summary.clone();
+    window.see(&adapter.name);
+    assert_eq!(window.0.query_all_by_label("software").next().is_some(), adapter.software);
 }
 
 #[test]
@@ -73,13 +75,11 @@ fn a_slow_reference_takes_over_on_pause_and_w_finds_the_worst_pixel() {
     let Some(mut window) = Window::racing("motion", &["cpu-threads", "cpu-wrapping"]) else { return };
     window.see("not measured");
     window.press(Key::Space);
-    let [x, y] = window.snapshot(|snapshot| snapshot.yardstick.0 == "reference").entries[1]
+    let [x, y] = window.snapshot(|snapshot| snapshot.reference.name == "reference").variants[1]
         .ran
         .as_ref()
         .unwrap()
         .accuracy
-        .as_ref()
-        .unwrap()
         .worst
         .unwrap();
     window.press(Key::W);
@@ -154,11 +154,13 @@ fn a_forked_shader_reloads_and_outlives_a_mistake() {
     save_by_renaming(good.replace("params.fill", "nothing"));
     window.see("mine.wgsl is stale");
     assert!(window.snapshot(|_| true).view(1).is_some());
+    save_by_renaming(good.replace("params.fill", "(params.fill)"));
+    window.snapshot(|snapshot| {
+        snapshot.variants[1].stale.is_none() && snapshot.variants[1].versus_previous.is_some()
+    });
     save_by_renaming(good.replace("params.fill", "0u"));
     window.see("mine.wgsl is not ranked");
-    window.snapshot(|snapshot| {
-        snapshot.entries[1].stale.is_none() && snapshot.entries[1].versus_previous.is_some()
-    });
+    assert!(window.snapshot(|_| true).variants[1].versus_previous.is_none());
 }
 
 #[test]
@@ -174,7 +176,7 @@ fn a_saved_set_up_opens_again_but_its_library_waits_for_leave() {
     let mut again =
         Window::open(Launch { file: Some(sandbox.path("setup.toml")), ..Launch::default() }).unwrap();
     assert_eq!(again.0.state().setup(), window.0.state().setup());
-    assert_eq!(again.snapshot(|_| true).entries.len(), 1);
+    assert_eq!(again.snapshot(|_| true).variants.len(), 1);
     again.click("Allow");
     again.snapshot(|snapshot| snapshot.view(1).is_some());
 }
@@ -216,7 +218,7 @@ fn the_tour_sets_up_every_question_without_controls() {
         assert_eq!(window.0.state().setup().variants, question.variants);
         window.press(Key::ArrowRight);
     }
-    let flawed = window.snapshot(|_| true).entries[1].ran.as_ref().unwrap().accuracy.clone().unwrap();
+    let flawed = window.snapshot(|_| true).variants[1].ran.as_ref().unwrap().accuracy.clone();
     assert!(flawed.details["missing_pairs"] > 0.0, "the last step must lose pairs");
     window.press(Key::Escape);
     window.see("Benchmark");
@@ -236,8 +238,8 @@ fn w_on_a_playing_clip_stays_on_the_frame_whose_worst_pixel_it_found() {
         window.0.step();
     }
     window.until("the pin to be on the worst pixel", |harness| {
-        let entry = &harness.state().current_snapshot().unwrap().entries[0];
-        let [x, y] = entry.ran.as_ref().unwrap().accuracy.as_ref().unwrap().worst.unwrap();
+        let entry = &harness.state().current_snapshot().unwrap().variants[0];
+        let [x, y] = entry.ran.as_ref().unwrap().accuracy.worst.unwrap();
         harness.query_by_label_contains(&format!("({x}, {y})")).is_some()
     });
 }
@@ -289,24 +291,17 @@ fn a_set_up_with_more_variants_keeps_its_view_while_the_old_race_is_on_show() {
         "format = 1\n[[step]]\nrace = {race}\nview = {{ layout = 'flicker', selected = 3, against = 2 }}"
     );
     window.0.state_mut().open_path(&sandbox.write("more.toml", text));
-    window.0.run_steps(4);
     window.see("C  gpu-tiled");
     window.see("D  cpu-threads");
 }
 
 #[test]
 fn the_table_and_the_command_are_copied() {
-    let Some(mut window) = Window::racing("mask", &["cpu-simd"]) else { return };
-    for (item, words) in [("Copy the table", "| cpu-simd"), ("Copy the command", "--experiment=mask")] {
-        window.click("Export");
-        window.0.get_by_label(item).click_accesskit();
-        window.until(item, |harness| {
-            let mut commands = harness.output().platform_output.commands.iter();
-            commands
-                .any(|command| matches!(command, egui::OutputCommand::CopyText(text) if text.contains(words)))
-        });
-        window.press(Key::Escape);
-    }
+    let Some(mut window) = Window::racing("motion", &["cpu-threads"]) else { return };
+    window.see("not measured");
+    let table = window.copied("Copy the table");
+    assert!(table.contains("| cpu-threads") && table.contains("| not measured |"), "{table}");
+    assert!(window.copied("Copy the command").contains("--experiment=motion"));
 }
 
 #[test]
@@ -315,5 +310,48 @@ fn a_tuned_shader_joins_the_race() {
     for control in ["Code", "Tune", "Race the winner"] {
         window.click(control);
     }
-    window.snapshot(|snapshot| snapshot.view(1).is_some() && snapshot.entries[1].label.contains("@GROUP="));
+    window.snapshot(|snapshot| snapshot.view(1).is_some() && snapshot.variants[1].label.contains("@GROUP="));
+}
+
+#[test]
+fn a_benchmark_lapses_when_its_shader_is_edited() {
+    let sandbox = Sandbox::new();
+    let good = std::fs::read_to_string(in_repository("shaders/mask/gpu-select.wgsl")).unwrap();
+    let shader = sandbox.write("mine.wgsl", &good).display().to_string();
+    let Some(mut window) = Window::racing("mask", &["cpu-simd", &shader]) else { return };
+    window.click("Benchmark");
+    window.see("BENCHMARK");
+    sandbox.write("mine.wgsl", good.replace("params.fill", "0u"));
+    window.see("mine.wgsl is not ranked");
+    assert!(window.0.state().current_benchmark().is_none());
+    assert!(window.copied("Copy the table").contains("| not ranked |"));
+}
+
+#[test]
+fn a_typo_in_an_unticked_reference_stops_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.expect("new blur", 0, "");
+    let Some(mut window) = Window::racing(&sandbox.path("blur").display().to_string(), &["separable"]) else {
+        return;
+    };
+    sandbox.write("blur/direct.wgsl", sandbox.read("blur/direct.wgsl").replace("fn main", "fun main"));
+    window.see("The reference is stale");
+    let frame = window.snapshot(|_| true).frame.index;
+    window.snapshot(|snapshot| snapshot.frame.index > frame + 2 && snapshot.view(0).is_some());
+    // With no good version to fall back on, the banner must not go on saying LIVE.
+    window.0.state_mut().open_path(&sandbox.path("blur"));
+    window.see("STOPPED");
+}
+
+#[test]
+fn a_path_that_will_not_do_comes_back_to_be_mended() {
+    let Some(mut window) = Window::racing("mask", &["gpu-select"]) else { return };
+    let sandbox = Sandbox::new();
+    window.click("Code");
+    window.click("Fork");
+    window.enter(&sandbox.path("mine.txt"));
+    window.see("must end in .wgsl");
+    window.0.run_steps(3);
+    window.enter(&sandbox.path("mine.wgsl"));
+    window.see("it reloads by itself");
 }

@@ -46,7 +46,7 @@ pub fn experiment() -> Experiment {
         questions: questions(),
         common: shader_text!("interpolate", "common"),
         file: None,
-        may_load_libraries: false,
+        is_trusted: false,
         definition: Arc::new(definition::Interpolate),
     }
 }

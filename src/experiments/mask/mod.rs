@@ -58,7 +58,7 @@ pub fn experiment() -> Experiment {
         questions: questions(),
         common: shader_text!("mask", "common"),
         file: None,
-        may_load_libraries: false,
+        is_trusted: false,
         definition: Arc::new(definition::Masking),
     }
 }

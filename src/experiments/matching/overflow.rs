@@ -7,7 +7,7 @@ use super::sets::{Pair, Sets, list};
 use crate::cpu::{Cpu, with_isa};
 use crate::data::{Job, Outputs};
 use crate::error::Result;
-use crate::variant::Kernel;
+use crate::runtime::rust::Kernel;
 
 #[derive(Clone, Default)]
 pub struct Overflow {

@@ -8,7 +8,7 @@ use super::sets::{Pair, Point, Sets, list};
 use crate::cpu::{Cpu, Portable, with_isa};
 use crate::data::{Job, Outputs};
 use crate::error::Result;
-use crate::variant::Kernel;
+use crate::runtime::rust::Kernel;
 
 /// A set's candidates, padded to whole vectors.
 #[repr(align(64))]

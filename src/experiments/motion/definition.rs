@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 use super::block::Frames;
 use super::views;
-use crate::compare::{Accuracy, Tally};
+use crate::compare::{Accuracy, ErrorTally};
 use crate::data::{Array, DType, Frame, Job, OutputSpec, Outputs, Params, Size};
 use crate::error::Result;
 use crate::experiments::awkward::{case, filled};
@@ -63,7 +63,7 @@ impl Definition for Motion {
     fn compare(&self, job: &Job, got: &Outputs, want: &Outputs, promise: Promise) -> Result<Accuracy> {
         let frames = Frames::of(job)?;
         let blocks = frames.rows * frames.columns;
-        let (mut tally, mut end_points, mut excess) = (Tally::new(blocks), 0.0, 0.0);
+        let (mut tally, mut end_points, mut excess) = (ErrorTally::new(blocks), 0.0, 0.0);
         for ((x, y), (got, want)) in
             frames.corners().zip(field(got)?.zip(field(want)?)).filter(|(_, (got, want))| got != want)
         {

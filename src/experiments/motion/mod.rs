@@ -55,7 +55,7 @@ pub fn experiment() -> Experiment {
         questions: questions(),
         common: shader_text!("motion", "common"),
         file: None,
-        may_load_libraries: false,
+        is_trusted: false,
         definition: Arc::new(definition::Motion),
     }
 }

@@ -45,7 +45,7 @@ pub fn experiment() -> Experiment {
         questions: questions(),
         common: shader_text!("stencil", "common"),
         file: None,
-        may_load_libraries: false,
+        is_trusted: false,
         definition: Arc::new(definition::Stencil),
     }
 }

@@ -11,7 +11,8 @@ use self::manifest::Manifest;
 use crate::compare::Fidelity;
 use crate::error::{Error, Result, invalid};
 use crate::files;
-use crate::variant::{Experiment, REFERENCE, Variant, native};
+use crate::runtime::native;
+use crate::variant::{Experiment, REFERENCE, Variant};
 
 pub const MANIFEST: &str = "experiment.toml";
 
@@ -41,11 +42,12 @@ pub fn load(path: &Path) -> Result<Experiment> {
         questions: Vec::new(),
         common: "",
         file: Some(file),
-        may_load_libraries: false,
+        is_trusted: false,
         definition: Arc::new(UserDefinition(manifest.clone())),
     };
     for (name, file) in manifest.variants_in_order() {
-        let variant = Variant { name: name.clone(), ..Variant::from_file(&folder.join(file), &experiment)? };
+        let variant =
+            Variant { name: name.clone(), ..Variant::from_file(&folder.join(file), &experiment, false)? };
         if name == manifest.reference.get_ref() {
             experiment.variants.insert(0, Variant { name: REFERENCE.into(), ..variant.clone() });
         }

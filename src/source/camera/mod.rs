@@ -1,8 +1,9 @@
 //! A camera on a thread of its own, so that a driver that blocks holds up nobody.
 
 mod convert;
+#[cfg_attr(not(feature = "camera"), path = "left_out.rs")]
 mod native;
-#[cfg(target_os = "linux")]
+#[cfg(all(feature = "camera", target_os = "linux"))]
 mod v4l2;
 
 use std::sync::Arc;
@@ -12,7 +13,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 pub use convert::{Encoding, Mode};
-pub use native::{Listed, list};
+pub use native::list;
 
 use super::Info;
 use crate::data::{Frame, Picture, Size};
@@ -45,6 +46,14 @@ impl From<Fault> for Error {
     fn from(fault: Fault) -> Self {
         Self::Unavailable(fault.to_string())
     }
+}
+
+/// A camera as `list` and the Source menu show it.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Listed {
+    pub name: String,
+    /// The default first. Empty if the camera cannot be asked now.
+    pub modes: Vec<String>,
 }
 
 pub trait Camera {

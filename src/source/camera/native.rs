@@ -3,9 +3,8 @@
 use nokhwa::utils::{
     ApiBackend, CameraFormat, CameraIndex, FrameFormat, RequestedFormat, RequestedFormatType, Resolution,
 };
-use serde::Serialize;
 
-use super::{Camera, Encoding, Fault, Mode};
+use super::{Camera, Encoding, Fault, Listed, Mode};
 use crate::data::Size;
 use crate::error::{Error, contain};
 
@@ -17,13 +16,6 @@ const ENCODINGS: [(FrameFormat, Encoding); 6] = [
     (FrameFormat::RAWBGR, Encoding::Bgr),
     (FrameFormat::GRAY, Encoding::Grey),
 ];
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Listed {
-    pub name: String,
-    /// The default first. Empty if the camera cannot be asked now.
-    pub modes: Vec<String>,
-}
 
 struct Found {
     index: CameraIndex,

@@ -3,66 +3,63 @@
 use egui::Ui;
 use egui_extras::syntax_highlighting::{CodeTheme, highlight};
 
-use crate::live::{Entry, Errand};
-use crate::ui::dialogs::Target;
-use crate::ui::{App, widgets};
-use crate::variant::Backend;
+use crate::live::VariantState;
+use crate::ui::command::{Command, Commands, Part};
+use crate::ui::state::State;
+use crate::ui::target::Target;
+use crate::ui::widgets;
 
-impl App {
-    pub(super) fn code_tab(&mut self, ui: &mut Ui) {
-        let snapshot = self.presented.as_ref().map(|presented| std::sync::Arc::clone(&presented.snapshot));
-        let Some(snapshot) = snapshot.filter(|snapshot| !snapshot.entries.is_empty()) else {
+#[derive(Default)]
+pub struct Code {
+    /// The variant that the user has chosen for each side.
+    chosen: [Option<usize>; 2],
+}
+
+impl Part for Code {
+    fn show(&mut self, ui: &mut Ui, state: &State, commands: &mut Commands) {
+        let Some(variants) =
+            state.snapshot().map(|snapshot| &snapshot.variants).filter(|all| !all.is_empty())
+        else {
             return widgets::hint(ui, "Tick a variant on the left to read its code.");
         };
-        let entries = &snapshot.entries;
         ui.columns(2, |columns| {
             for (side, ui) in columns.iter_mut().enumerate() {
-                let by_default = if side == 0 { 0 } else { self.session.looks.selected.max(1) };
-                let entry = &entries[self.tabs.code[side].unwrap_or(by_default).min(entries.len() - 1)];
+                let by_default = if side == 0 { 0 } else { state.session.looks.selected.max(1) };
+                let variant = &variants[self.chosen[side].unwrap_or(by_default).min(variants.len() - 1)];
                 ui.horizontal(|ui| {
                     widgets::drop_down(
                         ui,
                         ["Left code", "Right code"][side],
-                        &entry.label,
+                        &variant.label,
                         "Whose code to show",
                         180.0,
                         |ui| {
-                            for (index, other) in entries.iter().enumerate() {
-                                ui.selectable_value(&mut self.tabs.code[side], Some(index), &other.label)
+                            for (index, other) in variants.iter().enumerate() {
+                                ui.selectable_value(&mut self.chosen[side], Some(index), &other.label)
                                     .on_hover_text("Show its code");
                             }
                         },
                     );
-                    self.shader_buttons(ui, entry);
+                    buttons(ui, variant, state, commands);
                 });
-                let common = if entry.backend == Backend::Gpu && entry.code.contains(" common") {
-                    snapshot.experiment.common
-                } else {
-                    ""
-                };
-                let text = if common.is_empty() {
-                    entry.code.to_string()
-                } else {
-                    format!("{}\n// What `use common` adds:\n\n{common}", entry.code)
+                let text = match variant.declared.included {
+                    "" => variant.declared.source.to_string(),
+                    common => format!("{}\n// What `use common` adds:\n\n{common}", variant.declared.source),
                 };
                 source(ui, side, &text);
             }
         });
     }
+}
 
-    fn shader_buttons(&mut self, ui: &mut Ui, entry: &Entry) {
-        if entry.backend != Backend::Gpu {
-            return;
-        }
-        if widgets::button(ui, "Fork", "Copy it to a file of your own, which joins the race") {
-            self.ask_for(Target::Fork(entry.spec.clone()));
-        }
-        let tune = ui.add_enabled(self.status.errand.is_none(), egui::Button::new("Tune"));
-        if tune.on_hover_text("Try each value that its header lists for its overrides").clicked() {
-            self.send(|setup| {
-                Errand::Tune(crate::engine::Setup { variants: vec![entry.spec.clone()], ..setup })
-            });
-        }
+fn buttons(ui: &mut Ui, variant: &VariantState, state: &State, commands: &mut Commands) {
+    let Some(extension) = variant.declared.fork_extension else { return };
+    if widgets::button(ui, "Fork", "Copy it to a file of your own, which joins the race") {
+        commands.push(Command::AskForPath(Target::Fork(variant.spec.clone(), extension)));
+    }
+    let tune = ui.add_enabled(!state.is_busy(), egui::Button::new("Tune"));
+    if tune.on_hover_text("Try each value that its header lists for its overrides").clicked() {
+        commands.push(Command::Tune(variant.spec.clone()));
     }
 }
 

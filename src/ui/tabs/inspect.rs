@@ -5,22 +5,29 @@ use egui_plot::{Bar, BarChart, Line, VLine};
 
 use super::plots::{key, marks, plot};
 use crate::measure::format;
+use crate::ui::command::{Commands, Part};
 use crate::ui::presenter::Presented;
+use crate::ui::state::State;
 use crate::ui::theme::palette;
-use crate::ui::{App, widgets};
+use crate::ui::viewer::Pointing;
+use crate::ui::widgets;
 use crate::view::RegionStats;
 
 /// Texels on each side of the cursor that the line profile covers.
 const REACH: usize = 64;
 
-impl App {
-    pub(super) fn inspect_tab(&mut self, ui: &mut Ui) {
-        let Some(presented) = &self.presented else {
+#[derive(Default)]
+pub struct Inspect;
+
+impl Part for Inspect {
+    fn show(&mut self, ui: &mut Ui, state: &State, _: &mut Commands) {
+        let Some(presented) = &state.presented else {
             return widgets::hint(ui, "There is no frame to inspect yet.");
         };
-        let (analysis, question) = (&presented.analysis, &presented.analysis.question);
+        let analysis = &presented.analysis;
+        let selection = &analysis.selection;
         let stats = analysis.region.as_ref().unwrap_or(&analysis.whole);
-        let place = question.region.as_ref().map_or_else(
+        let place = selection.region.as_ref().map_or_else(
             || "The whole frame".into(),
             |[xs, ys]| format!("The region of {}×{} at ({}, {})", xs.len(), ys.len(), xs.start, ys.start),
         );
@@ -28,8 +35,8 @@ impl App {
             [stats.max_error.into(), stats.mean_error, stats.rmse].map(format::number);
         let summary = format!(
             "{place}, {} against {}: {} of {} differ · largest {largest} · mean {mean} · RMSE {rmse} · {} not finite",
-            presented.label(Some(question.selected)),
-            presented.label(question.against),
+            presented.label(Some(selection.selected)),
+            presented.label(selection.against),
             stats.differing,
             stats.count,
             stats.non_finite
@@ -37,46 +44,44 @@ impl App {
         ui.add(egui::Label::new(RichText::new(summary).small()).truncate());
         ui.columns(2, |columns| {
             histogram(&mut columns[0], stats);
-            self.line_profile(&mut columns[1], presented);
+            line_profile(&mut columns[1], presented, &state.pointing);
         });
     }
+}
 
-    fn line_profile(&self, ui: &mut Ui, presented: &Presented) {
-        let reference = &presented.snapshot.yardstick.1;
-        let ([x, y], cell) = (
-            self.viewer.focus().unwrap_or([reference.size.width / 2, reference.size.height / 2]),
-            reference.values.cell,
-        );
-        let xs = self.viewer.region().map_or(x.saturating_sub(REACH * cell)..x + REACH * cell, |[xs, _]| xs);
-        let dim = palette(ui).dim;
-        let lines = [None].into_iter().chain((0..presented.snapshot.entries.len()).map(Some));
-        let lines = lines.map(|index| (index, index.map_or(dim, |index| presented.colour(index))));
-        key(
-            ui,
-            lines.clone().map(|(index, colour)| (presented.label(index).into(), colour)),
-            &format!("along row {y}"),
-        );
-        let shown = plot("Line profile").show(ui, |plot| {
-            for (index, colour) in lines {
-                let Some(view) = presented.view(index) else { continue };
-                let points = xs
-                    .clone()
-                    .step_by(cell)
-                    .filter_map(|x| Some([x as f64, view.values.at(x, y)?.level().into()]));
+fn line_profile(ui: &mut Ui, presented: &Presented, pointing: &Pointing) {
+    let reference = &presented.snapshot.reference.view;
+    let [x, y] = pointing.focus().unwrap_or([reference.size.width / 2, reference.size.height / 2]);
+    let cell = reference.values.cell;
+    let xs = pointing.region().map_or(x.saturating_sub(REACH * cell)..x + REACH * cell, |[xs, _]| xs);
+    let dim = palette(ui).dim;
+    let lines = [None].into_iter().chain((0..presented.snapshot.variants.len()).map(Some));
+    let lines = lines.map(|index| (index, index.map_or(dim, |index| presented.colour(index))));
+    key(
+        ui,
+        lines.clone().map(|(index, colour)| (presented.label(index).into(), colour)),
+        &format!("along row {y}"),
+    );
+    let shown = plot("Line profile").show(ui, |plot| {
+        for (index, colour) in lines {
+            let Some(view) = presented.view(index) else { continue };
+            let points = xs
+                .clone()
+                .step_by(cell)
+                .filter_map(|x| Some([x as f64, view.values.at(x, y)?.level().into()]));
 
-                plot.line(
-                    Line::new(
-                        presented.label(index),
-                        points.filter(|[_, level]| level.is_finite()).collect::<Vec<_>>(),
-                    )
-                    .color(colour)
-                    .width(1.5),
-                );
-            }
-            plot.vline(VLine::new("", x as f64).color(dim.gamma_multiply(0.5)));
-        });
-        widgets::named(shown.response, "Line profile", "Raw values along the row of the cursor or the pin");
-    }
+            plot.line(
+                Line::new(
+                    presented.label(index),
+                    points.filter(|[_, level]| level.is_finite()).collect::<Vec<_>>(),
+                )
+                .color(colour)
+                .width(1.5),
+            );
+        }
+        plot.vline(VLine::new("", x as f64).color(dim.gamma_multiply(0.5)));
+    });
+    widgets::named(shown.response, "Line profile", "Raw values along the row of the cursor or the pin");
 }
 
 fn histogram(ui: &mut Ui, stats: &RegionStats) {

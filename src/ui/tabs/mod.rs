@@ -1,4 +1,4 @@
-//! The tabs below the panes.
+//! The tabs below the panes. A new one is a file here, and a line in the list.
 
 mod code;
 mod inspect;
@@ -12,64 +12,61 @@ mod trade;
 
 use egui::Ui;
 
-use super::{App, widgets};
-use crate::engine::Setup;
+use super::command::{Commands, Part};
+use super::state::State;
+use super::widgets;
 
-#[derive(Clone, Copy, Default, PartialEq)]
-pub enum Tab {
-    #[default]
-    Results,
-    Timeline,
-    SpeedAndError,
-    Sweep,
-    Inspect,
-    Sampler,
-    Profiler,
-    Code,
+pub const RESULTS: &str = "Results";
+const PROFILER: &str = "Profiler";
+
+struct Tab {
+    name: &'static str,
+    tip: &'static str,
+    part: Box<dyn Part>,
 }
 
-const TABS: [(Tab, &str, &str); 8] = [
-    (Tab::Results, "Results", "Each variant's time, speed-up and error"),
-    (Tab::Timeline, "Timeline", "Kernel times, frame by frame"),
-    (Tab::SpeedAndError, "Speed vs error", "What each variant trades, and the Pareto front"),
-    (Tab::Sweep, "Sweep", "Race over sizes, threads or a parameter"),
-    (Tab::Inspect, "Inspect", "A histogram of the errors, and a line through every variant"),
-    (Tab::Sampler, "Sampler", "What this GPU's linear sampler really does"),
-    (Tab::Profiler, "Profiler", "A flame graph of one frame"),
-    (Tab::Code, "Code", "Two variants' source, side by side"),
-];
+fn tab<T: Part + Default + 'static>(name: &'static str, tip: &'static str) -> Tab {
+    Tab { name, tip, part: Box::new(T::default()) }
+}
 
-#[derive(Default)]
 pub struct Tabs {
-    pub current: Tab,
-    pub max_error: Option<f64>,
-    pub cold: bool,
-    /// The set-up of the benchmark that is running.
-    pub benchmarked: Option<Setup>,
-    pub sweep: sweep::State,
-    pub sampler: sampler::State,
-    profiler: profiler::State,
-    /// The variants whose code is shown.
-    code: [Option<usize>; 2],
+    all: Vec<Tab>,
+    current: &'static str,
 }
 
-impl App {
-    pub(super) fn tabs(&mut self, ui: &mut Ui) {
-        ui.horizontal(|ui| widgets::choices(ui, &mut self.tabs.current, &TABS));
+impl Default for Tabs {
+    fn default() -> Self {
+        let all = vec![
+            tab::<results::Results>(RESULTS, "Each variant's time, speed-up and error"),
+            tab::<timeline::Timeline>("Timeline", "Kernel times, frame by frame"),
+            tab::<trade::SpeedAndError>("Speed vs error", "What each variant trades, and the Pareto front"),
+            tab::<sweep::Sweeps>("Sweep", "Race over sizes, threads or a parameter"),
+            tab::<inspect::Inspect>("Inspect", "A histogram of the errors, and a line through every variant"),
+            tab::<sampler::Sampler>("Sampler", "What this GPU's linear sampler really does"),
+            tab::<profiler::Profiler>(PROFILER, "A flame graph of one frame"),
+            tab::<code::Code>("Code", "Two variants' source, side by side"),
+        ];
+        Self { all, current: RESULTS }
+    }
+}
+
+impl Tabs {
+    pub fn select(&mut self, name: &'static str) {
+        self.current = name;
+    }
+}
+
+impl Part for Tabs {
+    fn show(&mut self, ui: &mut Ui, state: &State, commands: &mut Commands) {
+        let choices: Vec<_> = self.all.iter().map(|tab| (tab.name, tab.name, tab.tip)).collect();
+        ui.horizontal(|ui| widgets::choices(ui, &mut self.current, &choices));
         let rect = ui.available_rect_before_wrap();
         ui.allocate_rect(rect, egui::Sense::hover());
         // Whatever a tab holds, it cannot push the panel's edge.
         let ui = &mut ui.new_child(egui::UiBuilder::new().max_rect(rect));
         ui.shrink_clip_rect(rect.expand(2.0));
-        match self.tabs.current {
-            Tab::Results => self.results_tab(ui),
-            Tab::Timeline => self.timeline_tab(ui),
-            Tab::SpeedAndError => self.speed_and_error_tab(ui),
-            Tab::Sweep => self.sweep_tab(ui),
-            Tab::Inspect => self.inspect_tab(ui),
-            Tab::Sampler => self.sampler_tab(ui),
-            Tab::Profiler => self.profiler_tab(ui),
-            Tab::Code => self.code_tab(ui),
+        if let Some(tab) = self.all.iter_mut().find(|tab| tab.name == self.current) {
+            tab.part.show(ui, state, commands);
         }
     }
 }

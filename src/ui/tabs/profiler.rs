@@ -6,9 +6,11 @@ use egui::{Align2, Color32, FontId, Rect, Sense, Ui, pos2, vec2};
 
 use crate::live::{Tick, profile};
 use crate::measure::format;
-use crate::ui::dialogs::Target;
+use crate::ui::command::{Command, Commands, Part};
+use crate::ui::state::State;
+use crate::ui::target::Target;
 use crate::ui::theme::{self, palette};
-use crate::ui::{App, widgets};
+use crate::ui::widgets;
 
 const ROW: f32 = 19.0;
 const NAMES_WIDTH: f32 = 92.0;
@@ -17,8 +19,9 @@ const HOLD_SECONDS: f64 = 1.0;
 const FOLLOWED_AMONG: usize = 10;
 
 #[derive(Default)]
-pub struct State {
-    pub chosen: Option<Tick>,
+pub struct Profiler {
+    /// The serial of the frame that the user had chosen when it was last drawn.
+    chosen: Option<u64>,
     followed: Option<(Tick, f64)>,
     /// The milliseconds on show; all of the frame if absent.
     span: Option<[f64; 2]>,
@@ -26,102 +29,87 @@ pub struct State {
     threads: BTreeSet<String>,
 }
 
-impl State {
-    pub fn choose(&mut self, tick: Option<Tick>) {
-        (self.chosen, self.span) = (tick, None);
-    }
-}
-
 fn length(tick: &Tick) -> f64 {
     tick.profile.as_ref().map_or(0.0, |frame| frame.duration_ns() as f64 / 1e6)
 }
 
-impl App {
-    pub(super) fn profiler_tab(&mut self, ui: &mut Ui) {
-        let (history, now): (Vec<Tick>, _) =
-            (self.live.shared.history.lock().iter().cloned().collect(), ui.input(|input| input.time));
-        ui.horizontal(|ui| self.profiler_controls(ui, &history));
-        let state = &mut self.tabs.profiler;
-        if state.followed.as_ref().is_none_or(|(_, since)| now - since > HOLD_SECONDS) {
-            // A slow window paints in few of the frames, and one of those says the most.
-            let scopes = |tick: &&Tick| tick.profile.as_ref().map(|frame| frame.meta().num_scopes);
-            let recent = &history[history.len().saturating_sub(FOLLOWED_AMONG)..];
-            state.followed = recent.iter().max_by_key(scopes).map(|tick| (tick.clone(), now));
-        }
-        let tick = state.chosen.as_ref().or(state.followed.as_ref().map(|(tick, _)| tick));
+impl Part for Profiler {
+    fn show(&mut self, ui: &mut Ui, state: &State, commands: &mut Commands) {
+        let history = state.history();
+        self.follow(&history, state, ui.input(|input| input.time));
+        let tick = state.chosen_tick.as_ref().or(self.followed.as_ref().map(|(tick, _)| tick));
+        ui.horizontal(|ui| controls(ui, &history, tick, state, commands));
         let Some((frame, whole)) = tick.and_then(|tick| Some((tick.profile.clone()?, length(tick)))) else {
             return widgets::hint(ui, "Scopes appear here as frames run.");
         };
-        let (mut lanes, experiment) = (profile::lanes(&frame), &self.session.experiment);
-        state.threads.extend(lanes.iter().map(|(name, _)| name.clone()));
-        let idle = state.threads.iter().filter(|&thread| lanes.iter().all(|(name, _)| name != thread));
+        let mut lanes = profile::lanes(&frame);
+        self.threads.extend(lanes.iter().map(|(name, _)| name.clone()));
+        let idle = self.threads.iter().filter(|&thread| lanes.iter().all(|(name, _)| name != thread));
         lanes.extend(idle.map(|name| (name.clone(), Vec::new())).collect::<Vec<_>>());
         lanes.sort_by_key(|(name, _)| name.to_lowercase());
+        let rows = state.live_rows();
         let colour = |scope: &profile::Scope| {
-            if scope.detail.is_empty() {
-                Color32::from_rgb(132, 144, 166)
-            } else {
-                theme::series(experiment.colour_of(&scope.detail))
-            }
+            let row = rows.iter().find(|row| row.label() == scope.detail);
+            row.map_or(Color32::from_rgb(132, 144, 166), |row| theme::series(row.colour()))
         };
         egui::ScrollArea::vertical()
             .auto_shrink(false)
             .scroll_source(egui::scroll_area::ScrollSource::SCROLL_BAR)
-            .show(ui, |ui| flame_graph(ui, &lanes, &mut state.span, whole, colour));
+            .show(ui, |ui| flame_graph(ui, &lanes, &mut self.span, whole, colour));
     }
+}
 
-    fn profiler_controls(&mut self, ui: &mut Ui, history: &[Tick]) {
-        let state = &mut self.tabs.profiler;
-        if ui
-            .selectable_label(state.chosen.is_none(), "Latest")
-            .on_hover_text("Follow the newest frames")
-            .clicked()
-        {
-            state.choose(None);
+impl Profiler {
+    fn follow(&mut self, history: &[Tick], state: &State, now: f64) {
+        let chosen = state.chosen_tick.as_ref().map(|tick| tick.serial);
+        if std::mem::replace(&mut self.chosen, chosen) != chosen {
+            self.span = None;
         }
-        let describe = |tick: &Tick| format!("frame {}: {}", tick.frame, format::time(length(tick)));
-        let mut slowest: Vec<&Tick> = history.iter().collect();
-        slowest.sort_by(|a, b| length(b).total_cmp(&length(a)));
-        for (name, ticks) in [("Recent", history.iter().rev().collect()), ("Slowest", slowest)] {
-            widgets::drop_down(
-                ui,
-                &format!("{name} frames"),
-                name,
-                "Choose a frame to look at",
-                90.0,
-                |ui| {
-                    for tick in ticks.into_iter().take(20) {
-                        if ui
-                            .selectable_label(false, describe(tick))
-                            .on_hover_text("Show its scopes")
-                            .clicked()
-                        {
-                            state.choose(Some(tick.clone()));
-                        }
-                    }
-                },
-            );
+        if self.followed.as_ref().is_none_or(|(_, since)| now - since > HOLD_SECONDS) {
+            // A slow window paints in few of the frames, and one of those says the most.
+            let scopes = |tick: &&Tick| tick.profile.as_ref().map(|frame| frame.meta().num_scopes);
+            let recent = &history[history.len().saturating_sub(FOLLOWED_AMONG)..];
+            self.followed = recent.iter().max_by_key(scopes).map(|tick| (tick.clone(), now));
         }
-        state
-            .chosen
-            .as_ref()
-            .or(state.followed.as_ref().map(|(tick, _)| tick))
-            .iter()
-            .for_each(|tick| _ = ui.monospace(describe(tick)));
-        ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
-            let mut serves = self.chores.server.is_some();
-            if ui
-                .checkbox(&mut serves, "Serve")
-                .on_hover_text(format!("Serve to puffin_viewer on {}", profile::ADDRESS))
-                .changed()
-            {
-                self.serve_puffin(serves);
-            }
-            if widgets::button(ui, "Save…", "The recent and slowest frames, as a .puffin file") {
-                self.ask_for(Target::Profile);
+    }
+}
+
+fn controls(ui: &mut Ui, history: &[Tick], shown: Option<&Tick>, state: &State, commands: &mut Commands) {
+    if ui
+        .selectable_label(state.chosen_tick.is_none(), "Latest")
+        .on_hover_text("Follow the newest frames")
+        .clicked()
+    {
+        commands.push(Command::ChooseTick(None));
+    }
+    let describe = |tick: &Tick| format!("frame {}: {}", tick.frame, format::time(length(tick)));
+    let mut slowest: Vec<&Tick> = history.iter().collect();
+    slowest.sort_by(|a, b| length(b).total_cmp(&length(a)));
+    for (name, ticks) in [("Recent", history.iter().rev().collect()), ("Slowest", slowest)] {
+        widgets::drop_down(ui, &format!("{name} frames"), name, "Choose a frame to look at", 90.0, |ui| {
+            for tick in ticks.into_iter().take(20) {
+                if ui.selectable_label(false, describe(tick)).on_hover_text("Show its scopes").clicked() {
+                    commands.push(Command::ChooseTick(Some(tick.clone())));
+                }
             }
         });
     }
+    if let Some(tick) = shown {
+        ui.monospace(describe(tick));
+    }
+    ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
+        let mut serves = state.puffin_server.is_some();
+        if ui
+            .checkbox(&mut serves, "Serve")
+            .on_hover_text(format!("Serve to puffin_viewer on {}", profile::ADDRESS))
+            .changed()
+        {
+            commands.push(Command::ServePuffin(serves));
+        }
+        if widgets::button(ui, "Save…", "The recent and slowest frames, as a .puffin file") {
+            commands.push(Command::AskForPath(Target::Profile));
+        }
+    });
 }
 
 fn flame_graph(
@@ -142,10 +130,8 @@ fn flame_graph(
     let zoom = f64::from(ui.input(|input| (-input.smooth_scroll_delta.y / 200.0).exp()));
     if let Some(pointer) = response.hover_pos().filter(|_| zoom != 1.0 || response.dragged()) {
         let per_point = (end - start) / f64::from(graph.width());
-        let (fixed, shift) = (
-            start + f64::from(pointer.x - graph.left()) * per_point,
-            f64::from(response.drag_delta().x) * per_point,
-        );
+        let fixed = start + f64::from(pointer.x - graph.left()) * per_point;
+        let shift = f64::from(response.drag_delta().x) * per_point;
         let zoom = zoom
             .clamp(1e-3 / (end - start), (2.0 * whole / (end - start)).max(1.0).max(1e-3 / (end - start)));
         [start, end] = [start, end].map(|time| fixed + (time - fixed) * zoom - shift);
@@ -153,7 +139,9 @@ fn flame_graph(
     }
     span.take_if(|_| response.double_clicked());
 
-    let (palette, painter, mut top) = (palette(ui), ui.painter().with_clip_rect(graph), rect.top());
+    let palette = palette(ui);
+    let painter = ui.painter().with_clip_rect(graph);
+    let mut top = rect.top();
     let x =
         |time: f64| graph.left() + ((time - start) / (end - start)).clamp(-0.01, 1.01) as f32 * graph.width();
     let mut tip = "The wheel zooms, a drag pans, and a double click shows all.".to_owned();

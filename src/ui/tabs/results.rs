@@ -2,206 +2,138 @@
 
 use egui::{Rect, RichText, Sense, Ui, vec2};
 
-use crate::engine::results::Measurement;
-use crate::measure::{Summary, Verdict, format};
-use crate::report::tables;
+use crate::measure::format;
+use crate::report::row::{self, BREAKDOWN, Column, HEADLINE, Row};
+use crate::ui::command::{Commands, Part};
+use crate::ui::state::State;
 use crate::ui::theme::{self, palette};
-use crate::ui::{App, widgets};
-use crate::variant::REFERENCE;
+use crate::ui::widgets;
 
-impl App {
-    pub(super) fn results_tab(&mut self, ui: &mut Ui) {
-        let results = self.results();
-        if results.is_empty() {
+const GAP: f32 = 14.0;
+/// For a name with a mark or two.
+const NAME_WIDTH: f32 = 250.0;
+const LEAST_BAR: f32 = 90.0;
+/// Up to this many characters a column holds plain numbers, which are aligned on the right.
+const NUMBER: usize = 9;
+
+#[derive(Default)]
+pub struct Results;
+
+impl Part for Results {
+    fn show(&mut self, ui: &mut Ui, state: &State, commands: &mut Commands) {
+        let rows = state.rows();
+        if rows.is_empty() {
             return widgets::hint(ui, "Tick a variant on the left to see its time and its error.");
         }
-        let benchmark = self.current_benchmark().and_then(|report| report.races.first().cloned());
-        let snapshot = self
-            .presented
-            .as_ref()
-            .map(|presented| std::sync::Arc::clone(&presented.snapshot))
-            .filter(|_| benchmark.is_none());
-        let stand_in =
-            snapshot.as_ref().map(|snapshot| snapshot.yardstick.0.as_str()).filter(|&name| name != REFERENCE);
-        let has_transfers = results.iter().any(|result| result.detail.upload_ms.is_some());
-        let bar_width = (ui.available_width() - if has_transfers { 960.0 } else { 850.0 }).clamp(90.0, 320.0);
+        let digit =
+            ui.fonts_mut(|fonts| fonts.glyph_width(&egui::TextStyle::Monospace.resolve(ui.style()), '0'));
+        let room = |columns: &[&Column]| {
+            ui.available_width()
+                - NAME_WIDTH
+                - columns.iter().map(|column| column.width as f32 * digit + GAP).sum::<f32>()
+        };
+        let mut columns: Vec<&Column> = HEADLINE.iter().filter(|column| column.applies_to(&rows)).collect();
+        if room(&columns) < LEAST_BAR {
+            columns.retain(|column| !column.is_spare);
+        }
+        let bar_width = room(&columns).clamp(LEAST_BAR, 320.0);
+        let longest = rows.iter().map(|row| row.phases().iter().sum()).fold(f64::MIN_POSITIVE, f64::max);
         egui::ScrollArea::both().auto_shrink(false).show(ui, |ui| {
-            egui::Grid::new("results").striped(true).spacing([14.0, 3.0]).min_col_width(0.0).show(ui, |ui| {
-                let bar_title = if has_transfers { "upload, kernel, readback" } else { "" };
-                let titles = [
-                    "variant",
-                    bar_title,
-                    "kernel",
-                    if has_transfers { "round trip" } else { "" },
-                    "speed-up, with its 99% interval",
-                    "of copy",
-                    "max error",
-                    "PSNR",
-                ];
-                for title in titles {
-                    let label = egui::Label::new(RichText::new(title).small().weak());
-                    if matches!(title, "kernel" | "round trip") {
-                        // Times are aligned on the right, in nine characters.
-                        let width = 9.0
-                            * ui.fonts_mut(|fonts| {
-                                fonts.glyph_width(&egui::TextStyle::Monospace.resolve(ui.style()), '0')
-                            });
-                        ui.allocate_ui_with_layout(
-                            vec2(width, ui.text_style_height(&egui::TextStyle::Small)),
-                            egui::Layout::right_to_left(egui::Align::Center),
-                            |ui| ui.add(label.extend()),
-                        );
-                    } else {
-                        ui.add(label);
-                    }
-                }
-                ui.end_row();
-                let longest =
-                    results.iter().map(|result| parts(result).iter().sum()).fold(f64::MIN_POSITIVE, f64::max);
-                for result in &results {
-                    self.name_cell(ui, result);
-                    bar(ui, result, bar_width, longest);
-                    figures(ui, result, has_transfers, stand_in);
+            egui::Grid::new("results").striped(true).spacing([GAP, 3.0]).min_col_width(0.0).show(ui, |ui| {
+                header(ui, &columns, row::has_transfers(&rows), digit);
+                for row in &rows {
+                    name(ui, row, state, commands);
+                    bar(ui, row, bar_width, longest);
+                    columns.iter().for_each(|column| figure(ui, row, column));
                     ui.end_row();
                 }
-                if let Some(mask) =
-                    self.presented.as_ref().and_then(|presented| presented.snapshot.frame.mask.as_ref())
-                {
-                    ui.weak("inference")
-                        .on_hover_text("The model runs on its own thread, and is part of no kernel's time");
-                    ui.label("");
-                    ui.monospace(format!("{:>9}", format!("{:.0} ms", mask.inference_ms)));
-                    ui.end_row();
-                }
+                inference(ui, state);
             });
             ui.add_space(4.0);
-            let mut remarks: Vec<String> = results.iter().filter_map(details).collect();
-            remarks.extend(stand_in.map(|name| {
-                format!(
-                    "The reference is too slow to run live, so errors are against {name}. Pause to run it."
-                )
-            }));
-            if let Some(race) = &benchmark {
-                remarks.extend(race.answer.why_not.iter().map(|(name, why)| format!("Not {name}: {why}.")));
-                remarks.extend(
-                    race.skipped
-                        .iter()
-                        .map(|skipped| format!("{} did not run: {}.", skipped.variant, skipped.why)),
-                );
-                remarks.push(format!("{}: {}.", race.heading(), race.conditions()));
-            }
-            remarks.into_iter().for_each(|remark| _ = ui.label(RichText::new(remark).small().weak()));
-        });
-    }
-
-    fn name_cell(&mut self, ui: &mut Ui, result: &Measurement) {
-        ui.horizontal(|ui| {
-            ui.set_min_width(150.0);
-            widgets::dot(ui, theme::series(result.detail.colour));
-            let name = ui
-                .add(egui::Label::new(&result.detail.label).sense(Sense::CLICK))
-                .on_hover_text("Click to make it the baseline for speed-ups");
-            let variants = &mut self.session.setup.variants;
-            if let Some(index) =
-                variants.iter().position(|spec| *spec == result.variant).filter(|_| name.clicked())
-            {
-                variants[..=index].rotate_right(1);
-            }
-            for mark in tables::marks(result) {
-                let tag = widgets::tag(
-                    ui,
-                    mark,
-                    if mark == "flawed" || mark.starts_with("FAILS") {
-                        palette(ui).bad
-                    } else {
-                        palette(ui).warn
-                    },
-                );
-                result.accuracy.violation.iter().for_each(|how| _ = tag.clone().on_hover_text(how));
-            }
+            widgets::remarks(ui, remarks(state, &rows));
         });
     }
 }
 
-fn parts(result: &Measurement) -> [f64; 3] {
-    let transfer = |summary: &Option<Summary>| summary.as_ref().map_or(0.0, |summary| summary.median);
-    [transfer(&result.detail.upload_ms), result.kernel_ms.median, transfer(&result.detail.readback_ms)]
+fn header(ui: &mut Ui, columns: &[&Column], has_transfers: bool, digit: f32) {
+    let title = |text: &str| egui::Label::new(RichText::new(text).small().weak()).extend();
+    ui.add(title("variant"));
+    ui.add(title(if has_transfers { "upload, kernel, readback" } else { "" }));
+    for column in columns {
+        let size = vec2(column.width as f32 * digit, ui.text_style_height(&egui::TextStyle::Small));
+        let layout =
+            if column.width <= NUMBER { egui::Layout::right_to_left } else { egui::Layout::left_to_right };
+        ui.allocate_ui_with_layout(size, layout(egui::Align::Center), |ui| {
+            ui.add(title(column.title)).on_hover_text(column.about)
+        });
+    }
+    ui.end_row();
 }
 
-fn bar(ui: &mut Ui, result: &Measurement, width: f32, longest: f64) {
+fn name(ui: &mut Ui, row: &Row, state: &State, commands: &mut Commands) {
+    ui.horizontal(|ui| {
+        ui.set_min_width(150.0);
+        widgets::dot(ui, theme::series(row.colour()));
+        let name = ui.add(egui::Label::new(row.label()).sense(Sense::CLICK));
+        if name.on_hover_text("Click to make it the baseline for speed-ups").clicked() {
+            commands.edit_setup(state, |setup, _| {
+                if let Some(index) = setup.variants.iter().position(|spec| *spec == row.result.variant) {
+                    setup.variants[..=index].rotate_right(1);
+                }
+            });
+        }
+        for mark in row.marks() {
+            let tag = widgets::tag(ui, &mark.text, palette(ui).of(mark.tone));
+            if let Some(how) = &row.result.accuracy.violation {
+                tag.on_hover_text(how);
+            }
+        }
+    });
+}
+
+fn bar(ui: &mut Ui, row: &Row, width: f32, longest: f64) {
     let (rect, response) = ui.allocate_exact_size(vec2(width, 12.0), Sense::hover());
     let mut corner = rect.min;
-    for (time, strength) in parts(result).into_iter().zip([0.5, 1.0, 0.28]).filter(|(time, _)| *time > 0.0) {
+    for (time, strength) in row.phases().into_iter().zip([0.5, 1.0, 0.28]).filter(|(time, _)| *time > 0.0) {
         let part =
             Rect::from_min_size(corner, vec2(((time / longest) as f32 * width).max(1.5), rect.height()));
-        ui.painter().rect_filled(part, 2, theme::series(result.detail.colour).gamma_multiply(strength));
+        ui.painter().rect_filled(part, 2, theme::series(row.colour()).gamma_multiply(strength));
         corner = part.right_top();
     }
-    let ([upload, kernel, readback], spread, p99) = (
-        parts(result).map(format::time),
-        format::time(result.kernel_ms.spread),
-        format::time(result.kernel_ms.p99),
-    );
-    let pixels = format::number(result.detail.pixels_per_second / 1e6);
-    response.on_hover_text(format!("Upload {upload}, kernel {kernel}, readback {readback}.\nThe kernel's spread is {spread} and its p99 {p99}: {pixels} Mpixel/s."));
+    response.on_hover_ui(|ui| _ = ui.label(row.figures(&BREAKDOWN).join("\n")));
 }
 
 /// Every figure has a fixed width, so that no column moves as they change.
-fn figures(ui: &mut Ui, result: &Measurement, has_transfers: bool, stand_in: Option<&str>) {
-    let palette = palette(ui);
-    ui.monospace(format!("{:>9}", format::time(result.kernel_ms.median)));
-    ui.monospace(if has_transfers {
-        format!("{:>9}", format::time(result.total_ms.median))
-    } else {
-        String::new()
-    });
-    let is_ranked = result.accuracy.passed || result.detail.fidelity == crate::Fidelity::Flawed;
-    let (text, colour) = match result.versus_baseline {
-        _ if !is_ranked => ("not ranked".into(), palette.bad),
-        None => ("baseline".into(), palette.dim),
-        Some(ratio) => {
-            let colour = [(Verdict::Faster, palette.good), (Verdict::Slower, palette.warn)]
-                .into_iter()
-                .find(|(verdict, _)| *verdict == ratio.verdict);
-            (
-                format!("{} {}", format::ratio(&ratio), ratio.verdict.words()),
-                colour.map_or(palette.ink, |(_, colour)| colour),
-            )
-        }
-    };
-    ui.label(RichText::new(format!("{text:<31}")).monospace().color(colour));
-    let share = result.detail.share_of_copy.map_or_else(|| "–".into(), format::percent);
-    ui.monospace(format!("{share:>5}"))
-        .on_hover_text("A copy of the same bytes, over the kernel's time. Benchmark measures it.");
-    let error = match result.accuracy.differing {
-        _ if stand_in == Some(&result.variant) => "not measured".into(),
-        0 => "identical".into(),
-        _ => format::number(result.accuracy.largest()),
-    };
-    ui.monospace(format!("{error:<12}")).on_hover_text(format!(
-        "{} values differ; RMSE {}",
-        result.accuracy.differing,
-        format::number(result.accuracy.rmse)
-    ));
-    ui.monospace(
-        result.accuracy.psnr.map_or_else(|| "–".into(), |psnr| format!("{} dB", format::number(psnr))),
-    );
+fn figure(ui: &mut Ui, row: &Row, column @ &Column { width, .. }: &Column) {
+    let cell = (column.cell)(row);
+    let text = if cell.text.is_empty() { "–" } else { &cell.text };
+    let text = if width <= NUMBER { format!("{text:>width$}") } else { format!("{text:<width$}") };
+    ui.label(RichText::new(text).monospace().color(palette(ui).of(cell.tone))).on_hover_text(column.about);
 }
 
-/// The figures that only this experiment has.
-fn details(result: &Measurement) -> Option<String> {
-    let mut parts: Vec<String> = result
-        .accuracy
-        .details
-        .iter()
-        .map(|(name, &value)| {
-            format!("{} {}", name.replace("_sad", " SAD").replace('_', " "), format::count_or_number(value))
-        })
-        .collect();
-    parts.extend(result.detail.list.map(|list| {
-        let [reserved, used, read_back] =
-            [list.reserved_bytes, list.used_bytes, list.read_back_bytes].map(format::bytes);
-        format!("{reserved} reserved, {used} used, {read_back} read back")
+fn inference(ui: &mut Ui, state: &State) {
+    if let Some(mask) = state.snapshot().and_then(|snapshot| snapshot.frame.mask.as_ref()) {
+        ui.weak("inference")
+            .on_hover_text("The model runs on its own thread, and is part of no kernel's time");
+        ui.label("");
+        ui.monospace(format!("{:>NUMBER$}", format::time(mask.inference_ms)));
+        ui.end_row();
+    }
+}
+
+fn remarks(state: &State, rows: &[Row]) -> Vec<String> {
+    let mut remarks: Vec<String> = rows.iter().filter_map(Row::details).collect();
+    if let Some(race) = state.benchmark().and_then(|report| report.races.first()) {
+        remarks.extend(row::remarks(race, rows));
+        remarks.push(format!("{}: {}.", race.heading(), race.conditions()));
+        return remarks;
+    }
+    remarks.extend(
+        rows.iter().filter_map(|row| Some(format!("Not {}: {}.", row.label(), row.result.why_unranked()?))),
+    );
+    let stand_in = state.snapshot().and_then(|snapshot| snapshot.stand_in());
+    remarks.extend(stand_in.map(|name| {
+        format!("The reference is too slow to run live, so errors are against {name}. Pause to run it.")
     }));
-    (!parts.is_empty()).then(|| format!("{}: {}", result.detail.label, parts.join(" · ")))
+    remarks
 }

@@ -4,36 +4,33 @@ use egui::{RichText, Ui};
 use egui_plot::{Legend, Line, LineStyle};
 
 use super::plots::plot;
-use crate::engine::probe::Probe;
-use crate::live::Errand;
 use crate::measure::format;
+use crate::ui::command::{Command, Commands, Part};
+use crate::ui::state::State;
 use crate::ui::theme::{self, palette};
-use crate::ui::{App, widgets};
+use crate::ui::widgets;
 
 #[derive(Default)]
-pub struct State {
-    pub probe: Option<Probe>,
+pub struct Sampler {
     format: usize,
 }
 
-impl App {
-    pub(super) fn sampler_tab(&mut self, ui: &mut Ui) {
-        let adapter = self.status.adapter.clone().and_then(Result::ok);
-        let state = &mut self.tabs.sampler;
-        state.probe.take_if(|probe| probe.adapter != adapter);
-        let Some(probe) = &state.probe else {
+impl Part for Sampler {
+    fn show(&mut self, ui: &mut Ui, state: &State, commands: &mut Commands) {
+        let adapter = state.status.adapter.clone().and_then(Result::ok);
+        let Some(probe) = state.measured.probe.as_ref().filter(|probe| probe.adapter == adapter) else {
             widgets::hint(
                 ui,
                 "A linear sampler keeps only some bits of the fraction and of the result. The probe finds out how many.",
             );
             let button = widgets::primary(ui, "Probe the sampler");
             if ui
-                .vertical_centered(|ui| ui.add_enabled(self.status.errand.is_none(), button))
+                .vertical_centered(|ui| ui.add_enabled(!state.is_busy(), button))
                 .inner
                 .on_hover_text("Sweep between two texels in each format")
                 .clicked()
             {
-                self.live.send(Errand::Probe);
+                commands.push(Command::Probe);
             }
             return;
         };
@@ -51,8 +48,8 @@ impl App {
             .map(|(index, sampled)| (index, sampled.format.as_str(), tip(index)))
             .collect();
         let row = ui.horizontal(|ui| {
-            widgets::choices(ui, &mut state.format, &choices);
-            let found = all[state.format].precision.as_ref()?;
+            widgets::choices(ui, &mut self.format, &choices);
+            let found = all[self.format].precision.as_ref()?;
             let words = format!(
                 "{} results · {} bits of fraction · {} bits of result · largest error {}",
                 found.distinct_results,
@@ -66,7 +63,7 @@ impl App {
         let Some(found) = row.inner else {
             return widgets::hint(
                 ui,
-                &format!("Unavailable: {}", all[state.format].unavailable.as_deref().unwrap_or_default()),
+                &format!("Unavailable: {}", all[self.format].unavailable.as_deref().unwrap_or_default()),
             );
         };
         let curves = [

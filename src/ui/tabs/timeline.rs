@@ -3,22 +3,27 @@
 use egui::Ui;
 use egui_plot::{Line, VLine};
 
-use super::Tab;
+use super::PROFILER;
 use super::plots::{key, time_plot};
-use crate::report::tables;
-use crate::ui::{App, theme, widgets};
+use crate::live::{Tick, VariantState};
+use crate::ui::command::{Command, Commands, Part};
+use crate::ui::state::State;
+use crate::ui::{theme, widgets};
 
-impl App {
-    pub(super) fn timeline_tab(&mut self, ui: &mut Ui) {
-        let history: Vec<_> = self.live.shared.history.lock().iter().cloned().collect();
-        let Some(snapshot) = self.current_snapshot().filter(|_| !history.is_empty()) else {
+#[derive(Default)]
+pub struct Timeline;
+
+impl Part for Timeline {
+    fn show(&mut self, ui: &mut Ui, state: &State, commands: &mut Commands) {
+        let history = state.history();
+        let Some(snapshot) = state.current_snapshot().filter(|_| !history.is_empty()) else {
             return widgets::hint(ui, "Times appear here as frames run.");
         };
-        let line = |(index, entry): (usize, &crate::live::Entry)| {
-            let name = snapshot.result(index).map_or_else(|| entry.label.clone(), tables::marked_name);
-            (name, theme::series(snapshot.experiment.colour_of(&entry.spec)))
+        let line = |(index, variant): (usize, &VariantState)| {
+            let name = state.row(index).map_or_else(|| variant.label.clone(), |row| row.name());
+            (name, theme::series(snapshot.experiment.colour_of(&variant.spec)))
         };
-        let lines: Vec<_> = snapshot.entries.iter().enumerate().map(line).collect();
+        let lines: Vec<_> = snapshot.variants.iter().enumerate().map(line).collect();
         key(ui, lines.clone(), "Live kernel times. Click a spike to open its frame and its scopes.");
         let shown = time_plot("Timeline")
             .include_x(history[0].serial as f64 + 120.0)
@@ -31,13 +36,13 @@ impl App {
                     });
                     plot.line(Line::new(name, points.collect::<Vec<_>>()).color(colour).width(1.5));
                 }
-                self.tabs.profiler.chosen.iter().for_each(|tick| {
+                state.chosen_tick.iter().for_each(|tick| {
                     plot.vline(VLine::new("", tick.serial as f64).color(egui::Color32::GRAY))
                 });
             });
         let response = widgets::named(shown.response, "Timeline plot", "Click a spike to open its frame");
         // The nearest point on the screen, so that a click near a spike's tip finds the spike.
-        let distance = |tick: &&crate::live::Tick, pointer: egui::Pos2| {
+        let distance = |tick: &&Tick, pointer: egui::Pos2| {
             let at = |time: f64| {
                 shown.transform.position_from_point(&[tick.serial as f64, time.max(1e-6).log10()].into())
             };
@@ -47,9 +52,9 @@ impl App {
         if let Some(tick) = clicked.and_then(|pointer| {
             history.iter().min_by(|a, b| distance(a, pointer).total_cmp(&distance(b, pointer)))
         }) {
-            self.session.pause_at(tick.frame);
-            self.tabs.profiler.choose(Some(tick.clone()));
-            self.tabs.current = Tab::Profiler;
+            commands.push(Command::PauseAt(tick.frame));
+            commands.push(Command::ChooseTick(Some(tick.clone())));
+            commands.push(Command::ShowTab(PROFILER));
         }
     }
 }

@@ -2,27 +2,26 @@
 
 use egui::{Align, Align2, Color32, FontId, Layout, Rect, RichText, Sense, Ui, UiBuilder, pos2, vec2};
 
-use super::legend;
 use super::pane::{Content, TRIM};
-use crate::compare::Fidelity;
-use crate::engine::verdict::relation;
+use super::{Panes, legend};
 use crate::measure::format;
+use crate::report::row::{Cell, STALE, Tone};
 use crate::ui::presenter::Presented;
-use crate::ui::theme::{self, Palette, palette};
-use crate::ui::{App, widgets};
+use crate::ui::theme::{self, palette};
+use crate::ui::widgets;
 use crate::view::LayerKind;
 
 #[derive(Default)]
-struct Title {
+pub struct Title {
     name: String,
     variant: Option<usize>,
     figure: Option<String>,
-    marks: Vec<(&'static str, Color32)>,
+    marks: Vec<Cell>,
 }
 
-impl App {
-    fn title(&self, presented: &Presented, content: Content, palette: Palette) -> Title {
-        let (snapshot, looks) = (&presented.snapshot, &self.session.looks);
+impl Panes<'_> {
+    pub(super) fn title(&self, presented: &Presented, content: Content) -> Title {
+        let looks = &*self.looks;
         match content {
             Content::Output(None) => Title { name: presented.label(None).into(), ..Title::default() },
             Content::Wipe([left, right]) => Title {
@@ -30,8 +29,11 @@ impl App {
                 ..Title::default()
             },
             Content::Difference => {
-                let (whole, against) = (&presented.analysis.whole, looks.against.map(widgets::letter));
-                let against = against.map_or_else(|| presented.label(None).into(), String::from);
+                let whole = &presented.analysis.whole;
+                let against = looks
+                    .against
+                    .map(widgets::letter)
+                    .map_or_else(|| presented.label(None).into(), String::from);
                 Title {
                     name: format!("{} − {against}", widgets::letter(looks.selected)),
                     figure: (whole.differing > 0)
@@ -40,23 +42,14 @@ impl App {
                 }
             }
             Content::Output(Some(index)) => {
-                let (entry, live) = (&snapshot.entries[index], snapshot.result(index));
-                let mut benchmarked = self.current_benchmark().into_iter().flat_map(|report| &report.results);
-                let result = live
-                    .map(|live| benchmarked.find(|result| result.variant == live.variant).unwrap_or(live));
-                let marks = [
-                    (entry.fidelity == Fidelity::Flawed, "flawed", palette.bad),
-                    (entry.stale.is_some(), "stale", palette.warn),
-                    (result.is_some_and(|result| result.detail.software_adapter), "software", palette.dim),
-                ];
+                let row = self.state.row(index);
+                // The table has room for the milder ones.
+                let is_urgent = |mark: &Cell| mark.tone != Tone::Warning || mark.text == STALE;
                 Title {
-                    name: format!("{}  {}", widgets::letter(index), entry.label),
+                    name: format!("{}  {}", widgets::letter(index), presented.label(Some(index))),
                     variant: Some(index),
-                    figure: result.map(|result| format::time(result.kernel_ms.median)),
-                    marks: marks
-                        .into_iter()
-                        .filter_map(|(applies, mark, colour)| applies.then_some((mark, colour)))
-                        .collect(),
+                    figure: row.map(|row| row.kernel()),
+                    marks: row.iter().flat_map(|row| row.marks()).filter(is_urgent).collect(),
                 }
             }
         }
@@ -64,24 +57,28 @@ impl App {
 
     /// The width that a title needs on one line. It allows for the longest figure, so that nothing
     /// jumps as the figure changes.
-    pub(super) fn title_width(&self, ui: &Ui, presented: &Presented, content: Content) -> f32 {
-        let (title, type_size) = (self.title(presented, content, palette(ui)), self.pane_type_size());
-        let name = ui.painter().layout_no_wrap(title.name, theme::bold(type_size), Color32::PLACEHOLDER);
-        name.size().x + type_size * (8.5 + 4.5 * title.marks.len() as f32)
+    pub(super) fn title_width(&self, ui: &Ui, title: &Title) -> f32 {
+        let type_size = self.pane_type_size();
+        let name =
+            ui.painter().layout_no_wrap(title.name.clone(), theme::bold(type_size), Color32::PLACEHOLDER);
+        name.size().x
+            + type_size
+                * (8.5 + title.marks.iter().map(|mark| 0.55 * mark.text.len() as f32 + 0.5).sum::<f32>())
     }
 
     pub(super) fn pane_title(
         &mut self,
         ui: &mut Ui,
         presented: &Presented,
-        content: Content,
+        title: Title,
         head: Rect,
         type_size: f32,
     ) {
-        let (title, palette) = (self.title(presented, content, palette(ui)), palette(ui));
+        let palette = palette(ui);
         // These are one line, unless the head has room for two.
         let line = TRIM[0] * type_size;
-        let (rect, strip) = (head.with_max_y(head.top() + line), head.with_min_y(head.bottom() - line));
+        let rect = head.with_max_y(head.top() + line);
+        let strip = head.with_min_y(head.bottom() - line);
         let mut row = |rect: Rect, layout| {
             let mut row =
                 ui.new_child(UiBuilder::new().max_rect(rect.shrink2(vec2(10.0, 0.0))).layout(layout));
@@ -93,11 +90,11 @@ impl App {
             .figure
             .into_iter()
             .for_each(|figure| _ = figures.label(RichText::new(figure).font(FontId::monospace(type_size))));
-        for (mark, colour) in title.marks {
-            figures.label(RichText::new(mark).size(0.85 * type_size).color(colour));
+        for mark in title.marks {
+            figures.label(RichText::new(mark.text).size(0.85 * type_size).color(palette.of(mark.tone)));
         }
 
-        let looks = &mut self.session.looks;
+        let looks = &mut *self.looks;
         let colour =
             if title.variant.is_none_or(|index| index == looks.selected) { palette.ink } else { palette.dim };
         let name = egui::Label::new(RichText::new(title.name).font(theme::bold(type_size)).color(colour));
@@ -119,9 +116,9 @@ impl App {
         type_size: f32,
     ) {
         let Some(view) = presented.view(index) else { return };
-        let previous = index.and_then(|index| presented.snapshot.entries.get(index)?.versus_previous);
+        let previous = index.and_then(|index| presented.snapshot.variants.get(index)?.versus_previous);
         let note = match (previous, view.shown.kind) {
-            (Some(ratio), _) => Some(relation(Some(ratio), "its previous version")),
+            (Some(ratio), _) => Some(format::relation(Some(ratio), "its previous version")),
             (_, LayerKind::Colour) => presented.snapshot.job.note.as_ref().map(|note| format!("With {note}")),
             (_, LayerKind::Vector) => Some("Hue is direction; white is still".into()),
             _ => None,

@@ -11,14 +11,16 @@ mod toolbar;
 use std::ops::Range;
 use std::time::Duration;
 
-use egui::{Pos2, Rect, Ui, Vec2, vec2};
+use egui::{Key, Modifiers, Pos2, Rect, Ui, Vec2, vec2};
 
 pub use paint::texture;
 
 use self::pane::{Content, Pane, TRIM};
-use super::document::{Layout, Zoom};
-use super::presenter::{Presented, Question};
-use super::{App, widgets};
+use super::command::{Command, Commands, Part};
+use super::document::{Layout, Looks, Zoom};
+use super::presenter::{Presented, Selection};
+use super::state::State;
+use super::widgets;
 use crate::data::Size;
 use crate::view::{Difference, DifferenceMode};
 
@@ -28,12 +30,42 @@ const FLICKER_SECONDS: f64 = 0.5;
 /// Old outputs are dimmed once new ones have been awaited this long.
 const STALE: Duration = Duration::from_millis(350);
 
+const DIGITS: [Key; 9] =
+    [Key::Num1, Key::Num2, Key::Num3, Key::Num4, Key::Num5, Key::Num6, Key::Num7, Key::Num8, Key::Num9];
+const ARROWS: [(Key, [isize; 2]); 4] =
+    [(Key::ArrowLeft, [-1, 0]), (Key::ArrowRight, [1, 0]), (Key::ArrowUp, [0, -1]), (Key::ArrowDown, [0, 1])];
+
+/// The pixels that the user has pointed at.
+#[derive(Clone, Default, PartialEq)]
+pub struct Pointing {
+    hovered: Option<[usize; 2]>,
+    pinned: Option<[usize; 2]>,
+    /// Two opposite corners of the marked region, both inside it.
+    corners: Option<[[usize; 2]; 2]>,
+}
+
+impl Pointing {
+    /// The pixel that the readout is about.
+    pub fn focus(&self) -> Option<[usize; 2]> {
+        self.pinned.or(self.hovered)
+    }
+
+    pub fn region(&self) -> Option<[Range<usize>; 2]> {
+        self.corners.map(|[a, b]| [0, 1].map(|axis| a[axis].min(b[axis])..a[axis].max(b[axis]) + 1))
+    }
+}
+
+/// The viewer at work for one frame of the window, on a copy of the looks.
+struct Panes<'a> {
+    viewer: &'a mut Viewer,
+    state: &'a State,
+    looks: &'a mut Looks,
+    commands: &'a mut Commands,
+}
+
 pub struct Viewer {
     pipeline: Option<paint::Pipeline>,
-    pub hovered: Option<[usize; 2]>,
-    pub pinned: Option<[usize; 2]>,
-    /// Two opposite corners, both inside it.
-    region: Option<[[usize; 2]; 2]>,
+    pointing: Pointing,
     wipe: f32,
     /// The zoom that was last drawn, as a scale and a centre.
     camera: (f32, Vec2),
@@ -73,9 +105,7 @@ impl Viewer {
         let pipeline = gpu.map(paint::Pipeline::new);
         Self {
             pipeline,
-            hovered: None,
-            pinned: None,
-            region: None,
+            pointing: Pointing::default(),
             wipe: 0.5,
             camera: (1.0, Vec2::ZERO),
             automatic_scale: 1.0,
@@ -83,29 +113,44 @@ impl Viewer {
         }
     }
 
-    pub fn nudge(&mut self, [dx, dy]: [isize; 2]) {
-        self.pinned = self.pinned.map(|[x, y]| [x.saturating_add_signed(dx), y.saturating_add_signed(dy)]);
-    }
-
     /// Tells whether there was a pin or a region.
     pub fn clear_marks(&mut self) -> bool {
-        self.pinned.take().is_some() | self.region.take().is_some()
+        self.pointing.pinned.take().is_some() | self.pointing.corners.take().is_some()
     }
 
-    /// The pixel that the readout is about.
-    pub fn focus(&self) -> Option<[usize; 2]> {
-        self.pinned.or(self.hovered)
+    /// Tells whether the key is one of the panes' own.
+    pub fn take_key(
+        &mut self,
+        key: Key,
+        modifiers: Modifiers,
+        state: &State,
+        commands: &mut Commands,
+    ) -> bool {
+        let mut is_taken = false;
+        self.at_work(state, commands, |panes| is_taken = panes.take_key(key, modifiers));
+        is_taken
     }
 
-    pub fn region(&self) -> Option<[Range<usize>; 2]> {
-        self.region.map(|[a, b]| [0, 1].map(|axis| a[axis].min(b[axis])..a[axis].max(b[axis]) + 1))
+    fn at_work(&mut self, state: &State, commands: &mut Commands, work: impl FnOnce(&mut Panes)) {
+        commands.edit(&state.session.looks, Command::Look, |looks, commands| {
+            work(&mut Panes { viewer: self, state, looks, commands });
+        });
+        if self.pointing != state.pointing {
+            commands.push(Command::Point(self.pointing.clone()));
+        }
     }
 }
 
-impl App {
-    pub(super) fn viewer(&mut self, ui: &mut Ui) {
-        let Some(presented) = self.presented.clone() else {
-            let has_failed = self.status.source_error.is_some() || self.status.engine_error.is_some();
+impl Part for Viewer {
+    fn show(&mut self, ui: &mut Ui, state: &State, commands: &mut Commands) {
+        self.at_work(state, commands, |panes| panes.show(ui));
+    }
+}
+
+impl Panes<'_> {
+    fn show(&mut self, ui: &mut Ui) {
+        let Some(presented) = &self.state.presented else {
+            let has_failed = self.state.has_stopped();
             return widgets::hint(
                 ui,
                 if has_failed {
@@ -115,21 +160,21 @@ impl App {
                 },
             );
         };
-        self.follow(&presented, ui.pixels_per_point());
-        if !self.presenting {
-            self.toolbar(ui, &presented);
+        self.follow(presented, ui.pixels_per_point());
+        if !self.state.presenting {
+            self.toolbar(ui, presented);
             let frame = egui::Frame::new().inner_margin(egui::Margin { top: 6, ..Default::default() });
             egui::Panel::bottom("readout")
                 .frame(frame)
                 .exact_size(26.0)
                 .resizable(false)
                 .show_separator_line(false)
-                .show(ui, |ui| self.readout(ui, &presented));
+                .show(ui, |ui| self.readout(ui, presented));
         }
         let area = ui.available_rect_before_wrap();
-        let contents = self.contents(ui, &presented);
-        let aspect = extent(presented.snapshot.yardstick.1.size);
-        let columns = if self.session.looks.layout == Layout::Grid {
+        let contents = self.contents(ui, presented);
+        let aspect = extent(presented.snapshot.reference.view.size);
+        let columns = if self.looks.layout == Layout::Grid {
             best_columns(area.size(), contents.len(), aspect, self.pane_type_size() * (TRIM[0] + TRIM[1]))
         } else {
             contents.len()
@@ -137,33 +182,45 @@ impl App {
         let counts = vec2(columns as f32, contents.len().div_ceil(columns) as f32);
         let size =
             ((area.size() + Vec2::splat(GAP)) / counts - Vec2::splat(GAP)).max(Vec2::splat(40.0)).floor();
-        let is_stale = self.current_snapshot().is_none() && self.changed.elapsed() > STALE;
-        let is_narrow = contents.iter().any(|&content| self.title_width(ui, &presented, content) > size.x);
-        self.viewer.hovered = None;
-        for (index, content) in contents.into_iter().enumerate() {
+        let is_stale = self.state.current_snapshot().is_none() && self.state.changed.elapsed() > STALE;
+        let titles: Vec<_> = contents.iter().map(|&content| self.title(presented, content)).collect();
+        let is_narrow = titles.iter().any(|title| self.title_width(ui, title) > size.x);
+        self.viewer.pointing.hovered = None;
+        for (index, (content, title)) in contents.into_iter().zip(titles).enumerate() {
             let corner = area.min
                 + vec2((index % columns) as f32, (index / columns) as f32) * (size + Vec2::splat(GAP));
             self.pane(
                 ui,
-                &presented,
-                Pane { index, rect: Rect::from_min_size(corner.round(), size), content, is_stale, is_narrow },
+                presented,
+                Pane {
+                    index,
+                    rect: Rect::from_min_size(corner.round(), size),
+                    content,
+                    title,
+                    is_stale,
+                    is_narrow,
+                },
             );
         }
     }
 
     /// Keeps the selection valid, asks for its statistics, and acts on them.
     fn follow(&mut self, presented: &Presented, density: f32) {
-        let (looks, size) = (&mut self.session.looks, presented.snapshot.yardstick.1.size);
-        let count = self.session.setup.variants.len();
+        let looks = &mut *self.looks;
+        let size = presented.snapshot.reference.view.size;
+        let count = self.state.session.setup.variants.len();
         looks.selected = looks.selected.min(count.saturating_sub(1));
         looks.against.take_if(|against| *against >= count);
-        self.viewer.pinned = self.viewer.pinned.map(|[x, y]| [x.min(size.width - 1), y.min(size.height - 1)]);
-        let (question, analysis) = (
-            Question { selected: looks.selected, against: looks.against, region: self.viewer.region() },
-            &presented.analysis,
-        );
-        if analysis.question != question {
-            self.presenter.questions.put(question);
+        self.viewer.pointing.pinned =
+            self.viewer.pointing.pinned.map(|[x, y]| [x.min(size.width - 1), y.min(size.height - 1)]);
+        let selection = Selection {
+            selected: looks.selected,
+            against: looks.against,
+            region: self.viewer.pointing.region(),
+        };
+        let analysis = &presented.analysis;
+        if analysis.selection != selection {
+            self.commands.push(Command::Analyse(selection));
             return;
         }
         let largest = if looks.difference == DifferenceMode::Relative {
@@ -181,22 +238,23 @@ impl App {
                 .find(|&scale| scale >= largest)
                 .unwrap_or(10.0 * decade);
         }
-        self.viewer.seeks_worst.take_if(|_| !self.session.playback.paused);
+        self.viewer.seeks_worst.take_if(|_| !self.state.session.playback.paused);
         let is_ready = |frame: &mut usize| *frame == presented.snapshot.frame.index && presented.is_analysed;
         if self.viewer.seeks_worst.take_if(is_ready).is_some()
             && let Some([x, y]) = analysis.region.as_ref().unwrap_or(&analysis.whole).worst
         {
-            let cell = presented.snapshot.yardstick.1.values.cell as f32;
+            let cell = presented.snapshot.reference.view.values.cell as f32;
             looks.zoom = Zoom::At {
                 scale: self.viewer.camera.0.max(76.0 * density / cell),
                 centre: [x, y].map(|at| at as f32 + cell / 2.0),
             };
-            self.viewer.pinned = Some([x, y]);
+            self.viewer.pointing.pinned = Some([x, y]);
         }
     }
 
     fn contents(&self, ui: &Ui, presented: &Presented) -> Vec<Content> {
-        let (looks, count) = (&self.session.looks, presented.snapshot.entries.len());
+        let looks = &*self.looks;
+        let count = presented.snapshot.variants.len();
         if count == 0 {
             return vec![Content::Output(None)];
         }
@@ -231,7 +289,8 @@ impl App {
     }
 
     fn difference(&self) -> Difference {
-        let (looks, automatic) = (&self.session.looks, self.viewer.automatic_scale);
+        let looks = &*self.looks;
+        let automatic = self.viewer.automatic_scale;
         // Nothing is over the largest error, so a threshold starts lower.
         let automatic =
             if looks.difference == DifferenceMode::Threshold { automatic / 4.0 } else { automatic };
@@ -241,18 +300,42 @@ impl App {
         }
     }
 
-    pub(super) fn change_gain(&mut self, factor: f32) {
-        self.session.looks.scale = Some(self.difference().scale / factor);
+    fn change_gain(&mut self, factor: f32) {
+        self.looks.scale = Some(self.difference().scale / factor);
     }
 
-    pub(super) fn zoom_to_one(&mut self) {
-        self.session.looks.zoom = Zoom::At { scale: 1.0, centre: self.viewer.camera.1.into() };
+    fn zoom_to_one(&mut self) {
+        self.looks.zoom = Zoom::At { scale: 1.0, centre: self.viewer.camera.1.into() };
+    }
+
+    /// Tells whether the key is one of the panes' own.
+    fn take_key(&mut self, key: Key, modifiers: Modifiers) -> bool {
+        let arrow = ARROWS.into_iter().find(|(arrow, _)| *arrow == key).filter(|_| modifiers.alt);
+        let digit =
+            DIGITS.iter().take(self.state.session.setup.variants.len()).position(|&digit| digit == key);
+        match (key, arrow, digit) {
+            (_, Some((_, [dx, dy])), _) => {
+                let pinned = &mut self.viewer.pointing.pinned;
+                *pinned = pinned.map(|[x, y]| [x.saturating_add_signed(dx), y.saturating_add_signed(dy)]);
+            }
+            (.., Some(index)) => self.looks.selected = index,
+            (Key::F, ..) => {
+                self.looks.zoom = if self.looks.zoom == Zoom::Fit { Zoom::Fill } else { Zoom::Fit }
+            }
+            (Key::Num0, ..) if modifiers.command => self.zoom_to_one(),
+            (Key::E, ..) => self.change_gain(if modifiers.shift { 0.5 } else { 2.0 }),
+            (Key::N, ..) => self.looks.normalise ^= true,
+            (Key::W, ..) => self.seek_worst(),
+            (Key::Escape, ..) => return self.viewer.clear_marks(),
+            _ => return false,
+        }
+        true
     }
 
     /// The worst pixel belongs to one frame, so this pauses on it.
-    pub(super) fn seek_worst(&mut self) {
-        self.freeze();
-        self.viewer.seeks_worst = Some(self.frame_index());
+    fn seek_worst(&mut self) {
+        self.commands.push(Command::Freeze);
+        self.viewer.seeks_worst = Some(self.state.frame_index());
     }
 }
 

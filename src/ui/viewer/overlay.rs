@@ -2,7 +2,7 @@
 
 use egui::{Align2, Color32, FontId, Mesh, Painter, Pos2, Rect, StrokeKind, Ui, Vec2, vec2};
 
-use super::{Placement, Viewer};
+use super::{Placement, Pointing};
 use crate::live::Snapshot;
 use crate::measure::format;
 use crate::ui::{theme, widgets};
@@ -94,12 +94,12 @@ fn outline(painter: &Painter, rect: Rect) {
     painter.rect_stroke(rect, 0, (1.5, Color32::WHITE), StrokeKind::Middle);
 }
 
-pub fn pin_and_region(painter: &Painter, placement: Placement, viewer: &Viewer, cell: usize) {
-    if let Some(at) = viewer.pinned {
+pub fn pin_and_region(painter: &Painter, placement: Placement, pointing: &Pointing, cell: usize) {
+    if let Some(at) = pointing.pinned {
         let square = placement.square(at.map(|at| at / cell * cell), cell);
         outline(painter, Rect::from_center_size(square.center(), square.size().max(Vec2::splat(9.0))));
     }
-    if let Some([xs, ys]) = viewer.region() {
+    if let Some([xs, ys]) = pointing.region() {
         outline(
             painter,
             Rect::from_min_max(
@@ -150,15 +150,15 @@ pub fn inset(ui: &Ui, placement: Placement, inset: &Inset, snapshot: &Snapshot) 
         mesh.add_colored_rect(map.square([index % count, index / count], 1), theme::rgb(colour));
     }
     painter.add(mesh);
-    for (index, entry) in snapshot.entries.iter().enumerate() {
+    for (index, variant) in snapshot.variants.iter().enumerate() {
         let Some(Texel::Vector(vector)) =
-            entry.ran.as_ref().ok().and_then(|ran| ran.view.choices.as_ref()?.at(x, y))
+            variant.ran.as_ref().ok().and_then(|ran| ran.view.choices.as_ref()?.at(x, y))
         else {
             continue;
         };
         let at = map.to_screen(vector.map(|part| f32::from(part) + count as f32 / 2.0));
         let (colour, radius) =
-            (theme::series(snapshot.experiment.colour_of(&entry.spec)), 4.0 + 3.0 * index as f32);
+            (theme::series(snapshot.experiment.colour_of(&variant.spec)), 4.0 + 3.0 * index as f32);
         painter.circle_stroke(at, radius, (2.0, colour));
         painter.text(
             at + vec2(8.0 + 11.0 * index as f32, -8.0),

@@ -2,9 +2,9 @@
 
 use egui::{Align2, Color32, PointerButton, Rect, Response, Sense, Ui, UiBuilder, Vec2, vec2};
 
-use super::{Placement, extent, legend, overlay};
+use super::caption::Title;
+use super::{Panes, Placement, extent, legend, overlay};
 use crate::data::Size;
-use crate::ui::App;
 use crate::ui::document::Zoom;
 use crate::ui::presenter::Presented;
 use crate::ui::theme::{self, palette};
@@ -21,19 +21,20 @@ pub enum Content {
     Difference,
 }
 
-#[derive(Clone, Copy)]
 pub struct Pane {
     pub index: usize,
     pub rect: Rect,
     pub content: Content,
+    pub title: Title,
     pub is_stale: bool,
     /// The title takes two lines.
     pub is_narrow: bool,
 }
 
-impl App {
+impl Panes<'_> {
     pub(super) fn pane(&mut self, ui: &mut Ui, presented: &Presented, pane: Pane) {
-        let (palette, type_size) = (palette(ui), self.pane_type_size());
+        let palette = palette(ui);
+        let type_size = self.pane_type_size();
         let head_height = (TRIM[0] + if pane.is_narrow { 1.3 } else { 0.0 }) * type_size;
         let (head, body) = pane.rect.split_top_bottom_at_y(pane.rect.top() + head_height);
         let (body, foot) = body.split_top_bottom_at_y(body.bottom() - TRIM[1] * type_size);
@@ -45,7 +46,7 @@ impl App {
         response.widget_info(|| {
             egui::WidgetInfo::labeled(egui::Role::Image, true, format!("Pane {}", pane.index + 1))
         });
-        let size = presented.snapshot.yardstick.1.size;
+        let size = presented.snapshot.reference.view.size;
         let placement = self.steer(ui, &response, size);
         let mut canvas = ui.new_child(UiBuilder::new().max_rect(body));
         canvas.shrink_clip_rect(body);
@@ -64,23 +65,23 @@ impl App {
                     ui,
                     foot,
                     self.difference(),
-                    presented.snapshot.yardstick.1.unit,
+                    presented.snapshot.reference.view.unit,
                     presented.analysis.whole.non_finite > 0,
                     type_size,
                 );
             }
             Content::Difference => {}
         }
-        self.pane_title(ui, presented, pane.content, head, type_size);
+        self.pane_title(ui, presented, pane.title, head, type_size);
         overlay::pin_and_region(
             canvas.painter(),
             placement,
-            &self.viewer,
-            presented.snapshot.yardstick.1.values.cell,
+            &self.viewer.pointing,
+            presented.snapshot.reference.view.values.cell,
         );
         if pane.is_stale {
             canvas.painter().rect_filled(body, 0, Color32::from_black_alpha(170));
-            let waits_for_source = self.status.source_error.is_some() || self.status.engine_error.is_some();
+            let waits_for_source = self.state.has_stopped();
             overlay::badge(
                 canvas.painter(),
                 body.center(),
@@ -91,6 +92,7 @@ impl App {
         }
         if let Some(inset) = self
             .viewer
+            .pointing
             .hovered
             .filter(|_| response.hovered() && !response.dragged())
             .and_then(|at| presented.snapshot.experiment.definition.inset(&presented.snapshot.job, at))
@@ -100,14 +102,16 @@ impl App {
     }
 
     pub(super) fn pane_type_size(&self) -> f32 {
-        if self.presenting { 20.0 } else { 13.0 }
+        if self.state.presenting { 20.0 } else { 13.0 }
     }
 
     /// Zooms, pans, pins and marks. All panes are one size, so one camera serves them all.
     fn steer(&mut self, ui: &Ui, response: &Response, size: Size) -> Placement {
-        let (rect, frame, density) = (response.rect, extent(size), ui.pixels_per_point());
+        let rect = response.rect;
+        let frame = extent(size);
+        let density = ui.pixels_per_point();
         let room = rect.size() / frame;
-        let (mut scale, mut centre) = match self.session.looks.zoom {
+        let (mut scale, mut centre) = match self.looks.zoom {
             Zoom::At { scale, centre } if scale.is_normal() && Vec2::from(centre).is_finite() => {
                 (scale.abs() / density, Vec2::from(centre))
             }
@@ -129,7 +133,7 @@ impl App {
         }
         centre = centre.clamp(Vec2::ZERO, frame);
         if zoomed_at.is_some() || (response.dragged() && !marks) {
-            self.session.looks.zoom = Zoom::At { scale: scale * density, centre: centre.into() };
+            self.looks.zoom = Zoom::At { scale: scale * density, centre: centre.into() };
         }
         self.viewer.camera = (scale * density, centre);
 
@@ -140,13 +144,14 @@ impl App {
         let on_frame = response
             .hover_pos()
             .filter(|&point| Rect::from_min_size(placement.origin, frame * scale).contains(point));
-        self.viewer.hovered = on_frame.map(pixel).or(self.viewer.hovered);
+        self.viewer.pointing.hovered = on_frame.map(pixel).or(self.viewer.pointing.hovered);
         if response.clicked() {
-            self.viewer.pinned = on_frame.map(pixel).filter(|&at| self.viewer.pinned != Some(at));
+            self.viewer.pointing.pinned =
+                on_frame.map(pixel).filter(|&at| self.viewer.pointing.pinned != Some(at));
         }
         if marks {
             let ends = ui.input(|input| input.pointer.press_origin()).zip(response.interact_pointer_pos());
-            self.viewer.region = ends.map(|(start, end)| [pixel(start), pixel(end)]);
+            self.viewer.pointing.corners = ends.map(|(start, end)| [pixel(start), pixel(end)]);
         }
         placement
     }

@@ -2,21 +2,19 @@
 
 use egui::{Align2, Color32, Rect, RichText, Sense, Ui, UiBuilder, pos2};
 
-use super::{Placement, legend, overlay};
+use super::{Panes, Placement, legend, overlay};
 use crate::measure::format;
+use crate::ui::command::Command;
 use crate::ui::presenter::Presented;
-use crate::ui::{App, theme, widgets};
+use crate::ui::{theme, widgets};
 use crate::view::{Layer, LayerKind};
 
-impl App {
+impl Panes<'_> {
     /// The layer with the range that it is drawn in.
     pub(super) fn ranged(&self, presented: &Presented, layer: &Layer) -> Layer {
         let extent = presented.analysis.extent;
-        let range = if self.session.looks.normalise && extent[0] < extent[1] {
-            extent
-        } else {
-            layer.legible_range(extent)
-        };
+        let range =
+            if self.looks.normalise && extent[0] < extent[1] { extent } else { layer.legible_range(extent) };
         Layer { range, ..layer.clone() }
     }
 
@@ -28,7 +26,7 @@ impl App {
         placement: Placement,
     ) {
         let Some(view) = presented.view(index) else {
-            let cause = index.and_then(|index| presented.snapshot.entries.get(index)?.ran.as_ref().err());
+            let cause = index.and_then(|index| presented.snapshot.variants.get(index)?.ran.as_ref().err());
             return self.failure(ui, cause);
         };
         let layer = self.ranged(presented, &view.shown);
@@ -72,7 +70,7 @@ impl App {
                 .color(theme::DARK.ink),
         );
         if widgets::button(&mut ui, "Try again", "Load and run it once more") {
-            self.session.retries += 1;
+            self.commands.push(Command::Retry);
         }
     }
 
@@ -128,7 +126,8 @@ impl App {
         placement: Placement,
         type_size: f32,
     ) -> bool {
-        let (looks, centre) = (&self.session.looks, ui.max_rect().center());
+        let looks = &*self.looks;
+        let centre = ui.max_rect().center();
         let Some((view, baseline)) = presented.view(Some(looks.selected)).zip(presented.view(looks.against))
         else {
             overlay::badge(
@@ -140,13 +139,13 @@ impl App {
             );
             return false;
         };
-        let own = presented.snapshot.entries[looks.selected]
+        let own = presented.snapshot.variants[looks.selected]
             .ran
             .as_ref()
             .ok()
             .filter(|_| looks.against.is_none())
-            .map(|ran| ran.accuracy.as_ref());
-        let is_analysed = (presented.analysis.question.selected, presented.analysis.question.against)
+            .map(|ran| Some(&ran.accuracy).filter(|accuracy| !accuracy.unmeasured));
+        let is_analysed = (presented.analysis.selection.selected, presented.analysis.selection.against)
             == (looks.selected, looks.against);
         let words = match own {
             Some(None) => {

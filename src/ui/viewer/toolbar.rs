@@ -2,8 +2,8 @@
 
 use egui::{Align, RichText, Ui};
 
+use super::Panes;
 use crate::measure::format;
-use crate::ui::App;
 use crate::ui::document::{Layout, Zoom};
 use crate::ui::presenter::Presented;
 use crate::ui::widgets::{self, button, drop_down, icon};
@@ -33,13 +33,14 @@ fn pick<T: PartialEq + Copy>(ui: &mut Ui, name: &str, width: f32, current: &mut 
     });
 }
 
-impl App {
+impl Panes<'_> {
     pub(super) fn toolbar(&mut self, ui: &mut Ui, presented: &Presented) {
         ui.horizontal_wrapped(|ui| {
             ui.spacing_mut().item_spacing.x = 4.0;
-            let looks = &mut self.session.looks;
+            let looks = &mut *self.looks;
             pick(ui, "Layout", 124.0, &mut looks.layout, &LAYOUTS);
             let views: Vec<_> = self
+                .state
                 .session
                 .experiment
                 .views
@@ -64,7 +65,7 @@ impl App {
             {
                 self.zoom_to_one();
             }
-            ui.toggle_value(&mut self.session.looks.normalise, "Normalise")
+            ui.toggle_value(&mut self.looks.normalise, "Normalise")
                 .on_hover_text("Stretch the greys to the values that occur (N)");
             ui.separator();
             self.difference_controls(ui, presented);
@@ -72,13 +73,13 @@ impl App {
     }
 
     fn difference_controls(&mut self, ui: &mut Ui, presented: &Presented) {
-        let looks = &mut self.session.looks;
+        let looks = &mut *self.looks;
         let mode = looks.difference;
         pick(ui, "Difference mode", 100.0, &mut looks.difference, &MODES);
         looks.scale.take_if(|_| {
             (mode == DifferenceMode::Relative) != (looks.difference == DifferenceMode::Relative)
         });
-        let others = (0..presented.snapshot.entries.len()).map(Some);
+        let others = (0..presented.snapshot.variants.len()).map(Some);
         let names: Vec<_> = [None]
             .into_iter()
             .chain(others)
@@ -93,11 +94,11 @@ impl App {
             self.change_gain(0.5);
         }
         if ui
-            .selectable_label(self.session.looks.scale.is_none(), "Auto gain")
+            .selectable_label(self.looks.scale.is_none(), "Auto gain")
             .on_hover_text("Let the largest error set the gain")
             .clicked()
         {
-            self.session.looks.scale = self.session.looks.scale.xor(Some(self.difference().scale));
+            self.looks.scale = self.looks.scale.xor(Some(self.difference().scale));
         }
         if icon(ui, "+", "More gain", "Double the difference's gain (E)") {
             self.change_gain(2.0);
@@ -109,15 +110,15 @@ impl App {
 
     pub(super) fn readout(&self, ui: &mut Ui, presented: &Presented) {
         ui.with_layout(egui::Layout::left_to_right(Align::Center), |ui| {
-            let Some([x, y]) = self.viewer.focus() else {
+            let Some([x, y]) = self.viewer.pointing.focus() else {
                 ui.label(RichText::new("Hover for raw values. Click pins a pixel, the wheel zooms, a drag pans, a right drag marks a region.").small().weak());
                 return;
             };
             ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
             ui.monospace(format!("{:<13}", format!("({x}, {y})")));
             let value = |index| presented.view(index)?.values.at(x, y);
-            let baseline = value(self.session.looks.against);
-            for index in 0..presented.snapshot.entries.len() {
+            let baseline = value(self.looks.against);
+            for index in 0..presented.snapshot.variants.len() {
                 let Some(own) = value(Some(index)) else { continue };
                 widgets::dot(ui, presented.colour(index));
                 ui.monospace(format!("{} {:<10}", widgets::letter(index), own.to_string()));

@@ -1,0 +1,74 @@
+//! `check`.
+
+use super::args::Check;
+use super::{Outcome, terminal};
+use crate::engine::check::{self, Checklist, Finding};
+use crate::engine::{Engine, LoadedVariant, Setup, Workload};
+use crate::error::{Result, unavailable};
+use crate::experiments::Registry;
+use crate::report::table::{Table, printable};
+use crate::variant::{Case, Experiment, REFERENCE};
+
+pub fn check(registry: &Registry, arguments: &Check) -> Result<Outcome> {
+    let setup = arguments.input.setup("", &[])?;
+    let mut engine = Engine::new(&setup.hardware)?;
+    let mut failures = 0;
+    let mut unavailable = None;
+    for experiment in registry.select(arguments.experiment.as_deref(), &arguments.variants, &setup.params)? {
+        let every =
+            experiment.variants.iter().map(|variant| variant.name.clone()).filter(|name| name != REFERENCE);
+        let specs = if arguments.variants.is_empty() { every.collect() } else { arguments.variants.clone() };
+        let variants = LoadedVariant::resolve_all(&experiment, &specs)?;
+        let mut list = Checklist::full(&experiment, arguments.seed)?;
+        let frame = whole_frame(&mut engine, &experiment, &setup, &variants)?;
+        let also = frame
+            .as_ref()
+            .map(|frame| printable(&format!("The cases were followed by {}.", frame.label)) + "\n");
+        list.frames.extend(frame);
+        let reference = LoadedVariant::reference(&experiment)?;
+        let checked: Vec<_> = variants.iter().collect();
+        let findings =
+            check::check(&mut engine, &experiment, &reference, &checked, list, &mut terminal::progress())?;
+
+        let mut table = Table::new(&[&experiment.name, "fidelity", "finding"]);
+        for (loaded, finding) in variants.iter().zip(findings) {
+            table.rows.push(vec![
+                loaded.label.clone(),
+                loaded.variant.fidelity.name().into(),
+                finding.to_string(),
+            ]);
+            failures += usize::from(finding.is_failure());
+            match finding {
+                Finding::Refused(cause) => return Err(cause.about(&loaded.label)),
+                Finding::Unavailable(why) if !arguments.variants.is_empty() => {
+                    unavailable = Some(unavailable!("{why}").about(&loaded.label));
+                }
+                _ => {}
+            }
+        }
+        terminal::print(&format!("{}{}\n", table.text(), also.unwrap_or_default()))?;
+    }
+    if failures > 0 {
+        terminal::warn(&format!("{failures} failed; --seed {} gives the same cases again", arguments.seed));
+    }
+    unavailable.filter(|_| failures == 0).map_or(Ok(Outcome::found_if(failures > 0)), Err)
+}
+
+/// The frame that `bench` would race on, if the user has chosen one or has a variant of their own.
+fn whole_frame(
+    engine: &mut Engine,
+    experiment: &Experiment,
+    setup: &Setup,
+    variants: &[LoadedVariant],
+) -> Result<Option<Case>> {
+    let is_chosen = *setup != Setup { hardware: setup.hardware.clone(), ..Setup::default() };
+    if !is_chosen && variants.iter().all(|loaded| loaded.variant.is_built_in) {
+        return Ok(None);
+    }
+    let scene_size =
+        engine.scene_size(variants.iter().map(|loaded| &loaded.variant).chain(experiment.variants.first()));
+    let mut workload = Workload::open(experiment, setup, scene_size)?;
+    let job = workload.frame(setup.frame).and_then(|frame| workload.task(&frame))?.job;
+    workload.source_note().iter().for_each(|note| terminal::warn(&format!("note: {note}")));
+    Ok(Some(Case { label: format!("{} at {}", setup.origin(experiment), job.size), job }))
+}

@@ -1,0 +1,202 @@
+//! One variant, ready to run. Whatever goes wrong in it comes back as its own error.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::phases::{Phases, Start};
+use super::results::{Detail, Measurement};
+use super::{Engine, small_task};
+use crate::data::{Outputs, Size, Task};
+use crate::error::{Error, Result, contain};
+use crate::measure::{KernelClock, Sample, Summary};
+use crate::runtime::{Batch, Conditions, LoadRequest, LoadedKernel, Processor, Workspace, still_writing};
+use crate::variant::{Experiment, REFERENCE, Variant, VariantSpec, labels};
+
+/// One version of a variant with its options. Its kernel is loaded when it first runs.
+pub struct LoadedVariant {
+    /// As it was asked for.
+    pub spec: String,
+    /// A short name, which no other variant of its race has.
+    pub label: String,
+    pub variant: Variant,
+    smoke_task: Option<Arc<Task>>,
+    running: Option<Running>,
+    /// How it last ran.
+    conditions: Conditions,
+}
+
+struct Running {
+    kernel: Box<dyn LoadedKernel>,
+    calls: usize,
+    latency: Option<f64>,
+}
+
+impl LoadedVariant {
+    /// Finds a variant by name, or reads it from a file.
+    pub fn resolve(experiment: &Experiment, spec: &str) -> Result<Self> {
+        Self::resolve_all(experiment, &[spec.into()]).map(|mut all| all.remove(0))
+    }
+
+    /// The variant that says what is right.
+    pub fn reference(experiment: &Experiment) -> Result<Self> {
+        Self::resolve(experiment, REFERENCE)
+    }
+
+    /// A file that is named several times is read once, so that all have the same version of it.
+    pub fn resolve_all(experiment: &Experiment, specs: &[String]) -> Result<Vec<Self>> {
+        let mut found = HashMap::new();
+        let mut smoke_task = None;
+        let resolve = |(text, label): (&String, String)| {
+            let spec = VariantSpec::parse(text);
+            let variant =
+                found.entry(spec.base.to_owned()).or_insert_with(|| spec.find(experiment)).clone()?;
+            let mut loaded = Self { spec: text.clone(), label, ..Self::of(spec.apply(variant, experiment)?) };
+            if !loaded.variant.is_built_in {
+                loaded.smoke_task =
+                    Some(smoke_task.get_or_insert_with(|| small_task(experiment).map(Arc::new)).clone()?);
+            }
+            Ok(loaded)
+        };
+        specs.iter().zip(labels(specs)).map(resolve).collect()
+    }
+
+    /// A variant under its own name.
+    pub(super) fn of(variant: Variant) -> Self {
+        Self {
+            spec: variant.name.clone(),
+            label: variant.name.clone(),
+            variant,
+            smoke_task: None,
+            running: None,
+            conditions: Conditions::default(),
+        }
+    }
+
+    /// The same version, with none of the state that its calls have built up.
+    pub fn fresh(&self) -> Self {
+        Self {
+            spec: self.spec.clone(),
+            label: self.label.clone(),
+            smoke_task: self.smoke_task.clone(),
+            ..Self::of(self.variant.clone())
+        }
+    }
+
+    /// Identifies this version of its code.
+    pub fn hash(&self) -> &str {
+        &self.variant.declared.hash
+    }
+
+    /// How often its kernel has been called since it was loaded.
+    pub(super) fn calls(&self) -> usize {
+        self.running.as_ref().map_or(0, |running| running.calls)
+    }
+
+    /// How long to leave the machine alone after it has run.
+    pub(super) fn afterglow(&self) -> Duration {
+        self.conditions.afterglow
+    }
+
+    /// Loads it if need be, and readies it for the workspace's task. A lost device is replaced first.
+    pub(super) fn prepare(&mut self, engine: &mut Engine, workspace: &mut Workspace) -> Result<()> {
+        self.with_kernel(engine, workspace, |_, _| Ok(()))
+    }
+
+    /// Times a batch, and leaves the last call's outputs in the workspace.
+    pub fn sample(
+        &mut self,
+        engine: &mut Engine,
+        workspace: &mut Workspace,
+        start: Start,
+        batch: Batch,
+    ) -> Result<Sample> {
+        let has_transfers = self.variant.processor() == Processor::Gpu;
+        self.with_kernel(engine, workspace, |phases, latency| {
+            if has_transfers && latency.is_none() {
+                *latency = Some(phases.latency()?);
+            }
+            phases.sample(start, batch, *latency)
+        })
+    }
+
+    /// The outputs of one call, with an error that says whose it is.
+    pub fn outputs(&mut self, engine: &mut Engine, task: &Task) -> Result<Outputs> {
+        let mut workspace = Workspace::new(task);
+        let ran = self.sample(engine, &mut workspace, Start::Poisoned, Batch::ONCE);
+        ran.map(|_| workspace.outputs).map_err(|cause| cause.about(&self.label))
+    }
+
+    /// Fails if the last call's outputs change within `patience`.
+    pub(super) fn watch_outputs(
+        &mut self,
+        engine: &mut Engine,
+        workspace: &mut Workspace,
+        patience: Duration,
+    ) -> Result<()> {
+        self.with_kernel(engine, workspace, |phases, _| {
+            let before = phases.workspace.outputs.digest();
+            phases.clock.sleep(patience);
+            phases.kernel.fetch_outputs(phases.workspace)?;
+            if phases.workspace.outputs.digest() == before { Ok(()) } else { Err(still_writing()) }
+        })
+    }
+
+    fn with_kernel<T>(
+        &mut self,
+        engine: &mut Engine,
+        workspace: &mut Workspace,
+        work: impl FnOnce(&mut Phases, &mut Option<f64>) -> Result<T>,
+    ) -> Result<T> {
+        self.running.take_if(|running| running.kernel.is_lost());
+        let done = contain("it", || {
+            let running = self.running.take().map_or_else(|| self.load(engine), Ok)?;
+            let Running { kernel, calls, latency } = self.running.insert(running);
+            self.conditions = kernel.conditions();
+            kernel.prepare(workspace)?;
+            work(&mut Phases { kernel: &mut **kernel, workspace, clock: &*engine.clock, calls }, latency)
+        });
+        // After a breakdown its state cannot be trusted.
+        self.running.take_if(|_| matches!(done, Err(Error::Failed(_))));
+        done
+    }
+
+    fn load(&self, engine: &mut Engine) -> Result<Running> {
+        let threads = if self.variant.declared.threaded { engine.threads() } else { 1 };
+        let request = LoadRequest { threads, smoke_task: self.smoke_task.as_deref() };
+        let kernel = self.variant.code.clone()?.load(&mut engine.host, &request)?;
+        Ok(Running { kernel, calls: 0, latency: None })
+    }
+
+    /// Its times as a result. `frames` has, for each frame, a sample from each round.
+    pub fn measurement(&self, experiment: &Experiment, size: Size, frames: &[Vec<Sample>]) -> Measurement {
+        let on_gpu = self.variant.processor() == Processor::Gpu;
+        let kernel_ms = Summary::of_kernel(frames);
+        let detail = Detail {
+            label: self.label.clone(),
+            colour: experiment.colour_of(&self.spec),
+            processor: self.variant.processor(),
+            fidelity: self.variant.fidelity,
+            hash: self.hash().into(),
+            threads: self.conditions.threads,
+            instruction_set: self.conditions.instruction_set.clone(),
+            shader_checks: self.conditions.shader_checks,
+            software_adapter: self.conditions.software_adapter,
+            wall_clock: on_gpu && KernelClock::believed(&frames.concat()) == KernelClock::Wall,
+            upload_ms: on_gpu.then(|| Summary::over_frames(frames, |sample| sample.upload)),
+            readback_ms: on_gpu.then(|| Summary::over_frames(frames, |sample| sample.readback)),
+            pixels_per_second: size.pixels() as f64 * 1e3 / kernel_ms.median.max(1e-9),
+            ..Detail::default()
+        };
+        Measurement {
+            experiment: experiment.name.clone(),
+            variant: self.spec.clone(),
+            width: size.width,
+            height: size.height,
+            kernel_ms,
+            total_ms: Summary::over_frames(frames, |sample| sample.total),
+            detail,
+            ..Measurement::default()
+        }
+    }
+}

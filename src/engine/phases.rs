@@ -1,0 +1,120 @@
+//! The method for one sample: which of a kernel's phases run, in what order, and which are timed.
+//! Every call that is made of any kernel comes through here.
+
+use super::Clock;
+use crate::error::Result;
+use crate::measure::{Sample, median};
+use crate::runtime::{Batch, Launch, LoadedKernel, Workspace};
+
+const EMPTY_LAUNCHES: usize = 5;
+
+/// What a kernel finds in its outputs and scratch memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Start {
+    /// The poison pattern, so that whatever it does not write shows.
+    Poisoned,
+    /// What the last call left, as in a program that works through a video.
+    AsLeft,
+}
+
+/// A kernel with what it takes to time it.
+pub(super) struct Phases<'a> {
+    pub kernel: &'a mut dyn LoadedKernel,
+    pub workspace: &'a mut Workspace,
+    pub clock: &'a dyn Clock,
+    /// Counts the kernel's calls.
+    pub calls: &'a mut usize,
+}
+
+impl Phases<'_> {
+    /// Times a batch, and leaves its last call's outputs in the workspace. `latency` is the cost of
+    /// an empty launch, for a device whose transfers are timed.
+    pub fn sample(&mut self, start: Start, batch: Batch, latency: Option<f64>) -> Result<Sample> {
+        if start == Start::Poisoned {
+            self.kernel.poison(self.workspace)?;
+        }
+        let sample = match latency {
+            Some(latency) => self.with_transfers(batch, latency)?,
+            None => self.in_place(batch)?,
+        };
+        self.kernel.inspect(self.workspace).map(|()| sample)
+    }
+
+    /// What a launch of no calls costs by the wall clock.
+    pub fn latency(&mut self) -> Result<f64> {
+        let empty = (0..EMPTY_LAUNCHES).map(|_| Ok(self.launch(Batch { calls: 0, ..Batch::ONCE })?.wall_ms));
+        Ok(median(&empty.collect::<Result<Vec<_>>>()?))
+    }
+
+    fn in_place(&mut self, batch: Batch) -> Result<Sample> {
+        self.kernel.set_inputs(self.workspace)?;
+        let sample = self.time_kernel(batch, 0.0)?;
+        self.kernel.fetch_outputs(self.workspace)?;
+        Ok(Sample { total: sample.wall, ..sample })
+    }
+
+    fn with_transfers(&mut self, batch: Batch, latency: f64) -> Result<Sample> {
+        let start = self.clock.now();
+        let mut sample = self.phase_by_phase(latency)?;
+        if batch == Batch::ONCE {
+            return Ok(sample);
+        }
+        // Where a call is too slow for a warm-up, the waits between phases are too short to matter.
+        if batch.warm_ups > 0 {
+            sample.total = self.end_to_end()?;
+            self.keep_busy(batch.calls, self.clock.now() - start - 2.0 * sample.kernel())?;
+        }
+        let resident = self.time_kernel(Batch { warm_ups: 0, ..batch }, latency)?;
+        self.kernel.fetch_outputs(self.workspace)?;
+        Ok(Sample { upload: sample.upload, readback: sample.readback, total: sample.total, ..resident })
+    }
+
+    /// One round trip that waits after each phase, so that each has its own time.
+    fn phase_by_phase(&mut self, latency: f64) -> Result<Sample> {
+        let start = self.clock.now();
+        self.kernel.set_inputs(self.workspace)?;
+        self.kernel.wait()?;
+        let upload = self.clock.now() - start;
+        let sample = self.time_kernel(Batch::ONCE, latency)?;
+        let computed = self.clock.now();
+        self.kernel.fetch_outputs(self.workspace)?;
+        let readback = self.clock.now() - computed;
+        Ok(Sample { upload, readback, total: upload + sample.wall + readback, ..sample })
+    }
+
+    /// One round trip as a program would make it, with no wait that it can avoid.
+    fn end_to_end(&mut self) -> Result<f64> {
+        *self.calls += 1;
+        let start = self.clock.now();
+        self.kernel.set_inputs(self.workspace)?;
+        self.kernel.start(self.workspace)?;
+        self.kernel.fetch_outputs(self.workspace)?;
+        Ok(self.clock.now() - start)
+    }
+
+    /// A device that is mostly idle lowers its clock, so it works for as long as it has waited.
+    fn keep_busy(&mut self, calls: usize, idle_ms: f64) -> Result<()> {
+        let end = self.clock.now() + idle_ms;
+        while self.clock.now() < end {
+            self.launch(Batch { warm_ups: calls, calls: 0, cold: false })?;
+        }
+        Ok(())
+    }
+
+    fn time_kernel(&mut self, batch: Batch, latency: f64) -> Result<Sample> {
+        let launch = self.launch(batch)?;
+        // A coarse clock may not have moved at all, and a time of zero has no ratio.
+        let per_call = |total: f64| total.max(1e-6) / batch.calls as f64;
+        Ok(Sample {
+            wall: per_call(launch.wall_ms),
+            device: launch.device_ms.map(per_call),
+            latency: latency / batch.calls as f64,
+            ..Sample::default()
+        })
+    }
+
+    fn launch(&mut self, batch: Batch) -> Result<Launch> {
+        *self.calls += batch.warm_ups + batch.calls;
+        self.kernel.launch(self.workspace, batch)
+    }
+}

@@ -1,0 +1,178 @@
+//! Times variants against each other on one task: warm up, then shuffled rounds until enough is known.
+
+use super::judge::{Call, Judge};
+use super::phases::Start;
+use super::{Engine, LoadedVariant, Progress};
+use crate::error::Result;
+use crate::measure::{Goal, MIN_ROUNDS, Ratio, Sample, Stop, StopRule, kernel_times};
+use crate::runtime::{Batch, Workspace};
+
+/// A batch lasts this long at least, so that the clock's own cost and grain do not show.
+const BATCH_MS: f64 = 0.5;
+const MAX_CALLS: usize = 256;
+/// Beyond this, a call outlasts whatever an untimed one before it could warm.
+const SLOW_CALL_MS: f64 = 20.0;
+const CACHED_CALL_MS: f64 = 3.0;
+const STABLE: f64 = 0.05;
+const WARM_UP_SHARE: f64 = 0.15;
+
+/// When the rounds end.
+#[derive(Clone, Copy)]
+pub struct Budget {
+    pub seconds: f64,
+    /// How long it may take in all to reach the rounds that a verdict needs.
+    pub seconds_for_a_verdict: f64,
+    pub goal: Goal,
+    pub cold: bool,
+}
+
+/// A variant or a control that has run once, with the samples that the rounds take of it.
+pub struct Timed<'a> {
+    pub variant: &'a mut LoadedVariant,
+    /// An index into the workspaces.
+    workspace: usize,
+    /// A control has none.
+    judge: Option<Judge<'a>>,
+    /// How it has broken its promise. Its outputs are then judged no more.
+    pub violation: Option<String>,
+    pub batch: Batch,
+    pub samples: Result<Vec<Sample>>,
+    estimate: Sample,
+}
+
+impl<'a> Timed<'a> {
+    pub fn new(
+        variant: &'a mut LoadedVariant,
+        workspace: usize,
+        judge: Option<Judge<'a>>,
+        estimate: Sample,
+    ) -> Self {
+        Self {
+            variant,
+            workspace,
+            judge,
+            violation: None,
+            batch: Batch::ONCE,
+            samples: Ok(Vec::new()),
+            estimate,
+        }
+    }
+
+    /// Nothing once it has broken down. Successive rounds take the judge's frames in turn.
+    fn sample(&mut self, engine: &mut Engine, workspaces: &mut [Workspace], round: usize) -> Option<Sample> {
+        self.samples.as_ref().ok()?;
+        let workspace = &mut workspaces[self.workspace];
+        let taken = match &mut self.judge {
+            None => self.variant.sample(engine, workspace, Start::AsLeft, self.batch),
+            Some(judge) if self.violation.is_some() => {
+                workspace.overwrite_inputs(&judge.frames[round % judge.frames.len()].task);
+                self.variant.sample(engine, workspace, Start::Poisoned, self.batch)
+            }
+            Some(judge) => {
+                let frame = round % judge.frames.len();
+                let call =
+                    Call { frame, start: Start::Poisoned, batch: self.batch, occasion: "which was timed" };
+                judge.sample(engine, self.variant, workspace, call).map(|(sample, violation)| {
+                    self.violation = violation.map(|how| call.blame(self.variant, &how));
+                    sample
+                })
+            }
+        };
+        taken.map_err(|cause| self.samples = Err(cause)).ok()
+    }
+
+    fn warm_up(&mut self, engine: &mut Engine, workspaces: &mut [Workspace], milliseconds: f64) {
+        let end = engine.clock.now() + milliseconds;
+        while engine.clock.now() + self.estimate.total < end {
+            let Some(sample) = self.sample(engine, workspaces, 0) else { return };
+            let change = (sample.kernel() / self.estimate.kernel() - 1.0).abs();
+            self.estimate = sample;
+            if change < STABLE {
+                return;
+            }
+        }
+    }
+}
+
+/// Fills in everyone's samples, and says why it stopped.
+pub fn run(
+    engine: &mut Engine,
+    all: &mut [Timed],
+    workspaces: &mut [Workspace],
+    budget: Budget,
+    progress: Progress,
+) -> Stop {
+    let start = engine.clock.now();
+    let seconds = |engine: &Engine| (engine.clock.now() - start) / 1e3;
+    for index in 0..all.len() {
+        let share = WARM_UP_SHARE * budget.seconds * 1e3 / all.len() as f64;
+        all[index].warm_up(engine, workspaces, share);
+        all[index].batch = batch_for(&all[index], &all[..index], budget.cold);
+    }
+
+    let mut rule = StopRule::new(budget.seconds, budget.goal);
+    let mut rounds = 0;
+    loop {
+        for index in shuffled(all.len()) {
+            let timed = &mut all[index];
+            if let (Some(sample), Ok(samples)) =
+                (timed.sample(engine, workspaces, rounds), &mut timed.samples)
+            {
+                samples.push(sample);
+            }
+            engine.clock.sleep(timed.variant.afterglow());
+            // The first round is always finished, so that there is something to show.
+            if !progress((seconds(engine) / budget.seconds).min(1.0) as f32, "") && rounds > 0 {
+                all.iter_mut()
+                    .flat_map(|timed| &mut timed.samples)
+                    .for_each(|samples| samples.truncate(rounds));
+                return Stop::Cancelled;
+            }
+        }
+        rounds += 1;
+        if rounds < MIN_ROUNDS && seconds(engine) < budget.seconds_for_a_verdict {
+            continue;
+        }
+        if let Some(stop) = rule.after(rounds, seconds(engine), || ratios(all)) {
+            return stop;
+        }
+    }
+}
+
+/// The order of one round's turns.
+pub fn shuffled(count: usize) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..count).collect();
+    fastrand::shuffle(&mut order);
+    order
+}
+
+/// How many untimed calls should come before a sample of a kernel that takes this long.
+pub fn warm_ups_for(kernel_ms: f64) -> usize {
+    match kernel_ms {
+        SLOW_CALL_MS.. => 0,
+        // Arrays that fit the cache need several calls to settle there, after the last sample's checks.
+        ..CACHED_CALL_MS => 4,
+        _ => 1,
+    }
+}
+
+/// Variants of like speed get the same batch, since the first call of one is never quite like the rest.
+fn batch_for(timed: &Timed, earlier: &[Timed], cold: bool) -> Batch {
+    let kernel = timed.estimate.kernel();
+    let alike = |other: &&Timed| {
+        other.variant.variant.processor() == timed.variant.variant.processor()
+            && (0.6..1.6).contains(&(other.estimate.kernel() / kernel))
+    };
+    let calls = if cold { 1 } else { ((BATCH_MS / kernel).ceil() as usize).clamp(1, MAX_CALLS) };
+    earlier
+        .iter()
+        .find(alike)
+        .map_or(Batch { warm_ups: warm_ups_for(kernel), calls, cold }, |other| other.batch)
+}
+
+fn ratios(all: &[Timed]) -> Vec<Ratio> {
+    let variants = all.iter().filter(|timed| timed.judge.is_some());
+    let mut times = variants.map(|timed| kernel_times(timed.samples.as_deref().unwrap_or_default()));
+    let baseline = times.next().unwrap_or_default();
+    times.filter_map(|times| Ratio::paired(&baseline, &times)).collect()
+}

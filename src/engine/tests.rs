@@ -1,0 +1,180 @@
+//! The method, on scripted kernels and a scripted clock: every time here is known beforehand.
+
+use super::bench::{Benchmark, Options};
+use super::results::{Measurement, Report};
+use super::scripted::{Scripts, engine};
+use super::{LoadedVariant, Progress, Start, small_task, tune};
+use crate::measure::{Stop, Verdict};
+use crate::runtime::scripted::{NOW, PHASES};
+use crate::runtime::{Batch, Workspace, hash_of};
+
+fn bench_with(scripts: &Scripts, options: &Options, progress: Progress) -> Report {
+    let mut report = Report::default();
+    let benchmark =
+        Benchmark { experiment: &scripts.experiment, setup: &scripts.setup, options, frozen: None };
+    benchmark.run(&mut engine(), &mut report, progress).unwrap();
+    report
+}
+
+fn bench(scripts: &[(&str, &str)]) -> Report {
+    bench_with(&Scripts::new(scripts), &Options::default(), &mut |_, _| true)
+}
+
+fn shipped(report: &Report) -> Option<&str> {
+    report.races[0].answer.resident.as_deref()?.rsplit(['/', '\\']).next()
+}
+
+fn violation(result: &Measurement) -> &str {
+    assert!(
+        !result.is_ranked() && result.versus_baseline.is_none_or(|ratio| ratio.verdict == Verdict::Unclear)
+    );
+    result.accuracy.violation.as_deref().unwrap()
+}
+
+#[test]
+fn a_devices_sample_times_each_phase_and_nothing_else() {
+    let scripts = Scripts::new(&[(
+        "a.gpu",
+        "ms = 2.0; upload_ms = 3.0; readback_ms = 1.0; latency_ms = 0.5; device_share = 1.0",
+    )]);
+    let mut variant = LoadedVariant::resolve(&scripts.experiment, &scripts.setup.variants[0]).unwrap();
+    let workspace = &mut Workspace::new(&small_task(&scripts.experiment).unwrap());
+    let mut engine = engine();
+    let once = variant.sample(&mut engine, workspace, Start::AsLeft, Batch::ONCE).unwrap();
+    assert_eq!([once.upload, once.kernel(), once.readback, once.total], [3.5, 2.0, 1.0, 7.0]);
+
+    PHASES.take();
+    let batch = Batch { warm_ups: 1, calls: 4, cold: false };
+    let batched = variant.sample(&mut engine, workspace, Start::Poisoned, batch).unwrap();
+    assert_eq!([batched.upload, batched.kernel(), batched.readback, batched.total], [3.5, 2.0, 1.0, 6.0]);
+    let in_phases = ["poison", "set inputs", "wait", "launch 0+1", "fetch"];
+    let end_to_end = ["set inputs", "start", "fetch"];
+    let resident = ["launch 4+0", "launch 4+0", "launch 0+4", "fetch", "inspect"];
+    assert_eq!(PHASES.take(), [&in_phases[..], &end_to_end, &resident].concat());
+}
+
+#[test]
+fn a_race_finds_the_scripted_times_and_stops_on_precision() {
+    let report =
+        bench(&[("slow.cpu", "ms = 3.0; upload_ms = 9.0"), ("quick.cpu", "ms = 0.25; start_ms = 900.0")]);
+    let [slow, quick] = &report.results[..] else { panic!() };
+    assert_eq!((slow.kernel_ms.median, slow.total_ms.median, quick.kernel_ms.p99), (3.0, 3.0, 0.25));
+    assert_eq!((slow.detail.calls_per_sample, quick.detail.calls_per_sample), (1, 2));
+    assert!((quick.versus_baseline.unwrap().speedup - 12.0).abs() < 1e-9);
+    assert_eq!((report.races[0].stop, report.races[0].rounds), (Some(Stop::Precision), 40));
+    assert_eq!(report.races[0].controls["copy"].median, 0.5, "the fastest way to copy is the ceiling");
+    assert_eq!(shipped(&report), Some("quick.cpu"));
+}
+
+#[test]
+fn a_budget_is_kept_and_only_the_default_one_stretches() {
+    let scripts = Scripts::new(&[("a.cpu", "ms = 1500.0")]);
+    let rounds = |seconds| {
+        bench_with(&scripts, &Options { seconds, ..Options::default() }, &mut |_, _| true).races[0].rounds
+    };
+    assert_eq!([rounds(Some(4.0)), rounds(None)], [3, 5]);
+}
+
+#[test]
+fn a_cancelled_race_keeps_its_whole_rounds() {
+    let scripts = Scripts::new(&[("a.cpu", "ms = 1.0"), ("b.cpu", "ms = 2.0")]);
+    let mut turns = 0;
+    // Two variants, their copy and two gauges make a round of five.
+    let report = bench_with(&scripts, &Options::default(), &mut |share, status| {
+        turns += usize::from(share > 0.0 && !status.starts_with("checking"));
+        turns < 5 * 7 + 3
+    });
+    assert_eq!((report.races[0].stop, report.races[0].rounds), (Some(Stop::Cancelled), 7));
+    assert!(report.results.iter().all(|result| result.kernel_ms.samples.len() == 7));
+    assert_eq!(shipped(&report), Some("a.cpu"));
+}
+
+#[test]
+fn a_device_clock_that_the_wall_clock_belies_is_replaced_and_marked() {
+    let device = |share| format!("ms = 8.0; latency_ms = 0.25; device_share = {share}");
+    let report = bench(&[
+        ("true.gpu", &device("1.0")),
+        ("short.gpu", &device("0.001")),
+        ("long.gpu", &device("40.0")),
+    ]);
+    let figures: Vec<_> =
+        report.results.iter().map(|result| (result.kernel_ms.median, result.detail.wall_clock)).collect();
+    assert_eq!(figures, [(8.0, false), (8.25, true), (8.25, true)]);
+    assert!(report.races[0].notes[0].contains("short.gpu 8.00 µs where the wall clock gave 8.25 ms"));
+}
+
+#[test]
+fn each_kind_of_wrong_kernel_is_named_and_not_shipped() {
+    for (script, words) in [
+        ("wrong_from = 2", "wrong on call 2, a repeat"),
+        ("seen_ms = 0.3", "does less on a repeated frame: 0.300 ms, against 1.00 ms"),
+        ("width_unit = 8", "right at 32×8, but fails on odd sizes"),
+    ] {
+        let report = bench(&[("honest.cpu", "ms = 2.0"), ("wrong.cpu", &format!("ms = 1.0; {script}"))]);
+        assert!(violation(&report.results[1]).contains(words), "{:?}", report.results[1].accuracy);
+        assert_eq!(shipped(&report), Some("honest.cpu"));
+    }
+}
+
+#[test]
+fn a_fault_that_waits_for_the_timed_calls_or_for_thousands_is_found() {
+    let report =
+        bench(&[("soon.cpu", "ms = 1.0; wrong_from = 60"), ("late.cpu", "ms = 0.001; wrong_from = 65536")]);
+    assert!(violation(&report.results[0]).contains("which was timed"));
+    assert!(violation(&report.results[1]).contains("the last of a batch"));
+    assert_eq!(shipped(&report), None);
+}
+
+#[test]
+fn a_time_that_no_copy_could_match_is_not_ranked() {
+    let report = bench(&[("honest.cpu", "ms = 0.4"), ("too-good.cpu", "ms = 0.01")]);
+    assert!(report.results[1].why_unranked().unwrap().contains("cannot be true"));
+    assert_eq!((shipped(&report), report.results[1].detail.share_of_copy), (Some("honest.cpu"), None));
+}
+
+#[test]
+fn a_crash_costs_that_variant_alone() {
+    let report = bench(&[("crash.cpu", "ms = 1.0; crashes_on = 70"), ("fine.cpu", "ms = 1.0")]);
+    assert_eq!((report.races[0].skipped[0].why.as_str(), report.results.len()), ("it crashed", 1));
+    assert_eq!(shipped(&report), Some("fine.cpu"));
+}
+
+#[test]
+fn a_sweep_keeps_to_the_version_that_it_began_with_and_may_be_over_a_parameter_called_size() {
+    let scripts = Scripts::new(&[("a.cpu", "ms = 1.0")]);
+    let sweeps = ["size=2,3", "run.size=16x8,8x8"].map(|sweep| sweep.parse().unwrap()).into();
+    let report =
+        bench_with(&scripts, &Options { sweeps, seconds: Some(0.05), ..Options::default() }, &mut |_, _| {
+            scripts.save("a.cpu", "ms = 5.0");
+            true
+        });
+    let settings: Vec<_> = report.races.iter().map(|race| (race.params.count("size"), race.width)).collect();
+    assert_eq!(settings, [(2, 16), (3, 16), (2, 8), (3, 8)]);
+    assert_eq!(report.races[1].heading(), format!("{} at 16×8, size 3", scripts.experiment.name));
+    for result in &report.results {
+        assert_eq!((result.kernel_ms.median, &result.detail.hash), (1.0, &hash_of(b"ms = 1.0")));
+    }
+}
+
+#[test]
+fn tune_checks_its_winner_unless_it_is_cancelled() {
+    let scripts = Scripts::new(&[("a.cpu", "ms = 3.0; tune = [2.0, 1.0, 4.0]")]);
+    let benchmark = Benchmark {
+        experiment: &scripts.experiment,
+        setup: &scripts.setup,
+        options: &Options::default(),
+        frozen: None,
+    };
+    let tuning = tune::tune(&mut engine(), benchmark, &mut |_, _| true).unwrap();
+    assert!(tuning.winner.unwrap().ends_with("a.cpu@MS=1"));
+    assert_eq!(shipped(&tuning.report), Some("a.cpu@MS=1"));
+
+    let mut cancelled_at = None;
+    let tuning = tune::tune(&mut engine(), benchmark, &mut |_, status| {
+        cancelled_at = cancelled_at.or(status.starts_with("checking").then(|| NOW.get()));
+        cancelled_at.is_none()
+    });
+    let tuning = tuning.unwrap();
+    assert_eq!((tuning.is_cancelled, &tuning.winner, shipped(&tuning.report)), (true, &None, None));
+    assert_eq!(cancelled_at, Some(NOW.get()), "no kernel ran after it");
+}

@@ -1,0 +1,225 @@
+//! The live race: one round on a frame, with the reference and every variant kept up to date.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::variant::{LiveVariant, Scrutiny};
+use super::watched::{Reload, WatchedVariant};
+use super::{Ran, ReferenceView, Request, Snapshot, VariantState};
+use crate::compare::Accuracy;
+use crate::data::{Array, Frame, Outputs, Task};
+use crate::engine::results::{self, Measurement};
+use crate::engine::{self, Engine, LoadedVariant, Workload};
+use crate::error::Result;
+use crate::variant::{REFERENCE, labels};
+
+/// About ten milliseconds of a plain loop.
+const LIVE_REFERENCE_STEPS: usize = 10_000_000;
+/// Figures that change faster than this cannot be read.
+const FIGURES_PERIOD: Duration = Duration::from_millis(500);
+/// The first figures are shown as soon as they are there.
+const EAGER_ROUNDS: usize = 8;
+
+pub struct LiveEngine {
+    pub engine: Engine,
+    variants: Vec<LiveVariant>,
+    /// Watched whether it is ticked or not.
+    reference: WatchedVariant,
+    stand_in: Option<LoadedVariant>,
+    own_inputs: Vec<(String, Arc<Array>)>,
+    figures: Option<Figures>,
+}
+
+struct Figures {
+    results: Arc<Vec<Measurement>>,
+    taken: Instant,
+    /// For each variant, whether it ran, and if so whether it kept its promise.
+    standing: Vec<Option<bool>>,
+}
+
+impl LiveEngine {
+    /// Keeps whatever the new request leaves as it was: the device, and each variant's last good version.
+    pub fn follow(earlier: Option<(Self, &Request)>, request: &Request) -> Result<Self> {
+        let Request { experiment, setup, .. } = request;
+        let own_inputs = Workload::own_inputs(experiment, setup)?.0;
+        let mut kept = Vec::new();
+        let mut reference = None;
+        let mut engine = match earlier.filter(|(earlier, _)| *earlier.engine.hardware() == setup.hardware) {
+            Some((earlier, old)) => {
+                if Arc::ptr_eq(&old.experiment, experiment) && old.retries == request.retries {
+                    kept = earlier.variants;
+                    reference = Some(earlier.reference);
+                }
+                if old.setup != *setup {
+                    kept.iter_mut().for_each(LiveVariant::restart);
+                }
+                earlier.engine
+            }
+            None => Engine::new(&setup.hardware)?,
+        };
+        let reference = reference.unwrap_or_else(|| WatchedVariant::new(&mut engine, experiment, REFERENCE));
+        let variant = |(spec, label): (&String, String)| {
+            let mut variant = match kept.iter().position(|kept| kept.watched.spec == *spec) {
+                Some(index) => kept.remove(index),
+                None => LiveVariant::new(&mut engine, experiment, spec),
+            };
+            variant.label = label;
+            variant
+        };
+        let variants = setup.variants.iter().zip(labels(&setup.variants)).map(variant).collect();
+        Ok(Self { engine, variants, reference, stand_in: None, own_inputs, figures: None })
+    }
+
+    /// Reads again whichever files have changed, and tells whether any had.
+    pub fn reload(&mut self, request: &Request) -> bool {
+        let reference = self.reference.reload(&mut self.engine, &request.experiment);
+        let mut has_changed = !matches!(reference, Reload::Unchanged);
+        for variant in &mut self.variants {
+            has_changed |= variant.reload(&mut self.engine, &request.experiment);
+            if matches!(reference, Reload::Replaced(_)) {
+                variant.forget_verdict();
+            }
+        }
+        self.figures.take_if(|_| has_changed);
+        has_changed
+    }
+
+    /// If it is to be `thorough`, the reference runs however slow it is, and every promise is checked.
+    pub fn round(&mut self, request: &Request, frame: &Arc<Frame>, thorough: bool) -> Result<Snapshot> {
+        let experiment = &request.experiment;
+        let task = {
+            puffin::profile_scope!("prepare");
+            experiment.task_for(frame, &request.setup.params, &self.own_inputs)?
+        };
+        let reference = self.reference.get().map_err(|cause| cause.about(REFERENCE))?;
+        let reference_hash = reference.hash().to_owned();
+        for variant in &mut self.variants {
+            variant.check_once(&mut self.engine, experiment, reference, &task)?;
+        }
+        let turns = engine::shuffled(self.variants.len()).into_iter();
+        let mut runs: Vec<_> =
+            turns.map(|index| (index, self.variants[index].run(&mut self.engine, &task))).collect();
+        runs.sort_by_key(|(index, _)| *index);
+        let runs: Vec<_> = runs.into_iter().map(|(_, run)| run).collect();
+
+        let scrutiny = match experiment.definition.reference_steps(&task.job) {
+            _ if thorough => Scrutiny::Thorough,
+            ..=LIVE_REFERENCE_STEPS => Scrutiny::Reference,
+            _ => Scrutiny::StandIn,
+        };
+        let name = if scrutiny == Scrutiny::StandIn { &experiment.stand_in } else { REFERENCE };
+        let want = self.outputs_of(name, request, &task, &runs)?;
+
+        puffin::profile_scope!("compare");
+        let state = |(variant, run): (&mut LiveVariant, Result<Outputs>)| {
+            let ran = run.and_then(|outputs| {
+                let accuracy = match scrutiny {
+                    Scrutiny::StandIn if variant.watched.spec == name => Accuracy::not_measured(),
+                    _ => variant.accuracy(experiment, &task, &outputs, &want, scrutiny)?,
+                };
+                let view = experiment.definition.view(request.view, &task.job, &outputs, &want)?;
+                let kernel_ms = variant.samples.back().map_or(0.0, |sample| sample.kernel());
+                Ok(Ran { outputs, view, accuracy, kernel_ms })
+            });
+            state(variant, ran)
+        };
+        let variants: Vec<_> = self.variants.iter_mut().zip(runs).map(state).collect();
+        Ok(Snapshot {
+            generation: request.generation,
+            experiment: Arc::clone(experiment),
+            frame: Arc::clone(frame),
+            results: self.results(request, &task, &variants, &want, thorough),
+            reference: ReferenceView {
+                name: name.into(),
+                view: experiment.definition.view(request.view, &task.job, &want, &want)?,
+                hash: reference_hash,
+                stale: self.reference.stale.clone(),
+            },
+            job: task.job,
+            variants,
+        })
+    }
+
+    /// The outputs of the reference or its stand-in, which need not run again if it is in the race.
+    fn outputs_of(
+        &mut self,
+        name: &str,
+        request: &Request,
+        task: &Task,
+        runs: &[Result<Outputs>],
+    ) -> Result<Outputs> {
+        let mut ticked = self.variants.iter().zip(runs);
+        if let Some((_, Ok(outputs))) = ticked.find(|(variant, _)| variant.watched.spec == name) {
+            return Ok(outputs.clone());
+        }
+        puffin::profile_scope!("reference", name);
+        let loaded = if name == REFERENCE {
+            self.reference.get()?
+        } else {
+            let stand_in =
+                self.stand_in.take().map_or_else(|| LoadedVariant::resolve(&request.experiment, name), Ok)?;
+            self.stand_in.insert(stand_in)
+        };
+        loaded.outputs(&mut self.engine, task)
+    }
+
+    /// The figures over the last rounds. They hold still for a while, unless a variant's standing changes.
+    fn results(
+        &mut self,
+        request: &Request,
+        task: &Task,
+        states: &[VariantState],
+        want: &Outputs,
+        is_due: bool,
+    ) -> Arc<Vec<Measurement>> {
+        let standing: Vec<_> =
+            states.iter().map(|state| Some(state.ran.as_ref().ok()?.accuracy.passed)).collect();
+        let running = self.variants.iter().zip(states).filter_map(|(variant, state)| {
+            Some((variant, variant.watched.loaded.as_ref().ok()?, state.ran.as_ref().ok()?))
+        });
+        // Only the rounds that all have run can be paired.
+        let rounds = running.clone().map(|(variant, ..)| variant.samples.len()).min().unwrap_or(0);
+        let holds =
+            |figures: &&Figures| figures.standing == standing && figures.taken.elapsed() < FIGURES_PERIOD;
+        if let Some(figures) =
+            self.figures.as_ref().filter(holds).filter(|_| !is_due && rounds >= EAGER_ROUNDS)
+        {
+            return Arc::clone(&figures.results);
+        }
+        let measurement = |(variant, loaded, ran): (&LiveVariant, &LoadedVariant, &Ran)| {
+            let samples = variant.samples.iter().skip(variant.samples.len() - rounds).copied().collect();
+            let mut result = loaded.measurement(&request.experiment, task.job.size, &[samples]);
+            result.accuracy = ran.accuracy.clone();
+            result.detail.label.clone_from(&variant.label);
+            result.detail.list = ran.outputs.usage;
+            result.detail.stale = variant.watched.stale.is_some();
+            result.detail.unranked = (want.bytes() == 0).then(|| results::EMPTY_JOB.into());
+            result
+        };
+        let mut results: Vec<_> = running.map(measurement).collect();
+        results::rank(&mut results);
+        Arc::clone(
+            &self
+                .figures
+                .insert(Figures { results: Arc::new(results), taken: Instant::now(), standing })
+                .results,
+        )
+    }
+}
+
+fn state(variant: &LiveVariant, ran: Result<Ran>) -> VariantState {
+    let is_ranked = ran.as_ref().is_ok_and(|ran| ran.accuracy.passed);
+    VariantState {
+        spec: variant.watched.spec.clone(),
+        label: variant.label.clone(),
+        declared: variant
+            .watched
+            .loaded
+            .as_ref()
+            .map(|loaded| loaded.variant.declared.clone())
+            .unwrap_or_default(),
+        stale: variant.watched.stale.clone(),
+        versus_previous: variant.versus_previous.filter(|_| is_ranked),
+        ran,
+    }
+}

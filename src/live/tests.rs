@@ -1,0 +1,114 @@
+//! The live race, on scripted kernels.
+
+use std::sync::Arc;
+
+use super::engine::LiveEngine;
+use super::{Playback, Request, Snapshot};
+use crate::engine::bench::{Benchmark, Options};
+use crate::engine::results::Report;
+use crate::engine::scripted::{Scripts, engine};
+use crate::source::scene::{self, Scene};
+
+struct Race {
+    scripts: Scripts,
+    request: Request,
+    live: LiveEngine,
+}
+
+impl Race {
+    fn new(scripts: &[(&str, &str)]) -> Self {
+        let scripts = Scripts::new(scripts);
+        let request = Request {
+            generation: 0,
+            retries: 0,
+            experiment: Arc::clone(&scripts.experiment),
+            setup: scripts.setup.clone(),
+            view: 0,
+            playback: Playback::default(),
+        };
+        let mut live = LiveEngine::follow(None, &request).unwrap();
+        live.engine = engine();
+        Self { scripts, request, live }
+    }
+
+    /// The last of some rounds, after a look at the files.
+    fn rounds(&mut self, count: usize) -> Snapshot {
+        self.live.reload(&self.request);
+        let mut scene = Scene::new(scene::DEFAULT, self.request.setup.size.unwrap()).unwrap();
+        let rounds = (0..count)
+            .map(|index| self.live.round(&self.request, &Arc::new(scene.frame(index)), false).unwrap());
+        rounds.reduce(|_, later| later).unwrap()
+    }
+
+    fn benchmark(&self) -> Report {
+        let Scripts { experiment, setup, .. } = &self.scripts;
+        let mut report = Report::default();
+        let benchmark = Benchmark { experiment, setup, options: &Options::default(), frozen: None };
+        benchmark.run(&mut engine(), &mut report, &mut |_, _| true).unwrap();
+        report
+    }
+}
+
+#[test]
+fn live_figures_are_a_benchmarks() {
+    let mut race = Race::new(&[
+        ("a.cpu", "ms = 4.0; offset = 0.005"),
+        ("b.gpu", "ms = 1.0; upload_ms = 2.0; device_share = 0.01"),
+    ]);
+    for (live, benchmarked) in race.rounds(6).results.iter().zip(race.benchmark().results) {
+        assert_eq!(live.kernel_ms.median, benchmarked.kernel_ms.median);
+        assert_eq!(live.total_ms.median, benchmarked.total_ms.median);
+        assert_eq!(live.versus_baseline, benchmarked.versus_baseline);
+        assert_eq!((live.accuracy.passed, live.detail.wall_clock), (true, benchmarked.detail.wall_clock));
+    }
+}
+
+#[test]
+fn a_benchmark_lapses_with_the_code_that_it_describes() {
+    for (file, edit) in
+        [("a.cpu", "ms = 1.0; offset = 0.5"), ("a.cpu", "typo"), ("truth.cpu", "offset = 0.5")]
+    {
+        let mut race = Race::new(&[("a.cpu", "ms = 1.0")]);
+        let report = race.benchmark();
+        assert!(race.rounds(1).is_described_by(&report));
+        race.scripts.save(file, edit);
+        assert!(!race.rounds(1).is_described_by(&report), "{file}: {edit}");
+    }
+}
+
+#[test]
+fn an_unticked_reference_is_watched_and_outlives_a_typo() {
+    let mut race = Race::new(&[("a.cpu", "ms = 1.0; offset = 0.5")]);
+    assert!(race.rounds(1).results[0].fails());
+    race.scripts.save("truth.cpu", "offset = 0.5");
+    assert!(!race.rounds(1).results[0].fails());
+    race.scripts.save("truth.cpu", "ofset = 0.25 # a typo");
+    let snapshot = race.rounds(2);
+    assert!(snapshot.reference.stale.unwrap().contains("ofset"));
+    assert_eq!((snapshot.frame.index, snapshot.results[0].accuracy.max_error), (1, 0.0));
+}
+
+#[test]
+fn a_new_version_is_timed_against_the_last_and_a_broken_one_is_stale() {
+    let mut race = Race::new(&[("a.cpu", "ms = 4.0")]);
+    race.rounds(3);
+    race.scripts.save("a.cpu", "ms = 2.00");
+    let snapshot = race.rounds(6);
+    assert_eq!(
+        (snapshot.results[0].kernel_ms.p99, snapshot.variants[0].versus_previous.unwrap().speedup),
+        (2.0, 2.0)
+    );
+    race.scripts.save("a.cpu", "ms =");
+    let result = &race.rounds(1).results[0];
+    assert_eq!((result.detail.stale, result.kernel_ms.median), (true, 2.0));
+}
+
+#[test]
+fn a_kernel_that_keeps_results_or_goes_wrong_later_is_not_ranked() {
+    let mut race =
+        Race::new(&[("keeps.cpu", "ms = 1.0; seen_ms = 0.1"), ("later.cpu", "ms = 5.0; wrong_from = 30")]);
+    let ranked =
+        |snapshot: Snapshot| snapshot.results.iter().map(|result| result.is_ranked()).collect::<Vec<_>>();
+    assert_eq!(ranked(race.rounds(10)), [false, true]);
+    assert_eq!(ranked(race.rounds(20)), [false, false]);
+}

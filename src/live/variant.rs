@@ -1,0 +1,212 @@
+//! One variant in the live race: its rolling times, its failures, and what has been held against it.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use super::profile;
+use super::watched::{Reload, WatchedVariant};
+use crate::compare::{Accuracy, Fidelity};
+use crate::data::{Outputs, Task};
+use crate::engine::check::{Checklist, check};
+use crate::engine::{Engine, LoadedVariant, Start, small_task};
+use crate::error::{Error, Result};
+use crate::measure::{Ratio, Sample, kernel_times};
+use crate::runtime::{Batch, Processor, Workspace};
+use crate::variant::{Case, Experiment, Promise};
+
+/// Two seconds at thirty frames a second.
+const WINDOW: usize = 60;
+/// A variant that has broken down this often in a row, or has hung once, waits for a retry.
+const MAX_FAILURES: usize = 3;
+const HANG: Duration = Duration::from_secs(5);
+/// A CPU kernel this quick gets an untimed call first, so that its memory is as warm as a benchmark finds it.
+const QUICK_MS: f64 = 3.0;
+
+pub struct LiveVariant {
+    pub watched: WatchedVariant,
+    pub label: String,
+    pub samples: VecDeque<Sample>,
+    pub versus_previous: Option<Ratio>,
+    previous: Option<Previous>,
+    failures: Option<(usize, Error)>,
+    record: Record,
+}
+
+/// The version before the last reload, with pairs of its samples and the new one's.
+struct Previous {
+    loaded: Box<LoadedVariant>,
+    before: Vec<Sample>,
+    after: Vec<Sample>,
+}
+
+/// What is known of a user's variant, until it or the reference changes.
+#[derive(Default)]
+struct Record {
+    is_checked: bool,
+    violation: Option<String>,
+    /// The largest error that has been found to keep its promise at these settings.
+    accepted_error: f64,
+}
+
+/// What a frame's outputs are compared with.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scrutiny {
+    /// The stand-in reference, which holds nobody to a promise.
+    StandIn,
+    Reference,
+    /// The reference, with time to hold every variant to its promise.
+    Thorough,
+}
+
+impl LiveVariant {
+    pub fn new(engine: &mut Engine, experiment: &Experiment, spec: &str) -> Self {
+        Self {
+            watched: WatchedVariant::new(engine, experiment, spec),
+            label: String::new(),
+            samples: VecDeque::new(),
+            versus_previous: None,
+            previous: None,
+            failures: None,
+            record: Record::default(),
+        }
+    }
+
+    /// Reads its file again if that has changed, and tells whether it had.
+    pub fn reload(&mut self, engine: &mut Engine, experiment: &Experiment) -> bool {
+        match self.watched.reload(engine, experiment) {
+            Reload::Unchanged => return false,
+            Reload::Refused => {}
+            Reload::Replaced(old) => {
+                let old = old.filter(|_| self.record.violation.is_none());
+                self.restart();
+                self.forget_verdict();
+                self.previous = old.map(|loaded| Previous { loaded, before: Vec::new(), after: Vec::new() });
+            }
+        }
+        true
+    }
+
+    /// Forgets what was measured under other settings.
+    pub fn restart(&mut self) {
+        self.samples.clear();
+        self.failures = None;
+        self.previous = None;
+        self.versus_previous = None;
+        self.record.accepted_error = 0.0;
+    }
+
+    pub fn forget_verdict(&mut self) {
+        self.record = Record::default();
+    }
+
+    /// Puts a user's variant through the quick part of `check`, once: a small frame, and this one.
+    pub fn check_once(
+        &mut self,
+        engine: &mut Engine,
+        experiment: &Experiment,
+        reference: &LoadedVariant,
+        task: &Task,
+    ) -> Result<()> {
+        let Some(loaded) =
+            self.watched.loaded.as_ref().ok().filter(|loaded| is_on_trial(loaded) && !self.record.is_checked)
+        else {
+            return Ok(());
+        };
+        let list = Checklist {
+            cases: vec![Case { label: "a small frame".into(), job: small_task(experiment)?.job }],
+            frames: vec![Case { label: format!("a frame of {}", task.job.size), job: task.job.clone() }],
+            endurance: false,
+        };
+        let findings = check(engine, experiment, reference, &[loaded], list, &mut |_, _| true)?;
+        self.record.violation = findings.first().and_then(|finding| finding.violation());
+        self.record.is_checked = true;
+        Ok(())
+    }
+
+    /// Takes one sample, and returns the outputs of the call that was timed.
+    pub fn run(&mut self, engine: &mut Engine, task: &Task) -> Result<Outputs> {
+        let loaded = self.watched.get()?;
+        if let Some((MAX_FAILURES.., cause)) = &self.failures {
+            return Err(cause.clone());
+        }
+        let is_quick = self.samples.back().is_some_and(|last| last.kernel() < QUICK_MS);
+        let batch = Batch {
+            warm_ups: usize::from(is_quick && loaded.variant.processor() == Processor::Cpu),
+            ..Batch::ONCE
+        };
+        let start = Instant::now();
+        let (outputs, sample) = timed(engine, loaded, task, batch, &self.label).inspect_err(|cause| {
+            let earlier = self.failures.take().map_or(0, |(count, _)| count);
+            self.failures =
+                Some((if start.elapsed() > HANG { MAX_FAILURES } else { earlier + 1 }, cause.clone()));
+        })?;
+        self.failures = None;
+        if self.samples.len() == WINDOW {
+            self.samples.pop_front();
+        }
+        self.samples.push_back(sample);
+
+        if let Some(mut previous) = self.previous.take()
+            && let Ok((_, old)) = timed(engine, &mut previous.loaded, task, batch, &self.label)
+        {
+            previous.before.push(old);
+            previous.after.push(sample);
+            if previous.before.len() % 5 == 1 {
+                self.versus_previous =
+                    Ratio::paired(&kernel_times(&previous.before), &kernel_times(&previous.after));
+            }
+            self.previous = (previous.before.len() <= WINDOW / 2).then_some(previous);
+        }
+        Ok(outputs)
+    }
+
+    /// Bounds are slow to work out, so a user's variant is held to its own whenever its error grows.
+    pub fn accuracy(
+        &mut self,
+        experiment: &Experiment,
+        task: &Task,
+        got: &Outputs,
+        want: &Outputs,
+        scrutiny: Scrutiny,
+    ) -> Result<Accuracy> {
+        let loaded = self.watched.get()?;
+        let promise = experiment.promise(&loaded.variant);
+        let record = &mut self.record;
+        let mut accuracy = experiment.compare(
+            task,
+            got,
+            want,
+            if scrutiny == Scrutiny::Thorough { promise } else { Promise::None },
+        )?;
+        let has_grown = accuracy.differing > 0
+            && (accuracy.largest() > record.accepted_error || promise == Promise::Exact);
+        if is_on_trial(loaded) && record.violation.is_none() {
+            if scrutiny == Scrutiny::Reference && has_grown {
+                accuracy = experiment.compare(task, got, want, promise)?;
+                record.accepted_error = accuracy.largest();
+            }
+            record.violation.clone_from(&accuracy.violation);
+        }
+        record.violation.iter().for_each(|how| accuracy.violate(|| how.clone()));
+        Ok(accuracy)
+    }
+}
+
+/// Whether it is a user's, and makes a promise.
+fn is_on_trial(loaded: &LoadedVariant) -> bool {
+    !loaded.variant.is_built_in && loaded.variant.fidelity != Fidelity::Flawed
+}
+
+fn timed(
+    engine: &mut Engine,
+    loaded: &mut LoadedVariant,
+    task: &Task,
+    batch: Batch,
+    label: &str,
+) -> Result<(Outputs, Sample)> {
+    puffin::profile_scope!("variant", label);
+    let mut workspace = Workspace::new(task);
+    let sample = loaded.sample(engine, &mut workspace, Start::Poisoned, batch)?;
+    profile::record(label, loaded.variant.processor(), sample);
+    Ok((workspace.outputs, sample))
+}

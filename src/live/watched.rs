@@ -1,0 +1,77 @@
+//! A variant whose file is read again whenever it changes. Its last good version runs on.
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use crate::engine::{Engine, LoadedVariant, Start, small_task};
+use crate::error::Result;
+use crate::runtime::{Batch, Workspace};
+use crate::variant::{Experiment, VariantSpec};
+
+pub struct WatchedVariant {
+    pub spec: String,
+    /// An error until its file has had a good version.
+    pub loaded: Result<LoadedVariant>,
+    /// Why its file's newest version is not the one that runs.
+    pub stale: Option<String>,
+    file: Option<PathBuf>,
+    seen: Option<Stamp>,
+}
+
+/// What a look at the file came to.
+pub enum Reload {
+    Unchanged,
+    Refused,
+    /// With the version that ran until now, if it was another.
+    Replaced(Option<Box<LoadedVariant>>),
+}
+
+type Stamp = (SystemTime, u64);
+
+/// By path and not by handle, so that an editor that saves by renaming is seen too.
+fn stamp(path: &Path) -> Option<Stamp> {
+    let found = std::fs::metadata(path).ok()?;
+    Some((found.modified().ok()?, found.len()))
+}
+
+impl WatchedVariant {
+    pub fn new(engine: &mut Engine, experiment: &Experiment, spec: &str) -> Self {
+        let parsed = VariantSpec::parse(spec);
+        let file =
+            parsed.file().map(PathBuf::from).or_else(|| experiment.variant(parsed.base).ok()?.file.clone());
+        let seen = file.as_deref().and_then(stamp);
+        Self { spec: spec.into(), loaded: load(engine, experiment, spec), stale: None, file, seen }
+    }
+
+    pub fn reload(&mut self, engine: &mut Engine, experiment: &Experiment) -> Reload {
+        let now = self.file.as_deref().and_then(stamp);
+        if now.is_none() || now == self.seen {
+            return Reload::Unchanged;
+        }
+        self.seen = now;
+        match load(engine, experiment, &self.spec) {
+            Ok(new) => {
+                let hash = new.hash().to_owned();
+                let old = std::mem::replace(&mut self.loaded, Ok(new));
+                self.stale = None;
+                return Reload::Replaced(old.ok().filter(|old| old.hash() != hash).map(Box::new));
+            }
+            Err(cause) if self.loaded.is_ok() => self.stale = Some(cause.to_string()),
+            Err(cause) => self.loaded = Err(cause),
+        }
+        Reload::Refused
+    }
+
+    pub fn get(&mut self) -> Result<&mut LoadedVariant> {
+        self.loaded.as_mut().map_err(|cause| cause.clone())
+    }
+}
+
+/// A version of a user's file is good once it has got through a call.
+fn load(engine: &mut Engine, experiment: &Experiment, spec: &str) -> Result<LoadedVariant> {
+    let mut loaded = LoadedVariant::resolve(experiment, spec)?;
+    if loaded.variant.file.is_some() {
+        loaded.sample(engine, &mut Workspace::new(&small_task(experiment)?), Start::Poisoned, Batch::ONCE)?;
+    }
+    Ok(loaded)
+}

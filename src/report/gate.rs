@@ -1,0 +1,88 @@
+//! Whether a new version is no worse than an old one that it has raced.
+
+use super::change::{self, Change};
+use super::document::{self, Block};
+use crate::engine::results::{Measurement, Report};
+use crate::measure::{MARGIN, MIN_ROUNDS, Ratio, Verdict, format};
+
+/// The question that a gate asks.
+#[derive(Clone, Copy)]
+pub struct Gate {
+    /// The share by which the time may grow.
+    slower: f64,
+}
+
+impl Gate {
+    /// A limit below the verdicts' margin could not be told from noise, and is raised to it.
+    pub fn new(slower: f64) -> Self {
+        Self { slower: slower.max(MARGIN) }
+    }
+
+    /// The speed-up below which the new version is too slow.
+    pub fn least_speed_up(self) -> f64 {
+        1.0 / (1.0 + self.slower)
+    }
+
+    /// Judges a race of the old version, and then the new one, which was asked for as `new_spec`.
+    pub fn judge(self, report: &Report, new_spec: &str) -> Change {
+        let [old, new] = &report.results[..] else {
+            let skipped = report.races.iter().flat_map(|race| &race.skipped);
+            let failing = report.results.iter().find(|result| result.variant == new_spec && result.fails());
+            let change = skipped.map(|skipped| match skipped.variant == new_spec {
+                true => Change::Worse(format!("it broke down: {}", skipped.why)),
+                false => Change::NotJudged(format!("the old one broke down: {}", skipped.why)),
+            });
+            let change = change.chain(failing.and_then(Measurement::why_unranked).map(Change::Worse));
+            return change.reduce(Change::or_worse).unwrap_or(Change::NotJudged("it was cancelled".into()));
+        };
+        if let Some(why) = new.why_unranked().filter(|_| new.fails()) {
+            return Change::Worse(why);
+        }
+        let promise = change::in_promise(old, new);
+        if promise != Change::NoWorse {
+            return promise;
+        }
+        let rounds = new.kernel_ms.samples.len();
+        let kernel = self.in_time(new.versus_baseline, rounds, "its kernel");
+        // Transfers are noisy, and alike for two versions on one device: they count only if shown worse.
+        let round_trip = match self.in_time(new.versus_baseline_total, rounds, "its round trip") {
+            Change::NotJudged(_) if old.detail.processor == new.detail.processor => Change::NoWorse,
+            change => change,
+        };
+        change::in_accuracy(old, new).or_worse(kernel).or_worse(round_trip)
+    }
+
+    fn in_time(self, ratio: Option<Ratio>, rounds: usize, subject: &str) -> Change {
+        let words = format!("{subject} is {}", format::relation(ratio, "the old one's"));
+        match ratio.filter(|ratio| rounds >= MIN_ROUNDS || ratio.verdict != Verdict::Unclear) {
+            Some(ratio) if ratio.high < self.least_speed_up() => {
+                Change::Worse(format!("{words}, over the limit of {}", self.limit()))
+            }
+            Some(ratio) if ratio.low >= self.least_speed_up() => Change::NoWorse,
+            _ => Change::NotJudged(format!("{words}, and the limit is {}; allow more seconds", self.limit())),
+        }
+    }
+
+    fn limit(self) -> String {
+        format!("{}%", (self.slower * 100.0) as f32)
+    }
+
+    /// The verdict, and the race that it rests on.
+    pub fn document<'a>(self, report: &'a Report, new_label: &str, change: &Change) -> Vec<Block<'a>> {
+        let verdict = match change {
+            Change::NoWorse => format!(
+                "PASS: {new_label} is as accurate as the old one, and at most {} slower.",
+                self.limit()
+            ),
+            Change::NotJudged(why) => format!("CANNOT TELL about {new_label}: {why}."),
+            Change::Worse(how) => format!("FAIL: {new_label} is worse: {how}."),
+        };
+        let mut blocks = vec![Block::Verdict(verdict)];
+        if !report.races.is_empty() {
+            // The question here is not which to ship.
+            let evidence = document::of(std::slice::from_ref(report)).into_iter();
+            blocks.extend(evidence.filter(|block| !matches!(block, Block::Verdict(_))));
+        }
+        blocks
+    }
+}

@@ -1,0 +1,98 @@
+//! The points of the plots that a page and the window both draw.
+
+use super::row::{Row, rows};
+use crate::compare::Fidelity;
+use crate::engine::results::{Measurement, Report};
+use crate::engine::sweep::Crossover;
+
+/// Kernel time against largest error, both as powers of ten.
+pub struct Trade<'a> {
+    /// The ranked results whose error is known and finite, each with its `[error, time]`.
+    pub points: Vec<(Row<'a>, [f64; 2])>,
+    /// Those that no other beats in both, from the most accurate on.
+    pub front: Vec<[f64; 2]>,
+    /// Where exact results stand: a decade below all the others.
+    pub exact: f64,
+}
+
+impl<'a> Trade<'a> {
+    pub fn of(rows: &[Row<'a>]) -> Self {
+        let ranked = rows.iter().filter(|row| row.result.is_ranked());
+        let errors = ranked
+            .filter_map(|&row| Some((row, row.accuracy()?.largest())))
+            .filter(|(_, error)| error.is_finite());
+        let least = errors.clone().map(|(_, error)| error).filter(|&error| error > 0.0).fold(1.0, f64::min);
+        let exact = least.log10().floor() - 1.0;
+        let points: Vec<_> =
+            errors.map(|(row, error)| (row, [error.log10().max(exact), row.time(false).log10()])).collect();
+        let sound = points.iter().filter(|(row, _)| row.result.detail.fidelity != Fidelity::Flawed);
+        let mut front: Vec<_> = sound.map(|(_, point)| *point).collect();
+        front.sort_by(|a, b| a[0].total_cmp(&b[0]).then(a[1].total_cmp(&b[1])));
+        front.dedup_by(|next, kept| next[1] >= kept[1]);
+        Self { points, front, exact }
+    }
+}
+
+/// A run of races along a sweep's first axis.
+pub struct Series<'a> {
+    /// Each variant of the first race, with its row in every race where it ran.
+    pub lines: Vec<(Row<'a>, Vec<Option<Row<'a>>>)>,
+    /// Each crossover, with its place among the steps.
+    pub crossovers: Vec<(&'a Crossover, f64)>,
+}
+
+impl<'a> Series<'a> {
+    pub fn of(report: &'a Report, races: &[usize]) -> Self {
+        let steps: Vec<Vec<Row>> = races.iter().map(|&race| rows(report.of_race(race))).collect();
+        let line = |&first: &Row<'a>| {
+            let twin =
+                |rows: &Vec<Row<'a>>| rows.iter().copied().find(|row| is_same(row.result, first.result));
+            (first, steps.iter().map(twin).collect())
+        };
+        let crossovers = report.crossovers.iter().filter(|found| races.contains(&found.races[0]));
+        let place =
+            |found: &Crossover| (found.races[0] as f64 + found.races[1] as f64) / 2.0 - races[0] as f64;
+        Self {
+            lines: steps.first().into_iter().flatten().map(line).collect(),
+            crossovers: crossovers.map(|found| (found, place(found))).collect(),
+        }
+    }
+
+    /// Where the winner changes, in words.
+    pub fn sentences(&self) -> Vec<String> {
+        match &self.crossovers[..] {
+            [] => vec!["No variant clearly changes places with the baseline.".into()],
+            found => found.iter().map(|(found, _)| found.sentence.clone()).collect(),
+        }
+    }
+}
+
+/// A line's `[step, log10 of milliseconds]`, where it is ranked.
+pub fn points(line: &[Option<Row>], round_trip: bool) -> Vec<[f64; 2]> {
+    let ranked = line
+        .iter()
+        .enumerate()
+        .filter_map(|(step, row)| Some((step, row.filter(|row| row.result.is_ranked())?)));
+    ranked.map(|(step, row)| [step as f64, row.time(round_trip).log10()]).collect()
+}
+
+fn is_same(a: &Measurement, b: &Measurement) -> bool {
+    a.variant == b.variant && a.detail.label == b.detail.label
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::measure::Summary;
+
+    #[test]
+    fn the_front_leaves_out_what_is_both_slower_and_less_accurate() {
+        let results = [(10.0, 0.0), (20.0, 0.1), (1.0, 1.0), (30.0, 0.0)].map(|(time, error)| {
+            let mut result = Measurement { kernel_ms: Summary::of(vec![time]), ..Measurement::default() };
+            result.accuracy.passed = true;
+            result.accuracy.max_error = error;
+            result
+        });
+        assert_eq!(Trade::of(&rows(&results)).front, [[-2.0, 1.0], [0.0, 0.0]]);
+    }
+}

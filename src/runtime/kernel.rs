@@ -1,0 +1,126 @@
+//! The phases of a loaded kernel. The engine decides their order, and what is timed.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use super::worker::SharedArrays;
+use crate::cpu;
+use crate::data::{Outputs, Task};
+use crate::error::{Error, Result, failed};
+use crate::measure::milliseconds;
+
+/// Code on its device. It keeps its arrays at the same addresses while the task's shape stays the same.
+pub trait LoadedKernel: Send {
+    /// Compiles and allocates for the workspace's task, unless the last one had the same shape.
+    fn prepare(&mut self, workspace: &mut Workspace) -> Result<()>;
+
+    /// Fills its outputs, scratch memory and guard zones with the poison pattern.
+    fn poison(&mut self, workspace: &mut Workspace) -> Result<()>;
+
+    /// Starts to move the workspace's inputs to where the kernel reads them.
+    fn set_inputs(&mut self, workspace: &Workspace) -> Result<()>;
+
+    /// Waits for whatever has been started.
+    fn wait(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Makes the calls, and waits for them.
+    fn launch(&mut self, workspace: &mut Workspace, batch: Batch) -> Result<Launch>;
+
+    /// Starts one call, as a program would that wants only its outputs.
+    fn start(&mut self, workspace: &mut Workspace) -> Result<()> {
+        self.launch(workspace, Batch::ONCE).map(drop)
+    }
+
+    /// Brings the last call's outputs into the workspace.
+    fn fetch_outputs(&mut self, workspace: &mut Workspace) -> Result<()>;
+
+    /// Fails if it has written where it may not since it was last poisoned.
+    fn inspect(&mut self, workspace: &Workspace) -> Result<()>;
+
+    /// How it runs.
+    fn conditions(&self) -> Conditions;
+
+    /// Whether its device is gone, so that it must be loaded again.
+    fn is_lost(&self) -> bool {
+        false
+    }
+}
+
+/// What is said of a kernel whose outputs changed after its call had returned.
+pub fn still_writing() -> Error {
+    failed!("it was still writing after it returned; wait for its threads")
+}
+
+/// A task's inputs and outputs in the host's memory. Kernels that are given the same workspace work
+/// on the same memory, so that none is luckier than another in where its arrays lie.
+pub struct Workspace {
+    pub task: Task,
+    pub outputs: Outputs,
+    /// The copy that worker processes see.
+    pub(super) shared: Option<Arc<SharedArrays>>,
+}
+
+impl Workspace {
+    /// Its outputs start poisoned.
+    pub fn new(task: &Task) -> Self {
+        Self { task: task.clone(), outputs: task.poisoned_outputs(), shared: None }
+    }
+
+    /// Writes the inputs of a task of the same shape over its own.
+    pub fn overwrite_inputs(&mut self, task: &Task) {
+        for (own, other) in self.task.job.inputs.values_mut().zip(task.job.inputs.values()) {
+            Arc::make_mut(own).bytes_mut().copy_from_slice(other.bytes());
+        }
+    }
+}
+
+/// Calls in a row, of which the last are timed together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Batch {
+    /// Untimed calls that come first.
+    pub warm_ups: usize,
+    pub calls: usize,
+    /// Evict the caches between the two.
+    pub cold: bool,
+}
+
+impl Batch {
+    pub const ONCE: Self = Self { warm_ups: 0, calls: 1, cold: false };
+
+    /// Makes the calls on this thread.
+    pub fn run(self, mut call: impl FnMut() -> Result<()>) -> Result<Launch> {
+        (0..self.warm_ups).try_for_each(|_| call())?;
+        if self.cold {
+            cpu::evict_caches();
+        }
+        let start = Instant::now();
+        (0..self.calls).try_for_each(|_| call())?;
+        Ok(Launch { wall_ms: milliseconds(start.elapsed()), device_ms: None })
+    }
+}
+
+/// How long all the timed calls of a batch took.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Launch {
+    /// By the host's clock, as near to the calls as it can be read.
+    pub wall_ms: f64,
+    /// By the device's own clock, if it has one.
+    pub device_ms: Option<f64>,
+}
+
+/// What a result says of how a kernel ran.
+#[derive(Clone, Debug, Default)]
+pub struct Conditions {
+    pub threads: usize,
+    pub instruction_set: Option<String>,
+    /// Whether a shader has its safety checks.
+    pub shader_checks: Option<bool>,
+    /// Its GPU is really a program on the CPU.
+    pub software_adapter: bool,
+    /// How long its threads may go on spinning after a call.
+    pub afterglow: Duration,
+}

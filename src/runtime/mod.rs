@@ -1,0 +1,153 @@
+//! The languages that variants are written in.
+//!
+//! A [`Runtime`] reads a file into [`Code`], and code is loaded into a [`LoadedKernel`]. Nothing
+//! outside a runtime's folder asks which runtime a variant has.
+
+mod host;
+mod kernel;
+pub mod launch;
+pub mod native;
+pub mod rust;
+#[cfg(test)]
+pub(crate) mod scripted;
+pub mod wgpu;
+pub mod worker;
+
+use std::borrow::Cow;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub use host::{Hardware, Host};
+pub use kernel::{Batch, Conditions, Launch, LoadedKernel, Workspace, still_writing};
+
+use crate::compare::Fidelity;
+use crate::data::{Outputs, Task};
+use crate::error::{Error, Result, invalid};
+use crate::files;
+
+/// A new language is a folder beside these, and a line here.
+#[rustfmt::skip]
+const RUNTIMES: &[&dyn Runtime] = &[
+    &rust::Rust,
+    &wgpu::Wgsl,
+    &native::Native,
+    #[cfg(test)] &scripted::Scripted(Processor::Cpu),
+    #[cfg(test)] &scripted::Scripted(Processor::Gpu),
+];
+
+/// One language, with the devices that it runs on.
+pub trait Runtime: Sync {
+    /// A word that names it to its worker process.
+    fn name(&self) -> &'static str;
+
+    /// What kind of processor its kernels run on.
+    fn processor(&self) -> Processor;
+
+    /// How a message asks for one of its files, such as "a .wgsl file", if it has files.
+    fn file_kind(&self) -> Option<&'static str>;
+
+    /// Whether a file of this name is one of its own.
+    fn claims(&self, path: &Path) -> bool;
+
+    /// Whether its files can do whatever the user can. One that the user did not name is then not
+    /// opened until they agree.
+    fn needs_permission(&self) -> bool;
+
+    /// Reads a file as it is now. `common` is the experiment's own library of shader code.
+    fn open(&self, path: &Path, common: &'static str) -> Result<Arc<dyn Code>>;
+
+    /// The copy that bounds a kernel's speed on this task, whose right outputs are `want`.
+    fn ceiling(&self, task: &Task, want: &Outputs, threaded: bool) -> Ceiling;
+
+    /// Answers requests in a worker process, until its parent goes away.
+    fn serve(&self, _channel: worker::Channel) {}
+}
+
+/// One version of a variant's code, with its options. It never changes, whatever happens to its file.
+pub trait Code: Send + Sync {
+    /// What the code says of itself.
+    fn declared(&self) -> Declared;
+
+    /// The same code with one more option, which is what followed an `@`.
+    fn with_option(&self, option: &str) -> Result<Arc<dyn Code>>;
+
+    /// Fails if this machine lacks something that `task` needs, short of compiling anything.
+    fn is_supported(&self, _host: &mut Host, _task: &Task) -> Result<()> {
+        Ok(())
+    }
+
+    /// Makes it ready to be launched.
+    fn load(&self, host: &mut Host, request: &LoadRequest) -> Result<Box<dyn LoadedKernel>>;
+}
+
+/// What is known of some code without launching it.
+#[derive(Clone, Debug, Default)]
+pub struct Declared {
+    pub summary: String,
+    /// Without one, it is held to its experiment's strictest.
+    pub fidelity: Option<Fidelity>,
+    /// Which of the experiment's bounds holds it, if it is approximate.
+    pub bound: String,
+    /// Whether it is given every thread.
+    pub threaded: bool,
+    /// Its text, if it has any.
+    pub source: Cow<'static, str>,
+    /// Text that is appended to it when it is compiled.
+    pub included: &'static str,
+    /// The extension of a copy of its text that would work as a variant.
+    pub fork_extension: Option<&'static str>,
+    /// Identifies this version of it.
+    pub hash: String,
+    /// Options that `tune` sets, each with the values to try.
+    pub tunables: Vec<(String, Vec<f64>)>,
+}
+
+/// How some code is to be loaded.
+pub struct LoadRequest<'a> {
+    pub threads: usize,
+    /// A small task, for a runtime that tries users' code in a worker before it trusts it here.
+    pub smoke_task: Option<&'a Task>,
+}
+
+/// A kernel that only moves a job's bytes.
+pub struct Ceiling {
+    /// Its name among a race's controls.
+    pub name: &'static str,
+    /// Ways to do it, each with whether it is threaded. The fastest is raced.
+    pub candidates: Vec<(Arc<dyn Code>, bool)>,
+    /// What it runs on, if not the job's own arrays.
+    pub task: Option<Task>,
+}
+
+/// Where a kernel runs. A GPU's inputs and outputs must be transferred.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Processor {
+    #[default]
+    Cpu,
+    Gpu,
+}
+
+/// The runtime that claims a file's name.
+pub fn for_file(path: &Path) -> Result<&'static dyn Runtime> {
+    RUNTIMES.iter().copied().find(|runtime| runtime.claims(path)).ok_or_else(|| {
+        let kinds: Vec<&str> = RUNTIMES.iter().filter_map(|runtime| runtime.file_kind()).collect();
+        invalid!("{} is no variant; give {}", path.display(), kinds.join(" or "))
+    })
+}
+
+/// Makes this process the worker of the runtime that is called `name`.
+pub fn serve(name: &str) -> Result<()> {
+    let runtime = RUNTIMES.iter().find(|runtime| runtime.name() == name);
+    let runtime =
+        runtime.ok_or_else(|| Error::unknown("runtime", name, RUNTIMES.iter().map(|known| known.name())))?;
+    runtime.serve(worker::Channel::take()?);
+    Ok(())
+}
+
+/// What results record of a version of some code: twelve hex digits of its SHA-256.
+pub fn hash_of(content: &[u8]) -> String {
+    files::sha256(content)[..12].into()
+}

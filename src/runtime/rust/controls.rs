@@ -1,0 +1,53 @@
+//! Fixed jobs that run beside CPU variants: copies as their ceilings, and arithmetic as a gauge of
+//! how fast the processor was at the time.
+
+use std::sync::Arc;
+
+use super::code;
+use crate::cpu::{self, CopyMethod, Cpu};
+use crate::data::{Job, Outputs};
+use crate::runtime::{Ceiling, Code};
+
+/// Each gauge's name, and whether it is threaded: another process may have taken just one of the cores.
+pub const GAUGES: [(&str, bool); 2] = [("arithmetic", false), ("arithmetic-threads", true)];
+
+/// Reads the job's own inputs and writes its own outputs, since a read costs less than a write.
+pub fn ceiling(want: &Outputs, threaded: bool) -> Ceiling {
+    let rows: Vec<usize> = want.arrays.values().map(|array| array.rows()).collect();
+    let copy = |method: CopyMethod| {
+        let rows = rows.clone();
+        code(move |job: &Job, cpu: &Cpu, outputs: &mut Outputs| {
+            let inputs: Vec<&[u8]> = job.inputs.values().map(|array| array.bytes()).collect();
+            let outputs = outputs.arrays.values_mut().zip(&rows).map(|(array, &rows)| {
+                let array = Arc::make_mut(array);
+                array.set_rows(rows);
+                array.bytes_mut()
+            });
+            cpu::copy(cpu, method, &inputs, outputs.collect());
+            Ok(())
+        })
+    };
+    // Waking other threads can cost a small job more than they save it.
+    let threads = [false].into_iter().chain(threaded.then_some(true));
+    Ceiling {
+        name: if threaded { "copy-threads" } else { "copy" },
+        candidates: threads
+            .flat_map(|threaded| CopyMethod::ALL.map(|method| (copy(method), threaded)))
+            .collect(),
+        task: None,
+    }
+}
+
+/// Independent chains keep the core's ports busy, so a sibling thread slows this as it does a kernel.
+pub fn gauge() -> Arc<dyn Code> {
+    code(|_: &Job, cpu: &Cpu, _: &mut Outputs| {
+        cpu.bands(&mut vec![[1u32, 2, 3, 4, 5, 6, 7, 8]; 4 * cpu.threads], 1, |_, band| {
+            for chains in band {
+                *chains = (0..12_500).fold(*chains, |chains, step| {
+                    chains.map(|value| cpu::opaque((value ^ step).rotate_left(5).wrapping_add(value)))
+                });
+            }
+        });
+        Ok(())
+    })
+}

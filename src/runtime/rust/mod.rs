@@ -1,0 +1,159 @@
+//! Kernels that are compiled into this program, and run on its own threads.
+
+mod controls;
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use controls::{GAUGES, gauge};
+
+use super::{
+    Batch, Ceiling, Code, Conditions, Declared, Host, Launch, LoadRequest, LoadedKernel, Processor, Runtime,
+    Workspace,
+};
+use crate::cpu::{self, Cpu, Isa};
+use crate::data::{Job, ListUsage, Outputs, Task};
+use crate::error::{Error, Result, failed, invalid};
+
+/// One way to do an experiment's job on the CPU.
+///
+/// A kernel is made once and called for many jobs, so it can keep scratch memory in `self`.
+/// Functions and closures with the signature of [`Kernel::run`] are kernels too.
+pub trait Kernel: Send {
+    /// Writes every element of every output. All of this call is timed.
+    fn run(&mut self, job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()>;
+}
+
+impl<F: FnMut(&Job, &Cpu, &mut Outputs) -> Result<()> + Send> Kernel for F {
+    fn run(&mut self, job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
+        self(job, cpu, outputs)
+    }
+}
+
+/// The runtime of kernels that implement [`Kernel`].
+pub struct Rust;
+
+impl Runtime for Rust {
+    fn name(&self) -> &'static str {
+        "rust"
+    }
+
+    fn processor(&self) -> Processor {
+        Processor::Cpu
+    }
+
+    fn file_kind(&self) -> Option<&'static str> {
+        None
+    }
+
+    fn claims(&self, _: &Path) -> bool {
+        false
+    }
+
+    fn needs_permission(&self) -> bool {
+        false
+    }
+
+    fn open(&self, path: &Path, _: &'static str) -> Result<Arc<dyn Code>> {
+        Err(invalid!("{}: Rust kernels are compiled into the program", path.display()))
+    }
+
+    fn ceiling(&self, _: &Task, want: &Outputs, threaded: bool) -> Ceiling {
+        controls::ceiling(want, threaded)
+    }
+}
+
+/// Code that makes a clone of `kernel` each time that it is loaded.
+pub fn code(kernel: impl Kernel + Clone + Sync + 'static) -> Arc<dyn Code> {
+    Arc::new(Compiled { make: Arc::new(move || Box::new(kernel.clone())), portable: false })
+}
+
+struct Compiled {
+    make: Arc<dyn Fn() -> Box<dyn Kernel> + Send + Sync>,
+    portable: bool,
+}
+
+/// A pool for each number of threads that is in use.
+#[derive(Default)]
+struct Pools(HashMap<usize, Arc<rayon::ThreadPool>>);
+
+impl Code for Compiled {
+    fn declared(&self) -> Declared {
+        Declared::default()
+    }
+
+    fn with_option(&self, option: &str) -> Result<Arc<dyn Code>> {
+        match option {
+            "portable" => Ok(Arc::new(Self { make: Arc::clone(&self.make), portable: true })),
+            _ => Err(Error::unknown("CPU option", option, ["portable"])),
+        }
+    }
+
+    /// A kernel on one thread gets a pool of one, which holds its own use of rayon to that thread.
+    fn load(
+        &self,
+        host: &mut Host,
+        &LoadRequest { threads, .. }: &LoadRequest,
+    ) -> Result<Box<dyn LoadedKernel>> {
+        let isa = if self.portable { Isa::Portable } else { host.hardware.isa() };
+        let Pools(pools) = host.kept();
+        pools.retain(|&size, pool| {
+            size == 1 || size == threads || threads == 1 || Arc::strong_count(pool) > 1
+        });
+        let pool = pools.remove(&threads).map_or_else(|| cpu::thread_pool(threads).map(Arc::new), Ok)?;
+        pools.insert(threads, Arc::clone(&pool));
+        Ok(Box::new(Loaded { kernel: (self.make)(), cpu: Cpu { isa, threads }, pool }))
+    }
+}
+
+/// It works on the workspace's own arrays, so nothing has to be moved.
+struct Loaded {
+    kernel: Box<dyn Kernel>,
+    cpu: Cpu,
+    pool: Arc<rayon::ThreadPool>,
+}
+
+impl LoadedKernel for Loaded {
+    fn prepare(&mut self, _: &mut Workspace) -> Result<()> {
+        Ok(())
+    }
+
+    fn poison(&mut self, Workspace { task, outputs, .. }: &mut Workspace) -> Result<()> {
+        task.poison(outputs)
+    }
+
+    fn set_inputs(&mut self, _: &Workspace) -> Result<()> {
+        Ok(())
+    }
+
+    fn launch(&mut self, Workspace { task, outputs, .. }: &mut Workspace, batch: Batch) -> Result<Launch> {
+        let Self { kernel, cpu, pool } = self;
+        // The clock runs on a thread of the pool, so the hand-over to it is not timed.
+        pool.install(|| batch.run(|| kernel.run(&task.job, cpu, outputs)))
+    }
+
+    fn fetch_outputs(&mut self, Workspace { task, outputs, .. }: &mut Workspace) -> Result<()> {
+        if let Some(list) = task.list() {
+            let list = Arc::clone(outputs.array(&list.name)?);
+            let own = ListUsage { reserved_bytes: list.reserved_bytes(), ..ListUsage::default() };
+            outputs.usage.get_or_insert(own).used_bytes = list.bytes().len();
+        }
+        Ok(())
+    }
+
+    fn inspect(&mut self, workspace: &Workspace) -> Result<()> {
+        let overrun = workspace.outputs.arrays.iter().find(|(_, array)| !array.guards_intact());
+        overrun.map_or(Ok(()), |(name, _)| Err(failed!("it wrote outside `{name}`")))
+    }
+
+    fn conditions(&self) -> Conditions {
+        Conditions {
+            threads: self.cpu.threads,
+            instruction_set: Some(self.cpu.isa.name().into()),
+            afterglow: Duration::from_micros(if self.cpu.threads > 1 { 200 } else { 0 }),
+            ..Conditions::default()
+        }
+    }
+}

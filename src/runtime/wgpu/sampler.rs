@@ -1,0 +1,48 @@
+//! Walks a linear sampler from one texel to the next.
+
+use wgpu::util::DeviceExt;
+
+use super::dispatch::Dispatch;
+use super::resource::Resource;
+use super::{Gpu, binding};
+use crate::data::Array;
+use crate::error::Result;
+
+impl Gpu {
+    /// What the sampler returns at `steps + 1` even steps between the two texels of a `[1, 2]` array.
+    pub fn sweep_sampler(
+        &self,
+        format: wgpu::TextureFormat,
+        texels: &Array,
+        steps: usize,
+    ) -> Result<Vec<f32>> {
+        binding::sample_type(self, format, true)?;
+        let texture = self.texture("texels", [2, 1], format, wgpu::TextureUsages::COPY_DST)?;
+        self.upload(&Resource::Texture(texture.clone()), texels);
+        let contents = bytemuck::cast_slice(&vec![f32::NAN; (steps + 1).next_multiple_of(4)]).to_vec();
+        let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC;
+        let results = self.device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
+            label: None,
+            contents: &contents,
+            usage,
+        });
+        let pipeline = self.own_pipeline(
+            include_str!("../../../shaders/engine/sampler-sweep.wgsl"),
+            &[("STEPS", steps as f64)],
+        );
+        let sampler = self.sampler(true);
+        let resources = [
+            wgpu::BindingResource::TextureView(&texture),
+            wgpu::BindingResource::Sampler(&sampler),
+            results.as_entire_binding(),
+        ];
+        let dispatch = Dispatch::new(self, pipeline, resources, (steps as u32 + 1).div_ceil(64));
+        Dispatch::submit(self, [&dispatch]);
+        self.read(
+            &results,
+            &self.staging_buffer(results.size()),
+            0..(steps + 1) * 4,
+            bytemuck::pod_collect_to_vec,
+        )
+    }
+}

@@ -1,0 +1,74 @@
+//! A user's shader first runs on a small input in a worker, which can be killed.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::kernel::Loaded;
+use super::{Gpu, GpuChoice, Shader, ShaderOptions, Wgsl};
+use crate::data::{Task, TaskMessage};
+use crate::error::{Error, Result, contain, failed};
+use crate::runtime::worker::{Channel, Worker};
+use crate::runtime::{Batch, LoadedKernel, Workspace, hash_of};
+
+const DEADLINE: Duration = Duration::from_secs(15);
+
+/// All that the worker needs to run a shader once.
+#[derive(Serialize, Deserialize)]
+pub struct SmokeTest {
+    pub gpu: GpuChoice,
+    pub path: String,
+    pub text: String,
+    pub common: String,
+    pub overrides: BTreeMap<String, f64>,
+    pub task: TaskMessage,
+}
+
+/// The worker stays up between tests, so that a reload does not wait for a device to open.
+#[derive(Default)]
+pub struct SmokeTester {
+    worker: Option<Worker>,
+    passed: HashSet<String>,
+}
+
+impl SmokeTester {
+    /// Runs the test, unless the very same one has passed before.
+    pub fn require(&mut self, test: &SmokeTest) -> Result<()> {
+        let key = hash_of(&serde_json::to_vec(test).unwrap_or_default());
+        if self.passed.contains(&key) {
+            return Ok(());
+        }
+        let mut worker = self.worker.take().map_or_else(|| Worker::start(&Wgsl, &[]), Ok)?;
+        worker
+            .ask::<()>(test, DEADLINE)
+            .map_err(|cause| failed!("in its smoke test on a small input, {cause}"))?;
+        self.worker = Some(worker);
+        self.passed.insert(key);
+        Ok(())
+    }
+}
+
+/// The worker's side. Only a crash, a hang or a lost device fails the test: any other fault is
+/// harmless, and the parent will meet it and report it for what it is.
+pub fn serve(channel: Channel) {
+    let mut opened = None;
+    channel.serve(|test: SmokeTest| {
+        let gpu = opened.get_or_insert_with(|| Gpu::open(&test.gpu)).clone()?;
+        let ran = contain("it", || {
+            let shader = Arc::new(Shader::parse(&test.path, &test.text, &test.common)?);
+            let options = ShaderOptions { overrides: test.overrides, unchecked: false };
+            let mut kernel = Loaded::new(Arc::clone(&gpu), shader, &options)?;
+            let workspace = &mut Workspace::new(&Task::try_from(test.task)?);
+            kernel.prepare(workspace)?;
+            kernel.poison(workspace)?;
+            kernel.set_inputs(workspace)?;
+            kernel.launch(workspace, Batch::ONCE)
+        });
+        match ran {
+            Err(cause @ Error::Failed(_)) if gpu.is_lost() => Err(cause),
+            _ => Ok(()),
+        }
+    });
+}

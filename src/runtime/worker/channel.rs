@@ -1,0 +1,71 @@
+//! The worker's side: its line to the parent, kept apart from the streams that users' code sees.
+#![allow(unsafe_code)]
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Write};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::error::{Result, contain, failed};
+
+/// Sets replies apart from what a program on the library printed before it became a worker.
+pub(super) const REPLY: &str = "\u{1}kernelscope ";
+
+/// Requests come from the parent, and a reply to each goes back.
+pub struct Channel {
+    requests: File,
+    replies: File,
+}
+
+impl Channel {
+    /// Takes over this process's standard streams. Users' code then reads an empty input, and what
+    /// it prints goes to standard error.
+    pub fn take() -> Result<Self> {
+        let refuse = |cause: std::io::Error| failed!("cannot take over the standard streams: {cause}");
+        let requests = duplicate(std::io::stdin()).map_err(refuse)?;
+        let replies = duplicate(std::io::stdout()).map_err(refuse)?;
+        let nothing = if cfg!(windows) { c"NUL" } else { c"/dev/null" };
+        // SAFETY: the name is a C string, and descriptors 0 and 1 are open again at once.
+        let is_redirected = unsafe {
+            libc::dup2(libc::open(nothing.as_ptr(), libc::O_RDONLY), 0) >= 0 && libc::dup2(2, 1) >= 0
+        };
+        if !is_redirected {
+            return Err(refuse(std::io::Error::last_os_error()));
+        }
+        Ok(Self { requests, replies })
+    }
+
+    /// Answers requests until the parent goes away, even in the middle of one.
+    pub fn serve<Request: DeserializeOwned, Reply: Serialize>(
+        mut self,
+        mut answer: impl FnMut(Request) -> Result<Reply>,
+    ) {
+        let (sender, requests) = std::sync::mpsc::channel();
+        std::thread::spawn(move || {
+            for line in BufReader::new(self.requests).lines().map_while(Result::ok) {
+                let _ = sender.send(line);
+            }
+            std::process::exit(0);
+        });
+        for line in requests {
+            let request =
+                serde_json::from_str(&line).map_err(|cause| failed!("the request is damaged: {cause}"));
+            let reply = contain("the worker", || answer(request?)).map_err(|cause| cause.to_string());
+            // SAFETY: a null stream means all of them. The process may be killed at any time after its reply.
+            unsafe { libc::fflush(std::ptr::null_mut()) };
+            let reply = format!("\n{REPLY}{}\n", serde_json::to_string(&reply).unwrap_or_default());
+            let _ = self.replies.write_all(reply.as_bytes());
+        }
+    }
+}
+
+#[cfg(unix)]
+fn duplicate(stream: impl std::os::fd::AsFd) -> std::io::Result<File> {
+    stream.as_fd().try_clone_to_owned().map(File::from)
+}
+
+#[cfg(windows)]
+fn duplicate(stream: impl std::os::windows::io::AsHandle) -> std::io::Result<File> {
+    stream.as_handle().try_clone_to_owned().map(File::from)
+}

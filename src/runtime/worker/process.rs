@@ -1,0 +1,113 @@
+//! The parent's side of a worker: starting it, asking it, and giving up on it.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::path::PathBuf;
+use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
+use std::sync::OnceLock;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::channel::REPLY;
+use crate::error::{Error, Result, failed};
+use crate::runtime::Runtime;
+
+/// The hidden command that a worker runs. Its argument is a runtime's name.
+pub const COMMAND: &str = "worker";
+const MAX_LINE_BYTES: u64 = 1 << 20;
+
+static PROGRAM: OnceLock<PathBuf> = OnceLock::new();
+
+/// Names the `kernelscope` binary, for a process that is not it, such as a test.
+pub fn set_program(path: PathBuf) {
+    PROGRAM.get_or_init(|| path);
+}
+
+/// A running worker process. Dropping it kills the process.
+pub struct Worker {
+    child: Child,
+    requests: Option<ChildStdin>,
+    replies: Receiver<String>,
+}
+
+impl Worker {
+    /// Starts a process that serves `runtime`, with these further environment variables.
+    pub fn start(runtime: &dyn Runtime, environment: &[(&str, String)]) -> Result<Self> {
+        let program = PROGRAM.get().cloned().map_or_else(std::env::current_exe, Ok);
+        let child = program.and_then(|program| {
+            let mut command = Command::new(program);
+            command.args([COMMAND, runtime.name()]).envs(environment.iter().cloned());
+            crate::process::shield_from_interrupt(&mut command)
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .spawn()
+        });
+        let mut child = child.map_err(|cause| failed!("cannot start a worker process: {cause}"))?;
+        let (sender, replies) = channel();
+        if let Some(mut output) = child.stdout.take().map(BufReader::new) {
+            std::thread::spawn(move || {
+                let mut line = Vec::new();
+                while output
+                    .by_ref()
+                    .take(MAX_LINE_BYTES)
+                    .read_until(b'\n', &mut line)
+                    .is_ok_and(|read| read > 0)
+                {
+                    if let Some((_, reply)) = String::from_utf8_lossy(&line).split_once(REPLY) {
+                        let _ = sender.send(reply.to_owned());
+                    }
+                    line.clear();
+                }
+            });
+        }
+        Ok(Self { requests: child.stdin.take(), child, replies })
+    }
+
+    /// Fails if the process dies or passes the deadline; it is then of no more use.
+    pub fn ask<Reply: DeserializeOwned>(
+        &mut self,
+        request: &impl Serialize,
+        deadline: Duration,
+    ) -> Result<Reply> {
+        let request =
+            serde_json::to_string(request).map_err(|cause| failed!("cannot address the worker: {cause}"))?;
+        if let Some(requests) = &mut self.requests {
+            // A dead worker is reported below, with its exit status.
+            let _ = requests.write_all((request + "\n").as_bytes());
+        }
+        match self.replies.recv_timeout(deadline) {
+            Ok(reply) => serde_json::from_str::<Result<Reply, String>>(&reply)
+                .map_err(|cause| failed!("the worker's reply is damaged: {cause}"))?
+                .map_err(Error::Failed),
+            Err(RecvTimeoutError::Timeout) => Err(failed!(
+                "it did not finish in {} s and was stopped; look for an endless loop",
+                deadline.as_secs()
+            )),
+            Err(RecvTimeoutError::Disconnected) => {
+                self.requests = None;
+                Err(failed!(
+                    "it crashed ({})",
+                    self.child.wait().map_or_else(|cause| cause.to_string(), describe)
+                ))
+            }
+        }
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+fn describe(status: ExitStatus) -> String {
+    let text = status.to_string();
+    if text.contains("SIGSEGV") || text.contains("SIGBUS") {
+        format!("{text}: a bad memory access")
+    } else {
+        text
+    }
+}

@@ -1,0 +1,24 @@
+//! Takes the place of the model in a build without the `model` feature.
+
+use super::ModelChoice;
+use crate::data::{Mask, Picture};
+use crate::error::{Error, Result};
+
+/// Always fails.
+pub fn fetch_default(_: &dyn Fn(f32)) -> Result<()> {
+    Err(Error::left_out("model"))
+}
+
+/// There never is one.
+pub enum Segmenter {}
+
+impl Segmenter {
+    /// Fails if a model was named.
+    pub fn open(choice: &ModelChoice) -> Result<Option<Self>> {
+        choice.file.as_ref().map_or(Ok(None), |_| Err(Error::left_out("model")))
+    }
+
+    pub fn mask(&self, _: &Picture) -> Result<Mask> {
+        match *self {}
+    }
+}

@@ -1,0 +1,235 @@
+//! What each command does, and what follows when a chore is finished.
+
+use std::path::PathBuf;
+
+use super::App;
+use crate::engine::Setup;
+use crate::engine::bench::Options;
+use crate::engine::results::Cache;
+use crate::engine::sweep::Sweep;
+use crate::error::Result;
+use crate::live::{BackgroundJob, profile};
+use crate::runtime::wgpu;
+use crate::segment;
+use crate::source::{Source, camera};
+use crate::ui::chores::Chore;
+use crate::ui::command::{Browsing, Command, Commands};
+use crate::ui::opening::{Opened, ReadyStep};
+use crate::ui::state::Notice;
+use crate::ui::tabs::RESULTS;
+use crate::ui::target::Target;
+use crate::ui::tour::{self, Tour};
+
+const SWEEP_SECONDS: f64 = 1.5;
+
+impl App {
+    pub(super) fn apply_all(&mut self, commands: Commands) {
+        for command in commands.0 {
+            let outcome = self.apply(command);
+            self.report(outcome);
+        }
+    }
+
+    fn apply(&mut self, command: Command) -> Result<()> {
+        let state = &mut self.state;
+        match command {
+            Command::SetUp(setup) => state.session.setup = *setup,
+            Command::Look(looks) => state.session.looks = looks,
+            Command::Play(playback) => state.session.playback = playback,
+            Command::PauseAt(frame) => state.session.pause_at(frame),
+            Command::Freeze => self.freeze(),
+            Command::SetSource(source) => state.session.set_source(source),
+            Command::SwitchTo(experiment) => {
+                self.end_tour()?;
+                self.state.session.switch_to(experiment);
+            }
+            Command::ToggleVariant(spec) => state.session.toggle(&spec),
+            Command::Retry => state.session.retries += 1,
+            Command::AllowWithheld => state.session.allow_withheld(),
+
+            Command::SetBenchmark(settings) => state.session.benchmark = settings,
+            Command::Benchmark => {
+                self.parts.tabs.select(RESULTS);
+                self.benchmark(Vec::new());
+            }
+            Command::Sweep(sweeps) => self.benchmark(sweeps),
+            Command::Tune(spec) => {
+                self.start_job(|setup| BackgroundJob::Tune(Setup { variants: vec![spec], ..setup }))
+            }
+            Command::Probe => self.live.send(BackgroundJob::Probe),
+            Command::Cancel => self.live.shared.status.lock().cancel = true,
+
+            Command::Analyse(selection) => _ = self.presenter.selections.put(selection),
+            Command::Point(pointing) => state.pointing = pointing,
+            Command::ChooseTick(tick) => state.chosen_tick = tick,
+            Command::ShowTab(name) => self.parts.tabs.select(name),
+
+            Command::AskForPath(target) => self.parts.dialogs.ask_for(target),
+            Command::Browse { name, kind } => self.browse(name, kind),
+            Command::CarryOut(target, path) => self.carry_out(target, path),
+            Command::ShowKeys => self.parts.dialogs.show_keys(),
+            Command::Copy(text) => {
+                self.context.copy_text(text);
+                state.notice = Some(Notice::Done("Copied.".into()));
+            }
+            Command::DismissNotice => state.notice = None,
+
+            Command::StartTour => self.start_tour(tour::built_in(&self.state.session.registry))?,
+            Command::StepTour(by) => self.step_tour(by)?,
+            Command::EndTour => self.end_tour()?,
+            Command::Present(on) => {
+                state.presenting = on;
+                self.context.send_viewport_cmd(egui::ViewportCommand::Fullscreen(on));
+            }
+            Command::SetDark(dark) => state.dark = Some(dark),
+
+            Command::FindCameras => {
+                state.devices.cameras.get_or_insert_default();
+                self.chores.spawn(|_| Ok(Chore::Cameras(camera::list())));
+            }
+            Command::FindAdapters => {
+                state.devices.adapters.get_or_insert_default();
+                self.chores.spawn(|_| Ok(Chore::Adapters(wgpu::adapters())));
+            }
+            Command::FetchModel => {
+                state.devices.fetching = Some(0.0);
+                self.chores.spawn(|tell| {
+                    segment::fetch_default(&|share| tell(Chore::Fetching(share))).map(|()| Chore::Fetched)
+                });
+            }
+            Command::ServePuffin(on) => state.puffin_server = on.then(profile::serve).transpose()?,
+        }
+        Ok(())
+    }
+
+    pub(super) fn finish(&mut self, chore: Result<Chore>) {
+        let state = &mut self.state;
+        match chore {
+            Ok(Chore::Opened(opened)) => {
+                let taken = self.take_in(opened);
+                self.report(taken);
+            }
+            Ok(Chore::Saved(path)) => state.notice = Some(Notice::Done(format!("Saved {}", path.display()))),
+            Ok(Chore::Forked(path)) => {
+                state.session.add_variant_file(&path);
+                state.notice =
+                    Some(Notice::Done(format!("Edit {} and save it: it reloads by itself.", path.display())));
+            }
+            Ok(Chore::Refused(Target::Open, _, cause)) => self.report(Err(cause)),
+            Ok(Chore::Refused(target, path, cause)) => self.parts.dialogs.ask_again(target, &path, &cause),
+            Ok(Chore::Browsed(path)) => {
+                let chosen = path.and_then(|path| self.parts.dialogs.browsed(path));
+                self.apply_all(Commands(Vec::from_iter(chosen)));
+            }
+            Ok(Chore::Cameras(cameras)) => state.devices.cameras = Some(cameras),
+            Ok(Chore::Adapters(adapters)) => state.devices.adapters = Some(adapters),
+            Ok(Chore::Fetching(share)) => state.devices.fetching = Some(share),
+            Ok(Chore::Fetched) => {
+                state.devices.fetching = None;
+                state.session.setup.model = Default::default();
+                state.session.retries += 1;
+            }
+            Err(cause) => {
+                state.devices.fetching = None;
+                self.report(Err(cause));
+            }
+        }
+    }
+
+    pub(super) fn take_in(&mut self, opened: Opened) -> Result<()> {
+        let session = &mut self.state.session;
+        match opened {
+            Opened::Experiment(experiment) => session.switch_to(experiment),
+            Opened::Setup(path, step) => {
+                session.apply(&step).map_err(|cause| cause.about(&path.display().to_string()))?
+            }
+            Opened::Tour(steps) => self.start_tour(steps)?,
+            Opened::Model(path) => session.setup.model.file = Some(path),
+            Opened::Variant(path) => session.add_variant_file(&path),
+            Opened::Frames(path) => session.set_source(Source::Path(path)),
+        }
+        Ok(())
+    }
+
+    /// On one thread, so that a shader that is dropped after its experiment joins that experiment.
+    pub(super) fn open_in_order(&mut self, mut paths: Vec<PathBuf>) {
+        self.state.notice = None;
+        let registry = self.state.session.registry.clone();
+        let last = paths.pop().unwrap_or_default();
+        self.chores.spawn(move |tell| {
+            let open = |path: PathBuf| {
+                Opened::read(&path, &registry)
+                    .map_or_else(|cause| Chore::Refused(Target::Open, path, cause), Chore::Opened)
+            };
+            paths.into_iter().map(open).for_each(tell);
+            Ok(open(last))
+        });
+    }
+
+    fn carry_out(&mut self, target: Target, path: PathBuf) {
+        self.state.notice = None;
+        let work = target.work(&self.state, &self.context);
+        self.chores.spawn(move |_| work(&path).or_else(|cause| Ok(Chore::Refused(target, path, cause))));
+    }
+
+    fn browse(&self, name: String, kind: Browsing) {
+        let dialog = rfd::AsyncFileDialog::new().set_file_name(name);
+        self.chores.spawn(move |_| {
+            let chosen = match kind {
+                Browsing::File => pollster::block_on(dialog.pick_file()),
+                Browsing::Folder => pollster::block_on(dialog.pick_folder()),
+                Browsing::NewFile => pollster::block_on(dialog.save_file()),
+            };
+            Ok(Chore::Browsed(chosen.map(Into::into)))
+        });
+    }
+
+    /// Later frames are already on their way, so it goes back to the one on show.
+    fn freeze(&mut self) {
+        let frame = self.state.frame_index();
+        let session = &mut self.state.session;
+        if !session.playback.paused || session.playback.seek.1 != frame {
+            session.pause_at(frame);
+        }
+    }
+
+    /// Freezes the frame, and gives the engine the machine.
+    fn start_job(&mut self, job: impl FnOnce(Setup) -> BackgroundJob) {
+        self.freeze();
+        self.send_request();
+        self.live.send(job(self.state.frozen_setup()));
+    }
+
+    fn benchmark(&mut self, sweeps: Vec<Sweep>) {
+        let settings = self.state.session.benchmark;
+        let options = Options {
+            seconds: (!sweeps.is_empty()).then_some(SWEEP_SECONDS),
+            caches: Vec::from_iter(settings.cold.then_some(Cache::Cold)),
+            max_error: settings.max_error,
+            sweeps,
+            lenient: true,
+            previews: Some(crate::view::previews),
+            ..Options::default()
+        };
+        self.start_job(|setup| BackgroundJob::Bench(setup, options));
+    }
+
+    fn start_tour(&mut self, steps: Vec<ReadyStep>) -> Result<()> {
+        let before = self.state.tour.take().map_or_else(|| self.state.session.step(0), |tour| tour.before);
+        self.state.tour = Some(Tour::new(steps, before));
+        self.step_tour(0)
+    }
+
+    fn step_tour(&mut self, by: isize) -> Result<()> {
+        let state = &mut self.state;
+        let Some(tour) = &mut state.tour else { return Ok(()) };
+        let is_software = matches!(&state.status.adapter, Some(Ok(adapter)) if adapter.software);
+        self.parts.viewer.clear_marks();
+        state.notice = None;
+        state.session.apply(&tour.advance(by, is_software))
+    }
+
+    fn end_tour(&mut self) -> Result<()> {
+        self.state.tour.take().map_or(Ok(()), |tour| self.state.session.apply(&tour.before))
+    }
+}

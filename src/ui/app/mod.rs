@@ -1,0 +1,284 @@
+//! The application: the window's parts, the state that they read, and the order of a frame.
+
+mod apply;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use egui::{Frame, Margin, Panel, Ui};
+
+use super::banner::Banner;
+use super::chores::Chores;
+use super::command::{Command, Commands, Part};
+use super::dialogs::Dialogs;
+use super::document::Step;
+use super::opening::{Opened, ReadyStep};
+use super::presenter::Presenter;
+use super::session::{Session, most_telling};
+use super::side_panel::SidePanel;
+use super::state::{Notice, State};
+use super::state_file::StateFile;
+use super::status_bar::StatusBar;
+use super::tabs::Tabs;
+use super::target::Target;
+use super::top_bar::TopBar;
+use super::viewer::Viewer;
+use super::{Launch, keys, theme};
+use crate::engine::Setup;
+use crate::engine::results::Report;
+use crate::error::Result;
+use crate::experiments::Registry;
+use crate::live::{Delivery, Live, Snapshot};
+use crate::mailbox::Mailbox;
+
+/// The window, with the threads behind it.
+pub struct App {
+    state: State,
+    parts: Parts,
+    live: Live,
+    presenter: Presenter,
+    chores: Chores,
+    state_file: StateFile,
+    context: egui::Context,
+}
+
+struct Parts {
+    top_bar: TopBar,
+    status_bar: StatusBar,
+    side_panel: SidePanel,
+    tabs: Tabs,
+    banner: Banner,
+    viewer: Viewer,
+    dialogs: Dialogs,
+}
+
+impl App {
+    /// Reads what it is to open on, before the first frame is drawn, and starts the threads.
+    pub fn new(creation: &eframe::CreationContext, launch: Launch, registry: Registry) -> Self {
+        let context = &creation.egui_ctx;
+        theme::install(context);
+        let (state_file, stored) = StateFile::open(launch.state_file);
+        let damage = stored
+            .as_ref()
+            .err()
+            .map(|cause| format!("{cause}\nThe file is left as it is, and this run's set-up is not saved."));
+        let stored = stored.unwrap_or_default();
+        let mut session = Session::new(registry);
+        session.recent = stored.recent;
+        let begun = begin(&mut session, launch.setup, stored.steps.into_iter().next());
+        session.revise_request();
+
+        let snapshots = Mailbox::default();
+        let waker = context.clone();
+        let live = Live::start(&session.request, snapshots.clone(), move || waker.request_repaint());
+        let gpu = creation.wgpu_render_state.as_ref();
+        let mut app = Self {
+            state: State::new(session, Arc::clone(&live.shared)),
+            parts: Parts {
+                top_bar: TopBar,
+                status_bar: StatusBar,
+                side_panel: SidePanel,
+                tabs: Tabs::default(),
+                banner: Banner,
+                viewer: Viewer::new(gpu),
+                dialogs: Dialogs::default(),
+            },
+            live,
+            presenter: Presenter::start(
+                snapshots,
+                gpu.map(|gpu| (gpu.device.clone(), gpu.queue.clone())),
+                context.clone(),
+            ),
+            chores: Chores::new(context),
+            state_file,
+            context: context.clone(),
+        };
+        app.state.dark = stored.dark;
+        app.state.notice = damage.map(Notice::Problem);
+        app.report(begun);
+        if let Some(file) = &launch.file {
+            let taken =
+                Opened::read(file, &app.state.session.registry).and_then(|opened| app.take_in(opened));
+            app.report(taken);
+        }
+        let tour = (launch.tour && app.state.tour.is_none()).then_some(Command::StartTour);
+        let rest = [
+            tour,
+            launch.tour.then_some(Command::Present(true)),
+            launch.serve_puffin.then_some(Command::ServePuffin(true)),
+        ];
+        app.apply_all(Commands(rest.into_iter().flatten().collect()));
+        app
+    }
+
+    /// What the panes show, if it is of the current settings.
+    pub fn current_snapshot(&self) -> Option<&Snapshot> {
+        self.state.current_snapshot()
+    }
+
+    /// The benchmark's result while it is true of the set-up, the frame and the code on show.
+    pub fn current_benchmark(&self) -> Option<&Report> {
+        self.state.benchmark()
+    }
+
+    /// How many rounds have run since the set-up last changed.
+    pub fn rounds(&self) -> u64 {
+        self.live.shared.history.lock().back().map_or(0, |tick| tick.serial + 1)
+    }
+
+    /// What the user has set up.
+    pub fn setup(&self) -> &Setup {
+        &self.state.session.setup
+    }
+
+    /// Starts to open whatever it is: frames, a variant, a model, an experiment, a set-up or a tour.
+    pub fn open_path(&mut self, path: &Path) {
+        self.apply_all(Commands(vec![Command::CarryOut(Target::Open, path.into())]));
+    }
+
+    fn report(&mut self, outcome: Result<()>) {
+        if let Err(cause) = outcome {
+            self.state.notice = Some(Notice::Problem(cause.to_string()));
+        }
+    }
+
+    /// Takes in what the threads have left.
+    fn collect(&mut self) {
+        let state = &mut self.state;
+        state.status = self.live.shared.status.lock().clone();
+        // While a benchmark runs, the frame that it froze stays on show.
+        if !state.is_busy() || state.presented.is_none() {
+            state.presented = self.presenter.take().or(state.presented.take());
+        }
+        state.presented.take_if(|presented| {
+            presented.snapshot.experiment.address() != state.session.experiment.address()
+        });
+        match self.live.shared.deliveries.take() {
+            Some(Ok(Delivery::Bench(setup, report))) => match report.races.first() {
+                Some(race) if race.sweep.is_empty() => state.measured.benchmark = Some((*setup, report)),
+                Some(_) => state.measured.sweep = Some(report),
+                None => {}
+            },
+            Some(Ok(Delivery::Tune(tuning))) => self.parts.dialogs.show_tuning(tuning),
+            Some(Ok(Delivery::Probe(probe))) => state.measured.probe = Some(probe),
+            Some(Err(cause)) => self.report(Err(cause)),
+            None => {}
+        }
+    }
+
+    fn press_keys(&mut self) {
+        for (key, modifiers) in keys::pressed(&self.context)
+            .into_iter()
+            .filter(|_| !self.parts.dialogs.is_open())
+            .collect::<Vec<_>>()
+        {
+            let mut commands = Commands::default();
+            if !self.parts.viewer.take_key(key, modifiers, &self.state, &mut commands) {
+                commands.0.extend(keys::command(key, modifiers, &self.state));
+            }
+            self.apply_all(commands);
+        }
+    }
+
+    /// Each part's commands are applied before the next part is shown.
+    fn show(&mut self, ui: &mut Ui, part: fn(&mut Parts) -> &mut dyn Part) {
+        let mut commands = Commands::default();
+        part(&mut self.parts).show(ui, &self.state, &mut commands);
+        self.apply_all(commands);
+    }
+
+    fn lay_out(&mut self, ui: &mut Ui) {
+        let palette = theme::palette(ui);
+        let panel = |x, y| Frame::new().fill(palette.panel).inner_margin(Margin::symmetric(x, y));
+        if !self.state.presenting {
+            Panel::top("top").frame(panel(12, 8)).show(ui, |ui| self.show(ui, |parts| &mut parts.top_bar));
+            Panel::bottom("status")
+                .frame(panel(12, 2))
+                .show(ui, |ui| self.show(ui, |parts| &mut parts.status_bar));
+            let side = Panel::left("side").frame(panel(12, 10)).resizable(false).exact_size(268.0);
+            side.show(ui, |ui| self.show(ui, |parts| &mut parts.side_panel));
+            let height = ui.available_height();
+            let tabs = Panel::bottom("tabs")
+                .frame(panel(12, 8))
+                .resizable(true)
+                .default_size((0.29 * height).clamp(170.0, 300.0));
+            tabs.size_range(120.0..=(0.7 * height).max(120.0))
+                .show(ui, |ui| self.show(ui, |parts| &mut parts.tabs));
+        }
+        let page = Frame::new().fill(palette.page).inner_margin(if self.state.presenting { 24 } else { 10 });
+        egui::CentralPanel::no_frame().frame(page).show(ui, |ui| {
+            self.show(ui, |parts| &mut parts.banner);
+            self.show(ui, |parts| &mut parts.viewer);
+        });
+        self.show(ui, |parts| &mut parts.dialogs);
+    }
+
+    /// Tells the threads what is wanted now, if that has changed.
+    fn send_request(&mut self) {
+        let session = &mut self.state.session;
+        let generation = session.request.generation;
+        if session.revise_request() {
+            self.live.request(&session.request);
+        }
+        if generation != session.request.generation {
+            self.state.changed = Instant::now();
+        }
+    }
+}
+
+/// Starts on the command line's set-up, or else on the last run's.
+fn begin(session: &mut Session, given: Option<Setup>, restored: Option<Step>) -> Result<()> {
+    let is_restored = given.is_none() && restored.is_some();
+    if let Some(setup) = &given {
+        session.trust(&setup.variants);
+        session.set_source(setup.source.clone());
+    }
+    let step = given.map(|race| Step { race, ..Step::default() }).or(restored);
+    let applied = step.map_or(Ok(()), |step| session.apply(&ReadyStep::read(step, &session.registry)));
+    if !is_restored {
+        session.looks.selected = most_telling(&session.experiment, &session.setup.variants);
+    }
+    applied
+}
+
+impl eframe::App for App {
+    fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
+        puffin::profile_scope!("paint");
+        let context = ui.ctx().clone();
+        context.set_theme(
+            self.state
+                .dark
+                .map_or(egui::ThemePreference::System, |dark| egui::Theme::from_dark_mode(dark).into()),
+        );
+        // Left uncollected, the threads behind a hidden window come to rest.
+        if context.input(|input| input.viewport().minimized != Some(true)) {
+            self.collect();
+        }
+        while let Some(chore) = self.chores.next_finished() {
+            self.finish(chore);
+        }
+        let dropped: Vec<_> = context
+            .input(|input| input.raw.dropped_files.iter().map(|file| file.path().to_owned()).collect());
+        if !dropped.is_empty() {
+            self.open_in_order(dropped);
+        }
+        self.press_keys();
+        self.lay_out(ui);
+        self.send_request();
+
+        if self.state.is_busy() {
+            context.request_repaint_after(Duration::from_secs(1));
+        } else if self.current_snapshot().is_none() {
+            context.request_repaint_after(Duration::from_millis(400));
+        }
+        if let Err(cause) = self.state_file.keep_up(&self.state) {
+            self.state.notice = Some(Notice::Problem(format!("The set-up will not be remembered: {cause}")));
+        }
+    }
+
+    fn on_exit(&mut self) {
+        // There is no window left to say it in.
+        let _ = self.state_file.close(&self.state);
+    }
+}

@@ -1,0 +1,61 @@
+//! Work that would hold up the window, each piece on a short-lived thread: files, devices and downloads.
+
+use std::path::PathBuf;
+use std::sync::mpsc::{Receiver, Sender, channel};
+
+use super::opening::Opened;
+use super::target::Target;
+use crate::error::{Error, Result, contain};
+use crate::runtime::wgpu::AdapterSummary;
+use crate::source::camera;
+
+/// What a thread hands back.
+pub enum Chore {
+    Opened(Opened),
+    Saved(PathBuf),
+    Forked(PathBuf),
+    /// The user may want to mend the path and try again.
+    Refused(Target, PathBuf, Error),
+    Browsed(Option<PathBuf>),
+    Cameras(Vec<camera::Listed>),
+    Adapters(Vec<AdapterSummary>),
+    Fetching(f32),
+    Fetched,
+}
+
+/// What has been looked for. That opens devices, so each waits until it is first asked about.
+#[derive(Default)]
+pub struct Devices {
+    pub cameras: Option<Vec<camera::Listed>>,
+    pub adapters: Option<Vec<AdapterSummary>>,
+    /// The share of the model that has arrived, while it is being fetched.
+    pub fetching: Option<f32>,
+}
+
+pub struct Chores {
+    context: egui::Context,
+    sender: Sender<Result<Chore>>,
+    finished: Receiver<Result<Chore>>,
+}
+
+impl Chores {
+    pub fn new(context: &egui::Context) -> Self {
+        let (sender, finished) = channel();
+        Self { context: context.clone(), sender, finished }
+    }
+
+    /// `work` may send word of its progress before it returns.
+    pub fn spawn(&self, work: impl FnOnce(&dyn Fn(Chore)) -> Result<Chore> + Send + 'static) {
+        let sender = self.sender.clone();
+        let context = self.context.clone();
+        let send = move |chore| {
+            let _ = sender.send(chore);
+            context.request_repaint();
+        };
+        std::thread::spawn(move || send(contain("the task", || work(&|chore| send(Ok(chore))))));
+    }
+
+    pub fn next_finished(&self) -> Option<Result<Chore>> {
+        self.finished.try_recv().ok()
+    }
+}

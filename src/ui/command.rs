@@ -1,0 +1,108 @@
+//! What a part of the window can ask for.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use egui::Ui;
+
+use super::document::Looks;
+use super::presenter::Selection;
+use super::session::BenchmarkSettings;
+use super::state::State;
+use super::target::Target;
+use super::viewer::Pointing;
+use crate::engine::Setup;
+use crate::engine::sweep::Sweep;
+use crate::live::{Playback, Tick};
+use crate::source::Source;
+use crate::variant::Experiment;
+
+/// A tab, a panel or a dialog. It keeps its own state, and reads everything else.
+pub trait Part {
+    fn show(&mut self, ui: &mut Ui, state: &State, commands: &mut Commands);
+}
+
+pub enum Command {
+    SetUp(Box<Setup>),
+    Look(Looks),
+    Play(Playback),
+    PauseAt(usize),
+    /// Pauses on the very frame on show.
+    Freeze,
+    SetSource(Source),
+    SwitchTo(Arc<Experiment>),
+    ToggleVariant(String),
+    Retry,
+    AllowWithheld,
+
+    SetBenchmark(BenchmarkSettings),
+    Benchmark,
+    Sweep(Vec<Sweep>),
+    Tune(String),
+    Probe,
+    Cancel,
+
+    Analyse(Selection),
+    Point(Pointing),
+    ChooseTick(Option<Tick>),
+    ShowTab(&'static str),
+
+    AskForPath(Target),
+    Browse {
+        name: String,
+        kind: Browsing,
+    },
+    CarryOut(Target, PathBuf),
+    ShowKeys,
+    Copy(String),
+    DismissNotice,
+
+    StartTour,
+    StepTour(isize),
+    EndTour,
+    Present(bool),
+    SetDark(bool),
+
+    FindCameras,
+    FindAdapters,
+    FetchModel,
+    ServePuffin(bool),
+}
+
+/// What the system's own dialog is to choose.
+#[derive(Clone, Copy)]
+pub enum Browsing {
+    File,
+    Folder,
+    NewFile,
+}
+
+/// What one part has asked for, in order.
+#[derive(Default)]
+pub struct Commands(pub Vec<Command>);
+
+impl Commands {
+    pub fn push(&mut self, command: Command) {
+        self.0.push(command);
+    }
+
+    /// Lets controls work on a copy of some state, and asks for the copy if they have changed it.
+    pub fn edit<T: Clone + PartialEq>(
+        &mut self,
+        current: &T,
+        command: impl FnOnce(T) -> Command,
+        controls: impl FnOnce(&mut T, &mut Self),
+    ) {
+        let mut edited = current.clone();
+        let place = self.0.len();
+        controls(&mut edited, self);
+        if edited != *current {
+            // First, so that it does not undo what the controls asked for besides.
+            self.0.insert(place, command(edited));
+        }
+    }
+
+    pub fn edit_setup(&mut self, state: &State, controls: impl FnOnce(&mut Setup, &mut Self)) {
+        self.edit(&state.session.setup, |setup| Command::SetUp(Box::new(setup)), controls);
+    }
+}

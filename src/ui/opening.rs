@@ -1,0 +1,63 @@
+//! Finds out what a path is, and reads it. Experiments' shaders are parsed here, so an open window
+//! leaves this to another thread.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::document::{Document, Step};
+use crate::error::{Error, Result};
+use crate::experiments::{Registry, user};
+use crate::variant::Experiment;
+use crate::{files, runtime};
+
+/// A step with the experiment that it names.
+#[derive(Clone)]
+pub struct ReadyStep {
+    pub step: Step,
+    /// A tour with one bad step still has its others.
+    pub experiment: Result<Arc<Experiment>>,
+}
+
+impl ReadyStep {
+    pub fn read(step: Step, registry: &Registry) -> Self {
+        let experiment = match &step.race.experiment[..] {
+            "" => Ok(Arc::clone(&registry.experiments()[0])),
+            name => registry.find(name),
+        };
+        Self { step, experiment }
+    }
+}
+
+pub enum Opened {
+    Experiment(Arc<Experiment>),
+    Setup(PathBuf, Box<ReadyStep>),
+    Tour(Vec<ReadyStep>),
+    Model(PathBuf),
+    Variant(PathBuf),
+    Frames(PathBuf),
+}
+
+impl Opened {
+    pub fn read(path: &Path, registry: &Registry) -> Result<Self> {
+        let extension = files::extension(path);
+        let is_experiment = path.join(user::MANIFEST).is_file()
+            || (extension == "toml" && files::read_toml::<toml::Table>(path)?.contains_key("reference"));
+        Ok(match &extension[..] {
+            _ if is_experiment => {
+                let path = std::path::absolute(path).map_err(|cause| Error::reading(path, cause))?;
+                Self::Experiment(registry.find(&path.display().to_string())?)
+            }
+            "toml" => {
+                let steps =
+                    Document::read(path)?.steps.into_iter().map(|step| ReadyStep::read(step, registry));
+                match <[_; 1]>::try_from(steps.collect::<Vec<_>>()) {
+                    Ok([only]) => Self::Setup(path.into(), Box::new(only)),
+                    Err(steps) => Self::Tour(steps),
+                }
+            }
+            "onnx" => Self::Model(path.into()),
+            _ if runtime::for_file(path).is_ok() => Self::Variant(path.into()),
+            _ => Self::Frames(path.into()),
+        })
+    }
+}

@@ -1,0 +1,144 @@
+//! All that the window's parts may read. They change it only through commands.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::chores::Devices;
+use super::presenter::Presented;
+use super::session::Session;
+use super::tour::Tour;
+use super::viewer::Pointing;
+use crate::data::Size;
+use crate::engine::Setup;
+use crate::engine::probe::Probe;
+use crate::engine::results::Report;
+use crate::live::{Shared, Snapshot, Status, Tick};
+use crate::report::row::{self, Row};
+use crate::source::Source;
+
+pub enum Notice {
+    Done(String),
+    Problem(String),
+}
+
+pub struct State {
+    pub session: Session,
+    pub status: Status,
+    pub presented: Option<Presented>,
+    /// When the set-up last changed.
+    pub changed: Instant,
+    pub measured: Measured,
+    pub tour: Option<Tour>,
+    pub presenting: bool,
+    /// Without a choice, the system's.
+    pub dark: Option<bool>,
+    pub notice: Option<Notice>,
+    pub devices: Devices,
+    pub pointing: Pointing,
+    /// The frame that the user has picked out of the history.
+    pub chosen_tick: Option<Tick>,
+    pub puffin_server: Option<puffin_http::Server>,
+    shared: Arc<Shared>,
+}
+
+/// The last of what background jobs have delivered. Reports are read through [`State`], which hides
+/// one that has lapsed.
+#[derive(Default)]
+pub struct Measured {
+    pub benchmark: Option<(Setup, Report)>,
+    pub sweep: Option<Report>,
+    pub probe: Option<Probe>,
+}
+
+impl State {
+    pub fn new(session: Session, shared: Arc<Shared>) -> Self {
+        Self {
+            session,
+            status: Status::default(),
+            presented: None,
+            changed: Instant::now(),
+            measured: Measured::default(),
+            tour: None,
+            presenting: false,
+            dark: None,
+            notice: None,
+            devices: Devices::default(),
+            pointing: Pointing::default(),
+            chosen_tick: None,
+            puffin_server: None,
+            shared,
+        }
+    }
+
+    /// What the panes show.
+    pub fn snapshot(&self) -> Option<&Snapshot> {
+        self.presented.as_ref().map(|presented| &*presented.snapshot)
+    }
+
+    /// The same, if it is of the current settings.
+    pub fn current_snapshot(&self) -> Option<&Snapshot> {
+        self.snapshot().filter(|snapshot| snapshot.generation == self.session.request.generation)
+    }
+
+    pub fn history(&self) -> Vec<Tick> {
+        self.shared.history.lock().iter().cloned().collect()
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.status.job.is_some()
+    }
+
+    /// Whether no more frames will come until something is mended.
+    pub fn has_stopped(&self) -> bool {
+        self.status.source_error.is_some() || self.status.engine_error.is_some()
+    }
+
+    /// The benchmark's result while it is true of the set-up, the frame and the code on show.
+    pub fn benchmark(&self) -> Option<&Report> {
+        let (setup, report) = self.measured.benchmark.as_ref().filter(|_| self.session.playback.paused)?;
+        self.if_of_this_code(report).filter(|_| *setup == self.frozen_setup())
+    }
+
+    pub fn sweep(&self) -> Option<&Report> {
+        self.if_of_this_code(self.measured.sweep.as_ref()?)
+    }
+
+    /// The benchmark and the sweep that an export would hold.
+    pub fn reports(&self) -> impl Iterator<Item = &Report> {
+        let benchmark = self.measured.benchmark.as_ref().and_then(|(_, report)| self.if_of_this_code(report));
+        benchmark.into_iter().chain(self.sweep())
+    }
+
+    fn if_of_this_code<'a>(&self, report: &'a Report) -> Option<&'a Report> {
+        self.snapshot()?.is_described_by(report).then_some(report)
+    }
+
+    /// The benchmark's figures while they hold, and else the live ones.
+    pub fn rows(&self) -> Vec<Row<'_>> {
+        self.benchmark().map_or_else(|| self.live_rows(), |report| row::rows(&report.results))
+    }
+
+    pub fn live_rows(&self) -> Vec<Row<'_>> {
+        row::rows(self.snapshot().into_iter().flat_map(|snapshot| &*snapshot.results))
+    }
+
+    /// The row of the variant at `index` of the set-up, if it has run.
+    pub fn row(&self, index: usize) -> Option<Row<'_>> {
+        let label = &self.snapshot()?.variants.get(index)?.label;
+        self.rows().into_iter().find(|row| row.label() == label)
+    }
+
+    pub fn frame_index(&self) -> usize {
+        self.snapshot().map_or(0, |snapshot| snapshot.frame.index)
+    }
+
+    /// The set-up that gives the very frame on show.
+    pub fn frozen_setup(&self) -> Setup {
+        let setup = &self.session.request.setup;
+        Setup {
+            frame: if matches!(setup.source, Source::Camera(_)) { 0 } else { self.frame_index() },
+            size: setup.size.or(matches!(setup.source, Source::Scene(_)).then_some(Size::HD)),
+            ..setup.clone()
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! What a path is wanted for, and the work that is then done with it.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::mpsc::channel;
+
+use super::chores::Chore;
+use super::document::Document;
+use super::opening::Opened;
+use super::state::State;
+use crate::data::{Array, Picture};
+use crate::engine::LoadedVariant;
+use crate::engine::results::Report;
+use crate::error::{Result, invalid};
+use crate::experiments::user;
+use crate::files;
+use crate::live::profile;
+use crate::report::{Format, arrays};
+
+#[derive(Clone, PartialEq)]
+pub enum Target {
+    Open,
+    Setup,
+    TourStep,
+    Report,
+    Outputs,
+    Screenshot,
+    Profile,
+    /// With the variant's spec, and the extension that a copy must have.
+    Fork(String, &'static str),
+    NewExperiment,
+}
+
+/// Does something with a path, on another thread than the window's.
+pub type Work = Box<dyn FnOnce(&Path) -> Result<Chore> + Send>;
+
+fn saving(write: impl FnOnce(&Path) -> Result<()> + Send + 'static) -> Work {
+    Box::new(|path| write(path).map(|()| Chore::Saved(path.into())))
+}
+
+impl Target {
+    /// The title, what to know, and the name and extension to suggest.
+    pub fn words(&self) -> [&'static str; 4] {
+        match self {
+            Self::Open => [
+                "Open",
+                "An image, a video, a folder of images, a shader, a library, a model, a set-up or an experiment. Dropping it on the window works too.",
+                "",
+                "",
+            ],
+            Self::Setup => ["Save the set-up", "Open it again with `kernelscope FILE`.", "setup", "toml"],
+            Self::TourStep => ["Add to a tour", "This set-up becomes the file's last step.", "tour", "toml"],
+            Self::Report => {
+                ["Save the report", "End the name in .html, .md, .csv or .json.", "report", "html"]
+            }
+            Self::Outputs => {
+                ["Save the outputs", "A folder for each variant, with every array as .npy.", "outputs", ""]
+            }
+            Self::Screenshot => ["Save a screenshot", "The whole window, as a PNG.", "screenshot", "png"],
+            Self::Profile => ["Save the profile", "Open it with puffin_viewer.", "profile", "puffin"],
+            Self::Fork(_, extension) => [
+                "Fork the shader",
+                "The copy joins the race, and reloads whenever you save it.",
+                "mine",
+                extension,
+            ],
+            Self::NewExperiment => {
+                ["New experiment", "A folder with a working blur, for you to change.", "my-experiment", ""]
+            }
+        }
+    }
+
+    /// Takes what it needs from the window as it is now.
+    pub fn work(&self, state: &State, context: &egui::Context) -> Work {
+        let registry = state.session.registry.clone();
+        let step = state.session.step(state.frozen_setup().frame).step;
+        match self.clone() {
+            Self::Open => Box::new(move |path| Opened::read(path, &registry).map(Chore::Opened)),
+            Self::Setup => saving(|path| Document::of(vec![step]).write(path)),
+            Self::TourStep => saving(|path| {
+                let mut document =
+                    if path.exists() { Document::read(path)? } else { Document::of(Vec::new()) };
+                document.steps.push(step);
+                document.write(path)
+            }),
+            Self::Report => report(state.reports().cloned().reduce(Report::merged)),
+            Self::Outputs => outputs(state),
+            Self::Screenshot => screenshot(context),
+            Self::Profile => saving(profile::save),
+            Self::Fork(spec, _) => {
+                let experiment = Arc::clone(&state.session.experiment);
+                Box::new(move |path| {
+                    LoadedVariant::resolve(&experiment, &spec)?
+                        .variant
+                        .fork(path)
+                        .map(|()| Chore::Forked(path.into()))
+                })
+            }
+            Self::NewExperiment => Box::new(move |path| {
+                user::create(path).and_then(|()| Opened::read(path, &registry)).map(Chore::Opened)
+            }),
+        }
+    }
+}
+
+fn report(report: Option<Report>) -> Work {
+    saving(|path| {
+        let report = report.ok_or_else(|| invalid!("press Benchmark first"))?;
+        let is_json = files::extension(path) == "json";
+        files::write(
+            path,
+            &if is_json { report.to_json()? } else { Format::of(path)?.render(&[report])?.into_bytes() },
+        )
+    })
+}
+
+fn outputs(state: &State) -> Work {
+    let snapshot = state.presented.as_ref().map(|presented| Arc::clone(&presented.snapshot));
+    saving(|folder| {
+        let snapshot = snapshot.ok_or_else(|| invalid!("there is no frame yet"))?;
+        let mut ran =
+            snapshot.variants.iter().filter_map(|variant| Some((variant, variant.ran.as_ref().ok()?)));
+        ran.try_for_each(|(variant, ran)| {
+            // A label may hold folders, and must not lead out of this one.
+            let name = variant.label.replace(['/', '\\'], "_");
+            arrays::save(&folder.join(name), &snapshot.job, &ran.outputs, &ran.view)
+        })
+    })
+}
+
+fn screenshot(context: &egui::Context) -> Work {
+    /// The dialog takes this many to fade.
+    const FRAMES: u64 = 3;
+    let context = context.clone();
+    saving(move |path| {
+        files::ensure_writable(path)?;
+        let faded = context.cumulative_frame_nr() + FRAMES;
+        while context.cumulative_frame_nr() < faded {
+            context.request_repaint();
+            std::thread::sleep(std::time::Duration::from_millis(20));
+        }
+        let (sender, taken) = channel();
+        context.request_screenshot(move |image| _ = sender.send(image));
+        context.request_repaint();
+        let image = taken.recv().map_err(|_| invalid!("the window gave no screenshot"))?;
+        let pixels = Array::collect(&[image.height(), image.width(), 4], image.as_raw().iter().copied());
+        files::write(path, &Picture::new(pixels).to_png()?)
+    })
+}

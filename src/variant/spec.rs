@@ -1,0 +1,123 @@
+//! The text that names a variant, and the short labels that tell a race's variants apart.
+
+use std::path::Path;
+
+use super::{Experiment, Variant};
+use crate::error::{Result, invalid};
+use crate::runtime;
+
+/// `NAME` or `PATH`, then any options, each after an `@`.
+pub struct VariantSpec<'a> {
+    pub base: &'a str,
+    pub options: Vec<&'a str>,
+}
+
+impl<'a> VariantSpec<'a> {
+    pub fn parse(text: &'a str) -> Self {
+        let mut spec = Self { base: text, options: Vec::new() };
+        // An @ inside a file's path is part of the path.
+        while let Some((base, option)) =
+            spec.base.rsplit_once('@').filter(|(_, option)| !is_file_name(option))
+        {
+            spec.options.insert(0, option);
+            spec.base = base;
+        }
+        spec
+    }
+
+    /// The file that it names, unless it names one of the experiment's variants.
+    pub fn file(&self) -> Option<&'a Path> {
+        is_file_name(self.base).then(|| Path::new(self.base))
+    }
+
+    /// Whether it names a file that may run only if the user says so.
+    pub fn needs_permission(&self) -> bool {
+        self.file()
+            .and_then(|path| runtime::for_file(path).ok())
+            .is_some_and(|runtime| runtime.needs_permission())
+    }
+
+    /// The variant without its options. A file is read as it is now, and naming it is permission.
+    pub(crate) fn find(&self, experiment: &Experiment) -> Result<Variant> {
+        if let Some(path) = self.file() {
+            return Variant::from_file(path, experiment, true);
+        }
+        let listed = experiment.variant(self.base)?;
+        let Some(path) = &listed.file else { return Ok(listed.clone()) };
+        Ok(Variant {
+            name: listed.name.clone(),
+            ..Variant::from_file(path, experiment, experiment.is_trusted)?
+        })
+    }
+
+    /// Gives a variant these options.
+    pub(crate) fn apply(&self, mut variant: Variant, experiment: &Experiment) -> Result<Variant> {
+        let mut code = variant.code?;
+        for option in &self.options {
+            let subject = format!("{}@{option}", self.base);
+            if experiment.params.iter().any(|param| option.split('=').next() == Some(&param.name)) {
+                return Err(invalid!(
+                    "{subject}: that is a parameter, which all variants share; use --set {option}"
+                ));
+            }
+            code = code.with_option(option).map_err(|cause| cause.about(&subject))?;
+        }
+        variant.code = Ok(code);
+        Ok(variant)
+    }
+
+    /// Its name with as many of the folders above it, and its options.
+    fn label(&self, folders: usize) -> String {
+        let name = self
+            .base
+            .rmatch_indices(['/', '\\'])
+            .nth(folders)
+            .map_or(self.base, |(at, _)| &self.base[at + 1..]);
+        self.options.iter().fold(name.into(), |label, option| format!("{label}@{option}"))
+    }
+}
+
+fn is_file_name(text: &str) -> bool {
+    text.contains(['/', '\\']) || runtime::for_file(Path::new(text)).is_ok()
+}
+
+/// A short name for each spec, and no two alike: a file keeps as many of its folders as that takes,
+/// and a spec that is repeated is numbered.
+pub fn labels(specs: &[String]) -> Vec<String> {
+    let label = |(index, text): (usize, &String)| {
+        let own = VariantSpec::parse(text);
+        let others: Vec<_> =
+            specs.iter().filter(|other| *other != text).map(|other| VariantSpec::parse(other)).collect();
+        let is_distinct =
+            |&folders: &usize| others.iter().all(|other| other.label(folders) != own.label(folders));
+        let label = own.label((0..=text.len()).find(is_distinct).unwrap_or(text.len()));
+        match specs[..index].iter().filter(|earlier| *earlier == text).count() {
+            0 => label,
+            earlier => format!("{label} #{}", earlier + 1),
+        }
+    };
+    specs.iter().enumerate().map(label).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn options_come_off_the_end_but_not_out_of_a_path() {
+        let spec = VariantSpec::parse("me@work/blur@2x.wgsl@GAIN=1.5@unchecked");
+        assert_eq!((spec.base, &spec.options[..]), ("me@work/blur@2x.wgsl", &["GAIN=1.5", "unchecked"][..]));
+        assert!(VariantSpec::parse("libblur.so.1").needs_permission());
+        assert!(!VariantSpec::parse("also.so.wgsl").needs_permission());
+        assert!(VariantSpec::parse("cpu-simd@portable").file().is_none());
+    }
+
+    #[test]
+    fn labels_are_as_short_as_keeps_them_apart() {
+        let specs = ["/x/a/out/k.so", "/x/b/out/k.so", "k.so", "x/m.wgsl@A=1", "y/m.wgsl", "k.so"];
+        assert_eq!(
+            labels(&specs.map(String::from)),
+            ["a/out/k.so", "b/out/k.so", "k.so", "m.wgsl@A=1", "m.wgsl", "k.so #2"]
+        );
+    }
+}
