@@ -19,7 +19,9 @@ fn measure(name: &str, setup: Setup) {
         .with_size([1920.0, 1080.0])
         .wgpu()
         .build_eframe(|creation| App::new(creation, launch, Registry::built_in()));
-    let (start, mut window, mut first_round) = (Instant::now(), Vec::new(), None);
+    let start = Instant::now();
+    let mut window = Vec::new();
+    let mut first_round = None;
     while start.elapsed() < WARM_UP + MEASURED {
         let step = Instant::now();
         harness.step();

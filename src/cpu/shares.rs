@@ -80,7 +80,8 @@ mod tests {
 
     #[test]
     fn a_thread_takes_over_the_rows_of_one_that_is_late() {
-        let (mut first, mut second) = ([(); 4], [(); 4]);
+        let mut first = [(); 4];
+        let mut second = [(); 4];
         let shares =
             vec![Share { first_row: 0, rows: &mut first }, Share { first_row: 4, rows: &mut second }];
         let rows = Rows { shares: &Mutex::new(shares), own: 0, row_len: 1 };

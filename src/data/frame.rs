@@ -137,7 +137,8 @@ impl Frame {
         if let Some(earlier) = &self.earlier {
             return earlier.luma_u8();
         }
-        let (luma, size) = (self.picture.luma_u8(), self.size());
+        let luma = self.picture.luma_u8();
+        let size = self.size();
         let [dx, dy] = STILL_OFFSET.map(isize::unsigned_abs);
         let luma = luma.bytes();
         let moved =

@@ -22,7 +22,8 @@ impl Picture {
     /// Floats are clamped to 0..1, and NaN becomes 0.
     pub fn from_image(image: DynamicImage) -> Result<Self> {
         let Size { width, height } = Size::new(image.width() as usize, image.height() as usize)?;
-        let (grey, colour) = ([height, width], [height, width, 4]);
+        let grey = [height, width];
+        let colour = [height, width, 4];
         Ok(Self::new(match image {
             DynamicImage::ImageLuma8(image) => Array::collect(&grey, image.into_raw()),
             DynamicImage::ImageLuma16(image) => Array::collect(&grey, image.into_raw()),
@@ -116,7 +117,8 @@ impl Picture {
     /// A PNG file: 16-bit where the picture is deeper than 8, with alpha only where it is used.
     pub fn to_png(&self) -> Result<Vec<u8>> {
         let pixels = if self.0.dtype() == DType::F32 { map(&self.0, quantise) } else { Arc::clone(&self.0) };
-        let (width, height) = (self.size().width as u32, self.size().height as u32);
+        let width = self.size().width as u32;
+        let height = self.size().height as u32;
         let image =
             match (self.is_grey(), self.is_deep()) {
                 (true, false) => ImageBuffer::from_raw(width, height, pixels.values().to_vec())

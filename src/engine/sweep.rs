@@ -65,7 +65,8 @@ impl Sweep {
         };
         let number =
             |text: &str| text.trim().parse().ok().filter(|value: &f64| value.abs() < 1e12).ok_or_else(refuse);
-        let (from, to) = (number(from)?, number(to)?);
+        let from = number(from)?;
+        let to = number(to)?;
         let count = match count {
             Some(count) => count
                 .trim()

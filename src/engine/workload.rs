@@ -36,9 +36,11 @@ impl<'a> Workload<'a> {
         experiment: &Experiment,
         setup: &Setup,
     ) -> Result<(Vec<(String, Arc<Array>)>, Option<Size>)> {
-        let (mut own, mut size) = (Vec::new(), None);
+        let mut own = Vec::new();
+        let mut size = None;
         for (name, path) in &setup.inputs {
-            let (spec, array) = (experiment.input(name)?, npy::read(path)?);
+            let spec = experiment.input(name)?;
+            let array = npy::read(path)?;
             size = size.or(spec.frame_size(&array).transpose()?);
             own.push((name.clone(), Arc::new(array)));
         }

@@ -36,11 +36,14 @@ pub fn run(mut post: Post, outbox: &Mailbox<Captured>, downstream: &Mailbox<Capt
                     if old.setup.source == request.setup.source { player.next.saturating_sub(1) } else { 0 };
                 player = Player { wanted: Some(resume), ..Player::default() };
                 post.shared.report(|status| {
-                    (status.source, status.source_error, status.skipped) = Default::default()
+                    status.source = Default::default();
+                    status.source_error = None;
+                    status.skipped = 0;
                 });
             }
             if old.playback.seek != request.playback.seek {
-                (player.wanted, player.halted) = (Some(request.playback.seek.1), false);
+                player.wanted = Some(request.playback.seek.1);
+                player.halted = false;
             }
         }
         let playback = post.request.playback;
@@ -92,7 +95,8 @@ impl Player {
             return Ok(self.camera_history.iter().min_by_key(|frame| frame.index.abs_diff(wanted)).cloned());
         }
         let reader = self.reader.take().map_or_else(|| Reader::open(&setup.source, setup.size), Ok)?;
-        let (reader, index) = (self.reader.insert(reader), self.wanted.unwrap_or(self.next));
+        let reader = self.reader.insert(reader);
+        let index = self.wanted.unwrap_or(self.next);
         let polled = {
             puffin::profile_scope_if!(!is_camera, "capture");
             reader.poll(index)
@@ -107,7 +111,8 @@ impl Player {
                 self.wanted = self.wanted.map(|wanted| {
                     info.frames.map_or(wanted / 2, |frames| frames.min(wanted).saturating_sub(1))
                 });
-                (self.next, self.halted) = (0, post.request.playback.stop_at_end && self.wanted.is_none());
+                self.next = 0;
+                self.halted = post.request.playback.stop_at_end && self.wanted.is_none();
                 return Ok(None);
             }
             // One damaged image does not stop a folder; its note names the file.
@@ -115,21 +120,24 @@ impl Player {
                 if info.note.is_some()
                     && (self.has_delivered || info.frames.is_some_and(|frames| index + 1 < frames)) =>
             {
-                (self.next, self.wanted) =
-                    (index + 1, self.wanted.map(|_| index + 1).filter(|_| !self.has_delivered));
+                self.next = index + 1;
+                self.wanted = self.wanted.map(|_| index + 1).filter(|_| !self.has_delivered);
                 self.due = Some(Instant::now() + IDLE_POLL);
                 return Ok(None);
             }
             Err(cause) => return Err(cause),
         };
         frame.index = if is_camera { self.next } else { index };
-        (self.wanted, self.next, self.has_delivered) = (None, frame.index.saturating_add(1), true);
+        self.wanted = None;
+        self.next = frame.index.saturating_add(1);
+        self.has_delivered = true;
         let frame = Arc::new(frame);
         if is_camera {
             self.camera_history.truncate(CAMERA_HISTORY_BYTES / frame.picture.pixels().bytes().len());
             self.camera_history.push_front(Arc::clone(&frame));
         } else {
-            let (now, period) = (Instant::now(), Duration::from_secs_f64(1.0 / info.rate));
+            let now = Instant::now();
+            let period = Duration::from_secs_f64(1.0 / info.rate);
             self.due = Some((self.due.unwrap_or(now) + period).clamp(now, now + period));
         }
         Ok(Some(frame))

@@ -10,7 +10,8 @@ use crate::mailbox::Mailbox;
 use crate::segment::Segmenter;
 
 pub fn run(mut post: Post, inbox: &Mailbox<Captured>, outbox: &Mailbox<Captured>) {
-    let (mut last, mut model): (Option<Captured>, Option<Result<Option<Segmenter>>>) = (None, None);
+    let mut last: Option<Captured> = None;
+    let mut model: Option<Result<Option<Segmenter>>> = None;
     while post.is_open() {
         let arrived = inbox.wait(IDLE_POLL);
         let old = post.receive(Duration::ZERO).filter(|old| old.generation != post.request.generation);
@@ -44,7 +45,8 @@ pub fn run(mut post: Post, inbox: &Mailbox<Captured>, outbox: &Mailbox<Captured>
         }
         let displaced = outbox.put(captured) && old.is_none();
         let mut status = post.shared.status.lock();
-        (status.model_error, status.inferring) = (mask.err(), false);
+        status.model_error = mask.err();
+        status.inferring = false;
         status.skipped += usize::from(displaced);
     }
 }

@@ -76,7 +76,8 @@ pub fn lanes(frame: &FrameData) -> Vec<(String, Vec<Scope>)> {
     let Ok(unpacked) = frame.unpacked() else { return Vec::new() };
     let view = VIEW.lock();
     let lane = |(thread, info): (&ThreadInfo, &Arc<StreamInfo>)| {
-        let (mut scopes, mut pending) = (Vec::new(), vec![(0, 0)]);
+        let mut scopes = Vec::new();
+        let mut pending = vec![(0, 0)];
         while let Some((offset, depth)) = pending.pop() {
             for scope in
                 puffin::Reader::with_offset(&info.stream, offset).into_iter().flatten().map_while(Result::ok)

@@ -58,7 +58,8 @@ pub(super) fn sorted(samples: &[f64]) -> Vec<f64> {
 pub(super) fn quantile(sorted: &[f64], share: f64) -> f64 {
     let Some(last) = sorted.len().checked_sub(1) else { return 0.0 };
     let position = share * last as f64;
-    let (below, above) = (sorted[position as usize], sorted[position.ceil() as usize]);
+    let below = sorted[position as usize];
+    let above = sorted[position.ceil() as usize];
     below + (above - below) * position.fract()
 }
 

@@ -71,7 +71,8 @@ impl Download<'_> {
             cause => refuse(cause.to_string()),
         })?;
 
-        let (mut body, mut bytes) = (response.into_body().into_reader(), Vec::new());
+        let mut body = response.into_body().into_reader();
+        let mut bytes = Vec::new();
         while bytes.len() <= self.bytes
             && body
                 .by_ref()

@@ -65,8 +65,8 @@ impl Segmenter {
 
     pub fn mask(&self, picture: &Picture) -> Result<Mask> {
         puffin::profile_scope!("inference");
-        let (small, start) =
-            (resample(&picture.rgba_u8(), self.size, Resampling::BilinearStretched)?, Instant::now());
+        let small = resample(&picture.rgba_u8(), self.size, Resampling::BilinearStretched)?;
+        let start = Instant::now();
         let background = contain("the model", || self.background(&small))?;
         let inference_ms = milliseconds(start.elapsed());
         let background = resample(&background, picture.size(), Resampling::BilinearStretched)?.into();
@@ -74,7 +74,8 @@ impl Segmenter {
     }
 
     fn background(&self, rgba: &Array) -> Result<Array> {
-        let (pixels, Size { width, height }) = (rgba.values::<[u8; 4]>(), self.size);
+        let pixels = rgba.values::<[u8; 4]>();
+        let Size { width, height } = self.size;
         let scaled = |pixel: usize, channel: usize| self.choice.range.scale(pixels[pixel][channel], channel);
         let count = pixels.len();
         let input = if self.channels_first {

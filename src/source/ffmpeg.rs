@@ -54,7 +54,8 @@ pub fn open(path: &Path, container: &'static str, note: Option<String>) -> Resul
         .filter(|&frames| frames > 0);
     let path = path.to_owned();
     Ok(Box::new(Rewinding::new(info, move |start| -> Result<Stream> {
-        let (decoder, path) = (Decoder::start(&path, container, &video, start)?, path.clone());
+        let decoder = Decoder::start(&path, container, &video, start)?;
+        let path = path.clone();
         Ok(Box::new(decoder.map(move |picture| {
             picture.map_err(|cause| if start == 0 { Error::reading(&path, cause) } else { cause })
         })))

@@ -24,7 +24,8 @@ struct Format {
 }
 
 pub fn open(path: &Path) -> Result<Box<dyn Clip>> {
-    let (mut header, refuse) = (Vec::new(), |cause: &dyn std::fmt::Display| Error::reading(path, cause));
+    let mut header = Vec::new();
+    let refuse = |cause: &dyn std::fmt::Display| Error::reading(path, cause);
     let file = File::open(path).map_err(|cause| refuse(&cause))?;
     BufReader::new(&file).take(1024).read_until(b'\n', &mut header).map_err(|cause| refuse(&cause))?;
     let text = String::from_utf8_lossy(&header);
@@ -163,7 +164,8 @@ impl Format {
         [y_plane, u_plane, v_plane]: [&'a [T]; 3],
         across: usize,
     ) -> YuvPlanarImage<'a, T> {
-        let (width, height) = (self.size.width as u32, self.size.height as u32);
+        let width = self.size.width as u32;
+        let height = self.size.height as u32;
         let chroma_stride = width.div_ceil(across as u32);
         YuvPlanarImage {
             y_plane,

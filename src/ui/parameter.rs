@@ -9,7 +9,8 @@ const LABEL_WIDTH: f32 = 84.0;
 
 /// Returns the new value if the user changed it.
 pub fn parameter(ui: &mut Ui, spec: &ParamSpec, value: &Value) -> Option<Value> {
-    let (name, tip) = (spec.name.replace('_', " "), format!("{} It is {}.", spec.help, spec.allowed()));
+    let name = spec.name.replace('_', " ");
+    let tip = format!("{} It is {}.", spec.help, spec.allowed());
     let is_long = name.len() > 12;
     if is_long {
         ui.label(&name).on_hover_text(&tip);
@@ -40,7 +41,8 @@ pub fn parameter(ui: &mut Ui, spec: &ParamSpec, value: &Value) -> Option<Value> 
                 return format!("{:08x}", u32::from_be_bytes(rgba));
             }
         };
-        let (mut number, range) = (value.number(), spec.usual.clone().unwrap_or(min..=max));
+        let mut number = value.number();
+        let range = spec.usual.clone().unwrap_or(min..=max);
         ui.spacing_mut().slider_width = ui.available_width() - 66.0;
         let is_wide = *range.start() >= 0.0 && range.end() - range.start() > 500.0;
         let slider = egui::Slider::new(&mut number, range)

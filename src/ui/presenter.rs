@@ -83,10 +83,13 @@ impl Presenter {
     ) -> Self {
         let queue = gpu.as_ref().map(|(_, queue)| queue.clone());
         let presenter = Self { selections: Mailbox::default(), presented: Mailbox::default(), queue };
-        let (selections, outbox) = (presenter.selections.clone(), presenter.presented.clone());
+        let selections = presenter.selections.clone();
+        let outbox = presenter.presented.clone();
         let work = move || {
-            let (mut uploader, mut selection) = (Uploader { gpu, pool: Vec::new() }, Selection::default());
-            let (mut current, mut analysed): (Option<Presented>, _) = (None, (Instant::now(), u64::MAX));
+            let mut uploader = Uploader { gpu, pool: Vec::new() };
+            let mut selection = Selection::default();
+            let mut current: Option<Presented> = None;
+            let mut analysed = (Instant::now(), u64::MAX);
             while !outbox.is_abandoned() {
                 let patience = Duration::from_millis(40);
                 // Uploading what the window has no time to show would only fill memory.
@@ -104,8 +107,8 @@ impl Presenter {
                     && (analysed.0.elapsed() > ANALYSIS_PERIOD
                         || analysed.1 != presented.snapshot.generation);
                 if is_due || presented.analysis.selection != selection {
-                    (presented.analysis, presented.is_analysed) =
-                        (Arc::new(analyse(presented, &selection)), true);
+                    presented.analysis = Arc::new(analyse(presented, &selection));
+                    presented.is_analysed = true;
                     analysed = (Instant::now(), presented.snapshot.generation);
                 } else if !has_arrived {
                     continue;

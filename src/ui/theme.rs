@@ -116,14 +116,17 @@ fn apply(style: &mut egui::Style, palette: Palette) {
     style.spacing.slider_rail_height = 4.0;
 
     let visuals = &mut style.visuals;
-    (visuals.panel_fill, visuals.window_fill, visuals.extreme_bg_color) =
-        (palette.panel, palette.panel, palette.page);
-    (visuals.faint_bg_color, visuals.weak_text_color) =
-        (palette.control.gamma_multiply(0.4), Some(palette.dim));
-    (visuals.warn_fg_color, visuals.error_fg_color) = (palette.warn, palette.bad);
-    (visuals.selection.bg_fill, visuals.selection.stroke) =
-        (palette.accent, Stroke::new(1.0, Color32::WHITE));
-    (visuals.window_stroke, visuals.slider_trailing_fill) = (Stroke::new(1.0, palette.rule), true);
+    visuals.panel_fill = palette.panel;
+    visuals.window_fill = palette.panel;
+    visuals.extreme_bg_color = palette.page;
+    visuals.faint_bg_color = palette.control.gamma_multiply(0.4);
+    visuals.weak_text_color = Some(palette.dim);
+    visuals.warn_fg_color = palette.warn;
+    visuals.error_fg_color = palette.bad;
+    visuals.selection.bg_fill = palette.accent;
+    visuals.selection.stroke = Stroke::new(1.0, Color32::WHITE);
+    visuals.window_stroke = Stroke::new(1.0, palette.rule);
+    visuals.slider_trailing_fill = true;
     let widgets = &mut visuals.widgets;
     for (state, fill) in [
         (&mut widgets.noninteractive, palette.panel),
@@ -132,8 +135,11 @@ fn apply(style: &mut egui::Style, palette: Palette) {
         (&mut widgets.active, palette.hover),
         (&mut widgets.open, palette.hover),
     ] {
-        (state.bg_fill, state.weak_bg_fill, state.expansion) = (fill, fill, 0.0);
-        (state.corner_radius, state.fg_stroke) = (CornerRadius::same(5), Stroke::new(1.4, palette.ink));
+        state.bg_fill = fill;
+        state.weak_bg_fill = fill;
+        state.expansion = 0.0;
+        state.corner_radius = CornerRadius::same(5);
+        state.fg_stroke = Stroke::new(1.4, palette.ink);
     }
     widgets.noninteractive.bg_stroke = Stroke::new(1.0, palette.rule);
     widgets.inactive.bg_fill = palette.hover;

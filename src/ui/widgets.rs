@@ -33,7 +33,8 @@ pub enum Transport {
 /// Drawn, since no font that is shipped has these symbols.
 pub fn transport(ui: &mut Ui, symbol: Transport, name: &str, tip: &str) -> bool {
     let response = named(ui.add(egui::Button::new("").min_size(vec2(30.0, 22.0))), name, tip);
-    let (centre, ink) = (response.rect.center(), palette(ui).ink);
+    let centre = response.rect.center();
+    let ink = palette(ui).ink;
     let bar = |x: f32| {
         ui.painter().rect_filled(egui::Rect::from_center_size(centre + vec2(x, 0.0), vec2(2.5, 10.0)), 0, ink)
     };

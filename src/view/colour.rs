@@ -73,7 +73,8 @@ pub fn non_finite(value: f32) -> Option<Rgb> {
 
 /// Hue for the direction; from white at rest to full colour at length one.
 pub fn wheel(dx: f32, dy: f32) -> Rgb {
-    let (turn, length) = (dy.atan2(dx) / std::f32::consts::TAU, dx.hypot(dy).min(1.0));
+    let turn = dy.atan2(dx) / std::f32::consts::TAU;
+    let length = dx.hypot(dy).min(1.0);
     [0.0, 2.0 / 3.0, 1.0 / 3.0].map(|offset: f32| {
         let pure = (((turn + offset).rem_euclid(1.0) * 6.0 - 3.0).abs() - 1.0).clamp(0.0, 1.0);
         byte(1.0 + (pure - 1.0) * length.sqrt())

@@ -68,13 +68,16 @@ impl RegionStats {
         let cells = |pixels: Range<usize>, limit| {
             pixels.start / layer.cell..pixels.end.div_ceil(layer.cell).min(limit)
         };
-        let (columns, rows) = (cells(xs, layer.columns()), cells(ys, layer.rows()));
+        let columns = cells(xs, layer.columns());
+        let rows = cells(ys, layer.rows());
         stats.count = columns.len() * rows.len();
-        let (words, baseline_words, width) = (layer.words(), baseline.words(), layer.columns());
+        let words = layer.words();
+        let baseline_words = baseline.words();
+        let width = layer.columns();
         for row in rows {
             for column in columns.clone() {
-                let (word, baseline_word) =
-                    (words[row * width + column], baseline_words[row * width + column]);
+                let word = words[row * width + column];
+                let baseline_word = baseline_words[row * width + column];
                 if word != baseline_word {
                     let at = [column * layer.cell, row * layer.cell];
                     stats.add(layer.decode(word), baseline.decode(baseline_word), at);
@@ -117,7 +120,8 @@ mod tests {
     #[test]
     fn a_region_counts_only_its_own_pixels() {
         let layer = |values: [f32; 4]| Layer::grey(&Array::collect(&[2, 2], values).into(), 1.0);
-        let (got, want) = (layer([9.0, 2.0, 1.0, -3.0]), layer([1.0; 4]));
+        let got = layer([9.0, 2.0, 1.0, -3.0]);
+        let want = layer([1.0; 4]);
         let stats = RegionStats::of(&got, &want, 1..2, 0..9);
         assert_eq!((stats.count, stats.max_error, stats.mean_error), (2, 4.0, -1.5));
         assert_eq!((stats.worst, stats.octaves[127], stats.octaves[129]), (Some([1, 1]), 1, 1));

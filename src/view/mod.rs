@@ -83,7 +83,8 @@ impl Layer {
 
     /// The texel that covers a pixel of the frame.
     pub fn at(&self, x: usize, y: usize) -> Option<Texel> {
-        let (column, row) = (x / self.cell, y / self.cell);
+        let column = x / self.cell;
+        let row = y / self.cell;
         (column < self.columns() && row < self.rows())
             .then(|| self.decode(self.words()[row * self.columns() + column]))
     }

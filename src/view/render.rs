@@ -30,7 +30,8 @@ pub fn previews(view: &View, baseline: Option<&View>) -> Result<Vec<String>> {
     let shrink = (view.size.width.max(view.size.height) as f64 / PREVIEW_SIDE).max(1.0);
     let [height, width] = view.size.shape().map(|side| (side as f64 / shrink).ceil() as usize);
     let encode = |picture: Picture| {
-        let (small, mut jpeg) = (picture.resized(Size { width, height })?, Vec::new());
+        let small = picture.resized(Size { width, height })?;
+        let mut jpeg = Vec::new();
         let rgb: Vec<u8> =
             small.pixels().values::<[u8; 4]>().iter().flat_map(|&[r, g, b, _]| [r, g, b]).collect();
         let encoded = JpegEncoder::new_with_quality(&mut jpeg, 80).encode(
@@ -67,7 +68,8 @@ fn paint<'a>(
         let steps = (dx.abs().max(dy.abs()).ceil() as usize).clamp(1, Size::MAX_SIDE);
         for step in 0..=steps {
             let along = step as f32 / steps as f32;
-            let (x, y) = (mark.from[0] + dx * along, mark.from[1] + dy * along);
+            let x = mark.from[0] + dx * along;
+            let y = mark.from[1] + dy * along;
             if (0.0..size.width as f32).contains(&x) && (0.0..size.height as f32).contains(&y) {
                 pixels[y as usize * size.width + x as usize] = opaque(colour::mark(mark.kind));
             }

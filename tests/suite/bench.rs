@@ -165,11 +165,14 @@ fn two_results_of_one_machine_are_reported_as_before_and_after() {
 
 #[test]
 fn users_names_stay_text_in_every_format() {
-    let (mut report, name) = (fixture(), "=cmd|<script>alert(1)</script>\"[x](y)");
-    (report.results[0].variant, report.results[0].detail.label, report.machine.cpu) =
-        (name.into(), name.into(), name.into());
-    (report.races[0].command, report.races[0].answer.sentence, report.results[0].detail.previews) =
-        (format!("a\n{name}"), name.into(), vec![name.into()]);
+    let mut report = fixture();
+    let name = "=cmd|<script>alert(1)</script>\"[x](y)";
+    report.results[0].variant = name.into();
+    report.results[0].detail.label = name.into();
+    report.machine.cpu = name.into();
+    report.races[0].command = format!("a\n{name}");
+    report.races[0].answer.sentence = name.into();
+    report.results[0].detail.previews = vec![name.into()];
     let [html, markdown, csv] = [Format::Html, Format::Markdown, Format::Csv]
         .map(|format| format.render(&[report.clone(), fixture()]).unwrap());
     assert!(

@@ -26,7 +26,8 @@ impl Camera for Scripted {
 }
 
 fn scripted(stall: Duration) -> (Feed, Sender<Buffer>, Receiver<()>) {
-    let ((script, buffers), (asking, asked)) = (channel(), channel());
+    let (script, buffers) = channel();
+    let (asking, asked) = channel();
     (Feed::start(move || Ok(Scripted(buffers, asking)), None, stall), script, asked)
 }
 
@@ -81,8 +82,8 @@ fn a_stalled_camera_is_reported_and_can_be_left() {
 #[test]
 fn mjpeg_without_huffman_tables_decodes_and_a_cut_frame_does_not() {
     let Some(path) = test_data("files/mjpeg/mjpeg.jpg") else { return };
-    let (mut buffer, mode) =
-        (std::fs::read(path).unwrap(), Mode { size: Size::HD, rate: 30, encoding: Encoding::Mjpeg });
+    let mut buffer = std::fs::read(path).unwrap();
+    let mode = Mode { size: Size::HD, rate: 30, encoding: Encoding::Mjpeg };
     assert!(mode.decode(&buffer[..buffer.len() / 2]).is_err());
     buffer.resize(2 * buffer.len(), 0);
     assert!(mode.decode(&buffer).unwrap().size().width > 100);

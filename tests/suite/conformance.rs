@@ -95,12 +95,12 @@ fn on_gl_each_variant_conforms_or_says_why_it_cannot_run() {
 
 #[test]
 fn wide_stencils_conform_wherever_the_row_ends_in_a_strip() {
-    let (experiment, mut random) =
-        (Registry::built_in().find("stencil").unwrap(), fastrand::Rng::with_seed(7));
+    let experiment = Registry::built_in().find("stencil").unwrap();
+    let mut random = fastrand::Rng::with_seed(7);
     for (index, width) in (502..532).chain([1023, 1024, 1025]).enumerate() {
         let noise = Array::collect(&[19, width], std::iter::repeat_with(|| random.u8(..)));
-        let (frame, params) =
-            (Frame::new(0, Picture::new(noise), None), Params::default().with("radius", 2 + index % 7));
+        let frame = Frame::new(0, Picture::new(noise), None);
+        let params = Params::default().with("radius", 2 + index % 7);
         let cases = vec![Case {
             label: width.to_string(),
             job: experiment.task_for(&frame, &params, &[]).unwrap().job,
@@ -210,9 +210,10 @@ fn gpu_variants_come_back_after_the_device_is_lost() {
     if !has_gpu() {
         return;
     }
-    let (mut engine, experiment) = (engine(&Hardware::default()), Registry::built_in().find("mask").unwrap());
-    let (mut variant, task) =
-        (LoadedVariant::resolve(&experiment, "gpu-vec4").unwrap(), small_task(&experiment).unwrap());
+    let mut engine = engine(&Hardware::default());
+    let experiment = Registry::built_in().find("mask").unwrap();
+    let mut variant = LoadedVariant::resolve(&experiment, "gpu-vec4").unwrap();
+    let task = small_task(&experiment).unwrap();
     let before = variant.outputs(&mut engine, &task).unwrap();
     engine.gpu().unwrap().destroy();
     let after = variant.outputs(&mut engine, &task).unwrap();

@@ -42,7 +42,8 @@ fn the_warp_turns_and_zooms_about_the_centre() {
 #[test]
 fn the_fixed_point_model_gives_the_values_measured_on_nvidia() {
     let texels = [11u8, 12, 13, 21, 22, 23, 31, 32, 33, 251, 252, 253];
-    let (bytes, words) = (Array::collect(&[4, 3], texels), Array::collect(&[4, 3], texels.map(u16::from)));
+    let bytes = Array::collect(&[4, 3], texels);
+    let words = Array::collect(&[4, 3], texels.map(u16::from));
     for (image, shift, row, column) in [
         (&bytes, "shift_x", [11.502, 12.502, 13.0], [11.502, 21.502, 31.502, 251.502]),
         (&words, "shift_x", [12.0, 13.0, 13.0], [12.0, 22.0, 32.0, 252.0]),
@@ -80,7 +81,8 @@ fn the_mask_keeps_only_what_is_less_and_the_original_is_off_by_one_float() {
     let job = job(4, 1, &[("fill", "01020304")])
         .with("image", Array::collect(&[1, 4, 4], [9u8; 16]))
         .with("background", Array::collect(&[1, 4], background));
-    let (kept, filled) = ([9u8; 4], [1, 2, 3, 4]);
+    let kept = [9u8; 4];
+    let filled = [1, 2, 3, 4];
     assert_eq!(
         values::<u8>("mask", "reference", job.clone(), "masked"),
         [kept, kept, filled, filled].concat()

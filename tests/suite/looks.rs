@@ -31,7 +31,8 @@ fn open(dark: bool, race: &str, view: &str) -> Option<Window> {
 fn matches(window: &mut Window, name: &str, part: impl Fn(&Window) -> Rect) {
     window.0.remove_cursor();
     window.0.run_steps(8);
-    let (screen, part) = (window.0.render().unwrap(), part(window));
+    let screen = window.0.render().unwrap();
+    let part = part(window);
     let [x, y, width, height] = [part.left(), part.top(), part.width(), part.height()].map(|at| at as u32);
     // Adapters differ in a few pixels along edges.
     let options = SnapshotOptions::new().max_failed_pixels(60);

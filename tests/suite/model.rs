@@ -40,7 +40,8 @@ fn serve(replies: &'static [&str]) -> String {
 #[test]
 fn a_download_follows_a_redirect_and_is_kept_only_if_it_is_whole() {
     let sandbox = Sandbox::new();
-    let (path, arrived) = (sandbox.path("cache/model.onnx"), std::cell::Cell::new(0.0));
+    let path = sandbox.path("cache/model.onnx");
+    let arrived = std::cell::Cell::new(0.0);
     let fetch = |replies| {
         ABC.fetch(&serve(replies), &path, &|share| arrived.set(share)).map_err(|cause| cause.to_string())
     };
@@ -55,7 +56,8 @@ fn a_download_follows_a_redirect_and_is_kept_only_if_it_is_whole() {
 
 #[test]
 fn the_flag_honours_hf_endpoint() {
-    let (sandbox, address) = (Sandbox::new(), serve(&["404 Not Found\nContent-Length: 0|"]));
+    let sandbox = Sandbox::new();
+    let address = serve(&["404 Not Found\nContent-Length: 0|"]);
     expect(
         sandbox.command("run mask --variant cpu-simd --fetch-model --out o").env("HF_ENDPOINT", &address),
         2,

@@ -51,13 +51,13 @@ fn resources() -> [usize; 4] {
 #[ignore = "it counts the process's resources, so scripts/test runs it alone"]
 fn nothing_panics_hangs_goes_stale_or_piles_up() {
     let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
-    let (length, mut random) = (
-        Duration::from_secs(setting("MONKEY_SECONDS", 40)),
-        fastrand::Rng::with_seed(setting("MONKEY_SEED", 1)),
-    );
+    let length = Duration::from_secs(setting("MONKEY_SECONDS", 40));
+    let mut random = fastrand::Rng::with_seed(setting("MONKEY_SEED", 1));
     let (Some(mut window), sandbox) = (Window::racing("stencil", &[]), Sandbox::new()) else { return };
     let shader = std::fs::read_to_string(in_repository("shaders/stencil/gpu-buffer.wgsl")).unwrap();
-    let (start, mut peaks, mut actions) = (Instant::now(), [[0; 4]; 2], 0);
+    let start = Instant::now();
+    let mut peaks = [[0; 4]; 2];
+    let mut actions = 0;
     while start.elapsed() < length {
         // An open menu would catch clicks and keys meant for others, and could start a real camera.
         let has_menu = egui::Popup::is_any_open(&window.0.ctx);
@@ -86,7 +86,8 @@ fn nothing_panics_hangs_goes_stale_or_piles_up() {
         if actions % 25 == 0 {
             window.0.query_all_by_label("Cancel").next().inspect(|cancel| cancel.click());
             window.until("the engine to follow", |harness| harness.state().current_snapshot().is_some());
-            let (app, snapshot) = (window.0.state(), window.0.state().current_snapshot().unwrap());
+            let app = window.0.state();
+            let snapshot = window.0.state().current_snapshot().unwrap();
             assert!(snapshot.variants.iter().map(|entry| &entry.spec).eq(&app.setup().variants));
             assert!(app.setup().size.is_none_or(|size| size == snapshot.frame.size()));
             assert!(window.0.query_all_by_label_contains("broke down").next().is_none());

@@ -63,12 +63,11 @@ fn each_fault_of_a_library_is_named() {
 fn a_crash_on_a_later_frame_costs_only_that_frame() {
     let sandbox = Sandbox::new();
     build_stencil(&sandbox, "late.so", "static int calls; if (++calls == 3) *(volatile int *)0 = 1;");
-    let (mut engine, experiment) =
-        (engine(&Hardware::default()), Registry::built_in().find("stencil").unwrap());
-    let (mut variant, task) = (
-        LoadedVariant::resolve(&experiment, &sandbox.path("late.so").display().to_string()).unwrap(),
-        small_task(&experiment).unwrap(),
-    );
+    let mut engine = engine(&Hardware::default());
+    let experiment = Registry::built_in().find("stencil").unwrap();
+    let mut variant =
+        LoadedVariant::resolve(&experiment, &sandbox.path("late.so").display().to_string()).unwrap();
+    let task = small_task(&experiment).unwrap();
     assert_eq!([(); 4].map(|()| variant.outputs(&mut engine, &task).is_ok()), [true, true, false, true]);
 }
 

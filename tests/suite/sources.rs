@@ -18,7 +18,8 @@ fn a_scene_is_the_same_however_its_frame_is_reached() {
     for (name, _) in kernelscope::source::scene::SCENES {
         let open =
             || Reader::open(&Source::Scene(name.into()), Some(Size { width: 50, height: 31 })).unwrap();
-        let (mut played, jumped) = (open(), open().frame(9).unwrap());
+        let mut played = open();
+        let jumped = open().frame(9).unwrap();
         let frames: Vec<_> = (0..10).map(|index| played.frame(index).unwrap()).collect();
         assert_eq!(frames[9].picture.pixels().bytes(), jumped.picture.pixels().bytes());
         assert_eq!(frames[8].picture.luma_u8().bytes(), jumped.previous_luma().bytes());
@@ -68,7 +69,8 @@ fn a_clip_gives_the_same_frame_by_playing_and_by_seeking() {
     let sandbox = Sandbox::new();
     sandbox.tool("ffmpeg -v error -f lavfi -i testsrc=size=64x48:rate=25:duration=6 -c:v mpeg4 -bf 2 -f mp4 'file:-a é:b.mp4'");
     let open = || Reader::open(&Source::Path(sandbox.path("-a é:b.mp4")), None).unwrap();
-    let (mut player, mut seeker) = (open(), open());
+    let mut player = open();
+    let mut seeker = open();
     let played: Vec<_> = (0..150).map(|index| player.frame(index).unwrap().picture).collect();
     for index in [149, 3, 120, 0] {
         assert_eq!(seeker.frame(index).unwrap().picture.pixels().bytes(), played[index].pixels().bytes());
@@ -110,8 +112,8 @@ fn broken_and_oversized_files_name_their_cause() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_name_need_not_be_utf8() {
-    let (sandbox, name) =
-        (Sandbox::new(), <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(b"caf\xe9.png"));
+    let sandbox = Sandbox::new();
+    let name = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(b"caf\xe9.png");
     grey(&sandbox, name, 3, 77);
     expect(sandbox.command("grab --out a.png").arg(name), 0, "");
     assert_eq!(image::open(sandbox.path("a.png")).unwrap().into_bytes(), [77; 9]);

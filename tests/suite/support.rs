@@ -107,7 +107,8 @@ impl Sandbox {
 #[track_caller]
 pub fn expect(command: &mut Command, status: i32, words: &str) -> String {
     let output = command.output().unwrap();
-    let (out, errors) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    let out = String::from_utf8_lossy(&output.stdout);
+    let errors = String::from_utf8_lossy(&output.stderr);
     assert!(!errors.contains("panicked at"), "{command:?}\n{errors}");
     assert_eq!(output.status.code(), Some(status), "{command:?}\n{out}\n{errors}");
     assert!(

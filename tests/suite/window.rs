@@ -57,7 +57,8 @@ fn the_panes_shader_agrees_with_the_renderer_on_the_cpu() {
         window.click("1:1");
         // What is rendered is the last step's output, and so this very snapshot.
         window.snapshot(|_| true);
-        let (screen, centre) = (window.0.render().unwrap(), window.0.get_by_label("Pane 1").rect().center());
+        let screen = window.0.render().unwrap();
+        let centre = window.0.get_by_label("Pane 1").rect().center();
         let wanted = kernelscope::view::render(window.0.state().current_snapshot().unwrap().view(0).unwrap());
         let [left, top] = [centre.x - 80.0, centre.y - 48.0].map(|at| at.round() as u32);
         for (pixel, (x, y)) in wanted.pixels().values::<[u8; 4]>().iter().zip(wanted.size().positions()) {
@@ -252,7 +253,8 @@ fn a_pixel_is_pinned_and_nudged_and_a_region_has_its_own_statistics() {
         (window.0.get_by_label("Pane 1").rect().center() - egui::vec2(80.0, 48.0)).round()
             + egui::vec2(x + 0.5, y + 0.5)
     };
-    let (from, to) = (pixel(&window, 10.0, 20.0), pixel(&window, 49.0, 39.0));
+    let from = pixel(&window, 10.0, 20.0);
+    let to = pixel(&window, 49.0, 39.0);
     window.drag(egui::PointerButton::Primary, from, from);
     window.0.key_press_modifiers(egui::Modifiers::ALT, Key::ArrowRight);
     window.see("(11, 20)");

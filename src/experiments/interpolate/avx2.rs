@@ -19,14 +19,15 @@ impl Vectors for Avx2 {
         stream: bool,
     ) {
         let bytes: &[u8] = bytemuck::cast_slice(image.data);
-        let (size, pitch) = (size_of::<T>() as i32, (image.stride * size_of::<T>()) as i32);
+        let size = size_of::<T>() as i32;
+        let pitch = (image.stride * size_of::<T>()) as i32;
         assert!(bytes.len() >= image.height * pitch as usize + 4 && bytes.len() <= i32::MAX as usize);
         // SAFETY: `self` proves AVX2. Coordinates are clamped to the image, and four bytes from
         // any texel are inside `bytes`, as just checked.
         unsafe {
             let [lane_u, lane_v] = [lanes.u, lanes.v].map(bytemuck::cast::<_, __m256i>);
-            let (last_x, last_y) =
-                (_mm256_set1_epi32(image.width as i32 - 1), _mm256_set1_epi32(image.height as i32 - 1));
+            let last_x = _mm256_set1_epi32(image.width as i32 - 1);
+            let last_y = _mm256_set1_epi32(image.height as i32 - 1);
             for block in out {
                 let [u, v] = run.advance();
                 let (x, across, _) = locate(u, lane_u, last_x);
@@ -74,10 +75,8 @@ impl Vectors for Avx2 {
             ));
             for block in out {
                 let [(x, u), (y, v)] = run.advance();
-                let (u, v) = (
-                    _mm256_add_epi32(_mm256_set1_epi32(u), lane_u),
-                    _mm256_add_epi32(_mm256_set1_epi32(v), lane_v),
-                );
+                let u = _mm256_add_epi32(_mm256_set1_epi32(u), lane_u);
+                let v = _mm256_add_epi32(_mm256_set1_epi32(v), lane_v);
                 let column = _mm256_shuffle_epi8(u, whole_to_all_bytes);
                 let first_byte = if size_of::<T>() == 2 { _mm256_add_epi8(column, column) } else { column };
                 let pair = _mm256_add_epi8(first_byte, _mm256_set1_epi32(0x0302_0100));
@@ -89,7 +88,8 @@ impl Vectors for Avx2 {
                         _mm256_broadcastsi128_si256(_mm_loadu_si128(corner.add(index * image.stride).cast()));
                     *row = _mm256_shuffle_epi8(window, pair);
                 }
-                let (mut upper, mut lower) = (rows[0], rows[1.min(ROWS - 1)]);
+                let mut upper = rows[0];
+                let mut lower = rows[1.min(ROWS - 1)];
                 for index in 1..ROWS - 1 {
                     let is_below =
                         _mm256_cmpgt_epi32(v, _mm256_set1_epi32(((index as i32) << LANE_BITS) - 1));
@@ -131,8 +131,8 @@ unsafe fn gather(bytes: &[u8], offsets: __m256i) -> __m256i {
 #[inline]
 fn blend<T: Texel>(upper: __m256i, lower: __m256i, across: __m256i, down: __m256i) -> __m256 {
     let scale = _mm256_set1_ps(1.0 / (1 << LANE_BITS) as f32);
-    let (across, down) =
-        (_mm256_mul_ps(_mm256_cvtepi32_ps(across), scale), _mm256_mul_ps(_mm256_cvtepi32_ps(down), scale));
+    let across = _mm256_mul_ps(_mm256_cvtepi32_ps(across), scale);
+    let down = _mm256_mul_ps(_mm256_cvtepi32_ps(down), scale);
     let along = |pair: __m256i| {
         let (left, rise) = if size_of::<T>() == 2 {
             let left = _mm256_and_si256(pair, _mm256_set1_epi32(0xffff));
@@ -146,6 +146,7 @@ fn blend<T: Texel>(upper: __m256i, lower: __m256i, across: __m256i, down: __m256
         };
         _mm256_fmadd_ps(across, _mm256_cvtepi32_ps(rise), _mm256_cvtepi32_ps(left))
     };
-    let (upper, lower) = (along(upper), along(lower));
+    let upper = along(upper);
+    let lower = along(lower);
     _mm256_fmadd_ps(down, _mm256_sub_ps(lower, upper), upper)
 }

@@ -48,7 +48,8 @@ impl<'a> Bound<'a> {
 
     pub fn at(&self, x: usize, y: usize) -> f64 {
         let Warp { centre, origin, cos, sin, last } = self.warp;
-        let (dx, dy) = (x as f64 - centre[0], y as f64 - centre[1]);
+        let dx = x as f64 - centre[0];
+        let dy = y as f64 - centre[1];
         let terms = [
             origin[0].abs() + (dx * cos).abs() + (dy * sin).abs(),
             origin[1].abs() + (dx * sin).abs() + (dy * cos).abs(),
@@ -60,11 +61,13 @@ impl<'a> Bound<'a> {
             let texel = |position: f64| position.clamp(0.0, last[axis]) as usize;
             texel(position[axis] - errors[axis])..texel(position[axis] + errors[axis] + 1.0) + 1
         });
-        let (mut least, mut most) = (f64::MAX, 0.0f64);
+        let mut least = f64::MAX;
+        let mut most = 0.0f64;
         for row in rows {
             for column in columns.clone() {
                 let texel = self.image.number(row * self.image.stride() + column);
-                (least, most) = (least.min(texel), most.max(texel));
+                least = least.min(texel);
+                most = most.max(texel);
             }
         }
         (most - least) * (errors[0] + errors[1]) + VALUE * most + self.result

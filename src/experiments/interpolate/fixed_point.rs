@@ -6,7 +6,8 @@ use crate::data::{Element, Job, Outputs, Plane};
 use crate::error::Result;
 
 pub fn run(job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
-    let (warp, warped) = (Warp::of(job), outputs.values_mut::<f32>("warped")?);
+    let warp = Warp::of(job);
+    let warped = outputs.values_mut::<f32>("warped")?;
     with_image!(job, |image| with_isa!(cpu.isa, rows(image, &warp, warped)))
 }
 
@@ -25,7 +26,8 @@ fn rows<T: Element + Into<u32>>(image: Plane<T>, warp: &Warp, warped: &mut [f32]
 pub fn sample<T: Element + Into<u32>>(image: Plane<T>, u: f64, v: f64) -> f32 {
     let widen: u32 = if size_of::<T>() == 1 { 257 } else { 1 };
     // A fraction that rounds up to 256/256 is the next texel with none.
-    let (u, v) = ((256.0 * u + 0.5) as u32, (256.0 * v + 0.5) as u32);
+    let u = (256.0 * u + 0.5) as u32;
+    let v = (256.0 * v + 0.5) as u32;
     let [[a, b], [c, d]] = corners(image, u as usize / 256, v as usize / 256);
     let blend = |from: u32, to: u32, weight: u32| from * (256 - weight) + to * weight;
     let sum = blend(blend(a.into(), b.into(), u % 256), blend(c.into(), d.into(), u % 256), v % 256);

@@ -6,17 +6,20 @@ use crate::data::{Element, Job, Outputs, Plane};
 use crate::error::Result;
 
 pub fn run(job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
-    let (warp, warped) = (Warp::of(job), outputs.values_mut::<f32>("warped")?);
+    let warp = Warp::of(job);
+    let warped = outputs.values_mut::<f32>("warped")?;
     with_image!(job, |image| with_isa!(cpu.isa, rows(image, &warp, warped)))
 }
 
 #[inline(always)]
 fn rows<T: Element + Into<f32>>(image: Plane<T>, warp: &Warp, warped: &mut [f32]) {
-    let (cos, sin) = (warp.cos as f32, warp.sin as f32);
+    let cos = warp.cos as f32;
+    let sin = warp.sin as f32;
     let [centre, origin] = [warp.centre, warp.origin].map(|pair| pair.map(|part| part as f32));
     for (y, row) in (0..).zip(warped.chunks_exact_mut(image.width)) {
         let dy = y as f32 - centre[1];
-        let (row_u, row_v) = (dy.mul_add(-sin, origin[0]), dy.mul_add(cos, origin[1]));
+        let row_u = dy.mul_add(-sin, origin[0]);
+        let row_v = dy.mul_add(cos, origin[1]);
         for (x, out) in (0..).zip(row) {
             let dx = x as f32 - centre[0];
             let u = dx.mul_add(cos, row_u).clamp(0.0, warp.last[0] as f32);

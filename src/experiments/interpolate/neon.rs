@@ -29,7 +29,8 @@ impl Vectors for Neon {
         out: &mut [[f32; LANES]],
         _: bool,
     ) {
-        let (bytes, size): (&[u8], _) = (bytemuck::cast_slice(image.data), size_of::<T>());
+        let bytes: &[u8] = bytemuck::cast_slice(image.data);
+        let size = size_of::<T>();
         for block in out {
             let [(x, u), (y, v)] = run.advance();
             // SAFETY: `self` proves NEON; loads and stores go through slices of the right length.
@@ -41,10 +42,8 @@ impl Vectors for Neon {
                             .as_ptr(),
                     )
                 };
-                let (upper, lower) = (
-                    uint8x16x4_t(row(0), row(1), row(2), row(3)),
-                    uint8x16x4_t(row(1), row(2), row(3), row(4)),
-                );
+                let upper = uint8x16x4_t(row(0), row(1), row(2), row(3));
+                let lower = uint8x16x4_t(row(1), row(2), row(3), row(4));
                 for half in [0, 4] {
                     let local = |start: i32, offsets: &[i32; LANES]| {
                         vreinterpretq_u32_s32(vaddq_s32(
@@ -52,7 +51,8 @@ impl Vectors for Neon {
                             vld1q_s32(offsets[half..].as_ptr()),
                         ))
                     };
-                    let (u, v) = (local(u, &lanes.u), local(v, &lanes.v));
+                    let u = local(u, &lanes.u);
+                    let v = local(v, &lanes.v);
                     let first = vmlaq_n_u32(
                         vshlq_n_u32::<4>(vshrq_n_u32::<24>(v)),
                         vshrq_n_u32::<24>(u),

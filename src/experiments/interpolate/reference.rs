@@ -15,14 +15,18 @@ fn warp<T: Element>(job: &Job, image: Plane<T>, warped: &mut [f32]) {
     let [zoom, angle, shift_x, shift_y] =
         ["zoom", "angle", "shift_x", "shift_y"].map(|name| job.params().number(name));
     let (sin, cos) = angle.to_radians().sin_cos();
-    let (right, bottom) = ((image.width - 1) as f64, (image.height - 1) as f64);
+    let right = (image.width - 1) as f64;
+    let bottom = (image.height - 1) as f64;
     for (y, row) in (0..).zip(warped.chunks_mut(image.width)) {
         for (x, out) in (0..).zip(row) {
-            let (dx, dy) = (f64::from(x) - right / 2.0, f64::from(y) - bottom / 2.0);
+            let dx = f64::from(x) - right / 2.0;
+            let dy = f64::from(y) - bottom / 2.0;
             let u = (right / 2.0 + shift_x + (dx * cos - dy * sin) / zoom).clamp(0.0, right);
             let v = (bottom / 2.0 + shift_y + (dx * sin + dy * cos) / zoom).clamp(0.0, bottom);
-            let (left, top) = (u as isize, v as isize);
-            let (across, down) = (u - left as f64, v - top as f64);
+            let left = u as isize;
+            let top = v as isize;
+            let across = u - left as f64;
+            let down = v - top as f64;
             let texel = |dx, dy| -> f64 { image.clamped(left + dx, top + dy).into() };
             let upper = texel(0, 0) * (1.0 - across) + texel(1, 0) * across;
             let lower = texel(0, 1) * (1.0 - across) + texel(1, 1) * across;

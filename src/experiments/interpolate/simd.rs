@@ -40,7 +40,8 @@ impl Run {
             ((at >> BLOCK_BITS) as i32, (at >> (BLOCK_BITS - LANE_BITS)) as i32 & ((1 << LANE_BITS) - 1))
         };
         let block = [split(self.u), split(self.v)];
-        (self.u, self.v) = (self.u + self.step[0], self.v + self.step[1]);
+        self.u = self.u + self.step[0];
+        self.v = self.v + self.step[1];
         block
     }
 
@@ -75,7 +76,8 @@ pub trait Vectors: Copy {
 }
 
 pub fn run(job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
-    let (warp, warped) = (Warp::of(job), outputs.values_mut("warped")?);
+    let warp = Warp::of(job);
+    let warped = outputs.values_mut("warped")?;
     with_image!(job, |image| bands(cpu, image, &warp, warped))
 }
 
@@ -90,9 +92,11 @@ fn bands<T: Texel>(cpu: &Cpu, image: Plane<T>, warp: &Warp, warped: &mut [f32]) 
     // The texels that a block can touch along an axis, whatever its own fraction is.
     let extent =
         |offsets: [i32; LANES]| (offsets.into_iter().fold(0, i32::max) as usize).div_ceil(1 << LANE_BITS) + 2;
-    let (columns, rows) = (extent(lanes.u), extent(lanes.v).max(3));
+    let columns = extent(lanes.u);
+    let rows = extent(lanes.v).max(3);
     let axes = [Axis::new(image.width, columns, step[0]), Axis::new(image.height, rows, step[1])];
-    let (fits_across, fits_down) = (columns * size_of::<T>() <= 16, rows <= 5);
+    let fits_across = columns * size_of::<T>() <= 16;
+    let fits_down = rows <= 5;
     // Only where every row is whole blocks are they all aligned.
     let stream = cpu::should_stream(warped.len() * (4 + size_of::<T>())) && image.width.is_multiple_of(LANES);
 
@@ -104,15 +108,21 @@ fn bands<T: Texel>(cpu: &Cpu, image: Plane<T>, warp: &Warp, warped: &mut [f32]) 
                     Run { u: fixed(u + least[0], BLOCK_BITS), v: fixed(v + least[1], BLOCK_BITS), step };
                 let (mut blocks, tail) = row.as_chunks_mut();
                 while !blocks.is_empty() {
-                    let ((across, wide), (down, tall)) = (axes[0].zone(run.u), axes[1].zone(run.v));
+                    let (across, wide) = axes[0].zone(run.u);
+                    let (down, tall) = axes[1].zone(run.v);
                     let (out, rest) = blocks.split_at_mut(wide.min(tall).min(blocks.len()));
                     // Beyond an edge, every lane samples that edge.
-                    let (mut lanes, mut held) = (lanes, run);
+                    let mut lanes = lanes;
+                    let mut held = run;
                     if let Zone::Beyond(x) = across {
-                        (lanes.u, held.u, held.step[0]) = ([0; LANES], (x as i64) << BLOCK_BITS, 0);
+                        lanes.u = [0; LANES];
+                        held.u = (x as i64) << BLOCK_BITS;
+                        held.step[0] = 0;
                     }
                     if let Zone::Beyond(y) = down {
-                        (lanes.v, held.v, held.step[1]) = ([0; LANES], (y as i64) << BLOCK_BITS, 0);
+                        lanes.v = [0; LANES];
+                        held.v = (y as i64) << BLOCK_BITS;
+                        held.step[1] = 0;
                     }
                     let fits = across != Zone::Astride && (fits_across || across != Zone::Inside);
                     match (across, down) {
@@ -127,7 +137,8 @@ fn bands<T: Texel>(cpu: &Cpu, image: Plane<T>, warp: &Warp, warped: &mut [f32]) 
                         },
                         _ => simd.anywhere(image, &lanes, held, out, stream),
                     }
-                    (run, blocks) = (run.skip(out.len()), rest);
+                    run = run.skip(out.len());
+                    blocks = rest;
                 }
                 if !tail.is_empty() {
                     let mut last = [[0.0; LANES]];
@@ -158,8 +169,8 @@ impl Vectors for Portable {
         for block in out {
             let [u, v] = run.advance();
             for (lane, out) in block.iter_mut().enumerate() {
-                let ((x, across), (y, down)) =
-                    (locate(u, lanes.u[lane], image.width), locate(v, lanes.v[lane], image.height));
+                let (x, across) = locate(u, lanes.u[lane], image.width);
+                let (y, down) = locate(v, lanes.v[lane], image.height);
                 let [[a, b], [c, d]] = corners(image, x, y);
                 *out = blend(blend(a.into(), b.into(), across), blend(c.into(), d.into(), across), down);
             }

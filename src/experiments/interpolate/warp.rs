@@ -26,7 +26,8 @@ impl Warp {
     /// Not yet clamped to the image.
     #[inline(always)]
     pub fn source(&self, x: usize, y: usize) -> [f64; 2] {
-        let (dx, dy) = (f64::from(x as i32) - self.centre[0], f64::from(y as i32) - self.centre[1]);
+        let dx = f64::from(x as i32) - self.centre[0];
+        let dy = f64::from(y as i32) - self.centre[1];
         [self.origin[0] + dx * self.cos - dy * self.sin, self.origin[1] + dx * self.sin + dy * self.cos]
     }
 }
@@ -47,6 +48,7 @@ pub(super) use with_image;
 #[inline(always)]
 pub fn corners<T: Element>(image: Plane<T>, x: usize, y: usize) -> [[T; 2]; 2] {
     let right = (x + 1).min(image.width - 1);
-    let (top, bottom) = (y * image.stride, (y + 1).min(image.height - 1) * image.stride);
+    let top = y * image.stride;
+    let bottom = (y + 1).min(image.height - 1) * image.stride;
     [[image.data[top + x], image.data[top + right]], [image.data[bottom + x], image.data[bottom + right]]]
 }

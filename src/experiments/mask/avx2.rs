@@ -10,7 +10,8 @@ impl Vectors for Avx2 {
     fn keeps_any(self, background: &[f32; STEP], threshold: f32) -> bool {
         // SAFETY: `self` proves AVX2.
         unsafe {
-            let (mut any, threshold) = (_mm256_setzero_ps(), _mm256_set1_ps(threshold));
+            let mut any = _mm256_setzero_ps();
+            let threshold = _mm256_set1_ps(threshold);
             for &eight in background.as_chunks::<8>().0 {
                 any = _mm256_or_ps(any, _mm256_cmp_ps::<_CMP_LT_OQ>(bytemuck::cast(eight), threshold));
             }
@@ -38,7 +39,8 @@ impl Vectors for Avx2 {
         let inputs = image.as_chunks::<8>().0.iter().zip(background.as_chunks::<8>().0);
         // SAFETY: `self` proves AVX2.
         unsafe {
-            let (mut any, threshold) = (_mm256_setzero_ps(), _mm256_set1_ps(threshold));
+            let mut any = _mm256_setzero_ps();
+            let threshold = _mm256_set1_ps(threshold);
             for (out, (&image, &background)) in bytemuck::cast_slice_mut(out).iter_mut().zip(inputs) {
                 let keep = _mm256_cmp_ps::<_CMP_LT_OQ>(bytemuck::cast(background), threshold);
                 self.store_floats(

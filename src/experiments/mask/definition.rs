@@ -21,9 +21,10 @@ pub struct Pixels<'a> {
 
 impl<'a> Pixels<'a> {
     pub fn of(job: &'a Job, outputs: &'a mut Outputs) -> Result<(Self, &'a mut [u32])> {
-        let (image, background) = (job.input("image")?.values(), job.input("background")?.values());
-        let (threshold, fill) =
-            (job.params.number("threshold") as f32, u32::from_ne_bytes(job.params.colour("fill")));
+        let image = job.input("image")?.values();
+        let background = job.input("background")?.values();
+        let threshold = job.params.number("threshold") as f32;
+        let fill = u32::from_ne_bytes(job.params.colour("fill"));
         Ok((Self { image, background, threshold, fill }, outputs.array_mut("masked")?.values_mut()))
     }
 }
@@ -32,7 +33,8 @@ pub struct Masking;
 
 impl Definition for Masking {
     fn prepare(&self, frame: &Frame, params: &Params) -> Result<Job> {
-        let (size, mut random) = (frame.size(), Rng::with_seed(frame.index as u64));
+        let size = frame.size();
+        let mut random = Rng::with_seed(frame.index as u64);
         let (mut background, note) = match (params.text("mask"), &frame.true_background, &frame.mask) {
             ("random", ..) => (filled(&size.shape(), || random.f32()).into(), "a random mask".into()),
             ("auto" | "scene", Some(truth), _) => (Arc::clone(truth), "the scene's true mask".into()),

@@ -58,9 +58,12 @@ pub fn run(job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
 /// Goes through both halves of `out` at once, which keeps more reads from memory in flight.
 #[inline(always)]
 fn halves<const STREAM: bool>(simd: impl Vectors, pixels: &Pixels, out: &mut [u32]) {
-    let (&Pixels { threshold, fill, .. }, out) = (pixels, out.as_chunks_mut().0);
-    let (image, background) = (pixels.image.as_chunks().0, pixels.background.as_chunks().0);
-    let (half, mut kept) = (out.len() / 2, [false; 2]);
+    let &Pixels { threshold, fill, .. } = pixels;
+    let out = out.as_chunks_mut().0;
+    let image = pixels.image.as_chunks().0;
+    let background = pixels.background.as_chunks().0;
+    let half = out.len() / 2;
+    let mut kept = [false; 2];
     for step in 0..half {
         for (at, kept) in [step, half + step].into_iter().zip(&mut kept) {
             // Where the last step was all filled, this one probably is too, and needs no image.

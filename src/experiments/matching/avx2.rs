@@ -16,8 +16,8 @@ impl Vectors for Avx2 {
             // AVX2 compares signed words only; flipping the top bit on both sides makes it unsigned.
             let first = _mm256_set1_epi32((window.first_magnitude ^ (1 << 31)) as i32);
             let span = _mm256_set1_epi32((window.magnitude_span ^ (1 << 31)) as i32);
-            let (first_angle, angle_span) =
-                (_mm256_set1_epi8(window.first_angle as i8), _mm256_set1_epi8(window.angle_span as i8));
+            let first_angle = _mm256_set1_epi8(window.first_angle as i8);
+            let angle_span = _mm256_set1_epi8(window.angle_span as i8);
             for half in 0..2 {
                 let mut far = magnitudes[half];
                 for far in &mut far {

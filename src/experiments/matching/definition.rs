@@ -49,9 +49,10 @@ impl Tiles {
 
 impl Definition for Matching {
     fn prepare(&self, frame: &Frame, params: &Params) -> Result<Job> {
-        let (luma, tile) = (frame.picture.luma_u8(), params.count("tile"));
-        let (probe, candidate) =
-            (points::strongest(&frame.previous_luma(), tile), points::strongest(&luma, tile));
+        let luma = frame.picture.luma_u8();
+        let tile = params.count("tile");
+        let probe = points::strongest(&frame.previous_luma(), tile);
+        let candidate = points::strongest(&luma, tile);
         let job = Job::new(frame.size(), params).with("probe", probe.polar).with("probe_count", probe.counts);
         let mut job = job.with("candidate", candidate.polar).with("candidate_count", candidate.counts);
         job.context.extend([
@@ -112,7 +113,8 @@ impl Definition for Matching {
     }
 
     fn view(&self, index: usize, job: &Job, got: &Outputs, want: &Outputs) -> Result<View> {
-        let (tiles, tally) = (Tiles::of(job)?, PairTally::of(job, got, want)?);
+        let tiles = Tiles::of(job)?;
+        let tally = PairTally::of(job, got, want)?;
         let counts = Array::collect(&[tiles.size.height.div_ceil(tiles.side), tiles.columns], tally.counts());
         let mut view = View::of(
             tiles.size,
@@ -173,7 +175,8 @@ impl Definition for Matching {
                         };
                     (Array::collect(&[sets, POINTS, 2], (0..sets * POINTS).flat_map(point)), counts)
                 };
-                let ((probe, probe_count), (candidate, candidate_count)) = (side(), side());
+                let (probe, probe_count) = side();
+                let (candidate, candidate_count) = side();
                 let inputs = [
                     ("probe", probe),
                     ("probe_count", probe_count),

@@ -10,10 +10,12 @@ use crate::error::Result;
 pub fn fixed_slots(job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
     let sets = Sets::of(job)?;
     let pairs = list(outputs, sets.len() * FIXED_SLOTS, 0)?;
-    let (mut kept, mut lost) = (0, 0);
+    let mut kept = 0;
+    let mut lost = 0;
     with_isa!(cpu.isa, {
         for set in 0..sets.len() {
-            let (slots, mut filled_slots) = (&mut pairs[kept..][..FIXED_SLOTS], 0);
+            let slots = &mut pairs[kept..][..FIXED_SLOTS];
+            let mut filled_slots = 0;
             sets.for_each_match(set, |pair| match slots.get_mut(filled_slots) {
                 Some(slot) => (*slot, filled_slots) = (pair, filled_slots + 1),
                 None => lost += 1,
@@ -26,7 +28,8 @@ pub fn fixed_slots(job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
 }
 
 pub fn push(job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
-    let (sets, mut pairs) = (Sets::of(job)?, Vec::new());
+    let sets = Sets::of(job)?;
+    let mut pairs = Vec::new();
     with_isa!(cpu.isa, {
         for set in 0..sets.len() {
             sets.for_each_match(set, |pair| pairs.push(pair));

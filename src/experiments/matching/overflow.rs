@@ -18,7 +18,8 @@ pub struct Overflow {
 
 impl Kernel for Overflow {
     fn run(&mut self, job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
-        let (sets, slots) = (Sets::of(job)?, job.params().count("slots"));
+        let sets = Sets::of(job)?;
+        let slots = job.params().count("slots");
         let mut room = sets.len() * POINTS;
         let overflowed = loop {
             match with_isa!(cpu.isa, self.search(&sets, slots, room)) {

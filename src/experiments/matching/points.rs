@@ -18,7 +18,9 @@ pub struct Points {
 }
 
 pub fn strongest(luma: &Array, tile: usize) -> Points {
-    let (height, width, pixels) = (luma.rows(), luma.row_len(), luma.bytes());
+    let height = luma.rows();
+    let width = luma.row_len();
+    let pixels = luma.bytes();
     let columns = width.div_ceil(tile);
     let sets = columns * height.div_ceil(tile);
     let mut points = Points {
@@ -29,7 +31,8 @@ pub fn strongest(luma: &Array, tile: usize) -> Points {
     let peaks = peaks(pixels, width);
     let mut found = vec![0u32; tile * tile + 1];
     for set in 0..sets {
-        let (left, top) = (set % columns * tile, set / columns * tile);
+        let left = set % columns * tile;
+        let top = set / columns * tile;
         let mut count = 0;
         for y in top..(top + tile).min(height) {
             for (x, &strength) in peaks[y * width..][left..(left + tile).min(width)].iter().enumerate() {
@@ -45,11 +48,13 @@ pub fn strongest(luma: &Array, tile: usize) -> Points {
         chosen.sort_unstable();
         points.counts.values_mut()[set] = chosen.len() as u32;
         for (slot, &key) in (set * POINTS..).zip(&*chosen) {
-            let (x, y) = (left + (key & 0xffff) as usize % tile, top + (key & 0xffff) as usize / tile);
+            let x = left + (key & 0xffff) as usize % tile;
+            let y = top + (key & 0xffff) as usize / tile;
             let rise = |step: usize| {
                 f32::from(pixels[y * width + x + step]) - f32::from(pixels[y * width + x - step])
             };
-            let (across, down) = (rise(1), rise(width));
+            let across = rise(1);
+            let down = rise(width);
             let angle = (down.atan2(across) / std::f32::consts::TAU * 256.0).round() as i32 & 255;
             points.polar.values_mut()[slot] = [angle as u32, (across.hypot(down) * MAGNITUDE_SCALE) as u32];
             points.places.values_mut()[slot] = [x as u16, y as u16];
@@ -76,8 +81,8 @@ fn peaks(pixels: &[u8], width: usize) -> Vec<u16> {
 fn over_neighbours<T: Copy>(values: &[T], width: usize, combine: impl Fn([T; 4], T) -> u16) -> Vec<u16> {
     let mut result = vec![0; values.len()];
     for (out, rows) in result.chunks_exact_mut(width).skip(1).zip(values.windows(3 * width).step_by(width)) {
-        let (level, upright) =
-            (rows[width..2 * width].windows(3), rows[1..].iter().zip(&rows[2 * width + 1..]));
+        let level = rows[width..2 * width].windows(3);
+        let upright = rows[1..].iter().zip(&rows[2 * width + 1..]);
         for (out, (level, (&above, &below))) in out[1..].iter_mut().zip(level.zip(upright)) {
             *out = combine([level[0], level[2], above, below], level[1]);
         }

@@ -5,9 +5,10 @@ use crate::error::Result;
 pub fn run(job: &Job, _: &Cpu, outputs: &mut Outputs) -> Result<()> {
     let [angle_tolerance, magnitude_tolerance] =
         ["angle_tolerance", "magnitude_tolerance"].map(|name| job.params().number(name) as i64);
-    let (probes, probe_counts) = (job.plane::<u32>("probe")?, job.plane::<u32>("probe_count")?);
-    let (candidates, candidate_counts) =
-        (job.plane::<u32>("candidate")?, job.plane::<u32>("candidate_count")?);
+    let probes = job.plane::<u32>("probe")?;
+    let probe_counts = job.plane::<u32>("probe_count")?;
+    let candidates = job.plane::<u32>("candidate")?;
+    let candidate_counts = job.plane::<u32>("candidate_count")?;
     let mut pairs = Vec::new();
     for set in 0..probes.height {
         for (i, probe) in (0..probe_counts.row(set)[0]).zip(probes.row(set).chunks(2)) {

@@ -91,9 +91,11 @@ fn compare_set(simd: impl Vectors, sets: &Sets, set: usize, found: &mut Found) {
     let [probes, present] = sets.points(set);
     let mut candidates = Candidates { magnitudes: [0; 64], angles: [0; 64] };
     for (lane, &[angle, magnitude]) in sets.candidates.0[set].iter().enumerate() {
-        (candidates.angles[lane], candidates.magnitudes[lane]) = (angle as u8, magnitude);
+        candidates.angles[lane] = angle as u8;
+        candidates.magnitudes[lane] = magnitude;
     }
-    let (present, mut count) = ((1u64 << present.len()) - 1, 0);
+    let present = (1u64 << present.len()) - 1;
+    let mut count = 0;
     for (mask, &probe) in found.masks.iter_mut().zip(probes) {
         *mask = present
             & if sets.rounds == 0 {
@@ -133,7 +135,8 @@ fn compare_dearly(sets: &Sets, candidates: &Candidates, probe: Point) -> u64 {
 fn expand(first_set: usize, band: &[Found], pairs: &mut [Pair]) {
     let mut next = 0;
     for (set, found) in (first_set as u32..).zip(band) {
-        let (mut pending, mut count) = ([(0u64, 0u32); 64], 0);
+        let mut pending = [(0u64, 0u32); 64];
+        let mut count = 0;
         for (probe, &mask) in (0..).zip(&found.masks) {
             pending[count % 64] = (mask, probe);
             count += usize::from(mask != 0);
@@ -146,7 +149,8 @@ fn expand(first_set: usize, band: &[Found], pairs: &mut [Pair]) {
                 pending[kept % 64] = (mask & (mask - 1), probe);
                 kept += usize::from(mask & (mask - 1) != 0);
             }
-            (next, count) = (next + count, kept);
+            next = next + count;
+            count = kept;
         }
     }
 }

@@ -20,7 +20,8 @@ impl PairTally {
     pub fn of(job: &Job, got: &Outputs, want: &Outputs) -> Result<Self> {
         let sets = job.input("probe")?.rows();
         let mark = |outputs: &Outputs| -> Result<(Vec<u64>, usize)> {
-            let (mut masks, mut void) = (vec![0u64; sets * POINTS], 0);
+            let mut masks = vec![0u64; sets * POINTS];
+            let mut void = 0;
             for pair in outputs.array("pairs")?.values::<[u32; 3]>() {
                 let [set, probe, candidate] = pair.map(|index| index as usize);
                 if set >= sets
@@ -35,7 +36,8 @@ impl PairTally {
             }
             Ok((masks, void))
         };
-        let ((got, void), (want, _)) = (mark(got)?, mark(want)?);
+        let (got, void) = mark(got)?;
+        let (want, _) = mark(want)?;
         Ok(Self { got, want, void })
     }
 
@@ -65,7 +67,8 @@ impl PairTally {
 
     /// The error is the number of pairs that are missing or extra.
     pub fn accuracy(&self, tiles: &Tiles, usage: Option<ListUsage>, judged: bool) -> Accuracy {
-        let (missing, extra) = (self.count(MarkKind::Missing), self.count(MarkKind::Extra) + self.void);
+        let missing = self.count(MarkKind::Missing);
+        let extra = self.count(MarkKind::Extra) + self.void;
         let sets = self.got.chunks(POINTS).zip(self.want.chunks(POINTS));
         let wrong: Vec<u32> = sets
             .map(|(got, want)| got.iter().zip(want).map(|(got, want)| (got ^ want).count_ones()).sum())

@@ -26,7 +26,8 @@ impl Vectors for Avx2 {
         let previous = previous[..(SIDE - 1) * stride + SIDE].as_ptr();
         // SAFETY: `self` proves AVX2, and SIDE bytes from each of SIDE rows were just sliced.
         unsafe {
-            let (rows, mut sum) = (packed_rows::<SIDE, 1>(previous, stride), _mm256_setzero_si256());
+            let rows = packed_rows::<SIDE, 1>(previous, stride);
+            let mut sum = _mm256_setzero_si256();
             for (index, &own) in bytemuck::cast_slice(&own.0[..SIDE * SIDE]).iter().enumerate() {
                 sum = _mm256_add_epi32(sum, _mm256_sad_epu8(rows[index * 16 / SIDE], own));
             }
@@ -46,7 +47,8 @@ impl Vectors for Avx2 {
         if stacks.is_empty() {
             return best;
         }
-        let ((pixels, stride), [x_parts, y_parts]) = (window.pixels(), window.key_parts());
+        let (pixels, stride) = window.pixels();
+        let [x_parts, y_parts] = window.key_parts();
         // SAFETY: `self` proves AVX2, and the window holds the pixels and the parts of any fitted stack.
         unsafe {
             let mut least = _mm_set1_epi32(best.0 as i32);
@@ -102,7 +104,8 @@ unsafe fn packed_rows<const SIDE: usize, const DEPTH: usize>(
 ) -> [__m256i; 16 / 2 + STACK - 1] {
     // SAFETY: the caller vouches for the rows.
     unsafe {
-        let (mut rows, mut above) = ([_mm256_setzero_si256(); 16 / 2 + STACK - 1], _mm_setzero_si128());
+        let mut rows = [_mm256_setzero_si256(); 16 / 2 + STACK - 1];
+        let mut above = _mm_setzero_si128();
         for row in 0..SIDE / 2 + DEPTH - 1 {
             let upper = next_row(&mut pixels, stride);
             let lower = upper.add(SIDE / 2 * stride);
@@ -123,7 +126,8 @@ unsafe fn packed_rows<const SIDE: usize, const DEPTH: usize>(
 #[inline(always)]
 #[expect(clippy::pointers_in_nomem_asm_block, reason = "the assembly is a comment")]
 fn next_row(row: &mut *const u8, stride: usize) -> *const u8 {
-    let (this, mut next) = (*row, row.wrapping_add(stride));
+    let this = *row;
+    let mut next = row.wrapping_add(stride);
     // SAFETY: the assembly is a comment, so `next` comes back unchanged.
     unsafe { std::arch::asm!("/* {0} */", inout(reg) next, options(pure, nomem, nostack, preserves_flags)) };
     *row = next;

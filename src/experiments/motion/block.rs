@@ -34,7 +34,8 @@ impl Key {
     pub fn parts_from(corner: [i32; 2]) -> [&'static [u32]; 2] {
         const COUNT: usize = 2 * MAX_RANGE as usize + 1;
         static PARTS: [[u32; COUNT]; 2] = {
-            let (mut parts, mut index) = ([[0; COUNT]; 2], 0);
+            let mut parts = [[0; COUNT]; 2];
+            let mut index = 0;
             while index < COUNT {
                 parts[0][index] = Key::x_part(index as i32 - MAX_RANGE);
                 parts[1][index] = Key::y_part(index as i32 - MAX_RANGE);
@@ -70,8 +71,10 @@ pub struct Frames<'a> {
 
 impl<'a> Frames<'a> {
     pub fn of(job: &'a Job) -> Result<Self> {
-        let (current, previous) = (job.plane("current")?, job.plane("previous")?);
-        let (side, range) = (job.params().count("block"), job.params().count("range") as i32);
+        let current = job.plane("current")?;
+        let previous = job.plane("previous")?;
+        let side = job.params().count("block");
+        let range = job.params().count("range") as i32;
         Ok(Self {
             current,
             previous,

@@ -79,8 +79,8 @@ pub trait Bounds: Copy {
         for (own, Tile(sums)) in own.into_iter().zip(tiles) {
             bounds.iter_mut().zip(sums.as_flattened()).for_each(|(bound, sum)| *bound += sum.abs_diff(own));
         }
-        let ([columns, rows], mut least) =
-            (outside.map(|tile| tile.0.as_flattened()), [u16::MAX; STACKS_PER_TILE]);
+        let [columns, rows] = outside.map(|tile| tile.0.as_flattened());
+        let mut least = [u16::MAX; STACKS_PER_TILE];
         for first in (0..CELL * CELL).step_by(STACKS_PER_TILE) {
             for (at, least) in (first..).zip(&mut least) {
                 *least = (*least).min(bounds[at] | columns[at] | rows[at]);

@@ -36,10 +36,11 @@ impl Bounds for Avx2 {
                 (1..).zip(out.tiles.as_chunks_mut().0.iter_mut().zip(extremes))
             {
                 let next = column_sums(pixels, 2 * CELL * index);
-                let (mut low, mut high) = (_mm256_set1_epi16(-1), _mm256_setzero_si256());
+                let mut low = _mm256_set1_epi16(-1);
+                let mut high = _mm256_setzero_si256();
                 for row in 0..CELL {
-                    let (mut sums, mut ahead) =
-                        (columns[row], _mm256_permute2x128_si256::<0x21>(columns[row], next[row]));
+                    let mut sums = columns[row];
+                    let mut ahead = _mm256_permute2x128_si256::<0x21>(columns[row], next[row]);
                     sums = _mm256_add_epi16(sums, _mm256_alignr_epi8::<2>(ahead, sums));
                     ahead = _mm256_add_epi16(ahead, _mm256_bsrli_epi128::<2>(ahead));
                     sums = _mm256_add_epi16(sums, _mm256_alignr_epi8::<4>(ahead, sums));
@@ -50,7 +51,8 @@ impl Bounds for Avx2 {
                         first.0[Tile::slot_of(row)].as_mut_ptr().cast(),
                         sums,
                     );
-                    (low, high) = (_mm256_min_epu16(low, sums), _mm256_max_epu16(high, sums));
+                    low = _mm256_min_epu16(low, sums);
+                    high = _mm256_max_epu16(high, sums);
                 }
                 *lows = least_of_halves(low);
                 *highs =
@@ -145,6 +147,7 @@ unsafe fn column_sums(pixels: &[&[u8]; 2 * CELL - 1], x: usize) -> [__m256i; CEL
 #[target_feature(enable = "avx2")]
 #[inline]
 fn least_of_halves(values: __m256i) -> [u16; 2] {
-    let (first, second) = (_mm256_castsi256_si128(values), _mm256_extracti128_si256::<1>(values));
+    let first = _mm256_castsi256_si128(values);
+    let second = _mm256_extracti128_si256::<1>(values);
     [_mm_cvtsi128_si32(_mm_minpos_epu16(first)) as u16, _mm_cvtsi128_si32(_mm_minpos_epu16(second)) as u16]
 }

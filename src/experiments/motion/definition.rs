@@ -63,11 +63,14 @@ impl Definition for Motion {
     fn compare(&self, job: &Job, got: &Outputs, want: &Outputs, promise: Promise) -> Result<Accuracy> {
         let frames = Frames::of(job)?;
         let blocks = frames.rows * frames.columns;
-        let (mut tally, mut end_points, mut excess) = (ErrorTally::new(blocks), 0.0, 0.0);
+        let mut tally = ErrorTally::new(blocks);
+        let mut end_points = 0.0;
+        let mut excess = 0.0;
         for ((x, y), (got, want)) in
             frames.corners().zip(field(got)?.zip(field(want)?)).filter(|(_, (got, want))| got != want)
         {
-            let ((vector, sad), block) = (got, frames.block(x, y));
+            let (vector, sad) = got;
+            let block = frames.block(x, y);
             tally.differs(distance(vector, want.0), || [x + frames.side / 2, y + frames.side / 2]);
             end_points += distance(vector, want.0);
             if block.allows(vector) {
@@ -133,8 +136,8 @@ impl Definition for Motion {
         let mut cases = Vec::new();
         for ((width, height, range), block) in shapes.into_iter().flat_map(|shape| [(shape, 8), (shape, 16)])
         {
-            let (size, params) =
-                (Size { width, height }, Params::default().with("block", block).with("range", range));
+            let size = Size { width, height };
+            let params = Params::default().with("block", block).with("range", range);
             let mut add = |content, current, previous| {
                 cases.push(case(content, size, &params, [("current", current), ("previous", previous)]))
             };
@@ -143,14 +146,16 @@ impl Definition for Motion {
             };
             add("noise", filled(&size.shape(), || random.u8(..)), filled(&size.shape(), || random.u8(..)));
             add("black on white", drawn(&mut |_, _| 0), drawn(&mut |_, _| 255));
-            let (across, down) = (random.usize(1..4), random.usize(0..3));
+            let across = random.usize(1..4);
+            let down = random.usize(0..3);
             let pattern = |x: usize, y: usize| [20, 220][(x / across + y / down.max(1) * down.min(1)) % 2];
             add("repeating", drawn(&mut |x, y| pattern(x, y)), drawn(&mut |x, y| pattern(x + across, y)));
             let hills = |x: usize, y: usize| {
                 (120.0 + 60.0 * (x as f32 / 7.0).sin() + 50.0 * (y as f32 / 5.0 + x as f32 / 23.0).cos())
                     as u8
             };
-            let (dx, dy) = (random.usize(..12), random.usize(..12));
+            let dx = random.usize(..12);
+            let dy = random.usize(..12);
             add(
                 "moving hills",
                 drawn(&mut |x, y| hills(x + dx, y + 6)),

@@ -110,8 +110,10 @@ impl<'a, const SIDE: usize, const CELLS: usize> Search<'a, SIDE, CELLS> {
     /// Rules out whole tiles, by the range of their sums.
     #[inline(always)]
     pub fn list_tiles(&mut self, simd: impl Bounds, sums: &CellSums, lists: &mut Lists) {
-        let (limit, mut listed) = (self.limit(), 0);
-        let (cells, first) = (self.cells, self.window.first_tile());
+        let limit = self.limit();
+        let mut listed = 0;
+        let cells = self.cells;
+        let first = self.window.first_tile();
         let [columns, rows] = [0, 1].map(|axis| self.window.span(axis)[1] / CELL + 1);
         for column in (0..columns).step_by(8) {
             let inside = u8::MAX >> (8 - (columns - column).min(8));
@@ -137,10 +139,12 @@ impl<'a, const SIDE: usize, const CELLS: usize> Search<'a, SIDE, CELLS> {
         outside_rows: &Outside,
         lists: &mut Lists,
     ) {
-        let (cells, first) = (self.cells, self.window.first_tile());
+        let cells = self.cells;
+        let first = self.window.first_tile();
         let mut least = [Lanes([u16::MAX; STACKS_PER_TILE]), Lanes([0; STACKS_PER_TILE])];
         for (index, (tile, bounds)) in lists.tiles[..self.listed].iter().zip(&mut lists.bounds).enumerate() {
-            let (column, row) = (tile.x() / CELL, tile.y() / CELL);
+            let column = tile.x() / CELL;
+            let row = tile.y() / CELL;
             let outside = [&lists.outside_columns.tiles[column], &outside_rows.tiles[row]];
             *bounds = simd.stack_bounds(cells, sums.tiles(first + column, row), outside);
             simd.keep_least(&mut least, bounds, index as u16);
@@ -158,7 +162,8 @@ impl<'a, const SIDE: usize, const CELLS: usize> Search<'a, SIDE, CELLS> {
     /// If no tile is left this is a stale place, which does no harm once fitted into the window.
     #[inline(always)]
     pub fn try_likeliest(&mut self, simd: impl Vectors, lists: &mut Lists) {
-        let (tile, lane) = (self.likeliest / STACKS_PER_TILE, self.likeliest % STACKS_PER_TILE);
+        let tile = self.likeliest / STACKS_PER_TILE;
+        let lane = self.likeliest % STACKS_PER_TILE;
         let stack = lists.tiles[tile].plus(Place::new(lane % CELL, lane / CELL * STACK));
         self.best = simd.best_of(&lists.own, &self.window, &[stack], self.best);
         lists.bounds[tile].0[lane] = u16::MAX;
@@ -166,7 +171,8 @@ impl<'a, const SIDE: usize, const CELLS: usize> Search<'a, SIDE, CELLS> {
 
     #[inline(always)]
     pub fn list_stacks(&mut self, simd: impl Bounds, lists: &mut Lists) {
-        let (limit, mut listed) = (self.limit(), 0);
+        let limit = self.limit();
+        let mut listed = 0;
         for (&tile, bounds) in lists.tiles[..self.listed].iter().zip(&lists.bounds) {
             let [upper, lower] = simd.at_most(bounds, limit);
             listed += list(upper, tile, 1, &mut lists.stacks[listed..]);

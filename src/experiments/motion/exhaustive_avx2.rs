@@ -34,9 +34,11 @@ pub fn fill_row<const SIDE: usize>(simd: Avx2, frames: &Frames, row: usize, keys
 /// Searches for one block, or for as many as a load holds, from `first` to `last`.
 #[inline(always)]
 fn search<const SIDE: usize>(_: Avx2, [first, last]: &[Block; 2], window: &mut Nearby, keys: &mut [u32]) {
-    let (is_lone, rows) = (keys.len() == 1, first.extent()[1]);
+    let is_lone = keys.len() == 1;
+    let rows = first.extent()[1];
     // The last block has the most room on its left, and the first on its right.
-    let (corner, columns) = ([last.least[0], first.least[1]], (first.most[0] - last.least[0] + 1) as usize);
+    let corner = [last.least[0], first.least[1]];
+    let columns = (first.most[0] - last.least[0] + 1) as usize;
     let off_frame = (first.least[0] - corner[0]) as usize;
     window.fill(
         off_frame,
@@ -65,9 +67,11 @@ fn search<const SIDE: usize>(_: Avx2, [first, last]: &[Block; 2], window: &mut N
         }
         let mut best = [_mm256_set1_epi32(-1); 2];
         for column in (0..columns).filter(|column| !is_lone || column % LOAD < SIDE) {
-            let (mut least, mut row) = ([_mm256_set1_epi32(-1); 2], 0);
+            let mut least = [_mm256_set1_epi32(-1); 2];
+            let mut row = 0;
             while row < rows {
-                let (from, y_parts) = (window.0.as_ptr().add(row).cast::<u8>().add(column), &y_parts[row..]);
+                let from = window.0.as_ptr().add(row).cast::<u8>().add(column);
+                let y_parts = &y_parts[row..];
                 row += match rows - row {
                     8.. => try_rows::<SIDE, 8>(&own, from, y_parts, &mut least),
                     4.. => try_rows::<SIDE, 4>(&own, from, y_parts, &mut least),
@@ -107,7 +111,8 @@ unsafe fn try_rows<const SIDE: usize, const DEPTH: usize>(
     // SAFETY: the caller vouches for every row that is read.
     unsafe {
         let zero = _mm256_setzero_si256();
-        let (mut rows, mut fours) = ([zero; 16 + 8 - 1], [zero; 2]);
+        let mut rows = [zero; 16 + 8 - 1];
+        let mut fours = [zero; 2];
         for (y, row) in rows[..DEPTH - 1].iter_mut().enumerate() {
             *row = _mm256_loadu_si256(previous.add(y * Nearby::PITCH).cast());
         }

@@ -11,13 +11,15 @@ impl Vectors for Neon {
     #[inline(always)]
     fn sad<const SIDE: usize>(self, own: &Packed, previous: &[u8], stride: usize) -> u32 {
         let length = (SIDE - 1) * stride + SIDE;
-        let (current, previous) = (own.0.as_ptr(), previous[..length].as_ptr());
+        let current = own.0.as_ptr();
+        let previous = previous[..length].as_ptr();
         // SAFETY: `self` proves NEON, `previous` was just sliced to SIDE rows of SIDE bytes, and `own` holds as many.
         unsafe {
             // Two sums, so that one accumulation need not wait for the last.
             let mut sums = [vdupq_n_u16(0); 2];
             for slot in 0..SIDE {
-                let (a, b) = (current.add(slot * SIDE), previous.add(Packed::row_at::<SIDE>(slot) * stride));
+                let a = current.add(slot * SIDE);
+                let b = previous.add(Packed::row_at::<SIDE>(slot) * stride);
                 let sum = &mut sums[slot % 2];
                 *sum = if SIDE == 16 {
                     vpadalq_u8(*sum, vabdq_u8(vld1q_u8(a), vld1q_u8(b)))

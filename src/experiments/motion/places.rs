@@ -28,12 +28,15 @@ impl Place {
 
 /// For each mask, where its ones are.
 static ONES: [[u8; 8]; 256] = {
-    let (mut table, mut mask) = ([[0; 8]; 256], 0);
+    let mut table = [[0; 8]; 256];
+    let mut mask = 0;
     while mask < 256 {
-        let (mut left, mut count) = (mask as u8, 0);
+        let mut left = mask as u8;
+        let mut count = 0;
         while left != 0 {
             table[mask][count] = left.trailing_zeros() as u8;
-            (left, count) = (left & (left - 1), count + 1);
+            left = left & (left - 1);
+            count = count + 1;
         }
         mask += 1;
     }

@@ -35,9 +35,11 @@ fn search_rows<const SIDE: usize, const CELLS: usize>(
     frames: &Frames,
     rows: Rows<u32>,
 ) {
-    let (mut sums, mut outside_rows) = (CellSums::new(frames), Outside::NOTHING);
-    let (mut lists, mut group, mut backoff) =
-        ([Lists::EMPTY; GROUP], Vec::with_capacity(GROUP), Backoff::default());
+    let mut sums = CellSums::new(frames);
+    let mut outside_rows = Outside::NOTHING;
+    let mut lists = [Lists::EMPTY; GROUP];
+    let mut group = Vec::with_capacity(GROUP);
+    let mut backoff = Backoff::default();
     let mut last_row = vec![Key::new(0, [0, 0]).0; frames.columns];
     for (row, keys) in rows {
         let block = |column: usize| frames.block(column * SIDE, row * SIDE);
@@ -125,7 +127,8 @@ impl Backoff {
     #[inline(always)]
     fn note(&mut self, failed: bool) {
         if failed {
-            (self.left, self.next) = (self.next, (2 * self.next + 1).min(MOST_SKIPPED));
+            self.left = self.next;
+            self.next = (2 * self.next + 1).min(MOST_SKIPPED);
         } else {
             self.next = 0;
         }
@@ -155,7 +158,8 @@ mod tests {
 
     /// The SADs worked out for a block, on hills that move, under `noisy_rows` of noise.
     fn sads_per_block(noisy_rows: usize) -> usize {
-        let (size, mut random) = (Size { width: 160, height: 640 }, fastrand::Rng::with_seed(1));
+        let size = Size { width: 160, height: 640 };
+        let mut random = fastrand::Rng::with_seed(1);
         let mut hills = |shift: f32| {
             let height = |x: f32, y: f32| 120.0 + 60.0 * (x / 7.0).sin() + 50.0 * (y / 5.0 + x / 23.0).cos();
             let pixel = |(x, y)| match y < noisy_rows {
@@ -166,7 +170,8 @@ mod tests {
         };
         let params = Params::default().with("block", 16).with("range", 16);
         let job = Job::new(size, &params).with("current", hills(5.0)).with("previous", hills(0.0));
-        let (frames, count) = (Frames::of(&job).unwrap(), AtomicUsize::new(0));
+        let frames = Frames::of(&job).unwrap();
+        let count = AtomicUsize::new(0);
         let mut keys = vec![0; frames.columns * frames.rows];
         Cpu { isa: Isa::Portable, threads: 1 }.share_rows(&mut keys, frames.columns, |rows| {
             search_rows::<16, 4>(Counting(&count), &frames, rows);

@@ -69,7 +69,8 @@ pub trait Vectors: Copy {
         stacks: &[Place],
         mut best: Key,
     ) -> Key {
-        let ((pixels, stride), [x_parts, y_parts]) = (window.pixels(), window.key_parts());
+        let (pixels, stride) = window.pixels();
+        let [x_parts, y_parts] = window.key_parts();
         for &stack in stacks {
             let [x, y] = window.fit(stack);
             let pixels = &pixels[y * stride + x..][..(SIDE + STACK - 2) * stride + SIDE];

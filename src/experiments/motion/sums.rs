@@ -67,7 +67,8 @@ impl<'a> CellSums<'a> {
     /// that their cells cover. The other methods count rows from the first of these.
     #[inline(always)]
     pub fn cover(&mut self, rows: Range<usize>, fill: impl Fn(&[&[u8]; 2 * CELL - 1], TileRow)) {
-        let (image, kept) = (self.image, std::mem::replace(&mut self.covered, rows.clone()));
+        let image = self.image;
+        let kept = std::mem::replace(&mut self.covered, rows.clone());
         for (index, row) in rows.enumerate() {
             self.starts[index] = row * self.pitch % self.tiles.len();
             if kept.contains(&row) {
@@ -79,8 +80,9 @@ impl<'a> CellSums<'a> {
                     [..image.width + 6 * CELL]
             });
             let at = self.starts[index]..self.starts[index] + (image.width / CELL).next_multiple_of(2);
-            let (tiles, lows, highs) =
-                (&mut self.tiles[at.clone()], &mut self.lows[at.clone()], &mut self.highs[at]);
+            let tiles = &mut self.tiles[at.clone()];
+            let lows = &mut self.lows[at.clone()];
+            let highs = &mut self.highs[at];
             fill(&pixels, TileRow { tiles, lows, highs });
         }
     }
@@ -106,7 +108,8 @@ impl<'a> CellSums<'a> {
         let mut ranges = [[&[0; CELL]; 2]; CELLS];
         for (cell, range) in ranges.iter_mut().enumerate() {
             let at = self.index(column, row + cell / 2);
-            let (lows, highs) = (&self.lows[at..][..CELL + 1], &self.highs[at..][..CELL + 1]);
+            let lows = &self.lows[at..][..CELL + 1];
+            let highs = &self.highs[at..][..CELL + 1];
             *range = [&lows[cell % 2..].as_chunks().0[0], &highs[cell % 2..].as_chunks().0[0]];
         }
         ranges

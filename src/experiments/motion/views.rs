@@ -73,7 +73,8 @@ pub fn costs(job: &Job, at: [usize; 2]) -> Option<Inset> {
         .ok()
         .filter(|frames| at[0] / frames.side < frames.columns && at[1] / frames.side < frames.rows)?;
     let [x, y] = at.map(|pixel| pixel / frames.side * frames.side);
-    let (block, reach) = (frames.block(x, y), -frames.range..=frames.range);
+    let block = frames.block(x, y);
+    let reach = -frames.range..=frames.range;
     let vectors = reach.clone().flat_map(|dy| reach.clone().map(move |dx| [dx, dy]));
     let sads =
         vectors.map(|vector| if block.allows(vector) { block.plain_sad(vector) as f32 } else { f32::NAN });

@@ -49,7 +49,8 @@ impl<'a, const SIDE: usize> Window<'a, SIDE> {
     /// `None` if the window has fewer rows than a stack.
     #[inline(always)]
     pub fn of(block: &Block<'a>) -> Option<Self> {
-        let ([columns, rows], [x_parts, y_parts]) = (block.extent(), Key::parts_from(block.least));
+        let [columns, rows] = block.extent();
+        let [x_parts, y_parts] = Key::parts_from(block.least);
         Some(Self {
             last: [columns.checked_sub(1)?, rows.checked_sub(STACK)?],
             pixels: &block.moved(block.least)

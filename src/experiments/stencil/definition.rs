@@ -30,7 +30,8 @@ impl Definition for Stencil {
     }
 
     fn compare(&self, job: &Job, got: &Outputs, want: &Outputs, promise: Promise) -> Result<Accuracy> {
-        let (image, radius) = (job.plane("image")?, job.params.count("radius") as isize);
+        let image = job.plane("image")?;
+        let radius = job.params.count("radius") as isize;
         let bound = |x, y| rounding_bound(image, radius, x as isize, y as isize);
         let tolerance = match promise {
             Promise::None => Tolerance::Unjudged,

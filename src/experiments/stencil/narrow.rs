@@ -24,8 +24,10 @@ fn rows<const ROWS: usize, const STREAM: bool, S: Vectors>(
     top: usize,
     out: &mut [f32],
 ) {
-    let (width, count) = (image.width, image.width / LANES);
-    let (mut inputs, mut outs) = ([&[][..]; GROUP + 2], [(); ROWS].map(|()| &mut [][..]));
+    let width = image.width;
+    let count = image.width / LANES;
+    let mut inputs = [&[][..]; GROUP + 2];
+    let mut outs = [(); ROWS].map(|()| &mut [][..]);
     for (y, input) in (top as isize - 1..).zip(&mut inputs[..ROWS + 2]) {
         *input = image.clamped_row(y);
     }
@@ -44,7 +46,8 @@ fn rows<const ROWS: usize, const STREAM: bool, S: Vectors>(
     assert!(outs.iter().all(|out| out.len() == count));
 
     let mut centres = columns::<ROWS, S>(simd, &inputs, 0);
-    let (mut behind, mut beyond) = (centres, centres);
+    let mut behind = centres;
+    let mut beyond = centres;
     for row in 0..ROWS {
         behind[row] = simd.straddle(simd.load(&[column(row, 0); LANES]), centres[row]);
         beyond[row] = simd.load(&[column(row, count * LANES); LANES]);
@@ -59,7 +62,8 @@ fn rows<const ROWS: usize, const STREAM: bool, S: Vectors>(
                     &mut outs[row][$index],
                     STREAM,
                 );
-                (behind[row], centres[row]) = (ahead, next);
+                behind[row] = ahead;
+                centres[row] = next;
             }
         };
     }

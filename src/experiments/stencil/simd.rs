@@ -7,7 +7,8 @@ use crate::data::{Job, Outputs};
 use crate::error::Result;
 
 pub fn run(job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
-    let (image, radius) = (job.plane::<f32>("image")?, job.params().count("radius"));
+    let image = job.plane::<f32>("image")?;
+    let radius = job.params().count("radius");
     // Only where every row is whole vectors are they all aligned.
     let stream = cpu::should_stream(8 * job.size.pixels()) && image.width.is_multiple_of(LANES);
     cpu.bands(outputs.values_mut("sum")?, image.width, |top, band| {

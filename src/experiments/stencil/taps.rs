@@ -14,7 +14,8 @@ pub fn sum_taps<Row: Copy>(
     locate: impl Fn(usize) -> Row,
     read: impl Fn(Row, usize) -> f32,
 ) -> Result<()> {
-    let (width, sums) = (job.size.width, outputs.values_mut("sum")?);
+    let width = job.size.width;
+    let sums = outputs.values_mut("sum")?;
     // The original question was about a 3×3 written out by hand, so that size is unrolled.
     match job.params().count("radius") {
         1 => with_isa!(cpu.isa, sum_window(1, width, sums, locate, read)),
@@ -31,7 +32,8 @@ fn sum_window<Row: Copy>(
     locate: impl Fn(usize) -> Row,
     read: impl Fn(Row, usize) -> f32,
 ) {
-    let (taps, height) = (2 * radius + 1, sums.len() / width);
+    let taps = 2 * radius + 1;
+    let height = sums.len() / width;
     let clamp = |position: usize, length: usize| position.saturating_sub(radius).min(length - 1);
     let mut rows = [locate(0); MAX_TAPS];
     for (y, sums) in sums.chunks_exact_mut(width).enumerate() {

@@ -27,7 +27,8 @@ pub fn band<const RADIUS: usize, const GROUP: usize>(
     band: &mut [f32],
     stream: bool,
 ) {
-    let (width, mut sums) = (image.width, [Columns([0.0; _]); GROUP]);
+    let width = image.width;
+    let mut sums = [Columns([0.0; _]); GROUP];
     for (y, group) in (top..).step_by(GROUP).zip(band.chunks_mut(GROUP * width)) {
         let mut rows = [&[][..]; MAX_TAPS + MAX_GROUP - 1];
         for (row, lines) in (y..).zip(&mut rows[..2 * RADIUS + GROUP]) {
@@ -97,12 +98,14 @@ fn sum_down<const RADIUS: usize, const GROUP: usize, S: Vectors>(
 /// `out[x]` = the sum of `columns[x..=x + 2·RADIUS]`, from sums of four that stay in registers.
 #[inline(always)]
 fn sum_across<const RADIUS: usize, S: Vectors>(simd: S, columns: &[f32], out: &mut [f32], stream: bool) {
-    let (taps, quads) = (2 * RADIUS + 1, RADIUS / 2);
+    let taps = 2 * RADIUS + 1;
+    let quads = RADIUS / 2;
     let (vectors, tail) = out.as_chunks_mut::<LANES>();
     // Quads at multiples of eight are added up, and those between are put together from them.
     let lead = quads / 2 * LANES;
     let columns = &columns[..vectors.len() * LANES + 3 * LANES + 3];
-    let (mut first, mut second) = (run::<4, S>(simd, columns), run::<4, S>(simd, &columns[LANES..]));
+    let mut first = run::<4, S>(simd, columns);
+    let mut second = run::<4, S>(simd, &columns[LANES..]);
     let mut between = simd.straddle(first, second);
     for (out, window) in vectors.iter_mut().zip(columns.windows(3 * LANES + 3).step_by(LANES)) {
         let newest = run::<4, S>(simd, &window[lead..]);
@@ -117,8 +120,9 @@ fn sum_across<const RADIUS: usize, S: Vectors>(simd: S, columns: &[f32], out: &m
             3 => simd.add(simd.add(first, newest), simd.straddle(first, newest)),
             _ => simd.add(simd.add(first, between), simd.add(second, simd.straddle(second, newest))),
         };
-        (first, between, second) =
-            (if quads == 4 { second } else { newest }, simd.straddle(second, newest), newest);
+        first = if quads == 4 { second } else { newest };
+        between = simd.straddle(second, newest);
+        second = newest;
         simd.store(simd.add(sum, rest), out, stream);
     }
     for (out, window) in tail.iter_mut().zip(columns[vectors.len() * LANES..].windows(taps)) {

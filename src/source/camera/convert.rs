@@ -64,9 +64,12 @@ impl Mode {
 
         let mut rgba = Array::zeroed(DType::U8, &[height, width, 4]);
         // UVC cameras are limited-range BT.601 unless they say otherwise, and nokhwa does not ask.
-        let (range, matrix) = (YuvRange::Limited, YuvStandardMatrix::Bt601);
+        let range = YuvRange::Limited;
+        let matrix = YuvStandardMatrix::Bt601;
         let (y_plane, uv_plane) = packed.split_at(row_bytes * height);
-        let (width, height, stride) = (width as u32, height as u32, row_bytes as u32);
+        let width = width as u32;
+        let height = height as u32;
+        let stride = row_bytes as u32;
         match self.encoding {
             Encoding::Yuyv => yuv::yuyv422_to_rgba(
                 &YuvPackedImage { yuy: &packed, yuy_stride: stride, width, height },
@@ -131,30 +134,30 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded_cases(256))]
-        #[test]
-        fn red_is_red_in_padded_and_oversized_buffers(
-            encoding in prop::sample::select(vec![Encoding::Yuyv, Encoding::Nv12, Encoding::Rgb, Encoding::Bgr]),
-            (pairs, row_pairs) in (1usize..50, 1usize..20),
-            (alignment, spare) in prop::sample::select(vec![(1, 0), (16, 0), (64, 0), (256, 0), (1, 100_001)]),
-        ) {
-            let (width, height) = (2 * pairs, 2 * row_pairs);
-            let plane = |pair: &[u8], rows: usize| {
-                let mut row = pair.repeat(pairs);
-                row.resize(row.len().next_multiple_of(alignment), 7);
-                row.repeat(rows)
-            };
-            let mut buffer = match encoding {
-                Encoding::Yuyv => plane(&[81, 90, 81, 240], height),
-                Encoding::Nv12 => [plane(&[81, 81], height), plane(&[90, 240], row_pairs)].concat(),
-                Encoding::Rgb => plane(&[255, 0, 0, 255, 0, 0], height),
-                _ => plane(&[0, 0, 255, 0, 0, 255], height),
-            };
-            buffer.resize(buffer.len() + spare, 9);
-            let mode = Mode { size: Size { width, height }, rate: 30, encoding };
-            let picture = mode.decode(&buffer).unwrap();
-            prop_assert!(picture.pixels().values::<[u8; 4]>().iter().all(|&[r, g, b, a]| r >= 252 && g <= 2 && b <= 2 && a == 255));
-            prop_assert!(mode.decode(&buffer[..width * height]).is_err());
+            #![proptest_config(crate::seeded_cases(256))]
+            #[test]
+            fn red_is_red_in_padded_and_oversized_buffers(
+                encoding in prop::sample::select(vec![Encoding::Yuyv, Encoding::Nv12, Encoding::Rgb, Encoding::Bgr]),
+                (pairs, row_pairs) in (1usize..50, 1usize..20),
+                (alignment, spare) in prop::sample::select(vec![(1, 0), (16, 0), (64, 0), (256, 0), (1, 100_001)]),
+            ) {
+    let width = 2 * pairs; let height = 2 * row_pairs;
+                let plane = |pair: &[u8], rows: usize| {
+                    let mut row = pair.repeat(pairs);
+                    row.resize(row.len().next_multiple_of(alignment), 7);
+                    row.repeat(rows)
+                };
+                let mut buffer = match encoding {
+                    Encoding::Yuyv => plane(&[81, 90, 81, 240], height),
+                    Encoding::Nv12 => [plane(&[81, 81], height), plane(&[90, 240], row_pairs)].concat(),
+                    Encoding::Rgb => plane(&[255, 0, 0, 255, 0, 0], height),
+                    _ => plane(&[0, 0, 255, 0, 0, 255], height),
+                };
+                buffer.resize(buffer.len() + spare, 9);
+                let mode = Mode { size: Size { width, height }, rate: 30, encoding };
+                let picture = mode.decode(&buffer).unwrap();
+                prop_assert!(picture.pixels().values::<[u8; 4]>().iter().all(|&[r, g, b, a]| r >= 252 && g <= 2 && b <= 2 && a == 255));
+                prop_assert!(mode.decode(&buffer[..width * height]).is_err());
+            }
         }
-    }
 }

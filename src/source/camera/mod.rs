@@ -83,8 +83,10 @@ impl Feed {
         size: Option<Size>,
         stall: Duration,
     ) -> Self {
-        let (frames, status) = (Mailbox::default(), Arc::new(Mutex::new((Info::default(), None))));
-        let (outbox, shared) = (frames.clone(), Arc::clone(&status));
+        let frames = Mailbox::default();
+        let status = Arc::new(Mutex::new((Info::default(), None)));
+        let outbox = frames.clone();
+        let shared = Arc::clone(&status);
         let thread = std::thread::spawn(move || {
             let ended = contain("the camera driver", || {
                 let mut camera = open()?;
@@ -133,10 +135,13 @@ fn pump(
     outbox: &Mailbox<Frame>,
     status: &Mutex<(Info, Option<Error>)>,
 ) -> Result<()> {
-    let (mut earlier, mut index): (Option<Picture>, _) = (None, 0);
-    let (mut second, mut in_second) = (Instant::now(), 0);
+    let mut earlier: Option<Picture> = None;
+    let mut index = 0;
+    let mut second = Instant::now();
+    let mut in_second = 0;
     while !outbox.is_abandoned() {
-        let (buffer, mode) = (camera.capture()?, camera.mode());
+        let buffer = camera.capture()?;
+        let mode = camera.mode();
         puffin::profile_scope!("capture");
         let picture =
             contain("the decoder", || mode.decode(&buffer)?.resized(size.unwrap_or(mode.size))).ok();
@@ -151,7 +156,8 @@ fn pump(
         in_second += 1;
         if second.elapsed() >= Duration::from_secs(1) {
             info.rate = f64::from(in_second) / second.elapsed().as_secs_f64();
-            (second, in_second) = (Instant::now(), 0);
+            second = Instant::now();
+            in_second = 0;
         }
     }
     Ok(())

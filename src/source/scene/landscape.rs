@@ -18,7 +18,8 @@ fn ease(start: f32, end: f32, value: f32) -> f32 {
 
 /// Smooth noise in −0.5..0.5 that repeats when `turn` reaches 1.
 fn noise(turn: f32, cells: u32, y: f32, seed: u32) -> f32 {
-    let (x, y) = (turn * cells as f32, y + 64.0);
+    let x = turn * cells as f32;
+    let y = y + 64.0;
     let corner = |dx: u32, dy: u32| {
         let column = if x as u32 + dx >= cells { 0 } else { x as u32 + dx };
         let hash = column.wrapping_mul(0x9e37_79b1)
@@ -26,7 +27,8 @@ fn noise(turn: f32, cells: u32, y: f32, seed: u32) -> f32 {
             ^ seed.wrapping_mul(0xc2b2_ae3d);
         ((hash ^ (hash >> 15)).wrapping_mul(0x2c1b_3c6d) >> 8) as f32 / (1 << 24) as f32 - 0.5
     };
-    let (across, down) = (ease(0.0, 1.0, x - (x as u32) as f32), ease(0.0, 1.0, y - (y as u32) as f32));
+    let across = ease(0.0, 1.0, x - (x as u32) as f32);
+    let down = ease(0.0, 1.0, y - (y as u32) as f32);
     let along = |dy| corner(0, dy) + (corner(1, dy) - corner(0, dy)) * across;
     along(0) + (along(1) - along(0)) * down
 }

@@ -85,7 +85,8 @@ fn zone_plate(size: Size, index: usize) -> Array {
         let phase = |at: usize| (start + steepness * (at as f64 - length as f64 / 2.0).powi(2)).sin_cos();
         (0..length).map(phase).map(|(sin, cos)| (sin as f32, cos as f32)).collect()
     };
-    let (columns, rows) = (phases(size.width, -0.2 * (index % 31_416) as f64), phases(size.height, 0.0));
+    let columns = phases(size.width, -0.2 * (index % 31_416) as f64);
+    let rows = phases(size.height, 0.0);
     let rings = rows.iter().flat_map(|row| {
         columns.iter().map(move |column| (128.0 + 127.0 * (row.1 * column.1 - row.0 * column.0)) as u8)
     });

@@ -31,7 +31,8 @@ impl Subject {
         let sprite_size =
             Size { width: (2.0 * radius).ceil() as usize, height: (2.8 * radius).ceil() as usize };
         let sprite = (0..sprite_size.pixels()).into_par_iter().map(|index| {
-            let (x, y) = ((index % sprite_size.width) as f32, (index / sprite_size.width) as f32);
+            let x = (index % sprite_size.width) as f32;
+            let y = (index / sprite_size.width) as f32;
             let samples = [(0.125, 0.375), (0.625, 0.125), (0.875, 0.625), (0.375, 0.875)];
             let covered = samples
                 .into_iter()
@@ -53,7 +54,8 @@ impl Subject {
     pub fn picture(&self, index: usize) -> Array {
         let width = self.size.width;
         let mut picture = Array::of_words(&[self.size.height, width, 4], 0);
-        let (pixels, panned) = (picture.values_mut::<[u8; 4]>(), index % width * self.pan_speed() % width);
+        let pixels = picture.values_mut::<[u8; 4]>();
+        let panned = index % width * self.pan_speed() % width;
         for (out, row) in pixels.chunks_exact_mut(width).zip(self.landscape.chunks_exact(width)) {
             out[..width - panned].copy_from_slice(&row[panned..]);
             out[width - panned..].copy_from_slice(&row[..panned]);
@@ -82,7 +84,8 @@ impl Subject {
 
     /// The vectors from frame `index` into the one before: the landscape's, then the balloon's.
     pub fn motion(&self, index: usize) -> [[i32; 2]; 2] {
-        let (now, before) = (self.corner(index), self.corner(index - 1));
+        let now = self.corner(index);
+        let before = self.corner(index - 1);
         [[self.pan_speed() as i32, 0], [0, 1].map(|axis| before[axis] as i32 - now[axis] as i32)]
     }
 

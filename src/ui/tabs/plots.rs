@@ -29,7 +29,8 @@ pub fn plot(name: &str) -> Plot<'_> {
 /// The names of a plot's lines, in a row above it, where they cover none of them.
 pub fn key(ui: &mut Ui, entries: impl IntoIterator<Item = (String, Color32)>, remark: &str) {
     ui.scope(|ui| {
-        (ui.spacing_mut().item_spacing.x, ui.spacing_mut().interact_size.y) = (4.0, 14.0);
+        ui.spacing_mut().item_spacing.x = 4.0;
+        ui.spacing_mut().interact_size.y = 14.0;
         ui.horizontal_wrapped(|ui| {
             for (name, colour) in entries {
                 widgets::dot(ui, colour);

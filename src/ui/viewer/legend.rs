@@ -8,7 +8,8 @@ use crate::view::colour::{self, Rgb, Table};
 use crate::view::{Difference, DifferenceMode, Layer, LayerKind, MarkKind};
 
 fn ramp(ui: &Ui, rect: Rect, [low, high]: [String; 2], size: f32, colour: impl Fn(f32) -> Rgb) {
-    let (painter, font) = (ui.painter().with_clip_rect(rect), FontId::monospace(0.85 * size));
+    let painter = ui.painter().with_clip_rect(rect);
+    let font = FontId::monospace(0.85 * size);
     let left =
         painter.text(rect.left_center(), Align2::LEFT_CENTER, low, font.clone(), palette(ui).dim).right()
             + 8.0;
@@ -101,7 +102,9 @@ pub fn of_difference(
 pub fn wheel(painter: &Painter, pane: Rect, reach: f32) {
     const SPOKES: u32 = 36;
     const RINGS: u32 = 6;
-    let (centre, radius, mut mesh) = (pane.right_bottom() - vec2(44.0, 58.0), 30.0, Mesh::default());
+    let centre = pane.right_bottom() - vec2(44.0, 58.0);
+    let radius = 30.0;
+    let mut mesh = Mesh::default();
     painter.rect_filled(
         Rect::from_center_size(centre + vec2(0.0, 8.0), vec2(74.0, 88.0)),
         6,
@@ -112,7 +115,8 @@ pub fn wheel(painter: &Painter, pane: Rect, reach: f32) {
             Vec2::angled(spoke as f32 / SPOKES as f32 * std::f32::consts::TAU) * ring as f32 / RINGS as f32;
         mesh.colored_vertex(centre + vector * radius, theme::rgb(colour::wheel(vector.x, vector.y)));
         if ring > 0 {
-            let (own, next) = (ring * SPOKES + spoke, ring * SPOKES + (spoke + 1) % SPOKES);
+            let own = ring * SPOKES + spoke;
+            let next = ring * SPOKES + (spoke + 1) % SPOKES;
             mesh.indices.extend([own, next, own - SPOKES, next, next - SPOKES, own - SPOKES]);
         }
     }

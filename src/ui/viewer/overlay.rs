@@ -23,18 +23,17 @@ pub fn badge(painter: &Painter, at: Pos2, anchor: Align2, text: &str, size: f32)
 
 /// Thousands of lines go into one mesh; as shapes, they would take milliseconds to tessellate.
 pub fn marks(painter: &Painter, placement: Placement, view: &View, only_wrong: bool) {
-    let (mut mesh, visible) = (Mesh::default(), painter.clip_rect().expand(64.0 * placement.scale));
+    let mut mesh = Mesh::default();
+    let visible = painter.clip_rect().expand(64.0 * placement.scale);
     let cell = view.values.cell as f32;
     let thinning = if view.arrows { (ARROW_SPACING / (cell * placement.scale)).ceil().max(1.0) } else { 1.0 };
     let is_kept = |to: [f32; 2]| thinning == 1.0 || to.iter().all(|at| (at / cell).floor() % thinning == 0.0);
     for mark in
         view.marks.iter().filter(|mark| is_kept(mark.to) && !(only_wrong && mark.kind == MarkKind::Agrees))
     {
-        let (from, to, colour) = (
-            placement.to_screen(mark.from),
-            placement.to_screen(mark.to),
-            theme::rgb(colour::mark(mark.kind)),
-        );
+        let from = placement.to_screen(mark.from);
+        let to = placement.to_screen(mark.to);
+        let colour = theme::rgb(colour::mark(mark.kind));
         if !visible.contains(to) {
             continue;
         }
@@ -45,7 +44,8 @@ pub fn marks(painter: &Painter, placement: Placement, view: &View, only_wrong: b
                 .for_each(|index| mesh.add_triangle(first, first + index - 1, first + index));
         };
         let along = if from == to { Vec2::ZERO } else { (to - from).normalized() };
-        let (across, is_long) = (along.rot90() * 0.6, from.distance(to) > 12.0);
+        let across = along.rot90() * 0.6;
+        let is_long = from.distance(to) > 12.0;
         polygon(
             &[from + across, to + across, to - across, from - across],
             if is_long && !view.arrows { colour.gamma_multiply(0.35) } else { colour },
@@ -112,7 +112,9 @@ pub fn pin_and_region(painter: &Painter, placement: Placement, pointing: &Pointi
 
 /// The map, in the corner away from the cursor, with each variant's choice ringed on it.
 pub fn inset(ui: &Ui, placement: Placement, inset: &Inset, snapshot: &Snapshot) {
-    let (painter, pane, [x, y, side]) = (ui.painter(), ui.max_rect(), inset.square);
+    let painter = ui.painter();
+    let pane = ui.max_rect();
+    let [x, y, side] = inset.square;
     outline(painter, placement.square([x, y], side));
     let width = (0.55 * pane.size().min_elem()).clamp(90.0, 220.0);
     let anchor = if placement.square([x, y], side).center().y < pane.center().y {
@@ -138,7 +140,8 @@ pub fn inset(ui: &Ui, placement: Placement, inset: &Inset, snapshot: &Snapshot) 
         theme::DARK.dim,
     );
 
-    let (count, mut mesh) = (inset.costs.columns(), Mesh::default());
+    let count = inset.costs.columns();
+    let mut mesh = Mesh::default();
     let map = Placement {
         origin: egui::pos2(card.center().x - width / 2.0, card.top() + 23.0),
         scale: width / count as f32,
@@ -157,8 +160,8 @@ pub fn inset(ui: &Ui, placement: Placement, inset: &Inset, snapshot: &Snapshot) 
             continue;
         };
         let at = map.to_screen(vector.map(|part| f32::from(part) + count as f32 / 2.0));
-        let (colour, radius) =
-            (theme::series(snapshot.experiment.colour_of(&variant.spec)), 4.0 + 3.0 * index as f32);
+        let colour = theme::series(snapshot.experiment.colour_of(&variant.spec));
+        let radius = 4.0 + 3.0 * index as f32;
         painter.circle_stroke(at, radius, (2.0, colour));
         painter.text(
             at + vec2(8.0 + 11.0 * index as f32, -8.0),

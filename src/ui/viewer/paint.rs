@@ -93,7 +93,8 @@ impl Pipeline {
         textures: [&Arc<wgpu::TextureView>; 2],
         difference: Option<Difference>,
     ) {
-        let (texel_size, density) = (placement.scale * layer.cell as f32, ui.pixels_per_point());
+        let texel_size = placement.scale * layer.cell as f32;
+        let density = ui.pixels_per_point();
         let rect = Rect::from_min_size(
             placement.origin,
             vec2(layer.columns() as f32, layer.rows() as f32) * texel_size,
