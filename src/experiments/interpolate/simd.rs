@@ -40,8 +40,8 @@ impl Run {
             ((at >> BLOCK_BITS) as i32, (at >> (BLOCK_BITS - LANE_BITS)) as i32 & ((1 << LANE_BITS) - 1))
         };
         let block = [split(self.u), split(self.v)];
-        self.u = self.u + self.step[0];
-        self.v = self.v + self.step[1];
+        self.u += self.step[0];
+        self.v += self.step[1];
         block
     }
 

@@ -149,7 +149,7 @@ fn expand(first_set: usize, band: &[Found], pairs: &mut [Pair]) {
                 pending[kept % 64] = (mask & (mask - 1), probe);
                 kept += usize::from(mask & (mask - 1) != 0);
             }
-            next = next + count;
+            next += count;
             count = kept;
         }
     }
