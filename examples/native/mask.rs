@@ -43,7 +43,8 @@ pub extern "C" fn kernelscope_abi_version() -> u32 {
 pub unsafe extern "C" fn kernelscope_run(job: &mut Job) -> i32 {
     // SAFETY: the job's counts and shapes describe its pointers, and mask's rows have no padding.
     unsafe {
-let inputs = from_raw_parts(job.inputs, job.input_count as usize); let params = from_raw_parts(job.params, job.param_count as usize);
+        let inputs = from_raw_parts(job.inputs, job.input_count as usize);
+        let params = from_raw_parts(job.params, job.param_count as usize);
         let input = |name: &[u8]| inputs.iter().find(|array| CStr::from_ptr(array.name).to_bytes() == name);
         let number = |name: &[u8]| {
             params
@@ -52,7 +53,9 @@ let inputs = from_raw_parts(job.inputs, job.input_count as usize); let params = 
                 .map_or(0.0, |param| param.value)
         };
         let (Some(image), Some(background)) = (input(b"image"), input(b"background")) else { return 1 };
-let pixels = number(b"pixels") as usize; let threshold = number(b"threshold") as f32; let fill = number(b"fill") as u32;
+        let pixels = number(b"pixels") as usize;
+        let threshold = number(b"threshold") as f32;
+        let fill = number(b"fill") as u32;
         let pairs = from_raw_parts(image.data.cast::<u32>(), pixels)
             .iter()
             .zip(from_raw_parts(background.data.cast::<f32>(), pixels));

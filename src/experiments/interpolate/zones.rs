@@ -47,22 +47,24 @@ mod tests {
     use proptest::prelude::*;
 
     proptest! {
-            #![proptest_config(crate::seeded_cases(2048))]
-            #[test]
-            fn a_zone_is_true_of_all_its_blocks(start in -40i64..40, step in -9i64..9, length in 1i64..12, extent in 2i64..6) {
-    let start = start << (BLOCK_BITS - 1); let step = step << (BLOCK_BITS - 2);
-                let axis = Axis::new(length as usize, extent as usize, step);
-                let (zone, blocks) = axis.zone(start);
-                prop_assert!(blocks > 0);
-                for block in 0..blocks.min(200) as i64 {
-                    let texel = (start + block * step) >> BLOCK_BITS;
-    let is_before = texel + extent - 2 < 0; let is_after = texel >= length - 1;
-                    match zone {
-                        Zone::Inside => prop_assert!(texel >= 0 && texel + extent <= length),
-                        Zone::Beyond(edge) => prop_assert!(is_before && edge == 0 || is_after && edge as i64 == length - 1),
-                        Zone::Astride => prop_assert!(!is_before && !is_after && (texel < 0 || texel + extent > length)),
-                    }
+        #![proptest_config(crate::seeded_cases(2048))]
+        #[test]
+        fn a_zone_is_true_of_all_its_blocks(start in -40i64..40, step in -9i64..9, length in 1i64..12, extent in 2i64..6) {
+            let start = start << (BLOCK_BITS - 1);
+            let step = step << (BLOCK_BITS - 2);
+            let axis = Axis::new(length as usize, extent as usize, step);
+            let (zone, blocks) = axis.zone(start);
+            prop_assert!(blocks > 0);
+            for block in 0..blocks.min(200) as i64 {
+                let texel = (start + block * step) >> BLOCK_BITS;
+                let is_before = texel + extent - 2 < 0;
+                let is_after = texel >= length - 1;
+                match zone {
+                    Zone::Inside => prop_assert!(texel >= 0 && texel + extent <= length),
+                    Zone::Beyond(edge) => prop_assert!(is_before && edge == 0 || is_after && edge as i64 == length - 1),
+                    Zone::Astride => prop_assert!(!is_before && !is_after && (texel < 0 || texel + extent > length)),
                 }
             }
         }
+    }
 }

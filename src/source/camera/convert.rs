@@ -134,30 +134,31 @@ mod tests {
     }
 
     proptest! {
-            #![proptest_config(crate::seeded_cases(256))]
-            #[test]
-            fn red_is_red_in_padded_and_oversized_buffers(
-                encoding in prop::sample::select(vec![Encoding::Yuyv, Encoding::Nv12, Encoding::Rgb, Encoding::Bgr]),
-                (pairs, row_pairs) in (1usize..50, 1usize..20),
-                (alignment, spare) in prop::sample::select(vec![(1, 0), (16, 0), (64, 0), (256, 0), (1, 100_001)]),
-            ) {
-    let width = 2 * pairs; let height = 2 * row_pairs;
-                let plane = |pair: &[u8], rows: usize| {
-                    let mut row = pair.repeat(pairs);
-                    row.resize(row.len().next_multiple_of(alignment), 7);
-                    row.repeat(rows)
-                };
-                let mut buffer = match encoding {
-                    Encoding::Yuyv => plane(&[81, 90, 81, 240], height),
-                    Encoding::Nv12 => [plane(&[81, 81], height), plane(&[90, 240], row_pairs)].concat(),
-                    Encoding::Rgb => plane(&[255, 0, 0, 255, 0, 0], height),
-                    _ => plane(&[0, 0, 255, 0, 0, 255], height),
-                };
-                buffer.resize(buffer.len() + spare, 9);
-                let mode = Mode { size: Size { width, height }, rate: 30, encoding };
-                let picture = mode.decode(&buffer).unwrap();
-                prop_assert!(picture.pixels().values::<[u8; 4]>().iter().all(|&[r, g, b, a]| r >= 252 && g <= 2 && b <= 2 && a == 255));
-                prop_assert!(mode.decode(&buffer[..width * height]).is_err());
-            }
+        #![proptest_config(crate::seeded_cases(256))]
+        #[test]
+        fn red_is_red_in_padded_and_oversized_buffers(
+            encoding in prop::sample::select(vec![Encoding::Yuyv, Encoding::Nv12, Encoding::Rgb, Encoding::Bgr]),
+            (pairs, row_pairs) in (1usize..50, 1usize..20),
+            (alignment, spare) in prop::sample::select(vec![(1, 0), (16, 0), (64, 0), (256, 0), (1, 100_001)]),
+        ) {
+            let width = 2 * pairs;
+            let height = 2 * row_pairs;
+            let plane = |pair: &[u8], rows: usize| {
+                let mut row = pair.repeat(pairs);
+                row.resize(row.len().next_multiple_of(alignment), 7);
+                row.repeat(rows)
+            };
+            let mut buffer = match encoding {
+                Encoding::Yuyv => plane(&[81, 90, 81, 240], height),
+                Encoding::Nv12 => [plane(&[81, 81], height), plane(&[90, 240], row_pairs)].concat(),
+                Encoding::Rgb => plane(&[255, 0, 0, 255, 0, 0], height),
+                _ => plane(&[0, 0, 255, 0, 0, 255], height),
+            };
+            buffer.resize(buffer.len() + spare, 9);
+            let mode = Mode { size: Size { width, height }, rate: 30, encoding };
+            let picture = mode.decode(&buffer).unwrap();
+            prop_assert!(picture.pixels().values::<[u8; 4]>().iter().all(|&[r, g, b, a]| r >= 252 && g <= 2 && b <= 2 && a == 255));
+            prop_assert!(mode.decode(&buffer[..width * height]).is_err());
         }
+    }
 }
