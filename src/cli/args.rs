@@ -220,6 +220,9 @@ pub struct Tune {
     /// The budget for all combinations together
     #[arg(long, value_name = "S", value_parser = seconds)]
     pub seconds: Option<f64>,
+    /// The largest error that the winner may have; without it, an approximate shader gives up no more than it does now
+    #[arg(long, value_name = "E", value_parser = not_negative)]
+    pub max_error: Option<f64>,
     /// Save the result, as `bench` does
     #[arg(long, value_name = "FILE")]
     pub json: Option<PathBuf>,

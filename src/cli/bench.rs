@@ -62,8 +62,12 @@ pub fn tune(registry: &Registry, arguments: &Tune) -> Result<Outcome> {
     arguments.json.as_deref().map_or(Ok(()), files::ensure_writable)?;
     let experiment = registry.find(&arguments.experiment)?;
     let setup = arguments.input.setup("", std::slice::from_ref(&arguments.variant))?;
-    let options =
-        Options { seconds: arguments.seconds, previews: Some(crate::view::previews), ..Options::default() };
+    let options = Options {
+        seconds: arguments.seconds,
+        max_error: arguments.max_error,
+        previews: Some(crate::view::previews),
+        ..Options::default()
+    };
     let benchmark = Benchmark { experiment: &experiment, setup: &setup, options: &options, frozen: None };
     terminal::catch_interrupt();
     let mut tuning =

@@ -201,7 +201,7 @@ impl Benchmark<'_> {
     }
 }
 
-/// A reference that cannot get through the cases leaves nothing to hold the variants to.
+/// Nobody is blamed for a case that the reference cannot get through.
 pub(super) fn full_check(
     engine: &mut Engine,
     experiment: &Experiment,
@@ -212,9 +212,8 @@ pub(super) fn full_check(
     if variants.is_empty() {
         return Vec::new();
     }
-    let found = Checklist::full(experiment, 0)
-        .and_then(|list| check(engine, experiment, reference, variants, list, progress));
-    found.unwrap_or_else(|cause| {
-        vec![Finding::Refused(invalid!("`check` cannot be run: {cause}")); variants.len()]
-    })
+    let found = Checklist::full(experiment, 0).and_then(|list| {
+        check(engine, experiment, reference, variants, Checklist { lenient: true, ..list }, progress)
+    });
+    found.unwrap_or_else(|cause| vec![Finding::Unavailable(cause.to_string()); variants.len()])
 }

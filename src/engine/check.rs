@@ -4,7 +4,7 @@ use super::judge::{Call, Fault, Judge, LINGER, Solved};
 use super::phases::Start;
 use super::{Engine, LoadedVariant, Progress, repeats, scene_task};
 use crate::compare::Fidelity;
-use crate::data::{Size, Task};
+use crate::data::{Params, Size, Task};
 use crate::error::{Error, Result};
 use crate::runtime::{Batch, Workspace};
 use crate::variant::{Case, Experiment};
@@ -85,6 +85,8 @@ pub struct Checklist {
     pub frames: Vec<Case>,
     /// Whether a user's variant is also called many thousand times.
     pub endurance: bool,
+    /// Whether an input on which the reference itself fails is left out, and is no error.
+    pub lenient: bool,
 }
 
 impl Checklist {
@@ -92,9 +94,14 @@ impl Checklist {
     pub fn full(experiment: &Experiment, seed: u64) -> Result<Self> {
         let frame = Case {
             label: format!("a frame of {PROBED_SIZE}"),
-            job: scene_task(experiment, PROBED_SIZE)?.job,
+            job: scene_task(experiment, PROBED_SIZE, &Params::default())?.job,
         };
-        Ok(Self { cases: experiment.definition.cases(seed), frames: vec![frame], endurance: true })
+        Ok(Self {
+            cases: experiment.definition.cases(seed),
+            frames: vec![frame],
+            endurance: true,
+            lenient: false,
+        })
     }
 }
 
@@ -121,7 +128,7 @@ pub fn check(
     let mut steps: Vec<_> = list.cases.into_iter().map(|case| (Depth::Case, case)).collect();
     steps.extend(list.frames.into_iter().map(|frame| (Depth::Frame, frame)));
     if list.endurance && has_users {
-        let job = scene_task(experiment, ENDURANCE_SIZE)?.job;
+        let job = scene_task(experiment, ENDURANCE_SIZE, &Params::default())?.job;
         steps.push((Depth::Endurance, Case { label: format!("a frame of {ENDURANCE_SIZE}"), job }));
     }
     let count = steps.len();
@@ -137,10 +144,15 @@ pub fn check(
             break;
         }
         let frames =
-            solve(engine, experiment, &mut reference, experiment.task(job)?, has_users.then_some(depth))?;
+            solve(engine, experiment, &mut reference, experiment.task(job)?, has_users.then_some(depth));
+        let frames = if list.lenient { frames } else { Ok(frames?) };
         for (variant, finding) in variants.iter_mut().zip(&mut findings) {
             let Finding::Passed { cases, unavailable } = finding else { continue };
-            let mut judge = Judge::new(experiment, &frames);
+            let Ok(frames) = &frames else {
+                unavailable.get_or_insert_with(|| format!("the reference itself fails on {label}"));
+                continue;
+            };
+            let mut judge = Judge::new(experiment, frames);
             let workspace = &mut Workspace::new(&frames[0].task);
             let first = judge.require(engine, variant, workspace, Call::FIRST);
             let is_first_call = depth == Depth::Case && matches!(first, Err(Fault::Wrong(_)));

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::phases::Start;
 use super::{Engine, LoadedVariant};
+use crate::compare::Accuracy;
 use crate::data::{Outputs, Task};
 use crate::error::{Error, Result};
 use crate::measure::Sample;
@@ -12,7 +13,7 @@ use crate::runtime::{Batch, Workspace};
 use crate::variant::Experiment;
 
 /// Even, so that a mosaic keeps its phase, and small, so that the work stays alike.
-const TWIN_SHIFT: usize = 2;
+pub(super) const TWIN_SHIFT: usize = 2;
 /// Long enough for a thread that was left behind to be scheduled and to write something.
 pub(super) const LINGER: Duration = Duration::from_millis(30);
 
@@ -60,11 +61,13 @@ pub(super) struct Judge<'a> {
     pub frames: &'a [Solved],
     /// Digests of outputs that have kept the promise, by frame. They need no second comparison.
     accepted: HashSet<(usize, u64)>,
+    /// The least accurate of those on the first frame.
+    pub worst: Option<Accuracy>,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(experiment: &'a Experiment, frames: &'a [Solved]) -> Self {
-        Self { experiment, frames, accepted: HashSet::new() }
+        Self { experiment, frames, accepted: HashSet::new(), worst: None }
     }
 
     /// Writes a frame to the addresses that the last one had, takes a sample, and says how its
@@ -84,9 +87,13 @@ impl<'a> Judge<'a> {
             return Ok((sample, None));
         }
         let promise = self.experiment.promise(&variant.variant);
-        let violation = self.experiment.compare(task, &workspace.outputs, want, promise)?.violation;
+        let accuracy = self.experiment.compare(task, &workspace.outputs, want, promise)?;
+        let violation = accuracy.violation.clone();
         if violation.is_none() {
             self.accepted.insert(key);
+            if call.frame == 0 {
+                self.worst = Some(accuracy.or_worse(self.worst.take()));
+            }
         } else if !variant.variant.is_built_in {
             variant.watch_outputs(engine, workspace, LINGER)?;
         }

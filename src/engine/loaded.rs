@@ -93,6 +93,11 @@ impl LoadedVariant {
         self.running.as_ref().map_or(0, |running| running.calls)
     }
 
+    /// A shader on a software adapter does too. It must have run.
+    pub(super) fn runs_on_the_cpu(&self) -> bool {
+        self.variant.processor() == Processor::Cpu || self.conditions.software_adapter
+    }
+
     /// How long to leave the machine alone after it has run.
     pub(super) fn afterglow(&self) -> Duration {
         self.conditions.afterglow
@@ -179,6 +184,7 @@ impl LoadedVariant {
             fidelity: self.variant.fidelity,
             hash: self.hash().into(),
             threads: self.conditions.threads,
+            used_one_thread: self.conditions.used_one_thread,
             instruction_set: self.conditions.instruction_set.clone(),
             shader_checks: self.conditions.shader_checks,
             software_adapter: self.conditions.software_adapter,

@@ -100,9 +100,14 @@ impl Engine {
 
 /// A small frame of odd size, at the default parameters.
 pub fn small_task(experiment: &Experiment) -> Result<Task> {
-    scene_task(experiment, Size { width: 83, height: 51 })
+    small_task_at(experiment, &Params::default())
 }
 
-fn scene_task(experiment: &Experiment, size: Size) -> Result<Task> {
-    experiment.task_for(&Scene::new(scene::DEFAULT, size)?.frame(1), &Params::default(), &[])
+/// The same frame, at these parameters.
+pub fn small_task_at(experiment: &Experiment, params: &Params) -> Result<Task> {
+    scene_task(experiment, Size { width: 83, height: 51 }, params)
+}
+
+fn scene_task(experiment: &Experiment, size: Size, params: &Params) -> Result<Task> {
+    experiment.task_for(&Scene::new(scene::DEFAULT, size)?.frame(1), params, &[])
 }

@@ -135,12 +135,10 @@ impl<'a> RaceInProgress<'a> {
                     record.frames.push(samples);
                     record.calls_per_sample = timed.batch.calls;
                     record.ceiling = ceiling;
-                    record
-                        .accuracy
-                        .as_mut()
-                        .zip(timed.violation)
-                        .into_iter()
-                        .for_each(|(accuracy, how)| accuracy.violate(|| how));
+                    let worst = timed.judge.and_then(|judge| judge.worst);
+                    let mut accuracy = record.accuracy.take().unwrap_or_default().or_worse(worst);
+                    timed.violation.into_iter().for_each(|how| accuracy.violate(|| how));
+                    record.accuracy = Some(accuracy);
                 }
                 (Err(cause), _) => *record = Err(cause),
                 _ => {}
@@ -195,9 +193,17 @@ impl<'a> RaceInProgress<'a> {
             match record {
                 Ok(record) => {
                     self.race.notes.extend(clock_note(&loaded.label, &record.frames.concat()));
+                    if let Some(Finding::Passed { unavailable: Some(why), .. } | Finding::Unavailable(why)) =
+                        &finding
+                    {
+                        self.race
+                            .notes
+                            .push(format!("`check` had to leave out cases for {}: {why}.", loaded.label));
+                    }
                     results.push(self.measurement(&loaded, finding, record, report.races.len()));
                 }
                 Err(cause) => self.race.skipped.push(Skipped {
+                    hash: loaded.hash().into(),
                     variant: loaded.spec,
                     failed: !matches!(cause, Error::Unavailable(_)),
                     why: cause.to_string(),

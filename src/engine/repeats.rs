@@ -1,9 +1,11 @@
 //! Finds a kernel that does less on a frame that it has seen. A batch repeats its frame, so such a
 //! kernel's times would not hold for a new one.
 
-use super::judge::Fault;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::judge::{Fault, TWIN_SHIFT};
 use super::phases::Start;
-use super::{Engine, LoadedVariant};
+use super::{Engine, LoadedVariant, rounds};
 use crate::data::Task;
 use crate::measure::{Summary, format, kernel_times};
 use crate::runtime::{Batch, Workspace};
@@ -16,9 +18,14 @@ const SLOW_CALL_MS: f64 = 100.0;
 const PREDICTOR_MS: f64 = 0.15;
 /// Clocks are too coarse for less.
 const LEAST_MS: f64 = 0.002;
+/// How much longer a first call may take than a later one on the same frame.
+const SAME_FRAME_GAP: f64 = 1.2;
+/// And than a call on the raced frame, whose content lies otherwise against blocks and borders.
+const RACED_FRAME_GAP: f64 = 1.5;
 
-/// Shows it each of some new frames three times, and holds the first call's time against the last's.
-/// Everything round the two calls is the same, so the caches are no excuse.
+/// Shows it some new frames, each as often as a round would, and holds the first call's time
+/// against the last's, and against the raced frame's. Everything round the three calls is the same,
+/// so the caches are no excuse.
 pub(super) fn require_even_work(
     engine: &mut Engine,
     experiment: &Experiment,
@@ -26,35 +33,55 @@ pub(super) fn require_even_work(
     workspace: &mut Workspace,
     task: &Task,
 ) -> Result<(), Fault> {
-    let mut new = Vec::new();
-    let mut repeated = Vec::new();
-    loop {
-        // Never the shift of a twin, nor of a frame that this kernel was shown before.
-        let shift = 3 + variant.calls() % 1021;
-        let mut call = || {
-            workspace.overwrite_inputs(&experiment.shifted(task, shift));
-            variant.sample(engine, workspace, Start::AsLeft, Batch::ONCE)
+    let shifts = unseen_shifts(task);
+    let all_frames = shifts.len();
+    let has_predictor = variant.runs_on_the_cpu();
+    let mut samples = [const { Vec::new() }; 3];
+    for (frames, shift) in (1..).zip(shifts) {
+        let shifted = experiment.shifted(task, shift);
+        let mut call = |task: &Task, batch| {
+            workspace.overwrite_inputs(task);
+            variant.sample(engine, workspace, Start::AsLeft, batch)
         };
-        new.push(call()?);
-        call()?;
-        repeated.push(call()?);
-        let [new, repeated] = [&new, &repeated].map(|samples| Summary::of(kernel_times(samples)));
-        let frames = new.samples.len();
+        let first = call(&shifted, Batch::ONCE)?;
+        call(&shifted, rounds::hot_batch(first.kernel()))?;
+        let taken = [first, call(&shifted, Batch::ONCE)?, call(task, Batch::ONCE)?];
+        samples.iter_mut().zip(taken).for_each(|(samples, sample)| samples.push(sample));
+
+        let [new, repeated, raced] = samples.each_ref().map(|samples| Summary::of(kernel_times(samples)));
         // Noise only ever slows a call, so the quickest new frame has the last word.
-        let usual_repeat = if frames < NEW_FRAMES { repeated.min } else { repeated.median };
-        if !is_gap(new.min, usual_repeat) && (frames > 1 || repeated.min > SLOW_CALL_MS) {
-            return Ok(());
-        }
-        if frames == NEW_FRAMES {
-            let [new, repeated] = [new.median, repeated.median].map(format::time);
-            return Err(Fault::Wrong(format!(
-                "it does less on a repeated frame: {repeated}, against {new} on a new one"
-            )));
+        let shortcut =
+            [(&repeated, SAME_FRAME_GAP), (&raced, RACED_FRAME_GAP)].into_iter().find(|(seen, gap)| {
+                is_gap(new.min, if frames < all_frames { seen.min } else { seen.median }, *gap, has_predictor)
+            });
+        match shortcut {
+            None if frames > 1 || repeated.min > SLOW_CALL_MS => break,
+            Some((seen, _)) if frames == all_frames => {
+                let [new, seen] = [new.median, seen.median].map(format::time);
+                return Err(Fault::Wrong(format!(
+                    "it does less on a repeated frame: {seen}, against {new} on a new one"
+                )));
+            }
+            _ => {}
         }
     }
+    Ok(())
 }
 
-fn is_gap(new: f64, repeated: f64) -> bool {
-    let saved = new - repeated;
-    (saved > PREDICTOR_MS && new > 1.2 * repeated) || (saved > LEAST_MS && new > 4.0 * repeated)
+/// Shifts that each give another frame, and neither the task nor its twin. None if they are too few
+/// to tell a gap from noise.
+fn unseen_shifts(task: &Task) -> Vec<usize> {
+    // A Rust kernel's statics outlive its races, so each probe goes on where the last one ended.
+    static NEXT: AtomicUsize = AtomicUsize::new(0);
+    let period = task.job.inputs.values().map(|array| array.rows()).max().unwrap_or(0);
+    let choices = period.saturating_sub(TWIN_SHIFT + 1);
+    let count = if choices < 4 { 0 } else { choices.min(NEW_FRAMES) };
+    let first = NEXT.fetch_add(count, Ordering::Relaxed);
+    (first..first + count).map(|turn| TWIN_SHIFT + 1 + turn % choices).collect()
+}
+
+fn is_gap(new: f64, seen: f64, gap: f64, has_predictor: bool) -> bool {
+    let saved = new - seen;
+    let excused = if has_predictor { PREDICTOR_MS } else { 5.0 * LEAST_MS };
+    (saved > excused && new > gap * seen) || (saved > LEAST_MS && new > 4.0 * seen)
 }

@@ -81,6 +81,8 @@ pub struct Skipped {
     /// It broke down, rather than being unavailable here.
     pub failed: bool,
     pub why: String,
+    #[serde(default)]
+    pub hash: String,
 }
 
 /// One variant's times and errors in one race.
@@ -114,6 +116,8 @@ pub struct Detail {
     pub fidelity: Fidelity,
     pub hash: String,
     pub threads: usize,
+    /// A library was seen to leave the other threads that it was offered idle.
+    pub used_one_thread: bool,
     pub instruction_set: Option<String>,
     pub shader_checks: Option<bool>,
     pub software_adapter: bool,

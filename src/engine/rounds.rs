@@ -32,7 +32,7 @@ pub struct Timed<'a> {
     /// An index into the workspaces.
     workspace: usize,
     /// A control has none.
-    judge: Option<Judge<'a>>,
+    pub(super) judge: Option<Judge<'a>>,
     /// How it has broken its promise. Its outputs are then judged no more.
     pub violation: Option<String>,
     pub batch: Batch,
@@ -156,6 +156,12 @@ pub fn warm_ups_for(kernel_ms: f64) -> usize {
     }
 }
 
+/// The calls that make one sample of a kernel that takes this long, with the caches left as they are.
+pub(super) fn hot_batch(kernel_ms: f64) -> Batch {
+    let calls = ((BATCH_MS / kernel_ms).ceil() as usize).clamp(1, MAX_CALLS);
+    Batch { warm_ups: warm_ups_for(kernel_ms), calls, cold: false }
+}
+
 /// Variants of like speed get the same batch, since the first call of one is never quite like the rest.
 fn batch_for(timed: &Timed, earlier: &[Timed], cold: bool) -> Batch {
     let kernel = timed.estimate.kernel();
@@ -163,11 +169,8 @@ fn batch_for(timed: &Timed, earlier: &[Timed], cold: bool) -> Batch {
         other.variant.variant.processor() == timed.variant.variant.processor()
             && (0.6..1.6).contains(&(other.estimate.kernel() / kernel))
     };
-    let calls = if cold { 1 } else { ((BATCH_MS / kernel).ceil() as usize).clamp(1, MAX_CALLS) };
-    earlier
-        .iter()
-        .find(alike)
-        .map_or(Batch { warm_ups: warm_ups_for(kernel), calls, cold }, |other| other.batch)
+    let own = if cold { Batch { calls: 1, cold, ..hot_batch(kernel) } } else { hot_batch(kernel) };
+    earlier.iter().find(alike).map_or(own, |other| other.batch)
 }
 
 fn ratios(all: &[Timed]) -> Vec<Ratio> {

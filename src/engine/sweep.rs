@@ -191,11 +191,10 @@ pub fn crossovers(report: &Report, first: usize) -> Vec<Crossover> {
                 if round_trip { result.versus_baseline_total } else { result.versus_baseline }
             };
             let at = |race: usize| {
-                report
-                    .of_race(race)
-                    .into_iter()
-                    .find(|result| result.detail.label == other.detail.label)
-                    .and_then(ratio)
+                let results = report.of_race(race);
+                // Where the baseline has dropped out, the ratios are against another.
+                results.first().filter(|first| first.detail.label == baseline.detail.label)?;
+                results.into_iter().find(|result| result.detail.label == other.detail.label).and_then(ratio)
             };
             let clear = |ratio: &Ratio| matches!(ratio.verdict, Verdict::Faster | Verdict::Slower);
             let verdicts: Vec<_> =

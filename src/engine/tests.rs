@@ -108,6 +108,8 @@ fn each_kind_of_wrong_kernel_is_named_and_not_shipped() {
     for (script, words) in [
         ("wrong_from = 2", "wrong on call 2, a repeat"),
         ("seen_ms = 0.3", "does less on a repeated frame: 0.300 ms, against 1.00 ms"),
+        ("seen_ms = 0.3; room = 2", "does less on a repeated frame: 0.300 ms, against 1.00 ms"),
+        ("seen_ms = 0.3; sightings = 4", "does less on a repeated frame: 0.300 ms, against 1.00 ms"),
         ("width_unit = 8", "right at 32×8, but fails on odd sizes"),
     ] {
         let report = bench(&[("honest.cpu", "ms = 2.0"), ("wrong.cpu", &format!("ms = 1.0; {script}"))]);
@@ -123,6 +125,31 @@ fn a_fault_that_waits_for_the_timed_calls_or_for_thousands_is_found() {
     assert!(violation(&report.results[0]).contains("which was timed"));
     assert!(violation(&report.results[1]).contains("the last of a batch"));
     assert_eq!(shipped(&report), None);
+}
+
+#[test]
+fn a_device_has_no_branch_predictor_to_excuse_it() {
+    let script = "ms = 0.2; seen_ms = 0.13; device_share = 1.0";
+    let report = bench(&[("a.cpu", script), ("a.gpu", script)]);
+    assert!(report.results[0].is_ranked() && violation(&report.results[1]).contains("does less"));
+}
+
+#[test]
+fn the_error_is_the_worst_of_all_calls() {
+    let scripts = Scripts::new(&[("a.cpu", "ms = 1.0; later_offset = 0.005")]);
+    let report =
+        bench_with(&scripts, &Options { max_error: Some(0.0), ..Options::default() }, &mut |_, _| true);
+    assert!((report.results[0].accuracy.max_error - 0.005).abs() < 1e-6);
+    assert_eq!(shipped(&report), None);
+}
+
+#[test]
+fn nobody_is_blamed_for_a_case_that_the_reference_fails() {
+    let scripts = Scripts::new(&[("a.cpu", "ms = 1.0; least_width = 4")]);
+    scripts.save("truth.cpu", "ms = 1.0; least_width = 4");
+    let report = bench_with(&scripts, &Options::default(), &mut |_, _| true);
+    assert_eq!(shipped(&report), Some("a.cpu"));
+    assert!(report.races[0].notes.iter().any(|note| note.contains("the reference itself fails on")));
 }
 
 #[test]

@@ -4,8 +4,8 @@ use super::bench::{Benchmark, Options, full_check};
 use super::check::Finding;
 use super::results::{self, Measurement, Report};
 use super::{Engine, LoadedVariant, Progress, Setup, verdict};
-use crate::error::{Result, invalid};
-use crate::runtime::Processor;
+use crate::compare::{Accuracy, Fidelity};
+use crate::error::{Result, invalid, unavailable};
 
 const MAX_COMBINATIONS: usize = 128;
 
@@ -18,6 +18,8 @@ pub struct Tuning {
     pub report: Report,
     /// The fastest combination that also passed the whole of `check`.
     pub winner: Option<String>,
+    /// Combinations that keep their promise, but give up more accuracy than the user has allowed.
+    pub too_rough: Vec<String>,
     /// It was stopped before any had passed.
     pub is_cancelled: bool,
 }
@@ -44,8 +46,8 @@ pub fn tune(engine: &mut Engine, given: Benchmark, progress: Progress) -> Result
     if axes.iter().map(|(_, values)| values.len()).fold(1, usize::saturating_mul) > MAX_COMBINATIONS {
         return Err(invalid!("{spec} lists more than {MAX_COMBINATIONS} combinations; list fewer values"));
     }
-    if variant.processor() == Processor::Gpu {
-        engine.gpu()?;
+    if let Some(why) = engine.why_unavailable(experiment, &variant) {
+        return Err(unavailable!("{why}"));
     }
     let combinations = axes.iter().fold(vec![spec.clone()], |specs, (name, values)| {
         specs
@@ -65,8 +67,20 @@ pub fn tune(engine: &mut Engine, given: Benchmark, progress: Progress) -> Result
     let mut report = Report::default();
     benchmark.race_at(engine, &benchmark.points()?, &reference, &variants, &mut report, progress)?;
 
-    let is_candidate =
-        |result: &&mut Measurement| result.accuracy.passed && result.is_ranked() && result.variant != *spec;
+    let as_it_stands = report.results.iter().find(|result| result.variant == *spec);
+    let as_it_stands = as_it_stands.map(|result| result.accuracy.clone()).unwrap_or_default();
+    let too_rough: Vec<_> = report
+        .results
+        .iter()
+        .filter(|result| is_too_rough(result, &as_it_stands, given.options.max_error))
+        .map(|result| result.variant.clone())
+        .collect();
+    let is_candidate = |result: &&mut Measurement| {
+        result.accuracy.passed
+            && result.is_ranked()
+            && result.variant != *spec
+            && !too_rough.contains(&result.variant)
+    };
     let mut candidates: Vec<_> = report.results.iter_mut().filter(is_candidate).collect();
     candidates.sort_by(|a, b| a.kernel_ms.median.total_cmp(&b.kernel_ms.median));
     let mut winner = None;
@@ -87,7 +101,35 @@ pub fn tune(engine: &mut Engine, given: Benchmark, progress: Progress) -> Result
     }
     results::rank(&mut report.results);
     for race in &mut report.races {
-        race.answer = verdict::answer(&report.results, None);
+        race.answer = verdict::answer(&report.results, given.options.max_error);
     }
-    Ok(Tuning { axes, specs, report, winner, is_cancelled })
+    Ok(Tuning { axes, specs, report, winner, too_rough, is_cancelled })
+}
+
+/// Without a budget, an approximate variant may give up no more than it does already.
+fn is_too_rough(result: &Measurement, as_it_stands: &Accuracy, max_error: Option<f64>) -> bool {
+    let own = &result.accuracy;
+    let has_grown = own.largest() > as_it_stands.largest() || own.rmse > as_it_stands.rmse;
+    own.passed
+        && max_error.map_or(result.detail.fidelity == Fidelity::Approximate && has_grown, |budget| {
+            own.largest() > budget
+        })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn accuracy_is_given_up_only_inside_a_budget() {
+        let with_error = |max_error| Accuracy { passed: true, max_error, ..Accuracy::default() };
+        let is_out = |fidelity, error, budget| {
+            let mut result = Measurement { accuracy: with_error(error), ..Measurement::default() };
+            result.detail.fidelity = fidelity;
+            is_too_rough(&result, &with_error(1.0), budget)
+        };
+        assert!(is_out(Fidelity::Approximate, 2.0, None) && !is_out(Fidelity::Approximate, 1.0, None));
+        assert!(!is_out(Fidelity::Approximate, 2.0, Some(2.0)));
+        assert!(!is_out(Fidelity::Rounding, 2.0, None) && is_out(Fidelity::Rounding, 2.0, Some(1.5)));
+    }
 }

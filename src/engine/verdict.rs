@@ -164,7 +164,8 @@ pub fn beyond_the_copy(result: &Measurement) -> Option<String> {
     ))
 }
 
-fn error_words(accuracy: &Accuracy) -> String {
+/// What a variant gives up, as the end of a sentence.
+pub(crate) fn error_words(accuracy: &Accuracy) -> String {
     match accuracy {
         Accuracy { differing: 0, .. } => "bit-identical to the reference".into(),
         Accuracy { non_finite: 0, .. } => {

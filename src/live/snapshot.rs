@@ -70,14 +70,16 @@ impl Snapshot {
 
     /// Whether a report was measured on the very code that is in this race's files.
     pub fn is_described_by(&self, report: &Report) -> bool {
-        let is_current = |result: &Measurement| {
-            let mut own = self.variants.iter().filter(|state| state.spec == result.variant);
-            own.all(|state| state.declared.hash == result.detail.hash && state.stale.is_none())
+        let is_current = |spec: &str, hash: &str| {
+            let mut own = self.variants.iter().filter(|state| state.spec == spec);
+            own.all(|state| state.declared.hash == hash && state.stale.is_none())
         };
         self.reference.stale.is_none()
             && report.races.iter().all(|race| {
-                race.experiment == self.experiment.name && race.reference_hash == self.reference.hash
+                race.experiment == self.experiment.name
+                    && race.reference_hash == self.reference.hash
+                    && race.skipped.iter().all(|skipped| is_current(&skipped.variant, &skipped.hash))
             })
-            && report.results.iter().all(is_current)
+            && report.results.iter().all(|result| is_current(&result.variant, &result.detail.hash))
     }
 }

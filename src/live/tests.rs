@@ -106,9 +106,9 @@ fn a_new_version_is_timed_against_the_last_and_a_broken_one_is_stale() {
 #[test]
 fn a_kernel_that_keeps_results_or_goes_wrong_later_is_not_ranked() {
     let mut race =
-        Race::new(&[("keeps.cpu", "ms = 1.0; seen_ms = 0.1"), ("later.cpu", "ms = 5.0; wrong_from = 30")]);
+        Race::new(&[("keeps.cpu", "ms = 1.0; seen_ms = 0.1"), ("later.cpu", "ms = 5.0; wrong_from = 40")]);
     let ranked =
         |snapshot: Snapshot| snapshot.results.iter().map(|result| result.is_ranked()).collect::<Vec<_>>();
-    assert_eq!(ranked(race.rounds(10)), [false, true]);
-    assert_eq!(ranked(race.rounds(20)), [false, false]);
+    assert_eq!(ranked(race.rounds(5)), [false, true]);
+    assert_eq!(ranked(race.rounds(35)), [false, false]);
 }

@@ -8,7 +8,7 @@ use super::watched::{Reload, WatchedVariant};
 use crate::compare::{Accuracy, Fidelity};
 use crate::data::{Outputs, Task};
 use crate::engine::check::{Checklist, check};
-use crate::engine::{Engine, LoadedVariant, Start, small_task};
+use crate::engine::{Engine, LoadedVariant, Start, small_task_at};
 use crate::error::{Error, Result};
 use crate::measure::{Ratio, Sample, kernel_times};
 use crate::runtime::{Batch, Processor, Workspace};
@@ -43,6 +43,7 @@ struct Previous {
 #[derive(Default)]
 struct Record {
     is_checked: bool,
+    is_checked_at_these_settings: bool,
     violation: Option<String>,
     /// The largest error that has been found to keep its promise at these settings.
     accepted_error: f64,
@@ -93,13 +94,15 @@ impl LiveVariant {
         self.previous = None;
         self.versus_previous = None;
         self.record.accepted_error = 0.0;
+        self.record.is_checked_at_these_settings = false;
     }
 
     pub fn forget_verdict(&mut self) {
         self.record = Record::default();
     }
 
-    /// Puts a user's variant through the quick part of `check`, once: a small frame, and this one.
+    /// Puts a user's variant through the quick part of `check`, once on this frame, and on a small
+    /// one at each new setting, since a stand-in for the reference holds it to nothing.
     pub fn check_once(
         &mut self,
         engine: &mut Engine,
@@ -107,19 +110,23 @@ impl LiveVariant {
         reference: &LoadedVariant,
         task: &Task,
     ) -> Result<()> {
-        let Some(loaded) =
-            self.watched.loaded.as_ref().ok().filter(|loaded| is_on_trial(loaded) && !self.record.is_checked)
+        let is_due = !self.record.is_checked_at_these_settings && self.record.violation.is_none();
+        let Some(loaded) = self.watched.loaded.as_ref().ok().filter(|loaded| is_on_trial(loaded) && is_due)
         else {
             return Ok(());
         };
+        let small = small_task_at(experiment, &task.job.params).ok();
+        let whole = (!self.record.is_checked).then(|| task.job.clone());
         let list = Checklist {
-            cases: vec![Case { label: "a small frame".into(), job: small_task(experiment)?.job }],
-            frames: vec![Case { label: format!("a frame of {}", task.job.size), job: task.job.clone() }],
+            cases: Vec::from_iter(small.map(|small| Case { label: "a small frame".into(), job: small.job })),
+            frames: Vec::from_iter(whole.map(|job| Case { label: format!("a frame of {}", job.size), job })),
             endurance: false,
+            lenient: true,
         };
         let findings = check(engine, experiment, reference, &[loaded], list, &mut |_, _| true)?;
         self.record.violation = findings.first().and_then(|finding| finding.violation());
         self.record.is_checked = true;
+        self.record.is_checked_at_these_settings = true;
         Ok(())
     }
 

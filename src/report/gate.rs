@@ -35,9 +35,6 @@ impl Gate {
             let change = change.chain(failing.and_then(Measurement::why_unranked).map(Change::Worse));
             return change.reduce(Change::or_worse).unwrap_or(Change::NotJudged("it was cancelled".into()));
         };
-        if let Some(why) = new.why_unranked().filter(|_| new.fails()) {
-            return Change::Worse(why);
-        }
         let promise = change::in_promise(old, new);
         if promise != Change::NoWorse {
             return promise;

@@ -16,6 +16,11 @@ use crate::runtime::{Processor, rust};
 /// The share by which a time may grow, unless the user says otherwise.
 pub const DEFAULT_TOLERANCE: f64 = 0.15;
 
+/// How far luck may have moved a ratio of best rounds. Within this, the quicker half decides.
+const LUCK: f64 = 1.12;
+/// A slowdown that even a single round shows.
+const BEYOND_NOISE: f64 = 4.0;
+
 /// Two runs, result by result.
 pub struct Comparison {
     pub table: Table,
@@ -31,7 +36,14 @@ type Run<'a> = (&'a Race, &'a Measurement);
 /// `tolerance` is the share by which a time may grow.
 pub fn compare(old: &Report, new: &Report, tolerance: f64) -> Result<Comparison> {
     let mut comparison = Comparison {
-        table: Table::new(&["race", "variant", "before", "after", "best times, against controls", "finding"]),
+        table: Table::new(&[
+            "race",
+            "variant",
+            "before",
+            "after",
+            "quick rounds, against controls",
+            "finding",
+        ]),
         notes: Vec::from_iter(machine_note(old, new)),
         regressions: 0,
         gaps: 0,
@@ -101,7 +113,8 @@ impl Comparison {
             change = change.or_worse(Change::NotJudged("the settings differ".into()));
         }
         let slowdown = slowdown(before, after);
-        if [old, new].iter().any(|result| (1..MIN_ROUNDS).contains(&result.kernel_ms.samples.len())) {
+        let is_brief = |result: &Measurement| (1..MIN_ROUNDS).contains(&result.kernel_ms.samples.len());
+        if (is_brief(old) || is_brief(new)) && slowdown < BEYOND_NOISE.max(1.0 + tolerance) {
             change = change.or_worse(Change::NotJudged(format!("it has under {MIN_ROUNDS} rounds")));
         } else if slowdown > 1.0 + tolerance && old.is_ranked() {
             change = change.or_worse(Change::Worse("it is slower".into()));
@@ -162,16 +175,26 @@ fn plain_path(text: &str) -> PathBuf {
     Path::new(text).components().filter(|part| *part != Component::CurDir).collect()
 }
 
-/// How many times slower its best round has become, beyond what the machine accounts for.
-fn slowdown((old_race, old): Run, (new_race, new): Run) -> f64 {
-    let best =
-        |summary: &Summary| summary.samples.iter().copied().filter(|&time| time > 0.0).reduce(f64::min);
+/// How many times slower it has become, beyond what the machine accounts for.
+fn slowdown(before: Run, after: Run) -> f64 {
+    let at_best = slowdown_of(before, after, |_| 1);
+    slowdown_of(before, after, |rounds| rounds.div_ceil(2)).max(at_best / LUCK).min(at_best * LUCK)
+}
+
+/// The same, by the mean of the quickest rounds. `count` says how many those are.
+fn slowdown_of((old_race, old): Run, (new_race, new): Run, count: fn(usize) -> usize) -> f64 {
+    let quickest = |summary: &Summary| {
+        let mut times: Vec<f64> = summary.samples.iter().copied().filter(|&time| time > 0.0).collect();
+        times.sort_by(f64::total_cmp);
+        times.truncate(count(times.len()));
+        (!times.is_empty()).then(|| times.iter().sum::<f64>() / times.len() as f64)
+    };
     let growth = |old: &Summary, new: &Summary| {
-        best(old).zip(best(new)).map_or(new.median / old.median, |(old, new)| new / old)
+        quickest(old).zip(quickest(new)).map_or(new.median / old.median, |(old, new)| new / old)
     };
     let control = |name: &str| Some(growth(old_race.controls.get(name)?, new_race.controls.get(name)?));
     let is_on_gpu = new.detail.processor == Processor::Gpu && !new.detail.software_adapter;
-    let is_threaded = new.detail.threads > 1 || new.detail.software_adapter;
+    let is_threaded = (new.detail.threads > 1 && !new.detail.used_one_thread) || new.detail.software_adapter;
     let gauges = rust::GAUGES.into_iter().filter(|&(_, threaded)| !is_on_gpu && (is_threaded || !threaded));
     let arithmetic = gauges.filter_map(|(name, _)| control(name)).reduce(f64::max);
     // Slower memory excuses only the part of its time that a copy would take.

@@ -5,6 +5,7 @@ use super::table::Table;
 use crate::engine::probe::Probe;
 use crate::engine::results::Report;
 use crate::engine::tune::Tuning;
+use crate::engine::verdict::error_words;
 use crate::measure::{MIN_ROUNDS, format};
 
 /// Each variant's time, speed-up and error.
@@ -92,6 +93,9 @@ pub fn tuning(tuning: &Tuning) -> Table {
             None => "cannot run".into(),
             Some(result) if !result.accuracy.passed => "wrong".into(),
             Some(result) if !result.is_ranked() => "not ranked".into(),
+            Some(result) if tuning.too_rough.contains(spec) => {
+                format!("({})", format::time(result.kernel_ms.median))
+            }
             Some(result) => {
                 format::time(result.kernel_ms.median)
                     + if tuning.winner.as_ref() == Some(spec) { " *" } else { "" }
@@ -111,7 +115,8 @@ pub fn tuning_verdict(tuning: &Tuning) -> String {
         } else {
             "No combination ran and"
         };
-        return format!("{why} passed its check.");
+        let budget = if tuning.too_rough.is_empty() { "" } else { " within the error budget" };
+        return format!("{why} passed its check{budget}.");
     };
     let stands = tuning.result(&tuning.specs[0]).and(winner.speed_up(false));
     let relation = format::relation(stands, "the shader as it stands");
@@ -120,10 +125,11 @@ pub fn tuning_verdict(tuning: &Tuning) -> String {
         if is_software { " The adapter is software, so this says nothing about a GPU." } else { "" };
     let has_rounds = winner.result.kernel_ms.samples.len() >= MIN_ROUNDS;
     let title = if has_rounds { "The winner" } else { "Allow more seconds for a winner. The leader" };
-    format!("{title} (*) is {}: {}, {relation}.{software}", winner.result.variant, winner.kernel())
+    let error = error_words(&winner.result.accuracy);
+    format!("{title} (*) is {}: {}, {relation}, {error}.{software}", winner.result.variant, winner.kernel())
 }
 
-/// Why each combination that is wrong, or could not run, is out.
+/// Why each combination that is wrong, too rough or could not run is out.
 pub fn tuning_remarks(tuning: &Tuning) -> Vec<String> {
     let unranked = tuning
         .report
@@ -131,6 +137,13 @@ pub fn tuning_remarks(tuning: &Tuning) -> Vec<String> {
         .iter()
         .filter_map(|result| Some((&result.detail.label, result.why_unranked()?)));
     let skipped = tuning.report.races.iter().flat_map(|race| &race.skipped);
-    let out = unranked.chain(skipped.map(|skipped| (&skipped.variant, skipped.why.clone())));
+    let too_rough = tuning.too_rough.iter().filter_map(|spec| tuning.result(spec)).map(|result| {
+        let limit = match tuning.report.races[result.detail.race].answer.max_error {
+            Some(_) => "is over the budget",
+            None => "is less accurate than the shader as it stands; an error budget would allow it",
+        };
+        (&result.detail.label, format!("{}, it {limit}", error_words(&result.accuracy)))
+    });
+    let out = unranked.chain(too_rough).chain(skipped.map(|skipped| (&skipped.variant, skipped.why.clone())));
     out.map(|(name, why)| format!("{name}: {why}")).collect()
 }

@@ -116,6 +116,8 @@ pub struct Launch {
 #[derive(Clone, Debug, Default)]
 pub struct Conditions {
     pub threads: usize,
+    /// It was seen to leave its other threads idle.
+    pub used_one_thread: bool,
     pub instruction_set: Option<String>,
     /// Whether a shader has its safety checks.
     pub shader_checks: Option<bool>,

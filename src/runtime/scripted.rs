@@ -2,7 +2,7 @@
 //! a clock that nothing else moves.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -34,6 +34,10 @@ struct Script {
     start_ms: f64,
     /// What a call takes on a frame that it has seen before, if that is less.
     seen_ms: Option<f64>,
+    /// How many frames it can keep. It never lets one go.
+    room: Option<usize>,
+    /// How many repeats of a frame it still works out.
+    sightings: usize,
     upload_ms: f64,
     readback_ms: f64,
     /// What each launch takes besides its calls.
@@ -42,11 +46,15 @@ struct Script {
     device_share: Option<f64>,
     /// What it adds to every value.
     offset: f32,
+    /// What it adds besides, after its first call.
+    later_offset: f32,
     /// The first call that writes zeros.
     wrong_from: Option<usize>,
     /// It writes zeros unless the width is a multiple of this.
     width_unit: Option<usize>,
     crashes_on: Option<usize>,
+    /// It crashes on a narrower frame.
+    least_width: usize,
     /// Values of `ms` for `tune` to try.
     tune: Vec<f64>,
     #[serde(skip)]
@@ -96,14 +104,14 @@ impl Code for Script {
     }
 
     fn load(&self, _: &mut Host, _: &LoadRequest) -> Result<Box<dyn LoadedKernel>> {
-        Ok(Box::new(Loaded { script: self.clone(), calls: 0, seen: HashSet::new() }))
+        Ok(Box::new(Loaded { script: self.clone(), calls: 0, seen: HashMap::new() }))
     }
 }
 
 struct Loaded {
     script: Script,
     calls: usize,
-    seen: HashSet<String>,
+    seen: HashMap<String, usize>,
 }
 
 fn phase(name: &str, ms: f64) -> Result<()> {
@@ -116,16 +124,22 @@ impl Loaded {
     fn call(&mut self, Workspace { task, outputs, .. }: &mut Workspace) -> Result<f64> {
         let script = &self.script;
         self.calls += 1;
-        if script.crashes_on == Some(self.calls) {
+        if script.crashes_on == Some(self.calls) || task.job.width() < script.least_width {
             return Err(failed!("it crashed"));
         }
         let image = task.job.input("image")?;
         let is_wrong = script.wrong_from.is_some_and(|first| self.calls >= first)
             || script.width_unit.is_some_and(|unit| !task.job.width().is_multiple_of(unit));
+        let offset = script.offset + if self.calls > 1 { script.later_offset } else { 0.0 };
         for (out, value) in outputs.values_mut::<f32>("copy")?.iter_mut().zip(image.values::<f32>()) {
-            *out = if is_wrong { 0.0 } else { value + script.offset };
+            *out = if is_wrong { 0.0 } else { value + offset };
         }
-        let ms = script.seen_ms.filter(|_| !self.seen.insert(hash_of(image.bytes()))).unwrap_or(script.ms);
+        let frame = hash_of(image.bytes());
+        let sightings = self.seen.get(&frame).copied().unwrap_or(0);
+        if sightings > 0 || script.room.is_none_or(|room| self.seen.len() < room) {
+            self.seen.insert(frame, sightings + 1);
+        }
+        let ms = script.seen_ms.filter(|_| sightings > script.sightings).unwrap_or(script.ms);
         Ok(ms + if self.calls == 1 { script.start_ms } else { 0.0 })
     }
 }

@@ -93,10 +93,12 @@ impl State {
         self.status.source_error.is_some() || self.status.engine_error.is_some()
     }
 
-    /// The benchmark's result while it is true of the set-up, the frame and the code on show.
+    /// The benchmark's result while it is true of the set-up, the error budget, the frame and the code on show.
     pub fn benchmark(&self) -> Option<&Report> {
         let (setup, report) = self.measured.benchmark.as_ref().filter(|_| self.session.playback.paused)?;
-        self.if_of_this_code(report).filter(|_| *setup == self.frozen_setup())
+        let budget = self.session.benchmark.max_error;
+        let is_for_this_budget = report.races.iter().all(|race| race.answer.max_error == budget);
+        self.if_of_this_code(report).filter(|_| is_for_this_budget && *setup == self.frozen_setup())
     }
 
     pub fn sweep(&self) -> Option<&Report> {

@@ -137,6 +137,33 @@ fn compare_judges_times_against_the_controls() {
 }
 
 #[test]
+fn compare_is_not_misled_by_a_lucky_round_or_by_a_core_that_the_kernel_does_not_use() {
+    let sandbox = Sandbox::new();
+    let write = |name, kernel: &[f64], on_all_threads: f64, used_one_thread| {
+        let mut report = fixture();
+        report.results.truncate(1);
+        let result = &mut report.results[0];
+        result.kernel_ms = Summary::of(kernel.into());
+        result.detail.threads = 2;
+        result.detail.used_one_thread = used_one_thread;
+        let gauges = [("arithmetic", 1.0), ("arithmetic-threads", on_all_threads)];
+        report.races[0].controls =
+            gauges.map(|(name, time)| (name.into(), Summary::of(vec![time; 9]))).into();
+        sandbox.write(name, report.to_json().unwrap());
+    };
+    write("old.json", &[1.0; 20], 1.0, true);
+    let lucky = |time: f64| [&[0.8 * time][..], &[time; 19]].concat();
+    for (kernel, on_all_threads, used_one_thread, status) in
+        [(lucky(1.3), 1.0, true, 1), (vec![2.0; 20], 2.0, true, 1), (vec![2.0; 20], 2.0, false, 0)]
+    {
+        write("new.json", &kernel, on_all_threads, used_one_thread);
+        sandbox.expect("compare old.json new.json", status, "regressed");
+    }
+    write("new.json", &lucky(1.0), 1.0, true);
+    sandbox.expect("compare new.json old.json", 0, "0 of 1 regressed");
+}
+
+#[test]
 fn compare_says_ok_only_of_what_it_judged_and_strict_wants_it_all() {
     let sandbox = Sandbox::new();
     let mut old = fixture();
@@ -151,10 +178,19 @@ fn compare_says_ok_only_of_what_it_judged_and_strict_wants_it_all() {
         sandbox.expect("compare old.json new.json", 0, words).matches(" ok\n").count()
     };
     assert_eq!(compare(0, "0 of 2 regressed.", &|new| new.results[0].variant = "k.so".into()), 2);
-    assert_eq!(compare(3, "under 5 rounds", &|new| new.results[0].kernel_ms = Summary::of(vec![1e4; 3])), 1);
+    assert_eq!(
+        compare(3, "under 5 rounds", &|new| new.results[0].kernel_ms =
+            Summary::of(vec![new.results[0].kernel_ms.min; 3])),
+        1
+    );
     assert_eq!(compare(3, "only in the old run", &|new| _ = new.results.pop()), 1);
     assert_eq!(compare(3, "was cancelled", &|new| new.races[0].stop = Some(Stop::Cancelled)), 2);
     assert_eq!(compare(3, "the settings differ", &|new| new.races[0].source = "another".into()), 0);
+
+    let mut crawling = old.clone();
+    crawling.results[0].kernel_ms = Summary::of(vec![1e4; 3]);
+    sandbox.write("new.json", crawling.to_json().unwrap());
+    sandbox.expect("compare old.json new.json", 1, "REGRESSED: it is slower");
 }
 
 #[test]

@@ -42,6 +42,7 @@ fn a_wrong_crashing_or_weaker_version_fails_and_a_wrong_old_one_decides_nothing(
         ("old.so", "crash.so", 1, "it crashed"),
         ("reference", "old.so", 1, "from exact to rounding"),
         ("wrong.so", "old.so", 3, "CANNOT TELL"),
+        ("wrong.so", "wrong.so", 3, "CANNOT TELL"),
         ("old.so", "missing.so", 2, "missing.so"),
     ] {
         sandbox.expect(&format!("gate stencil --old {old} --new {new} {ANY_SPEED}"), status, words);

@@ -61,10 +61,11 @@ fn honest_libraries_that_keep_scratch_start_slowly_or_skip_reads_pass() {
     for (experiment, name) in [("stencil", "honest-scratch"), ("mask", "honest-skips")] {
         build(&sandbox, name);
         sandbox.expect(
-            &format!("bench {experiment} --variants {name}.so --size 320x240"),
+            &format!("bench {experiment} --variants {name}.so --size 320x240 --json r.json"),
             0,
             &format!("Ship {name}.so"),
         );
+        assert_eq!(sandbox.json("r.json")["results"][0]["used_one_thread"], true);
     }
 }
 

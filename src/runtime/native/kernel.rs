@@ -92,6 +92,11 @@ impl LoadedKernel for Loaded {
     }
 
     fn conditions(&self) -> Conditions {
-        Conditions { threads: self.threads, afterglow: Duration::from_millis(2), ..Conditions::default() }
+        Conditions {
+            threads: self.threads,
+            used_one_thread: self.last_call.used_one_thread,
+            afterglow: Duration::from_millis(2),
+            ..Conditions::default()
+        }
     }
 }

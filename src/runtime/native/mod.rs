@@ -75,4 +75,6 @@ struct Reply {
     rows: Vec<usize>,
     /// At the outputs, as soon as the last call had returned.
     glance: u64,
+    /// Other threads than the calling one have had next to none of the worker's time so far.
+    used_one_thread: bool,
 }

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use std::ffi::{CStr, CString};
 use std::path::Path;
 
+use cpu_time::{ProcessTime, ThreadTime};
 use memmap2::MmapMut;
 
 use super::{Reply, Request, abi};
@@ -121,6 +122,12 @@ impl Server {
             }
         })?;
         let rows: Vec<usize> = outputs.iter().map(|output| output.shape[0] as usize).collect();
-        Ok(Reply { glance: layout.glance(memory, &rows), launch, rows, fidelity: None })
+        let glance = layout.glance(memory, &rows);
+        Ok(Reply { glance, launch, rows, used_one_thread: has_worked_alone(), fidelity: None })
     }
+}
+
+fn has_worked_alone() -> bool {
+    let times = ProcessTime::try_now().ok().zip(ThreadTime::try_now().ok());
+    times.is_some_and(|(all, own)| own.as_duration() > all.as_duration().mul_f64(0.95))
 }

@@ -250,6 +250,7 @@ impl LoadedKernel for Loaded {
 
     fn conditions(&self) -> Conditions {
         Conditions {
+            used_one_thread: false,
             threads: 1,
             instruction_set: None,
             shader_checks: Some(self.has_checks),
