@@ -7,9 +7,9 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 use std::process::{Child, Command, ExitCode};
 
-use kernelscope::Registry;
 use kernelscope::engine::results::Report;
 use kernelscope::measure::Verdict;
+use kernelscope::{Cpu, Fidelity, Job, Outputs, Registry, Variant};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -26,12 +26,13 @@ struct Row {
 }
 
 #[rustfmt::skip]
-const ROWS: [Row; 7] = [
-    Row { what: "`bench` tells a built-in variant from itself, in 0.2 s", runs: 200, allowed: 0..=2, run: || told_apart("cpu-bound,cpu-bound") },
-    Row { what: "`bench` tells two copies of a library apart, in 0.2 s", runs: 200, allowed: 0..=2, run: || told_apart("0.so,copy.so") },
-    Row { what: "`bench` finds 2% of added work, in 2 s", runs: 10, allowed: 9..=10, run: || Ok(verdict("0.so,2.so", 2.0)? == Verdict::Slower) },
+const ROWS: [Row; 8] = [
+    Row { what: "`bench` tells a built-in variant from itself, in 0.2 s", runs: 200, allowed: 0..=2, run: || told_apart("stencil --variants cpu-bound,cpu-bound") },
+    Row { what: "`bench` tells two copies of a library apart, in 0.2 s", runs: 200, allowed: 0..=2, run: || told_apart("stencil --variants 0.so,copy.so") },
+    Row { what: "`bench` finds 2% of added work in a Rust kernel, in 2 s", runs: 10, allowed: 9..=10, run: || is_slower("mask --variants rows,more-rows") },
+    Row { what: "`bench` finds 2% of added work in a library, in 2 s", runs: 10, allowed: 9..=10, run: || is_slower("stencil --variants 0.so,2.so") },
     Row { what: "`gate --slower 5` fails 10% of added work", runs: 20, allowed: 19..=20, run: || Ok(gate("10.so")? == 1) },
-    Row { what: "`gate --slower 5` does not pass unchanged code", runs: 20, allowed: 0..=0, run: || Ok(gate("copy.so")? != 0) },
+    Row { what: "`gate --slower 5` fails unchanged code", runs: 20, allowed: 0..=0, run: || Ok(gate("copy.so")? == 1) },
     Row { what: "`compare` fails 30% of added work, in runs of 1 s", runs: 20, allowed: 18..=20, run: || regressed("30.so") },
     Row { what: "`compare` fails unchanged code", runs: 20, allowed: 0..=1, run: || regressed("copy.so") },
 ];
@@ -44,10 +45,8 @@ fn kernelscope(line: &str) -> Result<i32> {
     status.ok_or_else(|| format!("{line}: {}", String::from_utf8_lossy(&output.stderr)).into())
 }
 
-fn bench(variants: &str, seconds: f64, file: &str) -> Result<()> {
-    match kernelscope(&format!(
-        "bench stencil {INPUT} --variants {variants} --seconds {seconds} --json {file}"
-    ))? {
+fn bench(race: &str, seconds: f64, file: &str) -> Result<()> {
+    match kernelscope(&format!("bench {race} {INPUT} --seconds {seconds} --json {file}"))? {
         0 => Ok(()),
         _ => Err(format!(
             "an honest kernel was called wrong: {:?}",
@@ -57,13 +56,17 @@ fn bench(variants: &str, seconds: f64, file: &str) -> Result<()> {
     }
 }
 
-fn verdict(variants: &str, seconds: f64) -> Result<Verdict> {
-    bench(variants, seconds, "race.json")?;
+fn verdict(race: &str, seconds: f64) -> Result<Verdict> {
+    bench(race, seconds, "race.json")?;
     Ok(Report::read(Path::new("race.json"))?.results[1].versus_baseline.ok_or("there is no ratio")?.verdict)
 }
 
-fn told_apart(variants: &str) -> Result<bool> {
-    Ok(matches!(verdict(variants, 0.2)?, Verdict::Faster | Verdict::Slower))
+fn told_apart(race: &str) -> Result<bool> {
+    Ok(matches!(verdict(race, 0.2)?, Verdict::Faster | Verdict::Slower))
+}
+
+fn is_slower(race: &str) -> Result<bool> {
+    Ok(verdict(race, 2.0)? == Verdict::Slower)
 }
 
 fn gate(new: &str) -> Result<i32> {
@@ -73,9 +76,36 @@ fn gate(new: &str) -> Result<i32> {
 fn regressed(new: &str) -> Result<bool> {
     for (library, file) in [("0.so", "old.json"), (new, "new.json")] {
         std::fs::copy(library, "k.so")?;
-        bench("k.so", 1.0, file)?;
+        bench("stencil --variants k.so", 1.0, file)?;
     }
     Ok(kernelscope("compare old.json new.json")? == 1)
+}
+
+/// The mask over all rows, and then over this share of them again.
+fn masking(percent: usize) -> impl Fn(&Job, &Cpu, &mut Outputs) -> kernelscope::Result<()> + Clone {
+    move |job, _, outputs| {
+        let image = job.plane::<u8>("image")?;
+        let background = job.plane::<f32>("background")?;
+        let threshold = job.params().number("threshold") as f32;
+        let fill = job.params().colour("fill");
+        let masked = outputs.values_mut::<u8>("masked")?;
+        for y in (0..image.height).chain(0..image.height * percent / 100) {
+            let pixels = image.row(y).as_chunks().0.iter().zip(background.row(y));
+            let row = masked[y * image.width..].as_chunks_mut().0.iter_mut();
+            for (out, (&pixel, &probability)) in row.zip(pixels) {
+                *out = std::hint::black_box(if probability < threshold { pixel } else { fill });
+            }
+        }
+        Ok(())
+    }
+}
+
+fn registry() -> Result<Registry> {
+    let mut registry = Registry::built_in();
+    for (name, percent) in [("rows", 0), ("more-rows", 2)] {
+        registry.add_variant("mask", Variant::cpu(name, Fidelity::Exact, masking(percent)))?;
+    }
+    Ok(registry)
 }
 
 /// The C example as `PERCENT.so`, which does that share of its rows twice.
@@ -125,7 +155,7 @@ impl Drop for Load {
 fn main() -> Result<ExitCode> {
     match std::env::var(ROLE).as_deref() {
         Ok("load") => Load::work(),
-        Ok(_) => return Ok(kernelscope::main(Registry::built_in())),
+        Ok(_) => return Ok(kernelscope::main(registry()?)),
         Err(_) => {}
     }
     let folder = tempfile::tempdir()?;

@@ -19,6 +19,7 @@ pub struct Control {
     pub variant: LoadedVariant,
     pub workspace: usize,
     pub estimate: Sample,
+    pub is_gauge: bool,
 }
 
 /// The controls of one race. The first of the workspaces holds the job's own arrays.
@@ -63,9 +64,19 @@ impl Controls {
         }
         for (name, threaded) in rust::GAUGES {
             let gauge = control(name, &rust::Rust, rust::gauge(), threaded);
-            controls.all.extend(Control::try_out(engine, gauge, workspaces, 0, false));
+            let tried = Control::try_out(engine, gauge, workspaces, 0, false);
+            controls.all.extend(tried.map(|control| Control { is_gauge: true, ..control }));
         }
         controls
+    }
+
+    /// How long each variant's ceiling takes; for ever, if it has none.
+    pub fn ceiling_times(&self) -> Vec<f64> {
+        let time = |name: &&str| {
+            let copy = self.all.iter().find(|control| control.variant.label == *name);
+            copy.map_or(f64::INFINITY, |copy| copy.estimate.kernel())
+        };
+        self.ceilings.iter().map(time).collect()
     }
 }
 
@@ -86,7 +97,7 @@ impl Control {
                 estimate = next;
             }
         }
-        Ok(Self { variant, workspace, estimate })
+        Ok(Self { variant, workspace, estimate, is_gauge: false })
     }
 }
 

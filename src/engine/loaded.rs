@@ -100,7 +100,7 @@ impl LoadedVariant {
 
     /// How long to leave the machine alone after it has run.
     pub(super) fn afterglow(&self) -> Duration {
-        self.conditions.afterglow
+        if self.conditions.used_one_thread { Duration::ZERO } else { self.conditions.afterglow }
     }
 
     /// Loads it if need be, and readies it for the workspace's task. A lost device is replaced first.

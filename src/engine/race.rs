@@ -110,20 +110,20 @@ impl<'a> RaceInProgress<'a> {
         let mut timed = Vec::new();
         let mut records = Vec::new();
         let running = self.participants.iter_mut().filter(|participant| participant.record.is_ok());
-        for (participant, start) in running.zip(starters.drain(..)) {
+        for ((participant, start), copy_ms) in running.zip(starters.drain(..)).zip(controls.ceiling_times()) {
             let mut variant =
                 Timed::new(&mut participant.loaded, start.workspace, Some(start.judge), start.estimate);
+            variant.copy_ms = Some(copy_ms);
             variant.violation =
                 participant.record.iter().find_map(|record| record.accuracy.as_ref()?.violation.clone());
             timed.push(variant);
             records.push(&mut participant.record);
         }
-        timed.extend(
-            controls
-                .all
-                .iter_mut()
-                .map(|control| Timed::new(&mut control.variant, control.workspace, None, control.estimate)),
-        );
+        for control in &mut controls.all {
+            let mut own = Timed::new(&mut control.variant, control.workspace, None, control.estimate);
+            own.copy_ms = own.copy_ms.filter(|_| !control.is_gauge);
+            timed.push(own);
+        }
         self.race.stop = Some(rounds::run(engine, &mut timed, &mut workspaces, budget, progress));
 
         for control in timed.split_off(records.len()) {

@@ -13,6 +13,8 @@ const MAX_CALLS: usize = 256;
 /// Beyond this, a call outlasts whatever an untimed one before it could warm.
 const SLOW_CALL_MS: f64 = 20.0;
 const CACHED_CALL_MS: f64 = 3.0;
+/// A kernel this many times slower than its copy hardly cares which cache its arrays are in.
+const BEYOND_MEMORY: f64 = 12.0;
 const STABLE: f64 = 0.05;
 const WARM_UP_SHARE: f64 = 0.15;
 
@@ -35,6 +37,8 @@ pub struct Timed<'a> {
     pub(super) judge: Option<Judge<'a>>,
     /// How it has broken its promise. Its outputs are then judged no more.
     pub violation: Option<String>,
+    /// How long a copy of its arrays takes, or nothing for a gauge, which has none.
+    pub copy_ms: Option<f64>,
     pub batch: Batch,
     pub samples: Result<Vec<Sample>>,
     estimate: Sample,
@@ -52,6 +56,7 @@ impl<'a> Timed<'a> {
             workspace,
             judge,
             violation: None,
+            copy_ms: Some(f64::INFINITY),
             batch: Batch::ONCE,
             samples: Ok(Vec::new()),
             estimate,
@@ -113,7 +118,10 @@ pub fn run(
     let mut rule = StopRule::new(budget.seconds, budget.goal);
     let mut rounds = 0;
     loop {
-        for index in shuffled(all.len()) {
+        // The closer in time two rivals run, the more of the noise they share.
+        let mut order = shuffled(all.len());
+        order.sort_by_key(|&index| all[index].judge.is_none());
+        for index in order {
             let timed = &mut all[index];
             if let (Some(sample), Ok(samples)) =
                 (timed.sample(engine, workspaces, rounds), &mut timed.samples)
@@ -164,12 +172,16 @@ pub(super) fn hot_batch(kernel_ms: f64) -> Batch {
 
 /// Variants of like speed get the same batch, since the first call of one is never quite like the rest.
 fn batch_for(timed: &Timed, earlier: &[Timed], cold: bool) -> Batch {
+    let Some(copy_ms) = timed.copy_ms else { return Batch { warm_ups: 1, ..Batch::ONCE } };
     let kernel = timed.estimate.kernel();
     let alike = |other: &&Timed| {
         other.variant.variant.processor() == timed.variant.variant.processor()
             && (0.6..1.6).contains(&(other.estimate.kernel() / kernel))
     };
-    let own = if cold { Batch { calls: 1, cold, ..hot_batch(kernel) } } else { hot_batch(kernel) };
+    let mut own = if cold { Batch { calls: 1, cold, ..hot_batch(kernel) } } else { hot_batch(kernel) };
+    if kernel > BEYOND_MEMORY * copy_ms {
+        own.warm_ups = own.warm_ups.min(1);
+    }
     earlier.iter().find(alike).map_or(own, |other| other.batch)
 }
 
