@@ -7,8 +7,8 @@ use super::phases::Start;
 use super::{Engine, LoadedVariant, rounds};
 use crate::compare::Fidelity;
 use crate::error::Result;
-use crate::measure::Sample;
-use crate::runtime::{Batch, Code, Runtime, Workspace, rust};
+use crate::measure::{MIN_ROUNDS, Sample};
+use crate::runtime::{Batch, Code, Processor, Runtime, Workspace, rust};
 use crate::variant::Variant;
 
 /// How often each way to copy is timed, to find the fastest.
@@ -20,6 +20,8 @@ pub struct Control {
     pub workspace: usize,
     pub estimate: Sample,
     pub is_gauge: bool,
+    /// It takes no turn in later rounds.
+    pub most_rounds: usize,
 }
 
 /// The controls of one race. The first of the workspaces holds the job's own arrays.
@@ -33,22 +35,23 @@ impl Controls {
     /// A copy that passes the device's limits is left out, and its variants have no ceiling.
     pub fn of(
         engine: &mut Engine,
-        variants: &[&Variant],
+        variants: &[&LoadedVariant],
         frame: &Solved,
         workspaces: &mut Vec<Workspace>,
         cold: bool,
     ) -> Self {
         let mut controls = Self { all: Vec::new(), ceilings: Vec::new() };
-        for (index, variant) in variants.iter().enumerate() {
-            let is_alike = |other: &&Variant| {
-                other.runtime.name() == variant.runtime.name()
-                    && other.declared.threaded == variant.declared.threaded
+        for (index, loaded) in variants.iter().enumerate() {
+            let variant = &loaded.variant;
+            let is_alike = |other: &&LoadedVariant| {
+                other.variant.runtime.name() == variant.runtime.name()
+                    && other.is_threaded() == loaded.is_threaded()
             };
             if let Some(earlier) = variants[..index].iter().position(is_alike) {
                 controls.ceilings.push(controls.ceilings[earlier]);
                 continue;
             }
-            let ceiling = variant.runtime.ceiling(&frame.task, &frame.want, variant.declared.threaded);
+            let ceiling = variant.runtime.ceiling(&frame.task, &frame.want, loaded.is_threaded());
             if !controls.ceilings.contains(&ceiling.name) {
                 let workspace = ceiling.task.map_or(0, |task| {
                     workspaces.push(Workspace::new(&task));
@@ -62,10 +65,15 @@ impl Controls {
             }
             controls.ceilings.push(ceiling.name);
         }
+        let needs_cores =
+            |loaded: &&LoadedVariant| loaded.is_threaded() || loaded.variant.processor() == Processor::Gpu;
+        let has_threads = variants.iter().any(needs_cores);
         for (name, threaded) in rust::GAUGES {
+            // On a busy machine each round would wait for other cores, which may concern no variant.
+            let most_rounds = if threaded && !has_threads { MIN_ROUNDS } else { usize::MAX };
             let gauge = control(name, &rust::Rust, rust::gauge(), threaded);
             let tried = Control::try_out(engine, gauge, workspaces, 0, false);
-            controls.all.extend(tried.map(|control| Control { is_gauge: true, ..control }));
+            controls.all.extend(tried.map(|control| Control { is_gauge: true, most_rounds, ..control }));
         }
         controls
     }
@@ -97,7 +105,7 @@ impl Control {
                 estimate = next;
             }
         }
-        Ok(Self { variant, workspace, estimate, is_gauge: false })
+        Ok(Self { variant, workspace, estimate, is_gauge: false, most_rounds: usize::MAX })
     }
 }
 

@@ -98,6 +98,11 @@ impl LoadedVariant {
         self.variant.processor() == Processor::Cpu || self.conditions.software_adapter
     }
 
+    /// Whether it may use several threads, and has not been seen to leave them idle.
+    pub(super) fn is_threaded(&self) -> bool {
+        self.variant.declared.threaded && !self.conditions.used_one_thread
+    }
+
     /// How long to leave the machine alone after it has run.
     pub(super) fn afterglow(&self) -> Duration {
         if self.conditions.used_one_thread { Duration::ZERO } else { self.conditions.afterglow }

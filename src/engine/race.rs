@@ -103,8 +103,7 @@ impl<'a> RaceInProgress<'a> {
 
         let mut workspaces = vec![Workspace::new(task)];
         let mut starters = self.start(engine, &frames, &mut workspaces)?;
-        let variants: Vec<_> =
-            starters.iter().map(|start| &self.participants[start.index].loaded.variant).collect();
+        let variants: Vec<_> = starters.iter().map(|start| &self.participants[start.index].loaded).collect();
         let mut controls = Controls::of(engine, &variants, &frames[0], &mut workspaces, budget.cold);
 
         let mut timed = Vec::new();
@@ -122,6 +121,7 @@ impl<'a> RaceInProgress<'a> {
         for control in &mut controls.all {
             let mut own = Timed::new(&mut control.variant, control.workspace, None, control.estimate);
             own.copy_ms = own.copy_ms.filter(|_| !control.is_gauge);
+            own.most_rounds = control.most_rounds;
             timed.push(own);
         }
         self.race.stop = Some(rounds::run(engine, &mut timed, &mut workspaces, budget, progress));

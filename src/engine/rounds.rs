@@ -5,16 +5,18 @@ use super::phases::Start;
 use super::{Engine, LoadedVariant, Progress};
 use crate::error::Result;
 use crate::measure::{Goal, MIN_ROUNDS, Ratio, Sample, Stop, StopRule, kernel_times};
-use crate::runtime::{Batch, Workspace};
+use crate::runtime::{Batch, Processor, Workspace};
 
 /// A batch lasts this long at least, so that the clock's own cost and grain do not show.
 const BATCH_MS: f64 = 0.5;
+/// A copy decides no verdict, and should leave the rounds' time to those who do.
+const COPY_BATCH_MS: f64 = 0.1;
 const MAX_CALLS: usize = 256;
 /// Beyond this, a call outlasts whatever an untimed one before it could warm.
 const SLOW_CALL_MS: f64 = 20.0;
 const CACHED_CALL_MS: f64 = 3.0;
 /// A kernel this many times slower than its copy hardly cares which cache its arrays are in.
-const BEYOND_MEMORY: f64 = 12.0;
+const BEYOND_MEMORY: f64 = 5.0;
 const STABLE: f64 = 0.05;
 const WARM_UP_SHARE: f64 = 0.15;
 
@@ -39,6 +41,7 @@ pub struct Timed<'a> {
     pub violation: Option<String>,
     /// How long a copy of its arrays takes, or nothing for a gauge, which has none.
     pub copy_ms: Option<f64>,
+    pub most_rounds: usize,
     pub batch: Batch,
     pub samples: Result<Vec<Sample>>,
     estimate: Sample,
@@ -56,6 +59,7 @@ impl<'a> Timed<'a> {
             workspace,
             judge,
             violation: None,
+            most_rounds: usize::MAX,
             copy_ms: Some(f64::INFINITY),
             batch: Batch::ONCE,
             samples: Ok(Vec::new()),
@@ -120,6 +124,7 @@ pub fn run(
     loop {
         // The closer in time two rivals run, the more of the noise they share.
         let mut order = shuffled(all.len());
+        order.retain(|&index| rounds < all[index].most_rounds);
         order.sort_by_key(|&index| all[index].judge.is_none());
         for index in order {
             let timed = &mut all[index];
@@ -166,22 +171,32 @@ pub fn warm_ups_for(kernel_ms: f64) -> usize {
 
 /// The calls that make one sample of a kernel that takes this long, with the caches left as they are.
 pub(super) fn hot_batch(kernel_ms: f64) -> Batch {
-    let calls = ((BATCH_MS / kernel_ms).ceil() as usize).clamp(1, MAX_CALLS);
-    Batch { warm_ups: warm_ups_for(kernel_ms), calls, cold: false }
+    Batch { warm_ups: warm_ups_for(kernel_ms), calls: calls_to_last(BATCH_MS, kernel_ms), cold: false }
+}
+
+fn calls_to_last(batch_ms: f64, kernel_ms: f64) -> usize {
+    ((batch_ms / kernel_ms).ceil() as usize).clamp(1, MAX_CALLS)
 }
 
 /// Variants of like speed get the same batch, since the first call of one is never quite like the rest.
 fn batch_for(timed: &Timed, earlier: &[Timed], cold: bool) -> Batch {
     let Some(copy_ms) = timed.copy_ms else { return Batch { warm_ups: 1, ..Batch::ONCE } };
     let kernel = timed.estimate.kernel();
-    let alike = |other: &&Timed| {
-        other.variant.variant.processor() == timed.variant.variant.processor()
-            && (0.6..1.6).contains(&(other.estimate.kernel() / kernel))
-    };
-    let mut own = if cold { Batch { calls: 1, cold, ..hot_batch(kernel) } } else { hot_batch(kernel) };
+    let mut own = hot_batch(kernel);
+    if timed.judge.is_none() && timed.variant.variant.processor() == Processor::Cpu {
+        own.calls = calls_to_last(COPY_BATCH_MS, kernel);
+    }
     if kernel > BEYOND_MEMORY * copy_ms {
         own.warm_ups = own.warm_ups.min(1);
     }
+    if cold {
+        own = Batch { calls: 1, cold, ..own };
+    }
+    let alike = |other: &&Timed| {
+        other.copy_ms.is_some()
+            && other.variant.variant.processor() == timed.variant.variant.processor()
+            && (0.6..1.6).contains(&(other.estimate.kernel() / kernel))
+    };
     earlier.iter().find(alike).map_or(own, |other| other.batch)
 }
 

@@ -79,10 +79,10 @@ fn a_budget_is_kept_and_only_the_default_one_stretches() {
 fn a_cancelled_race_keeps_its_whole_rounds() {
     let scripts = Scripts::new(&[("a.cpu", "ms = 1.0"), ("b.cpu", "ms = 2.0")]);
     let mut turns = 0;
-    // Two variants, their copy and two gauges make a round of five.
+    // Two variants, their copy and a gauge make a round, with a second gauge in the first five.
     let report = bench_with(&scripts, &Options::default(), &mut |share, status| {
         turns += usize::from(share > 0.0 && !status.starts_with("checking"));
-        turns < 5 * 7 + 3
+        turns < 4 * 7 + 5 + 3
     });
     assert_eq!((report.races[0].stop, report.races[0].rounds), (Some(Stop::Cancelled), 7));
     assert!(report.results.iter().all(|result| result.kernel_ms.samples.len() == 7));
