@@ -88,7 +88,7 @@ pub const HEADLINE: [Column; 7] = [
     ),
     Column::new("max error", "The largest difference from the reference", 12, |row| row.error()),
     Column::new("PSNR", "The peak over the RMSE", 8, |row| {
-        let psnr = row.accuracy().and_then(|accuracy| accuracy.psnr);
+        let psnr = row.accuracy().filter(|_| !row.result.fails()).and_then(|accuracy| accuracy.psnr);
         psnr.map(|psnr| format!("{} dB", format::number(psnr))).unwrap_or_default().into()
     }),
 ];

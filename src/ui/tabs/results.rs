@@ -10,8 +10,8 @@ use crate::ui::theme::{self, palette};
 use crate::ui::widgets;
 
 const GAP: f32 = 14.0;
-/// For a name with a mark or two.
-const NAME_WIDTH: f32 = 250.0;
+/// For a name with a mark or two, so that a mark that comes and goes seldom moves the bars.
+const LEAST_NAME: f32 = 250.0;
 const LEAST_BAR: f32 = 90.0;
 /// Up to this many characters a column holds plain numbers, which are aligned on the right.
 const NUMBER: usize = 9;
@@ -27,9 +27,10 @@ impl Part for Results {
         }
         let digit =
             ui.fonts_mut(|fonts| fonts.glyph_width(&egui::TextStyle::Monospace.resolve(ui.style()), '0'));
+        let name_width = rows.iter().map(|row| name_width(ui, row)).fold(LEAST_NAME, f32::max);
         let room = |columns: &[&Column]| {
             ui.available_width()
-                - NAME_WIDTH
+                - name_width
                 - columns.iter().map(|column| column.width as f32 * digit + GAP).sum::<f32>()
         };
         let mut columns: Vec<&Column> = HEADLINE.iter().filter(|column| column.applies_to(&rows)).collect();
@@ -68,6 +69,16 @@ fn header(ui: &mut Ui, columns: &[&Column], has_transfers: bool, digit: f32) {
         });
     }
     ui.end_row();
+}
+
+fn name_width(ui: &Ui, row: &Row) -> f32 {
+    let width = |text: String, style: egui::TextStyle| {
+        let galley = ui.painter().layout_no_wrap(text, style.resolve(ui.style()), egui::Color32::PLACEHOLDER);
+        galley.size().x + ui.spacing().item_spacing.x
+    };
+    let marks: f32 = row.marks().into_iter().map(|mark| width(mark.text, egui::TextStyle::Small)).sum();
+    // The dot before it, and the gaps round the bar.
+    width(row.label().to_string(), egui::TextStyle::Body) + marks + 3.0 * GAP
 }
 
 fn name(ui: &mut Ui, row: &Row, state: &State, commands: &mut Commands) {
