@@ -13,3 +13,19 @@ pub fn shield_from_interrupt(command: &mut Command) -> &mut Command {
     }
     command
 }
+
+/// Gives the child the same addresses every time. Now and then a random layout slows a kernel by
+/// over 15% for the life of its process, which no number of rounds averages out.
+#[allow(unsafe_code)]
+pub fn fix_addresses(command: &mut Command) -> &mut Command {
+    #[cfg(target_os = "linux")]
+    // SAFETY: `personality` is a bare system call, so it may run between fork and exec.
+    unsafe {
+        std::os::unix::process::CommandExt::pre_exec(command, || {
+            // A container may refuse, and the layout then stays random.
+            libc::personality(libc::ADDR_NO_RANDOMIZE as libc::c_ulong);
+            Ok(())
+        });
+    }
+    command
+}

@@ -39,6 +39,7 @@ impl Worker {
         let child = program.and_then(|program| {
             let mut command = Command::new(program);
             command.args([COMMAND, runtime.name()]).envs(environment.iter().cloned());
+            crate::process::fix_addresses(&mut command);
             crate::process::shield_from_interrupt(&mut command)
                 .stdin(Stdio::piped())
                 .stdout(Stdio::piped())
