@@ -62,7 +62,7 @@ def setting(race: Json) -> str:
     )
 
 
-def rows(report: Json, with_round_trip: bool) -> Iterator[str]:
+def rows(report: Json, with_round_trip: bool, with_share: bool) -> Iterator[str]:
     for index, race in enumerate(report["races"]):
         title = setting(race)
         for result in (
@@ -78,7 +78,7 @@ def rows(report: Json, with_round_trip: bool) -> Iterator[str]:
                 f"{figure(ratio['speedup'])}× ({figure(ratio['low'])}–{figure(ratio['high'])})"
                 if ratio
                 else "",
-                f"{share:.0%}" if share else "",
+                *([f"{share:.0%}" if share else ""] if with_share else []),
                 figure(result["accuracy"]["max_error"]),
             ]
             yield f"| {' | '.join(cells)} |"
@@ -110,10 +110,12 @@ def section(heading: str, prefix: str, command: str) -> Iterator[str]:
         return
     yield f"From `{command}`, on {' and '.join(sorted({machine(report) for report in reports}))}.\n"
     on_gpu = prefix == "gpu-"
-    yield f"| Race | Variant | Kernel, ms |{' Round trip, ms |' * on_gpu} Speed-up | Of a copy | Largest error |"
-    yield "|---|---|" + "--:|" * (4 + on_gpu)
+    # The peers are held against each other; the ceilings stand with the variants' own races.
+    with_share = prefix != "peers-"
+    yield f"| Race | Variant | Kernel, ms |{' Round trip, ms |' * on_gpu} Speed-up |{' Of a copy |' * with_share} Largest error |"
+    yield "|---|---|" + "--:|" * (3 + on_gpu + with_share)
     for report in reports:
-        yield from rows(report, on_gpu)
+        yield from rows(report, on_gpu, with_share)
 
 
 def main() -> None:
