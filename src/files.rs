@@ -11,6 +11,12 @@ use crate::error::{Error, Result};
 /// Far more than any shader, set-up or result needs; it keeps a mistyped video out of memory.
 const MAX_TEXT_BYTES: u64 = 256 << 20;
 
+/// Refuses a pipe or a device: opening one can wait for ever, and it cannot be read twice.
+pub fn require_ordinary(path: &Path) -> Result<()> {
+    let is_file = path.metadata().map_err(|cause| Error::reading(path, cause))?.is_file();
+    if is_file { Ok(()) } else { Err(Error::reading(path, "it is not an ordinary file")) }
+}
+
 /// Reads a whole file of at most `limit` bytes.
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();

@@ -69,6 +69,6 @@ fn whole_frame(
         engine.scene_size(variants.iter().map(|loaded| &loaded.variant).chain(experiment.variants.first()));
     let mut workload = Workload::open(experiment, setup, scene_size)?;
     let job = workload.frame(setup.frame).and_then(|frame| workload.task(&frame))?.job;
-    workload.source_note().iter().for_each(|note| terminal::warn(&format!("note: {note}")));
+    workload.source_notes().iter().for_each(|note| terminal::warn(&format!("note: {note}")));
     Ok(Some(Case { label: format!("{} at {}", setup.origin(experiment), job.size), job }))
 }

@@ -17,7 +17,7 @@ pub fn run(registry: &Registry, arguments: &Run) -> Result<()> {
     let mut engine = Engine::new(&setup.hardware)?;
     let mut workload = Workload::open(&experiment, &setup, Size::HD)?;
     let task = workload.frame(setup.frame).and_then(|frame| workload.task(&frame))?;
-    workload.source_note().iter().for_each(|note| terminal::warn(&format!("note: {note}")));
+    workload.source_notes().iter().for_each(|note| terminal::warn(&format!("note: {note}")));
     task.job.note.iter().for_each(|note| terminal::warn(&format!("note: running with {note}")));
     files::create_folder(&arguments.out)?;
     files::ensure_writable(&arguments.out.join("view.png"))?;
@@ -42,7 +42,7 @@ pub fn grab(arguments: &Grab) -> Result<()> {
     files::ensure_writable(&arguments.out)?;
     let mut reader = Reader::open(&Source::parse(&arguments.source), arguments.size)?;
     let frame = reader.frame(arguments.frame)?;
-    reader.info().note.iter().for_each(|note| terminal::warn(&format!("note: {note}")));
+    reader.info().notes().for_each(|note| terminal::warn(&format!("note: {note}")));
     files::write(&arguments.out, &frame.picture.to_png()?)
 }
 

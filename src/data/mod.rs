@@ -8,6 +8,7 @@ pub mod npy;
 mod params;
 mod picture;
 mod resample;
+mod samples;
 mod task;
 
 pub use array::{Array, DType, Element, POISON, Plane};

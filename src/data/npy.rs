@@ -1,5 +1,6 @@
 //! NumPy's `.npy` files, in and out.
 
+use std::convert::identity;
 use std::io::{BufReader, Read};
 use std::path::Path;
 
@@ -8,7 +9,18 @@ use npyz::{NpyFile, Order, WriterBuilder};
 use super::{Array, DType, Element, Size};
 use crate::error::{Error, Result, contain, failed};
 
+const ADVICE: &str = "convert it with astype to uint8, uint16, uint32, int32 or float32";
+
+/// Reads an array that needs no change.
 pub fn read(path: &Path) -> Result<Array> {
+    match read_narrowing(path)? {
+        (array, false) => Ok(array),
+        (_, true) => Err(Error::reading(path, format!("its type is float64; {ADVICE}"))),
+    }
+}
+
+/// Rounds 64-bit floats to 32, and tells whether it had to.
+pub fn read_narrowing(path: &Path) -> Result<(Array, bool)> {
     let refuse = |cause: String| Error::reading(path, cause);
     let file = std::fs::File::open(path).map_err(|cause| refuse(cause.to_string()))?;
     let file_len = file.metadata().map_or(0, |found| found.len());
@@ -24,25 +36,27 @@ pub fn read(path: &Path) -> Result<Array> {
         return Err(refuse(format!("it is cut off: its shape is {shape:?}")));
     }
     let description = file.dtype().descr();
-    let array = match description.trim_matches(['\'', '<', '>', '|', '=']) {
-        "u1" => elements::<u8>(file),
-        "u2" => elements::<u16>(file),
-        "u4" => elements::<u32>(file),
-        "i4" => elements::<i32>(file),
-        "f4" => elements::<f32>(file),
-        _ => {
-            let advice = "convert it with astype to uint8, uint16, uint32, int32 or float32";
-            return Err(refuse(format!("its type is {description}; {advice}")));
-        }
+    let kind = description.trim_matches(['\'', '<', '>', '|', '=']);
+    let array = match kind {
+        "u1" => elements(file, identity::<u8>),
+        "u2" => elements(file, identity::<u16>),
+        "u4" => elements(file, identity::<u32>),
+        "i4" => elements(file, identity::<i32>),
+        "f4" => elements(file, identity::<f32>),
+        "f8" => elements(file, |value: f64| value as f32),
+        _ => return Err(refuse(format!("its type is {description}; {ADVICE}"))),
     };
-    array.map_err(|cause| refuse(format!("it is cut off or damaged ({cause})")))
+    Ok((array.map_err(|cause| refuse(format!("it is cut off or damaged ({cause})")))?, kind == "f8"))
 }
 
-fn elements<T: Element + npyz::Deserialize>(file: NpyFile<impl Read>) -> std::io::Result<Array> {
+fn elements<Stored: npyz::Deserialize, T: Element>(
+    file: NpyFile<impl Read>,
+    convert: fn(Stored) -> T,
+) -> std::io::Result<Array> {
     let shape: Vec<usize> = file.shape().iter().map(|&side| side as usize).collect();
     let strides: Vec<usize> = file.strides().iter().map(|&step| step as usize).collect();
     let order = file.order();
-    let values = file.into_vec::<T>()?;
+    let values = file.into_vec()?.into_iter().map(convert).collect::<Vec<T>>();
     if order == Order::C {
         return Ok(Array::collect(&shape, values));
     }

@@ -10,18 +10,37 @@ use crate::error::{Result, failed};
 /// BT.709's weights in 1/65536. They sum to one, so a grey pixel keeps its value.
 const LUMA_WEIGHTS: [u32; 3] = [13_933, 46_871, 4_732];
 
-/// Grey `[h, w]` or straight-alpha RGBA `[h, w, 4]`, as u8, u16, or f32 in 0..1.
+/// Grey `[h, w]` or straight-alpha RGBA `[h, w, 4]`, as u8, u16 or f32.
 #[derive(Clone, Debug)]
-pub struct Picture(Arc<Array>);
+pub struct Picture {
+    pixels: Arc<Array>,
+    /// The float that becomes the greatest integer.
+    white: f32,
+    remarks: Vec<String>,
+}
 
 impl Picture {
     pub fn new(pixels: Array) -> Self {
-        Self(Arc::new(pixels))
+        Self { pixels: Arc::new(pixels), white: 1.0, remarks: Vec::new() }
     }
 
-    /// Floats are clamped to 0..1, and NaN becomes 0.
+    pub(super) fn with_white(self, white: f32) -> Self {
+        Self { white, ..self }
+    }
+
+    /// Adds to [`Self::remarks`].
+    pub fn with_remark(mut self, remark: Option<String>) -> Self {
+        self.remarks.extend(remark);
+        self
+    }
+
+    /// What was changed or left out of its file on the way here.
+    pub fn remarks(&self) -> &[String] {
+        &self.remarks
+    }
+
     pub fn from_image(image: DynamicImage) -> Result<Self> {
-        let Size { width, height } = Size::new(image.width() as usize, image.height() as usize)?;
+        let size @ Size { width, height } = Size::new(image.width() as usize, image.height() as usize)?;
         let grey = [height, width];
         let colour = [height, width, 4];
         Ok(Self::new(match image {
@@ -37,37 +56,36 @@ impl Picture {
             DynamicImage::ImageLumaA8(_) | DynamicImage::ImageRgba8(_) => {
                 Array::collect(&colour, image.into_rgba8().into_raw())
             }
-            DynamicImage::ImageRgb32F(_) | DynamicImage::ImageRgba32F(_) => {
-                Array::collect(&colour, image.into_rgba32f().iter().copied().map(Self::unit))
-            }
+            DynamicImage::ImageRgb32F(image) => return Self::of_light(size, 3, &image),
+            DynamicImage::ImageRgba32F(image) => return Self::of_light(size, 4, &image),
             _ => Array::collect(&colour, image.into_rgba16().into_raw()),
         }))
     }
 
-    /// The rule for floats: clamped to 0..1, with NaN as 0.
+    /// Clamped to 0..1, with NaN as 0.
     pub fn unit(value: f32) -> f32 {
         if value > 0.0 { value.min(1.0) } else { 0.0 }
     }
 
     pub fn pixels(&self) -> &Array {
-        &self.0
+        &self.pixels
     }
 
     pub fn size(&self) -> Size {
-        Size { width: self.0.shape()[1], height: self.0.rows() }
+        Size { width: self.pixels.shape()[1], height: self.pixels.rows() }
     }
 
     pub fn is_grey(&self) -> bool {
-        self.0.shape().len() == 2
+        self.pixels.shape().len() == 2
     }
 
     pub fn is_deep(&self) -> bool {
-        self.0.dtype() != DType::U8
+        self.pixels.dtype() != DType::U8
     }
 
     pub fn luma_u8(&self) -> Arc<Array> {
-        match self.0.dtype() {
-            DType::U8 if self.is_grey() => Arc::clone(&self.0),
+        match self.pixels.dtype() {
+            DType::U8 if self.is_grey() => Arc::clone(&self.pixels),
             DType::U8 => self.luma(|sum| ((sum + 0x8000) >> 16) as u8),
             _ => map(&self.luma_u16(), narrow),
         }
@@ -75,23 +93,23 @@ impl Picture {
 
     /// An 8-bit picture's luma is widened by 257.
     pub fn luma_u16(&self) -> Arc<Array> {
-        match self.0.dtype() {
+        match self.pixels.dtype() {
             DType::U8 => map(&self.luma_u8(), |value: u8| u16::from(value) * 257),
-            DType::U16 if self.is_grey() => Arc::clone(&self.0),
+            DType::U16 if self.is_grey() => Arc::clone(&self.pixels),
             DType::U16 => self.luma(|sum| ((sum + 0x8000) >> 16) as u16),
-            _ => map(&self.luma_f32(), quantise),
+            _ => map(&self.within_unit().luma_f32(), quantise),
         }
     }
 
-    /// Luma in 0..1.
+    /// An integer picture's luma in 0..1, and a float picture's as it is.
     pub fn luma_f32(&self) -> Arc<Array> {
-        match self.0.dtype() {
+        match self.pixels.dtype() {
             DType::U8 => map(&self.luma_u8(), |value: u8| f32::from(value) / 255.0),
             DType::U16 => map(&self.luma_u16(), |value: u16| f32::from(value) / 65_535.0),
-            _ if self.is_grey() => Arc::clone(&self.0),
+            _ if self.is_grey() => Arc::clone(&self.pixels),
             _ => {
                 let [red, green, blue] = LUMA_WEIGHTS.map(|weight| f64::from(weight) / 65_536.0);
-                let pixels = self.0.values::<[f32; 4]>().iter().map(|pixel| pixel.map(f64::from));
+                let pixels = self.pixels.values::<[f32; 4]>().iter().map(|pixel| pixel.map(f64::from));
                 let luma = pixels.map(|[r, g, b, _]| (r * red + g * green + b * blue) as f32);
                 Arc::new(Array::collect(&self.size().shape(), luma))
             }
@@ -107,16 +125,20 @@ impl Picture {
             }
             return Arc::new(rgba);
         }
-        match self.0.dtype() {
-            DType::U8 => Arc::clone(&self.0),
-            DType::U16 => map(&self.0, narrow),
-            _ => map(&self.0, |value| narrow(quantise(value))),
+        match self.pixels.dtype() {
+            DType::U8 => Arc::clone(&self.pixels),
+            DType::U16 => map(&self.pixels, narrow),
+            _ => map(&self.within_unit().pixels, |value| narrow(quantise(value))),
         }
     }
 
     /// A PNG file: 16-bit where the picture is deeper than 8, with alpha only where it is used.
     pub fn to_png(&self) -> Result<Vec<u8>> {
-        let pixels = if self.0.dtype() == DType::F32 { map(&self.0, quantise) } else { Arc::clone(&self.0) };
+        let pixels = if self.pixels.dtype() == DType::F32 {
+            map(&self.within_unit().pixels, quantise)
+        } else {
+            Arc::clone(&self.pixels)
+        };
         let width = self.size().width as u32;
         let height = self.size().height as u32;
         let image =
@@ -151,16 +173,27 @@ impl Picture {
         if size == self.size() {
             return Ok(self.clone());
         }
-        let mut pixels = resample(&self.0, size, Resampling::LanczosCropped)?;
+        let mut pixels = resample(&self.pixels, size, Resampling::LanczosCropped)?;
         if pixels.dtype() == DType::F32 {
-            pixels.values_mut().iter_mut().for_each(|value| *value = Self::unit(*value));
+            // Lanczos rings, which must not make negative light.
+            let values = || self.pixels.values::<f32>().iter().copied();
+            let range = [values().fold(0.0, f32::min), values().fold(self.white, f32::max)];
+            pixels.values_mut::<f32>().iter_mut().for_each(|value| *value = value.clamp(range[0], range[1]));
         }
-        Ok(Self::new(pixels))
+        Ok(Self { pixels: Arc::new(pixels), ..self.clone() })
+    }
+
+    /// A float picture as integers will see it. Alpha's white is always 1.
+    fn within_unit(&self) -> Self {
+        let alpha_white = if self.is_grey() { self.white } else { 1.0 };
+        let whites = [self.white, self.white, self.white, alpha_white].into_iter().cycle();
+        let values = self.pixels.values::<f32>().iter().zip(whites);
+        Self::new(Array::collect(self.pixels.shape(), values.map(|(value, white)| Self::unit(value / white))))
     }
 
     fn luma<T: Element + Into<u32>>(&self, round: impl Fn(u32) -> T) -> Arc<Array> {
         let [red, green, blue] = LUMA_WEIGHTS;
-        let pixels = self.0.values::<T>().as_chunks().0.iter();
+        let pixels = self.pixels.values::<T>().as_chunks().0.iter();
         let luma = pixels
             .map(|pixel| pixel.map(Into::<u32>::into))
             .map(|[r, g, b, _]| round(r * red + g * green + b * blue));
@@ -193,7 +226,7 @@ mod tests {
     }
 
     #[test]
-    fn floats_out_of_range_are_clamped() {
+    fn the_unit_range_has_no_nan() {
         assert_eq!([-1.0, f32::NAN, 0.25, f32::INFINITY].map(Picture::unit), [0.0, 0.0, 0.25, 1.0]);
     }
 

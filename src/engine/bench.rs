@@ -177,7 +177,7 @@ impl Benchmark<'_> {
                 None => Workload::frozen(experiment, setup, frozen)?,
             };
             let job_note = task.job.note.as_ref().map(|note| format!("It ran with {note}."));
-            running.race.notes = workload.iter().filter_map(Workload::source_note).chain(job_note).collect();
+            running.race.notes = workload.iter().flat_map(Workload::source_notes).chain(job_note).collect();
             running.race.frames = [*frames.start(), index];
             inference.extend(frame.mask.map(|mask| mask.inference_ms));
             // A decoder or a camera must not run beside the timing.

@@ -71,7 +71,7 @@ impl<'a> Workload<'a> {
         Ok((frame, task))
     }
 
-    pub fn source_note(&self) -> Option<String> {
-        self.reader.info().note
+    pub fn source_notes(&self) -> Vec<String> {
+        self.reader.info().notes().cloned().collect()
     }
 }

@@ -14,13 +14,20 @@ pub struct Info {
     pub rate: f64,
     /// Frames that a camera delivered damaged, or that nobody was ready for.
     pub dropped: usize,
-    /// Something that the user should know, such as that the clip is cut off.
+    /// What is wrong with it, such as that the clip is cut off.
     pub note: Option<String>,
+    /// What is changed or left out on the way to a frame.
+    pub remarks: Vec<String>,
 }
 
 impl Info {
     pub fn new(frames: Option<usize>, rate: f64) -> Self {
         Self { frames, rate: if (0.01..=1000.0).contains(&rate) { rate } else { 30.0 }, ..Self::default() }
+    }
+
+    /// All that the user should be told.
+    pub fn notes(&self) -> impl Iterator<Item = &String> {
+        self.note.iter().chain(&self.remarks)
     }
 }
 

@@ -2,40 +2,22 @@
 //!
 //! Frames come back as PNM, each with its own size, so a rotated clip needs no guesswork.
 
-use std::ffi::OsString;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStdout};
 use std::thread::JoinHandle;
 
 use image::DynamicImage;
 use image::codecs::pnm::PnmDecoder;
-use serde::Deserialize;
 
 use super::clip::{Clip, Info, Rewinding, Stream};
+use super::ffprobe::{Input, Probed, Video, complaint, not_started};
 use super::still::{explain, vetted};
 use crate::data::{Picture, Size};
 use crate::error::{Error, Result, invalid, unavailable};
 
-#[derive(Clone, Default, Deserialize)]
-#[serde(default)]
-struct Video {
-    width: usize,
-    height: usize,
-    pix_fmt: String,
-    color_space: String,
-    color_range: String,
-    avg_frame_rate: String,
-    sample_aspect_ratio: String,
-    nb_frames: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Probed {
-    streams: Vec<Video>,
-    format: std::collections::BTreeMap<String, String>,
-}
+/// Does nothing until a clip changes its size, and then scales better than the step to RGB would.
+const SAME_SIZE: &str = "scale=iw:ih:flags=bicubic";
 
 /// Without a tag, players take BT.709 for these and BT.601 for smaller pictures.
 pub fn is_high_definition(size: Size) -> bool {
@@ -44,87 +26,48 @@ pub fn is_high_definition(size: Size) -> bool {
 
 /// `note` is what is already known to be wrong with the file.
 pub fn open(path: &Path, container: &'static str, note: Option<String>) -> Result<Box<dyn Clip>> {
-    let (video, seconds) = probe(path, container).map_err(|cause| Error::reading(path, cause))?;
-    let mut info = Info { note, ..Info::new(None, fraction(&video.avg_frame_rate, '/').unwrap_or(0.0)) };
-    info.frames = video
-        .nb_frames
-        .parse()
-        .ok()
-        .or(seconds.map(|seconds| (seconds * info.rate).round() as usize))
-        .filter(|&frames| frames > 0);
+    let input = Input { path, container: Some(container) };
+    Ok(clip(input, input.probe().map_err(|cause| Error::reading(path, cause))?, note))
+}
+
+/// A HEIC or AVIF file, which an older ffmpeg takes for a damaged video.
+pub fn open_photo(path: &Path) -> Result<Box<dyn Clip>> {
+    let input = Input { path, container: Some("mov") };
+    let probed = input.probe().map_err(|cause| match cause {
+        Error::Unavailable(_) => Error::reading(path, cause),
+        _ => Error::reading(path, "it is a HEIC or AVIF photo that this ffmpeg cannot read; most need ffmpeg 7 or newer, or converting to PNG"),
+    })?;
+    Ok(clip(input, probed, None))
+}
+
+/// A file whose first bytes have said nothing.
+pub fn open_unknown(path: &Path) -> Result<Box<dyn Clip>> {
+    let input = Input { path, container: None };
+    let probed = input.probe().map_err(|cause| {
+        let rest =
+            if matches!(cause, Error::Unavailable(_)) { format!(", or {cause}") } else { String::new() };
+        Error::reading(path, format!("it is no image or video of a known kind{rest}"))
+    })?;
+    Ok(clip(input, probed, None))
+}
+
+pub fn still(path: &Path, container: &'static str) -> Result<Picture> {
+    let input = Input { path, container: Some(container) };
+    let mut decoder = Decoder::start(input, &input.probe()?.video, 0)?;
+    decoder.next().unwrap_or_else(|| Err(invalid!("it holds no picture")))
+}
+
+fn clip(Input { path, container }: Input, probed: Probed, note: Option<String>) -> Box<dyn Clip> {
+    let mut info = Info { note, remarks: probed.remarks(), ..Info::new(None, probed.rate()) };
+    info.frames = probed.frames(info.rate);
     let path = path.to_owned();
-    Ok(Box::new(Rewinding::new(info, move |start| -> Result<Stream> {
-        let decoder = Decoder::start(&path, container, &video, start)?;
+    Box::new(Rewinding::new(info, move |start| -> Result<Stream> {
+        let decoder = Decoder::start(Input { path: &path, container }, &probed.video, start)?;
         let path = path.clone();
         Ok(Box::new(decoder.map(move |picture| {
             picture.map_err(|cause| if start == 0 { Error::reading(&path, cause) } else { cause })
         })))
-    })))
-}
-
-pub fn still(path: &Path, container: &str) -> Result<Picture> {
-    let mut decoder = Decoder::start(path, container, &probe(path, container)?.0, 0)?;
-    decoder.next().unwrap_or_else(|| Err(invalid!("it holds no picture")))
-}
-
-fn fraction(text: &str, bar: char) -> Option<f64> {
-    let (above, below) = text.split_once(bar)?;
-    Some(above.parse::<f64>().ok()? / below.parse::<f64>().ok()?).filter(|value| value.is_normal())
-}
-
-fn command(program: &str, path: &Path, container: &str) -> Command {
-    // Without `file:`, a name with a colon is read as a protocol.
-    let mut input = OsString::from("file:");
-    input.push(path);
-    let mut command = Command::new(program);
-    crate::process::shield_from_interrupt(&mut command);
-    command.args([
-        "-v",
-        "error",
-        "-protocol_whitelist",
-        "file",
-        "-max_pixels",
-        &Size::MAX_PIXELS.to_string(),
-        "-f",
-        container,
-        "-i",
-    ]);
-    command.arg(input).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    command
-}
-
-fn not_started(program: &str, cause: &std::io::Error) -> Error {
-    unavailable!(
-        "this kind of file needs ffmpeg, and `{program}` did not start ({cause}); install it with \
-         `apt install ffmpeg`, `brew install ffmpeg` or `winget install ffmpeg`"
-    )
-}
-
-/// The first line of ffmpeg's complaints, without the `[demuxer @ address]` before it.
-fn complaint(errors: &[u8]) -> String {
-    let text = String::from_utf8_lossy(errors);
-    let line = text.lines().next().unwrap_or("no reason given");
-    line.strip_prefix('[').and_then(|rest| rest.split_once("] ")).map_or(line, |(_, message)| message).into()
-}
-
-fn probe(path: &Path, container: &str) -> Result<(Video, Option<f64>)> {
-    let entries = "stream=width,height,pix_fmt,color_space,color_range,avg_frame_rate,sample_aspect_ratio,nb_frames:format=duration";
-    let output = command("ffprobe", path, container)
-        .args(["-select_streams", "V:0", "-of", "json", "-show_entries", entries])
-        .output();
-    let output = output.map_err(|cause| not_started("ffprobe", &cause))?;
-    let probed: Probed = serde_json::from_slice(&output.stdout).unwrap_or_default();
-    match probed.streams.first() {
-        Some(video) if video.width > 0 => {
-            Size::new(video.width, video.height)?;
-            Ok((video.clone(), probed.format.get("duration").and_then(|seconds| seconds.parse().ok())))
-        }
-        None if output.status.success() => Err(invalid!("it has no video stream")),
-        _ => Err(invalid!(
-            "it is cut off, damaged or over the size limit (ffmpeg: {})",
-            complaint(&output.stderr)
-        )),
-    }
+    }))
 }
 
 struct Decoder {
@@ -136,10 +79,11 @@ struct Decoder {
 }
 
 impl Decoder {
-    fn start(path: &Path, container: &str, video: &Video, first: usize) -> Result<Self> {
+    fn start(input: Input, video: &Video, first: usize) -> Result<Self> {
         let is_deep = video.pix_fmt.ends_with("le") || video.pix_fmt.ends_with("be");
         let is_any_of = |formats: &[&str]| formats.iter().any(|format| video.pix_fmt.starts_with(format));
-        let has_alpha = is_any_of(&["yuva", "rgba", "bgra", "argb", "abgr", "gbrap", "ya"]);
+        let has_alpha = video.alpha_decoder().is_some()
+            || is_any_of(&["yuva", "rgba", "bgra", "argb", "abgr", "gbrap", "ya"]);
         let (codec, pixels) = match (is_any_of(&["gray", "mono"]), is_deep) {
             (_, true) if has_alpha => ("pam", "rgba64be"),
             (_, false) if has_alpha => ("pam", "rgba"),
@@ -154,33 +98,24 @@ impl Decoder {
         } else {
             "auto"
         };
-        let width = if fraction(&video.sample_aspect_ratio, ':').is_some_and(|ratio| ratio != 1.0) {
-            "round(iw*sar)"
-        } else {
-            "iw"
-        };
         // ffmpeg's quickest path to RGB is a level too dark. Repeating chroma, as it does, halves
         // the cost of the accurate one.
         let is_odd = (video.width | video.height) % 2 == 1;
-        let scaler = if is_deep || is_odd || width != "iw" { "bicubic" } else { "neighbor" };
+        let scaler = if is_deep || is_odd { "bicubic" } else { "neighbor" };
         let flags = format!("{scaler}+accurate_rnd+full_chroma_int");
         let falls_short = is_deep && is_any_of(&["yuv"]) && video.color_range != "pc";
         // Counting frames is slower than seeking by time, but gives the same frame every time.
-        let filters =
-            format!("select=gte(n\\,{first}),scale={width}:ih:in_color_matrix={matrix}:flags={flags}");
+        let from_first = format!("select=gte(n\\,{first})");
+        // At one frame a second none is dropped or repeated. The option for that differs by version.
+        let filters = format!(
+            "{from_first},setpts=N/TB,{SAME_SIZE},scale=iw:ih:interl=-1:in_color_matrix={matrix}:flags={flags}"
+        );
 
-        let mut command = command("ffmpeg", path, container);
-        command.args([
-            "-nostdin",
-            "-map",
-            "0:V:0",
-            "-vf",
-            &filters,
-            "-fps_mode",
-            "passthrough",
-            "-enc_time_base",
-            "1:1000000",
-        ]);
+        // New filters at a change of size would count frames from 0 again.
+        let mut input_options = vec!["-reinit_filter", "0"];
+        input_options.extend(video.alpha_decoder().into_iter().flat_map(|decoder| ["-c:v", decoder]));
+        let mut command = input.command("ffmpeg", &input_options);
+        command.args(["-nostdin", "-map", &format!("0:{}", video.index), "-vf", &filters, "-r", "1"]);
         command.args(["-c:v", codec, "-pix_fmt", pixels, "-threads", "1", "-f", "image2pipe", "-"]);
         let mut child = command.spawn().map_err(|cause| not_started("ffmpeg", &cause))?;
         let (pictures, mut errors) = child

@@ -2,12 +2,16 @@
 
 pub mod camera;
 mod clip;
+mod exr;
 mod ffmpeg;
+mod ffprobe;
 mod folder;
+mod npy;
 mod reader;
 pub mod scene;
 mod sniff;
 mod still;
+mod tiff;
 mod y4m;
 
 use std::ffi::{OsStr, OsString};

@@ -9,7 +9,7 @@ use super::clip::{Clip, Info};
 use super::folder::Folder;
 use super::scene::Scene;
 use super::sniff::{self, Kind};
-use super::{Source, ffmpeg, still, y4m};
+use super::{Source, ffmpeg, npy, still, y4m};
 use crate::data::{Frame, Picture, Size};
 use crate::error::{Result, invalid};
 
@@ -33,6 +33,8 @@ enum Origin {
 pub struct Reader {
     origin: Origin,
     name: String,
+    /// Those of the last picture that was read.
+    remarks: Vec<String>,
 }
 
 impl Reader {
@@ -43,14 +45,18 @@ impl Reader {
             Source::Camera(which) => Origin::Camera(Feed::open(which, size)),
             Source::Path(path) => Origin::Clip { clip: open_clip(path)?, size, recent: VecDeque::new() },
         };
-        Ok(Self { origin, name: source.to_string() })
+        Ok(Self { origin, name: source.to_string(), remarks: Vec::new() })
     }
 
     pub fn info(&self) -> Info {
         match &self.origin {
             Origin::Scene(_) => Info::new(None, 30.0),
             Origin::Camera(feed) => feed.info(),
-            Origin::Clip { clip, .. } => clip.info(),
+            Origin::Clip { clip, .. } => {
+                let mut info = clip.info();
+                info.remarks.extend_from_slice(&self.remarks);
+                info
+            }
         }
     }
 
@@ -72,8 +78,9 @@ impl Reader {
                 };
                 // A damaged earlier picture does not spoil this one.
                 let earlier = index.checked_sub(1).and_then(|index| picture(index).ok()?);
-                Ok(picture(index)?
-                    .map_or(Next::End, |picture| Next::Frame(Frame::new(index, picture, earlier))))
+                let Some(picture) = picture(index)? else { return Ok(Next::End) };
+                self.remarks = picture.remarks().into();
+                Ok(Next::Frame(Frame::new(index, picture, earlier)))
             }
         }
     }
@@ -100,9 +107,15 @@ fn open_clip(path: &Path) -> Result<Box<dyn Clip>> {
     if path.is_dir() {
         return Ok(Box::new(Folder::open(path)?));
     }
+    if let Some(sequence) = Folder::sequence(path) {
+        return Ok(Box::new(sequence?));
+    }
     match sniff::kind_of(path)? {
         Kind::Image(format) => still::open(path, format),
         Kind::Y4m => y4m::open(path),
+        Kind::Npy => Ok(Box::new(npy::Frames::open(path)?)),
         Kind::Video(container) => ffmpeg::open(path, container, None),
+        Kind::Heif => ffmpeg::open_photo(path),
+        Kind::Unknown => ffmpeg::open_unknown(path),
     }
 }

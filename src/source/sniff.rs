@@ -11,42 +11,59 @@ use crate::error::{Error, Result};
 pub enum Kind {
     Image(ImageFormat),
     Y4m,
-    /// With ffmpeg's name for the container. Naming it keeps ffmpeg from following playlists.
+    Npy,
+    /// With ffmpeg's name for the container, so that a damaged one is called damaged.
     Video(&'static str),
+    /// A HEIC or AVIF photo.
+    Heif,
+    Unknown,
 }
 
 pub fn kind_of(path: &Path) -> Result<Kind> {
-    // Opening a pipe could wait for ever, and a clip must be read more than once.
-    if !path.metadata().map_err(|cause| Error::reading(path, cause))?.is_file() {
-        return Err(Error::reading(path, "it is not an ordinary file"));
-    }
+    crate::files::require_ordinary(path)?;
     let mut start = Vec::new();
     std::fs::File::open(path)
         .and_then(|file| file.take(512).read_to_end(&mut start))
         .map_err(|cause| Error::reading(path, cause))?;
-    let known = "it is no image or video of a known kind (PNG, JPEG, TIFF, BMP, WebP, GIF, PNM, EXR, HDR, y4m, MP4, MOV, MKV, WebM, AVI)";
-    recognise(&start)
-        .ok_or_else(|| Error::reading(path, if start.is_empty() { "it is empty" } else { known }))
+    if start.is_empty() { Err(Error::reading(path, "it is empty")) } else { Ok(recognise(&start)) }
 }
 
-fn recognise(start: &[u8]) -> Option<Kind> {
+fn recognise(start: &[u8]) -> Kind {
     let at = |offset: usize, magic: &[u8]| start.get(offset..).is_some_and(|rest| rest.starts_with(magic));
-    Some(match image::guess_format(start).ok().filter(ImageFormat::reading_enabled) {
+    match image::guess_format(start).ok().filter(ImageFormat::reading_enabled) {
         Some(format) => Kind::Image(format),
         None if at(0, b"II+\0") || at(0, b"MM\0+") => Kind::Image(ImageFormat::Tiff),
         None if at(0, b"YUV4MPEG2") => Kind::Y4m,
+        None if at(0, b"\x93NUMPY") => Kind::Npy,
+        None if [b"ftypheic", b"ftypheix", b"ftypmif1", b"ftypavif"].iter().any(|brand| at(4, *brand)) => {
+            Kind::Heif
+        }
         None if [b"ftyp", b"moov", b"mdat", b"wide", b"free"].iter().any(|atom| at(4, *atom)) => {
             Kind::Video("mov")
         }
         None if at(0, b"\x1a\x45\xdf\xa3") => Kind::Video("matroska"),
         None if at(0, b"RIFF") && at(8, b"AVI ") => Kind::Video("avi"),
-        None if at(0, b"G") && at(188, b"G") && at(376, b"G") => Kind::Video("mpegts"),
-        None => return None,
-    })
+        None => Kind::Unknown,
+    }
 }
 
 /// Whether a JPEG has its end marker. Decoders fill in a missing part without a word.
 pub fn is_whole_jpeg(bytes: &[u8]) -> bool {
+    split_jpeg(bytes).is_some()
+}
+
+/// Whether one JPEG follows another, as a camera streams them. A photo with a depth or gain map
+/// behind it has Exif or MPF data.
+pub fn is_jpeg_stream(bytes: &[u8]) -> bool {
+    split_jpeg(bytes).is_some_and(|[header, after]| {
+        let padding = after.iter().take_while(|&&byte| byte == 0).count();
+        after[padding..].starts_with(&[0xff, 0xd8, 0xff])
+            && !header.windows(4).any(|name| name == b"Exif" || name == b"MPF\0")
+    })
+}
+
+/// What comes before the first scan, and what after the end marker.
+fn split_jpeg(bytes: &[u8]) -> Option<[&[u8]; 2]> {
     // Segments are stepped over, because a thumbnail inside one has an end marker of its own.
     let mut rest = bytes.get(2..).unwrap_or_default();
     while let [0xff, marker, high, low, ..] = *rest {
@@ -56,7 +73,8 @@ pub fn is_whole_jpeg(bytes: &[u8]) -> bool {
             _ => rest = rest.get(2 + usize::from(u16::from_be_bytes([high, low]))..).unwrap_or_default(),
         }
     }
-    rest.windows(2).any(|pair| pair == [0xff, 0xd9])
+    let end = rest.windows(2).position(|pair| pair == [0xff, 0xd9])?;
+    Some([&bytes[..bytes.len() - rest.len()], &rest[end + 2..]])
 }
 
 #[cfg(test)]
@@ -74,7 +92,7 @@ mod tests {
 
         #[test]
         fn plain_text_is_no_picture(text in "[a-eh-z \n]{0,500}") {
-            prop_assert!(!matches!(recognise(text.as_bytes()), Some(Kind::Image(_) | Kind::Y4m)));
+            prop_assert!(!matches!(recognise(text.as_bytes()), Kind::Image(_) | Kind::Y4m));
         }
     }
 }

@@ -1,25 +1,34 @@
 //! Image files, still and animated.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Cursor, Seek};
+use std::io::{BufRead, BufReader, Cursor, Read, Seek};
 use std::path::Path;
 
 use image::codecs::{gif::GifDecoder, png::PngDecoder, webp::WebPDecoder};
 use image::metadata::Orientation;
 use image::{AnimationDecoder, DynamicImage, Frames, ImageDecoder, ImageError, ImageFormat, ImageReader};
-use tiff::decoder::DecodingResult;
 
 use super::clip::{Clip, Info, Rewinding, Stream};
-use super::{ffmpeg, sniff};
-use crate::data::{Array, Picture, Size};
+use super::{exr, ffmpeg, sniff, tiff};
+use crate::data::{Picture, Size};
 use crate::error::{Error, Result, contain, invalid};
 use crate::files;
 
 const MAX_JPEG_BYTES: u64 = 512 << 20;
+/// More than the first frame of any camera's stream.
+const FIRST_FRAME_BYTES: u64 = 16 << 20;
 
 pub fn open(path: &Path, format: ImageFormat) -> Result<Box<dyn Clip>> {
     if format == ImageFormat::Png && is_deep_apng(path) {
         return ffmpeg::open(path, "apng", None);
+    }
+    if format == ImageFormat::Jpeg && is_jpeg_stream(path) {
+        return ffmpeg::open(path, "mjpeg", None);
+    }
+    if format == ImageFormat::Tiff
+        && let Ok(Some(stack)) = contain("the decoder", || Ok(tiff::Stack::open(path)))
+    {
+        return Ok(Box::new(stack));
     }
     let rate = contain("the decoder", || {
         let mut frames = animation(path, format)?.into_iter().flatten();
@@ -49,10 +58,10 @@ pub fn read(path: &Path, format: ImageFormat) -> Result<Picture> {
     let jpeg = (format == ImageFormat::Jpeg).then(|| files::read(path, MAX_JPEG_BYTES)).transpose()?;
     let picture = contain("the decoder", || match (format, jpeg) {
         (_, Some(bytes)) => decode_jpeg(&bytes),
-        (ImageFormat::Tiff, _) => decode_tiff(path),
+        (ImageFormat::Tiff, _) => tiff::first_page(path),
         // `image` reads only EXRs that have R, G and B.
         (ImageFormat::OpenExr, _) => {
-            decode(reader(path)?, format).or_else(|cause| grey_exr(path).ok_or(cause))
+            decode(reader(path)?, format).or_else(|cause| exr::read(path).ok_or(cause))
         }
         _ => decode(reader(path)?, format),
     });
@@ -76,14 +85,19 @@ fn reader(path: &Path) -> Result<BufReader<File>> {
     File::open(path).map(BufReader::new).map_err(|cause| invalid!("{cause}"))
 }
 
-fn decode(input: impl BufRead + Seek, format: ImageFormat) -> Result<Picture> {
+pub fn decode(input: impl BufRead + Seek, format: ImageFormat) -> Result<Picture> {
     let mut reader = ImageReader::with_format(input, format);
     reader.limits(limits());
     let mut decoder = vetted(reader.into_decoder())?;
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
     let mut image = DynamicImage::from_decoder(decoder).map_err(explain)?;
     image.apply_orientation(orientation);
-    Picture::from_image(image)
+    let size = Size { width: image.width() as usize, height: image.height() as usize };
+    // A TIFF does not say which float is white.
+    match image.as_flat_samples_f32().filter(|_| format == ImageFormat::Tiff) {
+        Some(floats) => Picture::of_floats(size, floats.layout.channels.into(), floats.samples),
+        None => Picture::from_image(image),
+    }
 }
 
 /// Room for the largest frame as four floats a pixel, twice over.
@@ -109,6 +123,12 @@ pub fn explain(cause: ImageError) -> Error {
         ImageError::Unsupported(cause) => Error::Unavailable(cause.to_string()),
         cause => invalid!("it is cut off or damaged ({})", cause.to_string().trim()),
     }
+}
+
+fn is_jpeg_stream(path: &Path) -> bool {
+    let mut start = Vec::new();
+    File::open(path).and_then(|file| file.take(FIRST_FRAME_BYTES).read_to_end(&mut start)).is_ok()
+        && sniff::is_jpeg_stream(&start)
 }
 
 /// `image` animates only eight bits.
@@ -138,52 +158,4 @@ fn animation(path: &Path, format: ImageFormat) -> Result<Option<Frames<'static>>
         },
         _ => None,
     })
-}
-
-/// `image` first; then `tiff` itself, for signed and float greys; then ffmpeg, for palettes and odd depths.
-fn decode_tiff(path: &Path) -> Result<Picture> {
-    match decode(reader(path)?, ImageFormat::Tiff) {
-        Err(Error::Unavailable(_)) => {
-            scientific_tiff(reader(path)?).map_or_else(|| ffmpeg::still(path, "tiff_pipe"), Ok)
-        }
-        decoded => decoded,
-    }
-}
-
-fn scientific_tiff(input: BufReader<File>) -> Option<Picture> {
-    let mut decoder =
-        tiff::decoder::Decoder::new(input).ok()?.with_limits(tiff::decoder::Limits::unlimited());
-    let (width, height) = decoder.dimensions().ok()?;
-    let shape = Size::new(width as usize, height as usize).ok()?.shape();
-    if !matches!(decoder.colortype().ok()?, tiff::ColorType::Gray(8 | 16 | 32 | 64)) {
-        return None;
-    }
-    Some(Picture::new(match decoder.read_image().ok()? {
-        DecodingResult::F16(values) => {
-            Array::collect(&shape, values.into_iter().map(|value| Picture::unit(value.to_f32())))
-        }
-        DecodingResult::F32(values) => Array::collect(&shape, values.into_iter().map(Picture::unit)),
-        DecodingResult::F64(values) => {
-            Array::collect(&shape, values.into_iter().map(|value| Picture::unit(value as f32)))
-        }
-        DecodingResult::U32(values) => {
-            Array::collect(&shape, values.into_iter().map(|value| value as f32 / u32::MAX as f32))
-        }
-        DecodingResult::I16(values) => {
-            let lift = if values.iter().any(|&value| value < 0) { 0x8000 } else { 0 };
-            Array::collect(&shape, values.into_iter().map(|value| value as u16 ^ lift))
-        }
-        _ => return None,
-    }))
-}
-
-fn grey_exr(path: &Path) -> Option<Picture> {
-    let described = exr::meta::MetaData::read_from_file(path, false).ok()?;
-    let [header] = &described.headers[..] else { return None };
-    let size = Size::new(header.layer_size.width(), header.layer_size.height())
-        .ok()
-        .filter(|_| header.channels.list.len() == 1)?;
-    let image = exr::prelude::read_first_flat_layer_from_file(path).ok()?;
-    let values = image.layer_data.channel_data.list.first()?.sample_data.values_as_f32();
-    Some(Picture::new(Array::collect(&size.shape(), values.map(Picture::unit))))
 }

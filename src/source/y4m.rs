@@ -8,7 +8,7 @@ use y4m::Colorspace;
 use yuv::{YuvPlanarImage, YuvRange, YuvStandardMatrix};
 
 use super::clip::{Clip, Info, Rewinding, Stream};
-use super::ffmpeg;
+use super::{ffmpeg, ffprobe};
 use crate::data::{Array, DType, Picture, Size};
 use crate::error::{Error, Result, invalid};
 
@@ -49,7 +49,9 @@ pub fn open(path: &Path) -> Result<Box<dyn Clip>> {
     let common =
         decoder(path).ok().and_then(|decoder| Some((decoder.get_framerate(), Format::of(&decoder, size)?)));
     let Some((rate, format)) = common else { return ffmpeg::open(path, "yuv4mpegpipe", note) };
-    let info = Info { note, ..Info::new(Some(frames), rate.num as f64 / rate.den as f64) };
+    let aspect = text.split_whitespace().find_map(|field| field.strip_prefix('A'));
+    let remarks = Vec::from_iter(aspect.and_then(ffprobe::aspect_remark));
+    let info = Info { note, remarks, ..Info::new(Some(frames), rate.num as f64 / rate.den as f64) };
     let path = path.to_owned();
     Ok(Box::new(Rewinding::new(info, move |start| -> Result<Stream> {
         let mut decoder = self::decoder(&path)?;

@@ -105,7 +105,7 @@ impl Variant {
                 file.display()
             ))
         } else {
-            path.metadata().map_err(|cause| Error::reading(path, cause))?;
+            files::require_ordinary(path)?;
             runtime.open(path, experiment.common)
         };
         let mut variant = Self::new(&files::file_name(path), runtime, code, experiment.strictest);

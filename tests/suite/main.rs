@@ -5,6 +5,7 @@ mod cameras;
 mod commands;
 mod conformance;
 mod driver;
+mod files;
 mod gate;
 mod hostile;
 mod known_answers;

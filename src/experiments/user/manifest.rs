@@ -82,6 +82,7 @@ pub struct Manifest {
 
 impl Manifest {
     pub fn read(path: &Path) -> Result<Self> {
+        files::require_ordinary(path)?;
         let text = files::read_text(path)?;
         let manifest: Self = files::parse_toml(path, &text)?;
         manifest.vet().map_err(|(offset, key, cause)| {

@@ -1,0 +1,179 @@
+//! What a video file holds, by the `ffprobe` on the PATH, and how both of ffmpeg's programs are run.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use serde::Deserialize;
+
+use crate::data::Size;
+use crate::error::{Error, Result, invalid, unavailable};
+
+/// The readers that may guess at a file. None of them opens another file, as a playlist's would.
+const SELF_CONTAINED: &str = "mov,matroska,avi,mpegts,mpeg,flv,asf,mxf,ogg,nut,dv,ivf,obu,h264,hevc,m4v,\
+    mpegvideo,rm,wtv,cine,ser,fits,dpx_pipe,j2k_pipe,jpegxl_pipe,psd_pipe,qoi_pipe,sgi_pipe,dds_pipe";
+const ENTRIES: &str = "stream=index,codec_name,width,height,pix_fmt,color_space,color_range,color_transfer,\
+    avg_frame_rate,sample_aspect_ratio,nb_frames:stream_disposition:stream_tags:format=duration";
+
+/// A file, with ffmpeg's name for its container if that is known.
+#[derive(Clone, Copy)]
+pub struct Input<'a> {
+    pub path: &'a Path,
+    pub container: Option<&'static str>,
+}
+
+/// One of a file's video streams.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Video {
+    pub index: usize,
+    codec_name: String,
+    pub width: usize,
+    pub height: usize,
+    pub pix_fmt: String,
+    pub color_space: String,
+    pub color_range: String,
+    color_transfer: String,
+    avg_frame_rate: String,
+    sample_aspect_ratio: String,
+    nb_frames: String,
+    disposition: BTreeMap<String, u8>,
+    tags: BTreeMap<String, String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Answer {
+    streams: Vec<Video>,
+    format: BTreeMap<String, String>,
+}
+
+/// The stream to play, and what is known of it.
+pub struct Probed {
+    pub video: Video,
+    seconds: Option<f64>,
+    streams: usize,
+}
+
+impl Input<'_> {
+    /// `program` with this as its input, and with no way to any other.
+    pub fn command(self, program: &str, input_options: &[&str]) -> Command {
+        // Without `file:`, a name with a colon is read as a protocol.
+        let mut address = OsString::from("file:");
+        address.push(self.path);
+        let mut command = Command::new(program);
+        crate::process::shield_from_interrupt(&mut command);
+        command.args(["-v", "error", "-protocol_whitelist", "file"]);
+        command.args(["-max_pixels", &Size::MAX_PIXELS.to_string()]);
+        command.args(self.container.map_or(["-format_whitelist", SELF_CONTAINED], |name| ["-f", name]));
+        command.args(input_options).arg("-i").arg(address);
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub fn probe(self) -> Result<Probed> {
+        let mut command = self.command("ffprobe", &[]);
+        command.args(["-select_streams", "V", "-of", "json", "-show_entries", ENTRIES]);
+        let output = command.output().map_err(|cause| not_started("ffprobe", &cause))?;
+        let Answer { streams, format } = serde_json::from_slice(&output.stdout).unwrap_or_default();
+        if streams.len() > 1 && streams.iter().any(|video| video.is("dependent")) {
+            return Err(unavailable!(
+                "it is stored as tiles, which are not joined here; convert it to PNG, as with `heif-convert`"
+            ));
+        }
+        // Of equals the last wins, so the first must come last.
+        let rank =
+            |video: &&Video| (!video.may_be_a_cover(), video.is("default"), video.width * video.height);
+        match streams.iter().rev().max_by_key(rank) {
+            Some(video) if video.width > 0 => {
+                Size::new(video.width, video.height)?;
+                let seconds = format.get("duration").and_then(|seconds| seconds.parse().ok());
+                Ok(Probed { video: video.clone(), seconds, streams: streams.len() })
+            }
+            None if output.status.success() => Err(invalid!("it has no video stream")),
+            _ => Err(invalid!(
+                "it is cut off, damaged or over the size limit (ffmpeg: {})",
+                complaint(&output.stderr)
+            )),
+        }
+    }
+}
+
+impl Video {
+    fn is(&self, disposition: &str) -> bool {
+        self.disposition.get(disposition) == Some(&1)
+    }
+
+    fn may_be_a_cover(&self) -> bool {
+        self.nb_frames == "1" || matches!(&*self.codec_name, "mjpeg" | "png" | "bmp" | "webp")
+    }
+
+    /// WebM keeps alpha beside the stream, where only libvpx looks for it.
+    pub fn alpha_decoder(&self) -> Option<&'static str> {
+        self.tags.iter().find(|(key, value)| key.eq_ignore_ascii_case("alpha_mode") && *value == "1")?;
+        match &*self.codec_name {
+            "vp8" => Some("libvpx"),
+            "vp9" => Some("libvpx-vp9"),
+            _ => None,
+        }
+    }
+}
+
+impl Probed {
+    pub fn rate(&self) -> f64 {
+        fraction(&self.video.avg_frame_rate, '/').unwrap_or(0.0)
+    }
+
+    /// What the file says, or an estimate at this rate.
+    pub fn frames(&self, rate: f64) -> Option<usize> {
+        let estimate = self.seconds.map(|seconds| (seconds * rate).round() as usize);
+        self.video.nb_frames.parse().ok().or(estimate).filter(|&frames| frames > 0)
+    }
+
+    /// Where its frames are not what a player would show.
+    pub fn remarks(&self) -> Vec<String> {
+        let Self { video, streams, .. } = self;
+        let curve = match &*video.color_transfer {
+            "arib-std-b67" => Some("HLG"),
+            "smpte2084" => Some("PQ"),
+            _ => None,
+        };
+        let remarks = [
+            (*streams > 1).then(|| format!("of its {streams} video streams, number {} is read", video.index)),
+            curve.map(|curve| format!("its values are {curve} and are not tone-mapped, so they look pale")),
+            aspect_remark(&video.sample_aspect_ratio),
+        ];
+        remarks.into_iter().flatten().collect()
+    }
+}
+
+/// For a pixel's width to its height, written like `4:3`.
+pub fn aspect_remark(ratio: &str) -> Option<String> {
+    fraction(ratio, ':')
+        .filter(|&aspect| aspect != 1.0)
+        .map(|_| format!("its pixels are not square ({ratio}), and are taken as stored, without stretching"))
+}
+
+fn fraction(text: &str, bar: char) -> Option<f64> {
+    let (above, below) = text.split_once(bar)?;
+    Some(above.parse::<f64>().ok()? / below.parse::<f64>().ok()?).filter(|value| value.is_normal())
+}
+
+pub fn not_started(program: &str, cause: &std::io::Error) -> Error {
+    let install = match std::env::consts::OS {
+        "macos" => "`brew install ffmpeg`",
+        "windows" => "`winget install ffmpeg`",
+        _ => "your package manager, as in `apt install ffmpeg`",
+    };
+    unavailable!(
+        "this kind of file needs ffmpeg, and `{program}` did not start ({cause}); install it with {install}"
+    )
+}
+
+/// The first line of ffmpeg's complaints, without the `[demuxer @ address]` before it.
+pub fn complaint(errors: &[u8]) -> String {
+    let text = String::from_utf8_lossy(errors);
+    let line = text.lines().next().unwrap_or("no reason given");
+    line.strip_prefix('[').and_then(|rest| rest.split_once("] ")).map_or(line, |(_, message)| message).into()
+}

@@ -1,0 +1,59 @@
+//! A NumPy array as a picture, or as a stack of them.
+
+use std::path::Path;
+
+use super::clip::{Clip, Info};
+use crate::data::{Array, DType, Picture, Size, npy};
+use crate::error::{Error, Result};
+
+pub struct Frames {
+    array: Array,
+    was_narrowed: bool,
+    count: usize,
+    size: Size,
+    channels: usize,
+}
+
+impl Frames {
+    pub fn open(path: &Path) -> Result<Self> {
+        let (array, was_narrowed) = npy::read_narrowing(path)?;
+        let [count, height, width, channels] = match *array.shape() {
+            [height, width] => [1, height, width, 1],
+            [height, width, channels @ 1..=4] => [1, height, width, channels],
+            [count, height, width] => [count, height, width, 1],
+            [count, height, width, channels @ 1..=4] => [count, height, width, channels],
+            ref shape => {
+                let shapes = "[h, w] or [h, w, 1 to 4 channels], perhaps with the frames before them";
+                return Err(Error::reading(
+                    path,
+                    format!("its shape is {shape:?}, and a picture's is {shapes}"),
+                ));
+            }
+        };
+        let size = Size::new(width, height).map_err(|cause| Error::reading(path, cause))?;
+        Ok(Self { array, was_narrowed, count, size, channels })
+    }
+}
+
+impl Clip for Frames {
+    fn picture(&mut self, index: usize) -> Result<Option<Picture>> {
+        let Self { ref array, was_narrowed, count, size, channels } = *self;
+        if index >= count {
+            return Ok(None);
+        }
+        let length = size.pixels() * channels;
+        let own = index * length..(index + 1) * length;
+        let picture = match array.dtype() {
+            DType::U8 => Picture::of_channels(size, channels, &array.values()[own], u8::MAX),
+            DType::U16 => Picture::of_channels(size, channels, &array.values()[own], u16::MAX),
+            DType::U32 => Picture::of_counts::<u32>(size, channels, &array.values()[own]),
+            DType::I32 => Picture::of_counts::<i32>(size, channels, &array.values()[own]),
+            DType::F32 => Picture::of_floats(size, channels, &array.values()[own]),
+        };
+        Ok(Some(picture?.with_remark(was_narrowed.then(|| Picture::NARROWED.into()))))
+    }
+
+    fn info(&self) -> Info {
+        Info::new(Some(self.count), 10.0)
+    }
+}

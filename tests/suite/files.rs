@@ -1,0 +1,172 @@
+//! Files as cameras, phones, renderers and instruments save them. `scripts/test-ffmpeg` repeats
+//! these with the oldest and the newest ffmpeg.
+
+use std::path::{Path, PathBuf};
+
+use image::RgbaImage;
+use kernelscope::data::{Array, Frame, npy};
+use kernelscope::source::{Reader, Source};
+
+use crate::support::{Sandbox, in_repository};
+
+fn case(name: &str) -> PathBuf {
+    in_repository("tests/fixtures/files").join(name)
+}
+
+/// A frame, and all that is said about it.
+fn read(path: &Path, index: usize) -> kernelscope::Result<(Frame, String)> {
+    let mut reader = Reader::open(&Source::Path(path.into()), None)?;
+    let frame = reader.frame(index)?;
+    Ok((frame, reader.info().notes().cloned().collect::<Vec<_>>().join("; ")))
+}
+
+fn refusal(path: &Path, index: usize) -> String {
+    read(path, index).err().unwrap().to_string()
+}
+
+/// In levels of 255, over all four channels.
+fn mean_error(frame: &Frame, want: &RgbaImage) -> f64 {
+    assert_eq!(
+        [frame.size().width, frame.size().height],
+        [want.width(), want.height()].map(|side| side as usize)
+    );
+    let got = frame.picture.rgba_u8();
+    let errors = got.bytes().iter().zip(want.iter()).map(|(got, want)| f64::from(got.abs_diff(*want)));
+    errors.sum::<f64>() / want.len() as f64
+}
+
+#[test]
+fn each_file_gives_the_picture_that_another_decoder_does() {
+    for (name, index, want, words) in [
+        ("resizes.mkv", 4, "resizes", ""),
+        ("cover-track.mkv", 0, "card", "of its 2 video streams, number 1"),
+        ("camcorder.MTS", 0, "card", ""),
+        ("webcam.mjpeg", 3, "webcam", ""),
+        ("stack.tif", 3, "stack", ""),
+        ("alpha.webm", 0, "alpha", ""),
+        ("interlaced.mp4", 0, "interlaced", ""),
+        ("layers.exr", 0, "layers", "View.Combined.R"),
+    ] {
+        let (frame, notes) = read(&case(name), index).unwrap();
+        let want = image::open(case(&format!("{want}.want.png"))).unwrap().into_rgba8();
+        // Decoders spread chroma in different ways, and one frame from the next differs by more.
+        let error = mean_error(&frame, &want);
+        assert!(error < 2.5 && notes.contains(words), "{name} is off by {error}; {notes}");
+    }
+    assert!(
+        read(&case("resizes.mkv"), 7).is_ok() && refusal(&case("resizes.mkv"), 8).contains("has no frame 8")
+    );
+}
+
+#[test]
+fn whatever_is_changed_or_left_out_is_said() {
+    for (name, words) in [
+        ("hlg.mov", "HLG"),
+        ("pq.mov", "PQ"),
+        ("mixed", "IMG_1.avif, IMG_2.heic"),
+        ("float255.tif", "only 0 to 255"),
+        ("uint32.tif", "0 is black and 4095 white"),
+        ("int32.tif", "its integers are scaled"),
+        ("float64-rgb.tif", "rounded to 32 bits"),
+        ("y-alpha.exr", ""),
+        ("f32.npy", ""),
+    ] {
+        let (frame, notes) = read(&case(name), 0).unwrap();
+        let luma = frame.picture.luma_u8();
+        let contrast = luma.bytes().iter().max().unwrap() - luma.bytes().iter().min().unwrap();
+        assert!(notes.contains(words) && contrast > 64, "{name} spans {contrast} levels; {notes}");
+    }
+}
+
+#[test]
+fn pixels_that_are_not_square_are_taken_as_stored() {
+    for (name, size) in
+        [("anamorphic.mp4", "96×64"), ("anamorphic.y4m", "96×64"), ("rotated-anamorphic.mp4", "64×96")]
+    {
+        let (frame, notes) = read(&case(name), 0).unwrap();
+        assert!(
+            frame.size().to_string() == size && notes.contains("not square"),
+            "{name}: {}; {notes}",
+            frame.size()
+        );
+    }
+}
+
+#[test]
+fn a_phones_photo_is_whole_or_is_refused_with_advice() {
+    for name in ["grid.heic", "grid.avif", "single.heic"] {
+        match read(&case(name), 0) {
+            Ok((frame, _)) => {
+                assert!(mean_error(&frame, &image::open(case("grid.want.png")).unwrap().into_rgba8()) < 4.0)
+            }
+            Err(cause) => assert!(cause.to_string().contains("to PNG"), "{cause}"),
+        }
+    }
+}
+
+#[test]
+fn floats_reach_a_float_input_as_they_are_and_the_result_says_so() {
+    let sandbox = Sandbox::new();
+    std::fs::copy(case("bright.exr"), sandbox.path("bright.exr")).unwrap();
+    sandbox.expect(
+        "run stencil --variant cpu-simd --source bright.exr --out arrays",
+        0,
+        "note: its floats run from",
+    );
+    let [got, want] =
+        [sandbox.path("arrays/image.npy"), case("bright.want.npy")].map(|path| npy::read(&path).unwrap());
+    assert_eq!(got.shape(), want.shape());
+    for (got, want) in got.values::<f32>().iter().zip(want.values::<f32>()) {
+        assert!((got - want).abs() <= 1e-4 * want.abs(), "{got} for {want}");
+    }
+    sandbox.expect(
+        "bench stencil --variants cpu-simd --source bright.exr --seconds 0.1 --json r.json",
+        0,
+        "Ship",
+    );
+    assert!(sandbox.json("r.json")["races"][0]["notes"][0].as_str().unwrap().contains("its floats"));
+}
+
+#[test]
+fn an_array_is_a_picture_or_a_stack_and_a_pattern_is_its_files_in_order() {
+    let sandbox = Sandbox::new();
+    let save = |shape: &[usize]| {
+        let values = (0..shape.iter().product::<usize>()).map(|value| value as u8);
+        sandbox.write("a.npy", npy::encode(&Array::collect(shape, values)).unwrap())
+    };
+    assert_eq!(read(&save(&[1, 2, 3]), 0).unwrap().0.picture.pixels().bytes(), [0, 1, 2, 255, 3, 4, 5, 255]);
+    assert_eq!(read(&save(&[3, 1, 5]), 2).unwrap().0.picture.pixels().bytes(), [10, 11, 12, 13, 14]);
+    assert!(refusal(&save(&[7]), 0).contains("its shape is [7]"));
+
+    for (name, level) in
+        [("frame_0010.png", 2), ("frame_0009.png", 1), ("frame_last.png", 9), ("a_0001.png", 9)]
+    {
+        image::GrayImage::from_pixel(1, 1, [level].into()).save(sandbox.path(name)).unwrap();
+    }
+    let pattern = sandbox.path("frame_%04d.png");
+    assert_eq!([0, 1].map(|index| read(&pattern, index).unwrap().0.picture.pixels().bytes()[0]), [1, 2]);
+    assert!(refusal(&pattern, 2).contains("it has 2"));
+    sandbox.expect("grab frame_%d.png --out out.png", 0, "");
+    sandbox.expect("grab other_%d.png --out out.png", 2, "no image has a name like that");
+}
+
+#[test]
+fn a_playlist_cannot_bring_in_another_file() {
+    let sandbox = Sandbox::new();
+    std::fs::copy(case("camcorder.MTS"), sandbox.path("clip.ts")).unwrap();
+    let hls = "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nclip.ts\n#EXT-X-ENDLIST\n";
+    for (name, text) in [("list.m3u8", hls), ("list.ffconcat", "ffconcat version 1.0\nfile clip.ts\n")] {
+        assert!(refusal(&sandbox.write(name, text), 0).contains("no image or video"));
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_pipe_named_as_a_kernel_or_a_manifest_is_refused_at_once() {
+    let sandbox = Sandbox::new();
+    sandbox.tool("mkfifo k.wgsl k.so experiment.toml");
+    for line in ["check stencil --variants k.wgsl", "bench stencil --variants k.so", "bench experiment.toml"]
+    {
+        sandbox.expect(line, 2, "not an ordinary file");
+    }
+}
