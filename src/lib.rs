@@ -61,6 +61,8 @@ pub mod runtime;
 pub mod segment;
 #[doc(hidden)]
 pub mod source;
+#[doc(hidden)]
+pub mod threads;
 #[cfg(feature = "window")]
 #[doc(hidden)]
 pub mod ui;

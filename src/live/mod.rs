@@ -31,10 +31,9 @@ use crate::error::{Error, Result};
 use crate::mailbox::Mailbox;
 use crate::runtime::wgpu::AdapterSummary;
 use crate::source::{Info, Source};
+use crate::threads::Threads;
 use crate::variant::Experiment;
 
-/// More than the main thread of a shader's smoke test has, so that what compiled there compiles here.
-const STACK_BYTES: usize = 32 << 20;
 /// How often an idle thread looks for new requests.
 const IDLE_POLL: Duration = Duration::from_millis(30);
 
@@ -119,7 +118,7 @@ pub struct Shared {
     wake: Box<dyn Fn() + Send + Sync>,
 }
 
-/// The threads stop when this is dropped. Nobody waits for them.
+/// The threads stop when this is dropped.
 pub struct Live {
     requests: [Mailbox<Request>; 3],
     jobs: Mailbox<BackgroundJob>,
@@ -129,6 +128,7 @@ pub struct Live {
 impl Live {
     /// Starts the threads. `wake` is called whenever there is news.
     pub fn start(
+        threads: &Threads,
         first: &Request,
         snapshots: Mailbox<Snapshot>,
         wake: impl Fn() + Send + Sync + 'static,
@@ -149,28 +149,25 @@ impl Live {
         let captured = Mailbox::default();
         let masked = Mailbox::default();
         let ends = [captured.clone(), masked.clone()];
-        live.spawn("capture", move || capture::run(to_capture, &ends[0], &ends[1]));
+        live.spawn(threads, "capture", move || capture::run(to_capture, &ends[0], &ends[1]));
         let outbox = masked.clone();
-        live.spawn("inference", move || inference::run(to_infer, &captured, &outbox));
+        live.spawn(threads, "inference", move || inference::run(to_infer, &captured, &outbox));
         let jobs = live.jobs.clone();
-        live.spawn("engine", move || racing::run(to_race, &masked, &jobs, &snapshots));
+        live.spawn(threads, "engine", move || racing::run(to_race, &masked, &jobs, &snapshots));
         live
     }
 
-    fn spawn(&self, name: &'static str, work: impl FnOnce() + Send + 'static) {
+    fn spawn(&self, threads: &Threads, name: &'static str, work: impl FnOnce() + Send + 'static) {
         let shared = Arc::clone(&self.shared);
-        let started =
-            std::thread::Builder::new().name(name.into()).stack_size(STACK_BYTES).spawn(move || {
-                let ended = crate::error::contain(&format!("the {name} thread"), || {
-                    work();
-                    Ok(())
-                });
-                shared.report(|status| status.engine_error = ended.err());
+        let started = threads.spawn(name, move || {
+            let ended = crate::error::contain(&format!("the {name} thread"), || {
+                work();
+                Ok(())
             });
+            shared.report(|status| status.engine_error = ended.err());
+        });
         if let Err(cause) = started {
-            self.shared.report(|status| {
-                status.engine_error = Some(crate::error::failed!("cannot start the {name} thread: {cause}"))
-            });
+            self.shared.report(|status| status.engine_error = Some(cause));
         }
     }
 

@@ -1,6 +1,7 @@
 //! Work that would hold up the window, each piece on a short-lived thread: files, devices and downloads.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 
 use super::opening::Opened;
@@ -8,6 +9,7 @@ use super::target::Target;
 use crate::error::{Error, Result, contain};
 use crate::runtime::wgpu::AdapterSummary;
 use crate::source::camera;
+use crate::threads::Threads;
 
 /// What a thread hands back.
 pub enum Chore {
@@ -36,23 +38,38 @@ pub struct Chores {
     context: egui::Context,
     sender: Sender<Result<Chore>>,
     finished: Receiver<Result<Chore>>,
+    threads: Arc<Threads>,
 }
 
 impl Chores {
-    pub fn new(context: &egui::Context) -> Self {
+    pub fn new(context: &egui::Context, threads: Arc<Threads>) -> Self {
         let (sender, finished) = channel();
-        Self { context: context.clone(), sender, finished }
+        Self { context: context.clone(), sender, finished, threads }
     }
 
     /// `work` may send word of its progress before it returns.
     pub fn spawn(&self, work: impl FnOnce(&dyn Fn(Chore)) -> Result<Chore> + Send + 'static) {
+        if let Err(cause) = self.threads.spawn("chore", self.reporting(work)) {
+            let _ = self.sender.send(Err(cause));
+        }
+    }
+
+    /// For work that waits on the user or the network, which a closing window does not wait for.
+    pub fn spawn_detached(&self, work: impl FnOnce(&dyn Fn(Chore)) -> Result<Chore> + Send + 'static) {
+        std::thread::spawn(self.reporting(work));
+    }
+
+    fn reporting<W>(&self, work: W) -> impl FnOnce() + use<W>
+    where
+        W: FnOnce(&dyn Fn(Chore)) -> Result<Chore>,
+    {
         let sender = self.sender.clone();
         let context = self.context.clone();
         let send = move |chore| {
             let _ = sender.send(chore);
             context.request_repaint();
         };
-        std::thread::spawn(move || send(contain("the task", || work(&|chore| send(Ok(chore))))));
+        move || send(contain("the task", || work(&|chore| send(Ok(chore)))))
     }
 
     pub fn next_finished(&self) -> Option<Result<Chore>> {

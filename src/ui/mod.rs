@@ -80,11 +80,17 @@ pub fn open(launch: Launch, registry: Registry) -> Result<()> {
             ..usual(adapter)
         });
     }
+    // Kept to the end, so that the window has gone while its threads are waited for.
+    let mut _threads = None;
     let ran = contain("the window system", || {
         Ok(eframe::run_native(
             "kernelscope",
             options,
-            Box::new(|context| Ok(Box::new(App::new(context, launch, registry)))),
+            Box::new(|context| {
+                let app = App::new(context, launch, registry);
+                _threads = Some(std::sync::Arc::clone(&app.threads));
+                Ok(Box::new(app))
+            }),
         ))
     });
     match ran.map_err(|cause| unavailable!("{cause}; `kernelscope bench` needs no window"))? {

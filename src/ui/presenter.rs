@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use crate::data::Array;
 use crate::live::Snapshot;
 use crate::mailbox::Mailbox;
+use crate::threads::Threads;
 use crate::view::{Layer, RegionStats, View};
 
 /// While frames play, statistics are refreshed no faster than they can be read.
@@ -77,6 +78,7 @@ impl Presenter {
     }
 
     pub fn start(
+        threads: &Threads,
         snapshots: Mailbox<Snapshot>,
         gpu: Option<(wgpu::Device, wgpu::Queue)>,
         context: egui::Context,
@@ -117,7 +119,7 @@ impl Presenter {
                 context.request_repaint();
             }
         };
-        let _ = std::thread::Builder::new().name("presenter".into()).spawn(work);
+        let _ = threads.spawn("presenter", work);
         presenter
     }
 }

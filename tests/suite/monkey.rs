@@ -1,5 +1,6 @@
 //! A seeded monkey at the real app. `MONKEY_SECONDS` and `MONKEY_SEED` set how long and which.
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use egui::Key;
@@ -25,26 +26,21 @@ const KEYS: [Key; 10] = [
     Key::Escape,
 ];
 
+fn entries(folder: &str) -> impl Iterator<Item = PathBuf> {
+    std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+fn thread_files(name: &str) -> impl Iterator<Item = String> {
+    entries("/proc/self/task").flat_map(move |thread| std::fs::read_to_string(thread.join(name)))
+}
+
 /// Threads, open files, child processes and megabytes.
 fn resources() -> [usize; 4] {
-    let entries = |folder: &str| {
-        std::fs::read_dir(folder)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path())
-            .collect::<Vec<_>>()
-    };
-    let threads = entries("/proc/self/task");
-    let children = threads
-        .iter()
-        .flat_map(|thread| std::fs::read_to_string(thread.join("children")))
-        .map(|ids| ids.split_whitespace().count())
-        .sum();
+    let children = thread_files("children").map(|ids| ids.split_whitespace().count()).sum();
     let pages = std::fs::read_to_string("/proc/self/statm")
         .ok()
         .and_then(|text| text.split(' ').nth(1)?.parse::<usize>().ok());
-    [threads.len(), entries("/proc/self/fd").len(), children, pages.unwrap_or(0) / 256]
+    [entries("/proc/self/task").count(), entries("/proc/self/fd").count(), children, pages.unwrap_or(0) / 256]
 }
 
 #[test]
@@ -100,4 +96,11 @@ fn nothing_panics_hangs_goes_stale_or_piles_up() {
     for ((first, second), allowance) in peaks[0].into_iter().zip(peaks[1]).zip([12, 12, 2, 400]) {
         assert!(second <= first + allowance, "{peaks:?}");
     }
+
+    // One that outlived the window would be inside the graphics driver when the process ends.
+    let is_ours = |name: &String| ["capture", "inference", "engine", "presenter"].contains(&name.trim());
+    let ours = || thread_files("comm").filter(is_ours).collect::<Vec<_>>();
+    assert!(!cfg!(target_os = "linux") || ours().contains(&"presenter\n".into()));
+    drop(window);
+    assert_eq!(ours(), [""; 0]);
 }

@@ -93,7 +93,7 @@ impl App {
             }
             Command::FetchModel => {
                 state.devices.fetching = Some(0.0);
-                self.chores.spawn(|tell| {
+                self.chores.spawn_detached(|tell| {
                     segment::fetch_default(&|share| tell(Chore::Fetching(share))).map(|()| Chore::Fetched)
                 });
             }
@@ -174,7 +174,7 @@ impl App {
 
     fn browse(&self, name: String, kind: Browsing) {
         let dialog = rfd::AsyncFileDialog::new().set_file_name(name);
-        self.chores.spawn(move |_| {
+        self.chores.spawn_detached(move |_| {
             let chosen = match kind {
                 Browsing::File => pollster::block_on(dialog.pick_file()),
                 Browsing::Folder => pollster::block_on(dialog.pick_folder()),

@@ -31,6 +31,7 @@ use crate::error::Result;
 use crate::experiments::Registry;
 use crate::live::{Delivery, Live, Snapshot};
 use crate::mailbox::Mailbox;
+use crate::threads::Threads;
 
 /// The window, with the threads behind it.
 pub struct App {
@@ -41,6 +42,8 @@ pub struct App {
     chores: Chores,
     state_file: StateFile,
     context: egui::Context,
+    /// Last, because dropping the fields above is what tells them to stop.
+    pub(super) threads: Arc<Threads>,
 }
 
 struct Parts {
@@ -69,9 +72,11 @@ impl App {
         let begun = begin(&mut session, launch.setup, stored.steps.into_iter().next());
         session.revise_request();
 
+        let threads = Arc::new(Threads::default());
         let snapshots = Mailbox::default();
         let waker = context.clone();
-        let live = Live::start(&session.request, snapshots.clone(), move || waker.request_repaint());
+        let live =
+            Live::start(&threads, &session.request, snapshots.clone(), move || waker.request_repaint());
         let gpu = creation.wgpu_render_state.as_ref();
         let mut app = Self {
             state: State::new(session, Arc::clone(&live.shared)),
@@ -86,13 +91,15 @@ impl App {
             },
             live,
             presenter: Presenter::start(
+                &threads,
                 snapshots,
                 gpu.map(|gpu| (gpu.device.clone(), gpu.queue.clone())),
                 context.clone(),
             ),
-            chores: Chores::new(context),
+            chores: Chores::new(context, Arc::clone(&threads)),
             state_file,
             context: context.clone(),
+            threads,
         };
         app.state.dark = stored.dark;
         app.state.notice = damage.map(Notice::Problem);
