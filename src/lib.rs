@@ -31,6 +31,7 @@
 //!
 //! What this page lists stays compatible. The hidden modules serve the tests and do not.
 
+mod advice;
 mod cli;
 mod error;
 mod files;

@@ -20,7 +20,7 @@ pub fn list(experiments: &[std::sync::Arc<Experiment>], hardware: &Hardware, as_
         let scenes = scene::SCENES.map(|(name, summary)| json!({"name": name, "summary": summary}));
         let isa = hardware.isa().name();
         return terminal::print_json(
-            &json!({"experiments": experiments, "scenes": scenes, "cameras": cameras, "adapters": adapters, "instruction_set": isa}),
+            &json!({"experiments": experiments, "scenes": scenes, "cameras": cameras.unwrap_or_default(), "adapters": adapters, "instruction_set": isa}),
         );
     }
 
@@ -61,13 +61,17 @@ pub fn list(experiments: &[std::sync::Arc<Experiment>], hardware: &Hardware, as_
         "scenes",
         scene::SCENES.iter().map(|(name, summary)| format!("scene:{name:<12}{summary}")).collect(),
     );
+    let camera = |(number, camera): (usize, camera::Listed)| {
+        let about =
+            camera.unavailable.map_or_else(|| camera.modes.join(" "), |why| format!("Unavailable: {why}"));
+        format!("camera:{number}  {}  {about}", camera.name)
+    };
     section(
         "cameras",
-        cameras
-            .iter()
-            .enumerate()
-            .map(|(number, camera)| format!("camera:{number}  {}  {}", camera.name, camera.modes.join(" ")))
-            .collect(),
+        cameras.map_or_else(
+            |cause| vec![cause.to_string()],
+            |cameras| cameras.into_iter().enumerate().map(camera).collect(),
+        ),
     );
     section("adapters", adapters.iter().map(|adapter| format!("{adapter}  {}", adapter.driver)).collect());
     section("processor", vec![format!("{}, {} threads", hardware.isa().name(), engine.threads())]);

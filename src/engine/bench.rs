@@ -13,6 +13,7 @@ use crate::compare::Fidelity;
 use crate::data::{Frame, Size};
 use crate::error::{Result, invalid};
 use crate::measure::{Goal, Stop, median};
+use crate::runtime::wgpu;
 use crate::source::Source;
 use crate::variant::{Experiment, REFERENCE};
 use crate::view::View;
@@ -135,6 +136,10 @@ impl Benchmark<'_> {
             });
             engine.threads = threads;
             ran?;
+            let passed_over = wgpu::device_in_use(&mut engine.host).map(|gpu| gpu.passed_over.clone());
+            running.race.notes.extend(
+                passed_over.iter().flatten().map(|why| format!("A better adapter was passed over: {why}.")),
+            );
             running.conclude(report);
             report.schema = SCHEMA;
             report.machine = Machine::of(engine);

@@ -31,7 +31,7 @@ impl Machine {
             os: System::long_os_version().unwrap_or_else(|| std::env::consts::OS.into()),
             instruction_set: engine.hardware().isa().name().into(),
             threads: engine.threads(),
-            adapter: wgpu::adapter_in_use(&mut engine.host),
+            adapter: wgpu::device_in_use(&mut engine.host).map(|gpu| gpu.summary.clone()),
             build_profile: if cfg!(debug_assertions) { "debug" } else { "release" }.into(),
             version: env!("CARGO_PKG_VERSION").into(),
         }

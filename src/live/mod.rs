@@ -97,6 +97,8 @@ pub struct Status {
     pub model_error: Option<Error>,
     pub engine_error: Option<Error>,
     pub adapter: Option<Result<AdapterSummary>>,
+    /// Why each better adapter is not the one in use.
+    pub passed_over: Vec<String>,
     pub frames_per_second: f64,
     /// The share done and what is being done, while a background job runs.
     pub job: Option<(f32, String)>,

@@ -116,9 +116,12 @@ pub fn run(
 
 fn follow(earlier: Option<(LiveEngine, &Request)>, post: &Post) -> Result<LiveEngine> {
     let mut followed = contain("the engine", || LiveEngine::follow(earlier, &post.request));
-    let adapter = followed.as_mut().ok().map(|live| live.engine.gpu().map(|gpu| gpu.summary.clone()));
+    let gpu = followed.as_mut().ok().map(|live| live.engine.gpu());
     post.shared.report(|status| {
-        status.adapter = adapter.or(status.adapter.take());
+        if let Some(gpu) = gpu {
+            status.passed_over = gpu.iter().flat_map(|gpu| gpu.passed_over.clone()).collect();
+            status.adapter = Some(gpu.map(|gpu| gpu.summary.clone()));
+        }
         status.engine_error = followed.as_ref().err().cloned();
     });
     followed

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use ureq::Proxy;
 use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::error::{Result, unavailable};
@@ -63,6 +64,7 @@ impl Download<'_> {
         let tls = tls.unversioned_rustls_crypto_provider(provider).build();
         let agent = ureq::Agent::config_builder()
             .tls_config(tls)
+            .proxy(Proxy::try_from_env().or_else(|| system_proxy(&address)))
             .timeout_global(Some(Duration::from_secs(120)))
             .build()
             .new_agent();
@@ -89,4 +91,16 @@ impl Download<'_> {
         path.parent().map_or(Ok(()), files::create_folder)?;
         files::write(path, &bytes)
     }
+}
+
+/// The one in the system's network settings.
+#[cfg(any(windows, target_os = "macos"))]
+fn system_proxy(address: &str) -> Option<Proxy> {
+    Proxy::new(&proxy_cfg::get_proxy_config().ok()??.get_proxy_for_url(&address.parse().ok()?)?).ok()
+}
+
+/// Linux has only the environment's.
+#[cfg(not(any(windows, target_os = "macos")))]
+fn system_proxy(_: &str) -> Option<Proxy> {
+    None
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Instant;
 
-use rten::{Dimension, Value};
+use rten::{Dimension, LoadErrorKind, Value};
 
 use super::{InputRange, ModelChoice, hub};
 use crate::data::{Array, Mask, Picture, Resampling, Size, resample};
@@ -15,6 +15,7 @@ const MAX_MODEL_BYTES: u64 = 2 << 30;
 /// For a model that leaves its size open.
 const DEFAULT_SIDE: usize = 256;
 const EXPECTED: &str = "expected an ONNX model with one RGB input, [1, 3, h, w] or [1, h, w, 3], and a mask of one or two channels";
+const EXTERNAL: &str = "they must lie beside the .onnx file, in a file that ends in .data or .onnx_data";
 
 /// Downloads the default model, unless it is cached. `progress` gets the share that has arrived.
 pub fn fetch_default(progress: &dyn Fn(f32)) -> Result<()> {
@@ -39,8 +40,18 @@ impl Segmenter {
 
     fn load(path: &Path, choice: &ModelChoice) -> Result<Self> {
         let bytes = files::read(path, MAX_MODEL_BYTES)?;
+        // Only a model that is loaded by its path finds weights in a file beside it, and only `.onnx` is.
+        let is_by_path = files::extension(path) == "onnx";
+        let model = contain("the model loader", || {
+            Ok(if is_by_path { rten::Model::load_file(path) } else { rten::Model::load(bytes) })
+        });
+        if let Ok(Err(cause)) = &model
+            && cause.kind() == LoadErrorKind::ExternalDataError
+        {
+            return Err(invalid!("cannot read the weights of {} ({cause}); {EXTERNAL}", path.display()));
+        }
         let loaded = contain("the model loader", || {
-            let model = rten::Model::load(bytes).map_err(|cause| invalid!("{cause}"))?;
+            let model = model?.map_err(|cause| invalid!("{cause}"))?;
             let &[input] = model.input_ids() else {
                 return Err(invalid!("it has {} inputs", model.input_ids().len()));
             };

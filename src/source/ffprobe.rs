@@ -161,13 +161,9 @@ fn fraction(text: &str, bar: char) -> Option<f64> {
 }
 
 pub fn not_started(program: &str, cause: &std::io::Error) -> Error {
-    let install = match std::env::consts::OS {
-        "macos" => "`brew install ffmpeg`",
-        "windows" => "`winget install ffmpeg`",
-        _ => "your package manager, as in `apt install ffmpeg`",
-    };
     unavailable!(
-        "this kind of file needs ffmpeg, and `{program}` did not start ({cause}); install it with {install}"
+        "this kind of file needs ffmpeg, and `{program}` did not start ({cause}); {}",
+        crate::advice::ffmpeg()
     )
 }
 

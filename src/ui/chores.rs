@@ -18,8 +18,8 @@ pub enum Chore {
     Forked(PathBuf),
     /// The user may want to mend the path and try again.
     Refused(Target, PathBuf, Error),
-    Browsed(Option<PathBuf>),
-    Cameras(Vec<camera::Listed>),
+    Browsed(Result<Option<PathBuf>>),
+    Cameras(Result<Vec<camera::Listed>>),
     Adapters(Vec<AdapterSummary>),
     Fetching(f32),
     Fetched,
@@ -28,7 +28,7 @@ pub enum Chore {
 /// What has been looked for. That opens devices, so each waits until it is first asked about.
 #[derive(Default)]
 pub struct Devices {
-    pub cameras: Option<Vec<camera::Listed>>,
+    pub cameras: Option<Result<Vec<camera::Listed>>>,
     pub adapters: Option<Vec<AdapterSummary>>,
     /// The share of the model that has arrived, while it is being fetched.
     pub fetching: Option<f32>,

@@ -56,6 +56,12 @@ impl Dialogs {
         }));
     }
 
+    pub fn show_problem(&mut self, problem: &Error) {
+        if let Some(Dialog::Path(dialog)) = &mut self.0 {
+            dialog.problem = Some(problem.to_string());
+        }
+    }
+
     pub fn show_keys(&mut self) {
         self.0 = Some(Dialog::Keys);
     }
@@ -83,7 +89,7 @@ impl Part for Dialogs {
             ui.set_width(if matches!(dialog, Dialog::Keys) { 400.0 } else { 560.0 });
             ui.spacing_mut().item_spacing.y = 10.0;
             match dialog {
-                Dialog::Path(dialog) => dialog.show(ui, commands),
+                Dialog::Path(dialog) => dialog.show(ui, state, commands),
                 Dialog::Keys => keys_dialog(ui),
                 Dialog::Tuning(tuning) => tuning_dialog(ui, tuning, state, commands),
             }
@@ -94,10 +100,10 @@ impl Part for Dialogs {
 
 impl PathDialog {
     /// Like the other dialogs, it returns whether it is finished.
-    fn show(&mut self, ui: &mut Ui, commands: &mut Commands) -> bool {
+    fn show(&mut self, ui: &mut Ui, state: &State, commands: &mut Commands) -> bool {
         let [title, about, ..] = self.target.words();
         ui.heading(title);
-        ui.weak(about);
+        ui.weak(if self.target == Target::Open { state.with_drop_hint(about) } else { about.into() });
         let field = egui::TextEdit::singleline(&mut self.text)
             .desired_width(f32::INFINITY)
             .hint_text("Type a path")

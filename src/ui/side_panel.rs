@@ -77,7 +77,7 @@ fn variants(ui: &mut Ui, state: &State, commands: &mut Commands) {
     if widgets::button(
         ui,
         "Add a shader or library…",
-        "A .wgsl file or a shared library. Dropping it on the window works too.",
+        &state.with_drop_hint("A .wgsl file or a shared library."),
     ) {
         commands.push(Command::AskForPath(Target::Open));
     }

@@ -38,6 +38,8 @@ pub struct State {
     /// The frame that the user has picked out of the history.
     pub chosen_tick: Option<Tick>,
     pub puffin_server: Option<puffin_http::Server>,
+    /// Under Wayland, winit passes no dropped file on.
+    pub takes_drops: bool,
     shared: Arc<Shared>,
 }
 
@@ -66,8 +68,14 @@ impl State {
             pointing: Pointing::default(),
             chosen_tick: None,
             puffin_server: None,
+            takes_drops: true,
             shared,
         }
+    }
+
+    /// Mentions drag and drop after `text`, where it works.
+    pub fn with_drop_hint(&self, text: &str) -> String {
+        format!("{text}{}", if self.takes_drops { " Dropping a file on the window works too." } else { "" })
     }
 
     /// What the panes show.

@@ -53,7 +53,11 @@ impl Part for StatusBar {
                 if cfg!(debug_assertions) {
                     say("debug build: its times mean little ·", palette.warn);
                 }
-                status.source.notes().for_each(|note| _ = say(&format!("{note} ·"), palette.warn));
+                status
+                    .source
+                    .notes()
+                    .chain(&status.passed_over)
+                    .for_each(|note| _ = say(&format!("{note} ·"), palette.warn));
             });
         });
     }

@@ -44,7 +44,7 @@ impl Target {
         match self {
             Self::Open => [
                 "Open",
-                "An image, a video, a folder of images, a shader, a library, a model, a set-up or an experiment. Dropping it on the window works too.",
+                "An image, a video, a folder of images, a shader, a library, a model, a set-up or an experiment.",
                 "",
                 "",
             ],

@@ -10,7 +10,7 @@ use super::target::Target;
 use super::widgets::{self, Transport, button, icon};
 use crate::data::Size;
 use crate::report::{command, tables};
-use crate::source::{Source, scene};
+use crate::source::{Source, camera, scene};
 
 const SIZES: [(usize, usize); 6] =
     [(320, 180), (640, 360), (1280, 720), (1920, 1080), (2560, 1440), (3840, 2160)];
@@ -67,16 +67,28 @@ fn sources(ui: &mut Ui, state: &State, commands: &mut Commands) {
         offer(ui, Source::Scene(name.into()), name, about);
     }
     widgets::section(ui, "CAMERAS");
-    let cameras = state.devices.cameras.as_deref().unwrap_or_default();
+    let cameras = match &state.devices.cameras {
+        Some(Ok(cameras)) => &cameras[..],
+        Some(Err(cause)) => {
+            ui.weak(cause.to_string());
+            &[]
+        }
+        None => &[],
+    };
     if cameras.is_empty() {
         offer(ui, Source::Camera(String::new()), "Default camera", "None was found, but it can be tried");
     }
-    let in_use = if let Source::Camera(which) = current { which.split('@').next() } else { None };
+    let in_use = if let Source::Camera(which) = current {
+        camera::number_of(which, cameras.iter().map(|camera| &camera.name[..]))
+    } else {
+        None
+    };
     for (number, camera) in cameras.iter().enumerate() {
         offer(ui, Source::Camera(number.to_string()), &camera.name, "Start it in its default mode");
-        for mode in
-            camera.modes.iter().filter(|_| in_use.is_some_and(|which| which.parse().unwrap_or(0) == number))
-        {
+        if let Some(why) = &camera.unavailable {
+            ui.add(egui::Label::new(egui::RichText::new(why).small().weak()).wrap());
+        }
+        for mode in camera.modes.iter().filter(|_| in_use == Some(number)) {
             offer(
                 ui,
                 Source::Camera(format!("{number}@{mode}")),

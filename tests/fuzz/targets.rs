@@ -11,7 +11,7 @@ use kernelscope::experiments::user;
 use kernelscope::report::{Format, command, regression};
 use kernelscope::runtime::launch;
 use kernelscope::runtime::wgpu::Shader;
-use kernelscope::source::camera::{Encoding, Mode};
+use kernelscope::source::camera::{Buffer, Encoding, Layout};
 use kernelscope::source::{Reader, Source};
 use kernelscope::ui::Document;
 use kernelscope::variant::VariantSpec;
@@ -59,10 +59,11 @@ fn frames(bytes: &[u8], folder: &Path) -> Result<()> {
     match bytes {
         [0x93, ..] => npy::read(&saved(bytes, folder.join("array"))).map(drop),
         [b'c', width, height, encoding, buffer @ ..] => {
-            let encoding = [Yuyv, Nv12, Mjpeg, Rgb, Bgr, Grey][usize::from(encoding % 6)];
-            Mode { size: Size::new((*width).into(), (*height).into())?, rate: 30, encoding }
-                .decode(buffer)
-                .map(drop)
+            let encoding = [Yuyv, Nv12, Mjpeg, Rgb, Bgr, Grey, Uyvy, I420, Bgrx][usize::from(encoding % 9)];
+            let stride = buffer.first().map_or(0, |byte| 3 * isize::from(byte.cast_signed()));
+            let layout =
+                Layout { stride, ..Layout::plain(Size::new((*width).into(), (*height).into())?, encoding) };
+            Buffer { layout, bytes: buffer.into() }.decode().map(drop)
         }
         _ => {
             let mut reader =

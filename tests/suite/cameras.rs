@@ -4,31 +4,28 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
 use kernelscope::data::{Frame, Size};
-use kernelscope::source::camera::{Camera, Encoding, Fault, Feed, Mode};
+use kernelscope::source::camera::{Buffer, Camera, Encoding, Fault, Feed, Layout, Opening};
 
 use crate::support::test_data;
 
 const PATIENCE: Duration = Duration::from_secs(60);
-type Buffer = Result<Vec<u8>, Fault>;
+type Bytes = Result<Vec<u8>, Fault>;
 
 /// Gives what it is sent, and tells when it is asked and, by hanging up, when it is let go.
-struct Scripted(Receiver<Buffer>, Sender<()>);
+struct Scripted(Receiver<Bytes>, Sender<()>);
 
 impl Camera for Scripted {
-    fn mode(&self) -> Mode {
-        Mode { size: Size { width: 2, height: 1 }, rate: 30, encoding: Encoding::Grey }
-    }
-
-    fn capture(&mut self) -> Buffer {
+    fn capture(&mut self) -> Result<Buffer, Fault> {
         let _ = self.1.send(());
-        self.0.recv().unwrap_or(Err(Fault::Unplugged))
+        let bytes = self.0.recv().unwrap_or(Err(Fault::Unplugged))?;
+        Ok(Buffer { layout: Layout::plain(Size { width: 2, height: 1 }, Encoding::Grey), bytes })
     }
 }
 
-fn scripted(stall: Duration) -> (Feed, Sender<Buffer>, Receiver<()>) {
+fn scripted(stall: Duration) -> (Feed, Sender<Bytes>, Receiver<()>) {
     let (script, buffers) = channel();
     let (asking, asked) = channel();
-    (Feed::start(move || Ok(Scripted(buffers, asking)), None, stall), script, asked)
+    (Feed::start(move |_| Ok(Scripted(buffers, asking)), None, stall), script, asked)
 }
 
 fn next(feed: &mut Feed) -> Result<Frame, String> {
@@ -56,14 +53,14 @@ fn bad_and_late_frames_are_counted_and_neighbours_stay_paired() {
 #[test]
 fn each_fault_has_its_own_message() {
     for (fault, words) in [(Fault::Busy, "busy"), (Fault::Denied, "denied"), (Fault::Absent, "no camera")] {
-        let mut feed = Feed::start(move || Err::<Scripted, _>(fault), None, PATIENCE);
+        let mut feed = Feed::start(move |_| Err::<Scripted, _>(fault), None, PATIENCE);
         assert!(next(&mut feed).err().unwrap().contains(words));
     }
     let (mut feed, script, _) = scripted(PATIENCE);
     drop(script);
     assert!(next(&mut feed).err().unwrap().contains("unplugged"));
     assert!(
-        next(&mut Feed::start(|| -> Result<Scripted, _> { panic!("a driver's bug") }, None, PATIENCE))
+        next(&mut Feed::start(|_| -> Result<Scripted, _> { panic!("a driver's bug") }, None, PATIENCE))
             .err()
             .unwrap()
             .contains("a driver's bug")
@@ -80,11 +77,32 @@ fn a_stalled_camera_is_reported_and_can_be_left() {
 }
 
 #[test]
+fn the_time_that_the_user_takes_to_give_permission_is_no_stall() {
+    let (answer, answered) = channel::<()>();
+    let (asking, is_asking) = channel();
+    let (_script, buffers) = channel();
+    let open = move |opening: &Opening| {
+        opening.while_asking(|| asking.send(()).map(|()| answered.recv())).unwrap().unwrap();
+        Ok(Scripted(buffers, asking))
+    };
+    let stall = Duration::from_millis(30);
+    let mut feed = Feed::start(open, None, stall);
+    is_asking.recv().unwrap();
+    assert!(matches!(feed.next(4 * stall), Ok(None)));
+    assert!(feed.info().note.unwrap().contains("is asking"));
+    answer.send(()).unwrap();
+    assert!(next(&mut feed).err().unwrap().contains("stalled"));
+    assert_eq!(feed.info().note, None);
+}
+
+#[test]
 fn mjpeg_without_huffman_tables_decodes_and_a_cut_frame_does_not() {
     let Some(path) = test_data("files/mjpeg/mjpeg.jpg") else { return };
     let mut buffer = std::fs::read(path).unwrap();
-    let mode = Mode { size: Size::HD, rate: 30, encoding: Encoding::Mjpeg };
-    assert!(mode.decode(&buffer[..buffer.len() / 2]).is_err());
+    let decode = |bytes: &[u8]| {
+        Buffer { layout: Layout::plain(Size::HD, Encoding::Mjpeg), bytes: bytes.into() }.decode()
+    };
+    assert!(decode(&buffer[..buffer.len() / 2]).is_err());
     buffer.resize(2 * buffer.len(), 0);
-    assert!(mode.decode(&buffer).unwrap().size().width > 100);
+    assert!(decode(&buffer).unwrap().size().width > 100);
 }

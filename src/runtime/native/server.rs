@@ -42,10 +42,23 @@ pub fn serve(channel: Channel) {
     });
 }
 
+#[cfg(not(windows))]
+fn load(path: &Path) -> Result<libloading::Library, libloading::Error> {
+    // SAFETY: the library's initialisers run in this expendable process.
+    unsafe { libloading::Library::new(path) }
+}
+
+/// Left to itself, Windows looks for a library's DLLs beside the program and not beside the library.
+#[cfg(windows)]
+fn load(path: &Path) -> Result<libloading::Library, libloading::Error> {
+    use libloading::os::windows::{LOAD_WITH_ALTERED_SEARCH_PATH, Library};
+    // SAFETY: the library's initialisers run in this expendable process.
+    unsafe { Library::load_with_flags(path, LOAD_WITH_ALTERED_SEARCH_PATH) }.map(Into::into)
+}
+
 impl Server {
     fn open(&mut self, path: &Path) -> Result<Reply> {
-        // SAFETY: the library's initialisers run in this expendable process.
-        let library = unsafe { libloading::Library::new(path) }.map_err(|cause| {
+        let library = load(path).map_err(|cause| {
             failed!(
                 "{}",
                 std::error::Error::source(&cause).map_or_else(|| cause.to_string(), ToString::to_string)

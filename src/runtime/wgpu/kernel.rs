@@ -9,7 +9,6 @@ use super::dispatch::Dispatch;
 use super::pipeline::Compiler;
 use super::plan::{Inputs, Plan};
 use super::resource::Resource;
-use super::timer::Timer;
 use super::{Gpu, Shader, ShaderOptions};
 use crate::data::{DType, ListUsage, Task};
 use crate::error::{Result, failed};
@@ -26,7 +25,6 @@ pub struct Loaded {
     gpu: Arc<Gpu>,
     compiler: Compiler,
     has_checks: bool,
-    timer: Option<Timer>,
     signature: Option<Signature>,
     inputs: Inputs,
     /// The first attempt; then, if a list outgrew it, the second.
@@ -50,7 +48,6 @@ impl Loaded {
         Ok(Self {
             compiler: Compiler::new(&gpu, shader, options)?,
             has_checks: !options.unchecked,
-            timer: Timer::new(&gpu),
             gpu,
             signature: None,
             inputs: Inputs::new(),
@@ -84,7 +81,7 @@ impl Loaded {
 
     /// Everything is recorded before the wall clock starts, since recording is the host's work.
     fn submit_plans(&self, attempts: std::ops::Range<usize>, calls: usize, timed: Option<&mut Submitted>) {
-        let timer = self.timer.as_ref().filter(|_| timed.is_some());
+        let timer = self.gpu.timer().filter(|_| timed.is_some());
         let mut untimed = Submitted::default();
         let submitted = timed.unwrap_or(&mut untimed);
         let plans = self.plans[attempts].iter();
@@ -201,7 +198,7 @@ impl LoadedKernel for Loaded {
         self.submit(task, batch.calls, Some(&mut submitted))?;
         self.gpu.finish()?;
         let wall_ms = submitted.since.map_or(0.0, |since| milliseconds(since.elapsed()));
-        let timer = self.timer.as_ref().filter(|_| submitted.timed_passes > 0);
+        let timer = self.gpu.timer().filter(|_| submitted.timed_passes > 0);
         let device_ms =
             timer.map_or(Ok(None), |timer| timer.milliseconds(&self.gpu, submitted.timed_passes))?;
         Ok(Launch { wall_ms, device_ms })

@@ -1,5 +1,6 @@
 //! WGSL compute shaders, through wgpu: the device, binding by name, transfers and timestamps.
 
+mod adapter;
 mod binding;
 mod code;
 mod device;
@@ -17,7 +18,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use device::{AdapterSummary, Gpu, GpuChoice, INSTALL_ADVICE, adapters};
+pub use adapter::{AdapterSummary, GpuChoice, adapters, preference};
+pub use device::Gpu;
 pub use shader::{Shader, ShaderOptions};
 
 use self::code::ShaderCode;
@@ -101,7 +103,7 @@ pub fn device(host: &mut Host) -> Result<Arc<Gpu>> {
     opened.get_or_insert_with(|| Gpu::open(&choice)).clone()
 }
 
-/// The adapter that has been opened, if any has.
-pub fn adapter_in_use(host: &mut Host) -> Option<AdapterSummary> {
-    host.kept::<Device>().0.as_ref()?.as_ref().ok().map(|gpu| gpu.summary.clone())
+/// The device that has been opened, if any has.
+pub fn device_in_use(host: &mut Host) -> Option<Arc<Gpu>> {
+    host.kept::<Device>().0.clone()?.ok()
 }

@@ -14,6 +14,8 @@ use crate::runtime::worker::{Channel, Worker};
 use crate::runtime::{Batch, LoadedKernel, Workspace, hash_of};
 
 const DEADLINE: Duration = Duration::from_secs(15);
+/// Metal aborts a shader that runs for a few seconds, and reports it as finished.
+const METAL_LIMIT: Duration = Duration::from_secs(1);
 
 /// All that the worker needs to run a shader once.
 #[derive(Serialize, Deserialize)]
@@ -56,6 +58,7 @@ pub fn serve(channel: Channel) {
     let mut opened = None;
     channel.serve(|test: SmokeTest| {
         let gpu = opened.get_or_insert_with(|| Gpu::open(&test.gpu)).clone()?;
+        gpu.take_longest_wait();
         let ran = contain("it", || {
             let shader = Arc::new(Shader::parse(&test.path, &test.text, &test.common)?);
             let options = ShaderOptions { overrides: test.overrides, unchecked: false };
@@ -68,7 +71,31 @@ pub fn serve(channel: Channel) {
         });
         match ran {
             Err(cause @ Error::Failed(_)) if gpu.is_lost() => Err(cause),
-            _ => Ok(()),
+            _ => require_unaborted(&gpu.summary.backend, gpu.take_longest_wait()),
         }
     });
+}
+
+fn require_unaborted(backend: &str, took: Duration) -> Result<()> {
+    if backend == wgpu::Backend::Metal.to_str() && took > METAL_LIMIT {
+        let seconds = took.as_secs_f64();
+        return Err(failed!(
+            "it ran for {seconds:.1} s, so Metal may have aborted it; look for an endless loop"
+        ));
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_run_fails_only_where_an_abort_would_go_unreported() {
+        let passes = |backend, millis| require_unaborted(backend, Duration::from_millis(millis)).is_ok();
+        assert_eq!(
+            [passes("metal", 900), passes("metal", 1100), passes("vulkan", 5000)],
+            [true, false, true]
+        );
+    }
 }

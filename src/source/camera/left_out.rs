@@ -1,25 +1,20 @@
 //! Takes the place of real cameras in a build without the `camera` feature.
 
-use super::{Camera, Fault, Listed, Mode};
-use crate::error::Error;
+use super::{Buffer, Camera, Fault, Listed, Opening};
+use crate::error::{Error, Result};
 
 pub enum Native {}
 
 impl Camera for Native {
-    fn mode(&self) -> Mode {
-        match *self {}
-    }
-
-    fn capture(&mut self) -> Result<Vec<u8>, Fault> {
+    fn capture(&mut self) -> Result<Buffer, Fault> {
         match *self {}
     }
 }
 
-/// Finds none.
-pub fn list() -> Vec<Listed> {
-    Vec::new()
+pub fn list() -> Result<Vec<Listed>> {
+    Err(Error::left_out("camera"))
 }
 
-pub fn open(_: &str) -> Result<Native, Fault> {
+pub fn open(_: &str, _: &Opening) -> Result<Native, Fault> {
     Err(Fault::Other(Error::left_out("camera").to_string()))
 }

@@ -12,8 +12,9 @@ use crate::live::{BackgroundJob, profile};
 use crate::runtime::wgpu;
 use crate::segment;
 use crate::source::{Source, camera};
+use crate::ui::browse;
 use crate::ui::chores::Chore;
-use crate::ui::command::{Browsing, Command, Commands};
+use crate::ui::command::{Command, Commands};
 use crate::ui::opening::{Opened, ReadyStep};
 use crate::ui::state::Notice;
 use crate::ui::tabs::RESULTS;
@@ -65,7 +66,9 @@ impl App {
             Command::ShowTab(name) => self.parts.tabs.select(name),
 
             Command::AskForPath(target) => self.parts.dialogs.ask_for(target),
-            Command::Browse { name, kind } => self.browse(name, kind),
+            Command::Browse { name, kind } => {
+                self.chores.spawn_detached(move |_| Ok(Chore::Browsed(browse::ask(name, kind))))
+            }
             Command::CarryOut(target, path) => self.carry_out(target, path),
             Command::ShowKeys => self.parts.dialogs.show_keys(),
             Command::Copy(text) => {
@@ -84,7 +87,7 @@ impl App {
             Command::SetDark(dark) => state.dark = Some(dark),
 
             Command::FindCameras => {
-                state.devices.cameras.get_or_insert_default();
+                state.devices.cameras.get_or_insert(Ok(Vec::new()));
                 self.chores.spawn(|_| Ok(Chore::Cameras(camera::list())));
             }
             Command::FindAdapters => {
@@ -117,7 +120,8 @@ impl App {
             }
             Ok(Chore::Refused(Target::Open, _, cause)) => self.report(Err(cause)),
             Ok(Chore::Refused(target, path, cause)) => self.parts.dialogs.ask_again(target, &path, &cause),
-            Ok(Chore::Browsed(path)) => {
+            Ok(Chore::Browsed(Err(cause))) => self.parts.dialogs.show_problem(&cause),
+            Ok(Chore::Browsed(Ok(path))) => {
                 let chosen = path.and_then(|path| self.parts.dialogs.browsed(path));
                 self.apply_all(Commands(Vec::from_iter(chosen)));
             }
@@ -170,18 +174,6 @@ impl App {
         self.state.notice = None;
         let work = target.work(&self.state, &self.context);
         self.chores.spawn(move |_| work(&path).or_else(|cause| Ok(Chore::Refused(target, path, cause))));
-    }
-
-    fn browse(&self, name: String, kind: Browsing) {
-        let dialog = rfd::AsyncFileDialog::new().set_file_name(name);
-        self.chores.spawn_detached(move |_| {
-            let chosen = match kind {
-                Browsing::File => pollster::block_on(dialog.pick_file()),
-                Browsing::Folder => pollster::block_on(dialog.pick_folder()),
-                Browsing::NewFile => pollster::block_on(dialog.save_file()),
-            };
-            Ok(Chore::Browsed(chosen.map(Into::into)))
-        });
     }
 
     /// Later frames are already on their way, so it goes back to the one on show.

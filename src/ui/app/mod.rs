@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use egui::{Frame, Margin, Panel, Ui};
+use wgpu::rwh::{HasDisplayHandle, RawDisplayHandle};
 
 use super::banner::Banner;
 use super::chores::Chores;
@@ -102,6 +103,8 @@ impl App {
             threads,
         };
         app.state.dark = stored.dark;
+        let display = creation.display_handle().map(|display| display.as_raw());
+        app.state.takes_drops = !matches!(display, Ok(RawDisplayHandle::Wayland(_)));
         app.state.notice = damage.map(Notice::Problem);
         app.report(begun);
         if let Some(file) = &launch.file {
@@ -142,6 +145,13 @@ impl App {
     /// Starts to open whatever it is: frames, a variant, a model, an experiment, a set-up or a tour.
     pub fn open_path(&mut self, path: &Path) {
         self.apply_all(Commands(vec![Command::CarryOut(Target::Open, path.into())]));
+    }
+
+    /// Shows what went wrong before there was a window to say it in.
+    pub(super) fn tell_of(&mut self, problems: &[String]) {
+        if !problems.is_empty() {
+            self.state.notice.get_or_insert(Notice::Problem(problems.join("\n")));
+        }
     }
 
     fn report(&mut self, outcome: Result<()>) {

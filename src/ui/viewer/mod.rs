@@ -153,10 +153,10 @@ impl Panes<'_> {
             let has_failed = self.state.has_stopped();
             return widgets::hint(
                 ui,
-                if has_failed {
-                    "Choose another source at the top left, or drop a file here."
-                } else {
-                    "Loading the first frame…"
+                &match &self.state.status.source.note {
+                    _ if has_failed => self.state.with_drop_hint("Choose another source at the top left."),
+                    Some(note) => format!("Waiting for the first frame: {note}."),
+                    None => "Loading the first frame…".into(),
                 },
             );
         };
