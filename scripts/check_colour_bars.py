@@ -20,15 +20,17 @@ BARS = [
 ]
 # Eight-bit YUV is rounded on the way in and out. A wrong matrix or range costs over 10.
 YUV = 3
-TOLERANCES = dict.fromkeys(["default", "again", "by-name", "yuyv", "nv12"], YUV) | {
-    "bgr": 0,
-    "rgb": 0,
-}
+TOLERANCES = (
+    dict.fromkeys(["default", "again", "by-name", "half-rate", "after-half-rate"], YUV)
+    | dict.fromkeys(["yuyv", "uyvy", "nv12", "i420", "hdmi"], YUV)
+    | dict.fromkeys(["bgr", "bgrx", "rgb"], 0)
+)
 REFUSALS = {
     "busy": "busy",
     "denied": "denied",
     "unplugged": "unplugged",
-    "absent": "no camera",
+    "multi-planar": "no camera here can be used",
+    "absent": "there is no camera",
 }
 
 
@@ -39,11 +41,13 @@ def ending(results: Path, name: str, status: int, words: str = "") -> Iterator[s
         yield f"exit {came} with {message!r}; wanted exit {status} with {words!r}"
 
 
-def listing(results: Path) -> Iterator[str]:
-    yield from ending(results, "list", 0)
+def listing(results: Path, name: str) -> Iterator[str]:
+    yield from ending(results, name, 0)
     if "meta-cap" not in (results / "nodes").read_text():
         yield "the driver made no metadata node, so leaving it out proves nothing"
-    cameras = json.loads((results / "list.out").read_text() or "{}").get("cameras", [])
+    cameras = json.loads((results / f"{name}.out").read_text() or "{}").get(
+        "cameras", []
+    )
     if (
         len(cameras) != 1
         or "vivid" not in cameras[0]["name"]
@@ -76,7 +80,8 @@ def bars(results: Path, name: str, tolerance: int) -> Iterator[str]:
 
 
 def main(results: Path) -> int:
-    checks = {"list": listing(results)}
+    checks = {name: listing(results, name) for name in ["list", "list-while-streaming"]}
+    checks["grey"] = ending(results, "grey", 0)
     checks |= {name: bars(results, name, limit) for name, limit in TOLERANCES.items()}
     checks |= {
         name: ending(results, name, 2, words) for name, words in REFUSALS.items()

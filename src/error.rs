@@ -71,8 +71,15 @@ impl Error {
 
 /// Runs code that may panic on its input, such as a decoder, a driver or a kernel.
 pub(crate) fn contain<T>(what: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work))
-        .unwrap_or_else(|payload| Err(failed!("{what} broke down: {}", panic_text(&*payload))))
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| match payload.downcast::<Error>() {
+        Ok(raised) => Err(*raised),
+        Err(payload) => Err(failed!("{what} broke down: {}", panic_text(&*payload))),
+    })
+}
+
+/// Hands an error to the nearest [`contain`], from code that has no result to put it in.
+pub(crate) fn raise(error: Error) -> ! {
+    std::panic::resume_unwind(Box::new(error))
 }
 
 fn panic_text(payload: &(dyn Any + Send)) -> &str {

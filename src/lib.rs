@@ -35,6 +35,7 @@ mod advice;
 mod cli;
 mod error;
 mod files;
+mod memory;
 mod process;
 
 #[doc(hidden)]

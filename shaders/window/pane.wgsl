@@ -80,7 +80,7 @@ fn shade(word: u32) -> vec3f {
         return table(0, share);
     }
     if pane.kind == COLOUR {
-        return mix(vec3(0.25), value.rgb / 255.0, value.a / 255.0);
+        return mix(vec3(0.25), saturate(value.rgb / pane.high), value.a / 255.0);
     }
     return wheel(value.xy / pane.high);
 }

@@ -154,6 +154,8 @@ pub enum Tolerance<'a> {
     Unjudged,
     Zero,
     PerPixel(&'a dyn Fn(usize, usize) -> f64),
+    /// By the reference's value.
+    PerValue(&'a dyn Fn(f64) -> f64),
 }
 
 /// Compares two images of the same type and shape, `[h, w]` or `[h, w, channels]`.
@@ -189,6 +191,7 @@ fn images_of<T: Element>(got: &Array, want: &Array, tolerance: &Tolerance) -> Er
                 _ if !tally.accuracy.passed => continue,
                 Tolerance::Zero => 0.0,
                 Tolerance::PerPixel(bound) => bound(index / channels, y),
+                Tolerance::PerValue(bound) => bound(want),
             };
             if !error.is_finite() || error > allowed {
                 let x = index / channels;

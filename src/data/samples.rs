@@ -28,22 +28,26 @@ impl Picture {
         Self::of_floats_up_to(1.0, size, channels, values)
     }
 
-    /// Floats in any unit. Where most are above 1, they are taken for counts, and white moves up.
+    /// Floats in any unit. They keep their values.
     pub fn of_floats(size: Size, channels: usize, values: &[f32]) -> Result<Self> {
+        Self::of_floats_up_to(Self::white_of(values), size, channels, values)
+    }
+
+    /// 1, unless most are above it: they are then taken for counts, of as many bits as they use.
+    pub fn white_of(values: &[f32]) -> f32 {
         let bright = || values.iter().copied().filter(|&value| value.is_finite() && value > 1.0);
         let is_counts = 2 * bright().count() > values.len();
-        let white = if is_counts { full_scale(bright().fold(1.0, f32::max).into()) as f32 } else { 1.0 };
-        Self::of_floats_up_to(white, size, channels, values)
+        if is_counts { full_scale(bright().fold(1.0, f32::max).into()) as f32 } else { 1.0 }
     }
 
     fn of_floats_up_to(white: f32, size: Size, channels: usize, values: &[f32]) -> Result<Self> {
         let finite = || values.iter().copied().filter(|value| value.is_finite());
-        let least = finite().fold(f32::MAX, f32::min);
-        let most = finite().fold(f32::MIN, f32::max);
         let remark = values.iter().any(|value| !(0.0..=1.0).contains(value)).then(|| {
             let span = match finite().count() {
                 0 => "are NaN or infinite".into(),
                 count => {
+                    let least = finite().fold(f32::MAX, f32::min);
+                    let most = finite().fold(f32::MIN, f32::max);
                     let rest = if count < values.len() { ", and some are NaN or infinite" } else { "" };
                     format!("run from {} to {}{rest}", format::number(least.into()), format::number(most.into()))
                 }

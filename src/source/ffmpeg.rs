@@ -2,22 +2,27 @@
 //!
 //! Frames come back as PNM, each with its own size, so a rotated clip needs no guesswork.
 
-use std::io::{BufRead, BufReader, Read};
+use std::fs::File;
+use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Child, ChildStdout};
-use std::thread::JoinHandle;
 
 use image::DynamicImage;
 use image::codecs::pnm::PnmDecoder;
+use tempfile::{NamedTempFile, TempPath};
 
 use super::clip::{Clip, Info, Rewinding, Stream};
-use super::ffprobe::{Input, Probed, Video, complaint, not_started};
+use super::ffprobe::{Input, NO_REASON, Probed, Video, complaint, not_started};
+use super::raw::Raw;
 use super::still::{explain, vetted};
 use crate::data::{Picture, Size};
 use crate::error::{Error, Result, invalid, unavailable};
 
 /// Does nothing until a clip changes its size, and then scales better than the step to RGB would.
 const SAME_SIZE: &str = "scale=iw:ih:flags=bicubic";
+
+/// How ffmpeg's buffer source warns of a new size.
+const CHANGED: &str = "Changing video frame properties";
 
 /// Without a tag, players take BT.709 for these and BT.601 for smaller pictures.
 pub fn is_high_definition(size: Size) -> bool {
@@ -26,13 +31,33 @@ pub fn is_high_definition(size: Size) -> bool {
 
 /// `note` is what is already known to be wrong with the file.
 pub fn open(path: &Path, container: &'static str, note: Option<String>) -> Result<Box<dyn Clip>> {
-    let input = Input { path, container: Some(container) };
-    Ok(clip(input, input.probe().map_err(|cause| Error::reading(path, cause))?, note))
+    let input = Input::new(path, Some(container));
+    let probed = input.probe().map_err(|cause| Error::reading(path, cause))?;
+    Ok(clip(input, probed, note))
+}
+
+pub fn open_raw(path: &Path, raw: Raw) -> Result<Box<dyn Clip>> {
+    let described = format!("{} in {}", raw.size, raw.pixel_format);
+    let input = Input::raw(path, raw);
+    let mut probed = input.probe().map_err(|cause| Error::reading(path, cause))?;
+    let bytes = path.metadata().map_err(|cause| Error::reading(path, cause))?.len();
+    let frame = probed
+        .frame_bytes()
+        .ok_or_else(|| Error::reading(path, format!("ffmpeg reads no frame of {described}")))?;
+    let misfit = format!(
+        "its {bytes} bytes are {:.2} frames of {described}: the size or the format is wrong, or it is cut off",
+        bytes as f64 / frame as f64
+    );
+    if bytes < frame {
+        return Err(Error::reading(path, misfit));
+    }
+    probed.video.nb_frames = (bytes / frame).to_string();
+    Ok(clip(input, probed, (bytes % frame > 0).then_some(misfit)))
 }
 
 /// A HEIC or AVIF file, which an older ffmpeg takes for a damaged video.
 pub fn open_photo(path: &Path) -> Result<Box<dyn Clip>> {
-    let input = Input { path, container: Some("mov") };
+    let input = Input::new(path, Some("mov"));
     let probed = input.probe().map_err(|cause| match cause {
         Error::Unavailable(_) => Error::reading(path, cause),
         _ => Error::reading(path, "it is a HEIC or AVIF photo that this ffmpeg cannot read; most need ffmpeg 7 or newer, or converting to PNG"),
@@ -42,7 +67,7 @@ pub fn open_photo(path: &Path) -> Result<Box<dyn Clip>> {
 
 /// A file whose first bytes have said nothing.
 pub fn open_unknown(path: &Path) -> Result<Box<dyn Clip>> {
-    let input = Input { path, container: None };
+    let input = Input::new(path, None);
     let probed = input.probe().map_err(|cause| {
         let rest =
             if matches!(cause, Error::Unavailable(_)) { format!(", or {cause}") } else { String::new() };
@@ -52,18 +77,17 @@ pub fn open_unknown(path: &Path) -> Result<Box<dyn Clip>> {
 }
 
 pub fn still(path: &Path, container: &'static str) -> Result<Picture> {
-    let input = Input { path, container: Some(container) };
-    let mut decoder = Decoder::start(input, &input.probe()?.video, 0)?;
+    let input = Input::new(path, Some(container));
+    let mut decoder = Decoder::start(&input, &input.probe()?.video, 0)?;
     decoder.next().unwrap_or_else(|| Err(invalid!("it holds no picture")))
 }
 
-fn clip(Input { path, container }: Input, probed: Probed, note: Option<String>) -> Box<dyn Clip> {
+fn clip(input: Input, probed: Probed, note: Option<String>) -> Box<dyn Clip> {
     let mut info = Info { note, remarks: probed.remarks(), ..Info::new(None, probed.rate()) };
     info.frames = probed.frames(info.rate);
-    let path = path.to_owned();
     Box::new(Rewinding::new(info, move |start| -> Result<Stream> {
-        let decoder = Decoder::start(Input { path: &path, container }, &probed.video, start)?;
-        let path = path.clone();
+        let decoder = Decoder::start(&input, &probed.video, start)?;
+        let path = input.path.clone();
         Ok(Box::new(decoder.map(move |picture| {
             picture.map_err(|cause| if start == 0 { Error::reading(&path, cause) } else { cause })
         })))
@@ -73,13 +97,17 @@ fn clip(Input { path, container }: Input, probed: Probed, note: Option<String>) 
 struct Decoder {
     child: Child,
     pictures: BufReader<ChildStdout>,
-    errors: Option<JoinHandle<Vec<u8>>>,
+    /// A file and not a pipe, so that all that ffmpeg said before a frame can be read when it comes.
+    log: BufReader<File>,
+    _log_path: TempPath,
+    first_error: Option<String>,
+    has_changed_size: bool,
     /// ffmpeg takes deep limited-range white to 255 × 256, not to 65535.
     falls_short: bool,
 }
 
 impl Decoder {
-    fn start(input: Input, video: &Video, first: usize) -> Result<Self> {
+    fn start(input: &Input, video: &Video, first: usize) -> Result<Self> {
         let is_deep = video.pix_fmt.ends_with("le") || video.pix_fmt.ends_with("be");
         let is_any_of = |formats: &[&str]| formats.iter().any(|format| video.pix_fmt.starts_with(format));
         let has_alpha = video.alpha_decoder().is_some()
@@ -117,19 +145,45 @@ impl Decoder {
         let mut command = input.command("ffmpeg", &input_options);
         command.args(["-nostdin", "-map", &format!("0:{}", video.index), "-vf", &filters, "-r", "1"]);
         command.args(["-c:v", codec, "-pix_fmt", pixels, "-threads", "1", "-f", "image2pipe", "-"]);
-        let mut child = command.spawn().map_err(|cause| not_started("ffmpeg", &cause))?;
-        let (pictures, mut errors) = child
-            .stdout
-            .take()
-            .zip(child.stderr.take())
-            .ok_or_else(|| unavailable!("ffmpeg has no pipes"))?;
-        let errors = std::thread::spawn(move || {
-            let mut first_errors = Vec::new();
-            let _ = errors.by_ref().take(4096).read_to_end(&mut first_errors);
-            let _ = std::io::copy(&mut errors, &mut std::io::sink());
-            first_errors
-        });
-        Ok(Self { child, pictures: BufReader::new(pictures), errors: Some(errors), falls_short })
+        let logs = NamedTempFile::new().and_then(|file| Ok((file.reopen()?, file.into_parts())));
+        let (log, (written, _log_path)) =
+            logs.map_err(|cause| unavailable!("cannot make a file for ffmpeg's log: {cause}"))?;
+        let mut child = command.stderr(written).spawn().map_err(|cause| not_started("ffmpeg", &cause))?;
+        let pictures = BufReader::new(child.stdout.take().ok_or_else(|| unavailable!("ffmpeg has no pipe"))?);
+        Ok(Self {
+            child,
+            pictures,
+            log: BufReader::new(log),
+            _log_path,
+            first_error: None,
+            has_changed_size: false,
+            falls_short,
+        })
+    }
+
+    fn read_log(&mut self) {
+        for line in (&mut self.log).split(b'\n').map_while(Result::ok) {
+            let line = String::from_utf8_lossy(&line);
+            self.has_changed_size |= line.contains(CHANGED);
+            self.first_error =
+                self.first_error.take().or_else(|| complaint(&line).map(|error| error.trim().into()));
+        }
+    }
+
+    fn read_picture(&mut self) -> Result<Picture> {
+        let mut image =
+            DynamicImage::from_decoder(vetted(PnmDecoder::new(&mut self.pictures))?).map_err(explain)?;
+        if self.falls_short && matches!(image, DynamicImage::ImageRgb16(_) | DynamicImage::ImageRgba16(_)) {
+            let mut rgba = image.into_rgba16();
+            let colours = rgba.pixels_mut().flat_map(|pixel| &mut pixel.0[..3]);
+            colours.for_each(|value| *value = value.saturating_add(*value >> 8));
+            image = rgba.into();
+        }
+        let picture = Picture::from_image(image)?;
+        self.read_log();
+        let remark =
+            format!("its size or format changes on the way, and every frame is scaled to {}", picture.size());
+        Ok(picture.with_remark(self.has_changed_size.then_some(remark)))
     }
 }
 
@@ -138,23 +192,12 @@ impl Iterator for Decoder {
 
     fn next(&mut self) -> Option<Self::Item> {
         if self.pictures.fill_buf().is_ok_and(|waiting| !waiting.is_empty()) {
-            let image = vetted(PnmDecoder::new(&mut self.pictures))
-                .and_then(|decoder| DynamicImage::from_decoder(decoder).map_err(explain));
-            return Some(image.and_then(|mut image| {
-                if let (DynamicImage::ImageRgb16(_) | DynamicImage::ImageRgba16(_), true) =
-                    (&image, self.falls_short)
-                {
-                    let mut rgba = image.into_rgba16();
-                    let colours = rgba.pixels_mut().flat_map(|pixel| &mut pixel.0[..3]);
-                    colours.for_each(|value| *value = value.saturating_add(*value >> 8));
-                    image = rgba.into();
-                }
-                Picture::from_image(image)
-            }));
+            return Some(self.read_picture());
         }
-        let errors = self.errors.take()?.join().ok()?;
         let succeeded = self.child.wait().is_ok_and(|status| status.success());
-        (!succeeded || !errors.is_empty()).then(|| Err(invalid!("ffmpeg: {}", complaint(&errors))))
+        self.read_log();
+        let error = self.first_error.take().or_else(|| (!succeeded).then(|| NO_REASON.into()));
+        error.map(|error| Err(invalid!("ffmpeg: {error}")))
     }
 }
 

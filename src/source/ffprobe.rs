@@ -2,25 +2,30 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use serde::Deserialize;
 
+use super::raw::Raw;
 use crate::data::Size;
 use crate::error::{Error, Result, invalid, unavailable};
 
 /// The readers that may guess at a file. None of them opens another file, as a playlist's would.
 const SELF_CONTAINED: &str = "mov,matroska,avi,mpegts,mpeg,flv,asf,mxf,ogg,nut,dv,ivf,obu,h264,hevc,m4v,\
     mpegvideo,rm,wtv,cine,ser,fits,dpx_pipe,j2k_pipe,jpegxl_pipe,psd_pipe,qoi_pipe,sgi_pipe,dds_pipe";
+/// What ffmpeg assumes of raw video.
+const RAW_RATE: u64 = 25;
+pub const NO_REASON: &str = "no reason given";
 const ENTRIES: &str = "stream=index,codec_name,width,height,pix_fmt,color_space,color_range,color_transfer,\
-    avg_frame_rate,sample_aspect_ratio,nb_frames:stream_disposition:stream_tags:format=duration";
+    avg_frame_rate,sample_aspect_ratio,nb_frames,bit_rate:stream_disposition:stream_tags:format=duration";
 
 /// A file, with ffmpeg's name for its container if that is known.
-#[derive(Clone, Copy)]
-pub struct Input<'a> {
-    pub path: &'a Path,
-    pub container: Option<&'static str>,
+#[derive(Clone)]
+pub struct Input {
+    pub path: PathBuf,
+    container: Option<&'static str>,
+    raw: Option<Raw>,
 }
 
 /// One of a file's video streams.
@@ -37,7 +42,8 @@ pub struct Video {
     color_transfer: String,
     avg_frame_rate: String,
     sample_aspect_ratio: String,
-    nb_frames: String,
+    pub nb_frames: String,
+    bit_rate: String,
     disposition: BTreeMap<String, u8>,
     tags: BTreeMap<String, String>,
 }
@@ -56,23 +62,34 @@ pub struct Probed {
     streams: usize,
 }
 
-impl Input<'_> {
+impl Input {
+    pub fn new(path: &Path, container: Option<&'static str>) -> Self {
+        Self { path: path.into(), container, raw: None }
+    }
+
+    pub fn raw(path: &Path, raw: Raw) -> Self {
+        Self { raw: Some(raw), ..Self::new(path, Some("rawvideo")) }
+    }
+
     /// `program` with this as its input, and with no way to any other.
-    pub fn command(self, program: &str, input_options: &[&str]) -> Command {
+    pub fn command(&self, program: &str, input_options: &[&str]) -> Command {
         // Without `file:`, a name with a colon is read as a protocol.
         let mut address = OsString::from("file:");
-        address.push(self.path);
+        address.push(&self.path);
         let mut command = Command::new(program);
         crate::process::shield_from_interrupt(&mut command);
-        command.args(["-v", "error", "-protocol_whitelist", "file"]);
+        command.args(["-v", "level+warning", "-protocol_whitelist", "file"]);
         command.args(["-max_pixels", &Size::MAX_PIXELS.to_string()]);
         command.args(self.container.map_or(["-format_whitelist", SELF_CONTAINED], |name| ["-f", name]));
+        if let Some(Raw { size, pixel_format }) = &self.raw {
+            command.args(["-video_size", &String::from(*size), "-pixel_format", pixel_format]);
+        }
         command.args(input_options).arg("-i").arg(address);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
 
-    pub fn probe(self) -> Result<Probed> {
+    pub fn probe(&self) -> Result<Probed> {
         let mut command = self.command("ffprobe", &[]);
         command.args(["-select_streams", "V", "-of", "json", "-show_entries", ENTRIES]);
         let output = command.output().map_err(|cause| not_started("ffprobe", &cause))?;
@@ -92,10 +109,15 @@ impl Input<'_> {
                 Ok(Probed { video: video.clone(), seconds, streams: streams.len() })
             }
             None if output.status.success() => Err(invalid!("it has no video stream")),
-            _ => Err(invalid!(
-                "it is cut off, damaged or over the size limit (ffmpeg: {})",
-                complaint(&output.stderr)
-            )),
+            _ => {
+                let log = String::from_utf8_lossy(&output.stderr);
+                let guess = if self.raw.is_some() {
+                    "its format is unknown"
+                } else {
+                    "it is cut off, damaged or over the size limit"
+                };
+                Err(invalid!("{guess} (ffmpeg: {})", complaint(&log).unwrap_or(NO_REASON)))
+            }
         }
     }
 }
@@ -123,6 +145,11 @@ impl Video {
 impl Probed {
     pub fn rate(&self) -> f64 {
         fraction(&self.video.avg_frame_rate, '/').unwrap_or(0.0)
+    }
+
+    /// Of raw video, whose frames are all alike.
+    pub fn frame_bytes(&self) -> Option<u64> {
+        Some(self.video.bit_rate.parse::<u64>().ok()? / 8 / RAW_RATE).filter(|&bytes| bytes > 0)
     }
 
     /// What the file says, or an estimate at this rate.
@@ -167,9 +194,8 @@ pub fn not_started(program: &str, cause: &std::io::Error) -> Error {
     )
 }
 
-/// The first line of ffmpeg's complaints, without the `[demuxer @ address]` before it.
-pub fn complaint(errors: &[u8]) -> String {
-    let text = String::from_utf8_lossy(errors);
-    let line = text.lines().next().unwrap_or("no reason given");
-    line.strip_prefix('[').and_then(|rest| rest.split_once("] ")).map_or(line, |(_, message)| message).into()
+/// The first error in a log, without the `[demuxer @ address] [error]` before it.
+pub fn complaint(log: &str) -> Option<&str> {
+    log.lines()
+        .find_map(|line| ["[error] ", "[fatal] "].iter().find_map(|level| Some(line.split_once(level)?.1)))
 }

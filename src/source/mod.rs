@@ -7,6 +7,7 @@ mod ffmpeg;
 mod ffprobe;
 mod folder;
 mod npy;
+mod raw;
 mod reader;
 pub mod scene;
 mod sniff;
@@ -61,7 +62,9 @@ impl Source {
 
     pub fn short_name(&self) -> String {
         match self {
-            Self::Path(path) => crate::files::file_name(path),
+            Self::Path(path) => crate::files::file_name(
+                &raw::split(path).and_then(Result::ok).map_or(path.clone(), |(file, _)| file),
+            ),
             _ => self.to_string(),
         }
     }

@@ -9,7 +9,7 @@ use super::clip::{Clip, Info};
 use super::folder::Folder;
 use super::scene::Scene;
 use super::sniff::{self, Kind};
-use super::{Source, ffmpeg, npy, still, y4m};
+use super::{Source, ffmpeg, npy, raw, still, y4m};
 use crate::data::{Frame, Picture, Size};
 use crate::error::{Result, invalid};
 
@@ -107,6 +107,9 @@ fn open_clip(path: &Path) -> Result<Box<dyn Clip>> {
     if path.is_dir() {
         return Ok(Box::new(Folder::open(path)?));
     }
+    if let Some((file, raw)) = raw::split(path).transpose()? {
+        return ffmpeg::open_raw(&file, raw);
+    }
     if let Some(sequence) = Folder::sequence(path) {
         return Ok(Box::new(sequence?));
     }
@@ -116,6 +119,7 @@ fn open_clip(path: &Path) -> Result<Box<dyn Clip>> {
         Kind::Npy => Ok(Box::new(npy::Frames::open(path)?)),
         Kind::Video(container) => ffmpeg::open(path, container, None),
         Kind::Heif => ffmpeg::open_photo(path),
+        Kind::Unknown if raw::has_extension(path) => Err(raw::undescribed(path)),
         Kind::Unknown => ffmpeg::open_unknown(path),
     }
 }

@@ -12,7 +12,7 @@ use super::clip::{Clip, Info, Rewinding, Stream};
 use super::{exr, ffmpeg, sniff, tiff};
 use crate::data::{Picture, Size};
 use crate::error::{Error, Result, contain, invalid};
-use crate::files;
+use crate::{files, memory};
 
 const MAX_JPEG_BYTES: u64 = 512 << 20;
 /// More than the first frame of any camera's stream.
@@ -110,7 +110,8 @@ fn limits() -> image::Limits {
 /// Refuses a header that claims too much, before any memory is taken for it.
 pub fn vetted<D: ImageDecoder>(decoder: image::ImageResult<D>) -> Result<D> {
     let decoder = decoder.map_err(explain)?;
-    Size::new(decoder.dimensions().0 as usize, decoder.dimensions().1 as usize).map(|_| decoder)
+    let size = Size::new(decoder.dimensions().0 as usize, decoder.dimensions().1 as usize)?;
+    memory::require((decoder.total_bytes() as usize).max(size.pixels() * 2)).map(|()| decoder)
 }
 
 pub fn explain(cause: ImageError) -> Error {

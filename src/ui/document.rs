@@ -53,6 +53,8 @@ pub struct Looks {
     /// The error at the end of the colour table; without one, the largest.
     pub scale: Option<f32>,
     pub normalise: bool,
+    /// In stops: each draws the outputs twice as bright.
+    pub exposure: f32,
     pub zoom: Zoom,
 }
 

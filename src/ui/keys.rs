@@ -7,7 +7,7 @@ use super::state::State;
 use super::target::Target;
 use crate::live::Playback;
 
-pub const HELP: [(&str, &str); 16] = [
+pub const HELP: [(&str, &str); 17] = [
     ("Space", "Pause or play"),
     ("← →", "Step a frame; in a tour, go to another question"),
     ("1 to 9", "Pick the variant whose difference is shown"),
@@ -16,6 +16,7 @@ pub const HELP: [(&str, &str); 16] = [
     ("Ctrl+0", "One pixel to one"),
     ("Wheel, drag", "Zoom at the cursor, and pan"),
     ("E, Shift+E", "Raise or lower the difference's gain"),
+    ("B, Shift+B", "Raise or lower the exposure by a stop"),
     ("N", "Stretch the greys to the values that occur"),
     ("W", "Go to the worst pixel"),
     ("Click", "Pin a pixel; Alt and the arrows nudge it"),

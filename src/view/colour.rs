@@ -90,7 +90,7 @@ pub fn shade(layer: &Layer, texel: Texel) -> Rgb {
         }),
         Texel::Colour([r, g, b, alpha]) => {
             let cover = f32::from(alpha) / 255.0;
-            [r, g, b].map(|part| byte(f32::from(part) / 255.0 * cover + 0.25 * (1.0 - cover)))
+            [r, g, b].map(|part| byte((f32::from(part) / high).min(1.0) * cover + 0.25 * (1.0 - cover)))
         }
         Texel::Vector([dx, dy]) => wheel(f32::from(dx) / high, f32::from(dy) / high),
     }

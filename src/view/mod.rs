@@ -103,7 +103,8 @@ impl Layer {
 
     /// Its own range, unless the values fill so little of it that the picture would look flat.
     pub fn legible_range(&self, [low, high]: [f32; 2]) -> [f32; 2] {
-        if self.kind == LayerKind::Grey && low < high && (high - low) * 16.0 < self.range[1] - self.range[0] {
+        let within = high.min(self.range[1]) - low.max(self.range[0]);
+        if self.kind == LayerKind::Grey && low < high && within * 16.0 < self.range[1] - self.range[0] {
             [low, high]
         } else {
             self.range

@@ -59,8 +59,8 @@ fn frames(bytes: &[u8], folder: &Path) -> Result<()> {
     match bytes {
         [0x93, ..] => npy::read(&saved(bytes, folder.join("array"))).map(drop),
         [b'c', width, height, encoding, buffer @ ..] => {
+            let stride = isize::from(encoding.cast_signed() / 9) * isize::from(*width);
             let encoding = [Yuyv, Nv12, Mjpeg, Rgb, Bgr, Grey, Uyvy, I420, Bgrx][usize::from(encoding % 9)];
-            let stride = buffer.first().map_or(0, |byte| 3 * isize::from(byte.cast_signed()));
             let layout =
                 Layout { stride, ..Layout::plain(Size::new((*width).into(), (*height).into())?, encoding) };
             Buffer { layout, bytes: buffer.into() }.decode().map(drop)

@@ -2,7 +2,9 @@
 
 use kernelscope::data::{Array, npy};
 
-use crate::support::{Sandbox, expect, has_gpu};
+#[cfg(unix)]
+use crate::support::expect;
+use crate::support::{Sandbox, has_gpu};
 
 #[test]
 fn list_has_the_public_fields() {

@@ -38,7 +38,7 @@ fn mean_error(frame: &Frame, want: &RgbaImage) -> f64 {
 #[test]
 fn each_file_gives_the_picture_that_another_decoder_does() {
     for (name, index, want, words) in [
-        ("resizes.mkv", 4, "resizes", ""),
+        ("resizes.mkv", 4, "resizes", "changes on the way, and every frame is scaled"),
         ("cover-track.mkv", 0, "card", "of its 2 video streams, number 1"),
         ("camcorder.MTS", 0, "card", ""),
         ("webcam.mjpeg", 3, "webcam", ""),
@@ -148,6 +148,58 @@ fn an_array_is_a_picture_or_a_stack_and_a_pattern_is_its_files_in_order() {
     assert!(refusal(&pattern, 2).contains("it has 2"));
     sandbox.expect("grab frame_%d.png --out out.png", 0, "");
     sandbox.expect("grab other_%d.png --out out.png", 2, "no image has a name like that");
+}
+
+#[test]
+fn raw_video_plays_once_its_size_and_format_are_given() {
+    let sandbox = Sandbox::new();
+    // Three frames of 4×2: black, white, and a red whose planes would give another colour as NV12.
+    let frames = [[16, 128, 128], [235, 128, 128], [81, 90, 240]]
+        .map(|[y, u, v]| [&[y; 8][..], &[u; 2], &[v; 2]].concat());
+    let file = sandbox.write("clip.yuv", frames.concat());
+    let described = |text: &str| sandbox.path(format!("clip.yuv@{text}"));
+    for (index, want) in [[0u8, 0, 0], [255, 255, 255], [254, 0, 0]].into_iter().enumerate() {
+        let (frame, notes) = read(&described("4x2/I420"), index).unwrap();
+        let got = frame.picture.pixels().values::<[u8; 4]>()[7];
+        assert!(
+            got.iter().zip(want).all(|(got, want)| got.abs_diff(want) <= 1) && notes.is_empty(),
+            "{got:?} {notes}"
+        );
+    }
+    assert!(refusal(&described("4x2/yuv420p"), 3).contains("it has 3"));
+    assert!(read(&described("4x2/yuyv"), 0).unwrap().1.contains("2.25 frames of 4×2"));
+    assert!(refusal(&described("64x64/nv12"), 0).contains("the size or the format is wrong"));
+    assert!(refusal(&described("4x2/yuv999"), 0).contains("its format is unknown"));
+    for path in [file, described("4x2")] {
+        assert!(refusal(&path, 0).contains("as in clip.yuv@1920x1080/yuv420p"));
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_frame_too_large_for_the_memory_gets_a_message() {
+    let sandbox = Sandbox::new();
+    image::GrayImage::new(8192, 8192).save(sandbox.path("vast.png")).unwrap();
+    for (megabytes, line) in [
+        (300, "grab vast.png --out o.png"),
+        (700, "grab scene:noise --size 8192x8192 --out o.png"),
+        (1200, "bench stencil --variants cpu-simd --source vast.png --threads 1"),
+    ] {
+        let mut command = std::process::Command::new("sh");
+        let script = format!("ulimit -v {}; exec \"$0\" {line}", megabytes * 1024);
+        command.args(["-c", &script, crate::support::BINARY]).current_dir(sandbox.path(""));
+        crate::support::expect(&mut command, 2, "there is not enough memory");
+    }
+}
+
+#[test]
+fn an_honest_kernel_passes_on_floats_of_any_brightness() {
+    let sandbox = Sandbox::new();
+    sandbox.expect("new blur", 0, "");
+    for name in ["float255.tif", "bright.exr"].into_iter().filter(|_| crate::support::has_gpu()) {
+        std::fs::copy(case(name), sandbox.path(name)).unwrap();
+        sandbox.expect(&format!("check blur --variants separable --source {name}"), 0, "");
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Inference with a real network, and the download against a server on loopback.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 
 use kernelscope::data::npy;
@@ -63,6 +63,45 @@ fn the_flag_honours_hf_endpoint() {
         2,
         &format!("{address}/onnx-community"),
     );
+}
+
+#[test]
+fn a_download_goes_through_a_socks_proxy() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let proxy = format!("socks5h://{}", listener.local_addr().unwrap());
+    let asked = std::thread::spawn(move || {
+        let mut stream = listener.accept().unwrap().0;
+        let mut answer = |reply: &[u8]| {
+            let mut request = [0; 1024];
+            let length = stream.read(&mut request).unwrap();
+            stream.write_all(reply).unwrap();
+            String::from_utf8_lossy(&request[..length]).into_owned()
+        };
+        answer(&[5, 0]);
+        let destination = answer(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]);
+        answer(b"HTTP/1.1 418 Teapot\r\nContent-Length: 0\r\n\r\n");
+        destination
+    });
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.command("run mask --variant cpu-simd --fetch-model --out o");
+    expect(command.env("HF_ENDPOINT", "http://hub.invalid").env("ALL_PROXY", proxy), 2, "status 418");
+    assert!(asked.join().unwrap().contains("hub.invalid"));
+}
+
+#[test]
+fn a_model_finds_its_weights_in_a_file_beside_it() {
+    let sandbox = Sandbox::new();
+    let copy = |name: &str| {
+        std::fs::copy(in_repository("tests/fixtures/files").join(name), sandbox.path(name)).unwrap()
+    };
+    let line = "run mask --variant cpu-simd --source white.png --model red.onnx --out o";
+    image::GrayImage::from_pixel(8, 8, [255].into()).save(sandbox.path("white.png")).unwrap();
+    copy("red.onnx");
+    sandbox.expect(line, 2, "cannot read the weights of red.onnx");
+    copy("red.onnx.data");
+    sandbox.expect(line, 0, "a mask from red.onnx");
+    // Its weights take a quarter of the red channel for the person.
+    assert!((npy::read(&sandbox.path("o/background.npy")).unwrap().number(0) - 0.75).abs() < 1e-5);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 
+use super::brightness::Brightness;
 use super::manifest::{Manifest, Output, OutputType, Tap};
 use crate::compare::{self, Accuracy, Tolerance};
 use crate::data::{DType, Frame, Job, OutputSpec, Outputs, ParamKind, Params, Picture};
@@ -57,40 +58,38 @@ impl Definition for UserDefinition {
     }
 
     /// The figures are those of the worst output.
-    fn compare(&self, _: &Job, got: &Outputs, want: &Outputs, promise: Promise) -> Result<Accuracy> {
+    fn compare(&self, job: &Job, got: &Outputs, want: &Outputs, promise: Promise) -> Result<Accuracy> {
         let stated = self.0.tolerance.clone().map(toml::Spanned::into_inner).unwrap_or_default();
-        let allowed = |_, _| {
-            if promise == Promise::Rounding {
-                stated.rounding
-            } else {
-                stated.approximate.max(stated.rounding)
-            }
-        };
-        let tolerance = match promise {
-            Promise::None => Tolerance::Unjudged,
-            Promise::Exact => Tolerance::Zero,
-            _ => Tolerance::PerPixel(&allowed),
+        let stated = if promise == Promise::Rounding {
+            stated.rounding
+        } else {
+            stated.approximate.max(stated.rounding)
         };
         let mut worst = None;
         for (name, output) in self.outputs() {
-            if want.array(name)?.has_poison() {
+            let want = want.array(name)?;
+            if want.has_poison() {
                 return Err(failed!("the reference leaves some of `{name}` unwritten"));
             }
-            worst = Some(
-                compare::images(got.array(name)?, want.array(name)?, peak(output), &tolerance)
-                    .or_worse(worst),
-            );
+            let brightness = Brightness::of(job, want, peak(output));
+            let tolerance = match promise {
+                Promise::None => Tolerance::Unjudged,
+                Promise::Exact => Tolerance::Zero,
+                _ => Tolerance::PerValue(&|want| brightness.tolerance(stated, want)),
+            };
+            worst =
+                Some(compare::images(got.array(name)?, want, brightness.peak(), &tolerance).or_worse(worst));
         }
         Ok(worst.unwrap_or_default())
     }
 
-    fn view(&self, index: usize, job: &Job, got: &Outputs, _: &Outputs) -> Result<View> {
+    fn view(&self, index: usize, job: &Job, got: &Outputs, want: &Outputs) -> Result<View> {
         let (name, output) = self.outputs().nth(index).ok_or_else(|| failed!("there is no view {index}"))?;
         let array = got.array(name)?;
         let layer = if output.kind == OutputType::RgbaU8 {
             Layer::colour(array)
         } else {
-            Layer::grey(array, peak(output) as f32)
+            Layer::grey(array, Brightness::of(job, want.array(name)?, peak(output)).peak() as f32)
         };
         Ok(View::of(job.size, layer, ""))
     }

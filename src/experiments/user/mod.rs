@@ -1,5 +1,6 @@
 //! A user's experiment: a folder with `experiment.toml` and its variants' files.
 
+mod brightness;
 mod definition;
 mod manifest;
 

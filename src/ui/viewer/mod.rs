@@ -25,6 +25,7 @@ use crate::data::Size;
 use crate::view::{Difference, DifferenceMode};
 
 const MAX_PANES: usize = 4;
+const MOST_STOPS: f32 = 24.0;
 const GAP: f32 = 8.0;
 const FLICKER_SECONDS: f64 = 0.5;
 /// Old outputs are dimmed once new ones have been awaited this long.
@@ -300,6 +301,15 @@ impl Panes<'_> {
         }
     }
 
+    /// A set-up file may hold any number.
+    fn exposure(&self) -> f32 {
+        Some(self.looks.exposure).filter(|stops| stops.abs() <= MOST_STOPS).unwrap_or(0.0)
+    }
+
+    fn change_exposure(&mut self, stops: f32) {
+        self.looks.exposure = (self.exposure() + stops).clamp(-MOST_STOPS, MOST_STOPS);
+    }
+
     fn change_gain(&mut self, factor: f32) {
         self.looks.scale = Some(self.difference().scale / factor);
     }
@@ -324,6 +334,7 @@ impl Panes<'_> {
             }
             (Key::Num0, ..) if modifiers.command => self.zoom_to_one(),
             (Key::E, ..) => self.change_gain(if modifiers.shift { 0.5 } else { 2.0 }),
+            (Key::B, ..) => self.change_exposure(if modifiers.shift { -1.0 } else { 1.0 }),
             (Key::N, ..) => self.looks.normalise ^= true,
             (Key::W, ..) => self.seek_worst(),
             (Key::Escape, ..) => return self.viewer.clear_marks(),

@@ -13,9 +13,9 @@ impl Panes<'_> {
     /// The layer with the range that it is drawn in.
     pub(super) fn ranged(&self, presented: &Presented, layer: &Layer) -> Layer {
         let extent = presented.analysis.extent;
-        let range =
+        let [low, high] =
             if self.looks.normalise && extent[0] < extent[1] { extent } else { layer.legible_range(extent) };
-        Layer { range, ..layer.clone() }
+        Layer { range: [low, low + (high - low) / self.exposure().exp2()], ..layer.clone() }
     }
 
     pub(super) fn output(

@@ -2,7 +2,7 @@
 
 use egui::{Align, RichText, Ui};
 
-use super::Panes;
+use super::{MOST_STOPS, Panes};
 use crate::measure::format;
 use crate::ui::document::{Layout, Zoom};
 use crate::ui::presenter::Presented;
@@ -67,6 +67,16 @@ impl Panes<'_> {
             }
             ui.toggle_value(&mut self.looks.normalise, "Normalise")
                 .on_hover_text("Stretch the greys to the values that occur (N)");
+            let exposure = egui::DragValue::new(&mut self.looks.exposure)
+                .range(-MOST_STOPS..=MOST_STOPS)
+                .speed(0.05)
+                .custom_formatter(|stops, _| format!("{stops:+.1}"))
+                .suffix(" EV");
+            widgets::named(
+                ui.add(exposure),
+                "Exposure",
+                "Drag to draw the outputs brighter or darker (B, Shift+B)",
+            );
             ui.separator();
             self.difference_controls(ui, presented);
         });
