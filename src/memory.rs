@@ -2,7 +2,7 @@
 
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
-use crate::error::{Result, unavailable};
+use crate::error::{Result, raise, unavailable};
 use crate::measure::format;
 
 /// Asking the system takes longer than it is worth for less.
@@ -21,6 +21,11 @@ pub fn require(bytes: usize) -> Result<()> {
         )),
         _ => Ok(()),
     }
+}
+
+/// The same, as an error that goes straight to the nearest `contain`, past any fallback to another decoder.
+pub fn insist_on(bytes: usize) {
+    require(bytes).unwrap_or_else(|cause| raise(cause));
 }
 
 /// The least of what the machine, the container and the process's own limit have left.

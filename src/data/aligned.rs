@@ -15,7 +15,7 @@ pub struct CacheLines {
 
 impl CacheLines {
     pub fn filled(count: usize, word: u32) -> Self {
-        crate::memory::require(64 * count).unwrap_or_else(|cause| crate::error::raise(cause));
+        crate::memory::insist_on(64 * count);
         Self { words: vec![word; 16 * count + 15], count }
     }
 

@@ -35,6 +35,7 @@ pub fn read_narrowing(path: &Path) -> Result<(Array, bool)> {
     if shape.iter().product::<u64>() > file_len {
         return Err(refuse(format!("it is cut off: its shape is {shape:?}")));
     }
+    crate::memory::require(file_len as usize)?;
     let description = file.dtype().descr();
     let kind = description.trim_matches(['\'', '<', '>', '|', '=']);
     let array = match kind {

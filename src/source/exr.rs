@@ -5,6 +5,7 @@ use std::path::Path;
 use exr::prelude::{AnyChannel, FlatSamples};
 
 use crate::data::{Picture, Size};
+use crate::memory;
 
 type Channel = AnyChannel<FlatSamples>;
 
@@ -15,6 +16,7 @@ pub fn read(path: &Path) -> Option<Picture> {
     if size.pixels() * header.channels.list.len() > 8 * Size::MAX_PIXELS {
         return None;
     }
+    memory::insist_on(4 * size.pixels() * header.channels.list.len());
     let image = exr::prelude::read_first_flat_layer_from_file(path).ok()?;
     let all = &image.layer_data.channel_data.list;
     let chosen = choose(all)?;

@@ -111,7 +111,8 @@ fn limits() -> image::Limits {
 pub fn vetted<D: ImageDecoder>(decoder: image::ImageResult<D>) -> Result<D> {
     let decoder = decoder.map_err(explain)?;
     let size = Size::new(decoder.dimensions().0 as usize, decoder.dimensions().1 as usize)?;
-    memory::require((decoder.total_bytes() as usize).max(size.pixels() * 2)).map(|()| decoder)
+    memory::insist_on((decoder.total_bytes() as usize).max(size.pixels() * 2));
+    Ok(decoder)
 }
 
 pub fn explain(cause: ImageError) -> Error {

@@ -13,6 +13,7 @@ use super::clip::{Clip, Info};
 use super::{ffmpeg, still};
 use crate::data::{Picture, Size};
 use crate::error::{Error, Result, contain, invalid};
+use crate::memory;
 
 /// Bounds the walk through a file whose pages form a ring.
 const MAX_PAGES: usize = 1 << 20;
@@ -81,6 +82,7 @@ fn scientific(input: impl Read + Seek) -> Option<Picture> {
     let mut decoder = Decoder::new(input).ok()?.with_limits(Limits::unlimited());
     let (width, height) = decoder.dimensions().ok()?;
     let size = Size::new(width as usize, height as usize).ok()?;
+    memory::insist_on(8 * size.pixels());
     let channels = match decoder.colortype().ok()? {
         ColorType::Gray(8 | 16 | 32 | 64) => 1,
         ColorType::RGB(16 | 32 | 64) => 3,

@@ -39,6 +39,7 @@ pub fn open(path: &Path) -> Result<Box<dyn Clip>> {
     let content = file.metadata().map_or(0, |found| found.len()).saturating_sub(header.len() as u64);
     let layout = text.split_whitespace().find_map(|field| field.strip_prefix('C')).unwrap_or("420");
     let frame_bytes = frame_bytes(layout, size) as u64 + FRAME_MARKER_BYTES;
+    crate::memory::require(frame_bytes as usize)?;
     let frames = (content / frame_bytes) as usize;
     if frames == 0 {
         return Err(refuse(&"it is cut off before the end of its first frame"));

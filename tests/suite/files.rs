@@ -180,8 +180,11 @@ fn raw_video_plays_once_its_size_and_format_are_given() {
 fn a_frame_too_large_for_the_memory_gets_a_message() {
     let sandbox = Sandbox::new();
     image::GrayImage::new(8192, 8192).save(sandbox.path("vast.png")).unwrap();
+    image::ImageBuffer::<image::Luma<u16>, _>::new(8192, 8192).save(sandbox.path("vast.tif")).unwrap();
     for (megabytes, line) in [
         (300, "grab vast.png --out o.png"),
+        (300, "grab vast.tif --out o.png"),
+        (300, "grab scene:subject --size 8192x8192 --out o.png"),
         (700, "grab scene:noise --size 8192x8192 --out o.png"),
         (1200, "bench stencil --variants cpu-simd --source vast.png --threads 1"),
     ] {

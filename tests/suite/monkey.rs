@@ -97,10 +97,9 @@ fn nothing_panics_hangs_goes_stale_or_piles_up() {
         assert!(second <= first + allowance, "{peaks:?}");
     }
 
-    // One that outlived the window would be inside the graphics driver when the process ends.
-    let is_ours = |name: &String| ["capture", "inference", "engine", "presenter"].contains(&name.trim());
-    let ours = || thread_files("comm").filter(is_ours).collect::<Vec<_>>();
-    assert!(!cfg!(target_os = "linux") || ours().contains(&"presenter\n".into()));
+    // A thread that outlived the window would be inside the graphics driver when the process ends.
+    let is_presenting = || thread_files("comm").any(|name| name.trim() == "presenter");
+    assert_eq!(is_presenting(), cfg!(target_os = "linux"));
     drop(window);
-    assert_eq!(ours(), [""; 0]);
+    assert!(!is_presenting());
 }

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use super::dispatch::Dispatch;
 use super::timer::Timer;
 use super::{AdapterSummary, GpuChoice};
 use crate::error::{Result, contain, failed, unavailable};
@@ -78,10 +79,14 @@ impl Gpu {
             *lost.lock() = Some(format!("{reason:?} {message}"))
         });
         gpu.device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| {
-            fault.lock().get_or_insert_with(|| error.to_string());
+            fault.lock().get_or_insert_with(|| plain_words(&error));
         }));
-        // Some drivers hand out a device and lose it at the first use.
-        gpu.submit(|encoder| encoder.clear_buffer(&gpu.buffer(16, wgpu::BufferUsages::COPY_DST), 0, None));
+        // Some drivers hand out a device that compiles no shader, or that is lost at its first use.
+        if descriptor.required_limits.max_compute_workgroups_per_dimension > 0 {
+            gpu.fill_pipeline(true);
+            gpu.raised()?;
+            Dispatch::submit(&gpu, [&Dispatch::poison(&gpu, &gpu.buffer(16, wgpu::BufferUsages::STORAGE))]);
+        }
         gpu.finish().map(|()| gpu)
     }
 
@@ -164,4 +169,17 @@ impl Gpu {
         record(&mut encoder);
         encoder.finish()
     }
+}
+
+/// The innermost cause on one line, without the chain of wgpu's calls that leads to it.
+fn plain_words(error: &wgpu::Error) -> String {
+    let text = error.to_string();
+    let is_cause =
+        |line: &&str| !["Validation Error", "Caused by:", "In "].iter().any(|start| line.starts_with(start));
+    text.lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+        .filter(is_cause)
+        .collect::<Vec<_>>()
+        .join(": ")
 }

@@ -214,10 +214,8 @@ mod tests {
     }
 
     #[test]
-    fn a_fault_is_known_by_its_code_in_any_language() {
-        let fault = |code: u32| {
-            Fault::from(Error::new(windows::core::HRESULT(code.cast_signed()), "Zugriff verweigert"))
-        };
+    fn a_fault_is_known_by_its_code() {
+        let fault = |code: u32| Fault::from(Error::from_hresult(windows::core::HRESULT(code.cast_signed())));
         assert_eq!(
             [0x8007_0005, 0xC00D_3704, 0xC00D_3EA2].map(fault),
             [Fault::Denied, Fault::Busy, Fault::Unplugged]

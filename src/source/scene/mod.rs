@@ -30,6 +30,7 @@ pub struct Scene {
 
 impl Scene {
     pub fn new(name: &str, size: Size) -> Result<Self> {
+        crate::memory::require(4 * size.pixels())?;
         let kind = match name {
             DEFAULT => Kind::Subject(subject::Subject::new(size)),
             "zone-plate" => Kind::ZonePlate,
