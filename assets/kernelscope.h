@@ -17,7 +17,7 @@
 extern "C" {
 #endif
 
-enum { KS_U8 = 0, KS_U16 = 1, KS_U32 = 2, KS_I32 = 3, KS_F32 = 4 };
+enum { KS_U8 = 0, KS_U16 = 1, KS_U32 = 2, KS_I32 = 3, KS_F32 = 4, KS_F16 = 5 };
 
 typedef struct {
     const char *name;

@@ -16,41 +16,53 @@ struct Family {
     names: &'static [&'static str],
     install: &'static str,
     ffmpeg: &'static str,
+    glslang: &'static str,
     /// Vulkan's loader and a software driver, where the system has no driver of its own to fall back on.
     vulkan: Option<&'static str>,
 }
 
 const FAMILIES: [Family; 7] = [
-    Family { names: &["macos"], install: "brew install", ffmpeg: "ffmpeg", vulkan: None },
-    Family { names: &["windows"], install: "winget install", ffmpeg: "ffmpeg", vulkan: None },
+    Family { names: &["macos"], install: "brew install", ffmpeg: "ffmpeg", glslang: "glslang", vulkan: None },
+    Family {
+        names: &["windows"],
+        install: "winget install",
+        ffmpeg: "ffmpeg",
+        glslang: "KhronosGroup.VulkanSDK",
+        vulkan: None,
+    },
     Family {
         names: &["debian", "ubuntu"],
         install: "apt install",
         ffmpeg: "ffmpeg",
+        glslang: "glslang-tools",
         vulkan: Some("mesa-vulkan-drivers libvulkan1"),
     },
     Family {
         names: &["fedora", "rhel"],
         install: "dnf install",
         ffmpeg: "ffmpeg-free",
+        glslang: "glslang",
         vulkan: Some("mesa-vulkan-drivers vulkan-loader"),
     },
     Family {
         names: &["arch"],
         install: "pacman -S",
         ffmpeg: "ffmpeg",
+        glslang: "glslang",
         vulkan: Some("vulkan-swrast vulkan-icd-loader"),
     },
     Family {
         names: &["suse", "opensuse"],
         install: "zypper install",
         ffmpeg: "ffmpeg",
+        glslang: "glslang-devel",
         vulkan: Some("libvulkan_lvp libvulkan1"),
     },
     Family {
         names: &["alpine"],
         install: "apk add",
         ffmpeg: "ffmpeg",
+        glslang: "glslang",
         vulkan: Some("mesa-vulkan-swrast vulkan-loader"),
     },
 ];
@@ -70,6 +82,12 @@ pub fn ffmpeg() -> String {
 fn ffmpeg_on(names: &[String]) -> String {
     family(names).map_or("install it with your package manager".into(), |family| {
         format!("install it with `{} {}`", family.install, family.ffmpeg)
+    })
+}
+
+pub fn glslang() -> String {
+    family(&names_of_this_system()).map_or("install it with your package manager".into(), |family| {
+        format!("install it with `{} {}`", family.install, family.glslang)
     })
 }
 

@@ -81,6 +81,7 @@ pub use {
     data::{DType, Element, FromParam, Job, OutputMut, Outputs, Params, Plane},
     error::{Error, Result},
     experiments::Registry,
+    half::f16,
     runtime::rust::Kernel,
     variant::Variant,
 };

@@ -16,6 +16,8 @@ const GREY = 0u;
 const HEAT = 1u;
 const COLOUR = 2u;
 const VECTOR = 3u;
+const LIGHT = 4u;
+const ERROR = 5u;
 const VALUES = 0u;
 const SIGNED = 2u;
 const RELATIVE = 3u;
@@ -36,15 +38,20 @@ fn table(row: u32, share: f32) -> vec3f {
 }
 
 // By the bits, because WGSL may assume that no float is NaN or infinite.
-fn is_finite(word: u32) -> bool {
-    return pane.kind > HEAT || (word & 0x7f800000) != 0x7f800000;
+fn is_finite(words: vec4u) -> bool {
+    return pane.kind == COLOUR || pane.kind == VECTOR || all((words & vec4(0x7fffffff)) < vec4(0x7f800000));
 }
 
-fn non_finite(word: u32) -> vec3f {
-    return vec3(0.0, 1.0, f32((word & 0x007fffff) != 0));
+fn non_finite(words: vec4u) -> vec3f {
+    return vec3(0.0, 1.0, f32(any((words & vec4(0x7fffffff)) > vec4(0x7f800000))));
 }
 
-fn parts(word: u32) -> vec4f {
+// Only light has more than one word.
+fn parts(words: vec4u) -> vec4f {
+    let word = words.x;
+    if pane.kind == LIGHT {
+        return bitcast<vec4f>(words);
+    }
     if pane.kind == COLOUR {
         return unpack4x8unorm(word) * 255.0;
     }
@@ -55,7 +62,7 @@ fn parts(word: u32) -> vec4f {
 }
 
 fn level(value: vec4f) -> f32 {
-    return select(length(value.xy), dot(value.rgb, vec3(1.0 / 3.0)), pane.kind == COLOUR);
+    return select(length(value.xy), abs(dot(value.rgb, vec3(1.0 / 3.0))), pane.kind == COLOUR || pane.kind == LIGHT);
 }
 
 fn wheel(vector: vec2f) -> vec3f {
@@ -67,17 +74,20 @@ fn wheel(vector: vec2f) -> vec3f {
     return mix(vec3(1.0), pure, sqrt(min(length(vector), 1.0)));
 }
 
-fn shade(word: u32) -> vec3f {
-    if !is_finite(word) {
-        return non_finite(word);
+fn shade(words: vec4u) -> vec3f {
+    if !is_finite(words) {
+        return non_finite(words);
     }
-    let value = parts(word);
+    let value = parts(words);
     let share = (value.x - pane.low) / (pane.high - pane.low);
     if pane.kind == GREY {
         return vec3(saturate(share));
     }
-    if pane.kind == HEAT {
-        return table(0, share);
+    if pane.kind == HEAT || pane.kind == ERROR {
+        return table(u32(pane.kind == ERROR), share);
+    }
+    if pane.kind == LIGHT {
+        return saturate((value.rgb - pane.low) / (pane.high - pane.low));
     }
     if pane.kind == COLOUR {
         return mix(vec3(0.25), saturate(value.rgb / pane.high), value.a / 255.0);
@@ -86,13 +96,13 @@ fn shade(word: u32) -> vec3f {
 }
 
 // The colour, and how bad the error is.
-fn shade_difference(word: u32, baseline_word: u32) -> vec4f {
+fn shade_difference(words: vec4u, baseline_words: vec4u) -> vec4f {
     var error = 0.0;
-    if word != baseline_word {
-        if !is_finite(word) || !is_finite(baseline_word) {
-            return vec4(non_finite(select(word, baseline_word, is_finite(word))), 3e38);
+    if any(words != baseline_words) {
+        if !is_finite(words) || !is_finite(baseline_words) {
+            return vec4(non_finite(select(words, baseline_words, is_finite(words))), 3e38);
         }
-        let apart = parts(word) - parts(baseline_word);
+        let apart = parts(words) - parts(baseline_words);
         let most = max(max(apart.x, apart.y), max(apart.z, apart.w));
         let least = min(min(apart.x, apart.y), min(apart.z, apart.w));
         error = select(select(least, most, most >= -least), length(apart.xy), pane.kind == VECTOR);
@@ -102,18 +112,18 @@ fn shade_difference(word: u32, baseline_word: u32) -> vec4f {
         return vec4(table(2, 0.5 + 0.5 * error / pane.scale), share);
     }
     if pane.mode == RELATIVE {
-        share /= max(level(parts(baseline_word)), 1e-6);
+        share /= max(level(parts(baseline_words)), 1e-6);
     }
     return vec4(table(1, select(share, f32(share > 1.0), pane.mode == THRESHOLD)), share);
 }
 
 fn sample(position: vec2f) -> vec4f {
     let at = min(vec2u(max((position - pane.origin) / pane.texel_size, vec2f())), textureDimensions(values) - 1);
-    let word = textureLoad(values, at, 0).r;
+    let words = textureLoad(values, at, 0);
     if pane.mode == VALUES {
-        return vec4(shade(word), 0.0);
+        return vec4(shade(words), 0.0);
     }
-    return shade_difference(word, textureLoad(baseline, at, 0).r);
+    return shade_difference(words, textureLoad(baseline, at, 0));
 }
 
 fn worse(a: vec4f, b: vec4f) -> vec4f {

@@ -9,6 +9,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use super::input::{HardwareFlags, Input};
 #[cfg(feature = "window")]
 use super::window::Window;
+use crate::compare::{Limits, Metric};
 use crate::data::Size;
 use crate::engine::sweep::Sweep;
 
@@ -99,6 +100,12 @@ pub enum Command {
     New {
         /// Where to write it
         folder: PathBuf,
+        /// Start from one of the gallery: blur, downscale, histogram, tonemap, demosaic or chain
+        #[arg(long, value_name = "NAME", default_value = "blur")]
+        template: String,
+        /// Write a manifest that races these kernels as they are; the first is the reference
+        #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with = "template")]
+        from: Vec<PathBuf>,
     },
     /// Copy a shader to a file of your own
     Fork {
@@ -107,7 +114,7 @@ pub enum Command {
         /// The shader to copy
         #[arg(long)]
         variant: String,
-        /// A .wgsl file that does not exist yet
+        /// A file of the shader's kind that does not exist yet
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
     },
@@ -124,7 +131,7 @@ pub enum Command {
 pub struct Run {
     /// An experiment's name, or the path of your own
     pub experiment: String,
-    /// A name, a .wgsl file or a shared library
+    /// A name, a shader or a shared library
     #[arg(long)]
     pub variant: String,
     /// The folder to write to
@@ -164,6 +171,8 @@ pub struct Gate {
     /// The most time to race for; it stops as soon as it can tell [default: 30]
     #[arg(long, value_name = "S", value_parser = seconds)]
     pub seconds: Option<f64>,
+    #[command(flatten)]
+    pub budget: Budget,
     /// Write the verdict and its figures as .md or .html
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
@@ -172,6 +181,23 @@ pub struct Gate {
     pub json: Option<PathBuf>,
     #[command(flatten)]
     pub input: Input,
+}
+
+#[derive(Args)]
+pub struct Budget {
+    /// The error budget: the most max_error or flip, or the least psnr or ssim. An approximate variant needs one
+    #[arg(long, value_name = "KEY=VALUE", value_delimiter = ',', value_parser = Limits::parse_one)]
+    accept: Vec<(Metric, f64)>,
+    /// The same as --accept max_error=E
+    #[arg(long, value_name = "E", value_parser = not_negative)]
+    max_error: Option<f64>,
+}
+
+impl Budget {
+    pub fn limits(&self) -> Limits {
+        let given = Limits { max_error: self.max_error, ..Limits::default() };
+        self.accept.iter().fold(given, |limits, &(metric, limit)| limits.with(metric, limit))
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -194,9 +220,8 @@ pub struct Bench {
     /// Save the result, with its raw samples
     #[arg(long, value_name = "FILE")]
     pub json: Option<PathBuf>,
-    /// Recommend only variants whose largest error is within this; an approximate one needs it
-    #[arg(long, value_name = "E", value_parser = not_negative)]
-    pub max_error: Option<f64>,
+    #[command(flatten)]
+    pub budget: Budget,
     /// Whether the caches are evicted before each timed call
     #[arg(long, value_enum, default_value = "hot")]
     pub cache: Caches,
@@ -220,9 +245,8 @@ pub struct Tune {
     /// The budget for all combinations together
     #[arg(long, value_name = "S", value_parser = seconds)]
     pub seconds: Option<f64>,
-    /// The largest error that the winner may have; without it, an approximate shader gives up no more than it does now
-    #[arg(long, value_name = "E", value_parser = not_negative)]
-    pub max_error: Option<f64>,
+    #[command(flatten)]
+    pub budget: Budget,
     /// Save the result, as `bench` does
     #[arg(long, value_name = "FILE")]
     pub json: Option<PathBuf>,

@@ -27,7 +27,7 @@ pub fn bench(registry: &Registry, arguments: &Bench) -> Result<Outcome> {
     let options = Options {
         seconds: arguments.seconds,
         caches,
-        max_error: arguments.max_error,
+        accept: arguments.budget.limits(),
         frames: arguments.frames.clone(),
         sweeps: arguments.sweep.clone(),
         previews: Some(crate::view::previews),
@@ -64,7 +64,7 @@ pub fn tune(registry: &Registry, arguments: &Tune) -> Result<Outcome> {
     let setup = arguments.input.setup("", std::slice::from_ref(&arguments.variant))?;
     let options = Options {
         seconds: arguments.seconds,
-        max_error: arguments.max_error,
+        accept: arguments.budget.limits(),
         previews: Some(crate::view::previews),
         ..Options::default()
     };

@@ -15,7 +15,7 @@ use crate::measure::Goal;
 use crate::report::change::Change;
 use crate::report::gate::Gate;
 use crate::report::{Format, command, document};
-use crate::variant::{Experiment, VariantSpec};
+use crate::variant::Experiment;
 
 pub fn gate(registry: &Registry, arguments: &args::Gate) -> Result<Outcome> {
     let format = arguments.out.as_deref().map(Format::of).transpose()?;
@@ -29,7 +29,7 @@ pub fn gate(registry: &Registry, arguments: &args::Gate) -> Result<Outcome> {
     };
     let new_label = variants[1].label.clone();
 
-    let gate = Gate::new(arguments.slower / 100.0);
+    let gate = Gate::new(arguments.slower / 100.0, arguments.budget.limits());
     let options = Options {
         seconds: arguments.seconds,
         goal: Goal::SideOf(gate.least_speed_up()),
@@ -48,6 +48,7 @@ pub fn gate(registry: &Registry, arguments: &args::Gate) -> Result<Outcome> {
     let mut words = vec!["gate".into(), experiment.address(), format!("--old={}", arguments.old)];
     words.extend([format!("--new={}", arguments.new), format!("--slower={}", arguments.slower)]);
     words.extend(arguments.seconds.map(|seconds| format!("--seconds={seconds}")));
+    words.extend(command::budget_flags(arguments.budget.limits()));
     command::record(&mut report.races, benchmark);
     let line = command::with_setup(words, &experiment, &Setup { variants: Vec::new(), ..setup.clone() });
     report.races.iter_mut().for_each(|race| race.command.clone_from(&line));
@@ -68,7 +69,7 @@ pub fn gate(registry: &Registry, arguments: &args::Gate) -> Result<Outcome> {
     })
 }
 
-/// The new variant's file as it was at `revision`, with the same options, and then the new variant.
+/// The new variant's files as they were at `revision`, with the same options, and then the new variant.
 fn from_git(
     experiment: &Experiment,
     revision: &str,
@@ -76,19 +77,18 @@ fn from_git(
     folder: &Path,
 ) -> Result<Vec<LoadedVariant>> {
     let new = LoadedVariant::resolve(experiment, new_spec)?;
-    let file = new
-        .variant
-        .file
-        .as_ref()
-        .ok_or_else(|| invalid!("{new_spec} has no file for git to have an old version of"))?;
-    let copy = checked_out(file, revision, folder)?.display().to_string();
-    let spec = VariantSpec::parse(new_spec)
-        .options
-        .iter()
-        .fold(copy.clone(), |spec, option| format!("{spec}@{option}"));
+    if new.variant.file.is_none() {
+        return Err(invalid!("{new_spec} has no file for git to have an old version of"));
+    }
     let label = format!("{} at {revision}", new.label);
-    let mut old = LoadedVariant::resolve(experiment, &spec)
-        .map_err(|cause| invalid!("{}", cause.to_string().replace(&copy, &label)))?;
+    let mut copies = 0;
+    let old = new.read_from(experiment, |file| {
+        copies += 1;
+        checked_out(file, revision, &folder.join(copies.to_string()))
+    });
+    let mut old = old.map_err(|cause| {
+        invalid!("{label}: {}", cause.to_string().replace(&folder.display().to_string(), revision))
+    })?;
     old.spec = format!("git:{revision}");
     old.label = label;
     Ok(vec![old, new])
@@ -111,5 +111,6 @@ fn checked_out(file: &Path, revision: &str, folder: &Path) -> Result<PathBuf> {
             String::from_utf8_lossy(&output.stderr).trim()
         ));
     }
+    files::create_folder(folder)?;
     files::write_new(&folder.join(&name), &output.stdout).map(|()| folder.join(name))
 }

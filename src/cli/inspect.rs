@@ -1,14 +1,37 @@
-//! `run`, `grab` and `probe`.
+//! `new`, `run`, `grab` and `probe`.
+
+use std::path::{Path, PathBuf};
 
 use super::args::{Grab, Run};
 use super::terminal;
 use crate::data::Size;
 use crate::engine::{self, Engine, Hardware, LoadedVariant, Workload};
 use crate::error::{Result, invalid};
-use crate::experiments::Registry;
+use crate::experiments::{Registry, user};
 use crate::files;
-use crate::report::{arrays, tables};
+use crate::report::{arrays, command, tables};
 use crate::source::{Reader, Source};
+
+pub fn new(registry: &Registry, folder: &Path, template: &str, kernels: &[PathBuf]) -> Result<()> {
+    let manifest = folder.join(user::MANIFEST);
+    if kernels.is_empty() {
+        user::create(folder, template)?;
+    } else {
+        user::create_from(folder, kernels)?;
+        terminal::print(&format!("Look over the lines marked `guess` in {}.\n", manifest.display()))?;
+        let experiment = registry.find(&manifest.display().to_string())?;
+        let task = engine::small_task(&experiment)?;
+        for code in experiment.variants.iter().skip(1).filter_map(|variant| variant.code.as_ref().ok()) {
+            code.fits(&task).unwrap_or_else(|cause| {
+                terminal::warn(&format!("note: this is left for you to say:\n{cause}"))
+            });
+        }
+    }
+    terminal::print(&format!(
+        "Open it with: {}\n",
+        command::line([format!("--experiment={}", folder.display())])
+    ))
+}
 
 pub fn run(registry: &Registry, arguments: &Run) -> Result<()> {
     let experiment = registry.find(&arguments.experiment)?;

@@ -18,8 +18,7 @@ use clap::{CommandFactory, Parser};
 
 use self::args::{Arguments, Command};
 use crate::error::{Error, Result};
-use crate::experiments::{Registry, user};
-use crate::report::command;
+use crate::experiments::Registry;
 use crate::runtime;
 
 /// How a command that ran to its end came out.
@@ -83,13 +82,7 @@ fn dispatch(arguments: Arguments, mut registry: Registry) -> Result<Outcome> {
             return results::compare(&old, &new, tolerance, strict);
         }
         Some(Command::Report { results, out }) => results::report(&results, &out)?,
-        Some(Command::New { folder }) => {
-            user::create(&folder)?;
-            terminal::print(&format!(
-                "Open it with: {}\n",
-                command::line([format!("--experiment={}", folder.display())])
-            ))?;
-        }
+        Some(Command::New { folder, template, from }) => inspect::new(&registry, &folder, &template, &from)?,
         Some(Command::Fork { experiment, variant, out }) => {
             registry.find(&experiment)?.variant(&variant)?.fork(&out)?
         }

@@ -1,8 +1,12 @@
 //! Error metrics on raw values, and the promises that they are held to.
 
+mod limits;
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+
+pub use limits::{Limits, Metric};
 
 use crate::data::{Array, DType, Element, POISON};
 use crate::measure::format;
@@ -62,6 +66,9 @@ pub struct Accuracy {
     pub rmse: f64,
     /// In dB; absent where there is no error, or no peak to relate it to.
     pub psnr: Option<f64>,
+    /// Of pictures only, and only where a race has had time for them.
+    pub ssim: Option<f64>,
+    pub flip: Option<f64>,
     pub compared: usize,
     pub differing: usize,
     /// Values that are NaN or infinite on one side only.
@@ -86,11 +93,13 @@ impl Accuracy {
         if self.non_finite > 0 { f64::INFINITY } else { self.max_error }
     }
 
-    /// Whichever has failed, or else has the larger error.
+    /// Whichever has failed, or else has the larger error, with the worse SSIM and FLIP of the two.
     pub fn or_worse(self, other: Option<Self>) -> Self {
-        other
-            .filter(|other| (!other.passed, other.largest()) > (!self.passed, self.largest()))
-            .unwrap_or(self)
+        let Some(other) = other else { return self };
+        let ssim = self.ssim.into_iter().chain(other.ssim).reduce(f64::min);
+        let flip = self.flip.into_iter().chain(other.flip).reduce(f64::max);
+        let is_worse = (!other.passed, other.largest()) > (!self.passed, self.largest());
+        Self { ssim, flip, ..if is_worse { other } else { self } }
     }
 
     pub fn violate(&mut self, why: impl FnOnce() -> String) {
@@ -158,20 +167,22 @@ pub enum Tolerance<'a> {
     PerValue(&'a dyn Fn(f64) -> f64),
 }
 
-/// Compares two images of the same type and shape, `[h, w]` or `[h, w, channels]`.
+/// Compares two arrays of the same type and shape: `[n]`, `[h, w]` or `[h, w, channels]`.
 pub fn images(got: &Array, want: &Array, peak: f64, tolerance: &Tolerance) -> Accuracy {
     match want.dtype() {
         DType::U8 => images_of::<u8>(got, want, tolerance),
         DType::U16 => images_of::<u16>(got, want, tolerance),
         DType::U32 => images_of::<u32>(got, want, tolerance),
         DType::I32 => images_of::<i32>(got, want, tolerance),
+        DType::F16 => images_of::<half::f16>(got, want, tolerance),
         DType::F32 => images_of::<f32>(got, want, tolerance),
     }
     .finish(Some(peak))
 }
 
 fn images_of<T: Element>(got: &Array, want: &Array, tolerance: &Tolerance) -> ErrorTally {
-    let channels = want.shape().get(2).copied().unwrap_or(1);
+    let channels = want.shape().iter().skip(2).product::<usize>();
+    let is_vector = want.shape().len() == 1;
     let mut tally = ErrorTally::new(want.rows() * want.row_len());
     for (y, (got, want)) in got.byte_rows().zip(want.byte_rows()).enumerate() {
         if got == want {
@@ -195,11 +206,15 @@ fn images_of<T: Element>(got: &Array, want: &Array, tolerance: &Tolerance) -> Er
             };
             if !error.is_finite() || error > allowed {
                 let x = index / channels;
-                let [got, want] = [got as f32, want as f32];
+                // As an f32 would be written, unless that would round a count.
+                let [got, want] = [got, want].map(|value| {
+                    if T::DTYPE.is_float() { (value as f32).to_string() } else { value.to_string() }
+                });
                 let allowed = format::count_or_number(allowed);
+                let place = if is_vector { format!("index {y}") } else { format!("({x}, {y})") };
                 tally.violate(|| match is_unwritten {
-                    true => format!("at ({x}, {y}) it wrote nothing"),
-                    false => format!("at ({x}, {y}) it gives {got} for {want}, and may be off by {allowed}"),
+                    true => format!("at {place} it wrote nothing"),
+                    false => format!("at {place} it gives {got} for {want}, and may be off by {allowed}"),
                 });
             }
         }

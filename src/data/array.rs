@@ -1,6 +1,7 @@
 //! Typed, aligned arrays with a row stride and guard zones.
 
 use bytemuck::Pod;
+use half::f16;
 use serde::{Deserialize, Serialize};
 
 use super::aligned::{CacheLine, CacheLines};
@@ -19,14 +20,21 @@ pub enum DType {
     U32,
     I32,
     F32,
+    F16,
 }
 
 impl DType {
+    pub(crate) const ALL: [Self; 6] = [Self::U8, Self::U16, Self::U32, Self::I32, Self::F16, Self::F32];
+
+    pub(crate) fn is_float(self) -> bool {
+        matches!(self, Self::F16 | Self::F32)
+    }
+
     /// Bytes in one element.
     pub fn size(self) -> usize {
         match self {
             Self::U8 => 1,
-            Self::U16 => 2,
+            Self::U16 | Self::F16 => 2,
             Self::U32 | Self::I32 | Self::F32 => 4,
         }
     }
@@ -49,7 +57,7 @@ macro_rules! elements {
         $(impl Element for $rust { const DTYPE: DType = DType::$dtype; })*
     };
 }
-elements!(u8 => U8, u16 => U16, u32 => U32, i32 => I32, f32 => F32);
+elements!(u8 => U8, u16 => U16, u32 => U32, i32 => I32, f32 => F32, f16 => F16);
 
 /// Rows of elements. The first axis counts the rows; the others lie flat within a row.
 #[derive(Clone)]
@@ -108,6 +116,36 @@ impl Array {
             target.copy_from_slice(row);
             target.rotate_right(elements * self.dtype.size() % row.len());
         }
+        copy
+    }
+
+    /// A copy of an image that is moved down and right by `pixels`, and mirrored where that leaves a gap.
+    pub fn slid(&self, pixels: usize) -> Self {
+        let from = |at: usize, length: usize| {
+            let folded = (at + 2 * length - pixels % (2 * length)) % (2 * length);
+            folded.min(2 * length - 1 - folded)
+        };
+        let (width, pitch) = (self.shape[1], self.bytes_in(1));
+        let pixel = self.row_len() / width * self.dtype.size();
+        let columns: Vec<_> = (0..width).map(|x| from(x, width) * pixel).collect();
+        let mut copy = self.clone();
+        for (y, row) in copy.bytes_mut().chunks_exact_mut(pitch).enumerate() {
+            let source = &self.bytes()[from(y, self.rows()) * pitch..];
+            row.chunks_exact_mut(pixel)
+                .zip(&columns)
+                .for_each(|(out, &at)| out.copy_from_slice(&source[at..][..pixel]));
+        }
+        copy
+    }
+
+    /// The top left `height` × `width` of an image.
+    pub fn cropped(&self, [height, width]: [usize; 2]) -> Self {
+        let mut copy = Self::zeroed(self.dtype, &[&[height, width], &self.shape[2..]].concat());
+        let pitch = copy.bytes_in(1);
+        copy.bytes_mut()
+            .chunks_exact_mut(pitch)
+            .zip(self.byte_rows())
+            .for_each(|(out, row)| out.copy_from_slice(&row[..pitch]));
         copy
     }
 
@@ -172,7 +210,13 @@ impl Array {
             DType::U32 => self.values::<u32>()[index].into(),
             DType::I32 => self.values::<i32>()[index].into(),
             DType::F32 => self.values::<f32>()[index].into(),
+            DType::F16 => self.values::<f16>()[index].into(),
         }
+    }
+
+    /// Every element of [`Self::values`], whatever its type.
+    pub fn numbers(&self) -> impl Iterator<Item = f64> + Clone {
+        (0..self.rows() * self.stride).map(|index| self.number(index))
     }
 
     /// A typed view, if `T` is the element type.
@@ -207,6 +251,12 @@ impl Array {
 
     pub fn has_poison(&self) -> bool {
         self.bytes().as_chunks().0.contains(&POISON.to_ne_bytes())
+    }
+
+    /// Whether it has poison in a place where `right` has not.
+    pub fn has_poison_where(&self, right: &Self) -> bool {
+        let mut words = self.bytes().as_chunks().0.iter().zip(right.bytes().as_chunks().0);
+        words.any(|(own, right)| *own == POISON.to_ne_bytes() && own != right)
     }
 
     pub fn is_all_poison(&self) -> bool {
@@ -296,6 +346,12 @@ mod tests {
     fn rolling_wraps_round_and_leaves_the_padding() {
         let array = Array::collect(&[2, 3], [1u16, 2, 3, 4, 5, 6]).padded(1);
         assert_eq!(array.rolled(3, 4).values::<u16>(), [6, 4, 5, 0, 3, 1, 2, 0]);
+    }
+
+    #[test]
+    fn sliding_leaves_no_seam_and_changes_the_histogram() {
+        let slid = Array::collect(&[2, 4], [1u8, 2, 3, 4, 5, 6, 7, 8]).slid(2);
+        assert_eq!(slid.bytes(), [6, 5, 5, 6, 2, 1, 1, 2]);
     }
 
     #[test]

@@ -132,17 +132,23 @@ impl Frame {
         Ok(frame)
     }
 
-    /// The previous frame's 8-bit luma, or this frame's moved by [`STILL_OFFSET`].
-    pub fn previous_luma(&self) -> Arc<Array> {
+    /// The previous frame, or this one moved by [`STILL_OFFSET`].
+    pub fn previous(&self) -> Picture {
         if let Some(earlier) = &self.earlier {
-            return earlier.luma_u8();
+            return earlier.clone();
         }
-        let luma = self.picture.luma_u8();
-        let size = self.size();
+        let (pixels, size) = (self.picture.pixels(), self.size());
+        let pixel = pixels.bytes().len() / size.pixels();
         let [dx, dy] = STILL_OFFSET.map(isize::unsigned_abs);
-        let luma = luma.bytes();
-        let moved =
-            size.positions().map(|(x, y)| luma[y.saturating_sub(dy) * size.width + x.saturating_sub(dx)]);
-        Arc::new(Array::collect(&size.shape(), moved))
+        let mut moved = pixels.clone();
+        for (out, (x, y)) in moved.bytes_mut().chunks_exact_mut(pixel).zip(size.positions()) {
+            let from = y.saturating_sub(dy) * size.width + x.saturating_sub(dx);
+            out.copy_from_slice(&pixels.bytes()[from * pixel..][..pixel]);
+        }
+        self.picture.with_pixels(moved)
+    }
+
+    pub fn previous_luma(&self) -> Arc<Array> {
+        self.previous().luma_u8()
     }
 }

@@ -19,12 +19,34 @@ pub struct Job {
     pub(crate) context: BTreeMap<&'static str, Arc<Array>>,
     /// Where an input came from, when that is not plain.
     pub(crate) note: Option<String>,
+    /// Inputs that no variant sees: the ground truth, and what others are made from.
+    pub(crate) withheld: BTreeMap<String, Arc<Array>>,
+    /// The inputs that a maker has made.
+    pub(crate) made: Vec<String>,
+    /// Those that the user has given as arrays.
+    pub(crate) given: Vec<String>,
+    /// How many times over a variant's `accept` its errors may be. Those limits are meant for the
+    /// user's frames, and say little of noise.
+    pub(crate) leeway: f64,
+    /// Limits on SSIM and FLIP are not held, since those take longer than many frames.
+    pub(crate) is_live: bool,
 }
 
 impl Job {
     #[doc(hidden)]
     pub fn new(size: Size, params: &Params) -> Self {
-        Self { params: params.clone(), size, inputs: BTreeMap::new(), context: BTreeMap::new(), note: None }
+        Self {
+            params: params.clone(),
+            size,
+            inputs: BTreeMap::new(),
+            context: BTreeMap::new(),
+            note: None,
+            withheld: BTreeMap::new(),
+            made: Vec::new(),
+            given: Vec::new(),
+            leeway: 1.0,
+            is_live: false,
+        }
     }
 
     #[doc(hidden)]
@@ -52,6 +74,11 @@ impl Job {
     pub fn plane<T: Element>(&self, name: &str) -> Result<Plane<'_, T>> {
         let array = self.input(name)?;
         array.plane().ok_or_else(|| invalid!("input `{name}` holds {}, not {}", array.dtype(), T::DTYPE))
+    }
+
+    /// Its inputs, and those that are withheld from variants.
+    pub(crate) fn all_inputs(&self) -> impl Iterator<Item = (&String, &Arc<Array>)> {
+        self.inputs.iter().chain(&self.withheld)
     }
 
     pub(crate) fn input(&self, name: &str) -> Result<&Arc<Array>> {

@@ -9,7 +9,7 @@ use npyz::{NpyFile, Order, WriterBuilder};
 use super::{Array, DType, Element, Size};
 use crate::error::{Error, Result, contain, failed};
 
-const ADVICE: &str = "convert it with astype to uint8, uint16, uint32, int32 or float32";
+const ADVICE: &str = "convert it with astype to uint8, uint16, uint32, int32, float16 or float32";
 
 /// Reads an array that needs no change.
 pub fn read(path: &Path) -> Result<Array> {
@@ -43,6 +43,7 @@ pub fn read_narrowing(path: &Path) -> Result<(Array, bool)> {
         "u2" => elements(file, identity::<u16>),
         "u4" => elements(file, identity::<u32>),
         "i4" => elements(file, identity::<i32>),
+        "f2" => elements(file, identity::<half::f16>),
         "f4" => elements(file, identity::<f32>),
         "f8" => elements(file, |value: f64| value as f32),
         _ => return Err(refuse(format!("its type is {description}; {ADVICE}"))),
@@ -78,6 +79,7 @@ pub fn encode(array: &Array) -> Result<Vec<u8>> {
         DType::U16 => encode_as::<u16>(array),
         DType::U32 => encode_as::<u32>(array),
         DType::I32 => encode_as::<i32>(array),
+        DType::F16 => encode_as::<half::f16>(array),
         DType::F32 => encode_as::<f32>(array),
     };
     encoded.map_err(|cause| failed!("cannot encode a .npy file: {cause}"))

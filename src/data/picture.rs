@@ -132,6 +132,42 @@ impl Picture {
         }
     }
 
+    pub fn rgba_u16(&self) -> Arc<Array> {
+        match self.pixels.dtype() {
+            DType::U8 => map(&self.rgba_u8(), |value: u8| u16::from(value) * 257),
+            DType::U16 => self.spread(u16::MAX),
+            _ => map(&self.within_unit().spread(1f32), quantise),
+        }
+    }
+
+    /// An integer picture in 0..1, and a float picture as it is.
+    pub fn rgba_f32(&self) -> Arc<Array> {
+        match self.pixels.dtype() {
+            DType::U8 => map(&self.rgba_u8(), |value: u8| f32::from(value) / 255.0),
+            DType::U16 => map(&self.rgba_u16(), |value: u16| f32::from(value) / 65_535.0),
+            _ => self.spread(1f32),
+        }
+    }
+
+    /// Its own elements in four channels.
+    fn spread<T: Element>(&self, opaque: T) -> Arc<Array> {
+        if !self.is_grey() {
+            return Arc::clone(&self.pixels);
+        }
+        let rgba = self.pixels.values::<T>().iter().flat_map(|&grey| [grey, grey, grey, opaque]);
+        Arc::new(Array::collect(&[self.pixels.shape(), &[4]].concat(), rgba))
+    }
+
+    /// The same picture from other pixels of its type.
+    pub(super) fn with_pixels(&self, pixels: Array) -> Self {
+        Self { pixels: Arc::new(pixels), ..self.clone() }
+    }
+
+    /// Its top left part.
+    pub fn cropped(&self, size: Size) -> Self {
+        if size == self.size() { self.clone() } else { self.with_pixels(self.pixels.cropped(size.shape())) }
+    }
+
     /// A PNG file: 16-bit where the picture is deeper than 8, with alpha only where it is used.
     pub fn to_png(&self) -> Result<Vec<u8>> {
         let pixels = if self.pixels.dtype() == DType::F32 {
@@ -180,7 +216,7 @@ impl Picture {
             let range = [values().fold(0.0, f32::min), values().fold(self.white, f32::max)];
             pixels.values_mut::<f32>().iter_mut().for_each(|value| *value = value.clamp(range[0], range[1]));
         }
-        Ok(Self { pixels: Arc::new(pixels), ..self.clone() })
+        Ok(self.with_pixels(pixels))
     }
 
     /// A float picture as integers will see it. Alpha's white is always 1.

@@ -18,11 +18,13 @@ pub struct OutputSpec {
     pub shape: Vec<usize>,
     /// Present for a list of unknown length: the most rows that it can have.
     pub most_rows: Option<usize>,
+    /// It is zeroed as part of each call.
+    pub cleared: bool,
 }
 
 impl OutputSpec {
     pub fn new(name: &str, dtype: DType, shape: &[usize]) -> Self {
-        Self { name: name.into(), dtype, shape: shape.to_vec(), most_rows: None }
+        Self { name: name.into(), dtype, shape: shape.to_vec(), most_rows: None, cleared: false }
     }
 
     pub fn row_bytes(&self) -> usize {
@@ -64,7 +66,10 @@ impl Task {
     /// A copy in which one row of each input, away from its ends and its middle, is `other`'s.
     pub fn with_a_row_of(&self, other: &Self) -> Self {
         let mut task = self.clone();
-        for (own, other) in task.job.inputs.values_mut().zip(other.job.inputs.values()) {
+        task.job.leeway = f64::INFINITY;
+        let Job { inputs, withheld, .. } = &mut task.job;
+        for (own, (_, other)) in inputs.values_mut().chain(withheld.values_mut()).zip(other.job.all_inputs())
+        {
             let pitch = own.bytes().len() / own.rows().max(1);
             let row = own.rows() * 3 / 7 * pitch..(own.rows() * 3 / 7 + 1) * pitch;
             Arc::make_mut(own).bytes_mut()[row.clone()].copy_from_slice(&other.bytes()[row]);

@@ -9,7 +9,7 @@ use super::results::{Cache, Race, Report, SCHEMA};
 use super::rounds::Budget;
 use super::sweep::{self, Sweep};
 use super::{Engine, LoadedVariant, Progress, Setup, Workload};
-use crate::compare::Fidelity;
+use crate::compare::{Fidelity, Limits};
 use crate::data::{Frame, Size};
 use crate::error::{Result, invalid};
 use crate::measure::{Goal, Stop, median};
@@ -34,7 +34,7 @@ pub struct Options {
     pub seconds: Option<f64>,
     pub goal: Goal,
     pub caches: Vec<Cache>,
-    pub max_error: Option<f64>,
+    pub accept: Limits,
     /// Each sample is then the mean over these frames.
     pub frames: Option<RangeInclusive<usize>>,
     pub sweeps: Vec<Sweep>,

@@ -92,10 +92,7 @@ pub struct Checklist {
 impl Checklist {
     /// All that a user's variant must pass to be recommended.
     pub fn full(experiment: &Experiment, seed: u64) -> Result<Self> {
-        let frame = Case {
-            label: format!("a frame of {PROBED_SIZE}"),
-            job: scene_task(experiment, PROBED_SIZE, &Params::default())?.job,
-        };
+        let frame = scene_case(experiment, PROBED_SIZE)?;
         Ok(Self {
             cases: experiment.definition.cases(seed),
             frames: vec![frame],
@@ -103,6 +100,11 @@ impl Checklist {
             lenient: false,
         })
     }
+}
+
+fn scene_case(experiment: &Experiment, size: Size) -> Result<Case> {
+    let job = scene_task(experiment, size, &Params::default())?.job;
+    Ok(Case { label: format!("a frame of {}", job.size), job })
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -128,8 +130,7 @@ pub fn check(
     let mut steps: Vec<_> = list.cases.into_iter().map(|case| (Depth::Case, case)).collect();
     steps.extend(list.frames.into_iter().map(|frame| (Depth::Frame, frame)));
     if list.endurance && has_users {
-        let job = scene_task(experiment, ENDURANCE_SIZE, &Params::default())?.job;
-        steps.push((Depth::Endurance, Case { label: format!("a frame of {ENDURANCE_SIZE}"), job }));
+        steps.push((Depth::Endurance, scene_case(experiment, ENDURANCE_SIZE)?));
     }
     let count = steps.len();
     for (index, (depth, Case { label, job })) in steps.into_iter().enumerate() {

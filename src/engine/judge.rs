@@ -1,12 +1,13 @@
 //! Calls a variant on frames whose right outputs are known, and holds each call to its promise.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::phases::Start;
 use super::{Engine, LoadedVariant};
 use crate::compare::Accuracy;
-use crate::data::{Outputs, Task};
+use crate::data::{Array, Outputs, Task};
 use crate::error::{Error, Result};
 use crate::measure::Sample;
 use crate::runtime::{Batch, Workspace};
@@ -26,7 +27,15 @@ pub struct Solved {
 impl Solved {
     /// Runs the reference.
     pub fn by(reference: &mut LoadedVariant, engine: &mut Engine, task: Task) -> Result<Self> {
-        reference.outputs(engine, &task).map(|want| Self { task, want })
+        let want = reference.outputs(engine, &task)?;
+        let has_gaps = |(_, array): &(_, &Arc<Array>)| reference.variant.file.is_some() && array.has_poison();
+        if let Some((name, _)) = want.arrays.iter().find(has_gaps) {
+            let seen = format!("the reference leaves some of `{name}` unwritten");
+            let workspace = &mut Workspace::new(&task);
+            workspace.outputs = want;
+            return Err(Error::Failed(reference.explain(engine, workspace, seen)?));
+        }
+        Ok(Self { task, want })
     }
 
     /// The task, and a twin of like content that differs from it nearly everywhere.
@@ -36,7 +45,7 @@ impl Solved {
         experiment: &Experiment,
         task: Task,
     ) -> Result<Vec<Self>> {
-        let twin = experiment.shifted(&task, TWIN_SHIFT);
+        let twin = experiment.shifted(&task, TWIN_SHIFT)?;
         [task, twin].into_iter().map(|task| Self::by(reference, engine, task)).collect()
     }
 }
@@ -63,11 +72,12 @@ pub(super) struct Judge<'a> {
     accepted: HashSet<(usize, u64)>,
     /// The least accurate of those on the first frame.
     pub worst: Option<Accuracy>,
+    has_explained: bool,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(experiment: &'a Experiment, frames: &'a [Solved]) -> Self {
-        Self { experiment, frames, accepted: HashSet::new(), worst: None }
+        Self { experiment, frames, accepted: HashSet::new(), worst: None, has_explained: false }
     }
 
     /// Writes a frame to the addresses that the last one had, takes a sample, and says how its
@@ -88,7 +98,7 @@ impl<'a> Judge<'a> {
         }
         let promise = self.experiment.promise(&variant.variant);
         let accuracy = self.experiment.compare(task, &workspace.outputs, want, promise)?;
-        let violation = accuracy.violation.clone();
+        let mut violation = accuracy.violation.clone();
         if violation.is_none() {
             self.accepted.insert(key);
             if call.frame == 0 {
@@ -96,6 +106,9 @@ impl<'a> Judge<'a> {
             }
         } else if !variant.variant.is_built_in {
             variant.watch_outputs(engine, workspace, LINGER)?;
+            if !std::mem::replace(&mut self.has_explained, true) {
+                violation = violation.map(|seen| variant.explain(engine, workspace, seen)).transpose()?;
+            }
         }
         Ok((sample, violation))
     }

@@ -1,6 +1,7 @@
 //! One variant, ready to run. Whatever goes wrong in it comes back as its own error.
 
 use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -152,6 +153,27 @@ impl LoadedVariant {
         })
     }
 
+    /// Lets its kernel say more about the wrong outputs that it has just given.
+    pub(super) fn explain(
+        &mut self,
+        engine: &mut Engine,
+        workspace: &mut Workspace,
+        seen: String,
+    ) -> Result<String> {
+        self.with_kernel(engine, workspace, |phases, _| phases.kernel.explain(phases.workspace, seen))
+    }
+
+    /// Another version of the same variant, with the same options.
+    pub fn read_from(
+        &self,
+        experiment: &Experiment,
+        place: impl FnMut(&Path) -> Result<PathBuf>,
+    ) -> Result<Self> {
+        let variant = VariantSpec::parse(&self.spec)
+            .apply(self.variant.read_from(experiment, true, place)?, experiment)?;
+        Ok(Self { variant, ..self.fresh() })
+    }
+
     fn with_kernel<T>(
         &mut self,
         engine: &mut Engine,
@@ -187,6 +209,7 @@ impl LoadedVariant {
             colour: experiment.colour_of(&self.spec),
             processor: self.variant.processor(),
             fidelity: self.variant.fidelity,
+            oracle: self.variant.listing.is_oracle,
             hash: self.hash().into(),
             threads: self.conditions.threads,
             used_one_thread: self.conditions.used_one_thread,

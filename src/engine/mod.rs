@@ -109,5 +109,9 @@ pub fn small_task_at(experiment: &Experiment, params: &Params) -> Result<Task> {
 }
 
 fn scene_task(experiment: &Experiment, size: Size, params: &Params) -> Result<Task> {
-    experiment.task_for(&Scene::new(scene::DEFAULT, size)?.frame(1), params, &[])
+    let frame = Scene::new(scene::DEFAULT, experiment.definition.size_from(size))?.frame(1);
+    let mut task = experiment.task_for(&frame, params, &[])?;
+    // So small a picture is nearly all edges.
+    task.job.leeway = f64::INFINITY;
+    Ok(task)
 }

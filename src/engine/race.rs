@@ -21,6 +21,9 @@ const BEYOND_BELIEF: f64 = 4.0;
 /// A shorter copy is mostly its own overhead.
 const TELLING_COPY_MS: f64 = 0.01;
 
+/// SSIM and FLIP by the digest of the outputs, since many variants give the same.
+type Perceived = BTreeMap<u64, [Option<f64>; 2]>;
+
 /// What one variant has shown so far.
 #[derive(Default)]
 struct Record {
@@ -173,9 +176,17 @@ impl<'a> RaceInProgress<'a> {
         }
         let previews = self.options.previews.filter(|_| self.with_previews);
         let mut starters = Vec::new();
+        let mut perceived = Perceived::new();
         for ((index, participant), workspace) in self.participants.iter_mut().enumerate().zip(places) {
             let mut judge = Judge::new(self.experiment, frames);
-            match participant.vet(engine, self.experiment, &mut judge, &mut workspaces[workspace], previews) {
+            match participant.vet(
+                engine,
+                self.experiment,
+                &mut judge,
+                &mut workspaces[workspace],
+                previews,
+                &mut perceived,
+            ) {
                 Ok(Some(estimate)) => starters.push(Starter { index, workspace, judge, estimate }),
                 Ok(None) => {}
                 Err(cause) => participant.drop_out(cause, self.strict)?,
@@ -212,7 +223,7 @@ impl<'a> RaceInProgress<'a> {
         }
         results::rank(&mut results);
         self.race.rounds = results.first().map_or(0, |baseline| baseline.kernel_ms.samples.len());
-        self.race.answer = verdict::answer(&results, self.options.max_error);
+        self.race.answer = verdict::answer(&results, self.options.accept);
         report.races.push(Race {
             experiment: self.experiment.name.clone(),
             question: self.experiment.title.clone(),
@@ -290,12 +301,20 @@ impl Participant {
         judge: &mut Judge,
         workspace: &mut Workspace,
         previews: Option<super::bench::Previews>,
+        perceived: &mut Perceived,
     ) -> Result<Option<Sample>> {
         let Ok(record) = &mut self.record else { return Ok(None) };
         let Solved { task, want } = &judge.frames[0];
         let (mut estimate, violation) = judge.sample(engine, &mut self.loaded, workspace, Call::FIRST)?;
         let mut accuracy = experiment.compare(task, &workspace.outputs, want, Promise::None)?;
         violation.into_iter().for_each(|how| accuracy.violate(|| how));
+        let digest = workspace.outputs.digest();
+        if let Some(&known) = perceived.get(&digest) {
+            [accuracy.ssim, accuracy.flip] = known;
+        } else {
+            experiment.perceive(&mut accuracy, task, &workspace.outputs, want)?;
+            perceived.insert(digest, [accuracy.ssim, accuracy.flip]);
+        }
         record.list = workspace.outputs.usage;
         if let Some(previews) = previews.filter(|_| record.accuracy.is_none()) {
             let [got, want] = [&workspace.outputs, want]

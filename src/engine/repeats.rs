@@ -38,7 +38,7 @@ pub(super) fn require_even_work(
     let has_predictor = variant.runs_on_the_cpu();
     let mut samples = [const { Vec::new() }; 3];
     for (frames, shift) in (1..).zip(shifts) {
-        let shifted = experiment.shifted(task, shift);
+        let shifted = experiment.shifted(task, shift)?;
         let mut call = |task: &Task, batch| {
             workspace.overwrite_inputs(task);
             variant.sample(engine, workspace, Start::AsLeft, batch)

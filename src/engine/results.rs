@@ -114,6 +114,8 @@ pub struct Detail {
     #[serde(rename = "backend")]
     pub processor: Processor,
     pub fidelity: Fidelity,
+    /// It defines the answer, and is never recommended.
+    pub oracle: bool,
     pub hash: String,
     pub threads: usize,
     /// A library was seen to leave the other threads that it was offered idle.

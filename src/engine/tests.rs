@@ -137,8 +137,14 @@ fn a_device_has_no_branch_predictor_to_excuse_it() {
 #[test]
 fn the_error_is_the_worst_of_all_calls() {
     let scripts = Scripts::new(&[("a.cpu", "ms = 1.0; later_offset = 0.005")]);
-    let report =
-        bench_with(&scripts, &Options { max_error: Some(0.0), ..Options::default() }, &mut |_, _| true);
+    let report = bench_with(
+        &scripts,
+        &Options {
+            accept: crate::compare::Limits { max_error: Some(0.0), ..Default::default() },
+            ..Options::default()
+        },
+        &mut |_, _| true,
+    );
     assert!((report.results[0].accuracy.max_error - 0.005).abs() < 1e-6);
     assert_eq!(shipped(&report), None);
 }

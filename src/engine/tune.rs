@@ -4,7 +4,7 @@ use super::bench::{Benchmark, Options, full_check};
 use super::check::Finding;
 use super::results::{self, Measurement, Report};
 use super::{Engine, LoadedVariant, Progress, Setup, verdict};
-use crate::compare::{Accuracy, Fidelity};
+use crate::compare::{Accuracy, Fidelity, Limits};
 use crate::error::{Result, invalid, unavailable};
 
 const MAX_COMBINATIONS: usize = 128;
@@ -72,7 +72,7 @@ pub fn tune(engine: &mut Engine, given: Benchmark, progress: Progress) -> Result
     let too_rough: Vec<_> = report
         .results
         .iter()
-        .filter(|result| is_too_rough(result, &as_it_stands, given.options.max_error))
+        .filter(|result| is_too_rough(result, &as_it_stands, given.options.accept))
         .map(|result| result.variant.clone())
         .collect();
     let is_candidate = |result: &&mut Measurement| {
@@ -101,19 +101,20 @@ pub fn tune(engine: &mut Engine, given: Benchmark, progress: Progress) -> Result
     }
     results::rank(&mut report.results);
     for race in &mut report.races {
-        race.answer = verdict::answer(&report.results, given.options.max_error);
+        race.answer = verdict::answer(&report.results, given.options.accept);
     }
     Ok(Tuning { axes, specs, report, winner, too_rough, is_cancelled })
 }
 
 /// Without a budget, an approximate variant may give up no more than it does already.
-fn is_too_rough(result: &Measurement, as_it_stands: &Accuracy, max_error: Option<f64>) -> bool {
+fn is_too_rough(result: &Measurement, as_it_stands: &Accuracy, accept: Limits) -> bool {
     let own = &result.accuracy;
     let has_grown = own.largest() > as_it_stands.largest() || own.rmse > as_it_stands.rmse;
     own.passed
-        && max_error.map_or(result.detail.fidelity == Fidelity::Approximate && has_grown, |budget| {
-            own.largest() > budget
-        })
+        && match accept.is_empty() {
+            true => result.detail.fidelity == Fidelity::Approximate && has_grown,
+            false => accept.broken_by(own, 1.0, "the budget").is_some(),
+        }
 }
 
 #[cfg(test)]
@@ -126,7 +127,7 @@ mod tests {
         let is_out = |fidelity, error, budget| {
             let mut result = Measurement { accuracy: with_error(error), ..Measurement::default() };
             result.detail.fidelity = fidelity;
-            is_too_rough(&result, &with_error(1.0), budget)
+            is_too_rough(&result, &with_error(1.0), Limits { max_error: budget, ..Limits::default() })
         };
         assert!(is_out(Fidelity::Approximate, 2.0, None) && !is_out(Fidelity::Approximate, 1.0, None));
         assert!(!is_out(Fidelity::Approximate, 2.0, Some(2.0)));

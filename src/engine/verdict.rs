@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::results::{EMPTY_JOB, Measurement};
-use crate::compare::{Accuracy, Fidelity};
+use crate::compare::{Accuracy, Fidelity, Limits, Metric};
 use crate::measure::{MIN_ROUNDS, Ratio, Summary, Verdict, format};
 
 /// Beyond this share of a copy, noise is no explanation.
@@ -14,7 +14,10 @@ const BEYOND_COPY: f64 = 1.25;
 #[serde(default)]
 pub struct Answer {
     pub sentence: String,
+    /// The same as `accept.max_error`.
     pub max_error: Option<f64>,
+    /// The user's budget.
+    pub accept: Limits,
     /// The variant to ship when the data is already where the kernel runs.
     pub resident: Option<String>,
     /// The one to ship when it must go there and back.
@@ -28,10 +31,10 @@ type Time = fn(&Measurement) -> &Summary;
 const KERNEL: Time = |result| &result.kernel_ms;
 const ROUND_TRIP: Time = |result| &result.total_ms;
 
-/// Says what to ship of one race's results, within the user's budget for the largest error.
-pub fn answer(results: &[Measurement], max_error: Option<f64>) -> Answer {
+/// Says what to ship of one race's results, within the user's budget.
+pub fn answer(results: &[Measurement], accept: Limits) -> Answer {
     let eligible: Vec<&Measurement> =
-        results.iter().filter(|result| objection(result, max_error).is_none()).collect();
+        results.iter().filter(|result| objection(result, accept).is_none()).collect();
     let resident = fastest(eligible.iter().copied(), KERNEL);
     let round_trip = fastest(eligible.iter().copied(), ROUND_TRIP);
     let mut sentence = match resident.zip(round_trip) {
@@ -47,17 +50,18 @@ pub fn answer(results: &[Measurement], max_error: Option<f64>) -> Answer {
             case_for(b, results, &eligible, ROUND_TRIP)
         ),
     };
-    sentence.extend(max_error.is_none().then(|| trade_on_offer(results, resident)).flatten());
+    sentence.extend(accept.is_empty().then(|| trade_on_offer(results, resident)).flatten());
     let is_chosen =
         |result| [resident, round_trip].into_iter().flatten().any(|chosen| std::ptr::eq(chosen, result));
     let why_not = results.iter().filter(|&result| !is_chosen(result)).map(|result| {
         let slower = || resident.map(|best| relation(result, best, KERNEL)).unwrap_or_default();
-        (result.detail.label.clone(), objection(result, max_error).unwrap_or_else(slower))
+        (result.detail.label.clone(), objection(result, accept).unwrap_or_else(slower))
     });
     let name = |result: &Measurement| result.variant.clone();
     Answer {
         sentence,
-        max_error,
+        max_error: accept.max_error,
+        accept,
         why_not: why_not.collect(),
         resident: resident.map(name),
         round_trip: round_trip.map(name),
@@ -88,7 +92,7 @@ fn is_too_soon(best: &Measurement, eligible: &[&Measurement]) -> bool {
 fn trade_on_offer(results: &[Measurement], best: Option<&Measurement>) -> Option<String> {
     let is_offered = |result: &&Measurement| {
         result.detail.fidelity == Fidelity::Approximate
-            && objection(result, Some(f64::MAX)).is_none()
+            && objection(result, Limits::default().with(Metric::MaxError, f64::MAX)).is_none()
             && best.is_none_or(|best| is_clearly_faster(result, best, KERNEL))
     };
     let offer = fastest(results.iter().filter(is_offered), KERNEL)?;
@@ -107,24 +111,20 @@ fn trade_on_offer(results: &[Measurement], best: Option<&Measurement>) -> Option
     ))
 }
 
-fn objection(result: &Measurement, max_error: Option<f64>) -> Option<String> {
+fn objection(result: &Measurement, accept: Limits) -> Option<String> {
     let Measurement { accuracy, detail, .. } = result;
-    match max_error {
+    match () {
         _ if detail.fidelity == Fidelity::Flawed => Some("it is flawed by design".into()),
+        _ if detail.oracle => Some("it is the oracle, which only defines the answer".into()),
         _ if !result.is_ranked() => result.why_unranked(),
         _ if detail.software_adapter => {
             Some("it ran on a software adapter, which says nothing about a GPU".into())
         }
         _ if detail.checked == Some(false) => Some("it has not been through `check`".into()),
-        Some(budget) if accuracy.largest() > budget => Some(format!(
-            "its error of {} is over the budget of {}",
-            format::number(accuracy.largest()),
-            format::number(budget)
-        )),
-        None if detail.fidelity == Fidelity::Approximate => {
+        _ if accept.is_empty() && detail.fidelity == Fidelity::Approximate => {
             Some("it is approximate, and no error budget was given".into())
         }
-        _ => None,
+        _ => accept.broken_by(accuracy, 1.0, "the budget"),
     }
 }
 
@@ -179,6 +179,10 @@ pub(crate) fn error_words(accuracy: &Accuracy) -> String {
 mod tests {
     use super::*;
 
+    fn budget(max_error: f64) -> Limits {
+        Limits::default().with(Metric::MaxError, max_error)
+    }
+
     fn result(name: &str, kernel: f64, total: f64, error: f64) -> Measurement {
         let mut result = Measurement {
             variant: name.into(),
@@ -203,8 +207,8 @@ mod tests {
             result("exact-gpu", 2.0, 9.0, 0.01),
             result("sampler", 1.0, 8.0, 0.5),
         ];
-        assert_eq!(answer(&results, None).resident.as_deref(), Some("sampler"));
-        let within = answer(&results, Some(0.1));
+        assert_eq!(answer(&results, Limits::default()).resident.as_deref(), Some("sampler"));
+        let within = answer(&results, budget(0.1));
         assert_eq!(
             (within.resident.as_deref(), within.round_trip.as_deref()),
             (Some("exact-gpu"), Some("cpu"))
@@ -224,22 +228,25 @@ mod tests {
     fn an_approximate_variant_is_offered_without_a_budget_and_shipped_inside_one() {
         let mut results = [result("plain", 4.0, 4.0, 0.0), result("rough", 1.0, 1.0, 0.5)];
         results[1].detail.fidelity = Fidelity::Approximate;
-        let without = answer(&results, None);
+        let without = answer(&results, Limits::default());
         assert_eq!(without.resident.as_deref(), Some("plain"));
         assert!(
             without.sentence.contains(
                 "rough would be 4.00× faster than plain (4.00–4.00), with a largest error of 0.500"
             )
         );
-        assert_eq!(answer(&results, Some(0.5)).resident.as_deref(), Some("rough"));
-        assert_eq!(answer(&results[1..], None).resident, None);
+        assert_eq!(answer(&results, budget(0.5)).resident.as_deref(), Some("rough"));
+        assert_eq!(answer(&results[1..], Limits::default()).resident, None);
     }
 
     #[test]
     fn nothing_is_set_against_a_baseline_that_fails() {
         let mut results = [result("wrong", 1.0, 1.0, 0.0), result("right", 4.0, 4.0, 0.0)];
         results[0].accuracy.passed = false;
-        assert_eq!(answer(&results, None).sentence, "Ship right: 4.00 ms, bit-identical to the reference.");
+        assert_eq!(
+            answer(&results, Limits::default()).sentence,
+            "Ship right: 4.00 ms, bit-identical to the reference."
+        );
     }
 
     #[test]
@@ -248,7 +255,7 @@ mod tests {
         results[0].detail.fidelity = Fidelity::Flawed;
         results[1].accuracy.passed = false;
         results[2].detail.software_adapter = true;
-        assert_eq!(answer(&results, None).resident.as_deref(), Some("4"));
-        assert_eq!(answer(&results[..3], None).resident, None);
+        assert_eq!(answer(&results, Limits::default()).resident.as_deref(), Some("4"));
+        assert_eq!(answer(&results[..3], Limits::default()).resident, None);
     }
 }

@@ -80,6 +80,42 @@ impl Registry {
         Ok(())
     }
 
+    /// Adds an experiment. `manifest` is the text of an `experiment.toml`, in which `kernels` may be
+    /// named wherever a file may; those that it does not name are variants too. Files are found from
+    /// the current folder. Fails if the manifest has a mistake, or the name is taken.
+    ///
+    /// ```
+    /// use kernelscope::{Cpu, Fidelity, Job, Outputs, Registry, Result, Variant};
+    ///
+    /// fn count(job: &Job, _: &Cpu, outputs: &mut Outputs) -> Result<()> {
+    ///     let (image, bins) = (job.plane::<u8>("image")?, outputs.values_mut::<u32>("bins")?);
+    ///     (0..image.height).flat_map(|y| image.row(y)).for_each(|&level| bins[usize::from(level)] += 1);
+    ///     Ok(())
+    /// }
+    ///
+    /// let manifest = r#"
+    ///     format = 1
+    ///     reference = "plain"
+    ///     inputs.image = "luma-u8"
+    ///     outputs.bins = { type = "u32", shape = [256], cleared = true }
+    /// "#;
+    /// let mut registry = Registry::built_in();
+    /// registry.add_experiment("histogram", manifest, [Variant::cpu("plain", Fidelity::Exact, count)])?;
+    /// # Ok::<(), kernelscope::Error>(())
+    /// ```
+    pub fn add_experiment(
+        &mut self,
+        name: &str,
+        manifest: &str,
+        kernels: impl IntoIterator<Item = Variant>,
+    ) -> Result<()> {
+        if self.position(name).is_ok() {
+            return Err(invalid!("there is an experiment `{name}` already"));
+        }
+        self.experiments.push(Arc::new(user::define(name, manifest, kernels.into_iter().collect())?));
+        Ok(())
+    }
+
     #[doc(hidden)]
     pub fn experiments(&self) -> &[Arc<Experiment>] {
         &self.experiments

@@ -87,10 +87,11 @@ impl LiveEngine {
     /// If it is to be `thorough`, the reference runs however slow it is, and every promise is checked.
     pub fn round(&mut self, request: &Request, frame: &Arc<Frame>, thorough: bool) -> Result<Snapshot> {
         let experiment = &request.experiment;
-        let task = {
+        let mut task = {
             puffin::profile_scope!("prepare");
             experiment.task_for(frame, &request.setup.params, &self.own_inputs)?
         };
+        task.job.is_live = true;
         let reference = self.reference.get().map_err(|cause| cause.about(REFERENCE))?;
         let reference_hash = reference.hash().to_owned();
         for variant in &mut self.variants {

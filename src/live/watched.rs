@@ -1,12 +1,11 @@
 //! A variant whose file is read again whenever it changes. Its last good version runs on.
 
-use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::path::PathBuf;
 
 use crate::engine::{Engine, LoadedVariant, Start, small_task};
 use crate::error::Result;
 use crate::runtime::{Batch, Workspace};
-use crate::variant::{Experiment, VariantSpec};
+use crate::variant::{Experiment, Stamp, VariantSpec, stamp};
 
 pub struct WatchedVariant {
     pub spec: String,
@@ -14,7 +13,7 @@ pub struct WatchedVariant {
     pub loaded: Result<LoadedVariant>,
     /// Why its file's newest version is not the one that runs.
     pub stale: Option<String>,
-    file: Option<PathBuf>,
+    files: Vec<PathBuf>,
     seen: Option<Stamp>,
 }
 
@@ -26,25 +25,17 @@ pub enum Reload {
     Replaced(Option<Box<LoadedVariant>>),
 }
 
-type Stamp = (SystemTime, u64);
-
-/// By path and not by handle, so that an editor that saves by renaming is seen too.
-fn stamp(path: &Path) -> Option<Stamp> {
-    let found = std::fs::metadata(path).ok()?;
-    Some((found.modified().ok()?, found.len()))
-}
-
 impl WatchedVariant {
     pub fn new(engine: &mut Engine, experiment: &Experiment, spec: &str) -> Self {
         let parsed = VariantSpec::parse(spec);
-        let file =
-            parsed.file().map(PathBuf::from).or_else(|| experiment.variant(parsed.base).ok()?.file.clone());
-        let seen = file.as_deref().and_then(stamp);
-        Self { spec: spec.into(), loaded: load(engine, experiment, spec), stale: None, file, seen }
+        let listed = experiment.variant(parsed.base).into_iter().flat_map(|variant| variant.files().cloned());
+        let files: Vec<_> = parsed.file().map(PathBuf::from).into_iter().chain(listed).collect();
+        let seen = stamp(&files);
+        Self { spec: spec.into(), loaded: load(engine, experiment, spec), stale: None, files, seen }
     }
 
     pub fn reload(&mut self, engine: &mut Engine, experiment: &Experiment) -> Reload {
-        let now = self.file.as_deref().and_then(stamp);
+        let now = stamp(&self.files);
         if now.is_none() || now == self.seen {
             return Reload::Unchanged;
         }

@@ -1,6 +1,6 @@
 //! Whether a new version of a variant is worse than an old one: what `compare` and `gate` share.
 
-use crate::compare::Fidelity;
+use crate::compare::{Fidelity, Metric};
 use crate::engine::results::Measurement;
 use crate::measure::format;
 
@@ -54,9 +54,16 @@ pub fn in_accuracy(old: &Measurement, new: &Measurement) -> Change {
     let has_rmse = before.rmse > 0.0 || before.largest() == 0.0;
     let psnr_fell =
         before.psnr.zip(after.psnr).filter(|(before, after)| before - after > 20.0 * allowed.log10());
+    // Differences far below a level of 255 are seen by nobody, and SSIM's last digits are noise.
+    let looks_worse = [(Metric::Ssim, 1e-3), (Metric::Flip, 1e-3)].into_iter().find_map(|(metric, floor)| {
+        let [was, is] = [metric.of(before)?, metric.of(after)?];
+        (metric.as_error(is) > allowed * metric.as_error(was).max(floor))
+            .then(|| format!("its {} went from {} to {}", metric.name(), metric.text(was), metric.text(is)))
+    });
     grew("largest error", before.largest(), after.largest())
         .or(grew("RMSE", before.rmse, after.rmse).filter(|_| has_rmse))
         .or(psnr_fell
             .map(|(before, after)| format!("its PSNR fell by {} dB", format::number(before - after))))
+        .or(looks_worse)
         .map_or(Change::NoWorse, Change::Worse)
 }

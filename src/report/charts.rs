@@ -4,6 +4,7 @@ use html_escape::encode_quoted_attribute as escaped;
 
 use super::plots::{self, Series, Trade};
 use super::row::{self, Row};
+use crate::compare::{Fidelity, Metric};
 use crate::engine::results::Race;
 use crate::measure::format;
 use crate::view::colour;
@@ -118,8 +119,19 @@ fn dot([x, y]: [f64; 2], row: &Row) -> String {
     )
 }
 
+/// By the largest error, and by FLIP where some variant gives up accuracy on a picture.
 pub fn speed_against_error(rows: &[Row]) -> String {
-    let Trade { points, front, exact } = Trade::of(rows);
+    let is_seen =
+        |row: &Row| row.result.detail.fidelity == Fidelity::Approximate && row.result.accuracy.flip.is_some();
+    [Metric::MaxError]
+        .into_iter()
+        .chain(rows.iter().any(is_seen).then_some(Metric::Flip))
+        .map(|metric| trade(rows, metric))
+        .collect()
+}
+
+fn trade(rows: &[Row], metric: Metric) -> String {
+    let Trade { points, front, exact } = Trade::of(rows, metric);
     if points.is_empty() {
         return String::new();
     }
@@ -138,7 +150,11 @@ pub fn speed_against_error(rows: &[Row]) -> String {
     }
     content += &line(front.into_iter().map(place), "class=\"front\"");
     content.extend(points.iter().map(|(row, point)| dot(place(*point), row)));
-    figure("Kernel time against largest error; the dashed line is the Pareto front", PLOT[3] + 28.0, &content)
+    figure(
+        &format!("Kernel time against {}; the dashed line is the Pareto front", Trade::axis(metric)),
+        PLOT[3] + 28.0,
+        &content,
+    )
 }
 
 pub fn sweep(races: &[&Race], series: &Series) -> String {

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::compare::{Limits, Metric};
 use crate::engine::Setup;
 use crate::engine::bench::{Benchmark, Options};
 use crate::engine::results::{Cache, Race};
@@ -61,11 +62,18 @@ fn has_relative_paths(setup: &Setup) -> bool {
         .any(Path::is_relative)
 }
 
+pub fn budget_flags(accept: Limits) -> impl Iterator<Item = String> {
+    accept.stated().map(|(metric, limit)| match metric {
+        Metric::MaxError => format!("--max-error={limit}"),
+        _ => format!("--accept={}={limit}", metric.key()),
+    })
+}
+
 fn option_flags(options: &Options) -> Vec<String> {
     let caches = if options.caches.len() > 1 { "both" } else { "cold" };
     let mut flags: Vec<String> = options.sweeps.iter().map(|sweep| format!("--sweep={sweep}")).collect();
     flags.extend(options.seconds.map(|seconds| format!("--seconds={seconds}")));
-    flags.extend(options.max_error.map(|error| format!("--max-error={error}")));
+    flags.extend(budget_flags(options.accept));
     flags.extend(
         options.frames.as_ref().map(|frames| format!("--frames={}..{}", frames.start(), frames.end())),
     );
@@ -91,8 +99,7 @@ fn flags(experiment: &Experiment, setup: &Setup) -> Vec<String> {
         ("adapter", hardware.gpu.adapter.clone()),
         ("backend", hardware.gpu.backend.clone()),
     ];
-    let has_permission =
-        experiment.variants.iter().any(|variant| variant.runtime.needs_permission()) && experiment.is_trusted;
+    let has_permission = experiment.is_trusted && experiment.native_files().next().is_some();
     let switches = [
         ("model-invert", model.invert),
         ("model-logits", model.logits),

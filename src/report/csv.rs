@@ -82,5 +82,7 @@ fn cells(report: &Report, race: &Race, row: Row) -> Vec<(&'static str, String)> 
         ("rmse", number(accuracy.map(|accuracy| accuracy.rmse))),
         ("psnr", number(accuracy.and_then(|accuracy| accuracy.psnr))),
         ("differing", number(accuracy.map(|accuracy| accuracy.differing as f64))),
+        ("ssim", number(accuracy.and_then(|accuracy| accuracy.ssim))),
+        ("flip", number(accuracy.and_then(|accuracy| accuracy.flip))),
     ]
 }

@@ -2,6 +2,7 @@
 
 use super::change::{self, Change};
 use super::document::{self, Block};
+use crate::compare::{Fidelity, Limits};
 use crate::engine::results::{Measurement, Report};
 use crate::measure::{MARGIN, MIN_ROUNDS, Ratio, Verdict, format};
 
@@ -10,12 +11,14 @@ use crate::measure::{MARGIN, MIN_ROUNDS, Ratio, Verdict, format};
 pub struct Gate {
     /// The share by which the time may grow.
     slower: f64,
+    /// Within these, if there are any, accuracy may be given up.
+    accept: Limits,
 }
 
 impl Gate {
     /// A limit below the verdicts' margin could not be told from noise, and is raised to it.
-    pub fn new(slower: f64) -> Self {
-        Self { slower: slower.max(MARGIN) }
+    pub fn new(slower: f64, accept: Limits) -> Self {
+        Self { slower: slower.max(MARGIN), accept }
     }
 
     /// The speed-up below which the new version is too slow.
@@ -35,7 +38,12 @@ impl Gate {
             let change = change.chain(failing.and_then(Measurement::why_unranked).map(Change::Worse));
             return change.reduce(Change::or_worse).unwrap_or(Change::NotJudged("it was cancelled".into()));
         };
-        let promise = change::in_promise(old, new);
+        // A budget is leave to turn approximate.
+        let mut allowed = old.clone();
+        if !self.accept.is_empty() && old.detail.fidelity != Fidelity::Flawed {
+            allowed.detail.fidelity = Fidelity::Approximate;
+        }
+        let promise = change::in_promise(&allowed, new);
         if promise != Change::NoWorse {
             return promise;
         }
@@ -46,7 +54,13 @@ impl Gate {
             Change::NotJudged(_) if old.detail.processor == new.detail.processor => Change::NoWorse,
             change => change,
         };
-        change::in_accuracy(old, new).or_worse(kernel).or_worse(round_trip)
+        let accuracy = match self.accept.is_empty() {
+            true => change::in_accuracy(old, new),
+            false => {
+                self.accept.broken_by(&new.accuracy, 1.0, "the budget").map_or(Change::NoWorse, Change::Worse)
+            }
+        };
+        accuracy.or_worse(kernel).or_worse(round_trip)
     }
 
     fn in_time(self, ratio: Option<Ratio>, rounds: usize, subject: &str) -> Change {
@@ -68,7 +82,8 @@ impl Gate {
     pub fn document<'a>(self, report: &'a Report, new_label: &str, change: &Change) -> Vec<Block<'a>> {
         let verdict = match change {
             Change::NoWorse => format!(
-                "PASS: {new_label} is as accurate as the old one, and at most {} slower.",
+                "PASS: {new_label} is {}, and at most {} slower.",
+                if self.accept.is_empty() { "as accurate as the old one" } else { "within the error budget" },
                 self.limit()
             ),
             Change::NotJudged(why) => format!("CANNOT TELL about {new_label}: {why}."),

@@ -1,11 +1,11 @@
 //! The points of the plots that a page and the window both draw.
 
 use super::row::{Row, rows};
-use crate::compare::Fidelity;
+use crate::compare::{Fidelity, Metric};
 use crate::engine::results::{Measurement, Report};
 use crate::engine::sweep::Crossover;
 
-/// Kernel time against largest error, both as powers of ten.
+/// Kernel time against error, both as powers of ten.
 pub struct Trade<'a> {
     /// The ranked results whose error is known and finite, each with its `[error, time]`.
     pub points: Vec<(Row<'a>, [f64; 2])>,
@@ -16,10 +16,19 @@ pub struct Trade<'a> {
 }
 
 impl<'a> Trade<'a> {
-    pub fn of(rows: &[Row<'a>]) -> Self {
+    /// What stands on the axis for a value of this measure: 0 for no error.
+    pub fn error(metric: Metric, value: f64) -> f64 {
+        if metric == Metric::Ssim { (1.0 - value).max(0.0) } else { metric.as_error(value) }
+    }
+
+    pub fn axis(metric: Metric) -> &'static str {
+        ["largest error", "RMSE over the peak", "1 − SSIM", "FLIP"][metric as usize]
+    }
+
+    pub fn of(rows: &[Row<'a>], metric: Metric) -> Self {
         let ranked = rows.iter().filter(|row| row.result.is_ranked());
         let errors = ranked
-            .filter_map(|&row| Some((row, row.accuracy()?.largest())))
+            .filter_map(|&row| Some((row, Self::error(metric, metric.of(row.accuracy()?)?))))
             .filter(|(_, error)| error.is_finite());
         let least = errors.clone().map(|(_, error)| error).filter(|&error| error > 0.0).fold(1.0, f64::min);
         let exact = least.log10().floor() - 1.0;
@@ -93,6 +102,6 @@ mod tests {
             result.accuracy.max_error = error;
             result
         });
-        assert_eq!(Trade::of(&rows(&results)).front, [[-2.0, 1.0], [0.0, 0.0]]);
+        assert_eq!(Trade::of(&rows(&results), Metric::MaxError).front, [[-2.0, 1.0], [0.0, 0.0]]);
     }
 }

@@ -1,7 +1,7 @@
 //! Every figure and word of one result. The terminal, the pages, the clipboard and the window only
 //! lay these out, so they cannot disagree.
 
-use crate::compare::{Accuracy, Fidelity};
+use crate::compare::{Accuracy, Fidelity, Metric};
 use crate::engine::results::{Measurement, Race};
 use crate::engine::verdict;
 use crate::measure::{Ratio, Summary, Verdict, format};
@@ -47,6 +47,8 @@ pub struct Column {
     pub width: usize,
     /// It says nothing new unless some variant has transfers.
     is_for_transfers: bool,
+    /// It is left out unless some variant has a figure in it.
+    is_optional: bool,
     /// A table that is short of room can do without it.
     pub is_spare: bool,
     pub cell: fn(&Row) -> Cell,
@@ -54,12 +56,17 @@ pub struct Column {
 
 impl Column {
     const fn new(title: &'static str, about: &'static str, width: usize, cell: fn(&Row) -> Cell) -> Self {
-        Self { title, about, width, is_for_transfers: false, is_spare: false, cell }
+        Self { title, about, width, is_for_transfers: false, is_optional: false, is_spare: false, cell }
     }
 
     /// Whether it belongs in a table of these rows.
     pub fn applies_to(&self, rows: &[Row]) -> bool {
-        !self.is_for_transfers || has_transfers(rows)
+        (!self.is_for_transfers || has_transfers(rows))
+            && (!self.is_optional || rows.iter().any(|row| !(self.cell)(row).text.is_empty()))
+    }
+
+    const fn when_measured(self) -> Self {
+        Self { is_optional: true, ..self }
     }
 
     const fn spare(self) -> Self {
@@ -72,7 +79,7 @@ impl Column {
 }
 
 /// The figures that answer "which should I ship".
-pub const HEADLINE: [Column; 7] = [
+pub const HEADLINE: [Column; 9] = [
     Column::new("kernel", "The median time of the kernel alone", 9, |row| row.kernel().into()),
     Column::new("against the baseline", "With its 99% interval", 31, |row| row.standing(false)),
     Column::new("round trip", "From upload to outputs in host memory", 9, |row| row.round_trip().into())
@@ -91,6 +98,17 @@ pub const HEADLINE: [Column; 7] = [
         let psnr = row.accuracy().filter(|_| !row.result.fails()).and_then(|accuracy| accuracy.psnr);
         psnr.map(|psnr| format!("{} dB", format::number(psnr))).unwrap_or_default().into()
     }),
+    Column::new("SSIM", "Structural similarity: 1 is the same picture. Benchmark measures it.", 6, |row| {
+        row.perceived(Metric::Ssim)
+    })
+    .when_measured(),
+    Column::new(
+        "FLIP",
+        "The mean difference as people see it: 0 is none. Benchmark measures it.",
+        7,
+        |row| row.perceived(Metric::Flip),
+    )
+    .when_measured(),
 ];
 
 /// Where those of a list output begin.
@@ -162,6 +180,7 @@ impl<'a> Row<'a> {
             (self.result.fails(), "FAILS its check", Tone::Bad),
             (detail.stale, STALE, Tone::Warning),
             (detail.fidelity == Fidelity::Approximate, "approximate", Tone::Warning),
+            (detail.oracle, "oracle", Tone::Quiet),
             (detail.software_adapter, "software", Tone::Quiet),
             (detail.wall_clock, "wall clock", Tone::Warning),
             (detail.shader_checks == Some(false), "unchecked", Tone::Warning),
@@ -269,6 +288,15 @@ impl<'a> Row<'a> {
         (!parts.is_empty()).then(|| format!("{}: {}", self.label(), parts.join(" · ")))
     }
 
+    fn perceived(&self, metric: Metric) -> Cell {
+        let inexact = self.accuracy().filter(|accuracy| !self.result.fails() && accuracy.differing > 0);
+        inexact
+            .and_then(|accuracy| metric.of(accuracy))
+            .map(|value| metric.text(value))
+            .unwrap_or_default()
+            .into()
+    }
+
     fn of_samples(&self, figure: fn(&Summary) -> f64) -> Cell {
         let summary = Some(&self.result.kernel_ms).filter(|summary| !summary.samples.is_empty());
         summary.map(|summary| format::time(figure(summary))).unwrap_or_default().into()
@@ -323,7 +351,7 @@ mod tests {
     /// The table, the live banner and the benchmark's answer.
     fn printed(results: &[Measurement]) -> [String; 3] {
         let rows = rows(results);
-        let answer = verdict::answer(results, None);
+        let answer = verdict::answer(results, Default::default());
         [tables::results(&rows).markdown(), sentence::live(&rows, 1, false), format!("{answer:?}")]
     }
 

@@ -138,9 +138,9 @@ pub fn tuning_remarks(tuning: &Tuning) -> Vec<String> {
         .filter_map(|result| Some((&result.detail.label, result.why_unranked()?)));
     let skipped = tuning.report.races.iter().flat_map(|race| &race.skipped);
     let too_rough = tuning.too_rough.iter().filter_map(|spec| tuning.result(spec)).map(|result| {
-        let limit = match tuning.report.races[result.detail.race].answer.max_error {
-            Some(_) => "is over the budget",
-            None => "is less accurate than the shader as it stands; an error budget would allow it",
+        let limit = match tuning.report.races[result.detail.race].answer.accept.is_empty() {
+            false => "is over the budget",
+            true => "is less accurate than the shader as it stands; an error budget would allow it",
         };
         (&result.detail.label, format!("{}, it {limit}", error_words(&result.accuracy)))
     });

@@ -41,6 +41,11 @@ pub trait LoadedKernel: Send {
     /// Fails if it has written where it may not since it was last poisoned.
     fn inspect(&mut self, workspace: &Workspace) -> Result<()>;
 
+    /// Says more about wrong outputs than that they are `seen` to be wrong, if it can. It may run again.
+    fn explain(&mut self, _workspace: &Workspace, seen: String) -> Result<String> {
+        Ok(seen)
+    }
+
     /// How it runs.
     fn conditions(&self) -> Conditions;
 
@@ -75,6 +80,7 @@ impl Workspace {
         for (own, other) in self.task.job.inputs.values_mut().zip(task.job.inputs.values()) {
             Arc::make_mut(own).bytes_mut().copy_from_slice(other.bytes());
         }
+        self.task.job.withheld.clone_from(&task.job.withheld);
     }
 }
 

@@ -22,6 +22,8 @@ use serde::{Deserialize, Serialize};
 pub use host::{Hardware, Host};
 pub use kernel::{Batch, Conditions, Launch, LoadedKernel, Workspace, still_writing};
 
+use self::launch::Recipe;
+use self::launch::interface::Interface;
 use crate::compare::Fidelity;
 use crate::data::{Outputs, Task};
 use crate::error::{Error, Result, invalid};
@@ -72,6 +74,24 @@ pub trait Code: Send + Sync {
 
     /// The same code with one more option, which is what followed an `@`.
     fn with_option(&self, option: &str) -> Result<Arc<dyn Code>>;
+
+    /// The same code, launched as a manifest says.
+    fn with_recipe(&self, recipe: &Recipe) -> Result<Arc<dyn Code>> {
+        Err(invalid!(
+            "{}: only a shader takes passes, bindings or scratch memory; other code asks for arrays by name",
+            recipe.origin
+        ))
+    }
+
+    /// What it takes, if that can be read from it.
+    fn interface(&self) -> Option<Interface> {
+        None
+    }
+
+    /// Fails if it does not fit `task`, whatever the machine.
+    fn fits(&self, _task: &Task) -> Result<()> {
+        Ok(())
+    }
 
     /// Fails if this machine lacks something that `task` needs, short of compiling anything.
     fn is_supported(&self, _host: &mut Host, _task: &Task) -> Result<()> {

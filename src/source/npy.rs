@@ -48,6 +48,11 @@ impl Clip for Frames {
             DType::U16 => Picture::of_channels(size, channels, &array.values()[own], u16::MAX),
             DType::U32 => Picture::of_counts::<u32>(size, channels, &array.values()[own]),
             DType::I32 => Picture::of_counts::<i32>(size, channels, &array.values()[own]),
+            DType::F16 => Picture::of_floats(
+                size,
+                channels,
+                &own.map(|index| array.number(index) as f32).collect::<Vec<_>>(),
+            ),
             DType::F32 => Picture::of_floats(size, channels, &array.values()[own]),
         };
         Ok(Some(picture?.with_remark(was_narrowed.then(|| Picture::NARROWED.into()))))

@@ -32,6 +32,7 @@ pub enum Command {
     SetSource(Source),
     SwitchTo(Arc<Experiment>),
     ToggleVariant(String),
+    AddVariantFile(PathBuf),
     Retry,
     AllowWithheld,
 

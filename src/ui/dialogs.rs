@@ -121,7 +121,7 @@ impl PathDialog {
         let verb = match self.target {
             Target::Open => "Open it",
             Target::TourStep => "Add",
-            Target::Fork(..) | Target::NewExperiment => "Create",
+            Target::Fork(..) | Target::NewExperiment(_) | Target::ExperimentFrom(_) => "Create",
             _ if path.exists() => "Replace",
             _ => "Save",
         };
@@ -137,7 +137,12 @@ impl PathDialog {
             {
                 browse(Browsing::Folder);
             }
-            (confirm.clicked(), widgets::button(ui, "Cancel", "Escape"))
+            let is_raced = matches!(&self.target, Target::ExperimentFrom(shader) if {
+                let is_pressed = widgets::button(ui, "Add it here anyway", "See why it does not fit, and mend it while it races");
+                commands.0.extend(is_pressed.then(|| Command::AddVariantFile(shader.clone())));
+                is_pressed
+            });
+            (confirm.clicked(), is_raced | widgets::button(ui, "Cancel", "Escape"))
         });
         let (is_confirmed, is_cancelled) = row.inner;
         if is_confirmed || (is_entered && has_path) {

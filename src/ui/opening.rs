@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::document::{Document, Step};
 use crate::error::{Error, Result};
 use crate::experiments::{Registry, user};
+use crate::runtime::Code;
 use crate::variant::Experiment;
 use crate::{files, runtime};
 
@@ -33,7 +34,8 @@ pub enum Opened {
     Setup(PathBuf, Box<ReadyStep>),
     Tour(Vec<ReadyStep>),
     Model(PathBuf),
-    Variant(PathBuf),
+    /// With its code, if that can be read without running it.
+    Variant(PathBuf, Option<Arc<dyn Code>>),
     Frames(PathBuf),
 }
 
@@ -56,8 +58,11 @@ impl Opened {
                 }
             }
             "onnx" => Self::Model(path.into()),
-            _ if runtime::for_file(path).is_ok() => Self::Variant(path.into()),
-            _ => Self::Frames(path.into()),
+            _ => match runtime::for_file(path) {
+                Ok(runtime) if runtime.needs_permission() => Self::Variant(path.into(), None),
+                Ok(runtime) => Self::Variant(path.into(), runtime.open(path, "").ok()),
+                Err(_) => Self::Frames(path.into()),
+            },
         })
     }
 }

@@ -5,11 +5,15 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use twox_hash::XxHash3_64;
+
+use crate::compare::Metric;
 use crate::data::Array;
 use crate::live::Snapshot;
 use crate::mailbox::Mailbox;
 use crate::threads::Threads;
-use crate::view::{Layer, RegionStats, View};
+use crate::view::perception::{Perceived, perceive};
+use crate::view::{Layer, LayerKind, RegionStats, View};
 
 /// While frames play, statistics are refreshed no faster than they can be read.
 const ANALYSIS_PERIOD: Duration = Duration::from_millis(400);
@@ -19,6 +23,8 @@ pub struct Selection {
     pub selected: usize,
     pub against: Option<usize>,
     pub region: Option<[Range<usize>; 2]>,
+    /// The measure whose map is wanted. That takes a second or so, and is asked for only on a paused frame.
+    pub map: Option<Metric>,
 }
 
 #[derive(Clone, Default)]
@@ -28,6 +34,17 @@ pub struct Analysis {
     pub region: Option<RegionStats>,
     /// The least and greatest value that the reference shows.
     pub extent: [f32; 2],
+    pub map: Option<Map>,
+}
+
+#[derive(Clone)]
+pub struct Map {
+    pub metric: Metric,
+    /// The two pictures' digests, so that a paused frame's later rounds need no new map.
+    of: [u64; 2],
+    /// Nothing if these two have none.
+    pub drawn: Option<(Perceived, Arc<wgpu::TextureView>)>,
+    pub largest: f32,
 }
 
 #[derive(Clone)]
@@ -50,6 +67,11 @@ impl Presented {
     /// A variant's view; for none, the reference's.
     pub fn view(&self, index: Option<usize>) -> Option<&View> {
         index.map_or(Some(&self.snapshot.reference.view), |index| self.snapshot.view(index))
+    }
+
+    /// Whether the outputs on show are vectors or scalars.
+    pub fn is_series(&self) -> bool {
+        self.snapshot.reference.view.shown.kind == LayerKind::Series
     }
 
     pub fn colour(&self, index: usize) -> egui::Color32 {
@@ -109,7 +131,10 @@ impl Presenter {
                     && (analysed.0.elapsed() > ANALYSIS_PERIOD
                         || analysed.1 != presented.snapshot.generation);
                 if is_due || presented.analysis.selection != selection {
-                    presented.analysis = Arc::new(analyse(presented, &selection));
+                    presented.analysis = Arc::new(Analysis {
+                        map: uploader.map(presented, &selection),
+                        ..analyse(presented, &selection)
+                    });
                     presented.is_analysed = true;
                     analysed = (Instant::now(), presented.snapshot.generation);
                 } else if !has_arrived {
@@ -137,6 +162,7 @@ fn analyse(presented: &Presented, selection: &Selection) -> Analysis {
         whole,
         region: selection.region.clone().and_then(stats),
         extent: reference.shown.extent(),
+        map: None,
     }
 }
 
@@ -166,8 +192,25 @@ impl Uploader {
         presented
     }
 
+    fn map(&mut self, presented: &Presented, selection: &Selection) -> Option<Map> {
+        let metric = selection.map?;
+        let [got, want] =
+            [&presented.view(Some(selection.selected))?.values, &presented.view(selection.against)?.values];
+        let of = [got, want].map(|layer| XxHash3_64::oneshot(layer.texels.bytes()));
+        let known = presented.analysis.map.clone().filter(|map| (map.metric, map.of) == (metric, of));
+        known.or_else(|| {
+            let perceived = perceive(metric, got, want);
+            let largest = perceived.as_ref().map_or(1.0, |perceived| perceived.map.extent()[1]);
+            let drawn = perceived
+                .and_then(|perceived| self.upload(&perceived.map).map(|texture| (perceived, texture)));
+            Some(Map { metric, of, drawn, largest })
+        })
+    }
+
     fn upload(&mut self, layer: &Layer) -> Option<Arc<wgpu::TextureView>> {
-        let (device, queue) = self.gpu.as_ref()?;
+        let (device, queue) = self.gpu.as_ref().filter(|_| layer.kind != LayerKind::Series)?;
+        let words = layer.words_per_texel() as u32;
+        let format = if words == 1 { wgpu::TextureFormat::R32Uint } else { wgpu::TextureFormat::Rgba32Uint };
         let size = wgpu::Extent3d {
             width: layer.columns() as u32,
             height: layer.rows() as u32,
@@ -181,15 +224,18 @@ impl Uploader {
         let unused = self
             .pool
             .iter()
-            .find(|texture| Arc::strong_count(texture) == 1 && texture.texture().size() == size)
+            .find(|texture| {
+                Arc::strong_count(texture) == 1
+                    && (texture.texture().size(), texture.texture().format()) == (size, format)
+            })
             .cloned();
         let texture = unused.unwrap_or_else(|| {
-            let texture = Arc::new(super::viewer::texture(device, size, wgpu::TextureFormat::R32Uint));
+            let texture = Arc::new(super::viewer::texture(device, size, format));
             self.pool.push(Arc::clone(&texture));
             texture
         });
         let layout =
-            wgpu::TexelCopyBufferLayout { bytes_per_row: Some(4 * size.width), ..Default::default() };
+            wgpu::TexelCopyBufferLayout { bytes_per_row: Some(4 * words * size.width), ..Default::default() };
         queue.write_texture(texture.texture().as_image_copy(), layer.texels.bytes(), layout, size);
 
         Some(texture)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::document::{Looks, Step};
 use super::opening::ReadyStep;
-use crate::compare::Fidelity;
+use crate::compare::{Fidelity, Limits, Metric};
 use crate::data::Params;
 use crate::engine::Setup;
 use crate::error::Result;
@@ -20,8 +20,14 @@ const RECENT_SOURCES: usize = 8;
 /// What the Benchmark button and sweeps go by.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct BenchmarkSettings {
-    pub max_error: Option<f64>,
+    pub budget: Option<(Metric, f64)>,
     pub cold: bool,
+}
+
+impl BenchmarkSettings {
+    pub fn accept(self) -> Limits {
+        self.budget.map_or_else(Limits::default, |(metric, limit)| Limits::default().with(metric, limit))
+    }
 }
 
 pub struct Session {

@@ -8,7 +8,7 @@ use super::state::State;
 use super::target::Target;
 use super::theme::{self, palette};
 use super::widgets::{self, named, section};
-use crate::compare::Fidelity;
+use crate::compare::{Fidelity, Metric};
 use crate::data::{ParamSpec, Params, Value};
 use crate::runtime::{Hardware, Processor};
 use crate::variant::labels;
@@ -77,7 +77,7 @@ fn variants(ui: &mut Ui, state: &State, commands: &mut Commands) {
     if widgets::button(
         ui,
         "Add a shader or library…",
-        &state.with_drop_hint("A .wgsl file or a shared library."),
+        &state.with_drop_hint("WGSL, GLSL, SPIR-V or a shared library."),
     ) {
         commands.push(Command::AskForPath(Target::Open));
     }
@@ -214,16 +214,16 @@ fn benchmark(ui: &mut Ui, state: &State, commands: &mut Commands) {
     }
     commands.edit(&state.session.benchmark, Command::SetBenchmark, |settings, _| {
         ui.horizontal(|ui| {
-            let mut has_budget = settings.max_error.is_some();
-            ui.checkbox(&mut has_budget, "Error budget")
-                .on_hover_text("Recommend only variants whose largest error is within a budget. An approximate one needs it.");
-            settings.max_error = has_budget.then_some(settings.max_error.unwrap_or(0.05));
-            if let Some(budget) = &mut settings.max_error {
-                let field = egui::DragValue::new(budget).range(0.0..=1e9).speed(0.005).max_decimals(9);
-                named(ui.add(field), "Largest error", "In the output's own units");
-            }
+            let mut has_budget = settings.budget.is_some();
+            ui.checkbox(&mut has_budget, "Error budget").on_hover_text(
+                "Recommend only variants whose error is within a budget. An approximate one needs it.",
+            );
+            settings.budget = has_budget.then_some(settings.budget.unwrap_or(usual_budget(Metric::MaxError)));
             ui.checkbox(&mut settings.cold, "Cold").on_hover_text("Evict the caches before each timed call");
         });
+        if let Some(budget) = &mut settings.budget {
+            ui.horizontal(|ui| budget_controls(ui, budget));
+        }
     });
     let is_ready = state.current_snapshot().is_some_and(|snapshot| !snapshot.results.is_empty());
     let button =
@@ -235,4 +235,25 @@ fn benchmark(ui: &mut Ui, state: &State, commands: &mut Commands) {
     {
         commands.push(Command::Benchmark);
     }
+}
+
+fn usual_budget(metric: Metric) -> (Metric, f64) {
+    (metric, [0.05, 45.0, 0.99, 0.02][metric as usize])
+}
+
+fn budget_controls(ui: &mut Ui, budget: &mut (Metric, f64)) {
+    let mut metric = budget.0;
+    widgets::metrics(ui, "Budget's measure", &mut metric);
+    if metric != budget.0 {
+        *budget = usual_budget(metric);
+    }
+    let (side, most, speed, name) = match metric {
+        Metric::MaxError => ("at most", 1e9, 0.005, "Largest error"),
+        Metric::Psnr => ("at least", 400.0, 0.1, "Least PSNR"),
+        Metric::Ssim => ("at least", 1.0, 0.0005, "Least SSIM"),
+        Metric::Flip => ("at most", 1.0, 0.0005, "Largest FLIP"),
+    };
+    ui.weak(side);
+    let field = egui::DragValue::new(&mut budget.1).range(0.0..=most).speed(speed).max_decimals(9);
+    named(ui.add(field), name, "The limit; an error is in the output's own units");
 }

@@ -104,8 +104,8 @@ impl State {
     /// The benchmark's result while it is true of the set-up, the error budget, the frame and the code on show.
     pub fn benchmark(&self) -> Option<&Report> {
         let (setup, report) = self.measured.benchmark.as_ref().filter(|_| self.session.playback.paused)?;
-        let budget = self.session.benchmark.max_error;
-        let is_for_this_budget = report.races.iter().all(|race| race.answer.max_error == budget);
+        let budget = self.session.benchmark.accept();
+        let is_for_this_budget = report.races.iter().all(|race| race.answer.accept == budget);
         self.if_of_this_code(report).filter(|_| is_for_this_budget && *setup == self.frozen_setup())
     }
 

@@ -1,6 +1,6 @@
 //! What a path is wanted for, and the work that is then done with it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::channel;
 
@@ -28,7 +28,10 @@ pub enum Target {
     Profile,
     /// With the variant's spec, and the extension that a copy must have.
     Fork(String, &'static str),
-    NewExperiment,
+    /// With its template.
+    NewExperiment(&'static str),
+    /// With a shader that fits no experiment.
+    ExperimentFrom(PathBuf),
 }
 
 /// Does something with a path, on another thread than the window's.
@@ -64,9 +67,15 @@ impl Target {
                 "mine",
                 extension,
             ],
-            Self::NewExperiment => {
-                ["New experiment", "A folder with a working blur, for you to change.", "my-experiment", ""]
+            Self::NewExperiment(template) => {
+                ["New experiment", "A folder that works as it is, for you to change.", template, ""]
             }
+            Self::ExperimentFrom(_) => [
+                "Make an experiment for this shader",
+                "It does not fit the experiment on show. A manifest in this folder will race it as it is, with a comment on each guess.",
+                "my-experiment",
+                "",
+            ],
         }
     }
 
@@ -96,8 +105,13 @@ impl Target {
                         .map(|()| Chore::Forked(path.into()))
                 })
             }
-            Self::NewExperiment => Box::new(move |path| {
-                user::create(path).and_then(|()| Opened::read(path, &registry)).map(Chore::Opened)
+            Self::ExperimentFrom(shader) => Box::new(move |path| {
+                user::create_from(path, &[shader])
+                    .and_then(|()| Opened::read(path, &registry))
+                    .map(Chore::Opened)
+            }),
+            Self::NewExperiment(template) => Box::new(move |path| {
+                user::create(path, template).and_then(|()| Opened::read(path, &registry)).map(Chore::Opened)
             }),
         }
     }

@@ -9,6 +9,7 @@ use super::state::State;
 use super::target::Target;
 use super::widgets::{self, Transport, button, icon};
 use crate::data::Size;
+use crate::experiments::user;
 use crate::report::{command, tables};
 use crate::source::{Source, camera, scene};
 
@@ -173,9 +174,13 @@ fn experiments(ui: &mut Ui, state: &State, commands: &mut Commands) {
         }
     }
     let menu = ui.menu_button("+", |ui| {
-        if button(ui, "New experiment…", "Write a working one into a folder") {
-            commands.push(Command::AskForPath(Target::NewExperiment));
+        widgets::section(ui, "START FROM");
+        for template in &user::TEMPLATES {
+            if button(ui, &format!("{}…", capitalised(template.name)), template.about) {
+                commands.push(Command::AskForPath(Target::NewExperiment(template.name)));
+            }
         }
+        ui.separator();
         if button(ui, "Open an experiment…", "A folder with an experiment.toml") {
             commands.push(Command::AskForPath(Target::Open));
         }

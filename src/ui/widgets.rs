@@ -3,6 +3,7 @@
 use egui::{Color32, Response, RichText, Sense, Ui, vec2};
 
 use super::theme::{self, palette};
+use crate::compare::Metric;
 
 pub fn button(ui: &mut Ui, text: &str, tip: &str) -> bool {
     ui.button(text).on_hover_text(tip).clicked()
@@ -108,4 +109,13 @@ pub fn table(ui: &mut Ui, id: &str, table: &crate::report::table::Table) {
 /// A letter for the pane of the variant at `index`.
 pub fn letter(index: usize) -> char {
     char::from(b'A' + (index % 26) as u8)
+}
+
+pub fn metrics(ui: &mut Ui, name: &str, chosen: &mut Metric) {
+    drop_down(ui, name, chosen.name(), "How errors are measured", 110.0, |ui| {
+        for metric in Metric::ALL {
+            ui.selectable_value(chosen, metric, metric.name())
+                .on_hover_text(format!("Go by the {}", metric.name()));
+        }
+    });
 }

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::Variant;
-use crate::compare::{Accuracy, Fidelity};
+use super::{Maker, Variant};
+use crate::compare::{Accuracy, Fidelity, Limits};
 use crate::data::{Array, DType, Frame, Job, OutputSpec, Outputs, ParamKind, ParamSpec, Params, Size, Task};
 use crate::error::{Error, Result, failed, invalid};
-use crate::view::{Inset, View};
+use crate::runtime::Code;
+use crate::runtime::launch::interface::{Form, Resource};
+use crate::view::{Inset, View, perception};
 
 /// The name of the variant that says what is right.
 pub const REFERENCE: &str = "reference";
@@ -19,6 +21,7 @@ pub enum Axis {
     /// Any length, but the same in every input that uses this name.
     Named(&'static str),
     Fixed(usize),
+    Any,
 }
 
 /// The name of an input, with the types and shapes that it may have.
@@ -45,7 +48,7 @@ impl InputSpec {
         (self.is_image() && array.shape().len() >= 2).then(|| Size::new(array.shape()[1], array.rows()))
     }
 
-    fn is_image(&self) -> bool {
+    pub fn is_image(&self) -> bool {
         matches!(self.axes[..], [Axis::Named("height"), ..])
     }
 
@@ -57,6 +60,7 @@ impl InputSpec {
                     == match *axis {
                         Axis::Named(name) => *lengths.entry(name).or_insert(length),
                         Axis::Fixed(wanted) => wanted,
+                        Axis::Any => length,
                     };
         }
         if fits {
@@ -66,6 +70,7 @@ impl InputSpec {
         let axes = self.axes.iter().map(|axis| match *axis {
             Axis::Named(name) => lengths.get(name).map_or(name.into(), |length| format!("{name} {length}")),
             Axis::Fixed(length) => length.to_string(),
+            Axis::Any => "any".into(),
         });
         let axes: Vec<String> = axes.collect();
         Err(invalid!(
@@ -78,7 +83,7 @@ impl InputSpec {
 }
 
 /// What an output is held to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Promise<'a> {
     /// Nothing: its errors are only measured.
     None,
@@ -86,6 +91,8 @@ pub enum Promise<'a> {
     Rounding,
     /// One of the experiment's approximate bounds; its widest for a name that it does not know.
     Approximate(&'a str),
+    /// The variant's own limits.
+    Within(Limits),
 }
 
 /// An awkward input for `check`.
@@ -109,6 +116,37 @@ pub trait Definition: Send + Sync {
     /// Values for shaders and native code, beyond the sizes and the parameters.
     fn constants(&self, _job: &Job) -> Vec<(&'static str, f64)> {
         Vec::new()
+    }
+
+    /// What makes inputs from other inputs, in the order in which it must run.
+    fn makers(&self) -> &[Maker] {
+        &[]
+    }
+
+    /// The type and shape of what a maker is to make.
+    fn to_make(&self, name: &str, _job: &Job) -> Result<OutputSpec> {
+        Err(failed!("nothing makes `{name}`"))
+    }
+
+    /// The least size from `size` up that it takes.
+    fn size_from(&self, size: Size) -> Size {
+        size
+    }
+
+    /// The same job on other content, or nothing if rolling its inputs round will do. What makers
+    /// have made is left out, to be made again.
+    fn moved(&self, _job: &Job, _shift: usize) -> Option<Job> {
+        None
+    }
+
+    /// Whether each array's own width, height and length are constants.
+    fn names_extents(&self) -> bool {
+        false
+    }
+
+    /// How many of its first views may be pictures of different outputs.
+    fn pictures(&self) -> usize {
+        1
     }
 
     fn compare(&self, job: &Job, got: &Outputs, want: &Outputs, promise: Promise) -> Result<Accuracy>;
@@ -184,9 +222,35 @@ impl Experiment {
 
     /// The files that its manifest names, and that wait for the user's permission.
     pub fn withheld_files(&self) -> impl Iterator<Item = &PathBuf> {
-        let withheld =
-            self.variants.iter().filter(|variant| variant.runtime.needs_permission() && !self.is_trusted);
-        withheld.filter_map(|variant| variant.file.as_ref())
+        self.native_files().filter(|_| !self.is_trusted)
+    }
+
+    /// The files that its manifest names, and that need the user's permission.
+    pub fn native_files(&self) -> impl Iterator<Item = &PathBuf> {
+        let makers = self.definition.makers().iter().map(|maker| &maker.variant);
+        let native = self.variants.iter().chain(makers).filter(|variant| variant.runtime.needs_permission());
+        native.filter_map(|variant| variant.file.as_ref())
+    }
+
+    /// Whether a kernel is likely to be for this job: it calls an array by its name here, or the job is
+    /// the user's and has as many inputs and outputs.
+    pub fn seems_meant_for(&self, code: &dyn Code) -> bool {
+        let Some(interface) = code.interface() else { return true };
+        let arrays = || {
+            interface
+                .resources
+                .iter()
+                .filter(|resource| resource.form != Form::Sampler && !resource.is_scratch)
+        };
+        let written = arrays().filter(|resource| resource.is_written).count();
+        let is_input = |resource: &Resource| self.input(&resource.name).is_ok();
+        match self.file {
+            Some(_) => {
+                arrays().any(is_input)
+                    || (written == self.views.len() && arrays().count() - written <= self.inputs.len())
+            }
+            None => arrays().any(is_input),
+        }
     }
 
     /// What finds it again: its name, or the path of a user's.
@@ -215,6 +279,7 @@ impl Experiment {
     /// What `check` and `bench` hold a variant to. A flawed one is held to what it should have met.
     pub fn promise<'a>(&self, variant: &'a Variant) -> Promise<'a> {
         match if variant.fidelity == Fidelity::Flawed { self.strictest } else { variant.fidelity } {
+            _ if !variant.listing.accept.is_empty() => Promise::Within(variant.listing.accept),
             Fidelity::Approximate => Promise::Approximate(&variant.declared.bound),
             Fidelity::Rounding => Promise::Rounding,
             _ => Promise::Exact,
@@ -229,6 +294,7 @@ impl Experiment {
             job = job.with(name, Arc::clone(array));
             // What was known about the frame says nothing about this array.
             job.context.clear();
+            job.given.push(name.clone());
             job.note = Some("the user's own input arrays".into());
         }
         self.task(job)
@@ -237,16 +303,34 @@ impl Experiment {
     /// The one door for jobs: whatever passes it is safe to hand to a kernel.
     pub fn task(&self, mut job: Job) -> Result<Task> {
         job.params = job.params.resolve(&self.params)?;
+        job.inputs.append(&mut job.withheld);
         let mut lengths = BTreeMap::from([("width", job.size.width), ("height", job.size.height)]);
         for input in &self.inputs {
+            let maker = self.definition.makers().iter().find(|maker| maker.name == input.name);
+            if let Some(maker) = maker.filter(|_| !job.inputs.contains_key(&input.name)) {
+                let mut above = job.clone();
+                above.inputs.retain(|name, _| maker.above.contains(name));
+                let output = self.definition.to_make(&maker.name, &above)?;
+                let made = maker.make(self, &self.with_constants(above, vec![output], &lengths))?;
+                job = job.with(&maker.name, made);
+                job.made.push(maker.name.clone());
+            }
             input.admit(job.input(&input.name)?, &mut lengths)?;
         }
         let job = self.definition.admit(job)?;
         let outputs = self.definition.outputs(&job)?;
+        Ok(self.with_constants(job, outputs, &lengths))
+    }
 
-        let mut constants: BTreeMap<String, f64> =
-            self.params.iter().map(|spec| (spec.name.clone(), as_number(spec, &job.params))).collect();
-        constants.extend(lengths.into_iter().map(|(name, length)| (name.into(), length as f64)));
+    fn with_constants(&self, job: Job, outputs: Vec<OutputSpec>, lengths: &BTreeMap<&str, usize>) -> Task {
+        let mut constants = BTreeMap::new();
+        if self.definition.names_extents() {
+            let inputs = job.inputs.iter().map(|(name, array)| (name, array.shape()));
+            let arrays = inputs.chain(outputs.iter().map(|spec| (&spec.name, &spec.shape[..])));
+            constants.extend(arrays.flat_map(|(name, shape)| extents(name, shape)));
+        }
+        constants.extend(numbers(&self.params, &job.params));
+        constants.extend(lengths.iter().map(|(&name, &length)| (name.into(), length as f64)));
         constants
             .extend(job.inputs.iter().map(|(name, array)| (format!("{name}_stride"), array.stride() as f64)));
         constants.extend(
@@ -257,18 +341,37 @@ impl Experiment {
         );
         constants
             .extend(self.definition.constants(&job).into_iter().map(|(name, value)| (name.into(), value)));
-        Ok(Task { job, outputs, constants })
+        Task { job, outputs, constants }
     }
 
     /// A task of like content: every input is rolled round by `shift` rows, and an image by as many columns.
-    pub fn shifted(&self, task: &Task, shift: usize) -> Task {
+    pub fn shifted(&self, task: &Task, shift: usize) -> Result<Task> {
+        if let Some(job) = self.definition.moved(&task.job, shift) {
+            return self.task(job);
+        }
         let mut task = task.clone();
         for (name, array) in &mut task.job.inputs {
             let is_image = self.input(name).is_ok_and(InputSpec::is_image);
             let pixel: usize = array.shape().iter().skip(2).product();
             *array = Arc::new(array.rolled(shift, if is_image { shift * pixel } else { 0 }));
         }
-        task
+        Ok(task)
+    }
+
+    /// Adds SSIM and FLIP, which take as long as many calls of most kernels.
+    pub fn perceive(
+        &self,
+        accuracy: &mut Accuracy,
+        task: &Task,
+        got: &Outputs,
+        want: &Outputs,
+    ) -> Result<()> {
+        for index in 0..self.definition.pictures() {
+            let [got, want] =
+                [got, want].map(|outputs| self.definition.view(index, &task.job, outputs, want));
+            perception::add_to(accuracy, &got?.values, &want?.values);
+        }
+        Ok(())
     }
 
     /// How some outputs differ from the reference's, and whether that keeps the promise.
@@ -286,6 +389,19 @@ impl Experiment {
         }
         Ok(accuracy)
     }
+}
+
+/// Each parameter as a constant.
+pub fn numbers(specs: &[ParamSpec], params: &Params) -> impl Iterator<Item = (String, f64)> {
+    specs.iter().map(|spec| (spec.name.clone(), as_number(spec, params)))
+}
+
+/// `NAME_length`, the number of its elements, and for more than one axis `NAME_height` and `NAME_width`.
+pub fn extents(name: &str, shape: &[usize]) -> impl Iterator<Item = (String, f64)> {
+    let sides = ["height", "width"].into_iter().zip(shape.iter().copied()).filter(|_| shape.len() > 1);
+    sides
+        .chain([("length", shape.iter().product())])
+        .map(move |(word, count)| (format!("{name}_{word}"), count as f64))
 }
 
 /// A choice is its own number if it has one, else its place in the list; a colour is packed RGBA.

@@ -1,12 +1,18 @@
 //! What an experiment and a variant are.
 
 mod experiment;
+mod listing;
+mod maker;
 mod spec;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use experiment::{Axis, Case, Definition, Experiment, InputSpec, Promise, Question, REFERENCE};
+pub use experiment::{
+    Axis, Case, Definition, Experiment, InputSpec, Promise, Question, REFERENCE, extents, numbers,
+};
+pub use listing::{Listing, Stamp, stamp};
+pub use maker::Maker;
 pub use spec::{VariantSpec, labels};
 
 use crate::compare::Fidelity;
@@ -25,6 +31,7 @@ pub struct Variant {
     pub(crate) is_built_in: bool,
     /// The user's file that it was read from.
     pub(crate) file: Option<PathBuf>,
+    pub(crate) listing: Listing,
     pub(crate) runtime: &'static dyn Runtime,
     /// An experiment can list a variant whose file has a mistake, or has not been opened.
     pub(crate) code: Result<Arc<dyn Code>>,
@@ -82,7 +89,16 @@ impl Variant {
     ) -> Self {
         let declared = code.as_ref().map(|code| code.declared()).unwrap_or_default();
         let fidelity = declared.fidelity.unwrap_or(fidelity);
-        Self { name: name.into(), fidelity, declared, is_built_in: false, file: None, runtime, code }
+        Self {
+            name: name.into(),
+            fidelity,
+            declared,
+            is_built_in: false,
+            file: None,
+            listing: Listing::default(),
+            runtime,
+            code,
+        }
     }
 
     pub(crate) fn built_in(self) -> Self {
@@ -95,7 +111,13 @@ impl Variant {
     }
 
     /// Reads a user's file. One that needs their permission is opened only with `may_open`.
-    pub(crate) fn from_file(path: &Path, experiment: &Experiment, may_open: bool) -> Result<Self> {
+    /// `fidelity` is for one that declares none.
+    pub(crate) fn from_file(
+        path: &Path,
+        common: &'static str,
+        fidelity: Fidelity,
+        may_open: bool,
+    ) -> Result<Self> {
         let runtime = runtime::for_file(path)?;
         let file = std::path::absolute(path).map_err(|cause| Error::reading(path, cause))?;
         let is_withheld = runtime.needs_permission() && !may_open;
@@ -106,9 +128,9 @@ impl Variant {
             ))
         } else {
             files::require_ordinary(path)?;
-            runtime.open(path, experiment.common)
+            runtime.open(path, common)
         };
-        let mut variant = Self::new(&files::file_name(path), runtime, code, experiment.strictest);
+        let mut variant = Self::new(&files::file_name(path), runtime, code, fidelity);
         if is_withheld {
             variant.declared.summary = "Native code, which runs only with your permission.".into();
         }

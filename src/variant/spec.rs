@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Experiment, Variant};
 use crate::error::{Result, invalid};
-use crate::runtime;
+use crate::{files, runtime};
 
 /// `NAME` or `PATH`, then any options, each after an `@`.
 pub struct VariantSpec<'a> {
@@ -39,15 +39,21 @@ impl<'a> VariantSpec<'a> {
 
     /// The variant without its options. A file is read as it is now, and naming it is permission.
     pub(crate) fn find(&self, experiment: &Experiment) -> Result<Variant> {
-        if let Some(path) = self.file() {
-            return Variant::from_file(path, experiment, true);
+        let Some(path) = self.file() else {
+            return experiment.variant(self.base)?.read_again(experiment, experiment.is_trusted);
+        };
+        let plain = Variant::from_file(path, experiment.common, experiment.strictest, true)?;
+        // A file that the manifest lists in one way only is launched that way.
+        let same =
+            |file: &Path| file.canonicalize().ok().zip(path.canonicalize().ok()).is_some_and(|(a, b)| a == b);
+        let listed =
+            experiment.variants.iter().skip(1).filter(|variant| variant.file.as_deref().is_some_and(same));
+        match listed.collect::<Vec<_>>()[..] {
+            [only] if only.listing.recipe.files().all(|file| same(file)) => {
+                Ok(plain.with_listing(&files::file_name(path), only.listing.clone()))
+            }
+            _ => Ok(plain),
         }
-        let listed = experiment.variant(self.base)?;
-        let Some(path) = &listed.file else { return Ok(listed.clone()) };
-        Ok(Variant {
-            name: listed.name.clone(),
-            ..Variant::from_file(path, experiment, experiment.is_trusted)?
-        })
     }
 
     /// Gives a variant these options.

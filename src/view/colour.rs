@@ -86,12 +86,20 @@ pub fn shade(layer: &Layer, texel: Texel) -> Rgb {
     match texel {
         Texel::Scalar(value) => non_finite(value).unwrap_or_else(|| {
             let share = (value - low) / (high - low);
-            if layer.kind == LayerKind::Heat { Table::Heat.at(share) } else { [byte(share); 3] }
+            match layer.kind {
+                LayerKind::Heat => Table::Heat.at(share),
+                LayerKind::Error => Table::Error.at(share),
+                _ => [byte(share); 3],
+            }
         }),
         Texel::Colour([r, g, b, alpha]) => {
             let cover = f32::from(alpha) / 255.0;
             [r, g, b].map(|part| byte((f32::from(part) / high).min(1.0) * cover + 0.25 * (1.0 - cover)))
         }
+        Texel::Light(parts @ [r, g, b, _], _) => parts
+            .into_iter()
+            .find_map(non_finite)
+            .unwrap_or_else(|| [r, g, b].map(|part| byte((part - low) / (high - low)))),
         Texel::Vector([dx, dy]) => wheel(f32::from(dx) / high, f32::from(dy) / high),
     }
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::colour::{self, Rgb, Table};
 use super::{Layer, Texel};
+use crate::compare::Metric;
 
 /// Keeps a relative error finite where the baseline is zero.
 const RELATIVE_FLOOR: f32 = 1e-6;
@@ -18,6 +19,19 @@ pub enum DifferenceMode {
     Signed,
     Relative,
     Threshold,
+    Ssim,
+    Flip,
+}
+
+impl DifferenceMode {
+    /// The measure whose map it shows, if it is one that takes in a pixel's surroundings.
+    pub fn metric(self) -> Option<Metric> {
+        match self {
+            Self::Ssim => Some(Metric::Ssim),
+            Self::Flip => Some(Metric::Flip),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,7 +45,9 @@ impl Difference {
     pub fn shade(self, value: Texel, baseline: Texel) -> Rgb {
         let error = value.minus(baseline);
         colour::non_finite(error).unwrap_or_else(|| match self.mode {
-            DifferenceMode::Absolute => Table::Error.at(error.abs() / self.scale),
+            DifferenceMode::Absolute | DifferenceMode::Ssim | DifferenceMode::Flip => {
+                Table::Error.at(error.abs() / self.scale)
+            }
             DifferenceMode::Signed => Table::Signed.at(0.5 + 0.5 * error / self.scale),
             DifferenceMode::Relative => Table::Error.at(relative(error, baseline) / self.scale),
             DifferenceMode::Threshold => Table::Error.at(f32::from(error.abs() > self.scale)),
@@ -71,17 +87,19 @@ impl RegionStats {
         let columns = cells(xs, layer.columns());
         let rows = cells(ys, layer.rows());
         stats.count = columns.len() * rows.len();
-        let words = layer.words();
-        let baseline_words = baseline.words();
-        let width = layer.columns();
+        let each = layer.words_per_texel();
+        let [words, baseline_words] = [layer, baseline].map(|layer| layer.texels.values::<u32>());
         for row in rows {
-            for column in columns.clone() {
-                let word = words[row * width + column];
-                let baseline_word = baseline_words[row * width + column];
-                if word != baseline_word {
-                    let at = [column * layer.cell, row * layer.cell];
-                    stats.add(layer.decode(word), baseline.decode(baseline_word), at);
-                }
+            let start = row * layer.columns() + columns.start;
+            let [own, other] =
+                [words, baseline_words].map(|words| &words[start * each..][..columns.len() * each]);
+            if own == other {
+                continue;
+            }
+            let pairs = own.chunks_exact(each).zip(other.chunks_exact(each)).enumerate();
+            for (offset, _) in pairs.filter(|(_, (own, other))| own.iter().ne(*other)) {
+                let at = [(columns.start + offset) * layer.cell, row * layer.cell];
+                stats.add(layer.texel(start + offset), baseline.texel(start + offset), at);
             }
         }
         let finite = (stats.count - stats.non_finite).max(1) as f64;

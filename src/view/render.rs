@@ -4,13 +4,17 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use image::codecs::jpeg::JpegEncoder;
 
 use super::colour::{self, Rgb};
-use super::{Difference, DifferenceMode, Layer, Mark, MarkKind, RegionStats, View};
+use super::{Difference, DifferenceMode, Layer, LayerKind, Mark, MarkKind, RegionStats, View};
 use crate::data::{Array, DType, Picture, Size};
 use crate::error::{Result, failed};
 
 const PREVIEW_SIDE: f64 = 400.0;
+const PLOT: Size = Size { width: 512, height: 288 };
 
 pub fn render(view: &View) -> Picture {
+    if view.shown.kind == LayerKind::Series {
+        return plot(&view.shown);
+    }
     let layer = Layer { range: view.shown.legible_range(view.shown.extent()), ..view.shown.clone() };
     paint(view.size, |x, y| Some(colour::shade(&layer, layer.at(x, y)?)), view.marks.iter())
 }
@@ -27,9 +31,10 @@ pub fn previews(view: &View, baseline: Option<&View>) -> Result<Vec<String>> {
             Difference { mode: DifferenceMode::Absolute, scale: largest.max(f32::MIN_POSITIVE) },
         )
     });
-    let shrink = (view.size.width.max(view.size.height) as f64 / PREVIEW_SIDE).max(1.0);
-    let [height, width] = view.size.shape().map(|side| (side as f64 / shrink).ceil() as usize);
     let encode = |picture: Picture| {
+        let size = picture.size();
+        let shrink = (size.width.max(size.height) as f64 / PREVIEW_SIDE).max(1.0);
+        let [height, width] = size.shape().map(|side| (side as f64 / shrink).ceil() as usize);
         let small = picture.resized(Size { width, height })?;
         let mut jpeg = Vec::new();
         let rgb: Vec<u8> =
@@ -48,8 +53,26 @@ pub fn previews(view: &View, baseline: Option<&View>) -> Result<Vec<String>> {
 }
 
 pub fn render_difference(view: &View, baseline: &View, difference: Difference) -> Picture {
+    if view.values.kind == LayerKind::Series {
+        return plot(&view.values.less(&baseline.values));
+    }
     let shade = |x, y| Some(difference.shade(view.values.at(x, y)?, baseline.values.at(x, y)?));
     paint(view.size, shade, view.marks.iter().filter(|mark| !view.arrows && mark.kind != MarkKind::Agrees))
+}
+
+/// Bars from zero, on a scale that holds them all.
+fn plot(layer: &Layer) -> Picture {
+    let [low, high] = layer.span();
+    let rows: Vec<_> = (0..layer.rows()).map(|row| layer.envelope(row, PLOT.width)).collect();
+    let shade = |x: usize, y: usize| {
+        let level = high - (high - low) * (y as f32 + 0.5) / PLOT.height as f32;
+        let covers = |row: &Vec<[f32; 2]>| {
+            let [least, most] = row[x * row.len() / PLOT.width];
+            (least.min(0.0)..=most.max(0.0)).contains(&level)
+        };
+        rows.iter().position(covers).map(colour::series)
+    };
+    paint(PLOT, shade, [].iter())
 }
 
 fn paint<'a>(

@@ -10,7 +10,7 @@ use kernelscope::engine::{LoadedVariant, Setup, sweep};
 use kernelscope::experiments::user;
 use kernelscope::report::{Format, command, regression};
 use kernelscope::runtime::launch;
-use kernelscope::runtime::wgpu::Shader;
+use kernelscope::runtime::wgpu::{self, Shader};
 use kernelscope::source::camera::{Buffer, Encoding, Layout};
 use kernelscope::source::{Reader, Source};
 use kernelscope::ui::Document;
@@ -82,7 +82,7 @@ fn result(bytes: &[u8], folder: &Path) -> Result<()> {
 }
 
 fn shader(bytes: &[u8], _: &Path) -> Result<()> {
-    let header = Shader::parse("a.wgsl", &String::from_utf8_lossy(bytes), "")?.header;
+    let header = Shader::parse(wgpu::Source::wgsl("a.wgsl", &String::from_utf8_lossy(bytes)), "")?.header;
     let names = BTreeMap::from([("width".into(), 33.0), ("height".into(), 1e9)]);
     let declarations = header.passes.iter().chain(&header.scratch).chain(&header.textures);
     declarations.flat_map(|line| &line.sizes).try_for_each(|size| launch::evaluate(size, &names).map(drop))

@@ -22,7 +22,7 @@ fn it_passes_fails_or_cannot_tell_by_the_interval() {
             result.total_ms = result.kernel_ms.clone();
         }
         results::rank(&mut report.results);
-        Gate::new(0.05).judge(&report, "new")
+        Gate::new(0.05, Default::default()).judge(&report, "new")
     };
     assert_eq!(judge(40, 0.03, 0.005), Change::NoWorse);
     assert!(matches!(judge(40, 0.1, 0.005), Change::Worse(how) if how.contains("1.10× slower")));

@@ -5,7 +5,7 @@ use kernelscope::{Cpu, Fidelity, Job, Outputs, Registry, Variant};
 
 use crate::support::{Sandbox, engine, has_gpu, in_repository};
 
-fn compile(sandbox: &Sandbox, name: &str, source: &str) {
+pub fn compile(sandbox: &Sandbox, name: &str, source: &str) {
     sandbox.write("kernel.c", source);
     sandbox
         .tool(&format!("cc -O2 -shared -fPIC '-I{}' kernel.c -o {name}", in_repository("assets").display()));
@@ -86,8 +86,7 @@ fn each_fault_of_a_shader_is_named() {
     let line = good.lines().position(|line| line.contains("var total")).unwrap() + 1;
     for (from, to, status, words) in [
         ("var total = 0.0;", "var total = zero;", 2, &*format!("mine.wgsl:{line}:17")),
-        ("sum", "sums", 2, "there is no array `sums`"),
-        ("read> image", "read_write> image", 2, "is an input"),
+        ("sum", "sums", 0, "ok, 45 cases"),
         ("GROUP_X: u32 = 64", "GROUP_X: u32 = 6400", 2, "over this adapter's limit"),
         ("//! use ", "//! uze ", 2, "mine.wgsl:3:5"),
         ("!inside(at)", "at.x >= 0", 1, "wrote nothing"),
@@ -102,6 +101,15 @@ fn each_fault_of_a_shader_is_named() {
         sandbox.write("mine.wgsl", good.replace(from, to));
         sandbox.expect("check stencil --variants mine.wgsl", status, words);
     }
+    sandbox.write(
+        "mine.wgsl",
+        good.replace("read> image", "read_write> image").replace("= total;", "= total; image[0] = 0.0;"),
+    );
+    sandbox.expect(
+        "check stencil --variants mine.wgsl",
+        2,
+        "`image` is an input, and this shader writes to it",
+    );
 }
 
 #[test]

@@ -306,6 +306,56 @@ fn the_table_and_the_command_are_copied() {
     assert!(window.copied("Copy the command").contains("--experiment=motion"));
 }
 
+/// The window on a template, once it races.
+fn from_the_gallery(name: &str, sandbox: &Sandbox) -> Option<Window> {
+    let mut window = Window::racing("stencil", &["cpu-simd"])?;
+    window.click("Your own experiment");
+    window.click(&format!("{name}…"));
+    window.enter(&sandbox.path("job"));
+    window.snapshot(|snapshot| snapshot.experiment.name == "job" && snapshot.results.len() == 3);
+    Some(window)
+}
+
+#[test]
+fn a_smaller_output_has_its_own_size_a_flip_map_and_a_budget_in_flip() {
+    let sandbox = Sandbox::new();
+    let Some(mut window) = from_the_gallery("Downscale", &sandbox) else { return };
+    let snapshot = window.snapshot(|_| true);
+    assert_eq!(snapshot.reference.view.size.shape(), [32, 54]);
+    assert!(snapshot.results.iter().all(|result| result.accuracy.flip.is_none()));
+    window.choose("Difference mode", "FLIP");
+    window.see("FLIP 0.0");
+    window.click("Error budget");
+    window.choose("Budget's measure", "FLIP");
+    window.click("Benchmark");
+    window.until("the benchmark", |harness| harness.state().current_benchmark().is_some());
+    let report = window.0.state().current_benchmark().unwrap();
+    assert!(report.races[0].answer.accept.flip.is_some() && report.results[1].accuracy.flip.unwrap() > 0.0);
+    window.0.render().unwrap();
+}
+
+#[test]
+fn a_vector_is_plotted_and_read_out_by_its_index() {
+    let sandbox = Sandbox::new();
+    let Some(mut window) = from_the_gallery("Histogram", &sandbox) else { return };
+    let middle = window.0.get_by_label("Pane 1").rect().center();
+    window.0.event(egui::Event::PointerMoved(middle + egui::vec2(0.2, 0.0)));
+    window.see("[128]");
+    window.0.render().unwrap();
+}
+
+#[test]
+fn a_shader_that_fits_no_experiment_is_offered_one() {
+    let (Some(mut window), sandbox) = (Window::racing("stencil", &["cpu-simd"]), Sandbox::new()) else {
+        return;
+    };
+    window.0.state_mut().open_path(&crate::support::in_repository("tests/fixtures/shaders/invert.comp"));
+    window.see("Make an experiment for this shader");
+    window.enter(&sandbox.path("mine"));
+    let snapshot = window.snapshot(|snapshot| snapshot.experiment.name == "mine");
+    assert!(snapshot.variants[0].spec == "invert" && snapshot.variants[0].ran.is_ok());
+}
+
 #[test]
 fn a_tuned_shader_joins_the_race() {
     let Some(mut window) = Window::racing("mask", &["gpu-vec4"]) else { return };

@@ -81,7 +81,7 @@ impl Definition for Motion {
                 Promise::Approximate(_) => {
                     block.allows(vector) && sad == block.plain_sad(vector) && sad <= block.plain_sad([0, 0])
                 }
-                Promise::Exact | Promise::Rounding => false,
+                _ => false,
             };
             if !kept {
                 tally.violate(|| {

@@ -36,7 +36,7 @@ impl Definition for Stencil {
         let tolerance = match promise {
             Promise::None => Tolerance::Unjudged,
             Promise::Exact => Tolerance::Zero,
-            Promise::Rounding | Promise::Approximate(_) => Tolerance::PerPixel(&bound),
+            _ => Tolerance::PerPixel(&bound),
         };
         Ok(compare::images(got.array("sum")?, want.array("sum")?, taps(job) as f64, &tolerance))
     }

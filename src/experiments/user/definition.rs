@@ -1,122 +1,273 @@
-//! What a manifest means: images in, images out, and a fixed tolerance.
+//! What a manifest means: its arrays from a frame, what outputs are held to, and how they look.
+
+use std::sync::Arc;
 
 use fastrand::Rng;
 
+use super::arrays::{Arrays, Origin, Output, Shapes};
 use super::brightness::Brightness;
-use super::manifest::{Manifest, Output, OutputType, Tap};
-use crate::compare::{self, Accuracy, Tolerance};
-use crate::data::{DType, Frame, Job, OutputSpec, Outputs, ParamKind, Params, Picture};
-use crate::error::{Result, failed};
+use super::manifest::Tolerances;
+use crate::compare::{self, Accuracy, Limits, Tolerance};
+use crate::data::{Array, Frame, Job, OutputSpec, Outputs, ParamKind, Params, Picture, Size};
+use crate::error::{Result, failed, invalid};
 use crate::experiments::awkward::{self, case, filled};
-use crate::variant::{Case, Definition, Promise};
-use crate::view::{Layer, View};
+use crate::source::scene::{self, Scene};
+use crate::variant::{Case, Definition, Maker, Promise};
+use crate::view::{Layer, View, perception};
 
-pub struct UserDefinition(pub Manifest);
+/// A frame's twin shows a little less of it, and must not fail for that alone.
+const TWIN_LEEWAY: f64 = 1.25;
+/// Limits are set for the user's frames. On a scene of odd size they still tell a picture from rubbish.
+const SCENE_LEEWAY: f64 = 4.0;
+const ODD_SCENE: Size = Size { width: 641, height: 361 };
+
+pub struct UserDefinition {
+    pub arrays: Arrays,
+    pub tolerances: Tolerances,
+    pub makers: Vec<Maker>,
+    /// The input that is the right answer.
+    pub truth: Option<String>,
+    /// The inputs that no variant sees.
+    pub withheld: Vec<String>,
+    /// Whether any variant or output has an `accept`.
+    pub has_limits: bool,
+}
 
 impl UserDefinition {
-    fn outputs(&self) -> impl Iterator<Item = (&str, &Output)> {
-        self.0.outputs.get_ref().iter().map(|(name, output)| (name.get_ref().as_str(), output))
+    fn shapes(&self, job: &Job) -> Result<Shapes> {
+        let given = job.all_inputs().map(|(name, array)| (name.clone(), array.shape().into())).collect();
+        self.arrays.shapes(job.size, &job.params, &given)
     }
 
-    fn job(&self, frame: &Frame, params: &Params) -> Job {
-        self.0.inputs.iter().fold(Job::new(frame.size(), params), |job, (name, tap)| {
-            let array = match tap {
-                Tap::LumaF32 => frame.picture.luma_f32(),
-                Tap::LumaU8 => frame.picture.luma_u8(),
-                Tap::LumaU16 => frame.picture.luma_u16(),
-                Tap::RgbaU8 => frame.picture.rgba_u8(),
-                Tap::PreviousLumaU8 => frame.previous_luma(),
-            };
-            job.with(name.get_ref(), array)
-        })
-    }
-}
-
-fn peak(output: &Output) -> f64 {
-    output.peak.unwrap_or(match output.kind {
-        OutputType::F32 => 1.0,
-        OutputType::U16 => 65_535.0,
-        OutputType::U8 | OutputType::U32 | OutputType::RgbaU8 => 255.0,
-    })
-}
-
-impl Definition for UserDefinition {
-    fn prepare(&self, frame: &Frame, params: &Params) -> Result<Job> {
-        Ok(self.job(frame, params))
+    fn layer(output: &Output, job: &Job, array: &Arc<Array>, want: &Array) -> Layer {
+        let peak = Brightness::of(job, want, output.peak(want)).peak() as f32;
+        if output.is_image() { Layer::image(array, peak) } else { Layer::series(array, peak) }
     }
 
-    fn outputs(&self, job: &Job) -> Result<Vec<OutputSpec>> {
-        let [height, width] = job.size.shape();
-        let spec = |(name, output): (&str, &Output)| match output.kind {
-            OutputType::F32 => OutputSpec::new(name, DType::F32, &[height, width]),
-            OutputType::U8 => OutputSpec::new(name, DType::U8, &[height, width]),
-            OutputType::U16 => OutputSpec::new(name, DType::U16, &[height, width]),
-            OutputType::U32 => OutputSpec::new(name, DType::U32, &[height, width]),
-            OutputType::RgbaU8 => OutputSpec::new(name, DType::U8, &[height, width, 4]),
+    /// The limits that take the tolerance's place for this output, if any do.
+    fn limits(&self, output: &Output, promise: Promise) -> Option<Vec<Limits>> {
+        let own = match promise {
+            Promise::None | Promise::Exact => return None,
+            Promise::Within(limits) if output.is_image() => limits,
+            Promise::Within(limits) => limits.without_perception(),
+            Promise::Rounding | Promise::Approximate(_) => Limits::default(),
         };
-        Ok(self.outputs().map(spec).collect())
+        let stated: Vec<_> = [own, output.accept].into_iter().filter(|limits| !limits.is_empty()).collect();
+        // Nothing recovers ground truth, so without a limit an error is only measured.
+        let is_open = matches!(promise, Promise::Approximate(_))
+            && self.truth.is_some()
+            && self.tolerances.approximate.or(output.tolerance).is_none();
+        (is_open || !stated.is_empty()).then_some(stated)
     }
 
-    /// The figures are those of the worst output.
-    fn compare(&self, job: &Job, got: &Outputs, want: &Outputs, promise: Promise) -> Result<Accuracy> {
-        let stated = self.0.tolerance.clone().map(toml::Spanned::into_inner).unwrap_or_default();
+    fn compare_one(
+        &self,
+        output: &Output,
+        job: &Job,
+        [got, want]: [&Arc<Array>; 2],
+        promise: Promise,
+    ) -> Accuracy {
+        let brightness = Brightness::of(job, want, output.peak(want));
+        let rounding = output.tolerance.unwrap_or(self.tolerances.rounding);
         let stated = if promise == Promise::Rounding {
-            stated.rounding
+            rounding
         } else {
-            stated.approximate.max(stated.rounding)
+            rounding.max(self.tolerances.approximate.unwrap_or(0.0))
         };
-        let mut worst = None;
-        for (name, output) in self.outputs() {
-            let want = want.array(name)?;
-            if want.has_poison() {
-                return Err(failed!("the reference leaves some of `{name}` unwritten"));
-            }
-            let brightness = Brightness::of(job, want, peak(output));
-            let tolerance = match promise {
-                Promise::None => Tolerance::Unjudged,
-                Promise::Exact => Tolerance::Zero,
-                _ => Tolerance::PerValue(&|want| brightness.tolerance(stated, want)),
-            };
-            worst =
-                Some(compare::images(got.array(name)?, want, brightness.peak(), &tolerance).or_worse(worst));
+        let limits = self.limits(output, promise);
+        let tolerance = match promise {
+            Promise::Exact => Tolerance::Zero,
+            _ if promise == Promise::None || limits.is_some() => Tolerance::Unjudged,
+            _ => Tolerance::PerValue(&|want| brightness.tolerance(stated, want)),
+        };
+        let mut accuracy = compare::images(got, want, brightness.peak(), &tolerance);
+        let Some(mut limits) = limits else { return accuracy };
+        if job.is_live {
+            limits.iter_mut().for_each(|limits| *limits = limits.without_perception());
         }
-        Ok(worst.unwrap_or_default())
+        if got.has_poison_where(want) {
+            accuracy.violate(|| format!("it leaves some of `{}` unwritten", output.name));
+        } else if let Some([x, y]) = accuracy.worst.filter(|_| accuracy.non_finite > 0) {
+            accuracy.violate(|| format!("at ({x}, {y}) of `{}` it gives NaN or infinity", output.name));
+        } else if job.leeway.is_finite() {
+            if limits.iter().any(|limits| limits.are_perceptual()) {
+                let [got, right] = [got, want].map(|array| Self::layer(output, job, array, want));
+                perception::add_to(&mut accuracy, &got, &right);
+            }
+            let broken =
+                limits.iter().find_map(|limits| limits.broken_by(&accuracy, job.leeway, "its limit"));
+            broken.into_iter().for_each(|how| accuracy.violate(|| how));
+        }
+        accuracy
     }
 
-    fn view(&self, index: usize, job: &Job, got: &Outputs, want: &Outputs) -> Result<View> {
-        let (name, output) = self.outputs().nth(index).ok_or_else(|| failed!("there is no view {index}"))?;
-        let array = got.array(name)?;
-        let layer = if output.kind == OutputType::RgbaU8 {
-            Layer::colour(array)
-        } else {
-            Layer::grey(array, Brightness::of(job, want.array(name)?, peak(output)).peak() as f32)
-        };
-        Ok(View::of(job.size, layer, ""))
-    }
-
-    /// Noise at every awkward size, with each parameter in turn at each end of its range.
-    fn cases(&self, seed: u64) -> Vec<Case> {
-        let random = &mut Rng::with_seed(seed);
+    /// The default, and each parameter in turn at each end of its range.
+    fn settings(&self) -> Vec<Params> {
         let mut settings = vec![Params::default()];
-        for spec in self.0.param_specs() {
-            let ends = match spec.kind {
+        for spec in &self.arrays.params {
+            let ends = match &spec.kind {
                 ParamKind::Integer { min, max } => vec![min.to_string(), max.to_string()],
                 ParamKind::Real { min, max } => vec![min.to_string(), max.to_string()],
-                ParamKind::Choice { choices } => choices,
+                ParamKind::Choice { choices } => choices.clone(),
                 ParamKind::Colour => Vec::new(),
             };
             settings.extend(ends.iter().map(|end| Params::default().with(&spec.name, end)));
         }
-        let sizes = awkward::sizes(random);
-        let mut noise =
-            |size: crate::data::Size| Picture::new(filled(&[size.height, size.width, 4], || random.u16(..)));
+        settings
+    }
+
+    fn odd_scene(&self) -> Result<Case> {
+        let frame = Scene::new(scene::DEFAULT, self.arrays.size_from(ODD_SCENE))?.frame(1);
+        let job = Job { leeway: SCENE_LEEWAY, ..self.prepare(&frame, &Params::default())? };
+        Ok(Case { label: format!("a scene of {}", job.size), job })
+    }
+}
+
+impl Definition for UserDefinition {
+    fn prepare(&self, frame: &Frame, params: &Params) -> Result<Job> {
+        let size = self.arrays.size_within(frame.size())?;
+        // Before any memory is taken for them.
+        self.arrays.shapes(size, params, &Shapes::new())?;
+        let mut job = Job::new(size, params);
+        job.note = (size != frame.size())
+            .then(|| format!("the top left {size} of the frame, to suit the experiment"));
+        for input in &self.arrays.inputs {
+            let array = match &input.origin {
+                Origin::Frame { kind, is_previous: false } => frame.picture.cropped(size).as_kind(*kind),
+                Origin::Frame { kind, is_previous: true } => frame.previous().cropped(size).as_kind(*kind),
+                Origin::Fixed(array) => Arc::clone(array),
+                Origin::Made(_) => continue,
+            };
+            job = job.with(&input.name, array);
+        }
+        Ok(job)
+    }
+
+    fn admit(&self, mut job: Job) -> Result<Job> {
+        let shapes = self.shapes(&job)?;
+        if let Some((name, array)) =
+            job.inputs.iter().find(|(name, array)| array.shape() != shapes[*name] || array.bytes().is_empty())
+        {
+            return Err(invalid!(
+                "input `{name}` is {array:?}, but a frame of {} needs {:?}; give the frame's size with --size",
+                job.size,
+                shapes[name]
+            ));
+        }
+        let unmade = self.makers.iter().find(|maker| job.given.contains(&maker.name));
+        if let Some((truth, maker)) =
+            self.truth.as_ref().zip(unmade).filter(|(truth, _)| !job.given.contains(truth))
+        {
+            return Err(invalid!(
+                "`{}` is your own, so the ground truth must be too; add --input {truth}=FILE.npy",
+                maker.name
+            ));
+        }
+        job.withheld = job.inputs.extract_if(.., |name, _| self.withheld.contains(name)).collect();
+        Ok(job)
+    }
+
+    fn outputs(&self, job: &Job) -> Result<Vec<OutputSpec>> {
+        let shapes = self.shapes(job)?;
+        let spec = |Output { name, shape, cleared, .. }: &Output| OutputSpec {
+            cleared: *cleared,
+            ..OutputSpec::new(name, shape.kind.dtype, &shapes[name])
+        };
+        Ok(self.arrays.outputs.iter().map(spec).collect())
+    }
+
+    fn makers(&self) -> &[Maker] {
+        &self.makers
+    }
+
+    fn to_make(&self, name: &str, job: &Job) -> Result<OutputSpec> {
+        match self.arrays.inputs.iter().find(|input| input.name == name).map(|input| &input.origin) {
+            Some(Origin::Made(shape)) => {
+                Ok(OutputSpec::new(name, shape.kind.dtype, &self.shapes(job)?[name]))
+            }
+            _ => Err(failed!("nothing makes `{name}`")),
+        }
+    }
+
+    fn size_from(&self, size: Size) -> Size {
+        self.arrays.size_from(size)
+    }
+
+    /// Rolling would leave a histogram as it is, and put a seam into a photo.
+    fn moved(&self, job: &Job, shift: usize) -> Option<Job> {
+        let mut moved = Job {
+            withheld: Default::default(),
+            made: Vec::new(),
+            leeway: job.leeway * TWIN_LEEWAY,
+            ..job.clone()
+        };
+        moved.inputs = job
+            .all_inputs()
+            .filter(|(name, _)| !job.made.contains(name))
+            .map(|(name, array)| (name.clone(), array.clone()))
+            .collect();
+        let mut has_moved = false;
+        for input in self.arrays.inputs.iter().filter(|input| !matches!(input.origin, Origin::Fixed(_))) {
+            let Some(array) = moved.inputs.get_mut(&input.name) else { continue };
+            *array =
+                Arc::new(if array.shape().len() > 1 { array.slid(shift) } else { array.rolled(shift, 0) });
+            has_moved = true;
+            if matches!(input.origin, Origin::Made(_)) {
+                // What the user has made need not survive being mirrored, as a mosaic does not.
+                moved.leeway = f64::INFINITY;
+            }
+        }
+        has_moved.then_some(moved)
+    }
+
+    fn names_extents(&self) -> bool {
+        true
+    }
+
+    fn pictures(&self) -> usize {
+        self.arrays.outputs.len()
+    }
+
+    /// The figures are those of the worst output.
+    fn compare(&self, job: &Job, got: &Outputs, want: &Outputs, promise: Promise) -> Result<Accuracy> {
+        let mut each = Vec::new();
+        for output in &self.arrays.outputs {
+            let arrays = [got.array(&output.name)?, want.array(&output.name)?];
+            if self.truth.is_none() && arrays[1].has_poison() {
+                return Err(failed!("the reference leaves some of `{}` unwritten", output.name));
+            }
+            let mut accuracy = self.compare_one(output, job, arrays, promise);
+            if self.arrays.outputs.len() > 1 {
+                accuracy.violation = accuracy.violation.map(|how| format!("in `{}`, {how}", output.name));
+            }
+            each.push(accuracy);
+        }
+        let psnr = each.iter().filter_map(|accuracy| accuracy.psnr).reduce(f64::min);
+        Ok(Accuracy {
+            psnr,
+            ..each.into_iter().fold(None, |worst, own| Some(own.or_worse(worst))).unwrap_or_default()
+        })
+    }
+
+    fn view(&self, index: usize, job: &Job, got: &Outputs, want: &Outputs) -> Result<View> {
+        let output = self.arrays.outputs.get(index).ok_or_else(|| failed!("there is no view {index}"))?;
+        let layer = Self::layer(output, job, got.array(&output.name)?, want.array(&output.name)?);
+        Ok(View::of(Size { width: layer.columns(), height: layer.rows() }, layer, ""))
+    }
+
+    /// Noise at every awkward size that it takes, and at every setting.
+    fn cases(&self, seed: u64) -> Vec<Case> {
+        let random = &mut Rng::with_seed(seed);
+        let settings = self.settings();
+        let sizes: Vec<_> =
+            awkward::sizes(random).into_iter().map(|size| self.arrays.size_from(size)).collect();
+        let mut noise = |size: Size| Picture::new(filled(&[size.height, size.width, 4], || random.u16(..)));
         let pairs = sizes.iter().cycle().zip(settings.iter().cycle()).take(sizes.len().max(settings.len()));
-        pairs
-            .map(|(&size, params)| Case {
-                job: self.job(&Frame::new(1, noise(size), Some(noise(size))), params),
-                ..case("noise", size, params, [])
-            })
-            .collect()
+        let noisy = pairs.filter_map(|(&size, params)| {
+            let job = self.prepare(&Frame::new(1, noise(size), Some(noise(size))), params).ok()?;
+            Some(Case { job: Job { leeway: f64::INFINITY, ..job }, ..case("noise", size, params, []) })
+        });
+        noisy.chain(self.has_limits.then(|| self.odd_scene().ok()).flatten()).collect()
     }
 
     /// Nothing else is known to be accurate, so the reference always runs.

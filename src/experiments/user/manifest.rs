@@ -1,54 +1,110 @@
-//! `experiment.toml`.
+//! `experiment.toml` as it is written, and where each of its keys stands.
 
 use std::collections::BTreeMap;
+use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use toml::Spanned;
 
-use crate::data::{DType, ParamKind, ParamSpec, Value};
+use crate::compare::{Fidelity, Limits};
+use crate::data::{ParamKind, ParamSpec, Value};
 use crate::error::{Error, Result, invalid};
 use crate::files;
-use crate::variant::{InputSpec, REFERENCE};
+use crate::runtime::launch::{PassRecipe, ScratchRecipe, Setting};
 
 const FORMAT: u32 = 1;
-const RESERVED: [&str; 4] = ["width", "height", "capacity", "first_group_y"];
 
-type Table<T> = BTreeMap<Spanned<String>, T>;
+pub type Key = Spanned<String>;
+type Table<T> = BTreeMap<Key, T>;
 
-/// What an input takes from the frame.
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Tap {
-    LumaF32,
-    LumaU8,
-    LumaU16,
-    RgbaU8,
-    PreviousLumaU8,
+/// A table, or a string that stands for its chief key.
+pub struct Short<T>(pub T);
+
+impl<'de, T: Deserialize<'de> + From<String>> Deserialize<'de> for Short<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Either<T>(PhantomData<T>);
+        impl<'de, T: Deserialize<'de> + From<String>> Visitor<'de> for Either<T> {
+            type Value = T;
+
+            fn expecting(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+                out.write_str("a string in quotes, or a table in braces")
+            }
+
+            fn visit_str<E>(self, text: &str) -> Result<T, E> {
+                Ok(text.to_owned().into())
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<T, A::Error> {
+                T::deserialize(MapAccessDeserializer::new(map))
+            }
+        }
+        deserializer.deserialize_any(Either(PhantomData)).map(Self)
+    }
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum OutputType {
-    F32,
-    U8,
-    U16,
-    U32,
-    RgbaU8,
-}
-
-#[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Output {
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct InputEntry {
     #[serde(rename = "type")]
-    pub kind: OutputType,
-    /// The value that is drawn white, and that PSNR is relative to.
-    pub peak: Option<f64>,
+    pub kind: Option<String>,
+    pub file: Option<PathBuf>,
+    pub shape: Option<Setting>,
+    pub made_by: Option<Short<VariantEntry>>,
 }
 
-#[derive(Clone, Deserialize)]
+impl From<String> for InputEntry {
+    fn from(kind: String) -> Self {
+        Self { kind: Some(kind), ..Self::default() }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct OutputEntry {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub shape: Option<Setting>,
+    pub peak: Option<f64>,
+    pub cleared: bool,
+    pub tolerance: Option<f64>,
+    pub accept: Limits,
+}
+
+impl From<String> for OutputEntry {
+    fn from(kind: String) -> Self {
+        Self { kind, ..Self::default() }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct VariantEntry {
+    /// With any options.
+    pub file: Option<String>,
+    pub summary: Option<String>,
+    pub fidelity: Option<Fidelity>,
+    pub accept: Limits,
+    pub oracle: bool,
+    pub entry: Option<String>,
+    pub groups: Option<Setting>,
+    pub bind: BTreeMap<String, Setting>,
+    pub set: BTreeMap<String, Setting>,
+    pub scratch: BTreeMap<String, ScratchRecipe>,
+    pub passes: Vec<PassRecipe>,
+}
+
+impl From<String> for VariantEntry {
+    fn from(file: String) -> Self {
+        Self { file: Some(file), ..Self::default() }
+    }
+}
+
+#[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Param {
+pub struct Param {
     default: Value,
     min: Option<f64>,
     max: Option<f64>,
@@ -58,138 +114,92 @@ struct Param {
 }
 
 /// The largest absolute error that each fidelity allows.
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Tolerances {
     pub rounding: f64,
-    pub approximate: f64,
+    pub approximate: Option<f64>,
 }
 
-#[derive(Clone, Deserialize)]
+/// One number for both sides, or a width and a height.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(untagged, expecting = "write a whole number, or [width, height]")]
+pub enum Sides {
+    Both(usize),
+    Each([usize; 2]),
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SizeEntry {
+    pub least: Option<Sides>,
+    pub multiple: Option<Sides>,
+}
+
+#[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Manifest {
     format: Spanned<u32>,
     pub name: Option<String>,
     pub title: Option<String>,
-    pub reference: Spanned<String>,
-    pub inputs: Table<Tap>,
-    pub outputs: Spanned<Table<Output>>,
+    pub reference: Key,
+    pub inputs: Table<Short<InputEntry>>,
+    pub outputs: Spanned<Table<Short<OutputEntry>>>,
     #[serde(default)]
-    params: Table<Param>,
+    pub params: Table<Param>,
     pub tolerance: Option<Spanned<Tolerances>>,
-    variants: Table<PathBuf>,
+    pub size: Option<Spanned<SizeEntry>>,
+    #[serde(default)]
+    pub variants: Table<Short<VariantEntry>>,
+    #[serde(skip)]
+    path: PathBuf,
+    #[serde(skip)]
+    text: String,
 }
 
 impl Manifest {
-    pub fn read(path: &Path) -> Result<Self> {
-        files::require_ordinary(path)?;
-        let text = files::read_text(path)?;
-        let manifest: Self = files::parse_toml(path, &text)?;
-        manifest.vet().map_err(|(offset, key, cause)| {
-            let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
-            invalid!("{}, line {line}, key `{key}`: {cause}", path.display())
-        })?;
+    /// `path` is for messages, and for the files that it names.
+    pub fn parse(path: &Path, text: &str) -> Result<Self> {
+        let manifest = Self { path: path.into(), text: text.into(), ..files::parse_toml(path, text)? };
+        if *manifest.format.get_ref() != FORMAT {
+            return Err(manifest.mistake_at(
+                &manifest.format,
+                "format",
+                format!("this version reads format {FORMAT}"),
+            ));
+        }
         Ok(manifest)
     }
 
-    /// A mistake is its offset in the file, its key and its cause.
-    fn vet(&self) -> Result<(), (usize, String, String)> {
-        fn refuse<T>(
-            place: &Spanned<T>,
-            key: &str,
-            cause: impl ToString,
-        ) -> Result<(), (usize, String, String)> {
-            Err((place.span().start, key.into(), cause.to_string()))
-        }
-        if *self.format.get_ref() != FORMAT {
-            refuse(&self.format, "format", format!("this version reads format {FORMAT}"))?;
-        }
-        if self.outputs.get_ref().is_empty() {
-            refuse(&self.outputs, "outputs", "there must be at least one")?;
-        }
-        let mut seen = Vec::new();
-        for name in self.inputs.keys().chain(self.outputs.get_ref().keys()).chain(self.params.keys()) {
-            let text = name.get_ref().as_str();
-            let is_identifier = text.starts_with(|first: char| first.is_ascii_alphabetic())
-                && text.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
-            if !is_identifier || RESERVED.contains(&text) || seen.contains(&text) {
-                refuse(
-                    name,
-                    text,
-                    format!(
-                        "a name is letters, digits and _, is used once, and is none of {}",
-                        RESERVED.join(", ")
-                    ),
-                )?;
-            }
-            seen.push(text);
-        }
-        for (name, output) in self.outputs.get_ref() {
-            if output.peak.is_some_and(|peak| !(peak > 0.0 && peak.is_finite())) {
-                refuse(name, name.get_ref(), "its peak must be above zero")?;
-            }
-        }
-        for (name, param) in &self.params {
-            param.spec(name.get_ref()).map(drop).or_else(|cause| refuse(name, name.get_ref(), cause))?;
-        }
-        if let Some(tolerance) = &self.tolerance
-            && ![tolerance.get_ref().rounding, tolerance.get_ref().approximate]
-                .iter()
-                .all(|value| (0.0..f64::INFINITY).contains(value))
-        {
-            refuse(tolerance, "tolerance", "a tolerance is a finite number, zero or more")?;
-        }
-        let reference = self.reference.get_ref();
-        for name in self.variants.keys() {
-            if name.get_ref().is_empty()
-                || name.get_ref().contains([',', '@', '/', '\\', '.'])
-                || (name.get_ref() == REFERENCE && reference != REFERENCE)
-            {
-                refuse(
-                    name,
-                    name.get_ref(),
-                    "a variant's name has none of , @ / \\ . and only the reference may be called `reference`",
-                )?;
-            }
-        }
-        if !self.variants.contains_key(reference.as_str()) {
-            refuse(
-                &self.reference,
-                "reference",
-                Error::unknown("variant", reference, self.variants.keys().map(Spanned::get_ref)),
-            )?;
-        }
-        Ok(())
+    /// A file that it names.
+    pub fn beside(&self, file: impl AsRef<Path>) -> PathBuf {
+        let path = self.path.with_file_name("").join(file);
+        std::path::absolute(&path).unwrap_or(path)
     }
 
-    pub fn input_specs(&self) -> Vec<InputSpec> {
-        let spec = |(name, tap): (&Spanned<String>, &Tap)| match tap {
-            Tap::LumaF32 => InputSpec::image(name.get_ref(), &[DType::F32], 1),
-            Tap::LumaU16 => InputSpec::image(name.get_ref(), &[DType::U16], 1),
-            Tap::LumaU8 | Tap::PreviousLumaU8 => InputSpec::image(name.get_ref(), &[DType::U8], 1),
-            Tap::RgbaU8 => InputSpec::image(name.get_ref(), &[DType::U8], 4),
-        };
-        self.inputs.iter().map(spec).collect()
+    pub fn place<T>(&self, value: &Spanned<T>, key: &str) -> String {
+        let line = self.text.bytes().take(value.span().start).filter(|&byte| byte == b'\n').count() + 1;
+        format!("{}, line {line}, key `{key}`", self.path.display())
     }
 
-    pub fn param_specs(&self) -> Vec<ParamSpec> {
-        in_file_order(&self.params).filter_map(|(name, param)| param.spec(name).ok()).collect()
+    pub fn mistake_at<T>(&self, value: &Spanned<T>, key: &str, cause: impl std::fmt::Display) -> Error {
+        invalid!("{}: {cause}", self.place(value, key))
     }
 
-    pub fn variants_in_order(&self) -> impl Iterator<Item = (&String, &PathBuf)> {
-        in_file_order(&self.variants)
+    pub fn mistake(&self, key: &Key, cause: impl std::fmt::Display) -> Error {
+        self.mistake_at(key, key.get_ref(), cause)
     }
 }
 
-fn in_file_order<T>(table: &Table<T>) -> impl Iterator<Item = (&String, &T)> {
+pub fn in_file_order<T>(table: &Table<T>) -> impl Iterator<Item = (&Key, &T)> {
     let mut entries: Vec<_> = table.iter().collect();
     entries.sort_by_key(|(name, _)| name.span().start);
-    entries.into_iter().map(|(name, value)| (name.get_ref(), value))
+    entries.into_iter()
 }
 
 impl Param {
     /// The default's type says whether it is a whole number, a real one or a choice.
-    fn spec(&self, name: &str) -> Result<ParamSpec> {
+    pub fn spec(&self, name: &str) -> Result<ParamSpec> {
         let range =
             self.min.zip(self.max).filter(|(min, max)| min.is_finite() && max.is_finite() && min <= max);
         let kind = match (&self.default, range, &self.choices) {

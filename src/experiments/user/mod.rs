@@ -1,77 +1,259 @@
 //! A user's experiment: a folder with `experiment.toml` and its variants' files.
 
+mod arrays;
 mod brightness;
 mod definition;
+mod draft;
+mod gallery;
 mod manifest;
 
 use std::path::Path;
 use std::sync::Arc;
 
+pub use draft::create_from;
+pub use gallery::{TEMPLATES, create};
+
+use self::arrays::{Arrays, Origin, Shapes};
 use self::definition::UserDefinition;
-use self::manifest::Manifest;
+use self::manifest::{Key, Manifest, Short, VariantEntry, in_file_order};
 use crate::compare::Fidelity;
-use crate::error::{Error, Result, invalid};
+use crate::cpu::Cpu;
+use crate::data::{Job, Outputs, Params, Size};
+use crate::error::{Error, Result, failed, invalid};
 use crate::files;
-use crate::runtime::native;
-use crate::variant::{Experiment, REFERENCE, Variant};
+use crate::runtime::launch::{PassRecipe, Recipe, Setting};
+use crate::variant::{Experiment, Listing, Maker, REFERENCE, Variant, VariantSpec};
 
 pub const MANIFEST: &str = "experiment.toml";
-
-macro_rules! template {
-    ($($file:literal),+) => { [$(($file, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/blur/", $file)))),+] };
-}
-const TEMPLATE: [(&str, &str); 4] =
-    template!("experiment.toml", "direct.wgsl", "separable.wgsl", "linear-sampling.wgsl");
+/// As in `reference = "input:photo"`.
+const TRUTH: &str = "input:";
 
 /// Reads the description. No library is loaded until a variant is asked to run.
 pub fn load(path: &Path) -> Result<Experiment> {
     let file = if path.is_dir() { path.join(MANIFEST) } else { path.to_owned() };
-    let manifest = Manifest::read(&file)?;
+    files::require_ordinary(&file)?;
+    let manifest = Manifest::parse(&file, &files::read_text(&file)?)?;
     let file = std::path::absolute(&file).map_err(|cause| Error::reading(&file, cause))?;
-    let folder = file.with_file_name("");
-    let name = manifest.name.clone().unwrap_or_else(|| files::file_name(&folder));
-    let mut experiment = Experiment {
+    let experiment = build(&manifest, &files::file_name(&file.with_file_name("")), Vec::new())?;
+    Ok(Experiment { file: Some(file), ..experiment })
+}
+
+/// An experiment of a program's own, whose manifest may name these Rust kernels.
+pub fn define(name: &str, manifest: &str, kernels: Vec<Variant>) -> Result<Experiment> {
+    let experiment =
+        build(&Manifest::parse(Path::new(&format!("the manifest of {name}")), manifest)?, name, kernels)?;
+    Ok(Experiment { name: name.into(), is_trusted: true, ..experiment })
+}
+
+fn build(manifest: &Manifest, name: &str, mut kernels: Vec<Variant>) -> Result<Experiment> {
+    let arrays = Arrays::of(manifest)?;
+    let truth = manifest.reference.get_ref().strip_prefix(TRUTH);
+    let strictest = if truth.is_some() { Fidelity::Approximate } else { Fidelity::Rounding };
+    let mut read = |key: &Key, entry: &VariantEntry| {
+        listed(manifest, key, entry, strictest, &mut kernels).map_err(|cause| manifest.mistake(key, cause))
+    };
+
+    let mut makers = Vec::new();
+    let mut above = Vec::new();
+    for (key, Short(entry)) in in_file_order(&manifest.inputs) {
+        if let Some(Short(made_by)) = &entry.made_by {
+            makers.push(Maker::new(key.get_ref(), above.clone(), read(key, made_by)?));
+        }
+        above.push(key.get_ref().clone());
+    }
+    let mut variants = Vec::new();
+    for (key, Short(entry)) in in_file_order(&manifest.variants) {
+        vet_variant(manifest, key, entry, &arrays).map_err(|cause| manifest.mistake(key, cause))?;
+        variants.push(read(key, entry)?);
+    }
+    variants.extend(kernels);
+
+    let reference = match truth {
+        Some(input) => ground_truth(input, &arrays),
+        None => {
+            let named =
+                variants.iter().find(|variant| variant.name == *manifest.reference.get_ref()).cloned();
+            named.ok_or_else(|| {
+                invalid!(
+                    "{}, or write \"input:NAME\" for ground truth",
+                    Error::unknown(
+                        "variant",
+                        manifest.reference.get_ref(),
+                        variants.iter().map(Variant::name)
+                    )
+                )
+            })
+        }
+    };
+    let reference =
+        reference.map_err(|cause| manifest.mistake_at(&manifest.reference, "reference", cause))?;
+    variants.retain(|variant| variant.name != REFERENCE);
+    variants.insert(0, Variant { name: REFERENCE.into(), ..reference });
+
+    let tolerances = manifest.tolerance.as_ref().map(|stated| *stated.get_ref()).unwrap_or_default();
+    let is_sound = [tolerances.rounding, tolerances.approximate.unwrap_or(0.0)]
+        .iter()
+        .all(|value| (0.0..f64::INFINITY).contains(value));
+    if let Some(stated) = manifest.tolerance.as_ref().filter(|_| !is_sound) {
+        return Err(manifest.mistake_at(stated, "tolerance", "a tolerance is a finite number, zero or more"));
+    }
+    let name = manifest.name.clone().unwrap_or(name.into());
+    let others = variants.iter().skip(usize::from(variants.len() > 1));
+    Ok(Experiment {
         title: manifest.title.clone().unwrap_or_else(|| name.clone()),
         name,
-        inputs: manifest.input_specs(),
-        params: manifest.param_specs(),
-        views: manifest.outputs.get_ref().keys().map(|name| name.get_ref().clone()).collect(),
-        variants: Vec::new(),
-        strictest: Fidelity::Rounding,
-        race: Vec::new(),
+        inputs: arrays.input_specs(),
+        params: arrays.params.clone(),
+        views: arrays.outputs.iter().map(|output| output.name.clone()).collect(),
+        strictest,
+        race: others.take(3).map(|variant| variant.name.clone()).collect(),
         stand_in: REFERENCE.into(),
         questions: Vec::new(),
         common: "",
-        file: Some(file),
+        file: None,
         is_trusted: false,
-        definition: Arc::new(UserDefinition(manifest.clone())),
-    };
-    for (name, file) in manifest.variants_in_order() {
-        let variant =
-            Variant { name: name.clone(), ..Variant::from_file(&folder.join(file), &experiment, false)? };
-        if name == manifest.reference.get_ref() {
-            experiment.variants.insert(0, Variant { name: REFERENCE.into(), ..variant.clone() });
-        }
-        if name != REFERENCE {
-            experiment.variants.push(variant);
-        }
-    }
-    let others = experiment.variants.iter().skip(usize::from(experiment.variants.len() > 1));
-    experiment.race = others.take(3).map(|variant| variant.name.clone()).collect();
-    Ok(experiment)
+        definition: Arc::new(UserDefinition {
+            withheld: withheld(&makers, &variants, truth),
+            has_limits: variants
+                .iter()
+                .map(|variant| variant.listing.accept)
+                .chain(arrays.outputs.iter().map(|output| output.accept))
+                .any(|limits| !limits.is_empty()),
+            truth: truth.map(Into::into),
+            arrays,
+            tolerances,
+            makers,
+        }),
+        variants,
+    })
 }
 
-/// Writes a working experiment into `folder`, and overwrites nothing.
-pub fn create(folder: &Path) -> Result<()> {
-    let contents = || {
-        TEMPLATE
-            .into_iter()
-            .chain([("kernelscope.h", native::HEADER)])
-            .map(|(name, text)| (folder.join(name), text))
-    };
-    if let Some((taken, _)) = contents().find(|(path, _)| path.symlink_metadata().is_ok()) {
-        return Err(invalid!("{} already exists; choose another folder", taken.display()));
+fn vet_variant(manifest: &Manifest, key: &Key, entry: &VariantEntry, arrays: &Arrays) -> Result<()> {
+    let name = key.get_ref();
+    if name.is_empty()
+        || name.contains([',', '@', '/', '\\', '.'])
+        || (name == REFERENCE && manifest.reference.get_ref() != REFERENCE)
+    {
+        return Err(invalid!(
+            "a variant's name has none of , @ / \\ . and only the reference may be called `reference`"
+        ));
     }
-    files::create_folder(folder)?;
-    contents().try_for_each(|(path, text)| files::write_new(&path, text.as_bytes()))
+    if entry.accept.vetted()?.are_perceptual() && !arrays.outputs.iter().any(|output| output.is_image()) {
+        return Err(invalid!("only an image has an SSIM or a FLIP; use max_error or psnr"));
+    }
+    Ok(())
+}
+
+/// A file with all that its entry says, or one of a program's `kernels`, which is taken from them.
+fn listed(
+    manifest: &Manifest,
+    key: &Key,
+    entry: &VariantEntry,
+    strictest: Fidelity,
+    kernels: &mut Vec<Variant>,
+) -> Result<Variant> {
+    let name = key.get_ref();
+    let first_pass =
+        entry.passes.first().and_then(|pass| pass.file.as_ref()).map(|file| file.display().to_string());
+    let text = entry.file.clone().or(first_pass).unwrap_or(name.clone());
+    let spec = VariantSpec::parse(&text);
+    let pass = |pass: &PassRecipe| PassRecipe {
+        file: pass.file.as_ref().map(|file| manifest.beside(file)),
+        ..pass.clone()
+    };
+    let shared = PassRecipe {
+        file: None,
+        entry: entry.entry.clone(),
+        groups: entry.groups.clone(),
+        bind: entry.bind.clone(),
+        set: entry.set.clone(),
+    };
+    let listing = Listing {
+        recipe: Recipe {
+            origin: manifest.place(key, name),
+            scratch: entry.scratch.clone(),
+            shared,
+            passes: entry.passes.iter().map(pass).collect(),
+        },
+        options: spec.options.iter().map(|&option| option.into()).collect(),
+        fidelity: entry.fidelity,
+        accept: entry.accept,
+        is_oracle: entry.oracle,
+        summary: entry.summary.clone(),
+    };
+    match kernels.iter().position(|kernel| kernel.name == spec.base) {
+        Some(index) => Ok(kernels.remove(index).with_listing(name, listing)),
+        None if entry.file.is_none() && entry.passes.is_empty() => {
+            Err(invalid!("say which file it is, as in file = \"blur.wgsl\""))
+        }
+        None => Ok(Variant::from_file(&manifest.beside(spec.base), "", strictest, false)?
+            .with_listing(name, listing)),
+    }
+}
+
+/// A reference that hands back an input.
+fn ground_truth(input: &str, arrays: &Arrays) -> Result<Variant> {
+    let names = arrays.inputs.iter().map(|input| &input.name);
+    let found = arrays
+        .inputs
+        .iter()
+        .find(|known| known.name == input)
+        .ok_or_else(|| Error::unknown("input", input, names))?;
+    let [output] = &arrays.outputs[..] else {
+        return Err(invalid!("ground truth is the answer for one output, and there are several"));
+    };
+    let dtype = match &found.origin {
+        Origin::Frame { kind, .. } => kind.dtype,
+        Origin::Fixed(array) => array.dtype(),
+        Origin::Made(shape) => shape.kind.dtype,
+    };
+    let shapes = arrays.shapes(arrays.size_from(Size::SMALL), &Params::default(), &Shapes::new())?;
+    let [given, wanted] = [(dtype, &shapes[input]), (output.shape.kind.dtype, &shapes[&output.name])]
+        .map(|(dtype, shape)| format!("{dtype} {shape:?}"));
+    if given != wanted {
+        return Err(invalid!(
+            "`{input}` is {given} where `{}` is {wanted}; give them one type and shape",
+            output.name
+        ));
+    }
+    let (input, output) = (input.to_owned(), output.name.clone());
+    let summary = format!("The ground truth: the input `{input}`.");
+    let kernel = move |job: &Job, _: &Cpu, outputs: &mut Outputs| {
+        let out = outputs.array_mut(&output)?;
+        let truth = job.all_inputs().find(|(name, array)| **name == input && array.shape() == out.shape());
+        out.bytes_mut().copy_from_slice(
+            truth.ok_or_else(|| failed!("`{input}` has not the shape of `{output}`"))?.1.bytes(),
+        );
+        Ok(())
+    };
+    let listing = Listing { is_oracle: true, summary: Some(summary), ..Listing::default() };
+    Ok(Variant::cpu(REFERENCE, Fidelity::Exact, kernel).with_listing(REFERENCE, listing))
+}
+
+/// What other inputs are made from is no part of the job, and of its bytes, unless a variant asks for
+/// it. Ground truth never is.
+fn withheld(makers: &[Maker], variants: &[Variant], truth: Option<&str>) -> Vec<String> {
+    let sources = makers.last().into_iter().flat_map(|maker| &maker.above);
+    let is_unseen = |name: &&String| {
+        Some(&name[..]) == truth
+            || !variants.iter().skip(usize::from(truth.is_some())).any(|variant| may_ask_for(variant, name))
+    };
+    sources.filter(is_unseen).cloned().collect()
+}
+
+fn may_ask_for(variant: &Variant, input: &str) -> bool {
+    let Recipe { shared, passes, .. } = &variant.listing.recipe;
+    let settings = passes.iter().chain([shared]).flat_map(|pass| pass.bind.values().chain(pass.set.values()));
+    let is_in_recipe = settings.flat_map(Setting::terms).any(|term| term == input);
+    is_in_recipe
+        || match (variant.code.as_ref().ok().and_then(|code| code.interface()), &variant.file) {
+            (Some(interface), _) => {
+                let resources = interface.resources.iter().map(|resource| &resource.name);
+                resources.chain(interface.fields.iter().map(|field| &field.name)).any(|name| name == input)
+            }
+            // A library asks by a string, which its file then holds.
+            (None, Some(file)) => std::fs::read(file)
+                .is_ok_and(|bytes| bytes.windows(input.len()).any(|text| text == input.as_bytes())),
+            (None, None) => true,
+        }
 }

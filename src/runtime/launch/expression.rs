@@ -7,25 +7,63 @@ use wgpu::naga;
 
 use crate::error::{Result, invalid};
 
-/// The value of `expression`, rounded up. Names are abstract floats, so `/` does not truncate.
+/// Expressions are parsed by recursion, which a far longer one could take past the stack's end.
+pub const MAX_BYTES: usize = 500;
+
+/// The value of `expression` as a size, rounded up. Names are abstract floats, so `/` does not truncate.
 pub fn evaluate(expression: &str, names: &BTreeMap<String, f64>) -> Result<u32> {
-    let words: Vec<&str> =
-        expression.split(|character: char| !character.is_alphanumeric() && character != '_').collect();
-    let mut source = String::new();
-    for (name, value) in names.iter().filter(|(name, _)| words.contains(&name.as_str())) {
-        let _ = writeln!(source, "const {name} = {value:?};");
-    }
-    let _ = writeln!(source, "const header_size: i32 = i32(ceil(1.0 * ({expression})));");
-    let module = naga::front::wgsl::parse_str(&source).map_err(|cause| {
-        let known: Vec<&str> = names.keys().map(String::as_str).collect();
-        invalid!("cannot work out `{expression}`: {}; it may use {}", cause.message(), known.join(", "))
-    })?;
-    let size = module.constants.iter().find(|(_, constant)| constant.name.as_deref() == Some("header_size"));
-    let value = size.and_then(|(_, constant)| literal(&module, constant.init));
     // The conversion saturates, so its largest value stands for any that is too large.
-    let size = value.filter(|value| (0.0..f64::from(i32::MAX)).contains(value));
+    let size =
+        Some(evaluate_whole(expression, names)?).filter(|value| (0.0..f64::from(i32::MAX)).contains(value));
     size.map(|size| size as u32)
         .ok_or_else(|| invalid!("`{expression}` is no size from 0 to {}", i32::MAX - 1))
+}
+
+/// Rounded up, but not by the last bit of a product such as 30 × 0.1.
+pub fn evaluate_whole(expression: &str, names: &BTreeMap<String, f64>) -> Result<f64> {
+    plain(expression, names)
+        .map_or_else(|| worked_out(expression, names, "i32(ceil(-1e-9 + 1.0 *"), |value| Ok(value.ceil()))
+}
+
+pub fn evaluate_real(expression: &str, names: &BTreeMap<String, f64>) -> Result<f64> {
+    plain(expression, names).map_or_else(|| worked_out(expression, names, "f32((1.0 *"), Ok)
+}
+
+fn plain(expression: &str, names: &BTreeMap<String, f64>) -> Option<f64> {
+    names.get(expression).copied().or(expression.parse().ok().filter(|value: &f64| value.is_finite()))
+}
+
+/// `conversion` leaves two brackets open.
+fn worked_out(expression: &str, names: &BTreeMap<String, f64>, conversion: &str) -> Result<f64> {
+    if expression.len() > MAX_BYTES {
+        return Err(invalid!("an expression may have {MAX_BYTES} bytes"));
+    }
+    // A name may be one of WGSL's many reserved words, such as `filter`, so each gets a prefix.
+    let is_word = |character: char| character.is_alphanumeric() || character == '_';
+    let mut source = String::new();
+    let mut renamed = String::new();
+    for piece in expression.split_inclusive(|character| !is_word(character)) {
+        let word = piece.trim_end_matches(|character| !is_word(character));
+        if let Some(value) = names.get(word) {
+            let declaration = format!("const given_{word} = {value:?};");
+            let _ = (!source.contains(&declaration)).then(|| writeln!(source, "{declaration}"));
+            renamed += "given_";
+        }
+        renamed += piece;
+    }
+    let _ = writeln!(source, "const result = {conversion} ({renamed})));");
+    let module = naga::front::wgsl::parse_str(&source).map_err(|cause| {
+        let known: Vec<&str> = names.keys().map(String::as_str).collect();
+        invalid!(
+            "cannot work out `{expression}`: {}; it may use {}",
+            cause.message().replace("given_", ""),
+            known.join(", ")
+        )
+    })?;
+    let result = module.constants.iter().find(|(_, constant)| constant.name.as_deref() == Some("result"));
+    result
+        .and_then(|(_, constant)| literal(&module, constant.init))
+        .ok_or_else(|| invalid!("`{expression}` is no number"))
 }
 
 pub fn literal(module: &naga::Module, expression: naga::Handle<naga::Expression>) -> Option<f64> {
@@ -33,6 +71,7 @@ pub fn literal(module: &naga::Module, expression: naga::Handle<naga::Expression>
         naga::Expression::Literal(naga::Literal::U32(value)) => Some(value.into()),
         naga::Expression::Literal(naga::Literal::I32(value)) => Some(value.into()),
         naga::Expression::Literal(naga::Literal::F32(value)) => Some(value.into()),
+        naga::Expression::Literal(naga::Literal::Bool(value)) => Some(u8::from(value).into()),
         _ => None,
     }
 }
@@ -46,6 +85,8 @@ mod tests {
         let names = BTreeMap::from([("width".to_string(), 33.0)]);
         assert_eq!(evaluate("width / (2 * 8)", &names), Ok(3));
         assert_eq!(evaluate("1", &names), Ok(1));
+        assert_eq!(evaluate("(width - 3) * 0.1", &names), Ok(3));
+        assert_eq!(evaluate_real("-filter / 4", &BTreeMap::from([("filter".into(), 1.0)])), Ok(-0.25));
         assert!(evaluate("-1", &names).is_err() && evaluate("99999999999", &names).is_err());
         assert!(evaluate("wdth", &names).unwrap_err().to_string().ends_with("it may use width"));
     }

@@ -1,13 +1,11 @@
 //! The `//!` lines at the top of a shader, which say how to run it.
 
+use super::expression::MAX_BYTES;
 use crate::compare::Fidelity;
 use crate::error::{Error, Result, invalid};
 
 const KEYS: [&str; 9] =
     ["summary", "fidelity", "bound", "use", "scratch", "texture", "counter", "pass", "tune"];
-
-/// Sizes are parsed by recursion, which a far longer one could take past the stack's end.
-const MAX_DECLARATION_BYTES: usize = 500;
 
 /// A `key name: expression, expression` line.
 #[derive(Clone, Debug, PartialEq)]
@@ -46,7 +44,11 @@ impl Header {
                 - line.trim_start().trim_start_matches("//!").trim_start().chars().count()
                 + 1;
             let (key, value) = entry.split_once(char::is_whitespace).unwrap_or((entry, ""));
-            let added = header.add(number, key.trim_end_matches(':'), value.trim());
+            let (key, value) = (key.trim_end_matches(':'), value.trim());
+            if is_prose(key, value) {
+                continue;
+            }
+            let added = header.add(number, key, value);
             added.map_err(|cause| invalid!("{path}:{number}:{column}: {cause}"))?;
         }
         Ok(header)
@@ -62,7 +64,12 @@ impl Header {
             "counter" => self.counter = Some(value.into()),
             "scratch" => self.scratch.push(declaration(line, value, 1..=1, "scratch NAME: WORDS [cleared]")?),
             "texture" => self.textures.push(declaration(line, value, 2..=2, "texture NAME: WIDTH, HEIGHT")?),
-            "pass" => self.passes.push(declaration(line, value, 1..=2, "pass ENTRY: GROUPS_X[, GROUPS_Y]")?),
+            "pass" => self.passes.push(declaration(
+                line,
+                value,
+                1..=3,
+                "pass ENTRY: GROUPS_X[, GROUPS_Y[, GROUPS_Z]]",
+            )?),
             "tune" => {
                 let Declaration { name, sizes, .. } =
                     declaration(line, value, 1..=32, "tune NAME: 8, 16, 32")?;
@@ -77,14 +84,35 @@ impl Header {
     }
 }
 
+/// `//!` also starts a file's documentation. A line is meant for us if it has the form of a key's
+/// line, and begins with that key or with a slip of it.
+fn is_prose(word: &str, rest: &str) -> bool {
+    let is_slip = |key: &str| strsim::damerau_levenshtein(&word.to_lowercase(), key) <= 1 + key.len() / 7;
+    let words = rest.split_whitespace().count();
+    let has_form = |key: &str| match key {
+        "summary" => !word.starts_with(char::is_uppercase),
+        "use" if word != key => rest == "common",
+        "bound" | "counter" if word != key => words == 1 && !word.starts_with(char::is_uppercase),
+        "fidelity" | "use" | "bound" | "counter" => words <= 1 || (word == key && words == 2),
+        _ if word != key => Header::default().add(0, key, rest).is_ok() && is_name_first(rest),
+        _ => is_name_first(rest) || words <= 2 || rest.contains(['/', '*']),
+    };
+    !KEYS.into_iter().any(|key| is_slip(key) && has_form(key))
+}
+
+fn is_name_first(text: &str) -> bool {
+    let is_name = |name: &str| name.starts_with(char::is_alphabetic) && !name.contains(char::is_whitespace);
+    text.split_once(':').is_some_and(|(name, _)| is_name(name.trim()))
+}
+
 fn declaration(
     line: usize,
     text: &str,
     counts: std::ops::RangeInclusive<usize>,
     form: &str,
 ) -> Result<Declaration> {
-    if text.len() > MAX_DECLARATION_BYTES {
-        return Err(invalid!("this line is too long; it may have {MAX_DECLARATION_BYTES} bytes"));
+    if text.len() > MAX_BYTES {
+        return Err(invalid!("this line is too long; it may have {MAX_BYTES} bytes"));
     }
     let (name, rest) = text.split_once(':').unwrap_or((text, ""));
     let (rest, cleared) = rest.strip_suffix(" cleared").map_or((rest, false), |rest| (rest, true));
@@ -110,6 +138,34 @@ mod tests {
         let header = Header::parse("a", "//! pass main: min(width, 4), 2\n//! scratch s: 9 cleared").unwrap();
         assert_eq!(header.passes[0].sizes, ["min(width, 4)", "2"]);
         assert_eq!((header.scratch[0].cleared, &header.scratch[0].sizes[0][..]), (true, "9"));
+    }
+
+    #[test]
+    fn prose_is_a_comment_and_a_misspelt_key_is_not() {
+        let parse = |line: &str| Header::parse("a", &format!("//! {line}"));
+        for prose in [
+            "A box sum.",
+            "Uses shared memory",
+            "use the sampler for this",
+            "Pass 1: rows",
+            "pass over the image twice",
+            "Summary: a blur",
+            "Note: slow",
+            "# Examples",
+        ] {
+            assert_eq!(parse(prose), Ok(Header::default()), "{prose}");
+        }
+        for slip in [
+            "pas main: width / 8",
+            "Pass main: 1",
+            "fidelty exact",
+            "scrach s: 4",
+            "uze common",
+            "sumary A blur",
+            "pass main width / 8",
+        ] {
+            assert!(parse(slip).is_err(), "{slip}");
+        }
     }
 
     proptest! {

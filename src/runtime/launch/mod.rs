@@ -1,8 +1,11 @@
-//! How a file says what to launch: header lines and size expressions. No device is known here.
+//! How a file says what to launch: header lines, recipes and size expressions. No device is known here.
 
 mod expression;
 mod header;
+pub mod interface;
+mod recipe;
 
-pub use expression::evaluate;
 pub(super) use expression::literal;
+pub use expression::{evaluate, evaluate_real, evaluate_whole};
 pub use header::{Declaration, Header};
+pub use recipe::{PassRecipe, Recipe, ScratchRecipe, Setting};

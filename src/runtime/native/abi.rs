@@ -44,5 +44,6 @@ pub fn dtype_code(dtype: DType) -> u32 {
         DType::U32 => 2,
         DType::I32 => 3,
         DType::F32 => 4,
+        DType::F16 => 5,
     }
 }

@@ -118,6 +118,8 @@ impl Server {
         let launch = batch.run(|| {
             for (output, slot) in outputs.iter_mut().zip(&layout.outputs) {
                 output.shape[0] = slot.shape[0] as u64;
+                // SAFETY: the slot lies inside the mapping, and is at least this long.
+                unsafe { base.add(slot.offset).write_bytes(0, slot.cleared_bytes) };
             }
             let mut job = abi::Job {
                 inputs: inputs.as_ptr(),

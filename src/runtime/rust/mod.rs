@@ -131,7 +131,14 @@ impl LoadedKernel for Loaded {
     fn launch(&mut self, Workspace { task, outputs, .. }: &mut Workspace, batch: Batch) -> Result<Launch> {
         let Self { kernel, cpu, pool } = self;
         // The clock runs on a thread of the pool, so the hand-over to it is not timed.
-        pool.install(|| batch.run(|| kernel.run(&task.job, cpu, outputs)))
+        pool.install(|| {
+            batch.run(|| {
+                for spec in task.outputs.iter().filter(|spec| spec.cleared) {
+                    outputs.array_mut(&spec.name)?.bytes_mut().fill(0);
+                }
+                kernel.run(&task.job, cpu, outputs)
+            })
+        })
     }
 
     fn fetch_outputs(&mut self, Workspace { task, outputs, .. }: &mut Workspace) -> Result<()> {

@@ -1,220 +1,397 @@
-//! What each of a shader's variables stands for. Its name says which array; its type, in what form.
+//! What each of a shader's variables gets. Its target says which array; its type, in what form.
 
 use std::collections::BTreeMap;
 
-use wgpu::naga::{self, AddressSpace, ImageClass, ScalarKind, StorageAccess, TypeInner};
-use wgpu::{Features, TextureFormat};
+use wgpu::naga::valid::GlobalUse;
+use wgpu::naga::{AddressSpace, ImageClass, ImageDimension, ScalarKind, StorageAccess, TypeInner};
+use wgpu::{AddressMode, StorageTextureAccess, TextureDimension, TextureFormat};
 
-use super::{Gpu, Shader};
-use crate::data::{Array, DType, Task};
-use crate::error::{Error, Result, invalid, unavailable};
+use super::interface::elements;
+use super::program::{Program, ScratchForm};
+use super::spirv::SAMPLER_OFFSET;
+use super::targets::{self, Used};
+use super::texels;
+use super::values::{self, Packed};
+use crate::data::{DType, PixelKind, Task};
+use crate::error::{Error, Result, invalid};
 
-/// A shader that reads this field of `params` lets a long pass be split over submissions.
-pub const FIRST_GROUP_Y: &str = "first_group_y";
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TextureForm {
+    pub format: TextureFormat,
+    pub dimension: TextureDimension,
+}
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Field {
-    name: String,
-    offset: usize,
-    kind: ScalarKind,
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sampling {
+    pub filters: bool,
+    pub edge: AddressMode,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Role {
-    Params {
-        fields: Vec<Field>,
-        bytes: usize,
+    Uniform(Packed),
+    /// Values in a storage buffer.
+    Stored {
+        packed: Packed,
+        read_only: bool,
     },
-    Sampler {
-        filters: bool,
-    },
+    Pushed(Packed),
+    Sampler(Sampling),
     Buffer {
         read_only: bool,
     },
-    Texture(TextureFormat),
-    /// `NAME_store`: the scratch texture NAME, for writing.
-    StorageTexture,
+    Texture {
+        form: TextureForm,
+        filters: bool,
+    },
+    StorageTexture {
+        form: TextureForm,
+        access: StorageTextureAccess,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Binding {
+    /// The array that it stands for, if it is one.
     pub name: String,
-    pub slot: u32,
+    /// Its group and number. Push constants have none.
+    pub place: Option<[u32; 2]>,
     pub role: Role,
+    pub usage: GlobalUse,
 }
 
-/// The bindings that one entry point uses.
-pub fn bindings(shader: &Shader, entry: usize, task: &Task) -> Result<Vec<Binding>> {
-    let usage = shader.info.get_entry_point(entry);
-    let used = shader.module.global_variables.iter().filter(|&(handle, _)| !usage[handle].is_empty());
-    used.filter_map(|(handle, variable)| {
-        let place = variable.binding.as_ref()?;
-        let found = match place.group {
-            0 => binding(shader, variable, place.binding, task),
-            _ => Err(invalid!("every binding must be in @group(0)")),
+impl Binding {
+    pub fn packed(&self) -> Option<&Packed> {
+        match &self.role {
+            Role::Uniform(packed) | Role::Stored { packed, .. } | Role::Pushed(packed) => Some(packed),
+            _ => None,
+        }
+    }
+
+    pub fn texture(&self) -> Option<TextureForm> {
+        match self.role {
+            Role::Texture { form, .. } | Role::StorageTexture { form, .. } => Some(form),
+            _ => None,
+        }
+    }
+
+    pub fn is_array(&self) -> bool {
+        self.texture().is_some() || matches!(self.role, Role::Buffer { .. })
+    }
+
+    /// Whether its declaration lets it write.
+    fn is_exclusive(&self) -> bool {
+        matches!(self.role, Role::Buffer { read_only: false })
+            || matches!(self.role, Role::StorageTexture { access, .. } if access != StorageTextureAccess::ReadOnly)
+    }
+}
+
+/// Each pass's bindings, or all that is wrong with any of them. `names` has each pass's constants.
+pub fn bind(program: &Program, task: &Task, names: &[BTreeMap<String, f64>]) -> Result<Vec<Vec<Binding>>> {
+    let used = targets::used(program, task);
+    let binder = Binder { program, task, used: &used };
+    let mut problems = Vec::new();
+    let mut passes: Vec<Vec<Binding>> = Vec::new();
+    for (pass, names) in used.iter().zip(names) {
+        let mut bindings = Vec::new();
+        for used in pass {
+            let placed = |cause: Error| vec![format!("{}: {cause}", used.stage.shader.place_of(used.handle))];
+            let role = if used.holds_values() {
+                binder.values(used, names)
+            } else {
+                binder.role(used, pass).map_err(placed)
+            };
+            let binding = role.and_then(|role| {
+                let place = used.variable.binding.map(|place| [place.group, place.binding]);
+                let binding =
+                    Binding { name: used.target.clone().unwrap_or_default(), place, role, usage: used.usage };
+                binder.require_agreement(&binding, &bindings, &passes).map_err(placed).map(|()| binding)
+            });
+            match binding {
+                Ok(binding) => bindings.push(binding),
+                Err(found) => problems.extend(
+                    found.into_iter().filter(|problem| !problems.contains(problem)).collect::<Vec<_>>(),
+                ),
+            }
+        }
+        passes.push(bindings);
+    }
+    if problems.is_empty() { Ok(passes) } else { Err(invalid!("{}", problems.join("\n"))) }
+}
+
+struct Binder<'a> {
+    program: &'a Program,
+    task: &'a Task,
+    used: &'a [Vec<Used<'a>>],
+}
+
+impl Binder<'_> {
+    fn values(&self, used: &Used, names: &BTreeMap<String, f64>) -> Result<Role, Vec<String>> {
+        let packed = values::pack(used.stage, used.handle, used.target.as_ref(), self.task, names)?;
+        Ok(match used.variable.space {
+            AddressSpace::Uniform => Role::Uniform(packed),
+            AddressSpace::Storage { access } => {
+                Role::Stored { packed, read_only: !access.contains(StorageAccess::STORE) }
+            }
+            _ => Role::Pushed(packed),
+        })
+    }
+
+    fn role(&self, used: &Used, pass: &[Used]) -> Result<Role> {
+        match (used.variable.space, used.declared()) {
+            (_, TypeInner::Sampler { comparison: false }) => sampling(used).map(Role::Sampler),
+            (AddressSpace::Storage { access }, _) => {
+                self.require_like_elements(used, self.target(used)?)?;
+                Ok(Role::Buffer { read_only: !access.contains(StorageAccess::STORE) })
+            }
+            (_, &TypeInner::Image { dim, arrayed: false, class }) => {
+                let dimension = match dim {
+                    ImageDimension::D1 => TextureDimension::D1,
+                    ImageDimension::D2 => TextureDimension::D2,
+                    ImageDimension::D3 => TextureDimension::D3,
+                    ImageDimension::Cube => {
+                        return Err(invalid!("`{}` is a cube map, which no array can be", used.names[0]));
+                    }
+                };
+                self.texture(used, pass, dimension, class)
+            }
+            _ => Err(invalid!(
+                "`{}` must be a uniform of at most 64 KiB, a storage buffer, a plain texture or a sampler",
+                used.names[0]
+            )),
+        }
+    }
+
+    fn target<'u>(&self, used: &'u Used) -> Result<&'u str> {
+        let known = targets::array_names(self.program, self.task);
+        let own = &used.names[0];
+        match &used.target {
+            None => Err(invalid!(
+                "{}; or say which in a manifest, as in bind = {{ \"{own}\" = … }}",
+                Error::unknown("array", own, known)
+            )),
+            Some(target) if !known.clone().any(|name| name == target) => Err(invalid!(
+                "`{own}` is bound to `{target}`, but {}",
+                Error::unknown("array", target, known)
+            )),
+            Some(target) if used.is_written() && self.task.job.inputs.contains_key(target) => {
+                Err(invalid!("`{target}` is an input, and this shader writes to it"))
+            }
+            Some(target) => Ok(target),
+        }
+    }
+
+    fn array(&self, name: &str) -> Option<(DType, &[usize])> {
+        let output = || {
+            self.task
+                .outputs
+                .iter()
+                .find(|output| output.name == name)
+                .map(|output| (output.dtype, &output.shape[..]))
         };
-        Some(found.map_err(|cause| shader.at_variable(handle, cause)))
-    })
-    .collect()
-}
+        self.task.job.inputs.get(name).map(|array| (array.dtype(), array.shape())).or_else(output)
+    }
 
-fn binding(shader: &Shader, variable: &naga::GlobalVariable, slot: u32, task: &Task) -> Result<Binding> {
-    let header = &shader.header;
-    let mut name = variable.name.as_deref().unwrap_or_default();
-    let input = task.job.inputs.get(name);
-    let is_scratch_texture = |name: &str| header.textures.iter().any(|texture| texture.name == name);
-    let role = match (variable.space, &shader.module.types[variable.ty].inner) {
-        (AddressSpace::Uniform, TypeInner::Struct { members, span }) => {
-            let fields = members.iter().map(|member| field(&shader.module, member, task));
-            Role::Params { fields: fields.collect::<Result<_>>()?, bytes: *span as usize }
+    /// A buffer that has an array's own name may take its bytes as it likes.
+    fn require_like_elements(&self, used: &Used, target: &str) -> Result<()> {
+        let declared = elements(&used.stage.shader.module, used.variable.ty).filter(|_| !used.is_named);
+        let (Some((declared, ..)), Some((dtype, shape))) = (declared, self.array(target)) else {
+            return Ok(());
+        };
+        let own = &used.names[0];
+        if declared.dtype.is_float() && declared.dtype != dtype {
+            return Err(invalid!("`{own}` holds {}, but `{target}` is {dtype} {shape:?}", declared.dtype));
         }
-        (AddressSpace::Storage { access }, _) => {
-            let writable = task.outputs.iter().map(|output| &output.name);
-            let writable =
-                writable.chain(header.scratch.iter().map(|scratch| &scratch.name)).chain(&header.counter);
-            let known: Vec<&String> = task.job.inputs.keys().chain(writable).collect();
-            if !known.iter().any(|known| *known == name) {
-                return Err(Error::unknown("array", name, known));
-            }
-            let read_only = !access.contains(StorageAccess::STORE);
-            if input.is_some() && !read_only {
-                return Err(invalid!("`{name}` is an input; declare it var<storage, read>"));
-            }
-            Role::Buffer { read_only }
-        }
-        (_, TypeInner::Sampler { comparison: false }) => match name {
-            "linear" | "nearest" => Role::Sampler { filters: name == "linear" },
-            _ => return Err(Error::unknown("sampler", name, ["linear", "nearest"])),
-        },
-        (_, TypeInner::Image { class: ImageClass::Sampled { kind, .. }, .. }) => match input {
-            Some(array) => Role::Texture(texture_format(name, array, *kind)?),
-            None if is_scratch_texture(name) => Role::Texture(TextureFormat::R32Float),
-            None => return Err(Error::unknown("input", name, task.job.inputs.keys())),
-        },
-        (_, TypeInner::Image { class: ImageClass::Storage { .. }, .. }) => {
-            name = name.strip_suffix("_store").filter(|name| is_scratch_texture(name)).ok_or_else(|| {
-                invalid!("outputs are storage buffers; a storage texture is NAME_store, after a line `//! texture NAME: …`")
-            })?;
-            Role::StorageTexture
-        }
-        _ => {
+        if declared.channels == 3 && shape.last() == Some(&3) {
             return Err(invalid!(
-                "`{name}` must be a uniform struct, a storage buffer, a 2-D texture or a sampler"
+                "`{own}` is an array of vec3, which has four numbers to an element; make `{target}` rgba-{dtype}"
             ));
         }
-    };
-    Ok(Binding { name: name.into(), slot, role })
-}
-
-fn field(module: &naga::Module, member: &naga::StructMember, task: &Task) -> Result<Field> {
-    let name = member.name.clone().unwrap_or_default();
-    if !task.constants.contains_key(&name) && name != FIRST_GROUP_Y {
-        return Err(Error::unknown("parameter", &name, task.constants.keys()));
+        Ok(())
     }
-    match module.types[member.ty].inner {
-        TypeInner::Scalar(naga::Scalar { kind, width: 4 }) => {
-            Ok(Field { name, offset: member.offset as usize, kind })
+
+    fn texture(
+        &self,
+        used: &Used,
+        pass: &[Used],
+        dimension: TextureDimension,
+        class: ImageClass,
+    ) -> Result<Role> {
+        let target = self.target(used)?;
+        let own = &used.names[0];
+        let scratch = self.program.scratch_named(target).map(|scratch| scratch.form);
+        let array = self
+            .array(target)
+            .map(|(dtype, shape)| pixel_kind(target, dtype, shape, dimension))
+            .transpose()?;
+        match class {
+            ImageClass::Storage { format, access } => {
+                let format = texels::of_storage(format)
+                    .ok_or_else(|| invalid!("`{own}` has a format that is not supported"))?;
+                let is_convertible = |array: PixelKind| {
+                    texels::kind(format).is_some()
+                        && (texels::scalar(format) == ScalarKind::Float || !array.dtype.is_float())
+                };
+                match (array, scratch) {
+                    (Some(array), _) if !is_convertible(array) => Err(invalid!(
+                        "`{own}` is {}, which cannot hold `{target}`, of {array}",
+                        texels::name(format)
+                    )),
+                    (_, Some(ScratchForm::Texture(Some(stated)))) if stated != format => Err(invalid!(
+                        "`{own}` is {}, but the scratch `{target}` is {}",
+                        texels::name(format),
+                        texels::name(stated)
+                    )),
+                    _ => Ok(Role::StorageTexture {
+                        form: TextureForm { format, dimension },
+                        access: storage_access(access),
+                    }),
+                }
+            }
+            ImageClass::Sampled { kind, multi: false } => {
+                let format = match (array.filter(|_| self.task.job.inputs.contains_key(target)), scratch) {
+                    (Some(array), _) => texels::holding(array, kind),
+                    (_, Some(ScratchForm::Texture(Some(stated)))) => Some(stated),
+                    _ => Some(self.stored_format(target).unwrap_or(TextureFormat::R32Float)),
+                };
+                let format = format.filter(|&format| texels::scalar(format) == kind).ok_or_else(|| {
+                    invalid!(
+                        "`{own}` reads {} values, which `{target}` does not hold",
+                        format!("{kind:?}").to_lowercase()
+                    )
+                })?;
+                let sampled = &used.stage.shader.info.get_entry_point(used.stage.entry).sampling_set;
+                let is_filtered_by = |other: &Used| {
+                    sampled.iter().any(|key| (key.image, key.sampler) == (used.handle, other.handle))
+                };
+                let filters = pass.iter().any(|other| {
+                    is_filtered_by(other) && sampling(other).is_ok_and(|sampling| sampling.filters)
+                });
+                Ok(Role::Texture { form: TextureForm { format, dimension }, filters })
+            }
+            _ => Err(invalid!("`{own}` is a depth, multisampled or external texture, which no array can be")),
         }
-        _ => Err(invalid!("the field `{name}` must be a u32, an i32 or an f32")),
     }
-}
 
-fn texture_format(name: &str, array: &Array, kind: ScalarKind) -> Result<TextureFormat> {
-    Ok(match (array.dtype(), array.shape(), kind) {
-        (DType::F32, [_, _], ScalarKind::Float) => TextureFormat::R32Float,
-        (DType::U8, [_, _], ScalarKind::Float) => TextureFormat::R8Unorm,
-        (DType::U8, [_, _], ScalarKind::Uint) => TextureFormat::R8Uint,
-        (DType::U16, [_, _], ScalarKind::Float) => TextureFormat::R16Unorm,
-        (DType::U16, [_, _], ScalarKind::Uint) => TextureFormat::R16Uint,
-        (DType::U8, [_, _, 4], ScalarKind::Float) => TextureFormat::Rgba8Unorm,
-        (DType::U8, [_, _, 4], ScalarKind::Uint) => TextureFormat::Rgba8Uint,
-        _ => return Err(invalid!("`{name}` is {array:?}, which cannot be a texture of this type")),
-    })
-}
-
-/// The uniform buffer's bytes.
-pub fn pack(
-    fields: &[Field],
-    bytes: usize,
-    constants: &BTreeMap<String, f64>,
-    first_group_y: u32,
-) -> Vec<u8> {
-    let mut packed = vec![0; bytes.next_multiple_of(16)];
-    for field in fields {
-        let value = constants.get(&field.name).copied().unwrap_or(first_group_y.into());
-        let word = match field.kind {
-            ScalarKind::Float => (value as f32).to_le_bytes(),
-            ScalarKind::Sint => (value as i32).to_le_bytes(),
-            _ => (value as u32).to_le_bytes(),
-        };
-        packed[field.offset..][..4].copy_from_slice(&word);
-    }
-    packed
-}
-
-pub fn can_split(bindings: &[Binding]) -> bool {
-    bindings.iter().any(|binding| {
-        matches!(&binding.role, Role::Params { fields, .. } if fields.iter().any(|field| field.name == FIRST_GROUP_Y))
-    })
-}
-
-impl Gpu {
-    /// Whether this adapter has the formats that the shader's bindings need for `task`.
-    pub fn supports(&self, shader: &Shader, task: &Task) -> Result<()> {
-        shader
-            .header
-            .passes
-            .iter()
-            .try_for_each(|pass| layout(self, &bindings(shader, shader.entry(pass)?, task)?).map(drop))?;
-        self.raised()
-    }
-}
-
-pub fn layout(gpu: &Gpu, bindings: &[Binding]) -> Result<wgpu::BindGroupLayout> {
-    let filters = bindings.iter().any(|binding| binding.role == Role::Sampler { filters: true });
-    let buffer = |ty| wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None };
-    let view_dimension = wgpu::TextureViewDimension::D2;
-    let entry = |binding: &Binding| {
-        let ty = match binding.role {
-            Role::Params { .. } => buffer(wgpu::BufferBindingType::Uniform),
-            Role::Buffer { read_only } => buffer(wgpu::BufferBindingType::Storage { read_only }),
-            Role::Sampler { filters: true } => {
-                wgpu::BindingType::Sampler(wgpu::SamplerBindingType::Filtering)
+    /// The format in which some pass declares this array as a storage texture.
+    fn stored_format(&self, target: &str) -> Option<TextureFormat> {
+        self.used.iter().flatten().filter(|used| used.target.as_deref() == Some(target)).find_map(|used| {
+            match used.declared() {
+                TypeInner::Image { class: ImageClass::Storage { format, .. }, .. } => {
+                    texels::of_storage(*format)
+                }
+                _ => None,
             }
-            Role::Sampler { filters: false } => {
-                wgpu::BindingType::Sampler(wgpu::SamplerBindingType::NonFiltering)
-            }
-            Role::Texture(format) => {
-                let sample_type = sample_type(gpu, format, filters)?;
-                wgpu::BindingType::Texture { sample_type, view_dimension, multisampled: false }
-            }
-            Role::StorageTexture => {
-                let access = wgpu::StorageTextureAccess::WriteOnly;
-                wgpu::BindingType::StorageTexture { access, format: TextureFormat::R32Float, view_dimension }
-            }
-        };
-        Ok(wgpu::BindGroupLayoutEntry {
-            binding: binding.slot,
-            visibility: wgpu::ShaderStages::COMPUTE,
-            ty,
-            count: None,
         })
-    };
-    let entries = bindings.iter().map(entry).collect::<Result<Vec<_>>>()?;
-    Ok(gpu
-        .device
-        .create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries }))
+    }
+
+    /// An input is uploaded in each form that is asked for. What shaders write has only one.
+    fn require_agreement(
+        &self,
+        binding: &Binding,
+        beside: &[Binding],
+        earlier: &[Vec<Binding>],
+    ) -> Result<()> {
+        let name = &binding.name;
+        let is_same = |other: &&Binding| binding.is_array() && other.is_array() && other.name == *name;
+        if beside.iter().any(|other| other.place.is_some() && other.place == binding.place) {
+            return Err(invalid!("another variable of this pass has the same group and binding"));
+        }
+        if self.task.job.inputs.contains_key(name) {
+            return Ok(());
+        }
+        let words = |form: Option<TextureForm>| {
+            form.map_or("a buffer".into(), |form| format!("a texture of {}", texels::name(form.format)))
+        };
+        let is_scratch_texture =
+            self.program.scratch_named(name).map(|scratch| matches!(scratch.form, ScratchForm::Texture(_)));
+        if binding.is_array()
+            && is_scratch_texture.is_some_and(|is_texture| is_texture != binding.texture().is_some())
+        {
+            return Err(invalid!(
+                "the scratch `{name}` is not declared as {}",
+                if binding.texture().is_some() { "a texture" } else { "a buffer" }
+            ));
+        }
+        if let Some(other) = beside
+            .iter()
+            .chain(earlier.iter().flatten())
+            .filter(is_same)
+            .find(|other| other.texture() != binding.texture())
+        {
+            return Err(invalid!(
+                "`{name}` is {} here, and {} elsewhere",
+                words(binding.texture()),
+                words(other.texture())
+            ));
+        }
+        if beside
+            .iter()
+            .filter(is_same)
+            .any(|other| other.role != binding.role && (other.is_exclusive() || binding.is_exclusive()))
+        {
+            return Err(invalid!(
+                "one pass cannot write `{name}` through one variable and read it through another"
+            ));
+        }
+        Ok(())
+    }
 }
 
-pub fn sample_type(gpu: &Gpu, format: TextureFormat, filters: bool) -> Result<wgpu::TextureSampleType> {
-    if !gpu.has(format.required_features()) {
-        return Err(unavailable!("this adapter has no {format:?} textures (TEXTURE_FORMAT_16BIT_NORM)"));
+/// An array's first axes are a texture's, and what is left of them its channels.
+pub fn pixel_kind(
+    name: &str,
+    dtype: DType,
+    shape: &[usize],
+    dimension: TextureDimension,
+) -> Result<PixelKind> {
+    let channels = shape.iter().skip(axes(dimension)).product();
+    if channels > 4 || (dimension == TextureDimension::D3 && shape.len() < 3) {
+        return Err(invalid!(
+            "`{name}` is {dtype} {shape:?}, which cannot be a {}-D texture",
+            axes(dimension)
+        ));
     }
-    if filters && format == TextureFormat::R32Float && !gpu.has(Features::FLOAT32_FILTERABLE) {
-        return Err(unavailable!("this adapter cannot filter R32Float textures (FLOAT32_FILTERABLE)"));
+    Ok(PixelKind { dtype, channels })
+}
+
+pub fn axes(dimension: TextureDimension) -> usize {
+    match dimension {
+        TextureDimension::D1 => 1,
+        TextureDimension::D2 => 2,
+        TextureDimension::D3 => 3,
     }
-    Ok(match format.sample_type(None, None) {
-        Some(wgpu::TextureSampleType::Uint) => wgpu::TextureSampleType::Uint,
-        _ => wgpu::TextureSampleType::Float { filterable: filters },
-    })
+}
+
+fn storage_access(access: StorageAccess) -> StorageTextureAccess {
+    match [StorageAccess::ATOMIC, StorageAccess::LOAD, StorageAccess::STORE].map(|flag| access.contains(flag))
+    {
+        [true, ..] => StorageTextureAccess::Atomic,
+        [_, true, true] => StorageTextureAccess::ReadWrite,
+        [_, true, false] => StorageTextureAccess::ReadOnly,
+        _ => StorageTextureAccess::WriteOnly,
+    }
+}
+
+/// By what `bind` says, or else by the sampler's own name. That of a `sampler2D` filters.
+fn sampling(used: &Used) -> Result<Sampling> {
+    let own = &used.names[0];
+    let is_combined = used.stage.shader.source.spirv.is_some()
+        && used.variable.binding.is_some_and(|place| place.binding >= SAMPLER_OFFSET);
+    let by_name = ["linear", "nearest"].into_iter().find(|filter| own.to_lowercase().contains(filter));
+    let wanted =
+        used.target.as_deref().filter(|_| !used.is_named).or(by_name).or(is_combined.then_some("linear"));
+    let wanted = wanted.ok_or_else(|| invalid!("the sampler `{own}` has no filter; call it `linear` or `nearest`, or say which in a manifest, as in bind = {{ \"{own}\" = \"linear\" }}"))?;
+    let edges = [
+        ("", AddressMode::ClampToEdge),
+        ("-repeat", AddressMode::Repeat),
+        ("-mirror", AddressMode::MirrorRepeat),
+    ];
+    let all = ["linear", "nearest"].into_iter().flat_map(|filter| {
+        edges.map(|(suffix, edge)| {
+            (format!("{filter}{suffix}"), Sampling { filters: filter == "linear", edge })
+        })
+    });
+    let found = all.clone().find(|(name, _)| name == wanted).map(|(_, sampling)| sampling);
+    found.ok_or_else(|| Error::unknown("filter", wanted, all.map(|(name, _)| name)))
 }

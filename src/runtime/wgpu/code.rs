@@ -1,19 +1,27 @@
 //! One version of a shader, with its options.
 
-use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use super::kernel::Loaded;
+use super::layout::Layout;
+use super::program::Program;
+use super::shader::require_override;
 use super::smoke_test::{SmokeTest, SmokeTester};
-use super::{EXTENSION, Shader, ShaderOptions, device};
+use super::source::{Language, Source};
+use super::{Shader, ShaderOptions, binding, device, interface, pipeline};
 use crate::data::Task;
 use crate::error::{Error, Result, invalid};
+use crate::runtime::launch::Recipe;
+use crate::runtime::launch::interface::Interface;
 use crate::runtime::{Code, Declared, Host, LoadRequest, LoadedKernel, hash_of};
 
 #[derive(Clone)]
 pub struct ShaderCode {
-    shader: Arc<Shader>,
-    text: Cow<'static, str>,
+    /// The variant's own file, then those of its passes.
+    shaders: Vec<Arc<Shader>>,
+    recipe: Recipe,
+    /// A file that cannot be launched as it is may yet be given a recipe.
+    program: Result<Arc<Program>>,
     common: &'static str,
     options: ShaderOptions,
     /// A hang is not risked twice on the same code. Reading the file again gives it a new chance.
@@ -21,40 +29,99 @@ pub struct ShaderCode {
 }
 
 impl ShaderCode {
-    pub fn new(shader: Shader, text: Cow<'static, str>, common: &'static str) -> Self {
+    pub fn new(shader: Shader, common: &'static str) -> Self {
+        Self::of(vec![Arc::new(shader)], Recipe::default(), common)
+    }
+
+    fn of(shaders: Vec<Arc<Shader>>, recipe: Recipe, common: &'static str) -> Self {
+        let program = Program::new(shaders.clone(), &recipe).map(Arc::new);
         Self {
-            shader: Arc::new(shader),
-            text,
+            shaders,
+            recipe,
+            program,
             common,
             options: ShaderOptions::default(),
             smoke_tested: OnceLock::new(),
+        }
+    }
+
+    fn bindings(&self, task: &Task) -> Result<Vec<Vec<binding::Binding>>> {
+        let program = self.program.clone()?;
+        binding::bind(&program, task, &pipeline::constants(&program, &self.options, task)?)
+    }
+
+    /// What the Code tab shows, and what a fork copies.
+    fn text(&self) -> String {
+        let of = |Shader { source, .. }: &Shader| match source.language {
+            Language::Spirv => format!("// {} words of SPIR-V.\n", source.spirv.as_ref().map_or(0, Vec::len)),
+            _ => source.text.clone(),
+        };
+        match &self.shaders[..] {
+            [only] => of(only),
+            all => all
+                .iter()
+                .map(|shader| {
+                    format!("// {}\n{}\n", crate::files::file_name(shader.source.path.as_ref()), of(shader))
+                })
+                .collect(),
         }
     }
 }
 
 impl Code for ShaderCode {
     fn declared(&self) -> Declared {
-        let header = &self.shader.header;
+        let Shader { header, source, .. } = &*self.shaders[0];
+        let mut content: Vec<u8> = self.shaders.iter().flat_map(|shader| shader.source.bytes()).collect();
+        if !self.recipe.is_empty() {
+            content.extend(self.recipe.fingerprint());
+        }
+        let fork_extension = match source.language {
+            _ if self.shaders.len() > 1 => None,
+            Language::Wgsl => Some("wgsl"),
+            Language::Glsl => Some("comp"),
+            Language::Spirv => None,
+        };
         Declared {
             summary: header.summary.clone(),
             fidelity: header.fidelity,
             bound: header.bound.clone().unwrap_or_default(),
             threaded: false,
-            source: self.text.clone(),
+            source: self.text().into(),
             included: if header.uses_common { self.common } else { "" },
-            fork_extension: Some(EXTENSION),
-            hash: hash_of(self.text.as_bytes()),
-            tunables: header.tunables.clone(),
+            fork_extension,
+            hash: hash_of(&content),
+            tunables: self.shaders.iter().flat_map(|shader| shader.header.tunables.clone()).collect(),
         }
+    }
+
+    fn with_recipe(&self, recipe: &Recipe) -> Result<Arc<dyn Code>> {
+        let mut shaders = self.shaders.clone();
+        for file in recipe.files() {
+            if shaders.iter().all(|shader| shader.source.path != file.display().to_string()) {
+                shaders.push(Arc::new(Shader::parse(Source::read(file)?, self.common)?));
+            }
+        }
+        Ok(Arc::new(Self::of(shaders, recipe.clone(), self.common)))
+    }
+
+    fn interface(&self) -> Option<Interface> {
+        let mut interfaces = self.shaders.iter().map(|shader| interface::of(shader));
+        let mut own = interfaces.next()?;
+        own.resources.extend(interfaces.flat_map(|other| other.resources));
+        Some(own)
+    }
+
+    fn fits(&self, task: &Task) -> Result<()> {
+        self.bindings(task).map(drop)
     }
 
     fn with_option(&self, option: &str) -> Result<Arc<dyn Code>> {
         let mut code = Self { smoke_tested: OnceLock::new(), ..self.clone() };
         match (option, option.split_once('=')) {
-            ("unchecked", _) if self.shader.built_in => code.options.unchecked = true,
+            ("unchecked", _) if self.shaders[0].built_in => code.options.unchecked = true,
             ("unchecked", _) => return Err(invalid!("only built-in shaders can run without wgpu's checks")),
             (_, Some((name, value))) => {
-                self.shader.require_override(name)?;
+                require_override(name, self.shaders.iter().map(Arc::as_ref))?;
                 let number = value.parse().ok().filter(|number: &f64| number.is_finite());
                 code.options
                     .overrides
@@ -66,25 +133,30 @@ impl Code for ShaderCode {
     }
 
     fn is_supported(&self, host: &mut Host, task: &Task) -> Result<()> {
-        device(host)?.supports(&self.shader, task)
+        let bindings = self.bindings(task)?;
+        let gpu = device(host)?;
+        self.shaders.iter().try_for_each(|shader| shader.require_features(gpu.device.features()))?;
+        bindings.iter().try_for_each(|bindings| Layout::of(&gpu, bindings).map(drop))
     }
 
     fn load(&self, host: &mut Host, request: &LoadRequest) -> Result<Box<dyn LoadedKernel>> {
+        let program = self.program.clone()?;
+        request.smoke_task.map_or(Ok(()), |task| self.fits(task))?;
         let gpu = device(host)?;
         if let Some(task) = request.smoke_task {
             let test = SmokeTest {
                 gpu: host.hardware.gpu.clone(),
-                path: self.shader.path.clone(),
-                text: self.text.to_string(),
+                sources: self.shaders.iter().map(|shader| shader.source.clone()).collect(),
+                recipe: self.recipe.clone(),
                 common: self.common.into(),
                 overrides: self.options.overrides.clone(),
                 task: task.into(),
             };
             self.smoke_tested.get_or_init(|| host.kept::<SmokeTester>().require(&test)).clone()?;
         }
-        let unchecked = self.shader.built_in && (host.hardware.unchecked || self.options.unchecked);
+        let unchecked = self.shaders[0].built_in && (host.hardware.unchecked || self.options.unchecked);
         let options = ShaderOptions { unchecked, ..self.options.clone() };
-        Ok(Box::new(Loaded::new(gpu, Arc::clone(&self.shader), &options)?))
+        Ok(Box::new(Loaded::new(gpu, program, &options)?))
     }
 }
 
@@ -111,7 +183,7 @@ mod tests {
 
         let text = "@compute @workgroup_size(1) fn main() {}";
         let [first, second] =
-            [(); 2].map(|()| ShaderCode::new(Shader::parse("a.wgsl", text, "").unwrap(), text.into(), ""));
+            [(); 2].map(|()| ShaderCode::new(Shader::parse(Source::wgsl("a.wgsl", text), "").unwrap(), ""));
         let task = Task {
             job: Job::new(Size::SMALL, &Params::default()),
             outputs: Vec::new(),

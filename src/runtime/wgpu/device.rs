@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::dispatch::Dispatch;
+use super::shader::OPTIONAL;
 use super::timer::Timer;
 use super::{AdapterSummary, GpuChoice};
 use crate::error::{Result, contain, failed, unavailable};
@@ -13,6 +14,7 @@ use crate::error::{Result, contain, failed, unavailable};
 const PATIENCE: Duration = Duration::from_secs(120);
 
 pub struct Gpu {
+    adapter: wgpu::Adapter,
     pub(super) device: wgpu::Device,
     pub(super) queue: wgpu::Queue,
     pub summary: AdapterSummary,
@@ -43,8 +45,8 @@ impl Gpu {
         let optional = wgpu::Features::TIMESTAMP_QUERY
             | wgpu::Features::TEXTURE_FORMAT_16BIT_NORM
             | wgpu::Features::FLOAT32_FILTERABLE
-            | wgpu::Features::SUBGROUP
-            | wgpu::Features::SHADER_F16;
+            | wgpu::Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES
+            | OPTIONAL.into_iter().fold(wgpu::Features::empty(), |all, (feature, ..)| all | feature);
         let (required_features, required_limits) = if baseline {
             (wgpu::Features::empty(), wgpu::Limits::default().or_worse_values_from(&adapter.limits()))
         } else {
@@ -63,6 +65,7 @@ impl Gpu {
             .map_err(|cause| unavailable!("{cause}"))?;
 
         let gpu = Self {
+            adapter: adapter.clone(),
             device,
             queue,
             summary: AdapterSummary::of(adapter),
@@ -101,6 +104,13 @@ impl Gpu {
 
     pub fn has(&self, features: wgpu::Features) -> bool {
         self.device.features().contains(features)
+    }
+
+    pub(super) fn format_flags(&self, format: wgpu::TextureFormat) -> wgpu::TextureFormatFeatureFlags {
+        match self.has(wgpu::Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES) {
+            true => self.adapter.get_texture_format_features(format).flags,
+            false => format.guaranteed_format_features(self.device.features()).flags,
+        }
     }
 
     pub fn is_lost(&self) -> bool {

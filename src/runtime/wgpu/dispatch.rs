@@ -5,23 +5,34 @@ use super::Gpu;
 #[derive(Clone)]
 pub struct Dispatch {
     pub pipeline: wgpu::ComputePipeline,
-    pub bind_group: wgpu::BindGroup,
-    pub groups: [u32; 2],
+    /// Each with its number.
+    pub bind_groups: Vec<(u32, wgpu::BindGroup)>,
+    pub pushed: Vec<u8>,
+    pub groups: [u32; 3],
 }
 
 impl Dispatch {
-    /// Zeroes a buffer from inside a compute pass, where the timestamps see it.
-    pub fn clear(gpu: &Gpu, buffer: &wgpu::Buffer) -> Self {
-        Self::fill(gpu, buffer, false)
+    /// Zeroes a buffer from inside a compute pass, where the timestamps see it: all of it, or its first `bytes`.
+    pub fn clear(gpu: &Gpu, buffer: &wgpu::Buffer, bytes: Option<usize>) -> Self {
+        Self::fill(gpu, buffer, bytes.map_or(buffer.size(), |bytes| bytes as u64), false)
     }
 
     pub fn poison(gpu: &Gpu, buffer: &wgpu::Buffer) -> Self {
-        Self::fill(gpu, buffer, true)
+        Self::fill(gpu, buffer, buffer.size(), true)
     }
 
-    fn fill(gpu: &Gpu, buffer: &wgpu::Buffer, poison: bool) -> Self {
-        let groups = buffer.size().div_ceil(16 * 64).min(16_384) as u32;
-        Self::new(gpu, gpu.fill_pipeline(poison).clone(), [buffer.as_entire_binding()], groups)
+    fn fill(gpu: &Gpu, buffer: &wgpu::Buffer, bytes: u64, poison: bool) -> Self {
+        let groups = bytes.div_ceil(16 * 64).min(16_384) as u32;
+        Self::new(
+            gpu,
+            gpu.fill_pipeline(poison).clone(),
+            [wgpu::BindingResource::Buffer(wgpu::BufferBinding {
+                buffer,
+                offset: 0,
+                size: wgpu::BufferSize::new(bytes),
+            })],
+            groups,
+        )
     }
 
     /// One row of workgroups, with `resources` bound in their order.
@@ -36,7 +47,12 @@ impl Dispatch {
         let entries = &entries.collect::<Vec<_>>();
         let descriptor =
             wgpu::BindGroupDescriptor { label: None, layout: &pipeline.get_bind_group_layout(0), entries };
-        Self { bind_group: gpu.device.create_bind_group(&descriptor), pipeline, groups: [groups, 1] }
+        Self {
+            bind_groups: vec![(0, gpu.device.create_bind_group(&descriptor))],
+            pushed: Vec::new(),
+            pipeline,
+            groups: [groups, 1, 1],
+        }
     }
 
     /// Starts them, untimed.
@@ -54,8 +70,15 @@ impl Dispatch {
                 encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
             for dispatch in dispatches {
                 pass.set_pipeline(&dispatch.pipeline);
-                pass.set_bind_group(0, &dispatch.bind_group, &[]);
-                pass.dispatch_workgroups(dispatch.groups[0], dispatch.groups[1], 1);
+                dispatch
+                    .bind_groups
+                    .iter()
+                    .for_each(|(number, group)| pass.set_bind_group(*number, group, &[]));
+                if !dispatch.pushed.is_empty() {
+                    pass.set_immediates(0, &dispatch.pushed);
+                }
+                let [x, y, z] = dispatch.groups;
+                pass.dispatch_workgroups(x, y, z);
             }
         })
     }

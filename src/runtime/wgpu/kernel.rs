@@ -4,13 +4,16 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::binding::Role;
+use wgpu::naga::valid::GlobalUse;
+
+use super::binding::Binding;
 use super::dispatch::Dispatch;
+use super::memory::Inputs;
 use super::pipeline::Compiler;
-use super::plan::{Inputs, Plan};
-use super::resource::Resource;
-use super::{Gpu, Shader, ShaderOptions};
-use crate::data::{DType, ListUsage, Task};
+use super::plan::Plan;
+use super::program::Program;
+use super::{Gpu, ShaderOptions, interface};
+use crate::data::{Array, DType, ListUsage, Task};
 use crate::error::{Result, failed};
 use crate::measure::milliseconds;
 use crate::runtime::{Batch, Conditions, Launch, LoadedKernel, Workspace};
@@ -19,13 +22,15 @@ use crate::runtime::{Batch, Conditions, Launch, LoadedKernel, Workspace};
 const EVICTION_BYTES: usize = 128 << 20;
 
 /// All that a plan depends on.
-type Signature = (BTreeMap<String, f64>, Vec<(DType, Vec<usize>)>);
+type Signature = (BTreeMap<String, f64>, Vec<(DType, Vec<usize>)>, Vec<u8>);
 
 pub struct Loaded {
     gpu: Arc<Gpu>,
     compiler: Compiler,
     has_checks: bool,
     signature: Option<Signature>,
+    /// The inputs that a plan has taken into its uniforms.
+    packed_inputs: Vec<String>,
     inputs: Inputs,
     /// The first attempt; then, if a list outgrew it, the second.
     plans: Vec<Plan>,
@@ -44,25 +49,19 @@ struct Submitted {
 }
 
 impl Loaded {
-    pub fn new(gpu: Arc<Gpu>, shader: Arc<Shader>, options: &ShaderOptions) -> Result<Self> {
+    pub fn new(gpu: Arc<Gpu>, program: Arc<Program>, options: &ShaderOptions) -> Result<Self> {
         Ok(Self {
-            compiler: Compiler::new(&gpu, shader, options)?,
+            compiler: Compiler::new(&gpu, program, options)?,
             has_checks: !options.unchecked,
             gpu,
             signature: None,
-            inputs: Inputs::new(),
+            packed_inputs: Vec::new(),
+            inputs: Inputs::default(),
             plans: Vec::new(),
             attempts: None,
             counted: None,
             evictor: None,
         })
-    }
-
-    fn upload(&self, task: &Task) -> Result<()> {
-        for ((name, _), resource) in &self.inputs {
-            self.gpu.upload(resource, task.job.input(name)?);
-        }
-        Ok(())
     }
 
     /// Starts `calls` calls. With `timed`, their passes get timestamps.
@@ -108,9 +107,11 @@ impl Loaded {
                 return Err(failed!("its counter asks for {rows} rows, but there can be {most} at most"));
             }
             if self.plans.get(1).is_none_or(|grown| grown.capacity < rows) {
-                let capacity = (rows + rows / 4).min(most);
-                let grown = Plan::new(&self.gpu, &mut self.compiler, &self.inputs, task, capacity)?;
-                grown.poison(&self.gpu);
+                let mut task = task.clone();
+                task.constants.insert("capacity".into(), (rows + rows / 4).min(most) as f64);
+                let passes = self.compiler.passes(&self.gpu, &task)?;
+                let grown = Plan::new(&self.gpu, &self.compiler.program, &passes, &self.inputs, &task)?;
+                grown.written.poison(&self.gpu);
                 self.plans.truncate(1);
                 self.plans.push(grown);
             }
@@ -119,20 +120,54 @@ impl Loaded {
     }
 
     fn read_counter(&self, attempt: usize) -> Result<[usize; 2]> {
-        let Some(counter) = &self.plans[attempt].counter else { return Ok([0, 0]) };
-        let words = self.gpu.read(
-            &counter.buffer,
-            &counter.staging,
-            0..8,
-            bytemuck::pod_read_unaligned::<[u32; 2]>,
-        )?;
-        Ok(words.map(|word| word as usize))
+        let mut words = Array::zeroed(DType::U32, &[2]);
+        self.plans[attempt]
+            .written
+            .counter
+            .iter()
+            .try_for_each(|counter| counter.read_into(&self.gpu, &mut words))?;
+        Ok([0, 1].map(|index| words.number(index) as usize))
+    }
+
+    fn signature_of(&self, task: &Task) -> Option<Signature> {
+        let shapes = task.job.inputs.values().map(|array| (array.dtype(), array.shape().to_vec()));
+        let packed = self
+            .packed_inputs
+            .iter()
+            .filter_map(|name| task.job.inputs.get(name))
+            .flat_map(|array| array.bytes());
+        Some((task.constants.clone(), shapes.collect(), packed.copied().collect()))
+    }
+
+    /// What one call gives after poison, but with zeros in the scratch memory of this name.
+    fn digest_with_zeros_in(&mut self, name: Option<&str>, task: &Task) -> Result<u64> {
+        let workspace = &mut Workspace::new(task);
+        self.poison(workspace)?;
+        let zeroed = self.plans.iter().filter_map(|plan| plan.written.by_name.get(name?));
+        zeroed.for_each(|resource| resource.fill(&self.gpu, false));
+        self.set_inputs(workspace)?;
+        self.start(workspace)?;
+        self.fetch_outputs(workspace).map(|()| workspace.outputs.digest())
+    }
+
+    /// Scratch memory whose content before a call shows in its outputs.
+    fn scratch_read_too_soon(&mut self, task: &Task) -> Result<Option<String>> {
+        let program = Arc::clone(&self.compiler.program);
+        for scratch in program.scratch.iter().filter(|scratch| !scratch.cleared) {
+            let runs =
+                [None, None, Some(&scratch.name[..])].map(|name| self.digest_with_zeros_in(name, task));
+            let [first, again, zeroed] = runs;
+            if first.clone()? == again? && first? != zeroed? {
+                return Ok(Some(scratch.name.clone()));
+            }
+        }
+        Ok(None)
     }
 
     fn evict_caches(&mut self) -> Result<()> {
         if self.evictor.is_none() {
             let ballast = self.gpu.storage_buffer("the cache flush", EVICTION_BYTES)?;
-            self.evictor = Some(Dispatch::clear(&self.gpu, &ballast));
+            self.evictor = Some(Dispatch::clear(&self.gpu, &ballast, None));
         }
         Dispatch::submit(&self.gpu, &self.evictor);
         Ok(())
@@ -141,44 +176,32 @@ impl Loaded {
 
 impl LoadedKernel for Loaded {
     fn prepare(&mut self, Workspace { task, .. }: &mut Workspace) -> Result<()> {
-        let shapes = task.job.inputs.values().map(|array| (array.dtype(), array.shape().to_vec()));
-        let signature = Some((task.constants.clone(), shapes.collect()));
-        if signature == self.signature {
+        if self.signature_of(task) == self.signature {
             return Ok(());
         }
         self.signature = None;
         self.attempts = None;
         self.plans.clear();
-        self.inputs.clear();
-        for binding in self.compiler.passes(&self.gpu, task)?.iter().flat_map(|pass| &pass.bindings) {
-            let name = &binding.name;
-            let Some(array) = task.job.inputs.get(name) else { continue };
-            let resource = match binding.role {
-                Role::Buffer { .. } => Resource::Buffer(self.gpu.storage_buffer(name, array.bytes().len())?),
-                Role::Texture(format) => {
-                    let size = [array.shape()[1] as u32, array.rows() as u32];
-                    Resource::Texture(self.gpu.texture(name, size, format, wgpu::TextureUsages::COPY_DST)?)
-                }
-                _ => continue,
-            };
-            self.inputs.insert((name.clone(), matches!(resource, Resource::Texture(_))), resource);
-        }
+        self.inputs = Inputs::default();
+        let passes = self.compiler.passes(&self.gpu, task)?;
+        self.inputs = Inputs::new(&self.gpu, &passes, task)?;
         // A plan tries its long passes out, to learn how to split them.
-        self.upload(task)?;
-        let capacity = task.constants.get("capacity").map_or(0, |&rows| rows as usize);
-        self.plans.push(Plan::new(&self.gpu, &mut self.compiler, &self.inputs, task, capacity)?);
-        self.signature = signature;
+        self.inputs.upload(&self.gpu, task)?;
+        self.plans.push(Plan::new(&self.gpu, &self.compiler.program, &passes, &self.inputs, task)?);
+        let packed = passes.iter().flat_map(|pass| &pass.bindings).filter_map(Binding::packed);
+        self.packed_inputs = packed.flat_map(|packed| packed.inputs.clone()).collect();
+        self.signature = self.signature_of(task);
         Ok(())
     }
 
     fn poison(&mut self, _: &mut Workspace) -> Result<()> {
-        self.plans.iter().for_each(|plan| plan.poison(&self.gpu));
+        self.plans.iter().for_each(|plan| plan.written.poison(&self.gpu));
         self.gpu.finish()
     }
 
     fn set_inputs(&mut self, workspace: &Workspace) -> Result<()> {
-        self.attempts = self.compiler.shader.header.counter.is_none().then_some(1);
-        self.upload(&workspace.task)
+        self.attempts = self.compiler.program.counter().is_none().then_some(1);
+        self.inputs.upload(&self.gpu, &workspace.task)
     }
 
     fn wait(&mut self) -> Result<()> {
@@ -211,7 +234,7 @@ impl LoadedKernel for Loaded {
     fn fetch_outputs(&mut self, Workspace { task, outputs, .. }: &mut Workspace) -> Result<()> {
         let attempts = self.attempts.unwrap_or(1);
         let plan = &self.plans[attempts - 1];
-        for (output, spec) in plan.outputs.iter().zip(&task.outputs) {
+        for (output, spec) in plan.written.outputs.iter().zip(&task.outputs) {
             if spec.most_rows.is_some() {
                 let [rows, lost] = self.counted.map_or_else(|| self.read_counter(attempts - 1), Ok)?;
                 if rows > plan.capacity {
@@ -220,29 +243,59 @@ impl LoadedKernel for Loaded {
                 outputs.set_rows(&spec.name, rows)?;
                 let used_bytes = rows * spec.row_bytes();
                 outputs.usage = Some(ListUsage {
-                    reserved_bytes: plan.buffers().map(|buffer| buffer.size() as usize).sum(),
+                    reserved_bytes: plan.written.buffer_bytes(),
                     used_bytes,
                     read_back_bytes: used_bytes + 8 * attempts,
                     lost,
                 });
             }
-            let target = outputs.array_mut(&spec.name)?.bytes_mut();
-            self.gpu.read(&output.buffer, &output.staging, 0..target.len(), |bytes| {
-                target.copy_from_slice(bytes)
-            })?;
+            output.read_into(&self.gpu, outputs.array_mut(&spec.name)?)?;
         }
         Ok(())
     }
 
     fn inspect(&mut self, workspace: &Workspace) -> Result<()> {
         for plan in &self.plans[..self.attempts.unwrap_or(1)] {
-            for (output, spec) in plan.outputs.iter().zip(&workspace.task.outputs) {
+            for (output, spec) in plan.written.outputs.iter().zip(&workspace.task.outputs) {
                 if !output.guard_intact(&self.gpu)? {
                     return Err(failed!("it wrote past the end of `{}`", spec.name));
                 }
             }
         }
         Ok(())
+    }
+
+    fn explain(&mut self, Workspace { task, outputs, .. }: &Workspace, seen: String) -> Result<String> {
+        if let Some(name) = self.scratch_read_too_soon(task)? {
+            return Ok(format!(
+                "the scratch `{name}` is read before it is written; mark it `cleared` if it is to start at zero"
+            ));
+        }
+        let passes = self.compiler.passes(&self.gpu, task)?;
+        let is_added_to = |name: &str| {
+            passes
+                .iter()
+                .flat_map(|pass| &pass.bindings)
+                .any(|binding| binding.name == name && binding.usage.contains(GlobalUse::ATOMIC))
+        };
+        if let Some(output) = task.outputs.iter().find(|output| !output.cleared && is_added_to(&output.name))
+        {
+            return Ok(format!(
+                "{seen}; if it adds to `{}`, that output needs `cleared = true`",
+                output.name
+            ));
+        }
+        let has_gaps = outputs.arrays.values().any(|array| array.has_poison());
+        let flat = self.compiler.program.stages.iter().zip(&passes).find(|(stage, _)| {
+            has_gaps
+                && stage.groups.is_empty()
+                && interface::is_flat(&stage.shader, &stage.shader.module.entry_points[stage.entry])
+        });
+        Ok(flat.map_or(seen.clone(), |(stage, pass)| {
+            let line =
+                format!("//! pass {}: width * height / {}", stage.entry_name(), pass.compiled.workgroup[0]);
+            format!("{seen}; some values were never written, and a flat index needs a line like `{line}`")
+        }))
     }
 
     fn conditions(&self) -> Conditions {

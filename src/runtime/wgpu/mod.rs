@@ -1,18 +1,29 @@
-//! WGSL compute shaders, through wgpu: the device, binding by name, transfers and timestamps.
+//! Compute shaders in WGSL, GLSL and SPIR-V, through wgpu: the device, bindings, transfers and timestamps.
 
 mod adapter;
 mod binding;
 mod code;
 mod device;
 mod dispatch;
+mod glslang;
+mod interface;
 mod kernel;
+mod layout;
+mod memory;
 mod pipeline;
 mod plan;
+mod program;
 mod resource;
 mod sampler;
 mod shader;
 mod smoke_test;
+mod source;
+mod spirv;
+mod targets;
+mod texels;
+mod texture;
 mod timer;
+mod values;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -21,17 +32,15 @@ use std::sync::Arc;
 pub use adapter::{AdapterSummary, GpuChoice, adapters, preference};
 pub use device::Gpu;
 pub use shader::{Shader, ShaderOptions};
+pub use source::Source;
 
 use self::code::ShaderCode;
 use super::worker::Channel;
 use super::{Ceiling, Code, Host, Processor, Runtime};
 use crate::data::{Array, DType, Job, OutputSpec, Outputs, Params, Size, Task};
 use crate::error::Result;
-use crate::files;
 
-const EXTENSION: &str = "wgsl";
-
-/// The runtime of WGSL shaders.
+/// The runtime of shaders.
 pub struct Wgsl;
 
 impl Runtime for Wgsl {
@@ -44,11 +53,11 @@ impl Runtime for Wgsl {
     }
 
     fn file_kind(&self) -> Option<&'static str> {
-        Some("a .wgsl file")
+        Some("a shader (.wgsl, .comp, .glsl or .spv)")
     }
 
     fn claims(&self, path: &Path) -> bool {
-        files::extension(path) == EXTENSION
+        source::Language::of(path).is_some()
     }
 
     fn needs_permission(&self) -> bool {
@@ -56,9 +65,7 @@ impl Runtime for Wgsl {
     }
 
     fn open(&self, path: &Path, common: &'static str) -> Result<Arc<dyn Code>> {
-        let text = files::read_text(path)?;
-        let shader = Shader::parse(&path.display().to_string(), &text, common)?;
-        Ok(Arc::new(ShaderCode::new(shader, text.into(), common)))
+        Ok(Arc::new(ShaderCode::new(Shader::parse(Source::read(path)?, common)?, common)))
     }
 
     /// It moves as many bytes as the job: half of them in, and half out.
@@ -89,7 +96,7 @@ impl Runtime for Wgsl {
 
 /// A shader that ships with the program and has passed its conformance suite.
 pub(crate) fn built_in(name: &str, text: &'static str, common: &'static str) -> Result<Arc<dyn Code>> {
-    Ok(Arc::new(ShaderCode::new(Shader::built_in(name, text, common)?, text.into(), common)))
+    Ok(Arc::new(ShaderCode::new(Shader::built_in(name, text, common)?, common)))
 }
 
 #[derive(Default)]

@@ -1,6 +1,7 @@
 //! Compiles a shader's passes, and keeps them while their constants stay the same.
 #![allow(unsafe_code)]
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -8,36 +9,73 @@ use wgpu::naga::back::pipeline_constants::process_overrides;
 use wgpu::naga::{AddressSpace, ShaderStage};
 
 use super::binding::{self, Binding};
-use super::{Gpu, Shader, ShaderOptions};
+use super::layout::Layout;
+use super::program::{Program, Stage};
+use super::{Gpu, ShaderOptions};
 use crate::data::Task;
 use crate::error::{Result, invalid, unavailable};
+use crate::runtime::launch::evaluate_real;
 
 /// Enough for a slider to go to and fro without compiling again.
 const KEPT_PIPELINES: usize = 32;
 
-#[derive(Clone)]
+/// A pass, bound to one task.
 pub struct Pass {
-    pub pipeline: wgpu::ComputePipeline,
-    pub layout: wgpu::BindGroupLayout,
+    pub compiled: Compiled,
     pub bindings: Vec<Binding>,
+    /// The task's constants and the shader's overrides.
+    pub names: BTreeMap<String, f64>,
 }
+
+#[derive(Clone)]
+pub struct Compiled {
+    pub pipeline: wgpu::ComputePipeline,
+    pub layouts: Vec<Option<wgpu::BindGroupLayout>>,
+    pub workgroup: [u32; 3],
+}
+
+/// All that a pipeline depends on: its pass's index, its constants and its layout.
+type Key = (usize, Vec<(String, f64)>, Layout);
 
 pub struct Compiler {
-    pub shader: Arc<Shader>,
+    pub program: Arc<Program>,
     options: ShaderOptions,
-    module: wgpu::ShaderModule,
-    kept: Vec<(usize, BTreeMap<String, f64>, Pass)>,
+    /// One for each of the program's shaders.
+    modules: Vec<wgpu::ShaderModule>,
+    kept: Vec<(Key, Compiled)>,
 }
 
-/// wgpu holds a workgroup to the device's limits only where its size is a literal.
-fn vet_workgroup(gpu: &Gpu, shader: &Shader, entry: usize, overrides: &BTreeMap<String, f64>) -> Result<()> {
-    let name = shader.module.entry_points[entry].name.as_str();
-    let constants = overrides.iter().map(|(name, &value)| (name.clone(), value)).collect();
+/// For each pass, the task's constants and each override's value: the job's if it names a constant
+/// and `set` has none, else its option's, else that of `set`, else its default.
+pub fn constants(
+    program: &Program,
+    options: &ShaderOptions,
+    task: &Task,
+) -> Result<Vec<BTreeMap<String, f64>>> {
+    let of_stage = |stage: &Stage| {
+        let mut names = task.constants.clone();
+        for (name, default) in stage.shader.overrides() {
+            let set =
+                stage.set.get(&name).map(|terms| evaluate_real(&terms.concat(), &task.constants)).transpose();
+            let set = set.map_err(|cause| invalid!("{}: {cause}", stage.place))?;
+            let given = options.overrides.get(&name).copied();
+            let value =
+                if set.is_some() { given.or(set) } else { task.constants.get(&name).copied().or(given) };
+            names.extend(value.or(default).map(|value| (name, value)));
+        }
+        Ok(names)
+    };
+    program.stages.iter().map(of_stage).collect()
+}
+
+/// The workgroup's size. wgpu holds it to the device's limits only where it is a literal.
+fn vetted_workgroup(gpu: &Gpu, stage: &Stage, constants: &[(String, f64)]) -> Result<[u32; 3]> {
+    let (shader, name) = (&stage.shader, stage.entry_name());
+    let keyed = constants.iter().cloned().collect();
     let (module, _) =
-        process_overrides(&shader.module, &shader.info, Some((ShaderStage::Compute, name)), &constants)
-            .map_err(|cause| {
-                invalid!("{}: `{name}` cannot be built with {overrides:?}: {cause}", shader.path)
-            })?;
+        process_overrides(&shader.module, &shader.info, Some((ShaderStage::Compute, name)), &keyed).map_err(
+            |cause| invalid!("{}: `{name}` cannot be built with {constants:?}: {cause}", shader.source.path),
+        )?;
     let size = module
         .entry_points
         .iter()
@@ -67,77 +105,81 @@ fn vet_workgroup(gpu: &Gpu, shader: &Shader, entry: usize, overrides: &BTreeMap<
             ));
         }
     }
-    Ok(())
+    Ok(size)
 }
 
 impl Compiler {
-    pub fn new(gpu: &Gpu, shader: Arc<Shader>, options: &ShaderOptions) -> Result<Self> {
-        let options = ShaderOptions { unchecked: options.unchecked && shader.built_in, ..options.clone() };
-        let source = wgpu::ShaderSource::Wgsl(shader.text.as_str().into());
-        let descriptor = wgpu::ShaderModuleDescriptor { label: Some(&shader.path), source };
-        let module = if options.unchecked {
-            // SAFETY: only built-in shaders come here. They test their own indices, their loops
-            // end, and the conformance suite runs them against guard zones.
-            unsafe {
-                gpu.device.create_shader_module_trusted(descriptor, wgpu::ShaderRuntimeChecks::unchecked())
-            }
-        } else {
-            gpu.device.create_shader_module(descriptor)
-        };
-        gpu.raised()?;
-        Ok(Self { shader, options, module, kept: Vec::new() })
-    }
-
-    /// Each `override`'s value: the job's if it names a constant, else its option's, else its default.
-    pub fn overrides(&self, task: &Task) -> BTreeMap<String, f64> {
-        let value = |name: &str| task.constants.get(name).or(self.options.overrides.get(name)).copied();
-        self.shader
-            .overrides()
-            .filter_map(|(name, default)| Some((name.into(), value(name).or(default)?)))
-            .collect()
+    pub fn new(gpu: &Gpu, program: Arc<Program>, options: &ShaderOptions) -> Result<Self> {
+        let options =
+            ShaderOptions { unchecked: options.unchecked && program.own().built_in, ..options.clone() };
+        let mut modules = Vec::new();
+        for shader in &program.shaders {
+            shader.require_features(gpu.device.features())?;
+            let source = wgpu::ShaderSource::Naga(Cow::Owned(shader.module.clone()));
+            let descriptor = wgpu::ShaderModuleDescriptor { label: Some(&shader.source.path), source };
+            modules.push(if options.unchecked {
+                // SAFETY: only built-in shaders come here. They test their own indices, their loops
+                // end, and the conformance suite runs them against guard zones.
+                unsafe {
+                    gpu.device
+                        .create_shader_module_trusted(descriptor, wgpu::ShaderRuntimeChecks::unchecked())
+                }
+            } else {
+                gpu.device.create_shader_module(descriptor)
+            });
+        }
+        gpu.raised().map(|()| Self { program, options, modules, kept: Vec::new() })
     }
 
     pub fn passes(&mut self, gpu: &Gpu, task: &Task) -> Result<Vec<Pass>> {
-        let shader = Arc::clone(&self.shader);
-        shader.header.passes.iter().map(|pass| self.pass(gpu, shader.entry(pass)?, task)).collect()
+        let names = constants(&self.program, &self.options, task)?;
+        let bindings = binding::bind(&self.program, task, &names)?;
+        let pass = |(index, (bindings, names)): (usize, (Vec<Binding>, _))| {
+            let key = (
+                index,
+                self.program.stages[index].shader.pipeline_constants(&names),
+                Layout::of(gpu, &bindings)?,
+            );
+            Ok(Pass { compiled: self.compiled(gpu, key)?, bindings, names })
+        };
+        bindings.into_iter().zip(names).enumerate().map(pass).collect()
     }
 
-    fn pass(&mut self, gpu: &Gpu, entry: usize, task: &Task) -> Result<Pass> {
-        let bindings = binding::bindings(&self.shader, entry, task)?;
-        let overrides = self.overrides(task);
-        let kept = self
-            .kept
-            .iter()
-            .find(|(index, values, pass)| (*index, values, &pass.bindings) == (entry, &overrides, &bindings));
-        if let Some((_, _, pass)) = kept {
-            return Ok(pass.clone());
+    fn compiled(&mut self, gpu: &Gpu, key: Key) -> Result<Compiled> {
+        if let Some((_, compiled)) = self.kept.iter().find(|(kept, _)| *kept == key) {
+            return Ok(compiled.clone());
         }
-        vet_workgroup(gpu, &self.shader, entry, &overrides)?;
-        let layout = binding::layout(gpu, &bindings)?;
-        let layouts =
-            wgpu::PipelineLayoutDescriptor { bind_group_layouts: &[Some(&layout)], ..Default::default() };
-        let constants: Vec<(&str, f64)> =
-            overrides.iter().map(|(name, &value)| (name.as_str(), value)).collect();
+        let (index, constants, layout) = &key;
+        let stage = &self.program.stages[*index];
+        let workgroup = vetted_workgroup(gpu, stage, constants)?;
+        let layouts = layout.create(gpu);
+        let bind_group_layouts = &layouts.iter().map(Option::as_ref).collect::<Vec<_>>();
+        let whole = wgpu::PipelineLayoutDescriptor {
+            label: None,
+            bind_group_layouts,
+            immediate_size: layout.pushed_bytes,
+        };
+        let module = self.program.shaders.iter().position(|shader| Arc::ptr_eq(shader, &stage.shader));
         let pipeline = gpu.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label: Some(&self.shader.path),
-            layout: Some(&gpu.device.create_pipeline_layout(&layouts)),
-            module: &self.module,
-            entry_point: Some(&self.shader.module.entry_points[entry].name),
+            label: Some(&stage.shader.source.path),
+            layout: Some(&gpu.device.create_pipeline_layout(&whole)),
+            module: &self.modules[module.unwrap_or(0)],
+            entry_point: Some(stage.entry_name()),
             compilation_options: wgpu::PipelineCompilationOptions {
-                constants: &constants,
+                constants: &constants.iter().map(|(key, value)| (&key[..], *value)).collect::<Vec<_>>(),
                 // Mesa's GL compiler takes minutes over wgpu's zeroing of a large array, and built-in
                 // shaders write all that they read.
                 zero_initialize_workgroup_memory: !(self.options.unchecked
-                    || (self.shader.built_in && gpu.summary.backend == "gl")),
+                    || (stage.shader.built_in && gpu.summary.backend == "gl")),
             },
             cache: None,
         });
-        gpu.raised()?;
-        let pass = Pass { pipeline, layout, bindings };
+        gpu.raised().map_err(|cause| cause.about(&stage.shader.place_of_word(stage.entry_name())))?;
+        let compiled = Compiled { pipeline, layouts, workgroup };
         if self.kept.len() == KEPT_PIPELINES {
             self.kept.remove(0);
         }
-        self.kept.push((entry, overrides, pass.clone()));
-        Ok(pass)
+        self.kept.push((key, compiled.clone()));
+        Ok(compiled)
     }
 }

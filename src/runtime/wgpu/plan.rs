@@ -1,138 +1,85 @@
-//! The outputs, scratch memory and dispatches of one shader for one shape of job.
+//! The dispatches of one program for one shape of job.
 
-use std::collections::BTreeMap;
 use std::time::Instant;
 
+use wgpu::naga::valid::GlobalUse;
 use wgpu::util::DeviceExt;
 
 use super::Gpu;
-use super::binding::{self, Role};
+use super::binding::{Binding, Role};
 use super::dispatch::Dispatch;
-use super::pipeline::{Compiler, Pass};
-use super::resource::{BUFFER_UNIT, Resource};
+use super::memory::{Inputs, Written};
+use super::pipeline::Pass;
+use super::program::{Program, Stage};
+use super::resource::Resource;
 use super::timer::{MAX_PASSES, Timer};
-use crate::data::{Array, POISON, Task};
-use crate::error::{Result, invalid, unavailable};
-use crate::runtime::launch::Declaration;
+use super::values::Packed;
+use crate::data::Task;
+use crate::error::{Result, failed, invalid, unavailable};
 use crate::runtime::launch::evaluate;
 
-const GUARD_BYTES: usize = 256;
 /// Well inside a desktop's two-second watchdog, even if some rows cost several times the first.
 const SUBMISSION_SECONDS: f64 = 0.25;
-
-/// The inputs on the device, by name and by whether they are a texture.
-pub type Inputs = BTreeMap<(String, bool), Resource>;
-
-pub struct Readable {
-    pub buffer: wgpu::Buffer,
-    pub staging: wgpu::Buffer,
-    /// Where the guard zone starts; at the buffer's end if there is none.
-    pub guard_start: usize,
-}
-
-impl Readable {
-    pub fn guard_intact(&self, gpu: &Gpu) -> Result<bool> {
-        let guard = self.guard_start..self.buffer.size() as usize;
-        if guard.is_empty() {
-            return Ok(true);
-        }
-        gpu.read(&self.buffer, &self.staging, guard, |bytes| {
-            bytes.as_chunks().0.iter().all(|&word| u32::from_ne_bytes(word) == POISON)
-        })
-    }
-}
 
 pub struct Plan {
     /// The rows reserved for a list output.
     pub capacity: usize,
-    pub outputs: Vec<Readable>,
-    pub counter: Option<Readable>,
-    pub scratch: BTreeMap<String, Resource>,
+    pub written: Written,
     submissions: Vec<Vec<Dispatch>>,
 }
 
 impl Plan {
-    pub fn new(
-        gpu: &Gpu,
-        compiler: &mut Compiler,
-        inputs: &Inputs,
-        task: &Task,
-        capacity: usize,
-    ) -> Result<Self> {
-        let passes = compiler.passes(gpu, task)?;
-        let shader = &compiler.shader;
-        let mut names = task.constants.clone();
-        names.extend(compiler.overrides(task));
-        names.insert("capacity".into(), capacity as f64);
-        let sizes = |declaration: &Declaration| -> Result<Vec<u32>> {
-            let sizes = declaration.sizes.iter().map(|size| evaluate(size, &names));
-            sizes.collect::<Result<_>>().map_err(|cause| shader.at_line(declaration.line, cause))
-        };
-
-        // A guard zone would mislead a shader that asks for the array's length.
-        let guard = if shader.text.contains("arrayLength") { 0 } else { GUARD_BYTES };
-        let mut plan = Self {
-            capacity,
-            outputs: Vec::new(),
-            counter: None,
-            scratch: BTreeMap::new(),
-            submissions: vec![Vec::new()],
-        };
-        for spec in &task.outputs {
-            if spec.most_rows.is_some() && shader.header.counter.is_none() {
-                return Err(shader.at_line(
-                    1,
-                    invalid!("`{}` is a list; name its counter in a line `//! counter NAME`", spec.name),
-                ));
-            }
-            let rows = if spec.most_rows.is_some() { capacity } else { spec.shape[0] };
-            let output = plan.add_readable(gpu, &spec.name, rows * spec.row_bytes(), guard)?;
-            plan.outputs.push(output);
-        }
-        if let Some(name) = &shader.header.counter {
-            let counter = plan.add_readable(gpu, name, 8, 0)?;
-            plan.submissions[0].push(Dispatch::clear(gpu, &counter.buffer));
-            plan.counter = Some(counter);
-        }
-        for scratch in &shader.header.scratch {
-            let buffer = gpu.storage_buffer(&scratch.name, sizes(scratch)?[0] as usize * 4)?;
-            plan.submissions[0].extend(scratch.cleared.then(|| Dispatch::clear(gpu, &buffer)));
-            plan.scratch.insert(scratch.name.clone(), Resource::Buffer(buffer));
-        }
-        for texture in &shader.header.textures {
-            let size = sizes(texture)?;
-            let view = gpu.texture(
-                &texture.name,
-                [size[0], size[1]],
-                wgpu::TextureFormat::R32Float,
-                wgpu::TextureUsages::STORAGE_BINDING | wgpu::TextureUsages::COPY_DST,
-            )?;
-            plan.scratch.insert(texture.name.clone(), Resource::Texture(view));
-        }
-        for (pass, declaration) in passes.iter().zip(&shader.header.passes) {
-            let [across, down] = fold(gpu, &sizes(declaration)?)?;
+    pub fn new(gpu: &Gpu, program: &Program, passes: &[Pass], inputs: &Inputs, task: &Task) -> Result<Self> {
+        let written = Written::new(gpu, program, passes, task)?;
+        let capacity = task.constants.get("capacity").map_or(0, |&rows| rows as usize);
+        let mut plan = Self { capacity, submissions: vec![written.clearing.clone()], written };
+        for (pass, stage) in passes.iter().zip(&program.stages) {
+            let [across, down, deep] = fold(gpu, &plan.groups(pass, stage, task)?)?;
             let slice = |first: u32, rows: u32| {
-                plan.dispatch(gpu, pass, inputs, &names, first, [across, rows.min(down - first)])
+                let sliced = plan.dispatch(gpu, pass, inputs, first, [across, rows.min(down - first), deep]);
+                sliced
+                    .map_err(|cause| invalid!("{}: {cause}", stage.shader.place_of_word(stage.entry_name())))
             };
-            let rows = if binding::can_split(&pass.bindings) {
-                rows_per_submission(gpu, down, |rows| slice(0, rows))?
-            } else {
-                down
-            };
-            let slices = (0..down)
-                .step_by(rows.max(1) as usize)
-                .map(|first| slice(first, rows))
-                .collect::<Result<Vec<_>>>()?;
-            for (index, slice) in slices.into_iter().enumerate() {
-                let follows_a_long_pass = binding::can_split(&pass.bindings)
-                    && plan.submissions.last().is_some_and(|last| !last.is_empty());
+            let can_split =
+                pass.bindings.iter().filter_map(Binding::packed).any(|packed| packed.first_group_y.is_some());
+            let rows = if can_split { rows_per_submission(gpu, down, |rows| slice(0, rows))? } else { down };
+            let slices = (0..down).step_by(rows.max(1) as usize).map(|first| slice(first, rows));
+            for (index, slice) in slices.collect::<Result<Vec<_>>>()?.into_iter().enumerate() {
                 match plan.submissions.last_mut() {
-                    Some(last) if index == 0 && !follows_a_long_pass => last.push(slice),
+                    Some(last) if index == 0 && (!can_split || last.is_empty()) => last.push(slice),
                     _ => plan.submissions.push(vec![slice]),
                 }
             }
         }
         gpu.raised().map(|()| plan)
+    }
+
+    /// As it says; or else one invocation for each pixel of the image that it writes, or of the frame.
+    fn groups(&self, pass: &Pass, stage: &Stage, task: &Task) -> Result<Vec<u32>> {
+        if !stage.groups.is_empty() {
+            let groups = stage.groups.iter().map(|size| evaluate(size, &pass.names));
+            return groups.collect::<Result<_>>().map_err(|cause| invalid!("{}: {cause}", stage.place));
+        }
+        let stored = || {
+            pass.bindings.iter().filter(|binding| {
+                binding.usage.contains(GlobalUse::WRITE) && !binding.usage.contains(GlobalUse::ATOMIC)
+            })
+        };
+        let sides = |prefix: &str| {
+            let side = |axis| task.constants.get(&format!("{prefix}{axis}")).map(|&side| side as u32);
+            side("width").zip(side("height"))
+        };
+        let is_output = |binding: &&Binding| task.outputs.iter().any(|output| output.name == binding.name);
+        let size = match stored().find(is_output) {
+            Some(output) => sides(&format!("{}_", output.name)),
+            None => stored().find_map(|binding| match self.written.by_name.get(&binding.name)? {
+                Resource::Texture(texture) => Some((texture.size().width, texture.size().height)),
+                Resource::Buffer(_) => None,
+            }),
+        };
+        let (width, height) = size.or_else(|| sides("")).unwrap_or((1, 1));
+        let [x, y, _] = pass.compiled.workgroup;
+        Ok(vec![width.div_ceil(x), height.div_ceil(y)])
     }
 
     /// Records the work `calls` times, and numbers its timed passes on from `passes`.
@@ -157,93 +104,103 @@ impl Plan {
         std::iter::repeat_n(&self.submissions, outer).flatten().map(encode).collect()
     }
 
-    /// Starts to fill all that the shader may write with poison.
-    pub fn poison(&self, gpu: &Gpu) {
-        for resource in self.scratch.values() {
-            if let Resource::Texture(view) = resource {
-                let shape = [view.texture().height() as usize, 4 * view.texture().width() as usize];
-                gpu.upload(resource, &Array::of_words(&shape, POISON));
-            }
-        }
-        Dispatch::submit(
-            gpu,
-            &self.buffers().map(|buffer| Dispatch::poison(gpu, buffer)).collect::<Vec<_>>(),
-        );
-    }
-
-    /// Every buffer that the shader may write.
-    pub fn buffers(&self) -> impl Iterator<Item = &wgpu::Buffer> {
-        self.scratch.values().filter_map(|resource| match resource {
-            Resource::Buffer(buffer) => Some(buffer),
-            Resource::Texture(_) => None,
-        })
-    }
-
-    fn add_readable(&mut self, gpu: &Gpu, name: &str, bytes: usize, guard: usize) -> Result<Readable> {
-        let guard_start = bytes.max(1).next_multiple_of(BUFFER_UNIT);
-        let buffer = gpu.storage_buffer(name, guard_start + guard)?;
-        self.scratch.insert(name.into(), Resource::Buffer(buffer.clone()));
-        Ok(Readable { staging: gpu.staging_buffer(buffer.size()), buffer, guard_start })
-    }
-
     fn dispatch(
         &self,
         gpu: &Gpu,
         pass: &Pass,
         inputs: &Inputs,
-        names: &BTreeMap<String, f64>,
-        first: u32,
-        groups: [u32; 2],
+        first_group_y: u32,
+        groups: [u32; 3],
     ) -> Result<Dispatch> {
-        let samplers = [gpu.sampler(false), gpu.sampler(true)];
-        let resource = |binding: &binding::Binding| match &binding.role {
-            Role::Sampler { .. } => None,
-            Role::Params { fields, bytes } => {
-                let contents = &binding::pack(fields, *bytes, names, first);
-                let descriptor = wgpu::util::BufferInitDescriptor {
+        let bytes = |packed: &Packed| {
+            let mut bytes = packed.bytes.clone();
+            packed.first_group_y.inspect(|&offset| {
+                bytes[offset..]
+                    .iter_mut()
+                    .zip(first_group_y.to_le_bytes())
+                    .for_each(|(out, byte)| *out = byte)
+            });
+            bytes
+        };
+        let holding = |packed: &Packed, usage| {
+            let mut contents = bytes(packed);
+            contents.resize(contents.len().next_multiple_of(16), 0);
+            Bound::Resource(Resource::Buffer(gpu.device.create_buffer_init(
+                &wgpu::util::BufferInitDescriptor { label: None, contents: &contents, usage },
+            )))
+        };
+        let mut pushed = Vec::new();
+        let mut bound = Vec::new();
+        for binding in &pass.bindings {
+            let own = match &binding.role {
+                Role::Pushed(packed) => {
+                    pushed = bytes(packed);
+                    continue;
+                }
+                Role::Uniform(packed) => holding(packed, wgpu::BufferUsages::UNIFORM),
+                Role::Stored { packed, .. } => holding(packed, wgpu::BufferUsages::STORAGE),
+                Role::Sampler(sampling) => Bound::Sampler(gpu.sampler(*sampling)),
+                _ => {
+                    let resource = inputs.get(binding).or(self.written.by_name.get(&binding.name));
+                    Bound::Resource(
+                        resource.ok_or_else(|| failed!("`{}` has no memory", binding.name))?.clone(),
+                    )
+                }
+            };
+            bound.extend(binding.place.map(|place| (place, own)));
+        }
+        let layouts =
+            (0..).zip(&pass.compiled.layouts).filter_map(|(number, layout)| Some((number, layout.as_ref()?)));
+        let bind_groups = layouts.map(|(number, layout)| {
+            let own = bound.iter().filter(|([group, _], _)| *group == number);
+            let entries: Vec<_> = own
+                .map(|([_, slot], bound)| wgpu::BindGroupEntry { binding: *slot, resource: bound.resource() })
+                .collect();
+            (
+                number,
+                gpu.device.create_bind_group(&wgpu::BindGroupDescriptor {
                     label: None,
-                    contents,
-                    usage: wgpu::BufferUsages::UNIFORM,
-                };
-                Some(Resource::Buffer(gpu.device.create_buffer_init(&descriptor)))
-            }
-            role => {
-                let input = inputs.get(&(binding.name.clone(), matches!(role, Role::Texture(_))));
-                input.or(self.scratch.get(&binding.name)).cloned()
-            }
-        };
-        let resources: Vec<_> = pass.bindings.iter().map(resource).collect();
-        let entries = pass.bindings.iter().zip(&resources).map(|(binding, resource)| wgpu::BindGroupEntry {
-            binding: binding.slot,
-            resource: match resource {
-                Some(Resource::Buffer(buffer)) => buffer.as_entire_binding(),
-                Some(Resource::Texture(view)) => wgpu::BindingResource::TextureView(view),
-                None => wgpu::BindingResource::Sampler(
-                    &samplers[usize::from(binding.role == Role::Sampler { filters: true })],
-                ),
-            },
+                    layout,
+                    entries: &entries,
+                }),
+            )
         });
-        let descriptor = wgpu::BindGroupDescriptor {
-            label: None,
-            layout: &pass.layout,
-            entries: &entries.collect::<Vec<_>>(),
+        let dispatch = Dispatch {
+            pipeline: pass.compiled.pipeline.clone(),
+            bind_groups: bind_groups.collect(),
+            pushed,
+            groups,
         };
-        let bind_group = gpu.device.create_bind_group(&descriptor);
-        gpu.raised().map(|()| Dispatch { pipeline: pass.pipeline.clone(), bind_group, groups })
+        gpu.raised().map(|()| dispatch)
+    }
+}
+
+enum Bound {
+    Resource(Resource),
+    Sampler(wgpu::Sampler),
+}
+
+impl Bound {
+    fn resource(&self) -> wgpu::BindingResource<'_> {
+        match self {
+            Self::Resource(Resource::Buffer(buffer)) => buffer.as_entire_binding(),
+            Self::Resource(Resource::Texture(texture)) => wgpu::BindingResource::TextureView(&texture.0),
+            Self::Sampler(sampler) => wgpu::BindingResource::Sampler(sampler),
+        }
     }
 }
 
 /// Folds a one-dimensional dispatch that is too long into rows.
-fn fold(gpu: &Gpu, groups: &[u32]) -> Result<[u32; 2]> {
+fn fold(gpu: &Gpu, groups: &[u32]) -> Result<[u32; 3]> {
     let limit = gpu.device.limits().max_compute_workgroups_per_dimension;
     let folded = match *groups {
         [count] => {
             let rows = count.div_ceil(limit).max(1);
-            [count.div_ceil(rows), rows]
+            [count.div_ceil(rows), rows, 1]
         }
-        _ => [groups[0], groups[1]],
+        _ => [groups[0], groups[1], groups.get(2).copied().unwrap_or(1)],
     };
-    if folded[0].max(folded[1]) > limit {
+    if folded.iter().any(|&count| count > limit) {
         return Err(unavailable!(
             "a dispatch of {groups:?} workgroups is over this adapter's limit of {limit} a dimension"
         ));

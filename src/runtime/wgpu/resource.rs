@@ -1,9 +1,11 @@
-//! Buffers and textures: making them within the limits, filling them and reading them back.
+//! Buffers: making them within the limits, filling them and reading them back.
 
-use wgpu::{BufferUsages, TextureFormat, TextureUsages};
+use wgpu::BufferUsages;
 
 use super::Gpu;
-use crate::data::Array;
+use super::dispatch::Dispatch;
+use super::texture::Texture;
+use crate::data::{Array, POISON};
 use crate::error::{Result, failed, unavailable};
 
 /// Buffers are whole `vec4`s, so that a shader may treat the last few elements as one.
@@ -12,12 +14,30 @@ pub const BUFFER_UNIT: usize = 16;
 #[derive(Clone)]
 pub enum Resource {
     Buffer(wgpu::Buffer),
-    Texture(wgpu::TextureView),
+    Texture(Texture),
+}
+
+impl Resource {
+    pub fn upload(&self, gpu: &Gpu, array: &Array) {
+        match self {
+            Self::Buffer(buffer) => gpu.queue.write_buffer(buffer, 0, array.bytes_rounded_up(BUFFER_UNIT)),
+            Self::Texture(texture) => texture.upload(gpu, array),
+        }
+    }
+
+    /// Starts to fill it with poison, or with zeros.
+    pub fn fill(&self, gpu: &Gpu, poison: bool) {
+        match self {
+            Self::Buffer(buffer) if poison => Dispatch::submit(gpu, [&Dispatch::poison(gpu, buffer)]),
+            Self::Buffer(buffer) => Dispatch::submit(gpu, [&Dispatch::clear(gpu, buffer, None)]),
+            Self::Texture(texture) => texture.fill(gpu, if poison { POISON } else { 0 }),
+        }
+    }
 }
 
 impl Gpu {
     pub(super) fn storage_buffer(&self, name: &str, bytes: usize) -> Result<wgpu::Buffer> {
-        let size = bytes.max(1).next_multiple_of(BUFFER_UNIT) as u64;
+        let size = bytes.clamp(1, usize::MAX / 2).next_multiple_of(BUFFER_UNIT) as u64;
         let limits = self.device.limits();
         let limit = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size);
         if size > limit {
@@ -43,59 +63,6 @@ impl Gpu {
         })
     }
 
-    pub(super) fn texture(
-        &self,
-        name: &str,
-        [width, height]: [u32; 2],
-        format: TextureFormat,
-        usage: TextureUsages,
-    ) -> Result<wgpu::TextureView> {
-        let limit = self.device.limits().max_texture_dimension_2d;
-        if width.max(height) > limit {
-            return Err(unavailable!(
-                "`{name}` is {width}×{height}, over this adapter's limit of {limit} a texture side; use a smaller size"
-            ));
-        }
-        let texture = self.device.create_texture(&wgpu::TextureDescriptor {
-            label: Some(name),
-            size: wgpu::Extent3d { width: width.max(1), height: height.max(1), depth_or_array_layers: 1 },
-            mip_level_count: 1,
-            sample_count: 1,
-            dimension: wgpu::TextureDimension::D2,
-            format,
-            usage: usage | TextureUsages::TEXTURE_BINDING,
-            view_formats: &[],
-        });
-        Ok(texture.create_view(&Default::default()))
-    }
-
-    pub(super) fn sampler(&self, filters: bool) -> wgpu::Sampler {
-        let filter = if filters { wgpu::FilterMode::Linear } else { wgpu::FilterMode::Nearest };
-        self.device.create_sampler(&wgpu::SamplerDescriptor {
-            mag_filter: filter,
-            min_filter: filter,
-            ..Default::default()
-        })
-    }
-
-    pub(super) fn upload(&self, resource: &Resource, array: &Array) {
-        match resource {
-            Resource::Buffer(buffer) => {
-                self.queue.write_buffer(buffer, 0, array.bytes_rounded_up(BUFFER_UNIT))
-            }
-            Resource::Texture(view) => {
-                let bytes_per_row = Some((array.stride() * array.dtype().size()) as u32);
-                let layout = wgpu::TexelCopyBufferLayout { bytes_per_row, ..Default::default() };
-                self.queue.write_texture(
-                    view.texture().as_image_copy(),
-                    array.bytes(),
-                    layout,
-                    view.texture().size(),
-                );
-            }
-        }
-    }
-
     /// Copies some `bytes` of `buffer` through `staging`, and hands them to `take`.
     pub(super) fn read<T>(
         &self,
@@ -106,9 +73,19 @@ impl Gpu {
     ) -> Result<T> {
         let size = bytes.len().max(1).next_multiple_of(BUFFER_UNIT) as u64;
         self.submit(|encoder| encoder.copy_buffer_to_buffer(buffer, bytes.start as u64, staging, 0, size));
+        self.read_staged(staging, size, |mapped| take(&mapped[..bytes.len()]))
+    }
+
+    /// Hands `take` the first `size` bytes that have been copied into `staging`.
+    pub(super) fn read_staged<T>(
+        &self,
+        staging: &wgpu::Buffer,
+        size: u64,
+        take: impl FnOnce(&[u8]) -> T,
+    ) -> Result<T> {
         staging.map_async(wgpu::MapMode::Read, ..size, |_| ());
         self.finish()?;
-        let taken = staging.get_mapped_range(..size).map(|mapped| take(&mapped[..bytes.len()]));
+        let taken = staging.get_mapped_range(..size).map(|mapped| take(&mapped));
         staging.unmap();
         taken.map_err(|cause| failed!("cannot read from the GPU: {cause}"))
     }

@@ -2,9 +2,9 @@
 
 use wgpu::util::DeviceExt;
 
+use super::binding::{Sampling, TextureForm};
 use super::dispatch::Dispatch;
-use super::resource::Resource;
-use super::{Gpu, binding};
+use super::{Gpu, layout};
 use crate::data::Array;
 use crate::error::Result;
 
@@ -16,9 +16,14 @@ impl Gpu {
         texels: &Array,
         steps: usize,
     ) -> Result<Vec<f32>> {
-        binding::sample_type(self, format, true)?;
-        let texture = self.texture("texels", [2, 1], format, wgpu::TextureUsages::COPY_DST)?;
-        self.upload(&Resource::Texture(texture.clone()), texels);
+        layout::sample_type(self, format, true)?;
+        let texture = self.texture(
+            "texels",
+            &[1, 2],
+            TextureForm { format, dimension: wgpu::TextureDimension::D2 },
+            wgpu::TextureUsages::empty(),
+        )?;
+        texture.write(self, texels.bytes(), texels.bytes().len());
         let contents = bytemuck::cast_slice(&vec![f32::NAN; (steps + 1).next_multiple_of(4)]).to_vec();
         let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC;
         let results = self.device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
@@ -30,9 +35,9 @@ impl Gpu {
             include_str!("../../../shaders/engine/sampler-sweep.wgsl"),
             &[("STEPS", steps as f64)],
         );
-        let sampler = self.sampler(true);
+        let sampler = self.sampler(Sampling { filters: true, edge: wgpu::AddressMode::ClampToEdge });
         let resources = [
-            wgpu::BindingResource::TextureView(&texture),
+            wgpu::BindingResource::TextureView(&texture.0),
             wgpu::BindingResource::Sampler(&sampler),
             results.as_entire_binding(),
         ];

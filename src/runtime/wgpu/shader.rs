@@ -1,18 +1,30 @@
-//! A WGSL file, parsed and validated without a GPU.
+//! A shader's file, parsed and validated without a GPU.
 
 use std::collections::BTreeMap;
 
-use wgpu::naga;
+use wgpu::Features;
+use wgpu::naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
+use wgpu::naga::{self, GlobalVariable, Handle};
 
-use crate::error::{Error, Result, contain, invalid};
-use crate::runtime::launch::literal;
-use crate::runtime::launch::{Declaration, Header};
+use super::source::{Language, Source, place, with_excerpt};
+use crate::error::{Error, Result, contain, invalid, unavailable};
+use crate::runtime::launch::{Header, literal};
 
 const MAX_BYTES: usize = 1 << 20;
 /// Each nests the module one deeper, and it is dropped by recursion on whichever thread has it.
 const MAX_ELSES: usize = 2000;
 /// WGSL's front end recurses for each term of an expression, which can be two bytes long.
 const STACK_PER_BYTE: usize = 2048;
+
+/// What a shader may use where the adapter has it.
+pub const OPTIONAL: [(Features, Capabilities, &str); 6] = [
+    (Features::SHADER_F16, Capabilities::SHADER_FLOAT16, "16-bit floats"),
+    (Features::SUBGROUP, Capabilities::SUBGROUP.union(Capabilities::SUBGROUP_BARRIER), "subgroups"),
+    (Features::IMMEDIATES, Capabilities::IMMEDIATES, "push constants"),
+    (Features::TEXTURE_ATOMIC, Capabilities::TEXTURE_ATOMIC, "atomics on textures"),
+    (Features::SHADER_F64, Capabilities::FLOAT64, "64-bit floats"),
+    (Features::SHADER_INT64, Capabilities::SHADER_INT64, "64-bit integers"),
+];
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ShaderOptions {
@@ -23,123 +35,169 @@ pub struct ShaderOptions {
 }
 
 pub struct Shader {
-    pub path: String,
+    pub source: Source,
     pub header: Header,
     /// The file, then its library: errors keep the file's own line numbers.
     pub(super) text: String,
     pub(super) module: naga::Module,
-    pub(super) info: naga::valid::ModuleInfo,
+    pub(super) info: ModuleInfo,
     pub(super) built_in: bool,
 }
 
 impl Shader {
-    pub fn parse(path: &str, text: &str, common: &str) -> Result<Self> {
-        if text.len() > MAX_BYTES {
+    pub fn parse(source: Source, common: &str) -> Result<Self> {
+        let path = source.path.clone();
+        if source.text.len() > MAX_BYTES {
             return Err(invalid!("{path}: it is larger than {} MiB", MAX_BYTES >> 20));
         }
-        if text.matches("else").count() > MAX_ELSES {
+        if source.text.matches("else").count() > MAX_ELSES {
             return Err(invalid!("{path}: it has more than {MAX_ELSES} `else` branches; use `switch`"));
         }
-        let parse = || contain("the WGSL parser", || Self::parse_here(path, text, common));
+        let stack =
+            (2 << 20) + STACK_PER_BYTE * (source.text.len() + source.spirv.as_ref().map_or(0, Vec::len));
+        let parse = || contain(&format!("the parser of {path}"), || Self::parse_here(source, common));
         std::thread::scope(|scope| {
-            let roomy = std::thread::Builder::new().stack_size((2 << 20) + STACK_PER_BYTE * text.len());
-            let parser = roomy
-                .spawn_scoped(scope, parse)
-                .map_err(|cause| invalid!("{path}: there is no room to parse it ({cause})"))?;
+            let parser = std::thread::Builder::new().stack_size(stack).spawn_scoped(scope, parse);
+            let parser =
+                parser.map_err(|cause| invalid!("{path}: there is no room to parse it ({cause})"))?;
             parser.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })
     }
 
-    fn parse_here(path: &str, text: &str, common: &str) -> Result<Self> {
-        let mut header = Header::parse(path, text)?;
-        let text = if header.uses_common { format!("{text}\n{common}") } else { text.into() };
-        let placed = |place: Option<naga::SourceLocation>, message: &str, full: String| {
-            let (line, column) = place.map_or((1, 1), |place| (place.line_number, place.line_position));
-            let excerpt: Vec<&str> = full.trim_end().lines().skip(2).collect();
-            invalid!("{path}:{line}:{column}: {message}\n{}", excerpt.join("\n"))
-        };
-        let module = naga::front::wgsl::parse_str(&text)
-            .map_err(|cause| placed(cause.location(&text), cause.message(), cause.emit_to_string(&text)))?;
-        let mut validator = naga::valid::Validator::new(
-            naga::valid::ValidationFlags::all(),
-            naga::valid::Capabilities::all(),
-        );
-        let info = validator.validate(&module).map_err(|cause| {
-            let innermost = cause.spans().last().map(|(span, _)| span.location(&text));
-            placed(innermost, &cause.to_string(), cause.emit_to_string(&text))
-        })?;
-        if header.passes.is_empty() {
-            header.passes.push(pixel_pass(path, &module)?);
-        }
-        let shader = Self { path: path.into(), header, text, module, info, built_in: false };
+    fn parse_here(source: Source, common: &str) -> Result<Self> {
+        let path = &source.path;
+        let header = Header::parse(path, &source.text)?;
+        let uses_common = header.uses_common && source.language == Language::Wgsl;
+        let text = if uses_common { format!("{}\n{common}", source.text) } else { source.text.clone() };
+        let module = source.module(&text)?;
+        let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).map_err(
+            |cause| {
+                if source.spirv.is_some() {
+                    let causes =
+                        std::iter::successors(Some(cause.as_inner() as &dyn std::error::Error), |cause| {
+                            cause.source()
+                        });
+                    return invalid!(
+                        "{path}: {}",
+                        causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+                    );
+                }
+                let innermost = cause.spans().last().map(|(span, _)| span.location(&text));
+                with_excerpt(path, innermost, &cause.to_string(), &cause.emit_to_string(&text))
+            },
+        )?;
+        let shader = Self { source, header, text, module, info, built_in: false };
         for pass in &shader.header.passes {
-            shader.entry(pass)?;
+            shader.entry(&pass.name).map_err(|cause| invalid!("{}: {cause}", shader.line(pass.line)))?;
         }
         for (name, _) in &shader.header.tunables {
-            shader.require_override(name)?;
+            require_override(name, [&shader])?;
         }
         Ok(shader)
     }
 
     /// A shader that ships with the program and has passed its conformance suite.
     pub(crate) fn built_in(path: &str, text: &str, common: &str) -> Result<Self> {
-        Ok(Self { built_in: true, ..Self::parse_here(path, text, common)? })
+        Ok(Self { built_in: true, ..Self::parse_here(Source::wgsl(path, text), common)? })
     }
 
-    pub fn require_override(&self, name: &str) -> Result<()> {
-        let names: Vec<&str> = self.overrides().map(|(name, _)| name).collect();
-        if names.contains(&name) {
+    /// Each `override` or specialisation constant, with its default where that is a plain number.
+    pub fn overrides(&self) -> impl Iterator<Item = (String, Option<f64>)> {
+        self.module.overrides.iter().filter_map(|(_, constant)| {
+            let name = constant.name.clone().or(constant.id.map(|id| id.to_string()))?;
+            Some((name, constant.init.and_then(|init| literal(&self.module, init))))
+        })
+    }
+
+    /// The same values under the keys that wgpu takes: an override with an id goes by that alone.
+    pub(super) fn pipeline_constants(&self, values: &BTreeMap<String, f64>) -> Vec<(String, f64)> {
+        let keyed = self.module.overrides.iter().filter_map(|(_, constant)| {
+            let id = constant.id.map(|id| id.to_string());
+            let value = values.get(constant.name.as_ref().or(id.as_ref())?)?;
+            Some((id.or(constant.name.clone())?, *value))
+        });
+        keyed.collect()
+    }
+
+    /// The compute entry points, each with its index.
+    pub(super) fn entries(&self) -> impl Iterator<Item = (usize, &naga::EntryPoint)> + Clone {
+        self.module
+            .entry_points
+            .iter()
+            .enumerate()
+            .filter(|(_, entry)| entry.stage == naga::ShaderStage::Compute)
+    }
+
+    pub(super) fn entry(&self, name: &str) -> Result<usize> {
+        let found = self.entries().find(|(_, entry)| entry.name == name).map(|(index, _)| index);
+        found.ok_or_else(|| {
+            Error::unknown("compute entry point", name, self.entries().map(|(_, entry)| &entry.name))
+        })
+    }
+
+    /// Fails if it uses something that a device with these features lacks.
+    pub(super) fn require_features(&self, features: Features) -> Result<()> {
+        let lacking = OPTIONAL.into_iter().filter(|(feature, ..)| !features.contains(*feature));
+        let is_valid_without = |capability: Capabilities| {
+            Validator::new(ValidationFlags::all(), !capability).validate(&self.module).is_ok()
+        };
+        if is_valid_without(lacking.clone().map(|(_, capability, _)| capability).collect()) {
             return Ok(());
         }
-        Err(invalid!("{}: {}", self.path, Error::unknown("override", name, names)))
+        let needed: Vec<_> = lacking
+            .filter(|(_, capability, _)| !is_valid_without(*capability))
+            .map(|(.., name)| name)
+            .collect();
+        Err(unavailable!("this adapter has no {}", needed.join(" and no ")))
     }
 
-    /// Each `override` constant, with its default where that is a plain number.
-    pub fn overrides(&self) -> impl Iterator<Item = (&str, Option<f64>)> {
-        self.module.overrides.iter().filter_map(|(_, constant)| {
-            Some((constant.name.as_deref()?, constant.init.and_then(|init| literal(&self.module, init))))
-        })
+    /// What a variable is known by: its own name, and for a GLSL block the block's and its lone member's.
+    pub(super) fn names(&self, variable: &GlobalVariable) -> Vec<String> {
+        let mut names = Vec::from_iter(variable.name.clone());
+        let of = &self.module.types[variable.ty];
+        if let (naga::TypeInner::Struct { members, .. }, false) =
+            (&of.inner, self.source.language == Language::Wgsl)
+        {
+            names.extend(if let [only] = &members[..] { only.name.clone() } else { None });
+            names.extend(of.name.clone());
+        }
+        names.extend(variable.binding.map(|place| format!("{}.{}", place.group, place.binding)));
+        names.retain(|name| !name.is_empty());
+        if names.is_empty() { vec!["push_constants".into()] } else { names }
     }
 
-    /// The index of a pass's entry point.
-    pub(super) fn entry(&self, pass: &Declaration) -> Result<usize> {
-        let entries = &self.module.entry_points;
-        let found = entries
-            .iter()
-            .position(|entry| entry.name == pass.name && entry.stage == naga::ShaderStage::Compute);
-        found.ok_or_else(|| {
-            self.at_line(
-                pass.line,
-                Error::unknown("compute entry point", &pass.name, entries.iter().map(|entry| &entry.name)),
-            )
-        })
+    pub(super) fn line(&self, line: usize) -> String {
+        format!("{}:{line}:1", self.source.path)
     }
 
-    pub(super) fn at_line(&self, line: usize, cause: impl std::fmt::Display) -> Error {
-        invalid!("{}:{line}:1: {cause}", self.path)
+    pub(super) fn place_of(&self, variable: Handle<GlobalVariable>) -> String {
+        let span = self.module.global_variables.get_span(variable);
+        match self.source.spirv {
+            None if span.is_defined() => place(&self.source.path, Some(span.location(&self.text))),
+            _ => self.place_of_word(&self.names(&self.module.global_variables[variable])[0]),
+        }
     }
 
-    pub(super) fn at_variable(
-        &self,
-        variable: naga::Handle<naga::GlobalVariable>,
-        cause: impl std::fmt::Display,
-    ) -> Error {
-        let place = self.module.global_variables.get_span(variable).location(&self.text);
-        invalid!("{}:{}:{}: {cause}", self.path, place.line_number, place.line_position)
+    /// Where a name first stands outside a comment. Neither SPIR-V nor a struct's member keeps its place.
+    pub(super) fn place_of_word(&self, word: &str) -> String {
+        let is_word = |character: char| character.is_alphanumeric() || character == '_';
+        let in_line = |(number, line): (usize, &str)| {
+            let code = line.split("//").next()?;
+            let (at, _) = code.match_indices(word).find(|&(at, _)| {
+                !code[..at].ends_with(is_word) && !code[at + word.len()..].starts_with(is_word)
+            })?;
+            Some(format!("{}:{}:{}", self.source.path, number + 1, code[..at].chars().count() + 1))
+        };
+        self.text.lines().enumerate().find_map(in_line).unwrap_or_else(|| self.source.path.clone())
     }
 }
 
-/// Without a `pass` line, the only entry point runs once for each pixel.
-fn pixel_pass(path: &str, module: &naga::Module) -> Result<Declaration> {
-    match &module.entry_points[..] {
-        [] => Err(invalid!("{path}:1:1: there is no @compute entry point")),
-        [entry] if entry.workgroup_size_overrides.is_none() => {
-            let [x, y, _] = entry.workgroup_size;
-            let sizes = vec![format!("width / {x}"), format!("height / {y}")];
-            Ok(Declaration { line: 1, name: entry.name.clone(), sizes, cleared: false })
-        }
-        _ => Err(invalid!(
-            "{path}:1:1: say what to dispatch, in a line like `//! pass main: width / 16, height / 16`"
-        )),
+pub fn require_override<'a>(name: &str, shaders: impl IntoIterator<Item = &'a Shader>) -> Result<()> {
+    let shaders: Vec<_> = shaders.into_iter().collect();
+    let names: Vec<String> =
+        shaders.iter().flat_map(|shader| shader.overrides()).map(|(name, _)| name).collect();
+    if names.iter().any(|known| known == name) {
+        return Ok(());
     }
+    Err(invalid!("{}: {}", shaders[0].source.path, Error::unknown("override", name, names)))
 }

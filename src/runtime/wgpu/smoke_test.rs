@@ -7,9 +7,11 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::kernel::Loaded;
-use super::{Gpu, GpuChoice, Shader, ShaderOptions, Wgsl};
+use super::program::Program;
+use super::{Gpu, GpuChoice, Shader, ShaderOptions, Source, Wgsl};
 use crate::data::{Task, TaskMessage};
 use crate::error::{Error, Result, contain, failed};
+use crate::runtime::launch::Recipe;
 use crate::runtime::worker::{Channel, Worker};
 use crate::runtime::{Batch, LoadedKernel, Workspace, hash_of};
 
@@ -21,8 +23,8 @@ const METAL_LIMIT: Duration = Duration::from_secs(1);
 #[derive(Serialize, Deserialize)]
 pub struct SmokeTest {
     pub gpu: GpuChoice,
-    pub path: String,
-    pub text: String,
+    pub sources: Vec<Source>,
+    pub recipe: Recipe,
     pub common: String,
     pub overrides: BTreeMap<String, f64>,
     pub task: TaskMessage,
@@ -60,9 +62,11 @@ pub fn serve(channel: Channel) {
         let gpu = opened.get_or_insert_with(|| Gpu::open(&test.gpu)).clone()?;
         gpu.take_longest_wait();
         let ran = contain("it", || {
-            let shader = Arc::new(Shader::parse(&test.path, &test.text, &test.common)?);
+            let shaders =
+                test.sources.into_iter().map(|source| Shader::parse(source, &test.common).map(Arc::new));
+            let program = Arc::new(Program::new(shaders.collect::<Result<_>>()?, &test.recipe)?);
             let options = ShaderOptions { overrides: test.overrides, unchecked: false };
-            let mut kernel = Loaded::new(Arc::clone(&gpu), shader, &options)?;
+            let mut kernel = Loaded::new(Arc::clone(&gpu), program, &options)?;
             let workspace = &mut Workspace::new(&Task::try_from(test.task)?);
             kernel.prepare(workspace)?;
             kernel.poison(workspace)?;

@@ -26,7 +26,7 @@ impl Timer {
             primer: gpu
                 .summary
                 .software
-                .then(|| Dispatch::clear(gpu, &gpu.buffer(16, wgpu::BufferUsages::STORAGE))),
+                .then(|| Dispatch::clear(gpu, &gpu.buffer(16, wgpu::BufferUsages::STORAGE), None)),
         })
     }
 

@@ -28,6 +28,8 @@ pub struct Slot {
     pub offset: usize,
     /// The rows that are poisoned and paged in. A list's others cost nothing until they are touched.
     usual_rows: usize,
+    /// How many of its bytes are zeroed as part of each call.
+    pub cleared_bytes: usize,
 }
 
 impl Slot {
@@ -53,7 +55,7 @@ impl Layout {
         let mut place = |name: &str, dtype, shape: Vec<usize>, stride, usual_rows: usize| {
             let offset = usize::next_multiple_of(end, GUARD_BYTES) + 2 * GUARD_BYTES;
             let usual_rows = usual_rows.min(shape[0]);
-            let slot = Slot { name: name.into(), dtype, shape, stride, offset, usual_rows };
+            let slot = Slot { name: name.into(), dtype, shape, stride, offset, usual_rows, cleared_bytes: 0 };
             end = slot.rows(slot.shape[0]).end;
             slot
         };
@@ -65,7 +67,11 @@ impl Layout {
             .collect();
         let outputs = task.outputs.iter().map(|spec| {
             let shape = [&[spec.most_rows.unwrap_or(spec.shape[0])], &spec.shape[1..]].concat();
-            place(&spec.name, spec.dtype, shape, spec.row_bytes() / spec.dtype.size(), spec.shape[0])
+            let cleared_bytes = if spec.cleared { spec.shape[0] * spec.row_bytes() } else { 0 };
+            Slot {
+                cleared_bytes,
+                ..place(&spec.name, spec.dtype, shape, spec.row_bytes() / spec.dtype.size(), spec.shape[0])
+            }
         });
         Self { inputs, outputs: outputs.collect() }
     }

@@ -45,6 +45,7 @@ impl App {
                 self.state.session.switch_to(experiment);
             }
             Command::ToggleVariant(spec) => state.session.toggle(&spec),
+            Command::AddVariantFile(path) => state.session.add_variant_file(&path),
             Command::Retry => state.session.retries += 1,
             Command::AllowWithheld => state.session.allow_withheld(),
 
@@ -149,7 +150,12 @@ impl App {
             }
             Opened::Tour(steps) => self.start_tour(steps)?,
             Opened::Model(path) => session.setup.model.file = Some(path),
-            Opened::Variant(path) => session.add_variant_file(&path),
+            Opened::Variant(path, shader) => {
+                match shader.filter(|shader| !session.experiment.seems_meant_for(&**shader)) {
+                    Some(_) => self.parts.dialogs.ask_for(Target::ExperimentFrom(path)),
+                    None => session.add_variant_file(&path),
+                }
+            }
             Opened::Frames(path) => session.set_source(Source::Path(path)),
         }
         Ok(())
@@ -197,7 +203,7 @@ impl App {
         let options = Options {
             seconds: (!sweeps.is_empty()).then_some(SWEEP_SECONDS),
             caches: Vec::from_iter(settings.cold.then_some(Cache::Cold)),
-            max_error: settings.max_error,
+            accept: settings.accept(),
             sweeps,
             lenient: true,
             previews: Some(crate::view::previews),

@@ -4,6 +4,7 @@ use egui::Ui;
 use egui_plot::{GridInput, GridMark, Line, LineStyle, Points, VLine};
 
 use super::plots::{key, marks, time_plot};
+use crate::compare::Metric;
 use crate::measure::format;
 use crate::report::plots::Trade;
 use crate::ui::command::{Commands, Part};
@@ -12,59 +13,67 @@ use crate::ui::theme::{self, palette};
 use crate::ui::widgets;
 
 #[derive(Default)]
-pub struct SpeedAndError;
+pub struct SpeedAndError(Metric);
 
 impl Part for SpeedAndError {
     fn show(&mut self, ui: &mut Ui, state: &State, _: &mut Commands) {
-        let Trade { points, front, exact } = Trade::of(&state.rows());
-        if points.is_empty() {
-            return widgets::hint(ui, "Tick some variants on the left to see what each trades.");
-        }
-        let dim = palette(ui).dim;
-        let error = move |mark: GridMark, _: &_| match mark.value {
-            decade if decade == exact => "exact".into(),
-            decade if decade.fract() == 0.0 && decade > exact => format::number(10f64.powf(decade)),
-            _ => String::new(),
-        };
-        // Counted from "exact", so that it always has its label.
-        let decades = |input: GridInput| {
-            let from_exact = GridInput { bounds: (input.bounds.0 - exact, input.bounds.1 - exact), ..input };
-            marks(10.0, 1.0)(from_exact)
-                .into_iter()
-                .map(|mark| GridMark { value: mark.value + exact, ..mark })
-                .collect()
-        };
-        let right = points.iter().map(|(_, [error, _])| *error).fold(exact + 1.0, f64::max).ceil();
-        let named = points.iter().map(|(row, _)| (row.name(), theme::series(row.colour())));
-        key(ui, named, "Rings mark the Pareto front: no other variant is both faster and more accurate.");
-        let plot = time_plot("Speed against error")
-            .x_axis_formatter(error)
-            .x_axis_label("largest error")
-            .x_grid_spacer(decades)
-            .include_x(exact - 0.05 * (right - exact))
-            .include_x(right + 0.05 * (right - exact));
-        let shown = plot.show(ui, |plot| {
-            plot.points(
-                Points::new("Pareto front", front.clone())
-                    .radius(9.0)
-                    .filled(false)
-                    .color(dim)
-                    .allow_hover(false),
-            );
-            plot.line(Line::new("Pareto front", front).color(dim).style(LineStyle::dashed_loose()));
-            for (row, point) in &points {
-                plot.points(
-                    Points::new(row.name(), vec![*point]).radius(5.5).color(theme::series(row.colour())),
-                );
-            }
-            if let Some(budget) = state.session.benchmark.max_error {
-                plot.vline(VLine::new("error budget", budget.log10().max(exact)).color(dim));
-            }
+        ui.horizontal_top(|ui| {
+            widgets::metrics(ui, "Measure of error", &mut self.0);
+            ui.vertical(|ui| plot(ui, state, self.0));
         });
-        widgets::named(
-            shown.response,
-            "Speed against error plot",
-            "Down is faster, and left is more accurate",
-        );
     }
+}
+
+fn plot(ui: &mut Ui, state: &State, metric: Metric) {
+    let Trade { points, front, exact } = Trade::of(&state.rows(), metric);
+    if points.is_empty() && !state.rows().is_empty() {
+        return widgets::hint(
+            ui,
+            "Press Benchmark: it works out SSIM and FLIP, for outputs that are images.",
+        );
+    } else if points.is_empty() {
+        return widgets::hint(ui, "Tick some variants on the left to see what each trades.");
+    }
+    let dim = palette(ui).dim;
+    let error = move |mark: GridMark, _: &_| match mark.value {
+        decade if decade == exact => "exact".into(),
+        decade if decade.fract() == 0.0 && decade > exact => format::number(10f64.powf(decade)),
+        _ => String::new(),
+    };
+    // Counted from "exact", so that it always has its label.
+    let decades = |input: GridInput| {
+        let from_exact = GridInput { bounds: (input.bounds.0 - exact, input.bounds.1 - exact), ..input };
+        marks(10.0, 1.0)(from_exact)
+            .into_iter()
+            .map(|mark| GridMark { value: mark.value + exact, ..mark })
+            .collect()
+    };
+    let right = points.iter().map(|(_, [error, _])| *error).fold(exact + 1.0, f64::max).ceil();
+    let named = points.iter().map(|(row, _)| (row.name(), theme::series(row.colour())));
+    key(ui, named, "Rings mark the Pareto front: no other variant is both faster and more accurate.");
+    let plot = time_plot("Speed against error")
+        .x_axis_formatter(error)
+        .x_axis_label(Trade::axis(metric))
+        .x_grid_spacer(decades)
+        .include_x(exact - 0.05 * (right - exact))
+        .include_x(right + 0.05 * (right - exact));
+    let shown = plot.show(ui, |plot| {
+        plot.points(
+            Points::new("Pareto front", front.clone())
+                .radius(9.0)
+                .filled(false)
+                .color(dim)
+                .allow_hover(false),
+        );
+        plot.line(Line::new("Pareto front", front).color(dim).style(LineStyle::dashed_loose()));
+        for (row, point) in &points {
+            plot.points(Points::new(row.name(), vec![*point]).radius(5.5).color(theme::series(row.colour())));
+        }
+        if let Some((_, budget)) = state.session.benchmark.budget.filter(|budget| budget.0 == metric) {
+            plot.vline(
+                VLine::new("error budget", Trade::error(metric, budget).log10().max(exact)).color(dim),
+            );
+        }
+    });
+    widgets::named(shown.response, "Speed against error plot", "Down is faster, and left is more accurate");
 }

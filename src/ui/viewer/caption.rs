@@ -30,14 +30,17 @@ impl Panes<'_> {
             },
             Content::Difference => {
                 let whole = &presented.analysis.whole;
+                let mean = presented.analysis.map.as_ref().and_then(|map| {
+                    Some(format!("{} {}", map.metric.name(), map.metric.text(map.drawn.as_ref()?.0.mean)))
+                });
                 let against = looks
                     .against
                     .map(widgets::letter)
                     .map_or_else(|| presented.label(None).into(), String::from);
                 Title {
                     name: format!("{} − {against}", widgets::letter(looks.selected)),
-                    figure: (whole.differing > 0)
-                        .then(|| format!("max {}", format::number(whole.max_error.into()))),
+                    figure: mean.or((whole.differing > 0)
+                        .then(|| format!("max {}", format::number(whole.max_error.into())))),
                     ..Title::default()
                 }
             }

@@ -51,9 +51,9 @@ pub fn of_layer(ui: &Ui, rect: Rect, layer: &Layer, unit: &str, size: f32) {
         |value: f32| if value.abs() >= 100.0 { format!("{value:.0}") } else { format::number(value.into()) };
     let ends = [end(layer.range[0]), format!("{} {unit}", end(layer.range[1])).trim().into()];
     match layer.kind {
-        LayerKind::Grey => ramp(ui, rect, ends, size, |share| [(share * 255.0) as u8; 3]),
+        LayerKind::Grey | LayerKind::Light => ramp(ui, rect, ends, size, |share| [(share * 255.0) as u8; 3]),
         LayerKind::Heat => ramp(ui, rect, ends, size, |share| Table::Heat.at(share)),
-        LayerKind::Colour | LayerKind::Vector => {}
+        LayerKind::Colour | LayerKind::Vector | LayerKind::Error | LayerKind::Series => {}
     }
 }
 
@@ -81,7 +81,9 @@ pub fn of_difference(
     let scale = format::number(difference.scale.into());
     let top = format!("{scale} {unit}").trim().to_owned();
     match difference.mode {
-        DifferenceMode::Absolute => ramp(ui, rect, ["0".into(), top], size, |share| Table::Error.at(share)),
+        DifferenceMode::Absolute | DifferenceMode::Ssim | DifferenceMode::Flip => {
+            ramp(ui, rect, ["0".into(), top], size, |share| Table::Error.at(share))
+        }
         DifferenceMode::Signed => {
             ramp(ui, rect, [format!("-{scale}"), format!("+{top}")], size, |share| Table::Signed.at(share))
         }

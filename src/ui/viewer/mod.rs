@@ -6,6 +6,7 @@ mod overlay;
 mod paint;
 mod pane;
 mod picture;
+mod series;
 mod toolbar;
 
 use std::ops::Range;
@@ -218,16 +219,17 @@ impl Panes<'_> {
             selected: looks.selected,
             against: looks.against,
             region: self.viewer.pointing.region(),
+            map: looks.difference.metric().filter(|_| self.state.session.playback.paused),
         };
         let analysis = &presented.analysis;
         if analysis.selection != selection {
             self.commands.push(Command::Analyse(selection));
             return;
         }
-        let largest = if looks.difference == DifferenceMode::Relative {
-            analysis.whole.max_relative
-        } else {
-            analysis.whole.max_error
+        let largest = match &analysis.map {
+            Some(map) => map.largest,
+            None if looks.difference == DifferenceMode::Relative => analysis.whole.max_relative,
+            None => analysis.whole.max_error,
         };
         if largest > self.viewer.automatic_scale
             || (largest > 0.0 && largest < self.viewer.automatic_scale / 3.0)

@@ -146,8 +146,8 @@ pub fn inset(ui: &Ui, placement: Placement, inset: &Inset, snapshot: &Snapshot) 
         origin: egui::pos2(card.center().x - width / 2.0, card.top() + 23.0),
         scale: width / count as f32,
     };
-    for (index, &word) in inset.costs.words().iter().enumerate() {
-        let texel = inset.costs.decode(word);
+    for index in 0..count * inset.costs.rows() {
+        let texel = inset.costs.texel(index);
         let colour =
             if texel.level().is_nan() { colour::OUTSIDE } else { colour::shade(&inset.costs, texel) };
         mesh.add_colored_rect(map.square([index % count, index / count], 1), theme::rgb(colour));

@@ -47,7 +47,10 @@ impl Panes<'_> {
             egui::WidgetInfo::labeled(egui::Role::Image, true, format!("Pane {}", pane.index + 1))
         });
         let size = presented.snapshot.reference.view.size;
-        let placement = self.steer(ui, &response, size);
+        let placement = match presented.is_series() {
+            true => Placement { origin: body.min, scale: 0.0 },
+            false => self.steer(ui, &response, size),
+        };
         let mut canvas = ui.new_child(UiBuilder::new().max_rect(body));
         canvas.shrink_clip_rect(body);
         let foot = foot.shrink2(vec2(10.0, 0.0));
@@ -65,7 +68,11 @@ impl Panes<'_> {
                     ui,
                     foot,
                     self.difference(),
-                    presented.snapshot.reference.view.unit,
+                    if self.looks.difference.metric().is_some() {
+                        ""
+                    } else {
+                        presented.snapshot.reference.view.unit
+                    },
                     presented.analysis.whole.non_finite > 0,
                     type_size,
                 );
@@ -73,12 +80,14 @@ impl Panes<'_> {
             Content::Difference => {}
         }
         self.pane_title(ui, presented, pane.title, head, type_size);
-        overlay::pin_and_region(
-            canvas.painter(),
-            placement,
-            &self.viewer.pointing,
-            presented.snapshot.reference.view.values.cell,
-        );
+        if !presented.is_series() {
+            overlay::pin_and_region(
+                canvas.painter(),
+                placement,
+                &self.viewer.pointing,
+                presented.snapshot.reference.view.values.cell,
+            );
+        }
         if pane.is_stale {
             canvas.painter().rect_filled(body, 0, Color32::from_black_alpha(170));
             let waits_for_source = self.state.has_stopped();

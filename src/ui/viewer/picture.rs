@@ -3,6 +3,7 @@
 use egui::{Align2, Color32, Rect, RichText, Sense, Ui, UiBuilder, pos2};
 
 use super::{Panes, Placement, legend, overlay};
+use crate::compare::Metric;
 use crate::measure::format;
 use crate::ui::command::Command;
 use crate::ui::presenter::Presented;
@@ -29,6 +30,14 @@ impl Panes<'_> {
             let cause = index.and_then(|index| presented.snapshot.variants.get(index)?.ran.as_ref().err());
             return self.failure(ui, cause);
         };
+        if presented.is_series() {
+            return self.series(
+                ui,
+                presented,
+                &view.shown,
+                index.map_or(theme::DARK.ink, |index| presented.colour(index)),
+            );
+        }
         let layer = self.ranged(presented, &view.shown);
         match presented.texture(&layer).zip(self.viewer.pipeline.as_ref()) {
             Some((texture, pipeline)) => pipeline.paint(ui, placement, &layer, [texture, texture], None),
@@ -172,6 +181,13 @@ impl Panes<'_> {
             );
             return false;
         }
+        if presented.is_series() {
+            self.series_difference(ui, &view.values, &baseline.values);
+            return false;
+        }
+        if let Some(metric) = looks.difference.metric() {
+            return self.map(ui, presented, metric, placement, type_size);
+        }
         if let (Some(a), Some(b), Some(pipeline)) =
             (presented.texture(&view.values), presented.texture(&baseline.values), &self.viewer.pipeline)
         {
@@ -184,5 +200,39 @@ impl Panes<'_> {
             Some(format::count_or_number(view.values.at(x, y)?.minus(baseline.values.at(x, y)?).into()))
         });
         true
+    }
+
+    /// Returns whether there was one to draw.
+    fn map(
+        &self,
+        ui: &Ui,
+        presented: &Presented,
+        metric: Metric,
+        placement: Placement,
+        type_size: f32,
+    ) -> bool {
+        let map = presented.analysis.map.as_ref().filter(|map| map.metric == metric);
+        if let Some(((perceived, texture), pipeline)) =
+            map.and_then(|map| map.drawn.as_ref()).zip(self.viewer.pipeline.as_ref())
+        {
+            let layer = Layer {
+                kind: LayerKind::Error,
+                range: [0.0, self.difference().scale],
+                ..perceived.map.clone()
+            };
+            pipeline.paint(ui, placement, &layer, [texture; 2], None);
+            overlay::values(ui.painter(), placement, &layer, |x, y| {
+                Some(format::number(layer.at(x, y)?.level().into()))
+            });
+            return true;
+        }
+        let name = metric.name();
+        let words = match map {
+            Some(_) => format!("Only finite images have a {name} map"),
+            None if self.state.session.playback.paused => format!("Working out {name}…"),
+            None => format!("Pause to see the {name} map"),
+        };
+        overlay::badge(ui.painter(), ui.max_rect().center(), Align2::CENTER_CENTER, &words, type_size);
+        false
     }
 }

@@ -4,6 +4,7 @@ use egui::{Align, RichText, Ui};
 
 use super::{MOST_STOPS, Panes};
 use crate::measure::format;
+use crate::ui::command::Command;
 use crate::ui::document::{Layout, Zoom};
 use crate::ui::presenter::Presented;
 use crate::ui::widgets::{self, button, drop_down, icon};
@@ -17,11 +18,13 @@ const LAYOUTS: [(Layout, &str, &str); 5] = [
     (Layout::Difference, "Difference", "The difference alone"),
 ];
 
-const MODES: [(DifferenceMode, &str, &str); 4] = [
+const MODES: [(DifferenceMode, &str, &str); 6] = [
     (DifferenceMode::Absolute, "Absolute", "The size of the error"),
     (DifferenceMode::Signed, "Signed", "Red where the variant is higher, blue where it is lower"),
     (DifferenceMode::Relative, "Relative", "The error over the baseline's value"),
     (DifferenceMode::Threshold, "Threshold", "Only where the error is over a threshold, which the gain sets"),
+    (DifferenceMode::Ssim, "SSIM", "Where the structure differs, as 1 − SSIM. It pauses."),
+    (DifferenceMode::Flip, "FLIP", "Where people would see a difference, by NVIDIA's FLIP. It pauses."),
 ];
 
 /// A drop-down over a table of choices.
@@ -85,10 +88,15 @@ impl Panes<'_> {
     fn difference_controls(&mut self, ui: &mut Ui, presented: &Presented) {
         let looks = &mut *self.looks;
         let mode = looks.difference;
-        pick(ui, "Difference mode", 100.0, &mut looks.difference, &MODES);
-        looks.scale.take_if(|_| {
-            (mode == DifferenceMode::Relative) != (looks.difference == DifferenceMode::Relative)
-        });
+        let is_picture = presented.snapshot.reference.view.values.is_picture();
+        let modes: Vec<_> =
+            MODES.into_iter().filter(|(mode, ..)| is_picture || mode.metric().is_none()).collect();
+        pick(ui, "Difference mode", 100.0, &mut looks.difference, &modes);
+        let unit = |mode: DifferenceMode| (mode == DifferenceMode::Relative, mode.metric());
+        looks.scale.take_if(|_| unit(mode) != unit(looks.difference));
+        if looks.difference != mode && looks.difference.metric().is_some() {
+            self.commands.push(Command::Freeze);
+        }
         let others = (0..presented.snapshot.variants.len()).map(Some);
         let names: Vec<_> = [None]
             .into_iter()
@@ -125,7 +133,7 @@ impl Panes<'_> {
                 return;
             };
             ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
-            ui.monospace(format!("{:<13}", format!("({x}, {y})")));
+            ui.monospace(format!("{:<13}", if presented.is_series() { format!("[{x}]") } else { format!("({x}, {y})") }));
             let value = |index| presented.view(index)?.values.at(x, y);
             let baseline = value(self.looks.against);
             for index in 0..presented.snapshot.variants.len() {

@@ -1,0 +1,18 @@
+//! summary Narkowicz's fit of the ACES curve, then sRGB, in 32-bit floats.
+
+override exposure: f32;
+
+@group(0) @binding(0) var light: texture_2d<f32>;
+@group(0) @binding(1) var screen: texture_storage_2d<rgba8unorm, write>;
+
+@compute @workgroup_size(8, 8)
+fn main(@builtin(global_invocation_id) id: vec3u) {
+    if any(id.xy >= textureDimensions(screen)) {
+        return;
+    }
+    // The curve is white from 7.25 on.
+    let x = clamp(textureLoad(light, id.xy, 0).rgb * exp2(exposure), vec3(0.0), vec3(8.0));
+    let mapped = saturate(x * (2.51 * x + 0.03) / (x * (2.43 * x + 0.59) + 0.14));
+    let encoded = select(1.055 * pow(mapped, vec3(1.0 / 2.4)) - 0.055, 12.92 * mapped, mapped < vec3(0.0031308));
+    textureStore(screen, id.xy, vec4(encoded, 1.0));
+}

@@ -1,0 +1,310 @@
+//! A job's inputs and outputs as its manifest states them, and their shapes at a size of frame.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::manifest::{InputEntry, Manifest, OutputEntry, Short, Sides, in_file_order};
+use crate::compare::Limits;
+use crate::data::{Array, DType, ParamSpec, Params, PixelKind, Size, npy};
+use crate::error::{Result, invalid};
+use crate::runtime::launch::{Setting, evaluate};
+use crate::variant::{Axis, InputSpec, extents, numbers};
+use crate::{files, memory};
+
+const RESERVED: [&str; 4] = ["width", "height", "capacity", "first_group_y"];
+/// The largest frame in four channels.
+const MAX_ELEMENTS: usize = 4 * Size::MAX_PIXELS;
+/// A frame is tried at twice the size until its shapes work out, up to this.
+const LARGEST_TRIED: usize = 4096;
+
+pub enum Origin {
+    Frame { kind: PixelKind, is_previous: bool },
+    Fixed(Arc<Array>),
+    Made(Shape),
+}
+
+pub struct Input {
+    pub name: String,
+    pub origin: Origin,
+}
+
+pub struct Shape {
+    pub kind: PixelKind,
+    /// Expressions, without the channels.
+    axes: Vec<String>,
+    place: String,
+}
+
+pub struct Output {
+    pub name: String,
+    pub shape: Shape,
+    pub peak: Option<f64>,
+    pub cleared: bool,
+    pub tolerance: Option<f64>,
+    pub accept: Limits,
+}
+
+pub struct Arrays {
+    /// In the file's order.
+    pub inputs: Vec<Input>,
+    /// In the order of their names.
+    pub outputs: Vec<Output>,
+    pub params: Vec<ParamSpec>,
+    least: [usize; 2],
+    multiple: [usize; 2],
+}
+
+pub type Shapes = BTreeMap<String, Vec<usize>>;
+
+impl Arrays {
+    pub fn of(manifest: &Manifest) -> Result<Self> {
+        vet_names(manifest)?;
+        let params = in_file_order(&manifest.params)
+            .map(|(key, param)| param.spec(key.get_ref()).map_err(|cause| manifest.mistake(key, cause)));
+        let inputs = in_file_order(&manifest.inputs).map(|(key, Short(entry))| {
+            let origin = Origin::of(entry, manifest, manifest.place(key, key.get_ref()))
+                .map_err(|cause| manifest.mistake(key, cause))?;
+            Ok(Input { name: key.get_ref().clone(), origin })
+        });
+        let outputs = manifest.outputs.get_ref().iter().map(|(key, Short(entry))| {
+            Output::of(key.get_ref(), entry, manifest.place(key, key.get_ref()))
+                .map_err(|cause| manifest.mistake(key, cause))
+        });
+        let size = manifest.size.as_ref().map(|size| *size.get_ref()).unwrap_or_default();
+        let [least, multiple] =
+            [size.least, size.multiple].map(|sides| match sides.unwrap_or(Sides::Both(1)) {
+                Sides::Both(side) => [side; 2],
+                Sides::Each(sides) => sides,
+            });
+        if let Some(size) = manifest
+            .size
+            .as_ref()
+            .filter(|_| least.iter().chain(&multiple).any(|side| !(1..=LARGEST_TRIED).contains(side)))
+        {
+            return Err(manifest.mistake_at(
+                size,
+                "size",
+                format!("`least` and `multiple` are from 1 to {LARGEST_TRIED}"),
+            ));
+        }
+        let arrays = Self {
+            params: params.collect::<Result<_>>()?,
+            inputs: inputs.collect::<Result<_>>()?,
+            outputs: outputs.collect::<Result<_>>()?,
+            least,
+            multiple,
+        };
+        if arrays.outputs.is_empty() {
+            return Err(manifest.mistake_at(&manifest.outputs, "outputs", "there must be at least one"));
+        }
+        arrays.shapes(arrays.size_from(Size::SMALL), &Params::default(), &Shapes::new()).map(|_| arrays)
+    }
+
+    /// Every array's shape. An input in `given` keeps its own, if it is a fixed one.
+    pub fn shapes(&self, size: Size, params: &Params, given: &Shapes) -> Result<Shapes> {
+        let mut names: BTreeMap<_, _> = numbers(&self.params, &params.resolve(&self.params)?).collect();
+        names.extend([("width".into(), size.width as f64), ("height".into(), size.height as f64)]);
+        let mut shapes = Shapes::new();
+        for Input { name, origin } in &self.inputs {
+            let shape = match origin {
+                Origin::Frame { kind, .. } => kind.shape(&size.shape()),
+                Origin::Fixed(array) => given.get(name).map_or(array.shape().into(), Clone::clone),
+                Origin::Made(shape) => shape.at(&names, size)?,
+            };
+            extents(name, &shape).for_each(|(name, value)| _ = names.entry(name).or_insert(value));
+            shapes.insert(name.clone(), shape);
+        }
+        for output in &self.outputs {
+            shapes.insert(output.name.clone(), output.shape.at(&names, size)?);
+        }
+        Ok(shapes)
+    }
+
+    /// The least size from `size` up that it takes.
+    pub fn size_from(&self, size: Size) -> Size {
+        let allowed = |[width, height]: [usize; 2]| {
+            let side = |wanted: usize, axis: usize| {
+                wanted.max(self.least[axis]).next_multiple_of(self.multiple[axis])
+            };
+            Size { width: side(width, 0), height: side(height, 1) }
+        };
+        let doubled = std::iter::successors(Some([size.width, size.height]), |sides| {
+            sides
+                .iter()
+                .any(|&side| side < LARGEST_TRIED)
+                .then(|| sides.map(|side| (2 * side).min(LARGEST_TRIED)))
+        });
+        let mut sizes = doubled.map(allowed);
+        let works = |size: &Size| self.shapes(*size, &Params::default(), &Shapes::new()).is_ok();
+        sizes.find(works).unwrap_or_else(|| allowed([size.width, size.height]))
+    }
+
+    /// As much of a frame as it takes.
+    pub fn size_within(&self, frame: Size) -> Result<Size> {
+        let size = Size {
+            width: frame.width / self.multiple[0] * self.multiple[0],
+            height: frame.height / self.multiple[1] * self.multiple[1],
+        };
+        if size.width < self.least[0] || size.height < self.least[1] {
+            let least = self.size_from(Size { width: 1, height: 1 });
+            return Err(invalid!(
+                "this experiment takes frames of at least {least}, and this one is {frame}; give a larger --size"
+            ));
+        }
+        Ok(size)
+    }
+
+    pub fn input_specs(&self) -> Vec<InputSpec> {
+        let spec = |Input { name, origin }: &Input| match origin {
+            Origin::Frame { kind, .. } => InputSpec::image(name, &[kind.dtype], kind.channels),
+            Origin::Made(shape) if shape.axes == frame_axes() => {
+                InputSpec::image(name, &[shape.kind.dtype], shape.kind.channels)
+            }
+            Origin::Made(shape) => InputSpec::new(
+                name,
+                &[shape.kind.dtype],
+                &vec![Axis::Any; shape.kind.shape(&vec![0; shape.axes.len()]).len()],
+            ),
+            Origin::Fixed(array) => {
+                InputSpec::new(name, &[array.dtype()], &vec![Axis::Any; array.shape().len()])
+            }
+        };
+        self.inputs.iter().map(spec).collect()
+    }
+}
+
+fn vet_names(manifest: &Manifest) -> Result<()> {
+    let mut seen = Vec::new();
+    for key in manifest.inputs.keys().chain(manifest.outputs.get_ref().keys()).chain(manifest.params.keys()) {
+        if !is_name(key.get_ref()) || seen.contains(&key.get_ref()) {
+            let rule = format!(
+                "a name is letters, digits and _, is used once, and is none of {}",
+                RESERVED.join(", ")
+            );
+            return Err(manifest.mistake(key, rule));
+        }
+        seen.push(key.get_ref());
+    }
+    Ok(())
+}
+
+pub fn is_name(text: &str) -> bool {
+    text.starts_with(|first: char| first.is_ascii_alphabetic())
+        && text.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+        && !RESERVED.contains(&text)
+}
+
+fn frame_axes() -> Vec<String> {
+    vec!["height".into(), "width".into()]
+}
+
+impl Origin {
+    fn of(entry: &InputEntry, manifest: &Manifest, place: String) -> Result<Self> {
+        match entry {
+            InputEntry { kind: Some(kind), shape, made_by: Some(_), file: None } => {
+                Shape::of(kind, shape.as_ref(), place).map(Self::Made)
+            }
+            InputEntry { file: Some(file), kind: None, shape: None, made_by: None } => {
+                let path = manifest.beside(file);
+                files::require_ordinary(&path)?;
+                npy::read(&path).and_then(|array| match array.bytes() {
+                    [] => Err(invalid!("{} is empty", path.display())),
+                    _ => Ok(Self::Fixed(array.into())),
+                })
+            }
+            InputEntry { kind: Some(text), file: None, shape: None, made_by: None } => {
+                let (own, is_previous) =
+                    text.strip_prefix("previous-").map_or((&text[..], false), |own| (own, true));
+                let is_of_a_frame =
+                    |kind: &PixelKind| own.contains('-') && !matches!(kind.dtype, DType::U32 | DType::I32);
+                let kind = own.parse().ok().filter(is_of_a_frame).ok_or_else(|| {
+                    invalid!("a frame gives no `{text}`; write luma-, rgb- or rgba-, then u8, u16, f16 or f32, and perhaps previous- before them")
+                })?;
+                Ok(Self::Frame { kind, is_previous })
+            }
+            _ => Err(invalid!(
+                "an input is a type such as \"rgb-u8\", or {{ file = \"a.npy\" }}, or {{ type, shape, made_by }}"
+            )),
+        }
+    }
+}
+
+impl Shape {
+    fn of(kind: &str, axes: Option<&Setting>, place: String) -> Result<Self> {
+        let axes = axes.map_or_else(frame_axes, Setting::terms);
+        if !(1..=3).contains(&axes.len()) {
+            return Err(invalid!(
+                "a shape has one to three axes, as in [\"height / 2\", \"width / 2\"]; the type adds the channels"
+            ));
+        }
+        Ok(Self { kind: kind.parse()?, axes, place })
+    }
+
+    /// How many axes it has besides its channels.
+    pub fn rank(&self) -> usize {
+        self.axes.len()
+    }
+
+    fn at(&self, names: &BTreeMap<String, f64>, size: Size) -> Result<Vec<usize>> {
+        let place = &self.place;
+        let axis = |expression: &String| match evaluate(expression, names) {
+            Ok(0) => Err(invalid!(
+                "{place}: `{expression}` is 0 for a frame of {size}; every axis needs at least 1"
+            )),
+            worked_out => {
+                worked_out.map(|length| length as usize).map_err(|cause| invalid!("{place}: {cause}"))
+            }
+        };
+        let shape = self.kind.shape(&self.axes.iter().map(axis).collect::<Result<Vec<_>>>()?);
+        let elements = shape.iter().copied().fold(1, usize::saturating_mul);
+        if elements > MAX_ELEMENTS {
+            return Err(invalid!(
+                "{place}: its shape is {shape:?} for a frame of {size}, over the limit of {} million elements; make it smaller",
+                MAX_ELEMENTS / 1_000_000
+            ));
+        }
+        memory::require(elements * self.kind.dtype.size()).map(|()| shape)
+    }
+}
+
+impl Output {
+    fn of(name: &str, entry: &OutputEntry, place: String) -> Result<Self> {
+        let OutputEntry { peak, cleared, tolerance, .. } = *entry;
+        if peak.is_some_and(|peak| !(peak > 0.0 && peak.is_finite())) {
+            return Err(invalid!("its peak must be above zero"));
+        }
+        if tolerance.is_some_and(|tolerance| !(0.0..f64::INFINITY).contains(&tolerance)) {
+            return Err(invalid!("a tolerance is a finite number, zero or more"));
+        }
+        let output = Self {
+            name: name.into(),
+            shape: Shape::of(&entry.kind, entry.shape.as_ref(), place)?,
+            peak,
+            cleared,
+            tolerance,
+            accept: entry.accept.vetted()?,
+        };
+        if output.accept.are_perceptual() && !output.is_image() {
+            return Err(invalid!("only an image has an SSIM or a FLIP; use max_error or psnr"));
+        }
+        Ok(output)
+    }
+
+    pub fn is_image(&self) -> bool {
+        self.shape.rank() > 1
+    }
+
+    /// White, and PSNR's full scale. A vector's is its greatest right value.
+    pub fn peak(&self, want: &Array) -> f64 {
+        self.peak.unwrap_or_else(|| match self.shape.kind.dtype {
+            _ if !self.is_image() => {
+                let greatest =
+                    want.numbers().map(f64::abs).filter(|value| value.is_finite()).fold(0.0, f64::max);
+                if greatest > 0.0 { greatest } else { 1.0 }
+            }
+            DType::F16 | DType::F32 => 1.0,
+            DType::U16 => 65_535.0,
+            DType::U8 | DType::U32 | DType::I32 => 255.0,
+        })
+    }
+}

@@ -1,0 +1,336 @@
+//! A manifest for kernels as they are, from what their files show. Each guess gets a comment.
+
+use std::path::{Path, PathBuf};
+
+use super::arrays::is_name;
+use super::{MANIFEST, gallery};
+use crate::compare::Fidelity;
+use crate::data::{Array, DType, PixelKind, npy};
+use crate::error::{Error, Result, invalid};
+use crate::files;
+use crate::runtime::launch::interface::{Field, Form, Interface, Resource};
+use crate::variant::{REFERENCE, Variant};
+
+const BYTES: PixelKind = PixelKind { dtype: DType::U8, channels: 4 };
+const USUAL_BINS: u32 = 256;
+
+/// A kernel's resources by what they seem to be for.
+struct Roles<'a> {
+    inputs: Vec<&'a Resource>,
+    outputs: Vec<&'a Resource>,
+    /// Each that an earlier pass writes, with the variable through which a later one reads it.
+    between: Vec<(&'a Resource, Option<&'a Resource>)>,
+}
+
+impl<'a> Roles<'a> {
+    fn of(interface: &'a Interface) -> Self {
+        let arrays = interface
+            .resources
+            .iter()
+            .filter(|resource| !resource.is_scratch && resource.form != Form::Sampler);
+        let (written, mut inputs): (Vec<_>, Vec<_>) = arrays.partition(|resource| resource.is_written);
+        let last = interface.entries.len().saturating_sub(1);
+        let is_handed_on =
+            |resource: &&Resource| written.len() > 1 && resource.users.iter().any(|&user| user < last);
+        let (between, outputs): (Vec<_>, Vec<_>) = written.iter().copied().partition(is_handed_on);
+        let between = between.into_iter().map(|written| {
+            let is_read_later = |input: &&Resource| {
+                written.users.len() == 1 && input.users.iter().all(|user| *user > written.users[0])
+            };
+            (written, inputs.iter().position(is_read_later).map(|index| inputs.remove(index)))
+        });
+        Self { between: between.collect(), inputs, outputs }
+    }
+}
+
+#[derive(Default)]
+struct Draft {
+    inputs: Vec<(String, String)>,
+    outputs: Vec<(String, String)>,
+    params: Vec<(String, String)>,
+    size: String,
+    variants: Vec<(String, String)>,
+    files: Vec<(String, Vec<u8>)>,
+}
+
+fn quoted(text: &str) -> String {
+    toml::Value::from(text).to_string()
+}
+
+fn guess(value: &str, why: &str) -> String {
+    format!("{value}  # guess: {why}")
+}
+
+/// Writes a manifest into `folder` that names the kernels where they lie. The first is the reference.
+pub fn create_from(folder: &Path, kernels: &[PathBuf]) -> Result<()> {
+    let interface = |path: &PathBuf| {
+        files::require_ordinary(path)?;
+        let variant = Variant::from_file(path, "", Fidelity::Rounding, false)?;
+        if variant.runtime.needs_permission() { Ok(None) } else { variant.code.map(|code| code.interface()) }
+    };
+    let interfaces = kernels.iter().map(interface).collect::<Result<Vec<_>>>()?;
+    let mut draft = Draft::default();
+    match kernels.iter().zip(&interfaces).find_map(|(path, interface)| Some((path, interface.as_ref()?))) {
+        Some((path, interface)) => {
+            draft.take_arrays(interface).map_err(|cause| cause.about(&path.display().to_string()))?
+        }
+        None => {
+            let why = "a library does not show its arrays; use the name and type that it asks for";
+            draft.inputs.push(("image".into(), guess("\"luma-f32\"", why)));
+            draft.outputs.push(("result".into(), guess("{ type = \"f32\", tolerance = 1e-4 }", why)));
+        }
+    }
+    files::create_folder(folder)?;
+    for (path, interface) in kernels.iter().zip(&interfaces) {
+        let [file, home] =
+            [path, folder].map(|path| path.canonicalize().map_err(|cause| Error::reading(path, cause)));
+        let (file, home) = (file?, home?);
+        draft.add_variant(&pathdiff::diff_paths(&file, home).unwrap_or(file), interface.as_ref());
+    }
+    let manifest = draft.text();
+    draft.files.push((MANIFEST.into(), manifest.into()));
+    gallery::write_all(folder, &draft.files)
+}
+
+impl Draft {
+    /// `wanted`, or the nearest to it that an array or a parameter may be called.
+    fn free_name(&self, wanted: &str, otherwise: &str) -> String {
+        let is_free = |name: &String| {
+            self.inputs.iter().chain(&self.outputs).chain(&self.params).all(|(taken, _)| taken != name)
+        };
+        let stem = if is_name(wanted) { wanted } else { otherwise };
+        std::iter::once(stem.into())
+            .chain((2..).map(|number| format!("{stem}{number}")))
+            .find(is_free)
+            .unwrap_or_default()
+    }
+
+    fn take_arrays(&mut self, interface: &Interface) -> Result<()> {
+        let roles = Roles::of(interface);
+        let first_output = *roles
+            .outputs
+            .first()
+            .ok_or_else(|| invalid!("it writes to no buffer or texture, so there is nothing to compare"))?;
+        let is_packed = roles.inputs.iter().any(|input| {
+            matches!(input.form, Form::Buffer { .. })
+                && input.kind.is_some_and(|kind| kind.dtype == DType::U32)
+        });
+        for input in &roles.inputs {
+            let name = self.free_name(&input.name, "image");
+            let value = self.input(&name, input, first_output)?;
+            self.inputs.push((name, value));
+        }
+        for resource in &roles.outputs {
+            self.outputs.push((self.free_name(&resource.name, "result"), output(resource, is_packed)));
+        }
+        let writes_a_buffer = matches!(first_output.form, Form::Buffer { .. });
+        if let Some(entry) = interface.entries.first().filter(|_| writes_a_buffer && !interface.has_branches)
+        {
+            let multiple = guess(
+                &format!("multiple = [{}, {}]", entry.group[0], entry.group[1]),
+                "it seems not to test for the frame's edge",
+            );
+            self.size = format!("\n[size]\n{multiple}\n");
+        }
+        Ok(())
+    }
+
+    fn input(&mut self, name: &str, input: &Resource, output: &Resource) -> Result<String> {
+        if let (Form::Buffer { length: Some(length @ ..=65_536), .. }, Some(kind)) = (&input.form, input.kind)
+        {
+            let count = *length as usize * kind.channels;
+            let array = match kind.dtype {
+                DType::F32 => Array::collect(&[count], std::iter::repeat(1.0 / count as f32)),
+                dtype => Array::zeroed(dtype, &[count]),
+            };
+            self.files.push((format!("{name}.npy"), npy::encode(&array)?));
+            return Ok(guess(
+                &format!("{{ file = \"{name}.npy\" }}"),
+                "it has a fixed length; save your own values over this file",
+            ));
+        }
+        let (kind, why) = match (input.kind, output.kind) {
+            (Some(PixelKind { dtype: DType::U32 | DType::I32, .. }), _) => {
+                (BYTES, "a pixel is packed into each word")
+            }
+            (Some(own), _) => {
+                (PixelKind { channels: own.channels.next_power_of_two(), ..own }, "it is the frame")
+            }
+            (None, Some(written)) if written.dtype.is_float() => {
+                (PixelKind { dtype: DType::F32, ..written }, "the texture is like the output")
+            }
+            _ => (BYTES, "the texture is the frame in colour"),
+        };
+        let previous = if name.to_lowercase().contains("prev") { "previous-" } else { "" };
+        Ok(guess(&format!("\"{previous}{}{kind}\"", if kind.channels == 1 { "luma-" } else { "" }), why))
+    }
+
+    /// What `set` must give a field, unless it becomes a parameter or is a constant already.
+    fn setting(&mut self, field: &Field) -> Option<String> {
+        let name = field.name.to_lowercase();
+        let says = |words: &[&str]| {
+            words.iter().any(|word| if word.len() > 2 { name.contains(word) } else { name == *word })
+        };
+        let is_stride = self.inputs.iter().any(|(input, _)| field.name == format!("{input}_stride"));
+        let is_known = is_stride
+            || ["width", "height"].contains(&&field.name[..])
+            || self.params.iter().any(|(known, _)| *known == field.name);
+        let side = |side: &str| {
+            quoted(&format!(
+                "{}{side}",
+                if says(&["inv", "rcp", "texel"]) && field.is_float { "1 / " } else { "" }
+            ))
+        };
+        Some(match (field.count, field.columns) {
+            (1, _) if is_known => return None,
+            (1, _) if says(&["width", "cols", "stride", "pitch", "w", "nx"]) => side("width"),
+            (1, _) if says(&["height", "rows", "h", "ny"]) => side("height"),
+            (1, _) if says(&["count", "pixels", "len", "total", "n"]) && !says(&["bin", "tap", "sample"]) => {
+                quoted("width * height")
+            }
+            (1, _) if says(&["flip", "swap", "is_", "use_", "enable", "offset", "seed"]) => "0".into(),
+            (1, _) if says(&["bins"]) => USUAL_BINS.to_string(),
+            (1, _) => {
+                let own = self.free_name(&field.name, "value");
+                let range = if field.is_float {
+                    "default = 1.0, min = 0.25, max = 4.0"
+                } else {
+                    "default = 1, min = 1, max = 4"
+                };
+                self.params.push((own.clone(), guess(&format!("{{ {range} }}"), "its default and range")));
+                return (own != field.name).then(|| quoted(&own));
+            }
+            (2, None) if says(&["size", "dim", "res", "extent"]) => {
+                format!("[{}, {}]", side("width"), side("height"))
+            }
+            (count, columns) => {
+                let is_one = |index: usize| {
+                    columns.is_none_or(|columns| index / (count / columns) == index % (count / columns))
+                };
+                format!("{:?}", (0..count).map(|index| u8::from(is_one(index))).collect::<Vec<_>>())
+            }
+        })
+    }
+
+    fn add_variant(&mut self, file: &Path, interface: Option<&Interface>) {
+        let stem = files::file_name(file)
+            .split('.')
+            .next()
+            .unwrap_or_default()
+            .replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_', "-");
+        let is_free = |name: &String| {
+            !name.is_empty() && name != REFERENCE && self.variants.iter().all(|(taken, _)| taken != name)
+        };
+        let name = std::iter::once(stem.clone())
+            .chain((2..).map(|number| format!("{stem}-{number}")))
+            .find(is_free)
+            .unwrap_or_default();
+        let mut lines = vec![format!("file = {}", quoted(&file.display().to_string()))];
+        lines.extend(interface.into_iter().flat_map(|interface| self.recipe(interface)));
+        self.variants.push((name, lines.join("\n")));
+    }
+
+    fn recipe(&mut self, interface: &Interface) -> Vec<String> {
+        let roles = Roles::of(interface);
+        let mut lines = Vec::new();
+        let mut bind = |resource: &Resource, target: &str, why| {
+            lines.push(guess(&format!("bind.{} = {}", quoted(&resource.name), quoted(target)), why))
+        };
+        for (resources, arrays) in [(&roles.inputs, &self.inputs), (&roles.outputs, &self.outputs)] {
+            let unnamed =
+                resources.iter().filter(|resource| arrays.iter().all(|(name, _)| *name != resource.name));
+            let left =
+                arrays.iter().filter(|(name, _)| resources.iter().all(|resource| resource.name != *name));
+            unnamed.zip(left).for_each(|(resource, (array, _))| bind(resource, array, "by their order"));
+        }
+        for sampler in interface.resources.iter().filter(|resource| resource.form == Form::Sampler) {
+            if !["linear", "nearest"].iter().any(|filter| sampler.name.to_lowercase().contains(filter)) {
+                bind(sampler, "linear", "or \"nearest\"");
+            }
+        }
+        for (written, read) in &roles.between {
+            read.inspect(|read| bind(read, &written.name, "it reads what the pass before wrote"));
+        }
+        for (written, _) in &roles.between {
+            let form = match &written.form {
+                Form::Texture { format } => {
+                    format!("texture = {}", quoted(format.as_deref().unwrap_or("r32float")))
+                }
+                _ => format!(
+                    "type = \"{}\"",
+                    written.kind.map_or("rgba-f32".into(), |kind| PixelKind {
+                        channels: kind.channels.next_power_of_two(),
+                        ..kind
+                    }
+                    .to_string())
+                ),
+            };
+            lines.push(guess(
+                &format!("scratch.{} = {{ {form} }}", quoted(&written.name)),
+                "it has the frame's size",
+            ));
+        }
+        for field in &interface.fields {
+            lines.extend(self.setting(field).map(|value| {
+                guess(&format!("set.{} = {value}", quoted(&field.key)), "by its name and type")
+            }));
+        }
+        if !interface.has_passes
+            && (interface.entries.len() > 1 || interface.entries.iter().any(|entry| entry.is_flat))
+        {
+            lines.push(guess("passes = [", "each runs once a pixel, in the file's order"));
+            lines.extend(interface.entries.iter().map(|entry| {
+                let groups = if entry.is_flat {
+                    format!(", groups = [\"width * height / {}\"]", entry.group[0])
+                } else {
+                    String::new()
+                };
+                format!("  {{ entry = {}{groups} }},", quoted(&entry.name))
+            }));
+            lines.push("]".into());
+        }
+        lines
+    }
+
+    fn text(&self) -> String {
+        let table = |title: &str, entries: &[(String, String)]| {
+            entries
+                .iter()
+                .fold(format!("\n[{title}]\n"), |text, (name, value)| format!("{text}{name} = {value}\n"))
+        };
+        let mut text = String::from(
+            "# Drafted from the kernels' files, which stay where they are. Look over each guess.\nformat = 1\n",
+        );
+        text += &guess(&format!("reference = {}", quoted(&self.variants[0].0)), "the first one is right\n");
+        text += &(table("inputs", &self.inputs) + &table("outputs", &self.outputs));
+        text.extend((!self.params.is_empty()).then(|| table("params", &self.params)));
+        text += &self.size;
+        self.variants.iter().fold(text, |text, (name, lines)| format!("{text}\n[variants.{name}]\n{lines}\n"))
+    }
+}
+
+fn output(resource: &Resource, is_packed: bool) -> String {
+    let declared = resource.kind.unwrap_or(BYTES);
+    let tolerance = |kind: PixelKind| match kind.dtype {
+        DType::F32 => "1e-4",
+        DType::F16 => "2e-3",
+        DType::U8 | DType::U16 => "1",
+        DType::U32 | DType::I32 => "0",
+    };
+    let (kind, shape, why) = match resource.form {
+        Form::Buffer { length, is_atomic: true } => (
+            declared,
+            format!(", shape = [{}], cleared = true", length.unwrap_or(USUAL_BINS)),
+            "it counts from zero into this many",
+        ),
+        Form::Buffer { length: Some(length), .. } => {
+            (declared, format!(", shape = [{length}]"), "its tolerance")
+        }
+        Form::Buffer { .. } if is_packed && declared.dtype == DType::U32 => {
+            (BYTES, String::new(), "a pixel is packed into each word; its size and tolerance")
+        }
+        _ => (declared, String::new(), "it has the frame's size; its tolerance"),
+    };
+    let kind = PixelKind { channels: kind.channels.next_power_of_two(), ..kind };
+    guess(&format!("{{ type = \"{kind}\"{shape}, tolerance = {} }}", tolerance(kind)), why)
+}

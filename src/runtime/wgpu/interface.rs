@@ -1,0 +1,122 @@
+//! What can be read from a shader about the job that it does.
+
+use wgpu::naga::valid::GlobalUse;
+use wgpu::naga::{self, AddressSpace, ArraySize, BuiltIn, Handle, ImageClass, Scalar, ScalarKind, TypeInner};
+
+use super::spirv::SAMPLER_OFFSET;
+use super::{Shader, texels, values};
+use crate::data::{DType, PixelKind};
+use crate::runtime::launch::interface::{Entry, Field, Form, Interface, Resource};
+
+/// A buffer's elements: their kind, their number if it is fixed, and whether they are atomic.
+pub fn elements(module: &naga::Module, of: Handle<naga::Type>) -> Option<(PixelKind, Option<u32>, bool)> {
+    let kind = |scalar: Scalar, channels| {
+        let dtype = match (scalar.kind, scalar.width) {
+            (ScalarKind::Float, 2) => DType::F16,
+            (ScalarKind::Float, 4) => DType::F32,
+            (ScalarKind::Uint, 4) => DType::U32,
+            (ScalarKind::Sint, 4) => DType::I32,
+            _ => return None,
+        };
+        Some(PixelKind { dtype, channels })
+    };
+    match module.types[of].inner {
+        TypeInner::Scalar(scalar) => Some((kind(scalar, 1)?, Some(1), false)),
+        TypeInner::Atomic(scalar) => Some((kind(scalar, 1)?, Some(1), true)),
+        TypeInner::Vector { size, scalar } => Some((kind(scalar, size as usize)?, Some(1), false)),
+        TypeInner::Struct { ref members, .. } if members.len() == 1 => elements(module, members[0].ty),
+        TypeInner::Array { base, size, .. } => {
+            let (kind, inner, is_atomic) = elements(module, base)?;
+            let outer = if let ArraySize::Constant(length) = size { Some(length.get()) } else { None };
+            Some((kind, outer.zip(inner).map(|(outer, inner)| outer.saturating_mul(inner)), is_atomic))
+        }
+        _ => None,
+    }
+}
+
+pub fn of(shader: &Shader) -> Interface {
+    let module = &shader.module;
+    let mut interface = Interface {
+        entries: shader
+            .entries()
+            .map(|(_, entry)| Entry {
+                name: entry.name.clone(),
+                group: entry.workgroup_size,
+                is_flat: is_flat(shader, entry),
+            })
+            .collect(),
+        has_passes: !shader.header.passes.is_empty(),
+        has_branches: shader.text.is_empty() || shader.text.contains("if"),
+        ..Interface::default()
+    };
+    for (handle, variable) in module.global_variables.iter() {
+        let usage: GlobalUse =
+            shader.entries().map(|(index, _)| shader.info.get_entry_point(index)[handle]).collect();
+        let is_written = usage.intersects(GlobalUse::WRITE | GlobalUse::ATOMIC);
+        if usage.is_empty() {
+            continue;
+        }
+        if values::may_hold_values(shader, variable) && !is_written {
+            let read = values::fields(shader, variable)
+                .into_iter()
+                .filter(|field| field.is_read(shader, handle) && field.name != values::FIRST_GROUP_Y);
+            interface.fields.extend(read.map(|field| Field {
+                key: field.keys[0].clone(),
+                is_float: field.slots.iter().all(|(_, scalar)| scalar.kind == ScalarKind::Float),
+                count: field.slots.len(),
+                columns: field.columns,
+                name: field.name,
+            }));
+            continue;
+        }
+        let (form, kind) = match (variable.space, &module.types[variable.ty].inner) {
+            (AddressSpace::Storage { .. }, _) => {
+                let found = elements(module, variable.ty);
+                let form = Form::Buffer {
+                    length: found.and_then(|found| found.1),
+                    is_atomic: found.is_some_and(|found| found.2),
+                };
+                (form, found.map(|found| found.0))
+            }
+            (_, TypeInner::Image { class: ImageClass::Storage { format, .. }, .. }) => {
+                let format = texels::of_storage(*format);
+                (Form::Texture { format: format.map(texels::name) }, format.and_then(texels::kind))
+            }
+            (_, TypeInner::Image { .. }) => (Form::Texture { format: None }, None),
+            (_, TypeInner::Sampler { .. })
+                if variable.binding.is_some_and(|place| place.binding < SAMPLER_OFFSET) =>
+            {
+                (Form::Sampler, None)
+            }
+            _ => continue,
+        };
+        let name = shader.names(variable).remove(0);
+        let mut lines = shader.header.scratch.iter().chain(&shader.header.textures);
+        let is_scratch = lines.any(|line| name.strip_suffix("_store").unwrap_or(&name) == line.name);
+        let users = shader
+            .entries()
+            .enumerate()
+            .filter(|(_, (index, _))| !shader.info.get_entry_point(*index)[handle].is_empty());
+        interface.resources.push(Resource {
+            name,
+            form,
+            kind,
+            is_written,
+            is_scratch,
+            users: users.map(|(place, _)| place).collect(),
+        });
+    }
+    interface
+}
+
+/// Whether its workgroup is one row, and its text never asks for its invocation's y.
+pub fn is_flat(shader: &Shader, entry: &naga::EntryPoint) -> bool {
+    let is_id = |argument: &&naga::FunctionArgument| {
+        argument.binding == Some(naga::Binding::BuiltIn(BuiltIn::GlobalInvocationId))
+    };
+    let own = entry.function.arguments.iter().filter(is_id).filter_map(|argument| argument.name.as_deref());
+    let says = |suffix: &str| {
+        own.clone().chain(["gl_GlobalInvocationID"]).any(|id| shader.text.contains(&format!("{id}{suffix}")))
+    };
+    entry.workgroup_size[1..] == [1, 1] && says(".x") && !says(".y") && !says(".xy")
+}

@@ -1,0 +1,231 @@
+//! The arrays that a program reads and writes, on its device.
+
+use std::collections::{BTreeMap, HashMap};
+
+use wgpu::TextureUsages;
+
+use super::binding::{Binding, Role, TextureForm};
+use super::dispatch::Dispatch;
+use super::pipeline::Pass;
+use super::program::{Program, Scratch, ScratchForm};
+use super::resource::{BUFFER_UNIT, Resource};
+use super::texture::Texture;
+use super::{Gpu, Shader};
+use crate::data::{OutputSpec, POISON, Task};
+use crate::error::{Result, invalid};
+use crate::runtime::launch::evaluate;
+
+const GUARD_BYTES: usize = 256;
+
+/// Each input in each form that some pass asks for; without one, as a buffer.
+#[derive(Default)]
+pub struct Inputs(HashMap<(String, Option<TextureForm>), Resource>);
+
+fn bindings_of<'a>(passes: &'a [Pass], name: &'a str) -> impl Iterator<Item = &'a Binding> + Clone {
+    passes
+        .iter()
+        .flat_map(|pass| &pass.bindings)
+        .filter(move |binding| binding.is_array() && binding.name == name)
+}
+
+/// No more than is asked for, since a driver may lay out a storage texture less well.
+fn usage<'a>(bindings: impl Iterator<Item = &'a Binding>) -> TextureUsages {
+    let of = |binding: &Binding| match binding.role {
+        Role::StorageTexture { access: wgpu::StorageTextureAccess::Atomic, .. } => {
+            TextureUsages::STORAGE_BINDING | TextureUsages::STORAGE_ATOMIC
+        }
+        Role::StorageTexture { .. } => TextureUsages::STORAGE_BINDING,
+        _ => TextureUsages::empty(),
+    };
+    bindings.map(of).collect()
+}
+
+impl Inputs {
+    pub fn new(gpu: &Gpu, passes: &[Pass], task: &Task) -> Result<Self> {
+        let mut inputs = HashMap::new();
+        for (name, array) in &task.job.inputs {
+            for form in bindings_of(passes, name).map(Binding::texture) {
+                let std::collections::hash_map::Entry::Vacant(vacant) = inputs.entry((name.clone(), form))
+                else {
+                    continue;
+                };
+                let alike = bindings_of(passes, name).filter(|binding| binding.texture() == form);
+                vacant.insert(match form {
+                    Some(form) => Resource::Texture(gpu.texture(name, array.shape(), form, usage(alike))?),
+                    None => Resource::Buffer(gpu.storage_buffer(name, array.bytes().len())?),
+                });
+            }
+        }
+        Ok(Self(inputs))
+    }
+
+    pub fn upload(&self, gpu: &Gpu, task: &Task) -> Result<()> {
+        self.0.iter().try_for_each(|((name, _), resource)| {
+            task.job.input(name).map(|array| resource.upload(gpu, array))
+        })
+    }
+
+    pub fn get(&self, binding: &Binding) -> Option<&Resource> {
+        self.0.get(&(binding.name.clone(), binding.texture()))
+    }
+}
+
+pub struct Readable {
+    pub resource: Resource,
+    staging: wgpu::Buffer,
+    /// Where a buffer's guard zone starts; at its end if there is none.
+    guard_start: usize,
+}
+
+impl Readable {
+    fn buffer(gpu: &Gpu, name: &str, bytes: usize, guard: usize) -> Result<Self> {
+        let guard_start = bytes.max(1).next_multiple_of(BUFFER_UNIT);
+        let buffer = gpu.storage_buffer(name, guard_start + guard)?;
+        Ok(Self {
+            staging: gpu.staging_buffer(buffer.size()),
+            resource: Resource::Buffer(buffer),
+            guard_start,
+        })
+    }
+
+    fn texture(gpu: &Gpu, texture: Texture) -> Self {
+        Self { staging: texture.staging_buffer(gpu), resource: Resource::Texture(texture), guard_start: 0 }
+    }
+
+    pub fn read_into(&self, gpu: &Gpu, array: &mut crate::data::Array) -> Result<()> {
+        match &self.resource {
+            Resource::Buffer(buffer) => gpu.read(buffer, &self.staging, 0..array.bytes().len(), |bytes| {
+                array.bytes_mut().copy_from_slice(bytes)
+            }),
+            Resource::Texture(texture) => texture.download(gpu, &self.staging, array),
+        }
+    }
+
+    /// A store outside a texture is dropped, so it has no guard.
+    pub fn guard_intact(&self, gpu: &Gpu) -> Result<bool> {
+        match &self.resource {
+            Resource::Buffer(buffer) if buffer.size() as usize > self.guard_start => {
+                gpu.read(buffer, &self.staging, self.guard_start..buffer.size() as usize, |bytes| {
+                    bytes.as_chunks().0.iter().all(|&word| u32::from_ne_bytes(word) == POISON)
+                })
+            }
+            _ => Ok(true),
+        }
+    }
+}
+
+/// All that a program may write.
+pub struct Written {
+    /// In the task's order.
+    pub outputs: Vec<Readable>,
+    pub counter: Option<Readable>,
+    /// Those, and the scratch memory.
+    pub by_name: BTreeMap<String, Resource>,
+    /// What each call begins with.
+    pub clearing: Vec<Dispatch>,
+}
+
+impl Written {
+    pub fn new(gpu: &Gpu, program: &Program, passes: &[Pass], task: &Task) -> Result<Self> {
+        let mut written =
+            Self { outputs: Vec::new(), counter: None, by_name: BTreeMap::new(), clearing: Vec::new() };
+        for spec in &task.outputs {
+            let output = output(gpu, program, passes, spec, task)?;
+            written.add(gpu, &spec.name, output.resource.clone(), spec.cleared, Some(output.guard_start))?;
+            written.outputs.push(output);
+        }
+        if let Some(name) = program.counter() {
+            let counter = Readable::buffer(gpu, name, 8, 0)?;
+            written.add(gpu, name, counter.resource.clone(), true, None)?;
+            written.counter = Some(counter);
+        }
+        for scratch in &program.scratch {
+            if written.by_name.contains_key(&scratch.name) || task.job.inputs.contains_key(&scratch.name) {
+                return Err(invalid!(
+                    "{}: `{}` is one of the job's arrays; give the scratch memory another name",
+                    scratch.place,
+                    scratch.name
+                ));
+            }
+            if let Some(resource) = allocate(gpu, passes, scratch)? {
+                written.add(gpu, &scratch.name, resource, scratch.cleared, None)?;
+            }
+        }
+        Ok(written)
+    }
+
+    fn add(
+        &mut self,
+        gpu: &Gpu,
+        name: &str,
+        resource: Resource,
+        cleared: bool,
+        guard_start: Option<usize>,
+    ) -> Result<()> {
+        self.clearing.extend(match &resource {
+            _ if !cleared => None,
+            Resource::Buffer(buffer) => Some(Dispatch::clear(gpu, buffer, guard_start)),
+            Resource::Texture(texture) => Some(texture.clearing(gpu, name)?),
+        });
+        self.by_name.insert(name.into(), resource);
+        Ok(())
+    }
+
+    /// Starts to fill all of it with poison.
+    pub fn poison(&self, gpu: &Gpu) {
+        self.by_name.values().for_each(|resource| resource.fill(gpu, true));
+    }
+
+    pub fn buffer_bytes(&self) -> usize {
+        let size = |resource: &Resource| {
+            if let Resource::Buffer(buffer) = resource { buffer.size() as usize } else { 0 }
+        };
+        self.by_name.values().map(size).sum()
+    }
+}
+
+fn output(gpu: &Gpu, program: &Program, passes: &[Pass], spec: &OutputSpec, task: &Task) -> Result<Readable> {
+    if spec.most_rows.is_some() && program.counter().is_none() {
+        return Err(invalid!(
+            "{}: `{}` is a list; name its counter in a line `//! counter NAME`",
+            program.own().line(1),
+            spec.name
+        ));
+    }
+    let bindings = bindings_of(passes, &spec.name);
+    if let Some(form) = bindings.clone().find_map(Binding::texture).filter(|_| spec.most_rows.is_none()) {
+        let texture =
+            gpu.texture(&spec.name, &spec.shape, form, usage(bindings) | TextureUsages::COPY_SRC)?;
+        return Ok(Readable::texture(gpu, texture));
+    }
+    let rows = if spec.most_rows.is_some() { task.constants["capacity"] as usize } else { spec.shape[0] };
+    // A guard zone would mislead a shader that asks for the array's length.
+    let guard = if program.shaders.iter().any(|shader| asks_for_lengths(shader)) { 0 } else { GUARD_BYTES };
+    Readable::buffer(gpu, &spec.name, rows * spec.row_bytes(), guard)
+}
+
+fn asks_for_lengths(Shader { module, .. }: &Shader) -> bool {
+    let functions = module
+        .functions
+        .iter()
+        .map(|(_, function)| function)
+        .chain(module.entry_points.iter().map(|entry| &entry.function));
+    let mut expressions = functions.flat_map(|function| function.expressions.iter());
+    expressions.any(|(_, expression)| matches!(expression, wgpu::naga::Expression::ArrayLength(_)))
+}
+
+/// Nothing if no pass uses it.
+fn allocate(gpu: &Gpu, passes: &[Pass], scratch: &Scratch) -> Result<Option<Resource>> {
+    let bindings = bindings_of(passes, &scratch.name);
+    let Some(first) = bindings.clone().next() else { return Ok(None) };
+    let names = passes.iter().flat_map(|pass| pass.names.clone()).collect();
+    let shape = scratch.shape.iter().map(|size| evaluate(size, &names).map(|size| size as usize));
+    let shape = shape.collect::<Result<Vec<_>>>().map_err(|cause| invalid!("{}: {cause}", scratch.place))?;
+    Ok(Some(match (scratch.form, first.texture()) {
+        (ScratchForm::Buffer { element_bytes }, _) => Resource::Buffer(
+            gpu.storage_buffer(&scratch.name, shape.into_iter().fold(element_bytes, usize::saturating_mul))?,
+        ),
+        (_, Some(form)) => Resource::Texture(gpu.texture(&scratch.name, &shape, form, usage(bindings))?),
+        (_, None) => return Ok(None),
+    }))
+}

@@ -1,0 +1,164 @@
+//! Textures: making them within the limits, filling them and reading them back.
+
+use wgpu::{Extent3d, TextureUsages};
+
+use super::Gpu;
+use super::binding::{Sampling, TextureForm, axes};
+use super::dispatch::Dispatch;
+use super::texels::{self, Conversion};
+use crate::data::{Array, POISON, PixelKind};
+use crate::error::{Result, failed, invalid, unavailable};
+
+#[derive(Clone)]
+pub struct Texture(pub wgpu::TextureView);
+
+impl Gpu {
+    /// `shape` has the rows first, and may end in channels.
+    pub(super) fn texture(
+        &self,
+        name: &str,
+        shape: &[usize],
+        form: TextureForm,
+        usage: TextureUsages,
+    ) -> Result<Texture> {
+        let count = axes(form.dimension);
+        let mut sides = shape.iter().take(count).rev().map(|&side| side.max(1));
+        let [width, height, depth] = [(); 3].map(|()| sides.next().unwrap_or(1));
+        let limits = self.device.limits();
+        let limit = [
+            limits.max_texture_dimension_1d,
+            limits.max_texture_dimension_2d,
+            limits.max_texture_dimension_3d,
+        ][count - 1];
+        if width.max(height).max(depth) > limit as usize {
+            return Err(unavailable!(
+                "`{name}` is {width}×{height}, over this adapter's limit of {limit} a texture side; use a smaller size"
+            ));
+        }
+        crate::memory::require(width * height * depth * texel_bytes(form.format))?;
+        let texture = self.device.create_texture(&wgpu::TextureDescriptor {
+            label: Some(name),
+            size: Extent3d {
+                width: width as u32,
+                height: height as u32,
+                depth_or_array_layers: depth as u32,
+            },
+            mip_level_count: 1,
+            sample_count: 1,
+            dimension: form.dimension,
+            format: form.format,
+            usage: usage | TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_DST,
+            view_formats: &[],
+        });
+        Ok(Texture(texture.create_view(&Default::default())))
+    }
+
+    pub(super) fn sampler(&self, Sampling { filters, edge }: Sampling) -> wgpu::Sampler {
+        let filter = if filters { wgpu::FilterMode::Linear } else { wgpu::FilterMode::Nearest };
+        self.device.create_sampler(&wgpu::SamplerDescriptor {
+            mag_filter: filter,
+            min_filter: filter,
+            address_mode_u: edge,
+            address_mode_v: edge,
+            address_mode_w: edge,
+            ..Default::default()
+        })
+    }
+}
+
+fn texel_bytes(format: wgpu::TextureFormat) -> usize {
+    format.block_copy_size(None).unwrap_or(4) as usize
+}
+
+impl Texture {
+    pub fn size(&self) -> Extent3d {
+        self.0.texture().size()
+    }
+
+    fn rows(&self) -> usize {
+        (self.size().height * self.size().depth_or_array_layers) as usize
+    }
+
+    fn row_bytes(&self) -> usize {
+        self.size().width as usize * texel_bytes(self.0.texture().format())
+    }
+
+    fn layout(&self, pitch: usize) -> wgpu::TexelCopyBufferLayout {
+        wgpu::TexelCopyBufferLayout {
+            offset: 0,
+            bytes_per_row: Some(pitch as u32),
+            rows_per_image: Some(self.size().height),
+        }
+    }
+
+    /// `bytes` are in its own format, with `pitch` of them from row to row.
+    pub fn write(&self, gpu: &Gpu, bytes: &[u8], pitch: usize) {
+        gpu.queue.write_texture(self.0.texture().as_image_copy(), bytes, self.layout(pitch), self.size());
+    }
+
+    /// The kinds of an array's pixels and of its own, and whether shaders see floats in it.
+    fn kinds(&self, array: &Array) -> (PixelKind, PixelKind, bool) {
+        let format = self.0.texture().format();
+        let channels = array.rows() * array.row_len() / (self.rows() * self.size().width as usize);
+        let own = PixelKind { dtype: array.dtype(), channels };
+        (own, texels::kind(format).unwrap_or(own), texels::scalar(format) == wgpu::naga::ScalarKind::Float)
+    }
+
+    pub fn upload(&self, gpu: &Gpu, array: &Array) {
+        let (from, to, is_normalised) = self.kinds(array);
+        let pitch = array.bytes().len() / self.rows();
+        if from == to || array.bytes().is_empty() {
+            return self.write(gpu, array.bytes(), pitch);
+        }
+        let conversion = Conversion { from, to, is_normalised };
+        let mut converted = vec![0; self.rows() * self.row_bytes()];
+        let rows = array.bytes().chunks_exact(pitch).zip(converted.chunks_exact_mut(self.row_bytes()));
+        rows.for_each(|(row, out)| conversion.row(row, out));
+        self.write(gpu, &converted, self.row_bytes());
+    }
+
+    /// Fills it with a word, from the host.
+    pub fn fill(&self, gpu: &Gpu, word: u32) {
+        self.write(gpu, Array::of_words(&[self.rows(), self.row_bytes()], word).bytes(), self.row_bytes());
+    }
+
+    fn staged_pitch(&self) -> usize {
+        self.row_bytes().next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT as usize)
+    }
+
+    pub fn staging_buffer(&self, gpu: &Gpu) -> wgpu::Buffer {
+        gpu.staging_buffer((self.rows() * self.staged_pitch()) as u64)
+    }
+
+    pub fn download(&self, gpu: &Gpu, staging: &wgpu::Buffer, array: &mut Array) -> Result<()> {
+        let target = wgpu::TexelCopyBufferInfo { buffer: staging, layout: self.layout(self.staged_pitch()) };
+        gpu.submit(|encoder| {
+            encoder.copy_texture_to_buffer(self.0.texture().as_image_copy(), target, self.size())
+        });
+        let (to, from, is_normalised) = self.kinds(array);
+        if from != to {
+            // A texel that was not written then shows as such in the array.
+            array.bytes_mut().as_chunks_mut().0.fill(POISON.to_ne_bytes());
+        }
+        let conversion = Conversion { from, to, is_normalised };
+        let pitch = array.bytes().len() / self.rows();
+        gpu.read_staged(staging, staging.size(), |bytes| {
+            let rows = bytes.chunks_exact(self.staged_pitch()).zip(array.bytes_mut().chunks_exact_mut(pitch));
+            rows.for_each(|(row, out)| conversion.row(row, out));
+        })
+    }
+
+    /// Zeroes it from inside a compute pass, where the timestamps see it.
+    pub fn clearing(&self, gpu: &Gpu, name: &str) -> Result<Dispatch> {
+        let texture = self.0.texture();
+        if texture.dimension() != wgpu::TextureDimension::D2 {
+            return Err(invalid!("`{name}` is to be cleared, which only a buffer or a 2-D texture can be"));
+        }
+        let text = include_str!("../../../shaders/engine/clear.wgsl")
+            .replace("rgba8unorm", &texels::name(texture.format()));
+        let pipeline = gpu.own_pipeline(&text, &[]);
+        gpu.raised().map_err(|cause| failed!("cannot clear `{name}`: {cause}"))?;
+        let dispatch = Dispatch::new(gpu, pipeline, [wgpu::BindingResource::TextureView(&self.0)], 1);
+        Ok(Dispatch { groups: [texture.width().div_ceil(8), texture.height().div_ceil(8), 1], ..dispatch })
+    }
+}
