@@ -48,6 +48,23 @@ KERNELSCOPE_EXPORT uint32_t kernelscope_abi_version(void);
 KERNELSCOPE_EXPORT int32_t kernelscope_run(ks_job *job);
 /* Optional: "exact", "rounding", "approximate" or "flawed". */
 KERNELSCOPE_EXPORT const char *kernelscope_fidelity(void);
+/* Optional and untimed: comes first, and again whenever a size, a parameter or an address changes. */
+KERNELSCOPE_EXPORT int32_t kernelscope_setup(ks_job *job);
+
+/* With these two, it is the host of a device, and each has a time of its own. kernelscope_run then
+ * works on what was uploaded, and zeroes any output that the manifest calls cleared. */
+KERNELSCOPE_EXPORT int32_t kernelscope_upload(ks_job *job);
+KERNELSCOPE_EXPORT int32_t kernelscope_download(ks_job *job);
+/* Waits for all that has been started. With it, the other functions may return before they are done. */
+KERNELSCOPE_EXPORT int32_t kernelscope_synchronize(void);
+/* Optional: the milliseconds, by the device's own clock, of all runs since this was last called.
+ * It follows a kernelscope_synchronize, and is negative where the time is not known. */
+KERNELSCOPE_EXPORT double kernelscope_device_ms(void);
+/* Optional: the device's name, for results. */
+KERNELSCOPE_EXPORT const char *kernelscope_device(void);
+/* Optional: copies that many bytes within the device, as the kernel's ceiling. It is called in a
+ * process of its own, with no set-up before it, and may keep its buffers between calls. */
+KERNELSCOPE_EXPORT int32_t kernelscope_device_copy(uint64_t bytes);
 
 /* Null where the job has no such input. */
 static inline const ks_array *ks_input(const ks_job *job, const char *name) {

@@ -17,17 +17,33 @@ struct Family {
     install: &'static str,
     ffmpeg: &'static str,
     glslang: &'static str,
+    python: &'static str,
+    compiler: &'static str,
+    /// OpenCL's loader, and a driver for the CPU.
+    opencl: Option<&'static str>,
     /// Vulkan's loader and a software driver, where the system has no driver of its own to fall back on.
     vulkan: Option<&'static str>,
 }
 
 const FAMILIES: [Family; 7] = [
-    Family { names: &["macos"], install: "brew install", ffmpeg: "ffmpeg", glslang: "glslang", vulkan: None },
+    Family {
+        names: &["macos"],
+        install: "brew install",
+        ffmpeg: "ffmpeg",
+        glslang: "glslang",
+        python: "numpy",
+        compiler: "llvm",
+        opencl: None,
+        vulkan: None,
+    },
     Family {
         names: &["windows"],
         install: "winget install",
         ffmpeg: "ffmpeg",
         glslang: "KhronosGroup.VulkanSDK",
+        python: "Python.Python.3.13",
+        compiler: "BrechtSanders.WinLibs.POSIX.UCRT",
+        opencl: None,
         vulkan: None,
     },
     Family {
@@ -35,6 +51,9 @@ const FAMILIES: [Family; 7] = [
         install: "apt install",
         ffmpeg: "ffmpeg",
         glslang: "glslang-tools",
+        python: "python3-numpy",
+        compiler: "build-essential",
+        opencl: Some("ocl-icd-libopencl1 pocl-opencl-icd"),
         vulkan: Some("mesa-vulkan-drivers libvulkan1"),
     },
     Family {
@@ -42,6 +61,9 @@ const FAMILIES: [Family; 7] = [
         install: "dnf install",
         ffmpeg: "ffmpeg-free",
         glslang: "glslang",
+        python: "python3-numpy",
+        compiler: "gcc-c++",
+        opencl: Some("ocl-icd pocl"),
         vulkan: Some("mesa-vulkan-drivers vulkan-loader"),
     },
     Family {
@@ -49,6 +71,9 @@ const FAMILIES: [Family; 7] = [
         install: "pacman -S",
         ffmpeg: "ffmpeg",
         glslang: "glslang",
+        python: "python-numpy",
+        compiler: "gcc",
+        opencl: Some("ocl-icd pocl"),
         vulkan: Some("vulkan-swrast vulkan-icd-loader"),
     },
     Family {
@@ -56,6 +81,9 @@ const FAMILIES: [Family; 7] = [
         install: "zypper install",
         ffmpeg: "ffmpeg",
         glslang: "glslang-devel",
+        python: "python3-numpy",
+        compiler: "gcc-c++",
+        opencl: Some("libOpenCL1 pocl"),
         vulkan: Some("libvulkan_lvp libvulkan1"),
     },
     Family {
@@ -63,6 +91,9 @@ const FAMILIES: [Family; 7] = [
         install: "apk add",
         ffmpeg: "ffmpeg",
         glslang: "glslang",
+        python: "py3-numpy",
+        compiler: "build-base",
+        opencl: Some("opencl-icd-loader pocl"),
         vulkan: Some("mesa-vulkan-swrast vulkan-loader"),
     },
 ];
@@ -75,20 +106,34 @@ fn family(names: &[String]) -> Option<&'static Family> {
     names.iter().find_map(|name| FAMILIES.iter().find(|family| family.names.contains(&name.as_str())))
 }
 
-pub fn ffmpeg() -> String {
-    ffmpeg_on(&names_of_this_system())
+fn install_on(names: &[String], package: fn(&Family) -> &str) -> String {
+    family(names).map_or("install it with your package manager".into(), |family| {
+        format!("install it with `{} {}`", family.install, package(family))
+    })
 }
 
-fn ffmpeg_on(names: &[String]) -> String {
-    family(names).map_or("install it with your package manager".into(), |family| {
-        format!("install it with `{} {}`", family.install, family.ffmpeg)
-    })
+pub fn ffmpeg() -> String {
+    install_on(&names_of_this_system(), |family| family.ffmpeg)
 }
 
 pub fn glslang() -> String {
-    family(&names_of_this_system()).map_or("install it with your package manager".into(), |family| {
-        format!("install it with `{} {}`", family.install, family.glslang)
-    })
+    install_on(&names_of_this_system(), |family| family.glslang)
+}
+
+pub fn python() -> String {
+    install_on(&names_of_this_system(), |family| family.python)
+}
+
+pub fn compiler() -> String {
+    install_on(&names_of_this_system(), |family| family.compiler).replacen(" it ", " one ", 1)
+}
+
+pub fn opencl() -> String {
+    let for_the_cpu =
+        family(&names_of_this_system()).and_then(|family| Some((family.install, family.opencl?)));
+    let for_the_cpu =
+        for_the_cpu.map(|(install, packages)| format!(", or one for the CPU with `{install} {packages}`"));
+    format!("install your GPU's OpenCL driver{}", for_the_cpu.unwrap_or_default())
 }
 
 pub fn graphics_driver() -> String {
@@ -125,7 +170,7 @@ mod tests {
             ("nixos", None),
         ] {
             let names: Vec<_> = system.split(' ').map(String::from).collect();
-            let advice = ffmpeg_on(&names) + &graphics_driver_on(&names);
+            let advice = install_on(&names, |family| family.ffmpeg) + &graphics_driver_on(&names);
             let named: Vec<_> = managers.into_iter().filter(|manager| advice.contains(manager)).collect();
             assert_eq!(named, Vec::from_iter(own), "{advice}");
         }

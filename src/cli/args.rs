@@ -34,7 +34,7 @@ variant cannot run here; 3 `gate` or `compare --strict` cannot tell.";
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
-    /// Let your own experiment run the shared libraries that it names
+    /// Let your own experiment run the Python, C, OpenCL, CUDA and libraries that it names
     #[arg(long, global = true)]
     pub allow_native: bool,
     #[cfg(feature = "window")]
@@ -94,7 +94,7 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
     },
-    /// Try the values that a shader lists for its overrides
+    /// Try the values that a kernel lists for its overrides, macros or variables
     Tune(Tune),
     /// Write a working experiment into a folder
     New {
@@ -107,14 +107,14 @@ pub enum Command {
         #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with = "template")]
         from: Vec<PathBuf>,
     },
-    /// Copy a shader to a file of your own
+    /// Copy a kernel's source to a file of your own
     Fork {
-        /// The shader's experiment
+        /// The kernel's experiment
         experiment: String,
-        /// The shader to copy
+        /// Its name or file
         #[arg(long)]
         variant: String,
-        /// A file of the shader's kind that does not exist yet
+        /// A file of the kernel's kind that does not exist yet
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
     },
@@ -131,7 +131,7 @@ pub enum Command {
 pub struct Run {
     /// An experiment's name, or the path of your own
     pub experiment: String,
-    /// A name, a shader or a shared library
+    /// A name, or a kernel's file
     #[arg(long)]
     pub variant: String,
     /// The folder to write to
@@ -239,7 +239,7 @@ pub struct Bench {
 pub struct Tune {
     /// An experiment's name, or the path of your own
     pub experiment: String,
-    /// A shader's name or file
+    /// A kernel's name or file
     #[arg(long, alias = "variants")]
     pub variant: String,
     /// The budget for all combinations together

@@ -1,6 +1,6 @@
 //! `gate`.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 
 use super::args;
@@ -81,10 +81,12 @@ fn from_git(
         return Err(invalid!("{new_spec} has no file for git to have an old version of"));
     }
     let label = format!("{} at {revision}", new.label);
-    let mut copies = 0;
+    // In folders like their own, so that they still find what they include.
     let old = new.read_from(experiment, |file| {
-        copies += 1;
-        checked_out(file, revision, &folder.join(copies.to_string()))
+        let home = file.with_file_name("");
+        let home = home.canonicalize().map_err(|cause| Error::reading(&home, cause))?;
+        let below_the_root = home.components().filter(|part| matches!(part, Component::Normal(_)));
+        checked_out(file, revision, &folder.join(below_the_root.collect::<PathBuf>()))
     });
     let mut old = old.map_err(|cause| {
         invalid!("{label}: {}", cause.to_string().replace(&folder.display().to_string(), revision))
@@ -112,5 +114,5 @@ fn checked_out(file: &Path, revision: &str, folder: &Path) -> Result<PathBuf> {
         ));
     }
     files::create_folder(folder)?;
-    files::write_new(&folder.join(&name), &output.stdout).map(|()| folder.join(name))
+    files::write(&folder.join(&name), &output.stdout).map(|()| folder.join(name))
 }

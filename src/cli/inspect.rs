@@ -11,9 +11,11 @@ use crate::experiments::{Registry, user};
 use crate::files;
 use crate::report::{arrays, command, tables};
 use crate::source::{Reader, Source};
+use crate::variant::{Experiment, Variant, VariantSpec};
 
 pub fn new(registry: &Registry, folder: &Path, template: &str, kernels: &[PathBuf]) -> Result<()> {
     let manifest = folder.join(user::MANIFEST);
+    let mut words = vec![format!("--experiment={}", folder.display())];
     if kernels.is_empty() {
         user::create(folder, template)?;
     } else {
@@ -21,16 +23,28 @@ pub fn new(registry: &Registry, folder: &Path, template: &str, kernels: &[PathBu
         terminal::print(&format!("Look over the lines marked `guess` in {}.\n", manifest.display()))?;
         let experiment = registry.find(&manifest.display().to_string())?;
         let task = engine::small_task(&experiment)?;
-        for code in experiment.variants.iter().skip(1).filter_map(|variant| variant.code.as_ref().ok()) {
+        words.extend(experiment.native_files().next().map(|_| "--allow-native".into()));
+        // The user has just named these files.
+        let opened = experiment
+            .variants
+            .iter()
+            .skip(1)
+            .filter_map(|variant| variant.read_again(&experiment, true).ok());
+        for code in opened.filter_map(|variant| variant.code.ok()) {
             code.fits(&task).unwrap_or_else(|cause| {
                 terminal::warn(&format!("note: this is left for you to say:\n{cause}"))
             });
         }
     }
-    terminal::print(&format!(
-        "Open it with: {}\n",
-        command::line([format!("--experiment={}", folder.display())])
-    ))
+    terminal::print(&format!("Open it with: {}\n", command::line(words)))
+}
+
+/// Nothing that needs permission is opened to be copied.
+pub fn fork(experiment: &Experiment, variant: &str, out: &Path) -> Result<()> {
+    match VariantSpec::parse(variant).file() {
+        Some(file) => Variant::from_file(file, experiment.common, experiment.strictest, false)?.fork(out),
+        None => experiment.variant(variant)?.fork(out),
+    }
 }
 
 pub fn run(registry: &Registry, arguments: &Run) -> Result<()> {

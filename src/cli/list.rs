@@ -6,7 +6,7 @@ use super::terminal;
 use crate::engine::{Engine, Hardware};
 use crate::error::Result;
 use crate::report::table::{Table, printable};
-use crate::runtime::wgpu;
+use crate::runtime::{self, Runtime, Survey, wgpu};
 use crate::source::{camera, scene};
 use crate::variant::{Experiment, Variant};
 
@@ -14,13 +14,15 @@ pub fn list(experiments: &[std::sync::Arc<Experiment>], hardware: &Hardware, as_
     let mut engine = Engine::new(hardware)?;
     let cameras = camera::list();
     let adapters = wgpu::adapters();
+    let runtimes = runtime::surveys();
     if as_json {
         let experiments: Vec<Value> =
             experiments.iter().map(|experiment| describe(&mut engine, experiment)).collect();
         let scenes = scene::SCENES.map(|(name, summary)| json!({"name": name, "summary": summary}));
+        let runtimes: Vec<Value> = runtimes.iter().map(describe_runtime).collect();
         let isa = hardware.isa().name();
         return terminal::print_json(
-            &json!({"experiments": experiments, "scenes": scenes, "cameras": cameras.unwrap_or_default(), "adapters": adapters, "instruction_set": isa}),
+            &json!({"experiments": experiments, "scenes": scenes, "cameras": cameras.unwrap_or_default(), "adapters": adapters, "runtimes": runtimes, "instruction_set": isa}),
         );
     }
 
@@ -74,8 +76,25 @@ pub fn list(experiments: &[std::sync::Arc<Experiment>], hardware: &Hardware, as_
         ),
     );
     section("adapters", adapters.iter().map(|adapter| format!("{adapter}  {}", adapter.driver)).collect());
+    section("runtimes", runtimes.iter().flat_map(runtime_lines).collect());
     section("processor", vec![format!("{}, {} threads", hardware.isa().name(), engine.threads())]);
     terminal::print(&text)
+}
+
+type Surveyed = (&'static dyn Runtime, Result<Survey>);
+
+fn runtime_lines((runtime, survey): &Surveyed) -> Vec<String> {
+    let about =
+        survey.as_ref().map_or_else(|why| format!("Unavailable: {why}"), |survey| survey.version.clone());
+    let devices = survey.iter().flat_map(|survey| &survey.devices).enumerate();
+    let devices = devices.map(|(index, name)| format!("{:8}@device={index}  {name}", ""));
+    std::iter::once(format!("{:8}{about}", runtime.name())).chain(devices).collect()
+}
+
+fn describe_runtime((runtime, survey): &Surveyed) -> Value {
+    let Survey { version, devices } = survey.clone().unwrap_or_default();
+    let unavailable = survey.as_ref().err().map(ToString::to_string);
+    json!({"name": runtime.name(), "files": runtime.file_kind(), "version": version, "devices": devices, "unavailable": unavailable})
 }
 
 fn describe(engine: &mut Engine, experiment: &Experiment) -> Value {

@@ -84,7 +84,7 @@ fn dispatch(arguments: Arguments, mut registry: Registry) -> Result<Outcome> {
         Some(Command::Report { results, out }) => results::report(&results, &out)?,
         Some(Command::New { folder, template, from }) => inspect::new(&registry, &folder, &template, &from)?,
         Some(Command::Fork { experiment, variant, out }) => {
-            registry.find(&experiment)?.variant(&variant)?.fork(&out)?
+            inspect::fork(&*registry.find(&experiment)?, &variant, &out)?
         }
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();

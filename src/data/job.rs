@@ -25,6 +25,8 @@ pub struct Job {
     pub(crate) made: Vec<String>,
     /// Those that the user has given as arrays.
     pub(crate) given: Vec<String>,
+    /// The constants that are no counts, even when they are whole.
+    pub(crate) real_constants: Vec<String>,
     /// How many times over a variant's `accept` its errors may be. Those limits are meant for the
     /// user's frames, and say little of noise.
     pub(crate) leeway: f64,
@@ -44,6 +46,7 @@ impl Job {
             withheld: BTreeMap::new(),
             made: Vec::new(),
             given: Vec::new(),
+            real_constants: Vec::new(),
             leeway: 1.0,
             is_live: false,
         }

@@ -2,7 +2,7 @@
 
 use super::judge::{Call, Fault, Judge, LINGER, Solved};
 use super::phases::Start;
-use super::{Engine, LoadedVariant, Progress, repeats, scene_task};
+use super::{Engine, LoadedVariant, Progress, repeats, scene_task, unfinished};
 use crate::compare::Fidelity;
 use crate::data::{Params, Size, Task};
 use crate::error::{Error, Result};
@@ -207,7 +207,7 @@ fn examine(
     if variant.variant.is_built_in {
         return Ok(());
     }
-    judge.follow_up(engine, variant, workspace)?;
+    let sample = judge.follow_up(engine, variant, workspace)?;
     match depth {
         Depth::Case => Ok(()),
         Depth::Frame => {
@@ -218,6 +218,7 @@ fn examine(
                 Call::single(2, Start::AsLeft, "a frame that differs from the last in one row"),
             )?;
             variant.watch_outputs(engine, workspace, LINGER)?;
+            unfinished::require_a_true_wait(engine, variant, workspace, sample.kernel())?;
             repeats::require_even_work(engine, experiment, variant, workspace, &judge.frames[0].task)
         }
         Depth::Endurance => endure(engine, judge, variant, workspace),

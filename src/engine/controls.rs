@@ -28,7 +28,7 @@ pub struct Control {
 pub struct Controls {
     pub all: Vec<Control>,
     /// The name of each variant's ceiling.
-    pub ceilings: Vec<&'static str>,
+    pub ceilings: Vec<String>,
 }
 
 impl Controls {
@@ -46,24 +46,32 @@ impl Controls {
             let is_alike = |other: &&LoadedVariant| {
                 other.variant.runtime.name() == variant.runtime.name()
                     && other.is_threaded() == loaded.is_threaded()
+                    && other.own_device().or(loaded.own_device()).is_none()
             };
             if let Some(earlier) = variants[..index].iter().position(is_alike) {
-                controls.ceilings.push(controls.ceilings[earlier]);
+                controls.ceilings.push(controls.ceilings[earlier].clone());
                 continue;
             }
-            let ceiling = variant.runtime.ceiling(&frame.task, &frame.want, loaded.is_threaded());
-            if !controls.ceilings.contains(&ceiling.name) {
+            let own = variant.code.as_ref().ok().and_then(|code| code.ceiling(&frame.task, &frame.want));
+            let ceiling = own
+                .unwrap_or_else(|| variant.runtime.ceiling(&frame.task, &frame.want, loaded.is_threaded()));
+            let name = loaded
+                .own_device()
+                .map_or(ceiling.name.into(), |device| format!("{} on {device}", ceiling.name));
+            if !ceiling.candidates.is_empty()
+                && controls.all.iter().all(|control| control.variant.label != name)
+            {
                 let workspace = ceiling.task.map_or(0, |task| {
                     workspaces.push(Workspace::new(&task));
                     workspaces.len() - 1
                 });
                 let tried = ceiling.candidates.into_iter().filter_map(|(code, threaded)| {
-                    let control = control(ceiling.name, variant.runtime, code, threaded);
+                    let control = control(&name, variant.runtime, code, threaded);
                     Control::try_out(engine, control, workspaces, workspace, cold).ok()
                 });
                 controls.all.extend(tried.min_by(|a, b| a.estimate.kernel().total_cmp(&b.estimate.kernel())));
             }
-            controls.ceilings.push(ceiling.name);
+            controls.ceilings.push(name);
         }
         let needs_cores =
             |loaded: &&LoadedVariant| loaded.is_threaded() || loaded.variant.processor() == Processor::Gpu;
@@ -80,7 +88,7 @@ impl Controls {
 
     /// How long each variant's ceiling takes; for ever, if it has none.
     pub fn ceiling_times(&self) -> Vec<f64> {
-        let time = |name: &&str| {
+        let time = |name: &String| {
             let copy = self.all.iter().find(|control| control.variant.label == *name);
             copy.map_or(f64::INFINITY, |copy| copy.estimate.kernel())
         };

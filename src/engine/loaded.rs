@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::phases::{Phases, Start};
 use super::results::{Detail, Measurement};
-use super::{Engine, small_task};
+use super::{Engine, machine, small_task};
 use crate::data::{Outputs, Size, Task};
 use crate::error::{Error, Result, contain};
 use crate::measure::{KernelClock, Sample, Summary};
@@ -99,6 +99,11 @@ impl LoadedVariant {
         self.variant.processor() == Processor::Cpu || self.conditions.software_adapter
     }
 
+    /// Its device, if that is neither the processor nor the adapter. It must have run.
+    pub(super) fn own_device(&self) -> Option<&str> {
+        self.conditions.device.as_deref().filter(|_| self.conditions.has_own_device)
+    }
+
     /// Whether it may use several threads, and has not been seen to leave them idle.
     pub(super) fn is_threaded(&self) -> bool {
         self.variant.declared.threaded && !self.conditions.used_one_thread
@@ -151,6 +156,16 @@ impl LoadedVariant {
             phases.kernel.fetch_outputs(phases.workspace)?;
             if phases.workspace.outputs.digest() == before { Ok(()) } else { Err(still_writing()) }
         })
+    }
+
+    /// How long its outputs take to fetch after a call and this long a rest.
+    pub(super) fn readback_after(
+        &mut self,
+        engine: &mut Engine,
+        workspace: &mut Workspace,
+        rest: Duration,
+    ) -> Result<f64> {
+        self.with_kernel(engine, workspace, |phases, _| phases.readback_after(rest))
     }
 
     /// Lets its kernel say more about the wrong outputs that it has just given.
@@ -208,6 +223,9 @@ impl LoadedVariant {
             label: self.label.clone(),
             colour: experiment.colour_of(&self.spec),
             processor: self.variant.processor(),
+            runtime: self.variant.runtime.name().into(),
+            device: self.conditions.device.clone().unwrap_or_else(|| machine::cpu_name().into()),
+            own_device: self.conditions.has_own_device,
             fidelity: self.variant.fidelity,
             oracle: self.variant.listing.is_oracle,
             hash: self.hash().into(),

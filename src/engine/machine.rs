@@ -1,5 +1,7 @@
 //! What a result records about where it was measured.
 
+use std::sync::LazyLock;
+
 use serde::{Deserialize, Serialize};
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
 
@@ -21,12 +23,19 @@ pub struct Machine {
     pub version: String,
 }
 
-impl Machine {
-    pub fn of(engine: &mut Engine) -> Self {
+pub(super) fn cpu_name() -> &'static str {
+    static NAME: LazyLock<String> = LazyLock::new(|| {
         let system = System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
         let brand = system.cpus().first().map(|cpu| cpu.brand().trim()).filter(|brand| !brand.is_empty());
+        brand.unwrap_or(std::env::consts::ARCH).into()
+    });
+    &NAME
+}
+
+impl Machine {
+    pub fn of(engine: &mut Engine) -> Self {
         Self {
-            cpu: brand.unwrap_or(std::env::consts::ARCH).into(),
+            cpu: cpu_name().into(),
             cores: crate::cpu::available_threads(),
             os: System::long_os_version().unwrap_or_else(|| std::env::consts::OS.into()),
             instruction_set: engine.hardware().isa().name().into(),

@@ -20,6 +20,7 @@ pub mod sweep;
 #[cfg(test)]
 mod tests;
 pub mod tune;
+mod unfinished;
 pub mod verdict;
 mod workload;
 
@@ -35,8 +36,8 @@ pub use workload::Workload;
 use crate::data::{Params, Size, Task};
 use crate::error::Result;
 pub use crate::runtime::Hardware;
+use crate::runtime::Host;
 use crate::runtime::wgpu::{self, Gpu};
-use crate::runtime::{Host, Processor};
 use crate::source::scene::{self, Scene};
 use crate::variant::{Experiment, Variant};
 
@@ -92,7 +93,7 @@ impl Engine {
 
     /// The size that a scene is drawn at for these variants, where the user gives none.
     pub fn scene_size<'a>(&mut self, mut variants: impl Iterator<Item = &'a Variant>) -> Size {
-        let is_software = variants.any(|variant| variant.processor() == Processor::Gpu)
+        let is_software = variants.any(|variant| variant.runtime.uses_the_adapter())
             && self.gpu().is_ok_and(|gpu| gpu.summary.software);
         if is_software { Size::SMALL } else { Size::FULL_HD }
     }

@@ -1,6 +1,8 @@
 //! The method for one sample: which of a kernel's phases run, in what order, and which are timed.
 //! Every call that is made of any kernel comes through here.
 
+use std::time::Duration;
+
 use super::Clock;
 use crate::error::Result;
 use crate::measure::{Sample, median};
@@ -71,25 +73,39 @@ impl Phases<'_> {
 
     /// One round trip that waits after each phase, so that each has its own time.
     fn phase_by_phase(&mut self, latency: f64) -> Result<Sample> {
-        let start = self.clock.now();
+        let start = self.now();
         self.kernel.set_inputs(self.workspace)?;
         self.kernel.wait()?;
-        let upload = self.clock.now() - start;
+        let upload = self.now() - start;
         let sample = self.time_kernel(Batch::ONCE, latency)?;
-        let computed = self.clock.now();
+        let computed = self.now();
         self.kernel.fetch_outputs(self.workspace)?;
-        let readback = self.clock.now() - computed;
+        let readback = self.now() - computed;
         Ok(Sample { upload, readback, total: upload + sample.wall + readback, ..sample })
     }
 
     /// One round trip as a program would make it, with no wait that it can avoid.
     fn end_to_end(&mut self) -> Result<f64> {
         *self.calls += 1;
-        let start = self.clock.now();
+        let start = self.now();
         self.kernel.set_inputs(self.workspace)?;
         self.kernel.start(self.workspace)?;
         self.kernel.fetch_outputs(self.workspace)?;
-        Ok(self.clock.now() - start)
+        Ok(self.now() - start)
+    }
+
+    /// How long the outputs take to fetch after a call and this long a rest.
+    pub fn readback_after(&mut self, rest: Duration) -> Result<f64> {
+        self.launch(Batch::ONCE)?;
+        self.clock.sleep(rest);
+        let start = self.now();
+        self.kernel.fetch_outputs(self.workspace)?;
+        Ok(self.now() - start)
+    }
+
+    /// A clock that stands still while the kernel is only being reached in its worker.
+    fn now(&self) -> f64 {
+        self.clock.now() - self.kernel.overhead_ms()
     }
 
     /// A device that is mostly idle lowers its clock, so it works for as long as it has waited.

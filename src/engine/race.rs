@@ -8,7 +8,7 @@ use super::controls::Controls;
 use super::judge::{Call, Fault, Judge, Solved};
 use super::results::{self, Measurement, Race, Report, Skipped};
 use super::rounds::{self, Budget, Timed};
-use super::{Engine, LoadedVariant, Progress, repeats, verdict};
+use super::{Engine, LoadedVariant, Progress, repeats, unfinished, verdict};
 use crate::compare::Accuracy;
 use crate::data::{ListUsage, Size, Task};
 use crate::error::{Error, Result};
@@ -31,7 +31,7 @@ struct Record {
     frames: Vec<Vec<Sample>>,
     accuracy: Option<Accuracy>,
     calls_per_sample: usize,
-    ceiling: &'static str,
+    ceiling: String,
     list: Option<ListUsage>,
     previews: Vec<String>,
 }
@@ -222,6 +222,7 @@ impl<'a> RaceInProgress<'a> {
             }
         }
         results::rank(&mut results);
+        self.race.notes.extend(device_notes(&results));
         self.race.rounds = results.first().map_or(0, |baseline| baseline.kernel_ms.samples.len());
         self.race.answer = verdict::answer(&results, self.options.accept);
         report.races.push(Race {
@@ -245,13 +246,13 @@ impl<'a> RaceInProgress<'a> {
         if !loaded.variant.is_built_in {
             result.record_check(finding.as_ref());
         }
-        let copy = self.race.controls.get(record.ceiling);
+        let copy = self.race.controls.get(&record.ceiling);
         let detail = &mut result.detail;
         detail.race = race;
         detail.calls_per_sample = record.calls_per_sample;
         detail.bytes_moved = self.bytes_moved;
         detail.bytes_per_second = self.bytes_moved as f64 * 1e3 / result.kernel_ms.median.max(1e-9);
-        detail.copy = record.ceiling.into();
+        detail.copy = record.ceiling;
         detail.share_of_copy = copy
             .and_then(|copy| Ratio::paired(&copy.samples, &result.kernel_ms.samples))
             .map(|ratio| ratio.speedup);
@@ -324,6 +325,7 @@ impl Participant {
         if accuracy.passed && !self.loaded.variant.is_built_in {
             let vetted = judge.follow_up(engine, &mut self.loaded, workspace).and_then(|sample| {
                 estimate = sample;
+                unfinished::require_a_true_wait(engine, &mut self.loaded, workspace, sample.kernel())?;
                 repeats::require_even_work(engine, experiment, &mut self.loaded, workspace, task)
             });
             match vetted {
@@ -335,6 +337,15 @@ impl Participant {
         record.accuracy = Some(accuracy.or_worse(record.accuracy.take()));
         Ok(Some(estimate))
     }
+}
+
+/// Names each device that the machine's description leaves out.
+fn device_notes(results: &[Measurement]) -> Vec<String> {
+    let mut labels = BTreeMap::<_, Vec<_>>::new();
+    for Measurement { detail, .. } in results.iter().filter(|result| result.detail.own_device) {
+        labels.entry(&detail.device).or_default().push(&detail.label[..]);
+    }
+    labels.iter().map(|(device, labels)| format!("{} ran on {device}.", labels.join(", "))).collect()
 }
 
 /// Says what a device's clock claimed, if it was not believed.

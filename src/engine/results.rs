@@ -113,6 +113,11 @@ pub struct Detail {
     pub colour: usize,
     #[serde(rename = "backend")]
     pub processor: Processor,
+    pub runtime: String,
+    /// The name of what it ran on.
+    pub device: String,
+    /// That is neither the machine's processor nor its adapter.
+    pub own_device: bool,
     pub fidelity: Fidelity,
     /// It defines the answer, and is never recommended.
     pub oracle: bool,

@@ -35,12 +35,12 @@ impl Tuning {
 /// fastest combination on, until one passes.
 pub fn tune(engine: &mut Engine, given: Benchmark, progress: Progress) -> Result<Tuning> {
     let experiment = given.experiment;
-    let spec = given.setup.variants.first().ok_or_else(|| invalid!("name a shader to tune"))?;
+    let spec = given.setup.variants.first().ok_or_else(|| invalid!("name a kernel to tune"))?;
     let variant = LoadedVariant::resolve(experiment, spec)?.variant;
     let axes = variant.declared.tunables.clone();
     if axes.is_empty() {
         return Err(invalid!(
-            "{spec} has nothing to tune; a shader lists values in a line like `//! tune GROUP_X: 16, 32, 64`"
+            "{spec} has nothing to tune; list values in a line like `//! tune GROUP_X: 16, 32, 64`, or in Python as tune = {{\"BAND\": [16, 32]}}"
         ));
     }
     if axes.iter().map(|(_, values)| values.len()).fold(1, usize::saturating_mul) > MAX_COMBINATIONS {

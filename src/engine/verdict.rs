@@ -76,7 +76,7 @@ fn why_none(results: &[Measurement]) -> String {
     if results.iter().any(|result| result.detail.unranked.as_deref() == Some(EMPTY_JOB)) {
         "There is no verdict: the job is empty, since the reference gives no values at this setting.".into()
     } else if results.iter().any(|result| result.is_ranked() && result.detail.software_adapter) {
-        "No variant can be recommended: times on a software adapter say nothing about GPUs.".into()
+        "No variant can be recommended: times on a software adapter, or on a CPU in a GPU's place, say nothing about GPUs.".into()
     } else {
         "No variant can be recommended.".into()
     }
@@ -117,6 +117,9 @@ fn objection(result: &Measurement, accept: Limits) -> Option<String> {
         _ if detail.fidelity == Fidelity::Flawed => Some("it is flawed by design".into()),
         _ if detail.oracle => Some("it is the oracle, which only defines the answer".into()),
         _ if !result.is_ranked() => result.why_unranked(),
+        _ if detail.software_adapter && detail.own_device => {
+            Some("its device is a CPU, which says nothing about a GPU".into())
+        }
         _ if detail.software_adapter => {
             Some("it ran on a software adapter, which says nothing about a GPU".into())
         }

@@ -31,7 +31,21 @@ impl WatchedVariant {
         let listed = experiment.variant(parsed.base).into_iter().flat_map(|variant| variant.files().cloned());
         let files: Vec<_> = parsed.file().map(PathBuf::from).into_iter().chain(listed).collect();
         let seen = stamp(&files);
-        Self { spec: spec.into(), loaded: load(engine, experiment, spec), stale: None, files, seen }
+        let loaded = load(engine, experiment, spec);
+        let mut watched = Self { spec: spec.into(), loaded, stale: None, files, seen };
+        watched.watch_dependencies();
+        watched
+    }
+
+    /// What it includes or imports is known only once it has been read.
+    fn watch_dependencies(&mut self) {
+        for file in self.loaded.iter().flat_map(|loaded| &loaded.variant.declared.dependencies) {
+            if let (false, Some(seen), Some(own)) = (self.files.contains(file), &mut self.seen, stamp([file]))
+            {
+                self.files.push(file.clone());
+                seen.extend(own);
+            }
+        }
     }
 
     pub fn reload(&mut self, engine: &mut Engine, experiment: &Experiment) -> Reload {
@@ -45,6 +59,7 @@ impl WatchedVariant {
                 let hash = new.hash().to_owned();
                 let old = std::mem::replace(&mut self.loaded, Ok(new));
                 self.stale = None;
+                self.watch_dependencies();
                 return Reload::Replaced(old.ok().filter(|old| old.hash() != hash).map(Box::new));
             }
             Err(cause) if self.loaded.is_ok() => self.stale = Some(cause.to_string()),

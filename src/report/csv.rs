@@ -84,5 +84,7 @@ fn cells(report: &Report, race: &Race, row: Row) -> Vec<(&'static str, String)> 
         ("differing", number(accuracy.map(|accuracy| accuracy.differing as f64))),
         ("ssim", number(accuracy.and_then(|accuracy| accuracy.ssim))),
         ("flip", number(accuracy.and_then(|accuracy| accuracy.flip))),
+        ("runtime", text(&detail.runtime)),
+        ("device", text(&detail.device)),
     ]
 }

@@ -101,7 +101,8 @@ impl Comparison {
         let same_input = plain_path(&old_race.source) == plain_path(&new_race.source)
             && (old_race.frames, &old_race.params) == (new_race.frames, &new_race.params);
         let same_means = (old.detail.threads, old.detail.shader_checks, old.detail.wall_clock)
-            == (new.detail.threads, new.detail.shader_checks, new.detail.wall_clock);
+            == (new.detail.threads, new.detail.shader_checks, new.detail.wall_clock)
+            && (old.detail.device == new.detail.device || !(old.detail.own_device && new.detail.own_device));
         let mut change = change::in_promise(old, new);
         if same_input {
             change = change.or_worse(change::in_accuracy(old, new));

@@ -181,7 +181,7 @@ impl<'a> Row<'a> {
             (detail.stale, STALE, Tone::Warning),
             (detail.fidelity == Fidelity::Approximate, "approximate", Tone::Warning),
             (detail.oracle, "oracle", Tone::Quiet),
-            (detail.software_adapter, "software", Tone::Quiet),
+            (detail.software_adapter, if detail.own_device { "on a CPU" } else { "software" }, Tone::Quiet),
             (detail.wall_clock, "wall clock", Tone::Warning),
             (detail.shader_checks == Some(false), "unchecked", Tone::Warning),
         ];

@@ -32,8 +32,11 @@ pub fn live(rows: &[Row], index: usize, round_trip: bool) -> String {
     let trip = if round_trip { " on the round trip" } else { "" };
     let error =
         rival.accuracy().zip(baseline.accuracy()).map(|(own, other)| errors(own.largest(), other.largest()));
-    let is_software = [rival, baseline].iter().any(|row| row.result.detail.software_adapter);
-    let software = if is_software { ", on a software adapter" } else { "" };
+    let emulated =
+        [rival, baseline].into_iter().map(|row| &row.result.detail).find(|detail| detail.software_adapter);
+    let software = emulated.map_or("", |detail| {
+        if detail.own_device { ", with a CPU in a GPU's place" } else { ", on a software adapter" }
+    });
     format!("{} is {speed}{trip}{}{software}.", name(rival), error.unwrap_or_default())
 }
 

@@ -119,10 +119,12 @@ pub fn tuning_verdict(tuning: &Tuning) -> String {
         return format!("{why} passed its check{budget}.");
     };
     let stands = tuning.result(&tuning.specs[0]).and(winner.speed_up(false));
-    let relation = format::relation(stands, "the shader as it stands");
-    let is_software = winner.result.detail.software_adapter;
-    let software =
-        if is_software { " The adapter is software, so this says nothing about a GPU." } else { "" };
+    let relation = format::relation(stands, "the kernel as it stands");
+    let software = match (winner.result.detail.software_adapter, winner.result.detail.own_device) {
+        (true, true) => " Its device is a CPU, so this says nothing about a GPU.",
+        (true, false) => " The adapter is software, so this says nothing about a GPU.",
+        (false, _) => "",
+    };
     let has_rounds = winner.result.kernel_ms.samples.len() >= MIN_ROUNDS;
     let title = if has_rounds { "The winner" } else { "Allow more seconds for a winner. The leader" };
     let error = error_words(&winner.result.accuracy);
@@ -140,7 +142,7 @@ pub fn tuning_remarks(tuning: &Tuning) -> Vec<String> {
     let too_rough = tuning.too_rough.iter().filter_map(|spec| tuning.result(spec)).map(|result| {
         let limit = match tuning.report.races[result.detail.race].answer.accept.is_empty() {
             false => "is over the budget",
-            true => "is less accurate than the shader as it stands; an error budget would allow it",
+            true => "is less accurate than the kernel as it stands; an error budget would allow it",
         };
         (&result.detail.label, format!("{}, it {limit}", error_words(&result.accuracy)))
     });

@@ -46,6 +46,11 @@ pub trait LoadedKernel: Send {
         Ok(seen)
     }
 
+    /// How much of the time in its phases has gone, so far, on reaching it in another process.
+    fn overhead_ms(&self) -> f64 {
+        0.0
+    }
+
     /// How it runs.
     fn conditions(&self) -> Conditions;
 
@@ -127,6 +132,10 @@ pub struct Conditions {
     pub instruction_set: Option<String>,
     /// Whether a shader has its safety checks.
     pub shader_checks: Option<bool>,
+    /// Nothing for the processor.
+    pub device: Option<String>,
+    /// That is not the adapter, but one that its own code or options chose.
+    pub has_own_device: bool,
     /// Its GPU is really a program on the CPU.
     pub software_adapter: bool,
     /// How long its threads may go on spinning after a call.

@@ -3,10 +3,14 @@
 //! A [`Runtime`] reads a file into [`Code`], and code is loaded into a [`LoadedKernel`]. Nothing
 //! outside a runtime's folder asks which runtime a variant has.
 
+mod compute;
+mod cuda;
 mod host;
 mod kernel;
 pub mod launch;
 pub mod native;
+mod opencl;
+mod python;
 pub mod rust;
 #[cfg(test)]
 pub(crate) mod scripted;
@@ -14,7 +18,8 @@ pub mod wgpu;
 pub mod worker;
 
 use std::borrow::Cow;
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -22,10 +27,11 @@ use serde::{Deserialize, Serialize};
 pub use host::{Hardware, Host};
 pub use kernel::{Batch, Conditions, Launch, LoadedKernel, Workspace, still_writing};
 
+use self::compute::Compute;
 use self::launch::Recipe;
 use self::launch::interface::Interface;
 use crate::compare::Fidelity;
-use crate::data::{Outputs, Task};
+use crate::data::{Array, DType, Job, OutputSpec, Outputs, Params, Size, Task};
 use crate::error::{Error, Result, invalid};
 use crate::files;
 
@@ -34,6 +40,10 @@ use crate::files;
 const RUNTIMES: &[&dyn Runtime] = &[
     &rust::Rust,
     &wgpu::Wgsl,
+    &python::Python,
+    &native::CSource,
+    &Compute::<opencl::OpenCl>::RUNTIME,
+    &Compute::<cuda::Cuda>::RUNTIME,
     &native::Native,
     #[cfg(test)] &scripted::Scripted(Processor::Cpu),
     #[cfg(test)] &scripted::Scripted(Processor::Gpu),
@@ -44,14 +54,24 @@ pub trait Runtime: Sync {
     /// A word that names it to its worker process.
     fn name(&self) -> &'static str;
 
-    /// What kind of processor its kernels run on.
+    /// What kind of processor its kernels run on, unless they declare another.
     fn processor(&self) -> Processor;
+
+    /// Whether they run on the adapter that `--adapter` chooses.
+    fn uses_the_adapter(&self) -> bool {
+        false
+    }
 
     /// How a message asks for one of its files, such as "a .wgsl file", if it has files.
     fn file_kind(&self) -> Option<&'static str>;
 
     /// Whether a file of this name is one of its own.
     fn claims(&self, path: &Path) -> bool;
+
+    /// The extension of a copy of this file, if it is text that can be copied without opening it.
+    fn text_extension(&self, _path: &Path) -> Option<&'static str> {
+        None
+    }
 
     /// Whether its files can do whatever the user can. One that the user did not name is then not
     /// opened until they agree.
@@ -60,8 +80,15 @@ pub trait Runtime: Sync {
     /// Reads a file as it is now. `common` is the experiment's own library of shader code.
     fn open(&self, path: &Path, common: &'static str) -> Result<Arc<dyn Code>>;
 
+    /// Its version and devices on this machine, or what to install.
+    fn survey(&self) -> Result<Survey> {
+        Ok(Survey::default())
+    }
+
     /// The copy that bounds a kernel's speed on this task, whose right outputs are `want`.
-    fn ceiling(&self, task: &Task, want: &Outputs, threaded: bool) -> Ceiling;
+    fn ceiling(&self, _task: &Task, want: &Outputs, threaded: bool) -> Ceiling {
+        rust::ceiling(want, threaded)
+    }
 
     /// Answers requests in a worker process, until its parent goes away.
     fn serve(&self, _channel: worker::Channel) {}
@@ -78,9 +105,14 @@ pub trait Code: Send + Sync {
     /// The same code, launched as a manifest says.
     fn with_recipe(&self, recipe: &Recipe) -> Result<Arc<dyn Code>> {
         Err(invalid!(
-            "{}: only a shader takes passes, bindings or scratch memory; other code asks for arrays by name",
+            "{}: only shaders, OpenCL and CUDA take passes, bindings or scratch memory; other code asks for arrays by name",
             recipe.origin
         ))
+    }
+
+    /// What it becomes once it has all of its options, if it must be built before it can say what it is.
+    fn built(&self) -> Result<Option<Arc<dyn Code>>> {
+        Ok(None)
     }
 
     /// What it takes, if that can be read from it.
@@ -98,6 +130,11 @@ pub trait Code: Send + Sync {
         Ok(())
     }
 
+    /// Takes the place of its runtime's, where it has a device of its own.
+    fn ceiling(&self, _task: &Task, _want: &Outputs) -> Option<Ceiling> {
+        None
+    }
+
     /// Makes it ready to be launched.
     fn load(&self, host: &mut Host, request: &LoadRequest) -> Result<Box<dyn LoadedKernel>>;
 }
@@ -112,6 +149,8 @@ pub struct Declared {
     pub bound: String,
     /// Whether it is given every thread.
     pub threaded: bool,
+    /// Takes the place of its runtime's.
+    pub processor: Option<Processor>,
     /// Its text, if it has any.
     pub source: Cow<'static, str>,
     /// Text that is appended to it when it is compiled.
@@ -122,6 +161,16 @@ pub struct Declared {
     pub hash: String,
     /// Options that `tune` sets, each with the values to try.
     pub tunables: Vec<(String, Vec<f64>)>,
+    /// Other files of the user's that it includes or imports.
+    pub dependencies: Vec<PathBuf>,
+}
+
+/// What a runtime has on this machine.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Survey {
+    pub version: String,
+    /// Those that are neither the processor itself nor an adapter.
+    pub devices: Vec<String>,
 }
 
 /// How some code is to be loaded.
@@ -141,6 +190,22 @@ pub struct Ceiling {
     pub task: Option<Task>,
 }
 
+impl Ceiling {
+    /// For a `copy` from `original` to `duplicate`, which have `quads` rows of sixteen bytes. It
+    /// moves as many bytes as the job: half of them in, and half out.
+    fn on_a_device(name: &'static str, copy: Option<Arc<dyn Code>>, task: &Task, want: &Outputs) -> Self {
+        let quads = (task.bytes_moved(want) / 32).max(1);
+        let job = Job::new(Size { width: 1, height: 1 }, &Params::default())
+            .with("original", Array::of_words(&[quads, 16], 0x0123_4567));
+        let task = Task {
+            job,
+            outputs: vec![OutputSpec::new("duplicate", DType::U8, &[quads, 16])],
+            constants: BTreeMap::from([("quads".into(), quads as f64)]),
+        };
+        Self { name, candidates: copy.into_iter().map(|copy| (copy, false)).collect(), task: Some(task) }
+    }
+}
+
 /// Where a kernel runs. A GPU's inputs and outputs must be transferred.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -154,8 +219,14 @@ pub enum Processor {
 pub fn for_file(path: &Path) -> Result<&'static dyn Runtime> {
     RUNTIMES.iter().copied().find(|runtime| runtime.claims(path)).ok_or_else(|| {
         let kinds: Vec<&str> = RUNTIMES.iter().filter_map(|runtime| runtime.file_kind()).collect();
-        invalid!("{} is no variant; give {}", path.display(), kinds.join(" or "))
+        invalid!("{} is no variant; give {}", path.display(), kinds.join(", or "))
     })
+}
+
+/// Each runtime that takes users' files, with what it has here. Each may have to start a process.
+pub fn surveys() -> Vec<(&'static dyn Runtime, Result<Survey>)> {
+    let with_files = RUNTIMES.iter().filter(|runtime| runtime.file_kind().is_some());
+    with_files.map(|&runtime| (runtime, runtime.survey())).collect()
 }
 
 /// Makes this process the worker of the runtime that is called `name`.

@@ -69,8 +69,7 @@ fn alerts(ui: &mut Ui, state: &State, commands: &mut Commands) {
         }
     }
     let withheld = state.session.withheld();
-    let warning =
-        format!("This asks to run native code, which can do whatever you can: {}", withheld.join(", "));
+    let warning = format!("This asks to run code that can do whatever you can: {}", withheld.join(", "));
     if !withheld.is_empty()
         && alert(ui, palette.warn, &warning, "Allow", "Load it, until the window is closed")
     {

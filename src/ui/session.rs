@@ -111,7 +111,7 @@ impl Session {
 
     fn is_withheld(&self, spec: &str) -> bool {
         let spec = VariantSpec::parse(spec);
-        spec.needs_permission() && !self.trusted.contains(spec.base) && !self.registry.allow_native
+        spec.needs_permission() && !self.trusted.contains(&spec.permission()) && !self.registry.allow_native
     }
 
     /// Native code that a file asked for, and that waits for the user's word.
@@ -124,7 +124,7 @@ impl Session {
     }
 
     pub fn trust(&mut self, specs: &[String]) {
-        self.trusted.extend(specs.iter().map(|spec| VariantSpec::parse(spec).base.into()));
+        self.trusted.extend(specs.iter().map(|spec| VariantSpec::parse(spec).permission()));
     }
 
     pub fn allow_withheld(&mut self) {

@@ -11,7 +11,7 @@ use super::widgets::{self, named, section};
 use crate::compare::{Fidelity, Metric};
 use crate::data::{ParamSpec, Params, Value};
 use crate::runtime::{Hardware, Processor};
-use crate::variant::labels;
+use crate::variant::{Variant, labels};
 
 pub struct SidePanel;
 
@@ -40,11 +40,14 @@ fn variants(ui: &mut Ui, state: &State, commands: &mut Commands) {
     ui.spacing_mut().interact_size.y = 19.0;
     let experiment = &state.session.experiment;
     let ticked = &state.session.setup.variants;
-    for processor in [Processor::Cpu, Processor::Gpu] {
-        let mut variants =
-            experiment.variants.iter().filter(|variant| variant.processor() == processor).peekable();
+    for place @ (processor, is_on_adapter) in
+        [(Processor::Cpu, false), (Processor::Gpu, true), (Processor::Gpu, false)]
+    {
+        let is_here = |variant: &&Variant| (variant.processor(), variant.runtime.uses_the_adapter()) == place;
+        let mut variants = experiment.variants.iter().filter(is_here).peekable();
         let (title, missing) = match (processor, &state.status.adapter) {
             (Processor::Cpu, _) => ("CPU".into(), None),
+            _ if !is_on_adapter => ("OTHER DEVICES".into(), None),
             (_, Some(Ok(adapter))) => {
                 (format!("GPU · {}{}", if adapter.software { "software · " } else { "" }, adapter.name), None)
             }
@@ -76,8 +79,8 @@ fn variants(ui: &mut Ui, state: &State, commands: &mut Commands) {
     }
     if widgets::button(
         ui,
-        "Add a shader or library…",
-        &state.with_drop_hint("WGSL, GLSL, SPIR-V or a shared library."),
+        "Add a kernel…",
+        &state.with_drop_hint("A shader, Python, C, C++, OpenCL, CUDA or a shared library."),
     ) {
         commands.push(Command::AskForPath(Target::Open));
     }

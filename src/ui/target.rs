@@ -47,7 +47,7 @@ impl Target {
         match self {
             Self::Open => [
                 "Open",
-                "An image, a video, a folder of images, a shader, a library, a model, a set-up or an experiment.",
+                "An image, a video, a folder of images, a kernel, a model, a set-up or an experiment.",
                 "",
                 "",
             ],
@@ -62,7 +62,7 @@ impl Target {
             Self::Screenshot => ["Save a screenshot", "The whole window, as a PNG.", "screenshot", "png"],
             Self::Profile => ["Save the profile", "Open it with puffin_viewer.", "profile", "puffin"],
             Self::Fork(_, extension) => [
-                "Fork the shader",
+                "Fork the kernel",
                 "The copy joins the race, and reloads whenever you save it.",
                 "mine",
                 extension,
@@ -71,7 +71,7 @@ impl Target {
                 ["New experiment", "A folder that works as it is, for you to change.", template, ""]
             }
             Self::ExperimentFrom(_) => [
-                "Make an experiment for this shader",
+                "Make an experiment for this kernel",
                 "It does not fit the experiment on show. A manifest in this folder will race it as it is, with a comment on each guess.",
                 "my-experiment",
                 "",

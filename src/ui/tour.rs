@@ -15,7 +15,6 @@ use crate::data::{Params, Size};
 use crate::engine::Setup;
 use crate::experiments::Registry;
 use crate::measure::{MIN_ROUNDS, Ratio, format};
-use crate::runtime::Processor;
 use crate::source::Source;
 use crate::variant::{Experiment, Question};
 
@@ -45,7 +44,7 @@ impl Tour {
         let mut variants = ready.experiment.iter().flat_map(|experiment| &experiment.variants);
         if is_software
             && variants
-                .any(|variant| variant.processor() == Processor::Gpu && race.variants.contains(&variant.name))
+                .any(|variant| variant.runtime.uses_the_adapter() && race.variants.contains(&variant.name))
         {
             race.size.get_or_insert(Size { width: 480, height: 270 });
         }

@@ -118,6 +118,11 @@ pub trait Definition: Send + Sync {
         Vec::new()
     }
 
+    /// Which of those are real numbers, and not counts.
+    fn real_constants(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// What makes inputs from other inputs, in the order in which it must run.
     fn makers(&self) -> &[Maker] {
         &[]
@@ -322,7 +327,12 @@ impl Experiment {
         Ok(self.with_constants(job, outputs, &lengths))
     }
 
-    fn with_constants(&self, job: Job, outputs: Vec<OutputSpec>, lengths: &BTreeMap<&str, usize>) -> Task {
+    fn with_constants(
+        &self,
+        mut job: Job,
+        outputs: Vec<OutputSpec>,
+        lengths: &BTreeMap<&str, usize>,
+    ) -> Task {
         let mut constants = BTreeMap::new();
         if self.definition.names_extents() {
             let inputs = job.inputs.iter().map(|(name, array)| (name, array.shape()));
@@ -341,6 +351,9 @@ impl Experiment {
         );
         constants
             .extend(self.definition.constants(&job).into_iter().map(|(name, value)| (name.into(), value)));
+        let reals = self.params.iter().filter(|spec| is_real(spec)).map(|spec| &spec.name[..]);
+        job.real_constants =
+            reals.chain(self.definition.real_constants().iter().copied()).map(Into::into).collect();
         Task { job, outputs, constants }
     }
 
@@ -402,6 +415,15 @@ pub fn extents(name: &str, shape: &[usize]) -> impl Iterator<Item = (String, f64
     sides
         .chain([("length", shape.iter().product())])
         .map(move |(word, count)| (format!("{name}_{word}"), count as f64))
+}
+
+fn is_real(spec: &ParamSpec) -> bool {
+    match &spec.kind {
+        ParamKind::Choice { choices } => {
+            choices.iter().any(|choice| choice.contains('.') && choice.parse::<f64>().is_ok())
+        }
+        kind => matches!(kind, ParamKind::Real { .. }),
+    }
 }
 
 /// A choice is its own number if it has one, else its place in the list; a colour is packed RGBA.

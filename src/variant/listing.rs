@@ -57,6 +57,8 @@ impl Variant {
         mut place: impl FnMut(&Path) -> Result<PathBuf>,
     ) -> Result<Self> {
         let Some(file) = &self.file else { return Ok(self.clone()) };
+        // Another version may not have had them.
+        self.declared.dependencies.iter().for_each(|file| _ = place(file));
         let mut listing = self.listing.clone();
         for file in listing.recipe.passes.iter_mut().filter_map(|pass| pass.file.as_mut()) {
             *file = place(file)?;
@@ -67,7 +69,7 @@ impl Variant {
 
     /// Every file that it is read from.
     pub(crate) fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.file.iter().chain(self.listing.recipe.files())
+        self.file.iter().chain(self.listing.recipe.files()).chain(&self.declared.dependencies)
     }
 }
 

@@ -77,7 +77,7 @@ impl Variant {
 
     #[doc(hidden)]
     pub fn processor(&self) -> Processor {
-        self.runtime.processor()
+        self.declared.processor.unwrap_or(self.runtime.processor())
     }
 
     /// Code that declares no fidelity gets `fidelity`.
@@ -123,7 +123,7 @@ impl Variant {
         let is_withheld = runtime.needs_permission() && !may_open;
         let code = if is_withheld {
             Err(invalid!(
-                "{} is native code, which can do whatever you can; allow it with --allow-native, or in the window",
+                "{} runs as native code, which can do whatever you can; allow it with --allow-native, or in the window",
                 file.display()
             ))
         } else {
@@ -132,7 +132,8 @@ impl Variant {
         };
         let mut variant = Self::new(&files::file_name(path), runtime, code, fidelity);
         if is_withheld {
-            variant.declared.summary = "Native code, which runs only with your permission.".into();
+            variant.declared.summary = "It runs only with your permission.".into();
+            variant.declared.fork_extension = runtime.text_extension(path);
         }
         Ok(Self { file: Some(file), ..variant })
     }
@@ -141,9 +142,9 @@ impl Variant {
     pub(crate) fn fork(&self, path: &Path) -> Result<()> {
         let Some(extension) = self.declared.fork_extension else {
             let broken = self.code.clone().err().filter(|_| !self.runtime.needs_permission());
-            return Err(
-                broken.unwrap_or_else(|| invalid!("{} is no shader; only shaders can be forked", self.name))
-            );
+            return Err(broken.unwrap_or_else(|| {
+                invalid!("{} is not one file of source, so it cannot be forked", self.name)
+            }));
         };
         if files::extension(path) != extension {
             return Err(invalid!(
@@ -151,6 +152,9 @@ impl Variant {
                 path.display()
             ));
         }
-        files::write_new(path, self.declared.source.as_bytes())
+        match (&self.code, &self.file) {
+            (Err(_), Some(unopened)) => files::write_new(path, files::read_text(unopened)?.as_bytes()),
+            _ => files::write_new(path, self.declared.source.as_bytes()),
+        }
     }
 }

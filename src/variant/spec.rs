@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use super::{Experiment, Variant};
-use crate::error::{Result, invalid};
+use crate::error::{Error, Result, invalid};
+use crate::runtime::Declared;
 use crate::{files, runtime};
 
 /// `NAME` or `PATH`, then any options, each after an `@`.
@@ -16,9 +17,11 @@ impl<'a> VariantSpec<'a> {
     pub fn parse(text: &'a str) -> Self {
         let mut spec = Self { base: text, options: Vec::new() };
         // An @ inside a file's path is part of the path.
-        while let Some((base, option)) =
-            spec.base.rsplit_once('@').filter(|(_, option)| !is_file_name(option))
-        {
+        let is_option = |&(before, option): &(&str, &str)| {
+            let follows_a_file = || before.split('@').any(|part| runtime::for_file(Path::new(part)).is_ok());
+            !is_file_name(option) || (option.contains('=') && follows_a_file())
+        };
+        while let Some((base, option)) = spec.base.rsplit_once('@').filter(is_option) {
             spec.options.insert(0, option);
             spec.base = base;
         }
@@ -35,6 +38,15 @@ impl<'a> VariantSpec<'a> {
         self.file()
             .and_then(|path| runtime::for_file(path).ok())
             .is_some_and(|runtime| runtime.needs_permission())
+    }
+
+    /// What the user's permission is given to: the file, and any option that is more than a number,
+    /// since that may name a compiler.
+    pub fn permission(&self) -> String {
+        let is_number =
+            |option: &str| option.split_once('=').is_some_and(|(_, value)| value.parse::<f64>().is_ok());
+        let others = self.options.iter().filter(|option| !is_number(option) || option.starts_with("cc="));
+        others.fold(self.base.into(), |text, option| format!("{text}@{option}"))
     }
 
     /// The variant without its options. A file is read as it is now, and naming it is permission.
@@ -68,7 +80,16 @@ impl<'a> VariantSpec<'a> {
             }
             code = code.with_option(option).map_err(|cause| cause.about(&subject))?;
         }
-        variant.code = Ok(code);
+        // What this machine lacks is said when it is loaded, so that the others can race without it.
+        let built = code
+            .built()
+            .or_else(|cause| if matches!(cause, Error::Unavailable(_)) { Ok(None) } else { Err(cause) })?;
+        if let Some(Declared { fidelity, processor, .. }) = built.as_ref().map(|built| built.declared()) {
+            let is_stated = variant.listing.fidelity.is_some() || !variant.listing.accept.is_empty();
+            variant.fidelity = fidelity.filter(|_| !is_stated).unwrap_or(variant.fidelity);
+            variant.declared.processor = processor;
+        }
+        variant.code = Ok(built.unwrap_or(code));
         Ok(variant)
     }
 
@@ -116,6 +137,8 @@ mod tests {
         assert!(VariantSpec::parse("libblur.so.1").needs_permission());
         assert!(!VariantSpec::parse("also.so.wgsl").needs_permission());
         assert!(VariantSpec::parse("cpu-simd@portable").file().is_none());
+        let spec = VariantSpec::parse("k.c@N=4@cc=/opt/bin/clang");
+        assert_eq!((spec.base, &spec.permission()[..]), ("k.c", "k.c@cc=/opt/bin/clang"));
     }
 
     #[test]

@@ -46,6 +46,10 @@ impl Definition for Interpolate {
         ]
     }
 
+    fn real_constants(&self) -> &'static [&'static str] {
+        &["origin_x", "origin_y", "step_cos", "step_sin", "peak"]
+    }
+
     fn compare(&self, job: &Job, got: &Outputs, want: &Outputs, promise: Promise) -> Result<Accuracy> {
         let bound = Bound::new(job, promise)?;
         let at = |x, y| bound.at(x, y);

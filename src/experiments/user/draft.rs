@@ -8,7 +8,8 @@ use crate::compare::Fidelity;
 use crate::data::{Array, DType, PixelKind, npy};
 use crate::error::{Error, Result, invalid};
 use crate::files;
-use crate::runtime::launch::interface::{Field, Form, Interface, Resource};
+use crate::runtime;
+use crate::runtime::launch::interface::{Entry, Field, Form, Interface, Resource};
 use crate::variant::{REFERENCE, Variant};
 
 const BYTES: PixelKind = PixelKind { dtype: DType::U8, channels: 4 };
@@ -65,17 +66,25 @@ fn guess(value: &str, why: &str) -> String {
 pub fn create_from(folder: &Path, kernels: &[PathBuf]) -> Result<()> {
     let interface = |path: &PathBuf| {
         files::require_ordinary(path)?;
-        let variant = Variant::from_file(path, "", Fidelity::Rounding, false)?;
-        if variant.runtime.needs_permission() { Ok(None) } else { variant.code.map(|code| code.interface()) }
+        // A library shows nothing, so it is not loaded.
+        let is_text = runtime::for_file(path)?.text_extension(path).is_some();
+        let variant = Variant::from_file(path, "", Fidelity::Rounding, is_text)?;
+        if variant.runtime.needs_permission() && !is_text {
+            Ok(None)
+        } else {
+            variant.code.map(|code| code.interface())
+        }
     };
     let interfaces = kernels.iter().map(interface).collect::<Result<Vec<_>>>()?;
     let mut draft = Draft::default();
-    match kernels.iter().zip(&interfaces).find_map(|(path, interface)| Some((path, interface.as_ref()?))) {
+    let shown =
+        kernels.iter().zip(&interfaces).filter_map(|(path, interface)| Some((path, interface.as_ref()?)));
+    match shown.min_by_key(|(_, interface)| interface.has_names_only) {
         Some((path, interface)) => {
             draft.take_arrays(interface).map_err(|cause| cause.about(&path.display().to_string()))?
         }
         None => {
-            let why = "a library does not show its arrays; use the name and type that it asks for";
+            let why = "native code does not show its arrays; use the name and type that it asks for";
             draft.inputs.push(("image".into(), guess("\"luma-f32\"", why)));
             draft.outputs.push(("result".into(), guess("{ type = \"f32\", tolerance = 1e-4 }", why)));
         }
@@ -124,8 +133,9 @@ impl Draft {
             self.outputs.push((self.free_name(&resource.name, "result"), output(resource, is_packed)));
         }
         let writes_a_buffer = matches!(first_output.form, Form::Buffer { .. });
-        if let Some(entry) = interface.entries.first().filter(|_| writes_a_buffer && !interface.has_branches)
-        {
+        let may_overrun =
+            |entry: &&Entry| writes_a_buffer && !interface.has_branches && entry.group != [1; 3];
+        if let Some(entry) = interface.entries.first().filter(may_overrun) {
             let multiple = guess(
                 &format!("multiple = [{}, {}]", entry.group[0], entry.group[1]),
                 "it seems not to test for the frame's edge",
@@ -165,16 +175,30 @@ impl Draft {
         Ok(guess(&format!("\"{previous}{}{kind}\"", if kind.channels == 1 { "luma-" } else { "" }), why))
     }
 
+    fn is_constant(&self, name: &str) -> bool {
+        self.inputs.iter().any(|(input, _)| name == format!("{input}_stride"))
+            || ["width", "height"].contains(&name)
+            || self.params.iter().any(|(known, _)| known == name)
+    }
+
+    /// Returns the name that it got.
+    fn add_parameter(&mut self, field: &Field) -> String {
+        let own = self.free_name(&field.name, "value");
+        let range = if field.is_float {
+            "default = 1.0, min = 0.25, max = 4.0"
+        } else {
+            "default = 1, min = 1, max = 4"
+        };
+        self.params.push((own.clone(), guess(&format!("{{ {range} }}"), "its default and range")));
+        own
+    }
+
     /// What `set` must give a field, unless it becomes a parameter or is a constant already.
     fn setting(&mut self, field: &Field) -> Option<String> {
         let name = field.name.to_lowercase();
         let says = |words: &[&str]| {
             words.iter().any(|word| if word.len() > 2 { name.contains(word) } else { name == *word })
         };
-        let is_stride = self.inputs.iter().any(|(input, _)| field.name == format!("{input}_stride"));
-        let is_known = is_stride
-            || ["width", "height"].contains(&&field.name[..])
-            || self.params.iter().any(|(known, _)| *known == field.name);
         let side = |side: &str| {
             quoted(&format!(
                 "{}{side}",
@@ -182,7 +206,7 @@ impl Draft {
             ))
         };
         Some(match (field.count, field.columns) {
-            (1, _) if is_known => return None,
+            (1, _) if self.is_constant(&field.name) => return None,
             (1, _) if says(&["width", "cols", "stride", "pitch", "w", "nx"]) => side("width"),
             (1, _) if says(&["height", "rows", "h", "ny"]) => side("height"),
             (1, _) if says(&["count", "pixels", "len", "total", "n"]) && !says(&["bin", "tap", "sample"]) => {
@@ -191,13 +215,7 @@ impl Draft {
             (1, _) if says(&["flip", "swap", "is_", "use_", "enable", "offset", "seed"]) => "0".into(),
             (1, _) if says(&["bins"]) => USUAL_BINS.to_string(),
             (1, _) => {
-                let own = self.free_name(&field.name, "value");
-                let range = if field.is_float {
-                    "default = 1.0, min = 0.25, max = 4.0"
-                } else {
-                    "default = 1, min = 1, max = 4"
-                };
-                self.params.push((own.clone(), guess(&format!("{{ {range} }}"), "its default and range")));
+                let own = self.add_parameter(field);
                 return (own != field.name).then(|| quoted(&own));
             }
             (2, None) if says(&["size", "dim", "res", "extent"]) => {
@@ -226,7 +244,19 @@ impl Draft {
             .find(is_free)
             .unwrap_or_default();
         let mut lines = vec![format!("file = {}", quoted(&file.display().to_string()))];
-        lines.extend(interface.into_iter().flat_map(|interface| self.recipe(interface)));
+        match interface {
+            // Each number that it asks for becomes a parameter of that name.
+            Some(Interface { has_names_only: true, fields, .. }) => {
+                for field in fields {
+                    let is_new = self.free_name(&field.name, "") == field.name;
+                    if is_new && !self.is_constant(&field.name) && field.name != "threads" {
+                        self.add_parameter(field);
+                    }
+                }
+            }
+            Some(interface) => lines.extend(self.recipe(interface)),
+            None => {}
+        }
         self.variants.push((name, lines.join("\n")));
     }
 

@@ -90,6 +90,7 @@ pub struct VariantEntry {
     pub oracle: bool,
     pub entry: Option<String>,
     pub groups: Option<Setting>,
+    pub group: Option<Setting>,
     pub bind: BTreeMap<String, Setting>,
     pub set: BTreeMap<String, Setting>,
     pub scratch: BTreeMap<String, ScratchRecipe>,

@@ -165,6 +165,7 @@ fn listed(
         file: None,
         entry: entry.entry.clone(),
         groups: entry.groups.clone(),
+        group: entry.group.clone(),
         bind: entry.bind.clone(),
         set: entry.set.clone(),
     };

@@ -1,10 +1,10 @@
-//! The `//!` lines at the top of a shader, which say how to run it.
+//! The `//!` lines at the top of a kernel's file, which say how to run it.
 
 use super::expression::MAX_BYTES;
 use crate::compare::Fidelity;
 use crate::error::{Error, Result, invalid};
 
-const KEYS: [&str; 9] =
+const SHADER_KEYS: [&str; 9] =
     ["summary", "fidelity", "bound", "use", "scratch", "texture", "counter", "pass", "tune"];
 
 /// A `key name: expression, expression` line.
@@ -29,10 +29,23 @@ pub struct Header {
     pub counter: Option<String>,
     pub passes: Vec<Declaration>,
     pub tunables: Vec<(String, Vec<f64>)>,
+    /// The size of a group, for the passes below each. They have no names.
+    pub groups: Vec<Declaration>,
+    /// For the compiler.
+    pub flags: Vec<String>,
+    /// Macros that are worked out from the job's constants.
+    pub defines: Vec<Declaration>,
+    pub filters: Vec<Declaration>,
 }
 
 impl Header {
+    /// A shader's.
     pub fn parse(path: &str, text: &str) -> Result<Self> {
+        Self::with_keys(&SHADER_KEYS, path, text)
+    }
+
+    /// That of a language which has these `keys`. A line with another is a comment.
+    pub fn with_keys(keys: &[&str], path: &str, text: &str) -> Result<Self> {
         let mut header = Self::default();
         for (number, line) in (1..).zip(text.lines()) {
             let Some(entry) =
@@ -45,10 +58,13 @@ impl Header {
                 + 1;
             let (key, value) = entry.split_once(char::is_whitespace).unwrap_or((entry, ""));
             let (key, value) = (key.trim_end_matches(':'), value.trim());
-            if is_prose(key, value) {
+            if is_prose(keys, key, value) {
                 continue;
             }
-            let added = header.add(number, key, value);
+            let added = match keys.contains(&key) {
+                true => header.add(number, key, value),
+                false => Err(Error::unknown("header key", key, keys)),
+            };
             added.map_err(|cause| invalid!("{path}:{number}:{column}: {cause}"))?;
         }
         Ok(header)
@@ -78,7 +94,13 @@ impl Header {
                     sizes.iter().map(|text| number(text).ok_or_else(|| invalid!("`{text}` is no number")));
                 self.tunables.push((name, values.collect::<Result<_>>()?));
             }
-            _ => return Err(Error::unknown("header key", key, KEYS)),
+            "group" => {
+                self.groups.push(declaration(line, &format!("group: {value}"), 1..=3, "group X[, Y[, Z]]")?)
+            }
+            "flags" => self.flags.extend(split_flags(value)?),
+            "define" => self.defines.push(declaration(line, value, 1..=1, "define MACRO: EXPRESSION")?),
+            "filter" => self.filters.push(declaration(line, value, 1..=1, "filter NAME: linear")?),
+            _ => return Err(invalid!("`{key}` is no header key")),
         }
         Ok(())
     }
@@ -86,18 +108,35 @@ impl Header {
 
 /// `//!` also starts a file's documentation. A line is meant for us if it has the form of a key's
 /// line, and begins with that key or with a slip of it.
-fn is_prose(word: &str, rest: &str) -> bool {
+fn is_prose(keys: &[&str], word: &str, rest: &str) -> bool {
     let is_slip = |key: &str| strsim::damerau_levenshtein(&word.to_lowercase(), key) <= 1 + key.len() / 7;
     let words = rest.split_whitespace().count();
     let has_form = |key: &str| match key {
         "summary" => !word.starts_with(char::is_uppercase),
+        "flags" => rest.starts_with('-'),
+        "group" if word != key => rest.starts_with(|first: char| first.is_ascii_digit()) && is_a_list(rest),
+        "group" => is_a_list(rest),
+        "define" | "filter" => is_name_first(rest) && !word.starts_with(char::is_uppercase),
         "use" if word != key => rest == "common",
         "bound" | "counter" if word != key => words == 1 && !word.starts_with(char::is_uppercase),
         "fidelity" | "use" | "bound" | "counter" => words <= 1 || (word == key && words == 2),
         _ if word != key => Header::default().add(0, key, rest).is_ok() && is_name_first(rest),
         _ => is_name_first(rest) || words <= 2 || rest.contains(['/', '*']),
     };
-    !KEYS.into_iter().any(|key| is_slip(key) && has_form(key))
+    !keys.iter().any(|key| is_slip(key) && has_form(key))
+}
+
+/// Whether it could be expressions, in which no word follows another.
+fn is_a_list(text: &str) -> bool {
+    let words: Vec<&str> = text.split_whitespace().collect();
+    !words
+        .windows(2)
+        .any(|pair| pair[0].ends_with(char::is_alphabetic) && pair[1].starts_with(char::is_alphabetic))
+}
+
+/// Words as a shell would part them.
+pub fn split_flags(text: &str) -> Result<Vec<String>> {
+    shlex::split(text).ok_or_else(|| invalid!("a quote is left open in `{text}`"))
 }
 
 fn is_name_first(text: &str) -> bool {

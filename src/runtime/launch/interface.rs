@@ -11,6 +11,8 @@ pub struct Interface {
     pub has_passes: bool,
     /// Whether it seems to test its position against the edge.
     pub has_branches: bool,
+    /// Its types are guesses, and it takes no `bind` or `set`.
+    pub has_names_only: bool,
 }
 
 #[derive(Clone, Debug)]

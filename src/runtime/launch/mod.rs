@@ -1,11 +1,13 @@
 //! How a file says what to launch: header lines, recipes and size expressions. No device is known here.
 
+mod c_text;
 mod expression;
 mod header;
 pub mod interface;
 mod recipe;
 
+pub(super) use c_text::{CText, pattern};
 pub(super) use expression::literal;
 pub use expression::{evaluate, evaluate_real, evaluate_whole};
-pub use header::{Declaration, Header};
+pub use header::{Declaration, Header, split_flags};
 pub use recipe::{PassRecipe, Recipe, ScratchRecipe, Setting};

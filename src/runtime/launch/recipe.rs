@@ -62,6 +62,9 @@ pub struct PassRecipe {
     pub file: Option<PathBuf>,
     pub entry: Option<String>,
     pub groups: Option<Setting>,
+    /// Left out where it is not stated, so that a shader's hash does not depend on it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<Setting>,
     pub bind: BTreeMap<String, Setting>,
     pub set: BTreeMap<String, Setting>,
 }

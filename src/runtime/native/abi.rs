@@ -34,8 +34,11 @@ pub struct Job {
 }
 
 pub type AbiVersion = unsafe extern "C" fn() -> u32;
-pub type Fidelity = unsafe extern "C" fn() -> *const c_char;
-pub type Run = unsafe extern "C" fn(*mut Job) -> i32;
+pub type Text = unsafe extern "C" fn() -> *const c_char;
+pub type Phase = unsafe extern "C" fn(*mut Job) -> i32;
+pub type Synchronize = unsafe extern "C" fn() -> i32;
+pub type DeviceTime = unsafe extern "C" fn() -> f64;
+pub type DeviceCopy = unsafe extern "C" fn(u64) -> i32;
 
 pub fn dtype_code(dtype: DType) -> u32 {
     match dtype {

@@ -3,70 +3,98 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
-use tempfile::TempPath;
+use tempfile::{TempDir, TempPath};
 
-use super::kernel::Loaded;
-use super::{Native, Reply, Request};
+use super::{About, Native, Opening};
+use crate::data::{Outputs, Task};
 use crate::error::{Error, Result, failed, invalid};
 use crate::files;
-use crate::runtime::worker::Worker;
-use crate::runtime::{Code, Declared, Host, LoadRequest, LoadedKernel, hash_of};
+use crate::runtime::worker::protocol::{Device, Request};
+use crate::runtime::worker::{DEADLINE, Remote, Worker, thread_limits};
+use crate::runtime::{Ceiling, Code, Declared, Host, LoadRequest, LoadedKernel, Processor, hash_of};
 
 const MAX_BYTES: u64 = 2 << 30;
-/// For anything but the kernel's own work.
-pub const DEADLINE: Duration = Duration::from_secs(10);
 
+#[derive(Clone)]
 pub struct Library {
     path: PathBuf,
-    content: Vec<u8>,
+    /// The file that the user knows it by.
+    origin: PathBuf,
+    content: Arc<[u8]>,
     declared: Declared,
-}
-
-/// A worker that has loaded the library.
-pub struct Opened {
-    pub worker: Worker,
-    /// Windows cannot delete a library while it is loaded, so this is dropped after the worker.
-    _copy: Option<TempPath>,
+    about: About,
+    as_copy: bool,
+    /// Where it lies, if it was built from source.
+    folder: Option<Arc<TempDir>>,
 }
 
 impl Library {
-    /// Loads it once, in a worker, to ask for its fidelity.
     pub fn open(path: &Path) -> Result<Self> {
         let content = files::read(path, MAX_BYTES)?;
         let declared = Declared {
             summary: "A native library, run in a worker process.".into(),
-            threaded: true,
             hash: hash_of(&content),
             ..Declared::default()
         };
-        let absolute = std::path::absolute(path).map_err(|cause| Error::reading(path, cause))?;
-        let mut library = Self { path: absolute, content, declared };
-        let fidelity = library.start(1)?.1.fidelity.map(|name| name.parse()).transpose();
-        library.declared.fidelity = fidelity.map_err(|cause| invalid!("{}: {cause}", path.display()))?;
+        let path = std::path::absolute(path).map_err(|cause| Error::reading(path, cause))?;
+        Self::new(path.clone(), path, content, declared, None)
+    }
+
+    /// One that was built into `folder` from `source`, which declares these things.
+    pub fn built(folder: TempDir, path: PathBuf, source: &Path, declared: Declared) -> Result<Self> {
+        let content = files::read(&path, MAX_BYTES)?;
+        Self::new(path, source.into(), content, declared, Some(folder))
+    }
+
+    /// Loads it once, in a worker, to ask what it is.
+    fn new(
+        path: PathBuf,
+        origin: PathBuf,
+        content: Vec<u8>,
+        declared: Declared,
+        folder: Option<TempDir>,
+    ) -> Result<Self> {
+        let mut library = Self {
+            path,
+            origin,
+            content: content.into(),
+            declared,
+            about: About::default(),
+            as_copy: false,
+            folder: folder.map(Arc::new),
+        };
+        library.about = library.start(1)?.1;
+        let Self { about, declared, origin, .. } = &mut library;
+        let fidelity = about.fidelity.as_deref().map(str::parse).transpose();
+        declared.fidelity =
+            fidelity.map_err(|cause| invalid!("{}: {cause}", origin.display()))?.or(declared.fidelity);
+        declared.threaded = true;
+        declared.processor = about.has_device.then_some(Processor::Gpu);
         Ok(library)
     }
 
-    fn start(&self, threads: usize) -> Result<(Opened, Reply)> {
+    fn start(&self, threads: usize) -> Result<(Worker, About)> {
         let copy = self.copy_beside().ok();
-        if copy.is_none() && files::read(&self.path, MAX_BYTES)? != self.content {
+        if copy.is_none() && files::read(&self.path, MAX_BYTES)? != *self.content {
             return Err(failed!(
                 "{} was replaced, and its folder has no room for a copy",
                 self.path.display()
             ));
         }
         let loaded = copy.as_deref().unwrap_or(&self.path);
-        let limits = ["OMP_NUM_THREADS", "RAYON_NUM_THREADS"].map(|name| (name, threads.to_string()));
-        let mut worker = Worker::start(&Native, &limits)?;
-        let reply = worker.ask(&Request::Open(loaded.into()), DEADLINE).map_err(|cause| {
-            let name = self.path.display().to_string();
+        let mut worker = Worker::start(&Native, &thread_limits(threads))?;
+        let opening = Request::Open(Opening { path: loaded.into(), as_copy: self.as_copy });
+        let about = worker.ask(&opening, DEADLINE).map_err(|cause| {
+            let name = self.origin.display().to_string();
             invalid!(
                 "cannot load {name}: {}",
                 cause.to_string().replace(&loaded.display().to_string(), &name)
             )
         })?;
-        Ok((Opened { worker, _copy: copy.filter(|_| cfg!(windows)) }, reply))
+        // Windows cannot delete a library while it is loaded.
+        worker.outlived_by((copy.filter(|_| cfg!(windows)), self.folder.clone()));
+        Ok((worker, about))
     }
 
     /// In its own folder, so that it still finds the libraries that lie beside it.
@@ -91,7 +119,14 @@ impl Code for Library {
         ))
     }
 
+    fn ceiling(&self, task: &Task, want: &Outputs) -> Option<Ceiling> {
+        let copy = self.about.has_copy.then(|| Arc::new(Self { as_copy: true, ..self.clone() }) as _);
+        self.about.has_device.then(|| Ceiling::on_a_device("library-copy", copy, task, want))
+    }
+
     fn load(&self, _: &mut Host, request: &LoadRequest) -> Result<Box<dyn LoadedKernel>> {
-        Ok(Box::new(Loaded::new(self.start(request.threads)?.0, request.threads)))
+        let (worker, about) = self.start(request.threads)?;
+        let device = about.has_device.then(|| Device::called(about.device, &self.origin));
+        Ok(Box::new(Remote::new(worker, request.threads, device)))
     }
 }

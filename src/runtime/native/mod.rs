@@ -1,19 +1,20 @@
-//! Shared libraries as variants. They run in a worker process, on arrays in a shared file.
+//! Shared libraries as variants, and C and C++ source that is built into one.
+//! They run in a worker process, on arrays in a shared file.
 
 mod abi;
-mod kernel;
 mod library;
 mod server;
+mod source;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::worker::{Channel, Layout};
-use super::{Batch, Ceiling, Code, Launch, Processor, Runtime, rust};
-use crate::data::{Outputs, Task};
+pub use source::CSource;
+
+use super::worker::{self, Channel};
+use super::{Code, Processor, Runtime, Survey};
 use crate::error::Result;
 use crate::files;
 
@@ -50,31 +51,29 @@ impl Runtime for Native {
         Ok(Arc::new(library::Library::open(path)?))
     }
 
-    fn ceiling(&self, task: &Task, want: &Outputs, threaded: bool) -> Ceiling {
-        rust::Rust.ceiling(task, want, threaded)
+    fn survey(&self) -> Result<Survey> {
+        Ok(Survey { version: format!("ABI {}", abi::VERSION), devices: Vec::new() })
     }
 
     fn serve(&self, channel: Channel) {
-        server::serve(channel);
+        worker::serve::<server::Server>(channel);
     }
 }
 
+/// What a worker is to load.
 #[derive(Serialize, Deserialize)]
-enum Request {
-    Open(PathBuf),
-    Map(PathBuf, Layout),
-    SetJob { constants: BTreeMap<String, f64>, threads: usize },
-    Run(Batch),
+pub struct Opening {
+    path: PathBuf,
+    /// Its `kernelscope_device_copy` is to take the place of its kernel.
+    as_copy: bool,
 }
 
-#[derive(Default, Serialize, Deserialize)]
-struct Reply {
+/// What a library says of itself.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct About {
     fidelity: Option<String>,
-    launch: Launch,
-    /// How many each output has.
-    rows: Vec<usize>,
-    /// At the outputs, as soon as the last call had returned.
-    glance: u64,
-    /// Other threads than the calling one have had next to none of the worker's time so far.
-    used_one_thread: bool,
+    /// It has an upload and a download.
+    has_device: bool,
+    device: Option<String>,
+    has_copy: bool,
 }

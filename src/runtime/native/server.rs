@@ -4,42 +4,40 @@
 //! value, and whose death the parent reports.
 #![allow(unsafe_code)]
 
-use std::collections::BTreeMap;
 use std::ffi::{CStr, CString};
 use std::path::Path;
+use std::time::Instant;
 
 use cpu_time::{ProcessTime, ThreadTime};
-use memmap2::MmapMut;
 
-use super::{Reply, Request, abi};
+use super::{About, Opening, abi};
+use crate::cpu;
 use crate::error::{Result, failed};
-use crate::runtime::Batch;
-use crate::runtime::worker::{Channel, Layout, Slot};
+use crate::measure::milliseconds;
+use crate::runtime::worker::protocol::{Constants, Reply, Written};
+use crate::runtime::worker::{Mapped, Served, Slot};
+use crate::runtime::{Batch, Launch};
 
-#[derive(Default)]
-struct Server {
-    entry: Option<abi::Run>,
-    mapped: Option<(Layout, MmapMut)>,
-    constants: BTreeMap<String, f64>,
-    threads: usize,
+pub struct Server {
+    run: abi::Phase,
+    setup: Option<abi::Phase>,
+    /// Its upload and its download.
+    transfers: Option<[abi::Phase; 2]>,
+    synchronize: Option<abi::Synchronize>,
+    device_ms: Option<abi::DeviceTime>,
+    /// Takes the place of every phase, where the library serves as its own ceiling.
+    copy: Option<abi::DeviceCopy>,
+    job: Job,
 }
 
-pub fn serve(channel: Channel) {
-    let mut server = Server::default();
-    channel.serve(|request| match request {
-        Request::Open(library) => server.open(&library),
-        Request::Map(path, layout) => {
-            let memory = layout.map(&path)?;
-            server.mapped = Some((layout, memory));
-            Ok(Reply::default())
-        }
-        Request::SetJob { constants, threads } => {
-            server.constants = constants;
-            server.threads = threads;
-            Ok(Reply::default())
-        }
-        Request::Run(batch) => server.run(batch),
-    });
+/// What a `ks_job` points to.
+#[derive(Default)]
+struct Job {
+    inputs: Vec<abi::Array>,
+    outputs: Vec<abi::Array>,
+    params: Vec<abi::Param>,
+    threads: usize,
+    _names: Vec<CString>,
 }
 
 #[cfg(not(windows))]
@@ -56,49 +54,39 @@ fn load(path: &Path) -> Result<libloading::Library, libloading::Error> {
     unsafe { Library::load_with_flags(path, LOAD_WITH_ALTERED_SEARCH_PATH) }.map(Into::into)
 }
 
-impl Server {
-    fn open(&mut self, path: &Path) -> Result<Reply> {
-        let library = load(path).map_err(|cause| {
-            failed!(
-                "{}",
-                std::error::Error::source(&cause).map_or_else(|| cause.to_string(), ToString::to_string)
-            )
-        })?;
-        // Never unloaded, so its functions stay valid.
-        let library = Box::leak(Box::new(library));
-        let missing =
-            |name| failed!("it lacks the symbol `{name}`; see kernelscope.h, and use extern \"C\" in C++");
+/// A library that is never unloaded, so that its functions stay valid.
+struct Exports(&'static libloading::Library);
 
-        // SAFETY: the header declares this symbol with this type, in every version of the ABI.
-        let version =
-            unsafe { library.get::<abi::AbiVersion>("kernelscope_abi_version").map(|version| version()) };
-        let version = version.map_err(|_| missing("kernelscope_abi_version"))?;
-        if version != abi::VERSION {
-            return Err(failed!(
-                "it was built for ABI version {version}, and this program speaks version {}",
-                abi::VERSION
-            ));
-        }
-        // SAFETY: the library says that it follows the header, which gives this type.
-        let entry = unsafe { library.get::<abi::Run>("kernelscope_run") };
-        self.entry = Some(*entry.map_err(|_| missing("kernelscope_run"))?);
-        // SAFETY: as above; the header asks for a static C string, and null is passed over.
-        let fidelity = unsafe {
-            let name = library.get::<abi::Fidelity>("kernelscope_fidelity").ok().map(|fidelity| fidelity());
-            name.filter(|name| !name.is_null())
-                .map(|name| CStr::from_ptr(name).to_string_lossy().into_owned())
-        };
-        Ok(Reply { fidelity, ..Reply::default() })
+impl Exports {
+    fn optional<Function: Copy>(&self, name: &str) -> Option<Function> {
+        // SAFETY: callers give each symbol the type that the header declares it with.
+        unsafe { self.0.get::<Function>(name) }.ok().map(|symbol| *symbol)
     }
 
-    fn run(&mut self, batch: Batch) -> Result<Reply> {
-        let (Some(entry), Some((layout, memory))) = (self.entry, &mut self.mapped) else {
-            return Err(failed!("the worker has no job"));
-        };
+    fn required<Function: Copy>(&self, name: &str) -> Result<Function> {
+        self.optional(name).ok_or_else(|| {
+            failed!("it lacks the symbol `{name}`; see kernelscope.h, and use extern \"C\" in C++")
+        })
+    }
+
+    fn text(&self, name: &str) -> Option<String> {
+        // SAFETY: the header asks for a static C string, and null is passed over.
+        unsafe {
+            let text = self.optional::<abi::Text>(name)?();
+            (!text.is_null()).then(|| CStr::from_ptr(text).to_string_lossy().into_owned())
+        }
+    }
+}
+
+fn require_success(function: &str, code: i32) -> Result<()> {
+    if code == 0 { Ok(()) } else { Err(failed!("kernelscope_{function} returned the error code {code}")) }
+}
+
+impl Job {
+    fn new(Mapped { layout, memory }: &mut Mapped, constants: &Constants) -> Self {
         let mut names = Vec::new();
         let mut name = |text: &str| {
-            let name = CString::new(text).unwrap_or_default();
-            names.push(name);
+            names.push(CString::new(text).unwrap_or_default());
             names[names.len() - 1].as_ptr()
         };
         let base = memory.as_mut_ptr();
@@ -110,35 +98,142 @@ impl Server {
             shape: std::array::from_fn(|axis| slot.shape.get(axis).map_or(1, |&length| length as u64)),
             row_stride: slot.stride as u64,
         };
-        let inputs: Vec<_> = layout.inputs.iter().map(&mut describe).collect();
-        let mut outputs: Vec<_> = layout.outputs.iter().map(&mut describe).collect();
-        let params: Vec<_> =
-            self.constants.iter().map(|(key, &value)| abi::Param { name: name(key), value }).collect();
+        Self {
+            inputs: layout.inputs.iter().map(&mut describe).collect(),
+            outputs: layout.outputs.iter().map(&mut describe).collect(),
+            params: constants
+                .values
+                .iter()
+                .map(|(key, &value)| abi::Param { name: name(key), value })
+                .collect(),
+            threads: constants.threads,
+            _names: names,
+        }
+    }
 
-        let launch = batch.run(|| {
-            for (output, slot) in outputs.iter_mut().zip(&layout.outputs) {
-                output.shape[0] = slot.shape[0] as u64;
-                // SAFETY: the slot lies inside the mapping, and is at least this long.
-                unsafe { base.add(slot.offset).write_bytes(0, slot.cleared_bytes) };
+    fn pass_to(&mut self, name: &str, phase: abi::Phase) -> Result<()> {
+        let mut job = abi::Job {
+            inputs: self.inputs.as_ptr(),
+            outputs: self.outputs.as_mut_ptr(),
+            params: self.params.as_ptr(),
+            input_count: self.inputs.len() as u32,
+            output_count: self.outputs.len() as u32,
+            param_count: self.params.len() as u32,
+            threads: self.threads as u32,
+        };
+        // SAFETY: every pointer in `job` outlives the call, and the arrays lie inside the mapping.
+        require_success(name, unsafe { phase(&raw mut job) })
+    }
+
+    fn rows(&self) -> Vec<usize> {
+        self.outputs.iter().map(|output| output.shape[0] as usize).collect()
+    }
+}
+
+impl Server {
+    fn call(&mut self, Mapped { layout, memory }: &mut Mapped) -> Result<()> {
+        if let Some(copy) = self.copy {
+            let bytes = layout.outputs.iter().map(|slot| slot.rows(slot.shape[0]).len() as u64).sum();
+            // SAFETY: it takes a number.
+            return require_success("device_copy", unsafe { copy(bytes) });
+        }
+        for (output, slot) in self.job.outputs.iter_mut().zip(&layout.outputs) {
+            output.shape[0] = slot.shape[0] as u64;
+            if self.transfers.is_none() {
+                memory[slot.offset..][..slot.cleared_bytes].fill(0);
             }
-            let mut job = abi::Job {
-                inputs: inputs.as_ptr(),
-                outputs: outputs.as_mut_ptr(),
-                params: params.as_ptr(),
-                input_count: inputs.len() as u32,
-                output_count: outputs.len() as u32,
-                param_count: params.len() as u32,
-                threads: self.threads as u32,
-            };
-            // SAFETY: every pointer in `job` outlives the call, and the arrays lie inside the mapping.
-            match unsafe { entry(&raw mut job) } {
-                0 => Ok(()),
-                code => Err(failed!("kernelscope_run returned the error code {code}")),
-            }
+        }
+        self.job.pass_to("run", self.run)
+    }
+
+    fn wait(&self) -> Result<()> {
+        // SAFETY: it takes nothing.
+        self.synchronize.map_or(Ok(()), |wait| require_success("synchronize", unsafe { wait() }))
+    }
+
+    /// The device's time for the calls since this was last asked.
+    fn take_device_time(&self) -> Option<f64> {
+        // SAFETY: it takes nothing.
+        self.device_ms.map(|read| unsafe { read() }).filter(|time| (0.0..f64::INFINITY).contains(time))
+    }
+}
+
+impl Served for Server {
+    type Code = Opening;
+    type About = About;
+
+    fn open(Opening { path, as_copy }: Opening) -> Result<(Self, About)> {
+        let library = load(&path).map_err(|cause| {
+            failed!(
+                "{}",
+                std::error::Error::source(&cause).map_or_else(|| cause.to_string(), ToString::to_string)
+            )
         })?;
-        let rows: Vec<usize> = outputs.iter().map(|output| output.shape[0] as usize).collect();
-        let glance = layout.glance(memory, &rows);
-        Ok(Reply { glance, launch, rows, used_one_thread: has_worked_alone(), fidelity: None })
+        let exports = Exports(Box::leak(Box::new(library)));
+        // SAFETY: every version of the ABI has this function, with this type.
+        let version = unsafe { exports.required::<abi::AbiVersion>("kernelscope_abi_version")?() };
+        if version != abi::VERSION {
+            return Err(failed!(
+                "it was built for ABI version {version}, and this program speaks version {}",
+                abi::VERSION
+            ));
+        }
+        let transfers = ["kernelscope_upload", "kernelscope_download"];
+        let has_device = transfers.iter().any(|name| exports.optional::<abi::Phase>(name).is_some());
+        let [upload, download] = transfers.map(|name| exports.required(name));
+        let copy = exports.optional("kernelscope_device_copy");
+        let server = Self {
+            run: exports.required("kernelscope_run")?,
+            setup: exports.optional("kernelscope_setup").filter(|_| !as_copy),
+            transfers: if has_device { Some([upload?, download?]) } else { None },
+            synchronize: exports.optional("kernelscope_synchronize"),
+            device_ms: exports.optional("kernelscope_device_ms").filter(|_| has_device && !as_copy),
+            copy: copy.filter(|_| as_copy),
+            job: Job::default(),
+        };
+        let about = About {
+            fidelity: exports.text("kernelscope_fidelity"),
+            has_device,
+            device: exports.text("kernelscope_device"),
+            has_copy: copy.is_some(),
+        };
+        Ok((server, about))
+    }
+
+    fn prepare(&mut self, arrays: &mut Mapped, constants: Constants) -> Result<()> {
+        self.job = Job::new(arrays, &constants);
+        self.setup.map_or(Ok(()), |setup| self.job.pass_to("setup", setup))
+    }
+
+    fn run(&mut self, arrays: &mut Mapped, batch: Batch) -> Result<Reply> {
+        (0..batch.warm_ups).try_for_each(|_| self.call(arrays))?;
+        self.wait()?;
+        self.take_device_time();
+        if batch.cold {
+            cpu::evict_caches();
+        }
+        let start = Instant::now();
+        (0..batch.calls).try_for_each(|_| self.call(arrays))?;
+        self.wait()?;
+        let wall_ms = milliseconds(start.elapsed());
+        let written =
+            self.transfers.is_none().then(|| Written::now(&arrays.layout, &arrays.memory, self.job.rows()));
+        let launch = Launch { wall_ms, device_ms: self.take_device_time() };
+        Ok(Reply { launch, written, used_one_thread: has_worked_alone() })
+    }
+
+    fn upload(&mut self, _: &mut Mapped) -> Result<()> {
+        if let (Some([upload, _]), None) = (self.transfers, self.copy) {
+            self.job.pass_to("upload", upload)?;
+        }
+        self.wait()
+    }
+
+    fn download(&mut self, _: &mut Mapped) -> Result<Written> {
+        if let (Some([_, download]), None) = (self.transfers, self.copy) {
+            self.job.pass_to("download", download)?;
+        }
+        self.wait().map(|()| Written { rows: self.job.rows(), ..Written::default() })
     }
 }
 

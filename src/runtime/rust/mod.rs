@@ -7,14 +7,13 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use controls::{GAUGES, gauge};
+pub use controls::{GAUGES, ceiling, gauge};
 
 use super::{
-    Batch, Ceiling, Code, Conditions, Declared, Host, Launch, LoadRequest, LoadedKernel, Processor, Runtime,
-    Workspace,
+    Batch, Code, Conditions, Declared, Host, Launch, LoadRequest, LoadedKernel, Processor, Runtime, Workspace,
 };
 use crate::cpu::{self, Cpu, Isa};
-use crate::data::{Job, ListUsage, Outputs, Task};
+use crate::data::{Job, ListUsage, Outputs};
 use crate::error::{Error, Result, failed, invalid};
 
 /// One way to do an experiment's job on the CPU.
@@ -58,10 +57,6 @@ impl Runtime for Rust {
 
     fn open(&self, path: &Path, _: &'static str) -> Result<Arc<dyn Code>> {
         Err(invalid!("{}: Rust kernels are compiled into the program", path.display()))
-    }
-
-    fn ceiling(&self, _: &Task, want: &Outputs, threaded: bool) -> Ceiling {
-        controls::ceiling(want, threaded)
     }
 }
 

@@ -91,6 +91,7 @@ impl Code for ShaderCode {
             fork_extension,
             hash: hash_of(&content),
             tunables: self.shaders.iter().flat_map(|shader| shader.header.tunables.clone()).collect(),
+            ..Declared::default()
         }
     }
 

@@ -300,12 +300,12 @@ impl LoadedKernel for Loaded {
 
     fn conditions(&self) -> Conditions {
         Conditions {
-            used_one_thread: false,
             threads: 1,
-            instruction_set: None,
+            device: Some(self.gpu.summary.name.clone()),
             shader_checks: Some(self.has_checks),
             software_adapter: self.gpu.summary.software,
             afterglow: Duration::from_micros(200),
+            ..Conditions::default()
         }
     }
 

@@ -25,7 +25,6 @@ mod texture;
 mod timer;
 mod values;
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -36,9 +35,10 @@ pub use source::Source;
 
 use self::code::ShaderCode;
 use super::worker::Channel;
-use super::{Ceiling, Code, Host, Processor, Runtime};
-use crate::data::{Array, DType, Job, OutputSpec, Outputs, Params, Size, Task};
-use crate::error::Result;
+use super::{Ceiling, Code, Host, Processor, Runtime, Survey};
+use crate::advice;
+use crate::data::{Outputs, Task};
+use crate::error::{Result, unavailable};
 
 /// The runtime of shaders.
 pub struct Wgsl;
@@ -50,6 +50,10 @@ impl Runtime for Wgsl {
 
     fn processor(&self) -> Processor {
         Processor::Gpu
+    }
+
+    fn uses_the_adapter(&self) -> bool {
+        true
     }
 
     fn file_kind(&self) -> Option<&'static str> {
@@ -68,25 +72,22 @@ impl Runtime for Wgsl {
         Ok(Arc::new(ShaderCode::new(Shader::parse(Source::read(path)?, common)?, common)))
     }
 
-    /// It moves as many bytes as the job: half of them in, and half out.
+    fn survey(&self) -> Result<Survey> {
+        let mut backends: Vec<String> = adapters().into_iter().map(|adapter| adapter.backend).collect();
+        backends.sort();
+        backends.dedup();
+        if backends.is_empty() {
+            return Err(unavailable!("there is no adapter; {}", advice::graphics_driver()));
+        }
+        Ok(Survey { version: format!("wgpu on {}", backends.join(", ")), devices: Vec::new() })
+    }
+
     fn ceiling(&self, task: &Task, want: &Outputs, _: bool) -> Ceiling {
         const NAME: &str = "gpu-copy";
-        let quads = (task.bytes_moved(want) / 32).max(1);
-        let job = Job::new(Size { width: 1, height: 1 }, &Params::default())
-            .with("original", Array::of_words(&[quads, 16], 0x0123_4567));
-        let task = Task {
-            job,
-            outputs: vec![OutputSpec::new("duplicate", DType::U8, &[quads, 16])],
-            constants: BTreeMap::from([("quads".into(), quads as f64)]),
-        };
         // The ceiling is the device's, not wgpu's.
         let copy = built_in(NAME, include_str!("../../../shaders/engine/copy.wgsl"), "")
             .and_then(|copy| copy.with_option("unchecked"));
-        Ceiling {
-            name: NAME,
-            candidates: copy.into_iter().map(|copy| (copy, false)).collect(),
-            task: Some(task),
-        }
+        Ceiling::on_a_device(NAME, copy.ok(), task, want)
     }
 
     fn serve(&self, channel: Channel) {

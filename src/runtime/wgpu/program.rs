@@ -204,6 +204,11 @@ fn require_known_keys(pass: &PassRecipe, shaders: &[Arc<Shader>]) -> Result<()> 
             .map(|(shader, variable)| shader.names(variable))
     };
     let mut problems = Vec::new();
+    problems.extend(
+        pass.group
+            .as_ref()
+            .map(|_| "`group` is for OpenCL and CUDA; a shader states its own workgroup's size".into()),
+    );
     for key in Setting::flattened(&pass.bind).keys().filter(|key| !bound().any(|names| names.contains(key))) {
         problems.push(Error::unknown("binding", key, bound().map(|mut names| names.remove(0))).to_string());
     }

@@ -51,7 +51,7 @@ impl Channel {
         for line in requests {
             let request =
                 serde_json::from_str(&line).map_err(|cause| failed!("the request is damaged: {cause}"));
-            let reply = contain("the worker", || answer(request?)).map_err(|cause| cause.to_string());
+            let reply = contain("the worker", || answer(request?));
             // SAFETY: a null stream means all of them. The process may be killed at any time after its reply.
             unsafe { libc::fflush(std::ptr::null_mut()) };
             let reply = format!("\n{REPLY}{}\n", serde_json::to_string(&reply).unwrap_or_default());

@@ -1,9 +1,14 @@
-//! Child processes of this program, in which users' code can crash or hang without harm.
+//! Child processes, in which users' code can crash or hang without harm.
 
 mod channel;
 mod process;
+pub mod protocol;
+mod remote;
+mod served;
 mod shared;
 
 pub use channel::Channel;
-pub use process::{COMMAND, Worker, set_program};
-pub use shared::{Layout, SharedArrays, Slot};
+pub use process::{COMMAND, Worker, set_program, thread_limits};
+pub use remote::{DEADLINE, Remote, SET_UP_DEADLINE};
+pub use served::{Mapped, Served, serve};
+pub use shared::{GUARD_BYTES, Layout, SharedArrays, Slot};

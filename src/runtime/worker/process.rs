@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::channel::REPLY;
-use crate::error::{Error, Result, failed};
+use crate::error::{Result, failed};
 use crate::runtime::Runtime;
 
 /// The hidden command that a worker runs. Its argument is a runtime's name.
@@ -25,27 +25,46 @@ pub fn set_program(path: PathBuf) {
     PROGRAM.get_or_init(|| path);
 }
 
+/// What holds the usual thread pools to `threads`.
+pub fn thread_limits(threads: usize) -> Vec<(&'static str, String)> {
+    let pools = [
+        "OMP_NUM_THREADS",
+        "RAYON_NUM_THREADS",
+        "OPENBLAS_NUM_THREADS",
+        "MKL_NUM_THREADS",
+        "NUMBA_NUM_THREADS",
+        "OPENCV_FOR_THREADS_NUM",
+        "HL_NUM_THREADS",
+    ];
+    pools.map(|name| (name, threads.to_string())).into()
+}
+
 /// A running worker process. Dropping it kills the process.
 pub struct Worker {
     child: Child,
     requests: Option<ChildStdin>,
     replies: Receiver<String>,
+    /// Dropped once the process has gone.
+    kept: Option<Box<dyn Send>>,
 }
 
 impl Worker {
     /// Starts a process that serves `runtime`, with these further environment variables.
     pub fn start(runtime: &dyn Runtime, environment: &[(&str, String)]) -> Result<Self> {
         let program = PROGRAM.get().cloned().map_or_else(std::env::current_exe, Ok);
-        let child = program.and_then(|program| {
+        let started = program.and_then(|program| {
             let mut command = Command::new(program);
             command.args([COMMAND, runtime.name()]).envs(environment.iter().cloned());
-            crate::process::fix_addresses(&mut command);
-            crate::process::shield_from_interrupt(&mut command)
-                .stdin(Stdio::piped())
-                .stdout(Stdio::piped())
-                .spawn()
+            Self::of(command)
         });
-        let mut child = child.map_err(|cause| failed!("cannot start a worker process: {cause}"))?;
+        started.map_err(|cause| failed!("cannot start a worker process: {cause}"))
+    }
+
+    /// Starts any program that answers as a worker does.
+    pub fn of(mut command: Command) -> std::io::Result<Self> {
+        crate::process::fix_addresses(&mut command);
+        crate::process::shield_from_interrupt(&mut command);
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let (sender, replies) = channel();
         if let Some(mut output) = child.stdout.take().map(BufReader::new) {
             std::thread::spawn(move || {
@@ -63,7 +82,12 @@ impl Worker {
                 }
             });
         }
-        Ok(Self { requests: child.stdin.take(), child, replies })
+        Ok(Self { requests: child.stdin.take(), child, replies, kept: None })
+    }
+
+    /// Keeps `files` until the process has gone.
+    pub fn outlived_by(&mut self, files: impl Send + 'static) {
+        self.kept = Some(Box::new(files));
     }
 
     /// Fails if the process dies or passes the deadline; it is then of no more use.
@@ -79,9 +103,8 @@ impl Worker {
             let _ = requests.write_all((request + "\n").as_bytes());
         }
         match self.replies.recv_timeout(deadline) {
-            Ok(reply) => serde_json::from_str::<Result<Reply, String>>(&reply)
-                .map_err(|cause| failed!("the worker's reply is damaged: {cause}"))?
-                .map_err(Error::Failed),
+            Ok(reply) => serde_json::from_str::<Result<Reply>>(&reply)
+                .map_err(|cause| failed!("the worker's reply is damaged: {cause}"))?,
             Err(RecvTimeoutError::Timeout) => Err(failed!(
                 "it did not finish in {} s and was stopped; look for an endless loop",
                 deadline.as_secs()

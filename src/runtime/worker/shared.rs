@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::data::{DType, ListUsage, Outputs, POISON, Task};
 use crate::error::{Result, failed};
 
-const GUARD_BYTES: usize = 4096;
+pub const GUARD_BYTES: usize = 4096;
 /// How many words of each output a glance takes in.
 const GLANCED_WORDS: usize = 256;
 
@@ -28,12 +28,14 @@ pub struct Slot {
     pub offset: usize,
     /// The rows that are poisoned and paged in. A list's others cost nothing until they are touched.
     usual_rows: usize,
+    pub is_list: bool,
     /// How many of its bytes are zeroed as part of each call.
     pub cleared_bytes: usize,
 }
 
 impl Slot {
-    fn rows(&self, rows: usize) -> Range<usize> {
+    /// Where its first rows lie.
+    pub fn rows(&self, rows: usize) -> Range<usize> {
         self.offset..self.offset + rows * self.stride * self.dtype.size()
     }
 
@@ -55,7 +57,16 @@ impl Layout {
         let mut place = |name: &str, dtype, shape: Vec<usize>, stride, usual_rows: usize| {
             let offset = usize::next_multiple_of(end, GUARD_BYTES) + 2 * GUARD_BYTES;
             let usual_rows = usual_rows.min(shape[0]);
-            let slot = Slot { name: name.into(), dtype, shape, stride, offset, usual_rows, cleared_bytes: 0 };
+            let slot = Slot {
+                name: name.into(),
+                dtype,
+                shape,
+                stride,
+                offset,
+                usual_rows,
+                is_list: false,
+                cleared_bytes: 0,
+            };
             end = slot.rows(slot.shape[0]).end;
             slot
         };
@@ -70,6 +81,7 @@ impl Layout {
             let cleared_bytes = if spec.cleared { spec.shape[0] * spec.row_bytes() } else { 0 };
             Slot {
                 cleared_bytes,
+                is_list: spec.most_rows.is_some(),
                 ..place(&spec.name, spec.dtype, shape, spec.row_bytes() / spec.dtype.size(), spec.shape[0])
             }
         });
@@ -87,19 +99,17 @@ impl Layout {
         Ok(memory)
     }
 
-    /// A digest of a few words from all over the outputs, which have these numbers of `rows`. It
+    /// The sum of a few words from all over the outputs, which have these numbers of `rows`. It
     /// takes microseconds, so it shows them as they were when a call returned.
     pub fn glance(&self, memory: &[u8], rows: &[usize]) -> u64 {
         let words = self.outputs.iter().zip(rows).flat_map(|(slot, &rows)| {
             let words = memory[slot.rows(rows.min(slot.shape[0]))].as_chunks::<4>().0;
             words.iter().rev().step_by(words.len() / GLANCED_WORDS + 1)
         });
-        words.fold(0, |digest: u64, &word| {
-            digest.wrapping_mul(0x100_0000_01b3) ^ u64::from(u32::from_ne_bytes(word))
-        })
+        words.map(|&word| u64::from(u32::from_ne_bytes(word))).sum()
     }
 
-    fn slots(&self) -> impl Iterator<Item = &Slot> {
+    pub fn slots(&self) -> impl Iterator<Item = &Slot> {
         self.inputs.iter().chain(&self.outputs)
     }
 }

@@ -46,7 +46,7 @@ impl Part for Code {
                     "" => variant.declared.source.to_string(),
                     common => format!("{}\n// What `use common` adds:\n\n{common}", variant.declared.source),
                 };
-                source(ui, side, &text);
+                source(ui, side, &text, variant.declared.fork_extension);
             }
         });
     }
@@ -58,12 +58,12 @@ fn buttons(ui: &mut Ui, variant: &VariantState, state: &State, commands: &mut Co
         commands.push(Command::AskForPath(Target::Fork(variant.spec.clone(), extension)));
     }
     let tune = ui.add_enabled(!state.is_busy(), egui::Button::new("Tune"));
-    if tune.on_hover_text("Try each value that its header lists for its overrides").clicked() {
+    if tune.on_hover_text("Try each value that it lists for its overrides, macros or variables").clicked() {
         commands.push(Command::Tune(variant.spec.clone()));
     }
 }
 
-fn source(ui: &mut Ui, side: usize, text: &str) {
+fn source(ui: &mut Ui, side: usize, text: &str, extension: Option<&str>) {
     if text.is_empty() {
         return widgets::hint(ui, "Its source is not known to this program.");
     }
@@ -75,14 +75,19 @@ fn source(ui: &mut Ui, side: usize, text: &str) {
             let imports = text
                 .lines()
                 .take_while(|line| line.is_empty() || line.starts_with("use ") || line.starts_with("//!"));
-            let skipped = if text.contains("@compute") { 0 } else { imports.count() };
+            let skipped = if extension.is_some() || text.contains("@compute") { 0 } else { imports.count() };
             area = area.vertical_scroll_offset(
                 skipped as f32 * ui.text_style_height(&egui::TextStyle::Monospace).round(),
             );
         }
         area.auto_shrink(false).min_scrolled_height(20.0).show(ui, |ui| {
-            // WGSL's keywords and comments are near enough to Rust's.
-            let mut job = highlight(ui.ctx(), ui.style(), &CodeTheme::from_style(ui.style()), text, "rs");
+            let language = match extension {
+                Some("py") => "py",
+                // WGSL's keywords and comments are near enough to Rust's.
+                Some("wgsl") | None => "rs",
+                Some(_) => "cpp",
+            };
+            let mut job = highlight(ui.ctx(), ui.style(), &CodeTheme::from_style(ui.style()), text, language);
             // The stock light colours are too pale for a projector.
             for section in job.sections.iter_mut().filter(|_| !ui.visuals().dark_mode) {
                 section.format.color = section.format.color.lerp_to_gamma(egui::Color32::BLACK, 0.42);

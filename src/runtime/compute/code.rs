@@ -1,0 +1,118 @@
+//! One version of an OpenCL or CUDA variant, with its options.
+
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+use std::sync::{Arc, OnceLock};
+
+use serde::{Deserialize, Serialize};
+
+use super::plan::Plan;
+use super::program::Program;
+use super::{Compute, Driver, Signature, interface};
+use crate::data::{Outputs, Task};
+use crate::error::{Error, Result};
+use crate::files;
+use crate::runtime::launch::interface::Interface;
+use crate::runtime::launch::{CText, Recipe, split_flags};
+use crate::runtime::worker::protocol::Request;
+use crate::runtime::worker::{Layout, Remote, SET_UP_DEADLINE, Worker};
+use crate::runtime::{Ceiling, Code, Declared, Host, LoadRequest, LoadedKernel, hash_of};
+
+#[derive(Serialize, Deserialize)]
+pub struct Opening {
+    pub program: Program,
+    /// A small job's arrays and constants, to try it on if there is no device.
+    pub trial: Option<(Layout, BTreeMap<String, f64>)>,
+}
+
+pub struct KernelCode<D> {
+    program: Program,
+    declared: Declared,
+    /// What this machine lacks, so that no worker is started to find that out again.
+    missing: OnceLock<Error>,
+    driver: PhantomData<fn() -> D>,
+}
+
+impl<D: Driver> KernelCode<D> {
+    pub fn new(text: CText) -> Result<Self> {
+        Self::of(Program::of(text))
+    }
+
+    fn of(program: Program) -> Result<Self> {
+        let own = |(file, text): (usize, &CText)| {
+            Ok(text.declared(&program.header(file)?, Some(D::DIALECT.extension)))
+        };
+        let mut all = program.files.iter().enumerate().map(own).collect::<Result<Vec<_>>>()?.into_iter();
+        let mut declared = all.next().unwrap_or_default();
+        for (other, text) in all.zip(&program.files[1..]) {
+            let name = files::file_name(text.own().path.as_ref());
+            declared.source = format!("{}\n// {name}\n{}", declared.source, other.source).into();
+            declared.fork_extension = None;
+            declared.hash += &other.hash;
+            declared.tunables.extend(other.tunables);
+            declared.dependencies.extend(other.dependencies);
+        }
+        if !program.recipe.is_empty() {
+            declared.hash = hash_of(&[declared.hash.as_bytes(), &program.recipe.fingerprint()].concat());
+        }
+        Ok(Self { program, declared, missing: OnceLock::new(), driver: PhantomData })
+    }
+}
+
+impl<D: Driver> Code for KernelCode<D> {
+    fn declared(&self) -> Declared {
+        self.declared.clone()
+    }
+
+    fn with_option(&self, option: &str) -> Result<Arc<dyn Code>> {
+        let mut program = self.program.clone();
+        match option.split_once('=') {
+            Some(("device", device)) => program.device = Some(device.into()),
+            Some(("flags", flags)) => program.flags.extend(split_flags(flags)?),
+            _ => {
+                let all = CText { files: program.files.iter().flat_map(|text| text.files.clone()).collect() };
+                program.macros.extend([all.macro_option(option, "device=DEVICE, flags=FLAGS")?]);
+            }
+        }
+        Ok(Arc::new(Self::of(program)?))
+    }
+
+    fn with_recipe(&self, recipe: &Recipe) -> Result<Arc<dyn Code>> {
+        let mut program = Program { recipe: recipe.clone(), ..self.program.clone() };
+        for file in recipe.files() {
+            if files::extension(file) != D::DIALECT.extension {
+                let why = format!("all passes of this variant must be {}", D::DIALECT.file_kind);
+                return Err(Error::reading(file, why));
+            }
+            if program.files.iter().all(|known| known.own().path != file.display().to_string()) {
+                program.files.push(CText::read(file)?);
+            }
+        }
+        Ok(Arc::new(Self::of(program)?))
+    }
+
+    fn interface(&self) -> Option<Interface> {
+        interface::of(&self.program).ok()
+    }
+
+    fn fits(&self, task: &Task) -> Result<()> {
+        let kernels: Vec<_> = self.program.files.iter().map(Signature::all_in).collect();
+        Plan::new(&D::DIALECT, &self.program, &kernels, &Layout::of(task), &task.constants).map(drop)
+    }
+
+    fn ceiling(&self, task: &Task, want: &Outputs) -> Option<Ceiling> {
+        let (name, text) = D::DIALECT.copy;
+        let program = Program { device: self.program.device.clone(), ..Program::of(CText::of(name, text)) };
+        Some(Ceiling::on_a_device(name, Self::of(program).ok().map(|copy| Arc::new(copy) as _), task, want))
+    }
+
+    fn load(&self, _: &mut Host, request: &LoadRequest) -> Result<Box<dyn LoadedKernel>> {
+        self.missing.get().cloned().map_or(Ok(()), Err)?;
+        let trial = request.smoke_task.map(|task| (Layout::of(task), task.constants.clone()));
+        let mut worker = Worker::start(&Compute::<D>::RUNTIME, &[])?;
+        match worker.ask(&Request::Open(Opening { program: self.program.clone(), trial }), SET_UP_DEADLINE) {
+            Err(cause @ Error::Unavailable(_)) => Err(self.missing.get_or_init(|| cause).clone()),
+            device => Ok(Box::new(Remote::new(worker, request.threads, Some(device?)))),
+        }
+    }
+}

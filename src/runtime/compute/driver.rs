@@ -1,0 +1,165 @@
+//! All that is asked of an API: to compile, allocate, copy, launch and time.
+
+use std::path::PathBuf;
+
+use super::Signature;
+use crate::data::PixelKind;
+use crate::error::{Result, unavailable};
+use crate::runtime::Survey;
+use crate::runtime::worker::protocol::Device;
+
+/// How the two languages differ on paper.
+pub struct Dialect {
+    pub name: &'static str,
+    pub extension: &'static str,
+    pub file_kind: &'static str,
+    /// What marks a kernel, for messages.
+    pub keyword: &'static str,
+    /// A vector of three takes the room of four.
+    pub pads_threes: bool,
+    /// Its ceiling's name, and the text of that kernel.
+    pub copy: (&'static str, &'static str),
+}
+
+/// One file, ready for a compiler.
+#[derive(Clone, PartialEq)]
+pub struct Compilation {
+    pub path: String,
+    pub folder: PathBuf,
+    pub text: String,
+    pub flags: Vec<String>,
+    /// The kernels that will be launched, where the compiler must be told.
+    pub entries: Vec<String>,
+}
+
+/// An allocation on the device.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Memory {
+    pub name: String,
+    /// Of a buffer, without its guard zones.
+    pub bytes: usize,
+    pub picture: Option<Picture>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Picture {
+    pub width: usize,
+    pub height: usize,
+    /// With one, two or four channels.
+    pub texel: PixelKind,
+    /// Integers are read and written as floats from 0 to 1.
+    pub as_floats: bool,
+    pub is_input: bool,
+}
+
+impl Picture {
+    pub fn row_bytes(&self) -> usize {
+        self.width * self.texel.channels * self.texel.dtype.size()
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Edge {
+    #[default]
+    Clamp,
+    Repeat,
+    Mirror,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Sampling {
+    pub is_linear: bool,
+    /// Coordinates run from 0 to 1, and not in pixels.
+    pub is_normalised: bool,
+    pub edge: Edge,
+}
+
+/// What one argument gets. Memory goes by its index in the plan.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value {
+    Bytes(Vec<u8>),
+    /// A pointer, an image or a surface.
+    Memory(usize),
+    Texture(usize, Sampling),
+    Sampler(Sampling),
+    LocalBytes(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Grid {
+    /// A multiple of the group, if there is one.
+    pub threads: [usize; 3],
+    pub group: Option<[usize; 3]>,
+}
+
+impl Grid {
+    /// Fails if `group` has more threads than the device allows this kernel.
+    pub fn require_at_most(group: [usize; 3], most: usize) -> Result<()> {
+        if group.into_iter().fold(1, usize::saturating_mul) > most {
+            return Err(unavailable!(
+                "a group of {group:?} has more than the {most} threads that this device allows it"
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// One launch.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Step {
+    pub file: usize,
+    pub entry: String,
+    /// Where it was asked for, to begin a message with.
+    pub place: String,
+    pub values: Vec<Value>,
+    pub grid: Grid,
+    /// For an `extern __shared__` array.
+    pub shared_bytes: usize,
+}
+
+/// One device, with one queue that keeps its order. It lives in a worker.
+pub trait Driver: Sized + 'static {
+    const DIALECT: Dialect;
+    type Module;
+    type Allocation;
+    /// A step with its arguments set. It must not outlive its module or its allocations.
+    type Call;
+
+    fn survey() -> Result<Survey>;
+
+    /// Each device, in the order in which [`Self::open`] counts them.
+    fn devices() -> Result<Vec<Device>>;
+
+    fn open(index: usize) -> Result<Self>;
+
+    /// Compiles it where there is no device, and says whether that could be done.
+    fn rehearse(_source: &Compilation) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn compile(&self, source: &Compilation) -> Result<Self::Module>;
+
+    /// The kernels as the compiler saw them, if it tells.
+    fn signatures(&self, _module: &Self::Module) -> Option<Vec<Signature>> {
+        None
+    }
+
+    /// A buffer has `guard` bytes more on each side, and kernels see what lies between.
+    fn allocate(&self, memory: &Memory, guard: usize) -> Result<Self::Allocation>;
+
+    /// `at` is a buffer's offset, its first guard included. An image is written whole, with dense rows.
+    fn write(&mut self, to: &mut Self::Allocation, at: usize, bytes: &[u8]) -> Result<()>;
+
+    /// Waits for whatever has been started, as [`Self::write`] does.
+    fn read(&mut self, from: &Self::Allocation, at: usize, bytes: &mut [u8]) -> Result<()>;
+
+    /// Starts to zero a part of a buffer.
+    fn zero(&mut self, buffer: &mut Self::Allocation, at: usize, bytes: usize) -> Result<()>;
+
+    fn bind(&self, module: &Self::Module, step: &Step, memory: &[&Self::Allocation]) -> Result<Self::Call>;
+
+    fn start(&mut self, call: &Self::Call) -> Result<()>;
+
+    /// Waits for all that has been started since it last did, and gives the device's own time for that.
+    fn finish(&mut self) -> Result<Option<f64>>;
+}

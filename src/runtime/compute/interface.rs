@@ -1,0 +1,70 @@
+//! What a file's kernels show of their arrays and values, for a manifest to be drafted from.
+
+use super::Signature;
+use super::program::Program;
+use super::signature::{Aliases, Argument, Form};
+use super::usage::Usage;
+use crate::data::PixelKind;
+use crate::error::Result;
+use crate::runtime::launch::interface::{self, Entry, Field, Interface, Resource};
+
+pub fn of(program: &Program) -> Result<Interface> {
+    let text = &program.files[0];
+    let (header, usage, aliases) =
+        (program.header(0)?, Usage(text.code()), Aliases::of(text, &program.macros));
+    let mut interface = Interface {
+        has_passes: !header.passes.is_empty(),
+        has_branches: usage.has_branches(),
+        ..Interface::default()
+    };
+    for (index, kernel) in Signature::all_in(text).into_iter().enumerate() {
+        let mut arguments = kernel.arguments(&aliases);
+        // Without a const among its pointers, the first is taken for the input.
+        if let [first, _, ..] =
+            &mut arguments.iter_mut().filter(|argument| argument.is_array()).collect::<Vec<_>>()[..]
+            && kernel.arguments(&aliases).iter().all(|argument| !argument.is_array() || argument.may_write)
+        {
+            first.may_write = false;
+        }
+        for Argument { name, form, number, may_write, .. } in arguments {
+            let is_named =
+                |line: &crate::runtime::launch::Declaration| name.trim_end_matches("_store") == line.name;
+            let form = match form {
+                Form::Pointer => {
+                    interface::Form::Buffer { length: None, is_atomic: usage.counts_into(&name) }
+                }
+                Form::Image | Form::Texture => interface::Form::Texture { format: None },
+                Form::Sampler if !header.filters.iter().any(is_named) => interface::Form::Sampler,
+                Form::Value if interface.fields.iter().all(|field| field.name != name) => {
+                    interface.fields.extend(number.map(|number| Field {
+                        key: name.clone(),
+                        name,
+                        is_float: number.is_float,
+                        count: number.lanes,
+                        columns: None,
+                    }));
+                    continue;
+                }
+                _ => continue,
+            };
+            match interface.resources.iter_mut().find(|known| known.name == name) {
+                Some(known) => {
+                    known.users.push(index);
+                    known.is_written |= may_write;
+                }
+                None => interface.resources.push(Resource {
+                    form,
+                    kind: number
+                        .map(|number| PixelKind { dtype: number.dtype(), channels: number.lanes.min(4) }),
+                    is_written: may_write,
+                    is_scratch: header.scratch.iter().chain(&header.textures).any(is_named),
+                    users: vec![index],
+                    name,
+                }),
+            }
+        }
+        // Its launch follows the frame exactly, whether its index is flat or not.
+        interface.entries.push(Entry { name: kernel.name, group: [1; 3], is_flat: false });
+    }
+    Ok(interface)
+}

@@ -1,0 +1,74 @@
+//! What OpenCL C and CUDA C share: reading kernels' arguments, binding them, and the phases in a
+//! worker. Each of the two adds only a [`Driver`].
+
+mod binding;
+mod code;
+mod driver;
+mod interface;
+mod plan;
+mod program;
+mod session;
+mod signature;
+mod usage;
+
+use std::marker::PhantomData;
+use std::path::Path;
+use std::sync::Arc;
+
+pub use driver::{Compilation, Dialect, Driver, Edge, Grid, Memory, Picture, Sampling, Step, Value};
+pub use signature::Signature;
+
+use self::code::KernelCode;
+use self::session::Session;
+use super::launch::CText;
+use super::worker::protocol::Request;
+use super::worker::{self, Channel, SET_UP_DEADLINE, Worker};
+use super::{Code, Processor, Runtime, Survey};
+use crate::error::Result;
+use crate::files;
+
+/// The runtime of the language that `D` drives.
+pub struct Compute<D>(PhantomData<fn() -> D>);
+
+impl<D> Compute<D> {
+    pub const RUNTIME: Self = Self(PhantomData);
+}
+
+impl<D: Driver> Runtime for Compute<D> {
+    fn name(&self) -> &'static str {
+        D::DIALECT.name
+    }
+
+    fn processor(&self) -> Processor {
+        Processor::Gpu
+    }
+
+    fn file_kind(&self) -> Option<&'static str> {
+        Some(D::DIALECT.file_kind)
+    }
+
+    fn claims(&self, path: &Path) -> bool {
+        files::extension(path) == D::DIALECT.extension
+    }
+
+    fn text_extension(&self, _: &Path) -> Option<&'static str> {
+        Some(D::DIALECT.extension)
+    }
+
+    /// Nothing holds such a kernel to its arrays, and on a CPU it is plain machine code.
+    fn needs_permission(&self) -> bool {
+        true
+    }
+
+    fn open(&self, path: &Path, _: &'static str) -> Result<Arc<dyn Code>> {
+        Ok(Arc::new(KernelCode::<D>::new(CText::read(path)?)?))
+    }
+
+    fn survey(&self) -> Result<Survey> {
+        Worker::start(self, &[])?.ask(&<Request>::Survey, SET_UP_DEADLINE)
+    }
+
+    fn serve(&self, channel: Channel) {
+        worker::serve::<Session<D>>(channel);
+    }
+}

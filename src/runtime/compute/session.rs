@@ -1,0 +1,383 @@
+//! The phases of an OpenCL or CUDA variant, in its worker.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use super::code::Opening;
+use super::plan::Plan;
+use super::program::Program;
+use super::{Compilation, Driver, Memory, Picture, Signature};
+use crate::cpu;
+use crate::data::{ListUsage, POISON};
+use crate::error::{Error, Result, failed, invalid, unavailable};
+use crate::measure::milliseconds;
+use crate::runtime::worker::protocol::{Constants, Device, Reply, Written};
+use crate::runtime::worker::{GUARD_BYTES, Layout, Mapped, Served, Slot};
+use crate::runtime::{Batch, Launch, Survey};
+
+/// More than any GPU's cache.
+const EVICTION_BYTES: usize = 128 << 20;
+
+/// A plan with its launches ready.
+struct Attempt<D: Driver> {
+    plan: Plan,
+    /// Where each of the plan's memories is in the session's.
+    places: Vec<usize>,
+    calls: Vec<D::Call>,
+}
+
+/// Its fields are dropped in an order in which none outlives what it needs.
+pub struct Session<D: Driver> {
+    /// The first; then, if a list outgrew it, the second.
+    attempts: Vec<Attempt<D>>,
+    /// How many of those the inputs need. Unknown for a list, until a call has counted its rows.
+    needed: Option<usize>,
+    memory: Vec<(Memory, D::Allocation)>,
+    ballast: Option<D::Allocation>,
+    modules: Vec<(Compilation, D::Module)>,
+    driver: D,
+    is_cpu: bool,
+    program: Program,
+    constants: BTreeMap<String, f64>,
+}
+
+/// The one that the user asked for, or else the first that is no CPU.
+fn choose(devices: &[Device], wanted: Option<&str>) -> Result<usize> {
+    let Some(wanted) = wanted else {
+        return Ok(devices.iter().position(|device| !device.is_cpu).unwrap_or(0));
+    };
+    let found = match wanted.parse::<usize>() {
+        Ok(index) if index < devices.len() => Some(index),
+        Ok(..10) => None,
+        _ => devices.iter().position(|device| device.name.to_lowercase().contains(&wanted.to_lowercase())),
+    };
+    let known = devices.iter().enumerate().map(|(index, device)| format!("{index} ({})", device.name));
+    found.ok_or_else(|| unavailable!("{}", Error::unknown("device", wanted, known)))
+}
+
+/// The poison pattern, as it lies from `start` on.
+fn poison(start: usize, bytes: usize) -> Vec<u8> {
+    POISON.to_ne_bytes().repeat(bytes / 4 + 2)[start % 4..][..bytes].into()
+}
+
+/// The bytes of a row and of a pixel in an array, and of a pixel in its image.
+fn pitches(slot: &Slot, picture: &Picture) -> [usize; 3] {
+    let element = slot.dtype.size();
+    let row = if slot.shape.len() > 1 { slot.stride * element } else { picture.width * element };
+    [row, slot.shape.iter().skip(2).product::<usize>() * element, picture.texel.channels * element]
+}
+
+/// An array as its image has it: with dense rows, and a fourth channel after three.
+fn as_texels<'a>(bytes: &'a [u8], slot: &Slot, picture: &Picture) -> Cow<'a, [u8]> {
+    let [row, pixel, texel] = pitches(slot, picture);
+    if row == picture.row_bytes() && pixel == texel {
+        return bytes.into();
+    }
+    let mut texels = vec![0; picture.height * picture.row_bytes()];
+    for (to, from) in texels.chunks_exact_mut(picture.row_bytes()).zip(bytes.chunks(row)) {
+        if pixel == texel {
+            to.copy_from_slice(&from[..to.len()]);
+        } else {
+            to.chunks_exact_mut(texel)
+                .zip(from.chunks_exact(pixel))
+                .for_each(|(to, from)| to[..pixel].copy_from_slice(from));
+        }
+    }
+    texels.into()
+}
+
+/// Where kernels' bytes begin in an allocation.
+fn start_of(memory: &Memory) -> usize {
+    if memory.picture.is_some() { 0 } else { GUARD_BYTES }
+}
+
+impl<D: Driver> Session<D> {
+    /// Compiles each file, unless it has been compiled this way before. Returns each one's module.
+    fn compile(&mut self) -> Result<Vec<usize>> {
+        let compile = |file| {
+            let source = self.program.compilation(file, &self.constants)?;
+            let index =
+                self.modules.iter().position(|(known, _)| *known == source).unwrap_or(self.modules.len());
+            if index == self.modules.len() {
+                let module = self.driver.compile(&source)?;
+                self.modules.push((source, module));
+            }
+            Ok(index)
+        };
+        (0..self.program.files.len()).map(compile).collect()
+    }
+
+    /// The compiler knows what the preprocessor made of them, and only the text knows their lines.
+    fn kernels(&self, file: usize, module: usize) -> Vec<Signature> {
+        let written = Signature::all_in(&self.program.files[file]);
+        let Some(mut compiled) = self.driver.signatures(&self.modules[module].1) else { return written };
+        for kernel in &mut compiled {
+            kernel.place =
+                written.iter().find(|own| own.name == kernel.name).and_then(|own| own.place.clone());
+        }
+        compiled
+    }
+
+    fn attempt(&mut self, layout: &Layout, constants: &BTreeMap<String, f64>) -> Result<Attempt<D>> {
+        let modules = self.compile()?;
+        let kernels: Vec<_> =
+            modules.iter().enumerate().map(|(file, &module)| self.kernels(file, module)).collect();
+        let plan = Plan::new(&D::DIALECT, &self.program, &kernels, layout, constants)?;
+        let mut places = Vec::new();
+        for memory in &plan.memory {
+            places
+                .push(self.memory.iter().position(|(known, _)| known == memory).unwrap_or(self.memory.len()));
+            if places.last() == Some(&self.memory.len()) {
+                let allocation = self
+                    .driver
+                    .allocate(memory, GUARD_BYTES)
+                    .map_err(|cause| unavailable!("the device cannot hold `{}`: {cause}", memory.name))?;
+                self.memory.push((memory.clone(), allocation));
+                self.poison_memory(self.memory.len() - 1)?;
+            }
+        }
+        let memory: Vec<_> = places.iter().map(|&place| &self.memory[place].1).collect();
+        let calls = plan.steps.iter().filter(|step| !step.grid.threads.contains(&0)).map(|step| {
+            self.driver.bind(&self.modules[modules[step.file]].1, step, &memory).map_err(
+                |cause| match cause {
+                    Error::Unavailable(_) => cause,
+                    _ => invalid!("{}: {cause}", step.place),
+                },
+            )
+        });
+        Ok(Attempt { calls: calls.collect::<Result<_>>()?, plan, places })
+    }
+
+    fn poison_memory(&mut self, place: usize) -> Result<()> {
+        let (memory, allocation) = &mut self.memory[place];
+        self.driver.write(allocation, 0, &poison(0, memory.bytes + 2 * start_of(memory)))
+    }
+
+    fn start(&mut self, attempt: usize) -> Result<()> {
+        let Attempt { plan, places, calls } = &self.attempts[attempt];
+        for &index in &plan.cleared {
+            match &mut self.memory[places[index]] {
+                (Memory { bytes, picture: None, .. }, buffer) => {
+                    self.driver.zero(buffer, GUARD_BYTES, *bytes)?
+                }
+                (Memory { bytes, .. }, image) => self.driver.write(image, 0, &vec![0; *bytes])?,
+            }
+        }
+        calls.iter().try_for_each(|call| self.driver.start(call))
+    }
+
+    /// The rows that an attempt's list needs, and those that it says it has lost.
+    fn read_counter(&mut self, attempt: usize) -> Result<[usize; 2]> {
+        let Attempt { plan, places, .. } = &self.attempts[attempt];
+        let mut words = [0u32; 2];
+        if let Some(counter) = plan.counter {
+            self.driver.read(
+                &self.memory[places[counter]].1,
+                GUARD_BYTES,
+                bytemuck::cast_slice_mut(&mut words),
+            )?;
+        }
+        Ok(words.map(|word| word as usize))
+    }
+
+    /// Starts one call. The first on new inputs runs again with more room if its list overflows.
+    fn call(&mut self, layout: &Layout) -> Result<()> {
+        if let Some(needed) = self.needed {
+            return (0..needed).try_for_each(|attempt| self.start(attempt));
+        }
+        self.start(0)?;
+        let [rows, _] = self.read_counter(0)?;
+        let has_overflowed = rows > self.attempts[0].plan.capacity;
+        self.needed = Some(1 + usize::from(has_overflowed));
+        if !has_overflowed {
+            return Ok(());
+        }
+        let most = layout.outputs.iter().find(|slot| slot.is_list).map_or(0, |list| list.shape[0]);
+        if rows > most {
+            return Err(failed!("its counter asks for {rows} rows, but there can be {most} at most"));
+        }
+        if self.attempts.get(1).is_none_or(|grown| grown.plan.capacity < rows) {
+            let mut constants = self.constants.clone();
+            constants.insert("capacity".into(), (rows + rows / 4).min(most) as f64);
+            self.attempts.truncate(1);
+            self.memory.truncate(self.attempts[0].places.len());
+            let grown = self.attempt(layout, &constants)?;
+            self.attempts.push(grown);
+        }
+        self.start(1)
+    }
+
+    fn evict_caches(&mut self) -> Result<()> {
+        if self.is_cpu {
+            cpu::evict_caches();
+            return Ok(());
+        }
+        let memory = Memory { name: String::new(), bytes: EVICTION_BYTES, picture: None };
+        let ballast = self.ballast.take().map_or_else(|| self.driver.allocate(&memory, GUARD_BYTES), Ok)?;
+        self.driver.zero(self.ballast.insert(ballast), GUARD_BYTES, EVICTION_BYTES)
+    }
+
+    /// Says that it compiles and binds, where that can be told without a device.
+    fn rehearse(Opening { program, trial }: &Opening, missing: Error) -> Result<Error> {
+        let Some((layout, constants)) = trial else { return Ok(missing) };
+        for file in 0..program.files.len() {
+            if !D::rehearse(&program.compilation(file, constants)?)? {
+                return Ok(missing);
+            }
+        }
+        let kernels: Vec<_> = program.files.iter().map(Signature::all_in).collect();
+        Plan::new(&D::DIALECT, program, &kernels, layout, constants)?;
+        Ok(unavailable!("it compiles, but {missing}"))
+    }
+}
+
+impl<D: Driver> Served for Session<D> {
+    type Code = Opening;
+    type About = Device;
+
+    fn survey() -> Result<Survey> {
+        D::survey()
+    }
+
+    fn open(opening: Opening) -> Result<(Self, Device)> {
+        let mut devices = match D::devices() {
+            Ok(devices) => devices,
+            Err(missing) => return Err(Self::rehearse(&opening, missing)?),
+        };
+        let index = choose(&devices, opening.program.device.as_deref())?;
+        let session = Self {
+            attempts: Vec::new(),
+            needed: None,
+            memory: Vec::new(),
+            ballast: None,
+            modules: Vec::new(),
+            driver: D::open(index)?,
+            is_cpu: devices[index].is_cpu,
+            program: opening.program,
+            constants: BTreeMap::new(),
+        };
+        Ok((session, devices.swap_remove(index)))
+    }
+
+    fn prepare(&mut self, arrays: &mut Mapped, constants: Constants) -> Result<()> {
+        self.attempts.clear();
+        self.memory.clear();
+        self.constants = constants.values;
+        self.attempts = vec![self.attempt(&arrays.layout, &self.constants.clone())?];
+        self.upload(arrays)
+    }
+
+    fn poison(&mut self, Mapped { layout, .. }: &Mapped) -> Result<()> {
+        for place in 0..self.memory.len() {
+            if layout.inputs.iter().all(|slot| slot.name != self.memory[place].0.name) {
+                self.poison_memory(place)?;
+            }
+        }
+        self.driver.finish().map(drop)
+    }
+
+    fn upload(&mut self, Mapped { layout, memory: shared }: &mut Mapped) -> Result<()> {
+        self.needed = self.attempts.first().and_then(|first| first.plan.counter.is_none().then_some(1));
+        for (memory, allocation) in &mut self.memory {
+            let Some(slot) = layout.inputs.iter().find(|slot| slot.name == memory.name) else { continue };
+            let bytes = &shared[slot.rows(slot.shape[0])];
+            let bytes = memory.picture.map_or(bytes.into(), |picture| as_texels(bytes, slot, &picture));
+            self.driver.write(allocation, start_of(memory), &bytes)?;
+        }
+        self.driver.finish().map(drop)
+    }
+
+    fn run(&mut self, Mapped { layout, .. }: &mut Mapped, batch: Batch) -> Result<Reply> {
+        (0..batch.warm_ups).try_for_each(|_| self.call(layout))?;
+        self.driver.finish()?;
+        if batch.cold {
+            self.evict_caches()?;
+            self.driver.finish()?;
+        }
+        let start = Instant::now();
+        (0..batch.calls).try_for_each(|_| self.call(layout))?;
+        let device_ms = self.driver.finish()?;
+        Ok(Reply { launch: Launch { wall_ms: milliseconds(start.elapsed()), device_ms }, ..Reply::default() })
+    }
+
+    fn download(&mut self, Mapped { layout, memory: shared }: &mut Mapped) -> Result<Written> {
+        let needed = self.needed.unwrap_or(1);
+        let [listed, lost] = self.read_counter(needed - 1)?;
+        let Attempt { plan, places, .. } = &self.attempts[needed - 1];
+        let mut written = Written::default();
+        for slot in &layout.outputs {
+            let rows = if slot.is_list { listed } else { slot.shape[0] };
+            if slot.is_list && rows > plan.capacity {
+                return Err(failed!("its counter asked for still more rows when the call was repeated"));
+            }
+            let bytes = &mut shared[slot.rows(rows)];
+            let mut own = places
+                .iter()
+                .map(|&place| &self.memory[place])
+                .filter(|(memory, _)| memory.name == slot.name);
+            let (memory, allocation) = own.next().ok_or_else(|| failed!("`{}` has no memory", slot.name))?;
+            match memory.picture.map(|picture| pitches(slot, &picture)) {
+                Some([_, pixel, texel]) if pixel != texel => {
+                    let mut texels = vec![0; memory.bytes];
+                    self.driver.read(allocation, 0, &mut texels)?;
+                    bytes
+                        .chunks_exact_mut(pixel)
+                        .zip(texels.chunks_exact(texel))
+                        .for_each(|(to, from)| to.copy_from_slice(&from[..pixel]));
+                }
+                _ => self.driver.read(allocation, start_of(memory), bytes)?,
+            }
+            written.rows.push(rows);
+            if slot.is_list {
+                let used_bytes = bytes.len();
+                written.list = Some(ListUsage {
+                    reserved_bytes: memory.bytes,
+                    used_bytes,
+                    read_back_bytes: used_bytes + 8 * needed,
+                    lost,
+                });
+            }
+        }
+        Ok(written)
+    }
+
+    fn inspect(&mut self, Mapped { layout, memory: shared }: &Mapped) -> Result<()> {
+        let exposed = self.attempts.first().map_or(&[][..], |first| &first.plan.exposed);
+        for (place, (memory, allocation)) in
+            self.memory.iter().enumerate().filter(|(_, (memory, _))| memory.picture.is_none())
+        {
+            let mut holds = |at: usize, want: &[u8]| {
+                let mut got = vec![0; want.len()];
+                self.driver.read(allocation, at, &mut got).map(|()| got == want)
+            };
+            for at in [0, GUARD_BYTES + memory.bytes] {
+                if !holds(at, &poison(at, GUARD_BYTES))? {
+                    return Err(failed!("it wrote outside `{}`", memory.name));
+                }
+            }
+            let input =
+                layout.inputs.iter().find(|slot| slot.name == memory.name && exposed.contains(&place));
+            if let Some(slot) = input
+                && !holds(GUARD_BYTES, &shared[slot.rows(slot.shape[0])])?
+            {
+                return Err(failed!("it wrote to its input `{}`", slot.name));
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_gpu_comes_before_a_cpu_unless_another_is_asked_for() {
+        let devices = [("pthread", true), ("Iris Xe", false), ("RTX 4090", false)]
+            .map(|(name, is_cpu)| Device { name: name.into(), is_cpu });
+        let chosen = [None, Some("0"), Some("rtx"), Some("4090"), Some("9")]
+            .map(|wanted| choose(&devices, wanted).ok());
+        assert_eq!(chosen, [Some(1), Some(0), Some(2), Some(2), None]);
+    }
+}

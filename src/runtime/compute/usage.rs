@@ -1,0 +1,63 @@
+//! What a kernel's body shows of how it wants to be launched.
+
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
+use crate::runtime::launch::pattern;
+
+static SECOND_AXIS: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"get_(?:global|group)_id\s*\(\s*[^0\s]|get_global_linear_id|blockIdx\s*\.\s*y")
+});
+static TEXEL_ACCESS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b((?:read|write)_image(?:f|h|i|ui)|tex2D\w*\s*<[^<>()]*>)\s*\(\s*(\w+)"));
+static SHARED_ARRAY: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\bextern\s+__shared__\s[^;\[]*?\b(\w+)\s*\[\s*\]"));
+static ATOMIC: LazyLock<Regex> = LazyLock::new(|| pattern(r"\batom(?:ic)?\w*\s*\(\s*&?\s*(\w+)"));
+
+/// Code without its comments.
+pub struct Usage(pub String);
+
+impl Usage {
+    /// Whether it takes its position as one index.
+    pub fn is_flat(&self) -> bool {
+        !SECOND_AXIS.is_match(&self.0)
+    }
+
+    /// Whether the image of this name is read or written as floats. One that is only handed on to
+    /// other functions goes the way of all the file's images, or as floats if those differ.
+    pub fn takes_floats(&self, name: &str) -> bool {
+        let accesses = TEXEL_ACCESS
+            .captures_iter(&self.0)
+            .map(|found| (&found[2] == name, found[1].ends_with(['f', 'h']) || found[1].contains("float")));
+        let (own, others): (Vec<_>, Vec<_>) = accesses.partition(|&(is_own, _)| is_own);
+        let telling = if own.is_empty() { others } else { own };
+        telling.is_empty() || telling.iter().any(|&(_, is_float)| is_float)
+    }
+
+    /// The names of its `extern __shared__` arrays.
+    pub fn shared_arrays(&self) -> impl Iterator<Item = &str> {
+        SHARED_ARRAY.captures_iter(&self.0).filter_map(|found| Some(found.get(1)?.as_str()))
+    }
+
+    pub fn counts_into(&self, name: &str) -> bool {
+        ATOMIC.captures_iter(&self.0).any(|found| &found[1] == name)
+    }
+
+    pub fn has_branches(&self) -> bool {
+        self.0.split(|letter: char| !letter.is_alphanumeric()).any(|word| word == "if")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_image_is_taken_as_the_calls_on_it_take_it() {
+        let both =
+            Usage("read_imageui(a, s, p); write_imagef( b, p, v); tex2Dgather<uchar4>(c, x, y)".into());
+        assert_eq!(["a", "b", "c", "other"].map(|name| both.takes_floats(name)), [false, true, false, true]);
+        assert!(!Usage("tex2D<unsigned short>(texture, x, y)".into()).takes_floats("image"));
+    }
+}

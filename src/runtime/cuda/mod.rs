@@ -1,0 +1,256 @@
+//! CUDA C, through NVRTC and the driver's own interface. It runs in a worker, on the default stream.
+#![allow(unsafe_code)]
+
+mod memory;
+mod nvrtc;
+
+use std::ffi::c_int;
+use std::ptr::null_mut;
+
+use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUfunction_attribute as Property};
+use cudarc::driver::{DriverError, result};
+
+use self::memory::{Allocation, Handle, Pinned};
+use self::nvrtc::Nvrtc;
+use super::Survey;
+use super::compute::{Compilation, Dialect, Driver, Grid, Memory, Step, Value};
+use super::worker::protocol::Device;
+use crate::error::{Error, Result, failed, unavailable};
+
+/// What is compiled for where there is no card. Every NVRTC since 11.0 knows it.
+const USUAL_CAPABILITY: c_int = 80;
+/// The block of a kernel that states none, by whether its grid has rows.
+const USUAL_BLOCKS: [[usize; 3]; 2] = [[256, 1, 1], [32, 8, 1]];
+/// A block gets more shared memory than this only if it is asked for.
+const USUAL_SHARED_BYTES: usize = 48 << 10;
+
+pub struct Cuda {
+    nvrtc: Nvrtc,
+    capability: c_int,
+    pinned: Pinned,
+    /// Before the first of what has been started, and after the last.
+    events: [sys::CUevent; 2],
+    has_started: bool,
+}
+
+/// It stays loaded for as long as its worker lives.
+pub struct Module(Vec<(String, sys::CUfunction)>);
+
+pub struct Call {
+    function: sys::CUfunction,
+    arguments: Vec<Vec<u8>>,
+    blocks: [u32; 3],
+    block: [u32; 3],
+    shared_bytes: u32,
+    _handles: Vec<Handle>,
+}
+
+impl From<DriverError> for Error {
+    fn from(cause: DriverError) -> Self {
+        let words = cause.error_string().map(|words| words.to_string_lossy());
+        failed!("CUDA answered {:?}: {}", cause.0, words.unwrap_or_default())
+    }
+}
+
+/// The newest CUDA that the driver takes, as its major and minor version.
+fn driver_version() -> Result<[c_int; 2]> {
+    // SAFETY: the driver's initialisers run in this expendable process.
+    if !unsafe { sys::is_culib_present() } {
+        return Err(unavailable!("there is no NVIDIA driver; CUDA needs one, and an NVIDIA card"));
+    }
+    result::init().map_err(|cause| unavailable!("NVIDIA's driver has no card to offer ({:?})", cause.0))?;
+    let mut version = 0;
+    // SAFETY: the number outlives the call.
+    unsafe { sys::cuDriverGetVersion(&raw mut version) }.result()?;
+    Ok([version / 1000, version % 1000 / 10])
+}
+
+impl Cuda {
+    fn start_clock(&mut self) -> Result<()> {
+        if !std::mem::replace(&mut self.has_started, true) {
+            // SAFETY: the event lives as long as the worker.
+            unsafe { result::event::record(self.events[0], null_mut()) }?;
+        }
+        Ok(())
+    }
+}
+
+impl Driver for Cuda {
+    const DIALECT: Dialect = Dialect {
+        name: "cuda",
+        extension: "cu",
+        file_kind: "CUDA C (.cu)",
+        keyword: "__global__",
+        pads_threes: false,
+        copy: ("cuda-copy", include_str!("../../../shaders/engine/copy.cu")),
+    };
+    type Module = Module;
+    type Allocation = Allocation;
+    type Call = Call;
+
+    fn survey() -> Result<Survey> {
+        let driver = driver_version();
+        let nvrtc = Nvrtc::find(driver.as_ref().ok().map(|[major, _]| *major));
+        match (driver, nvrtc.map(|nvrtc| nvrtc.version)) {
+            (Ok([major, minor]), Ok([nvrtc, update])) => Ok(Survey {
+                version: format!("CUDA {major}.{minor}, NVRTC {nvrtc}.{update}"),
+                devices: Self::devices()?.into_iter().map(|device| device.name).collect(),
+            }),
+            (Err(why), Ok([nvrtc, update])) => {
+                Err(unavailable!("NVRTC {nvrtc}.{update} compiles it, but {why}"))
+            }
+            (Err(driver), Err(nvrtc)) => Err(unavailable!("{driver}. And {nvrtc}")),
+            (_, Err(why)) => Err(why),
+        }
+    }
+
+    fn devices() -> Result<Vec<Device>> {
+        driver_version()?;
+        let count = result::device::get_count()?;
+        let describe = |index| {
+            let number = if count > 1 { format!(" {index}") } else { String::new() };
+            Ok(Device {
+                name: format!("{} (CUDA{number})", result::device::get_name(result::device::get(index)?)?),
+                is_cpu: false,
+            })
+        };
+        if count == 0 {
+            Err(unavailable!("NVIDIA's driver has no card to offer"))
+        } else {
+            (0..count).map(describe).collect()
+        }
+    }
+
+    fn open(index: usize) -> Result<Self> {
+        let nvrtc = Nvrtc::find(Some(driver_version()?[0]))?;
+        let device = result::device::get(index as c_int)?;
+        // SAFETY: the device is the driver's own, and its context is kept for as long as the worker lives.
+        let [major, minor] = unsafe {
+            result::ctx::set_current(result::primary_ctx::retain(device)?)?;
+            [
+                Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+                Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+            ]
+            .map(|attribute| result::device::get_attribute(device, attribute))
+        };
+        let event = || result::event::create(sys::CUevent_flags::CU_EVENT_DEFAULT);
+        Ok(Self {
+            nvrtc,
+            capability: 10 * major? + minor?,
+            pinned: Pinned::default(),
+            events: [event()?, event()?],
+            has_started: false,
+        })
+    }
+
+    fn rehearse(source: &Compilation) -> Result<bool> {
+        let Ok(nvrtc) = Nvrtc::find(None) else { return Ok(false) };
+        nvrtc.compile(source, USUAL_CAPABILITY).map(|_| true)
+    }
+
+    fn compile(&self, source: &Compilation) -> Result<Module> {
+        let cubin = self.nvrtc.compile(source, self.capability)?;
+        // SAFETY: the image is whole, and the module is never unloaded.
+        unsafe {
+            let module = result::module::load_data(cubin.image.as_ptr().cast())?;
+            let function = |(entry, symbol)| Ok((entry, result::module::get_function(module, symbol)?));
+            cubin.symbols.into_iter().map(function).collect::<Result<_>>().map(Module)
+        }
+    }
+
+    fn allocate(&self, memory: &Memory, guard: usize) -> Result<Allocation> {
+        memory.picture.map_or_else(|| Allocation::buffer(memory.bytes, guard), Allocation::array)
+    }
+
+    fn write(&mut self, to: &mut Allocation, at: usize, bytes: &[u8]) -> Result<()> {
+        self.pinned.write(to, at, bytes)
+    }
+
+    fn read(&mut self, from: &Allocation, at: usize, bytes: &mut [u8]) -> Result<()> {
+        self.pinned.read(from, at, bytes)
+    }
+
+    fn zero(&mut self, buffer: &mut Allocation, at: usize, bytes: usize) -> Result<()> {
+        self.start_clock()?;
+        if let (&mut Allocation::Buffer(start, _), 1..) = (buffer, bytes) {
+            // SAFETY: the range lies inside the buffer.
+            unsafe { result::memset_d8_async(start + at as u64, 0, bytes, null_mut()) }?;
+        }
+        Ok(())
+    }
+
+    fn bind(&self, Module(functions): &Module, step: &Step, memory: &[&Allocation]) -> Result<Call> {
+        let function =
+            functions.iter().find(|(entry, _)| *entry == step.entry).map(|&(_, function)| function);
+        let function = function.ok_or_else(|| failed!("`{}` was not compiled", step.entry))?;
+        let block = step.grid.group.unwrap_or(USUAL_BLOCKS[usize::from(step.grid.threads[1] > 1)]);
+        // SAFETY: the function's module is loaded.
+        let most = unsafe {
+            if step.shared_bytes > USUAL_SHARED_BYTES {
+                let size = Property::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+                result::function::set_function_attribute(
+                    function,
+                    size,
+                    step.shared_bytes.try_into().unwrap_or(c_int::MAX),
+                )?;
+            }
+            result::function::get_function_attribute(
+                function,
+                Property::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+            )?
+        };
+        Grid::require_at_most(block, most as usize)?;
+        let mut handles = Vec::new();
+        let mut arguments = Vec::new();
+        for value in &step.values {
+            let handle = match *value {
+                Value::Bytes(ref bytes) => {
+                    arguments.push(bytes.clone());
+                    continue;
+                }
+                Value::Memory(at) => memory[at].handle(None)?,
+                Value::Texture(at, sampling) => memory[at].handle(Some(sampling))?,
+                Value::Sampler(_) | Value::LocalBytes(_) => return Err(failed!("CUDA has no such argument")),
+            };
+            arguments.push(handle.bytes().into());
+            handles.push(handle);
+        }
+        let narrow = |size: usize| size.try_into().unwrap_or(u32::MAX);
+        Ok(Call {
+            function,
+            arguments,
+            blocks: [0, 1, 2].map(|axis| narrow(step.grid.threads[axis].div_ceil(block[axis]))),
+            block: block.map(narrow),
+            shared_bytes: narrow(step.shared_bytes),
+            _handles: handles,
+        })
+    }
+
+    fn start(&mut self, call: &Call) -> Result<()> {
+        self.start_clock()?;
+        let mut arguments: Vec<_> =
+            call.arguments.iter().map(|bytes| bytes.as_ptr().cast_mut().cast()).collect();
+        // SAFETY: the arguments are those of the kernel's text. What it does is confined to this worker.
+        Ok(unsafe {
+            result::launch_kernel(
+                call.function,
+                call.blocks.into(),
+                call.block.into(),
+                call.shared_bytes,
+                null_mut(),
+                &mut arguments,
+            )
+        }?)
+    }
+
+    fn finish(&mut self) -> Result<Option<f64>> {
+        let [start, end] = self.events;
+        let has_started = std::mem::take(&mut self.has_started);
+        // SAFETY: both events live as long as the worker, and have been reached when they are read.
+        unsafe {
+            result::event::record(end, null_mut())?;
+            result::ctx::synchronize()?;
+            Ok(has_started.then(|| result::event::elapsed(start, end)).transpose()?.map(f64::from))
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! What a kernel in a worker is asked, and what it answers. `python/worker.py` speaks the same.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::Layout;
+use crate::data::{ListUsage, Task};
+use crate::files;
+use crate::runtime::{Batch, Launch};
+
+/// `Code` is whatever tells the runtime's worker what to load.
+#[derive(Serialize, Deserialize)]
+pub enum Request<Code = ()> {
+    /// Answered by a `Survey`.
+    Survey,
+    /// Answered as the runtime likes. Each of the others is answered by a [`Reply`].
+    Open(Code),
+    Map(PathBuf, Layout),
+    Prepare(Constants),
+    Run(Batch),
+    /// These four are for a kernel with a device of its own.
+    Poison,
+    Upload,
+    Download,
+    Inspect,
+}
+
+/// The numbers that a kernel may ask for by name.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Constants {
+    pub values: BTreeMap<String, f64>,
+    /// Those that stay real numbers when they happen to be whole.
+    pub reals: Vec<String>,
+    pub threads: usize,
+}
+
+impl Constants {
+    pub fn of(task: &Task, threads: usize) -> Self {
+        Self { values: task.constants.clone(), reals: task.job.real_constants.clone(), threads }
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reply {
+    /// How long the calls or the transfer took.
+    pub launch: Launch,
+    /// Present once the shared arrays hold outputs.
+    pub written: Option<Written>,
+    /// Other threads than the calling one have had next to none of the worker's time so far.
+    pub used_one_thread: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Written {
+    /// How many each output has.
+    pub rows: Vec<usize>,
+    /// At the outputs, as soon as they were said to be complete.
+    pub glance: u64,
+    pub list: Option<ListUsage>,
+}
+
+impl Written {
+    pub fn now(layout: &Layout, memory: &[u8], rows: Vec<usize>) -> Self {
+        Self { glance: layout.glance(memory, &rows), rows, list: None }
+    }
+}
+
+/// Where a kernel runs, if that is not in the host's memory.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Device {
+    pub name: String,
+    pub is_cpu: bool,
+}
+
+impl Device {
+    /// One that the user's own `file` drives, and may have named.
+    pub fn called(name: Option<String>, file: &Path) -> Self {
+        let mut words = name.iter().flat_map(|name| name.split(|letter: char| !letter.is_alphanumeric()));
+        let is_cpu = words.any(|word| word.eq_ignore_ascii_case("cpu"));
+        Self { name: name.unwrap_or_else(|| format!("the device of {}", files::file_name(file))), is_cpu }
+    }
+}

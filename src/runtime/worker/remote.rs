@@ -1,0 +1,165 @@
+//! The phases of a kernel that a worker has loaded, in any language.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::protocol::{Constants, Device, Reply, Request, Written};
+use super::{Layout, SharedArrays, Worker};
+use crate::data::Task;
+use crate::error::{Result, failed};
+use crate::measure::milliseconds;
+use crate::runtime::{Batch, Conditions, Launch, LoadedKernel, Workspace, still_writing};
+
+/// For anything but the kernel's own work.
+pub const DEADLINE: Duration = Duration::from_secs(10);
+/// For imports, compilers and a kernel's set-up.
+pub const SET_UP_DEADLINE: Duration = Duration::from_secs(60);
+
+pub struct Remote {
+    worker: Worker,
+    threads: usize,
+    device: Option<Device>,
+    /// What the worker has mapped, and the constants that it was last prepared for.
+    arrays: Option<Arc<SharedArrays>>,
+    constants: Option<Constants>,
+    written: Written,
+    used_one_thread: bool,
+    overhead_ms: f64,
+}
+
+impl Remote {
+    pub fn new(worker: Worker, threads: usize, device: Option<Device>) -> Self {
+        Self {
+            worker,
+            threads,
+            device,
+            arrays: None,
+            constants: None,
+            written: Written::default(),
+            used_one_thread: false,
+            overhead_ms: 0.0,
+        }
+    }
+
+    /// Joins the workspace's arrays if it can, and otherwise keeps its own or makes new ones.
+    fn map_arrays(&mut self, workspace: &mut Workspace) -> Result<()> {
+        let layout = Layout::of(&workspace.task);
+        let is_fitting = |own: &Arc<SharedArrays>| {
+            workspace.shared.as_ref().is_some_and(|shared| Arc::ptr_eq(shared, own))
+                || (own.layout == layout && Arc::strong_count(own) == 1)
+        };
+        if self.arrays.as_ref().is_some_and(is_fitting) {
+            return Ok(());
+        }
+        let arrays = match workspace.shared.as_ref().filter(|shared| shared.path().is_some()) {
+            Some(shared) => Arc::clone(shared),
+            None => Arc::new(SharedArrays::new(layout)?),
+        };
+        self.constants = None;
+        self.ask(Request::Map(arrays.path().unwrap_or_default(), arrays.layout.clone()), DEADLINE)?;
+        workspace.shared.get_or_insert_with(|| Arc::clone(&arrays));
+        self.arrays = Some(arrays);
+        Ok(())
+    }
+
+    fn arrays(&self) -> Result<&SharedArrays> {
+        self.arrays.as_deref().ok_or_else(|| failed!("it has no arrays yet"))
+    }
+
+    fn ask(&mut self, request: Request, deadline: Duration) -> Result<Launch> {
+        let reply: Reply = self.worker.ask(&request, deadline)?;
+        if matches!(request, Request::Run(_)) {
+            self.used_one_thread = reply.used_one_thread;
+        }
+        if let Some(written) = reply.written {
+            self.written = written;
+        }
+        Ok(reply.launch)
+    }
+
+    /// Does nothing for a kernel that works in the shared arrays.
+    fn ask_device(&mut self, request: Request, task: &Task) -> Result<Launch> {
+        if self.device.is_some() { self.ask(request, deadline_for(task)) } else { Ok(Launch::default()) }
+    }
+
+    /// Whatever `phase` takes beyond the time that it returns is the cost of having a worker.
+    fn timed_by_the_worker(&mut self, phase: impl FnOnce(&mut Self) -> Result<Launch>) -> Result<Launch> {
+        let start = Instant::now();
+        let launch = phase(self)?;
+        self.overhead_ms += milliseconds(start.elapsed()) - launch.wall_ms;
+        Ok(launch)
+    }
+}
+
+fn deadline_for(task: &Task) -> Duration {
+    DEADLINE + Duration::from_secs(5 * task.job.size.pixels() as u64 / 1_000_000)
+}
+
+impl LoadedKernel for Remote {
+    fn prepare(&mut self, workspace: &mut Workspace) -> Result<()> {
+        self.map_arrays(workspace)?;
+        let constants = Constants::of(&workspace.task, self.threads);
+        if self.constants.as_ref() != Some(&constants) {
+            self.constants = None;
+            // Its set-up may read a fixed input.
+            self.arrays()?.set_inputs(&workspace.task);
+            self.ask(Request::Prepare(constants.clone()), SET_UP_DEADLINE)?;
+            self.constants = Some(constants);
+        }
+        Ok(())
+    }
+
+    fn poison(&mut self, workspace: &mut Workspace) -> Result<()> {
+        self.arrays()?.poison();
+        self.ask_device(Request::Poison, &workspace.task).map(drop)
+    }
+
+    fn set_inputs(&mut self, Workspace { task, .. }: &Workspace) -> Result<()> {
+        let upload = |kernel: &mut Self| {
+            kernel.arrays()?.set_inputs(task);
+            kernel.ask_device(Request::Upload, task)
+        };
+        self.timed_by_the_worker(upload).map(drop)
+    }
+
+    fn launch(&mut self, workspace: &mut Workspace, batch: Batch) -> Result<Launch> {
+        self.arrays()?.forget_name();
+        self.timed_by_the_worker(|kernel| kernel.ask(Request::Run(batch), deadline_for(&workspace.task)))
+    }
+
+    fn fetch_outputs(&mut self, Workspace { task, outputs, .. }: &mut Workspace) -> Result<()> {
+        let download = |kernel: &mut Self| {
+            let launch = kernel.ask_device(Request::Download, task)?;
+            kernel.arrays()?.fetch_outputs(task, &kernel.written.rows, outputs)?;
+            outputs.usage = kernel.written.list.or(outputs.usage);
+            Ok(launch)
+        };
+        self.timed_by_the_worker(download).map(drop)
+    }
+
+    fn inspect(&mut self, workspace: &Workspace) -> Result<()> {
+        self.ask_device(Request::Inspect, &workspace.task)?;
+        let arrays = self.arrays()?;
+        arrays.inspect(&workspace.task)?;
+        if arrays.glance(&self.written.rows) != self.written.glance {
+            return Err(still_writing());
+        }
+        Ok(())
+    }
+
+    fn overhead_ms(&self) -> f64 {
+        self.overhead_ms
+    }
+
+    fn conditions(&self) -> Conditions {
+        Conditions {
+            threads: if self.device.is_some() { 1 } else { self.threads },
+            used_one_thread: self.used_one_thread && self.device.is_none(),
+            device: self.device.as_ref().map(|device| device.name.clone()),
+            has_own_device: self.device.is_some(),
+            software_adapter: self.device.as_ref().is_some_and(|device| device.is_cpu),
+            afterglow: Duration::from_millis(2),
+            ..Conditions::default()
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! The worker's side of a kernel: the same requests, for each runtime that is written in Rust.
+
+use std::time::Instant;
+
+use memmap2::MmapMut;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use super::protocol::{Constants, Reply, Request, Written};
+use super::{Channel, Layout};
+use crate::error::{Result, failed};
+use crate::measure::milliseconds;
+use crate::runtime::{Batch, Launch, Survey};
+
+/// The arrays that a worker shares with its parent.
+pub struct Mapped {
+    pub layout: Layout,
+    pub memory: MmapMut,
+}
+
+/// A kernel in its worker. Each phase has finished when it returns.
+pub trait Served: Sized {
+    type Code: DeserializeOwned;
+    type About: Serialize;
+
+    fn survey() -> Result<Survey> {
+        Ok(Survey::default())
+    }
+
+    fn open(code: Self::Code) -> Result<(Self, Self::About)>;
+    fn prepare(&mut self, arrays: &mut Mapped, constants: Constants) -> Result<()>;
+    fn run(&mut self, arrays: &mut Mapped, batch: Batch) -> Result<Reply>;
+    fn upload(&mut self, arrays: &mut Mapped) -> Result<()>;
+    fn download(&mut self, arrays: &mut Mapped) -> Result<Written>;
+
+    /// Fills what it writes on its device with the poison pattern, if that is within our reach.
+    fn poison(&mut self, _arrays: &Mapped) -> Result<()> {
+        Ok(())
+    }
+
+    /// Fails if it has written where it may not on its device.
+    fn inspect(&mut self, _arrays: &Mapped) -> Result<()> {
+        Ok(())
+    }
+}
+
+pub fn serve<Kernel: Served>(channel: Channel) {
+    let mut opened = None;
+    let mut mapped = None;
+    channel.serve(|request: Request<Kernel::Code>| match (request, &mut opened, &mut mapped) {
+        (Request::Survey, ..) => Kernel::survey().map(|survey| json!(survey)),
+        (Request::Open(code), opened, _) => Kernel::open(code).map(|(kernel, about)| {
+            *opened = Some(kernel);
+            json!(about)
+        }),
+        (Request::Map(path, layout), _, mapped) => {
+            *mapped = Some(Mapped { memory: layout.map(&path)?, layout });
+            Ok(json!(Reply::default()))
+        }
+        (request, Some(kernel), Some(arrays)) => phase(kernel, arrays, request).map(|reply| json!(reply)),
+        _ => Err(failed!("the worker has no job")),
+    });
+}
+
+fn phase<Kernel: Served>(
+    kernel: &mut Kernel,
+    arrays: &mut Mapped,
+    request: Request<Kernel::Code>,
+) -> Result<Reply> {
+    let start = Instant::now();
+    let mut written = None;
+    match request {
+        Request::Run(batch) => return kernel.run(arrays, batch),
+        Request::Prepare(constants) => kernel.prepare(arrays, constants)?,
+        Request::Poison => kernel.poison(arrays)?,
+        Request::Upload => kernel.upload(arrays)?,
+        Request::Download => written = Some(kernel.download(arrays)?),
+        Request::Inspect => kernel.inspect(arrays)?,
+        Request::Survey | Request::Open(_) | Request::Map(..) => {}
+    }
+    let launch = Launch { wall_ms: milliseconds(start.elapsed()), device_ms: None };
+    if let Some(Written { rows, glance, .. }) = &mut written {
+        *glance = arrays.layout.glance(&arrays.memory, rows);
+    }
+    Ok(Reply { launch, written, ..Reply::default() })
+}
