@@ -6,6 +6,7 @@ use crate::engine::check::{self, Checklist, Finding};
 use crate::engine::{Engine, LoadedVariant, Setup, Workload};
 use crate::error::{Result, unavailable};
 use crate::experiments::Registry;
+use crate::report::document::{self, Block};
 use crate::report::table::{Table, printable};
 use crate::variant::{Case, Experiment, REFERENCE};
 
@@ -31,12 +32,12 @@ pub fn check(registry: &Registry, arguments: &Check) -> Result<Outcome> {
             check::check(&mut engine, &experiment, &reference, &checked, list, &mut terminal::progress())?;
 
         let mut table = Table::new(&[&experiment.name, "fidelity", "finding"]);
+        let mut long_findings = Vec::new();
         for (loaded, finding) in variants.iter().zip(findings) {
-            table.rows.push(vec![
-                loaded.label.clone(),
-                loaded.variant.fidelity.name().into(),
-                finding.to_string(),
-            ]);
+            let words = finding.to_string();
+            let (gist, rest) = words.split_once('\n').unwrap_or((&words, ""));
+            long_findings.extend((!rest.is_empty()).then(|| format!("{}:\n{rest}", loaded.label)));
+            table.rows.push(vec![loaded.label.clone(), loaded.variant.fidelity.name().into(), gist.into()]);
             failures += usize::from(finding.is_failure());
             match finding {
                 Finding::Refused(cause) => return Err(cause.about(&loaded.label)),
@@ -46,7 +47,8 @@ pub fn check(registry: &Registry, arguments: &Check) -> Result<Outcome> {
                 _ => {}
             }
         }
-        terminal::print(&format!("{}{}\n", table.text(), also.unwrap_or_default()))?;
+        let long_findings = document::text(&[Block::List(long_findings)]);
+        terminal::print(&format!("{}{long_findings}{}\n", table.text(), also.unwrap_or_default()))?;
     }
     if failures > 0 {
         terminal::warn(&format!("{failures} failed; --seed {} gives the same cases again", arguments.seed));

@@ -117,11 +117,16 @@ pub fn text(blocks: &[Block]) -> String {
         Block::Heading(text) => format!("\n== {}\n", printable(text)),
         Block::Verdict(text) => format!("{}\n\n", printable(text)),
         Block::Caveat(text) | Block::Text(text) => format!("{}\n", printable(text)),
-        Block::List(items) => items.iter().map(|item| format!("  {}\n", printable(item))).collect(),
+        Block::List(items) => items.iter().map(|item| list_item(item)).collect(),
         Block::Table(table) => table.text() + "\n",
         _ => String::new(),
     };
     blocks.iter().map(set).collect()
+}
+
+/// A traceback or a compiler's log keeps its lines, behind a bar that sets them apart from ours.
+fn list_item(item: &str) -> String {
+    format!("  {}\n", item.lines().map(printable).collect::<Vec<_>>().join("\n  | "))
 }
 
 /// For a pull request or a wiki.

@@ -229,12 +229,14 @@ pub fn surveys() -> Vec<(&'static dyn Runtime, Result<Survey>)> {
     with_files.map(|&runtime| (runtime, runtime.survey())).collect()
 }
 
+pub fn named(name: &str) -> Result<&'static dyn Runtime> {
+    let runtime = RUNTIMES.iter().copied().find(|runtime| runtime.name() == name);
+    runtime.ok_or_else(|| Error::unknown("runtime", name, RUNTIMES.iter().map(|known| known.name())))
+}
+
 /// Makes this process the worker of the runtime that is called `name`.
 pub fn serve(name: &str) -> Result<()> {
-    let runtime = RUNTIMES.iter().find(|runtime| runtime.name() == name);
-    let runtime =
-        runtime.ok_or_else(|| Error::unknown("runtime", name, RUNTIMES.iter().map(|known| known.name())))?;
-    runtime.serve(worker::Channel::take()?);
+    named(name)?.serve(worker::Channel::take()?);
     Ok(())
 }
 

@@ -121,7 +121,9 @@ impl Entry<'_> {
 
 /// Returns the value of every parameter.
 fn parameters(ui: &mut Ui, specs: &[ParamSpec], set: &mut Params) -> Params {
-    section(ui, "PARAMETERS");
+    if !specs.is_empty() {
+        section(ui, "PARAMETERS");
+    }
     let values = set.resolve(specs).unwrap_or_default();
     for spec in specs {
         if let Some(value) = parameter(ui, spec, values.0.get(&spec.name).unwrap_or(&spec.default)) {

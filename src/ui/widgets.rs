@@ -112,7 +112,7 @@ pub fn letter(index: usize) -> char {
 }
 
 pub fn metrics(ui: &mut Ui, name: &str, chosen: &mut Metric) {
-    drop_down(ui, name, chosen.name(), "How errors are measured", 110.0, |ui| {
+    drop_down(ui, name, chosen.name(), "How errors are measured", 124.0, |ui| {
         for metric in Metric::ALL {
             ui.selectable_value(chosen, metric, metric.name())
                 .on_hover_text(format!("Go by the {}", metric.name()));

@@ -1,9 +1,11 @@
 //! The integration tests, as one binary so that the library is linked once.
 
 mod bench;
+mod c_source;
 mod cameras;
 mod commands;
 mod conformance;
+mod cuda;
 mod driver;
 mod files;
 mod gate;
@@ -13,7 +15,9 @@ mod known_answers;
 mod looks;
 mod model;
 mod monkey;
+mod opencl;
 mod own_kernels;
+mod python;
 mod released;
 mod shaders;
 mod sources;

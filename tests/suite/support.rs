@@ -6,6 +6,7 @@ use std::process::Command;
 
 use kernelscope::Registry;
 use kernelscope::data::{Job, Outputs};
+use kernelscope::engine::results::Report;
 use kernelscope::engine::{Engine, Hardware, LoadedVariant};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_kernelscope");
@@ -15,14 +16,35 @@ pub fn engine(hardware: &Hardware) -> Engine {
     Engine::new(hardware).unwrap()
 }
 
-/// Says so past the test harness's capture. With `KERNELSCOPE_REQUIRE_GPU`, a skip is a failure.
 pub fn has_gpu() -> bool {
-    let missing = engine(&Hardware::default()).gpu().err();
+    is_there(engine(&Hardware::default()).gpu().err().map(|why| why.to_string()))
+}
+
+pub fn has_runtime(name: &str) -> bool {
+    kernelscope::runtime::worker::set_program(BINARY.into());
+    let runtime = kernelscope::runtime::named(name).unwrap();
+    is_there(runtime.survey().err().map(|why| why.to_string()))
+}
+
+/// The interpreter that the program will use.
+pub fn python() -> Command {
+    Command::new(std::env::var_os("KERNELSCOPE_PYTHON").unwrap_or("python3".into()))
+}
+
+pub fn has_python(modules: &str) -> bool {
+    let imported = python().args(["-c", &format!("import {modules}")]).output();
+    is_there(
+        (!imported.is_ok_and(|output| output.status.success())).then(|| format!("Python lacks {modules}")),
+    )
+}
+
+/// Says so past the test harness's capture. With `KERNELSCOPE_REQUIRE_GPU`, a skip is a failure.
+fn is_there(missing: Option<String>) -> bool {
     assert!(
         missing.is_none() || std::env::var_os("KERNELSCOPE_REQUIRE_GPU").is_none(),
-        "GPU tests may not be skipped: {missing:?}"
+        "these tests may not be skipped: {missing:?}"
     );
-    missing.inspect(|why| skip(&why.to_string())).is_none()
+    missing.inspect(|why| skip(why)).is_none()
 }
 
 pub fn test_data(path: &str) -> Option<PathBuf> {
@@ -66,6 +88,17 @@ impl Sandbox {
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
         std::fs::write(self.path(name), content).unwrap();
         self.path(name)
+    }
+
+    /// Copies in a file of the repository.
+    pub fn copy(&self, path: &str) -> PathBuf {
+        let copy = self.path(Path::new(path).file_name().unwrap());
+        std::fs::copy(in_repository(path), &copy).unwrap();
+        copy
+    }
+
+    pub fn report(&self, name: &str) -> Report {
+        Report::read(&self.path(name)).unwrap()
     }
 
     pub fn read(&self, name: &str) -> String {

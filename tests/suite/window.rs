@@ -7,7 +7,7 @@ use kernelscope::source::Source;
 use kernelscope::ui::Launch;
 
 use crate::driver::Window;
-use crate::support::{Sandbox, engine, in_repository};
+use crate::support::{Sandbox, engine, has_python, has_runtime, in_repository};
 
 #[test]
 fn it_opens_on_a_moving_race_that_other_variants_can_join() {
@@ -162,6 +162,40 @@ fn a_forked_shader_reloads_and_outlives_a_mistake() {
     save_by_renaming(good.replace("params.fill", "0u"));
     window.see("mine.wgsl is not ranked");
     assert!(window.snapshot(|_| true).variants[1].versus_previous.is_none());
+}
+
+#[test]
+fn a_dropped_file_of_each_language_reloads_with_what_it_includes_and_can_be_forked() {
+    if !has_python("numpy") || !has_runtime("opencl") {
+        return;
+    }
+    let (Some(mut window), sandbox) = (Window::racing("stencil", &["cpu-simd"]), Sandbox::new()) else {
+        return;
+    };
+    sandbox.copy("examples/python/stencil.py");
+    sandbox.copy("examples/native/stencil.c");
+    sandbox.write("stencil.cl", crate::opencl::stencil("", ""));
+    for (index, (extension, text, mistake)) in (1..).zip([
+        ("py", "from stencil import run", "stencil.py\", line 1"),
+        ("c", "#include \"stencil.c\"", "stencil.c:1:"),
+        ("cl", "#include \"stencil.cl\"", "stencil.cl:1:"),
+    ]) {
+        window.0.state_mut().open_path(&sandbox.write(&format!("mine.{extension}"), text));
+        window.snapshot(|snapshot| snapshot.view(index).is_some());
+        let included = format!("stencil.{extension}");
+        let good = sandbox.read(&included);
+        sandbox.write(&included, format!("a mistake;\n{good}"));
+        window.snapshot(|snapshot| {
+            snapshot.variants[index].stale.as_ref().is_some_and(|why| why.contains(mistake))
+        });
+        sandbox.write(&included, format!("\n{good}"));
+        window.snapshot(|snapshot| snapshot.variants[index].stale.is_none());
+        assert_eq!(window.snapshot(|_| true).variants[index].declared.source, text);
+    }
+    window.click("Code");
+    window.click("Fork");
+    window.enter(&sandbox.path("copy.cl"));
+    window.snapshot(|snapshot| snapshot.view(4).is_some());
 }
 
 #[test]

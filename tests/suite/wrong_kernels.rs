@@ -15,7 +15,7 @@ pub fn build(sandbox: &Sandbox, name: &str) {
 
 /// Races the two, and holds that the second is out, for a reason with these words.
 #[track_caller]
-fn assert_out(sandbox: &Sandbox, race: &str, words: &str) {
+pub fn assert_out(sandbox: &Sandbox, race: &str, words: &str) {
     let printed = sandbox.expect(&format!("bench {race} --seconds 0.3 --json r.json"), 1, words);
     assert!(!printed.contains("faster"), "{printed}");
     let report = Report::read(&sandbox.path("r.json")).unwrap();

@@ -75,7 +75,8 @@ pub fn create_from(folder: &Path, kernels: &[PathBuf]) -> Result<()> {
             variant.code.map(|code| code.interface())
         }
     };
-    let interfaces = kernels.iter().map(interface).collect::<Result<Vec<_>>>()?;
+    let mut interfaces = kernels.iter().map(interface).collect::<Result<Vec<_>>>()?;
+    borrow_types(&mut interfaces);
     let mut draft = Draft::default();
     let shown =
         kernels.iter().zip(&interfaces).filter_map(|(path, interface)| Some((path, interface.as_ref()?)));
@@ -99,6 +100,15 @@ pub fn create_from(folder: &Path, kernels: &[PathBuf]) -> Result<()> {
     let manifest = draft.text();
     draft.files.push((MANIFEST.into(), manifest.into()));
     gallery::write_all(folder, &draft.files)
+}
+
+/// A kernel that shows only its numbers' names gets their types from the others.
+fn borrow_types(interfaces: &mut [Option<Interface>]) {
+    let fields = interfaces.iter().flatten().flat_map(|interface| &interface.fields);
+    let floats: Vec<String> = fields.filter(|field| field.is_float).map(|field| field.name.clone()).collect();
+    for interface in interfaces.iter_mut().flatten().filter(|interface| interface.has_names_only) {
+        interface.fields.iter_mut().for_each(|field| field.is_float = floats.contains(&field.name));
+    }
 }
 
 impl Draft {

@@ -16,7 +16,7 @@ static ATTRIBUTE: LazyLock<Regex> = LazyLock::new(|| {
 static KERNEL: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\b(?:__kernel|kernel|__global__)\s+(?:\w+\s+)*?(\w+)\s*\(([^(){};]*)\)\s*\{"));
 static TYPEDEF: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"\btypedef\s+([\w\s*]+?)\s*\b(\w+)\s*;|\busing\s+(\w+)\s*=\s*([\w\s*]+);"));
+    LazyLock::new(|| pattern(r"\btypedef\s+([\w\s*:]+?)\s*\b(\w+)\s*;|\busing\s+(\w+)\s*=\s*([\w\s*:]+);"));
 
 const QUALIFIERS: [&str; 13] = [
     "const",

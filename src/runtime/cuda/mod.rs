@@ -1,6 +1,7 @@
 //! CUDA C, through NVRTC and the driver's own interface. It runs in a worker, on the default stream.
 #![allow(unsafe_code)]
 
+mod host_code;
 mod memory;
 mod nvrtc;
 

@@ -7,6 +7,7 @@ use std::ptr::null_mut;
 
 use libloading::Library;
 
+use super::host_code::without_host_functions;
 use crate::error::{Result, failed, invalid, unavailable};
 use crate::files;
 use crate::runtime::compute::Compilation;
@@ -22,24 +23,11 @@ const IN_A_TOOLKIT: [&str; 4] = ["lib64", "lib", "bin/x64", "bin"];
 const IN_PACKAGES: [&str; 4] =
     ["nvidia/cu13/lib", "nvidia/cu13/bin/x86_64", "nvidia/cuda_nvrtc/lib", "nvidia/cuda_nvrtc/bin"];
 const STANDARD: &str = include_str!("../../../shaders/engine/standard.cuh");
-/// NVRTC has no headers, and knows most of what these declare without them.
-const STANDARD_NAMES: [&CStr; 15] = [
-    c"cuda.h",
-    c"cuda_runtime.h",
-    c"device_launch_parameters.h",
-    c"stdint.h",
-    c"cstdint",
-    c"stddef.h",
-    c"cstddef",
-    c"math.h",
-    c"cmath",
-    c"float.h",
-    c"cfloat",
-    c"limits.h",
-    c"climits",
-    c"stdio.h",
-    c"cstdio",
-];
+/// NVRTC has no headers. It knows what kernels need of these without them, and the rest is for the host.
+const STANDARD_NAMES: &str = "cuda.h cuda_runtime.h cuda_runtime_api.h device_launch_parameters.h device_functions.h \
+    assert.h float.h limits.h math.h stddef.h stdint.h stdio.h stdlib.h string.h time.h cassert cfloat climits cmath \
+    cstddef cstdint cstdio cstdlib cstring ctime algorithm chrono fstream iomanip iostream memory numeric random \
+    stdexcept string vector";
 
 type Handle = *mut c_void;
 type Texts = *const *const c_char;
@@ -124,8 +112,11 @@ impl Nvrtc {
             .extend(headers.filter(|folder| folder.is_dir()).map(|folder| format!("-I{}", folder.display())));
         let flags: Vec<CString> = flags.iter().chain(&source.flags).map(|flag| c_string(flag)).collect();
         let flags: Vec<_> = flags.iter().map(|flag| flag.as_ptr()).collect();
-        let [text, path, standard] = [&source.text, &source.path, STANDARD].map(c_string);
-        let (names, headers) = (STANDARD_NAMES.map(CStr::as_ptr), STANDARD_NAMES.map(|_| standard.as_ptr()));
+        let [text, path, standard] =
+            [&without_host_functions(&source.text), &source.path, STANDARD].map(c_string);
+        let names: Vec<CString> = STANDARD_NAMES.split_whitespace().map(c_string).collect();
+        let (names, headers): (Vec<_>, Vec<_>) =
+            names.iter().map(|name| (name.as_ptr(), standard.as_ptr())).unzip();
         let entries: Vec<_> = source.entries.iter().map(|entry| c_string(entry)).collect();
         // So that a flag's relative path is the file's, as with any compiler.
         let _ = std::env::set_current_dir(&source.folder);

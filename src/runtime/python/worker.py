@@ -336,7 +336,9 @@ class Kernel:
 
     def hand_back(self, arrays: dict[str, Any]) -> dict[str, Any]:
         """Puts returned arrays where the parent reads them."""
-        own = [each for each in map(np.asarray, arrays.values()) if each.flags.c_contiguous]
+        own = [
+            each for each in map(np.asarray, arrays.values()) if each.flags.c_contiguous
+        ]
         own = [each for each in own if each.dtype.kind in "biuf"]
         as_returned = glance(own)
         rows = {name: len(array) for name, array in self.outputs.items()}
@@ -375,6 +377,7 @@ def since(start: float) -> dict[str, float]:
 class Worker:
     def __init__(self) -> None:
         self.kernel: Any = None
+        self.path = ""
 
     def answer(self, request: Any) -> Any:
         is_bare = isinstance(request, str)
@@ -388,6 +391,7 @@ class Worker:
             versions = f"Python {platform.python_version()}, NumPy {np.__version__}"
             return {"version": f"{versions}, at {sys.executable}", "devices": []}
         if kind == "Open":
+            self.path = content["path"]
             self.kernel = Kernel(content)
             return self.kernel.about()
         if kind == "Inspect":
@@ -402,17 +406,23 @@ class Worker:
             return {"Err": dict([refusal.args])}
         except BaseException as fault:  # noqa: BLE001
             is_missing = isinstance(fault, ModuleNotFoundError)
-            return {"Err": {"Unavailable" if is_missing else "Failed": told(fault)}}
+            kind = "Unavailable" if is_missing else "Failed"
+            return {"Err": {kind: told(fault, self.path)}}
 
 
-def told(fault: BaseException) -> str:
-    """The exception, and then a traceback without this file's frames."""
+def told(fault: BaseException, path: str) -> str:
+    """The exception at the user's last line, and then a traceback without our frames."""
+    ours = ("<string>", ast.__file__)
     frames = traceback.extract_tb(fault.__traceback__)
-    frames[:] = [each for each in frames if each.filename not in ("<string>", ast.__file__)]
-    *place, gist = traceback.format_exception_only(type(fault), fault)
-    lines = traceback.format_list(frames[-12:]) + place
+    frames[:] = [frame for frame in frames if frame.filename not in ours]
+    numbers = [frame.lineno for frame in frames if frame.filename == path]
+    if isinstance(fault, SyntaxError) and fault.filename == path:
+        numbers.append(fault.lineno)
+    place = f"{os.path.basename(path)}:{numbers[-1]}: " if numbers else ""
+    *source, gist = traceback.format_exception_only(type(fault), fault)
+    lines = traceback.format_list(frames[-12:]) + source
     heading = ["Traceback (most recent call last):\n"] if lines else []
-    text = "".join([gist[:4000].rstrip(), "\n", *heading, *lines]).rstrip()
+    text = "".join([place, gist[:4000].rstrip(), "\n", *heading, *lines]).rstrip()
     return text.encode(errors="replace").decode()
 
 

@@ -54,35 +54,41 @@ impl Panes<'_> {
             if views.len() > 1 {
                 pick(ui, "View", 92.0, &mut looks.output, &views);
             }
-            ui.separator();
-            for (zoom, text, tip) in [
-                (Zoom::Fit, "Fit", "Show the whole frame (F)"),
-                (Zoom::Fill, "Fill", "Leave no part of a pane empty"),
-            ] {
-                ui.selectable_value(&mut looks.zoom, zoom, text).on_hover_text(tip);
+            if !presented.is_series() {
+                self.picture_controls(ui);
             }
-            if ui
-                .selectable_label(self.viewer.camera.0 == 1.0, "1:1")
-                .on_hover_text("One pixel to one (Ctrl+0)")
-                .clicked()
-            {
-                self.zoom_to_one();
-            }
-            ui.toggle_value(&mut self.looks.normalise, "Normalise")
-                .on_hover_text("Stretch the greys to the values that occur (N)");
-            let exposure = egui::DragValue::new(&mut self.looks.exposure)
-                .range(-MOST_STOPS..=MOST_STOPS)
-                .speed(0.05)
-                .custom_formatter(|stops, _| format!("{stops:+.1}"))
-                .suffix(" EV");
-            widgets::named(
-                ui.add(exposure),
-                "Exposure",
-                "Drag to draw the outputs brighter or darker (B, Shift+B)",
-            );
             ui.separator();
             self.difference_controls(ui, presented);
         });
+    }
+
+    fn picture_controls(&mut self, ui: &mut Ui) {
+        ui.separator();
+        for (zoom, text, tip) in [
+            (Zoom::Fit, "Fit", "Show the whole frame (F)"),
+            (Zoom::Fill, "Fill", "Leave no part of a pane empty"),
+        ] {
+            ui.selectable_value(&mut self.looks.zoom, zoom, text).on_hover_text(tip);
+        }
+        if ui
+            .selectable_label(self.viewer.camera.0 == 1.0, "1:1")
+            .on_hover_text("One pixel to one (Ctrl+0)")
+            .clicked()
+        {
+            self.zoom_to_one();
+        }
+        ui.toggle_value(&mut self.looks.normalise, "Normalise")
+            .on_hover_text("Stretch the greys to the values that occur (N)");
+        let exposure = egui::DragValue::new(&mut self.looks.exposure)
+            .range(-MOST_STOPS..=MOST_STOPS)
+            .speed(0.05)
+            .custom_formatter(|stops, _| format!("{stops:+.1}"))
+            .suffix(" EV");
+        widgets::named(
+            ui.add(exposure),
+            "Exposure",
+            "Drag to draw the outputs brighter or darker (B, Shift+B)",
+        );
     }
 
     fn difference_controls(&mut self, ui: &mut Ui, presented: &Presented) {

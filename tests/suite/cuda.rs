@@ -1,0 +1,110 @@
+//! CUDA variants. NVRTC really compiles them; a stand-in for the driver then runs the same source on the CPU.
+
+use std::path::Path;
+use std::process::Command;
+
+use crate::support::{Sandbox, expect, has_python, in_repository, python};
+
+fn has_nvrtc() -> bool {
+    has_python("nvidia.cu13, nvidia.cuda_runtime")
+}
+
+/// A command that finds the stand-in, with `kernel` of `file` built into it.
+fn on_the_stand_in(sandbox: &Sandbox, file: &Path, kernel: &str, line: &str) -> Command {
+    let script = "import nvidia.cuda_runtime as package; print(package.__path__[0])";
+    let package = expect(python().args(["-c", script]), 0, "");
+    let mut compiler = Command::new("c++");
+    compiler
+        .args(["-std=c++17", "-O1", "-shared", "-fPIC", "-DBITS=16", "-o"])
+        .arg(sandbox.path("libcuda.so"));
+    compiler
+        .arg(format!("-I{}/include", package.trim()))
+        .arg(in_repository("tests/fixtures/cuda/driver.cpp"));
+    expect(compiler.arg(format!("-DKERNEL_FILE={file:?}")).arg(format!("-DKERNEL={kernel}")), 0, "");
+    let mut command = sandbox.command(line);
+    command.env("LD_LIBRARY_PATH", sandbox.path(""));
+    command
+}
+
+#[test]
+fn the_examples_compile_and_pass_on_the_stand_in() {
+    if !has_nvrtc() {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    for name in ["tex2d", "gather"] {
+        let file = in_repository(&format!("examples/cuda/interpolate-{name}.cu"));
+        // Large enough for each transfer to go in several parts.
+        let race = format!(
+            "bench interpolate --variants '{}' --set depth=16 --size 1400x800 --seconds 0.1 --json r.json",
+            file.display()
+        );
+        expect(&mut on_the_stand_in(&sandbox, &file, "interpolate", &race), 0, "ran on Stand-in (CUDA)");
+        let result = &sandbox.report("r.json").results[0];
+        assert!(
+            result.accuracy.passed
+                && result.detail.checked == Some(true)
+                && result.detail.share_of_copy.is_some()
+        );
+        assert_eq!(result.detail.copy, "cuda-copy on Stand-in (CUDA)");
+    }
+}
+
+#[test]
+fn no_wrong_kernel_passes() {
+    if !has_nvrtc() {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    for (first, last, status, words) in [
+        ("", "", 0, "ok, 45 cases"),
+        ("if (sum[at] == sum[at]) return;", "", 1, "a new frame over the last one's outputs"),
+        ("", "if (at == 0) sum[width * height] = 0;", 1, "wrote outside `sum`"),
+    ] {
+        let body = crate::opencl::stencil(&format!("if (x >= width || y >= height) return; {first}"), last)
+            .replace("__global ", "")
+            .replace("__kernel", "__global__")
+            .replace("get_global_id(0)", "blockIdx.x * blockDim.x + threadIdx.x")
+            .replace("get_global_id(1)", "blockIdx.y * blockDim.y + threadIdx.y");
+        let clamp = "__device__ int clamp(int at, int least, int most) { return min(max(at, least), most); }";
+        let file = sandbox.write("k.cu", format!("{clamp}\n{body}"));
+        expect(
+            &mut on_the_stand_in(&sandbox, &file, "box", "check stencil --variants k.cu --size 64x48"),
+            status,
+            words,
+        );
+    }
+}
+
+#[test]
+fn a_whole_program_is_compiled_for_its_kernels_with_or_without_a_card() {
+    if !has_nvrtc() {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    let program = "//! group 16, 16\n//! pass box<float>: width / 16, height / 16
+#include <cuda_runtime.h>\n#include <cstdint>\n#include <iostream>\n#include <vector>
+template <typename T> __global__ void box(const T *image, T *sum, std::uint32_t wdth) { *sum = MISSING; }
+void launch(cudaStream_t stream) { box<float><<<1, 1, 0, stream>>>(nullptr, nullptr, 0); }
+int main() { std::vector<float> all(9); std::cout << all[0]; }";
+    sandbox.write("k.cu", program);
+    sandbox.expect("check stencil --variants k.cu", 2, "k.cu(7): error: identifier \"MISSING\"");
+    sandbox.expect("check stencil --variants k.cu@MISSING=0", 2, "k.cu:7: there is no constant `wdth`");
+}
+
+#[test]
+fn without_a_card_the_others_race_on() {
+    let sandbox = Sandbox::new();
+    sandbox.expect("new blur", 0, "");
+    sandbox.write("blur/k.cu", "__global__ void k(const float *image, float *blurred) {}");
+    sandbox.write(
+        "blur/experiment.toml",
+        sandbox.read("blur/experiment.toml").replace("[variants]", "[variants]\ncuda = 'k.cu'"),
+    );
+    if crate::support::has_gpu() {
+        let mut race = sandbox.command("bench blur --allow-native --size 32x32 --seconds 0.1 --json r.json");
+        expect(race.env("CUDA_VISIBLE_DEVICES", ""), 0, "NVIDIA");
+        let report = sandbox.report("r.json");
+        assert!(report.results.len() > 1 && matches!(&report.races[0].skipped[..], [only] if !only.failed));
+    }
+}
