@@ -221,7 +221,6 @@ impl LoadedVariant {
         let kernel_ms = Summary::of_kernel(frames);
         let detail = Detail {
             label: self.label.clone(),
-            colour: experiment.colour_of(&self.spec),
             processor: self.variant.processor(),
             runtime: self.variant.runtime.name().into(),
             device: self.conditions.device.clone().unwrap_or_else(|| machine::cpu_name().into()),

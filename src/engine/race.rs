@@ -200,6 +200,8 @@ impl<'a> RaceInProgress<'a> {
         self.race.controls =
             self.controls.iter().map(|(name, frames)| (name.clone(), Summary::of_kernel(frames))).collect();
         let mut results = Vec::new();
+        let specs: Vec<_> =
+            self.participants.iter().map(|participant| participant.loaded.spec.clone()).collect();
         for Participant { loaded, finding, record } in std::mem::take(&mut self.participants) {
             match record {
                 Ok(record) => {
@@ -220,6 +222,9 @@ impl<'a> RaceInProgress<'a> {
                     why: cause.to_string(),
                 }),
             }
+        }
+        for result in &mut results {
+            result.detail.colour = self.experiment.colour_of(&result.variant, specs.iter());
         }
         results::rank(&mut results);
         self.race.notes.extend(device_notes(&results));

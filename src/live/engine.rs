@@ -192,6 +192,8 @@ impl LiveEngine {
             let mut result = loaded.measurement(&request.experiment, task.job.size, &[samples]);
             result.accuracy = ran.accuracy.clone();
             result.detail.label.clone_from(&variant.label);
+            result.detail.colour =
+                request.experiment.colour_of(&loaded.spec, states.iter().map(|state| &state.spec));
             result.detail.list = ran.outputs.usage;
             result.detail.stale = variant.watched.stale.is_some();
             result.detail.unranked = (want.bytes() == 0).then(|| results::EMPTY_JOB.into());

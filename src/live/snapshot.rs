@@ -63,6 +63,12 @@ impl Snapshot {
         self.variants.get(index)?.ran.as_ref().ok().map(|ran| &ran.view)
     }
 
+    /// A variant's index into the colour series.
+    pub fn colour(&self, index: usize) -> usize {
+        self.experiment
+            .colour_of(&self.variants[index].spec, self.variants.iter().map(|variant| &variant.spec))
+    }
+
     /// The variant that took the reference's place, if one did.
     pub fn stand_in(&self) -> Option<&str> {
         Some(self.reference.name.as_str()).filter(|&name| name != REFERENCE)

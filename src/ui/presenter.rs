@@ -75,7 +75,7 @@ impl Presented {
     }
 
     pub fn colour(&self, index: usize) -> egui::Color32 {
-        super::theme::series(self.snapshot.experiment.colour_of(&self.snapshot.variants[index].spec))
+        super::theme::series(self.snapshot.colour(index))
     }
 
     pub fn label(&self, index: Option<usize>) -> &str {

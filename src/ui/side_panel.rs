@@ -107,7 +107,9 @@ impl Entry<'_> {
                 commands.push(Command::ToggleVariant(self.spec.into()));
             }
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-                let colour = theme::series(state.session.experiment.colour_of(self.spec));
+                let colour = theme::series(
+                    state.session.experiment.colour_of(self.spec, state.session.setup.variants.iter()),
+                );
                 widgets::dot(ui, colour.gamma_multiply(if is_ticked { 1.0 } else { 0.25 }));
                 match self.fidelity {
                     Some(Fidelity::Flawed) => _ = widgets::tag(ui, "flawed", palette(ui).bad),

@@ -263,17 +263,23 @@ impl Experiment {
         self.file.as_ref().map_or_else(|| self.name.clone(), |file| file.display().to_string())
     }
 
-    /// An index into the colour series that stays with a variant. The opening race gets the first,
-    /// which differ most; files and variants with options come after the listed ones.
-    pub fn colour_of(&self, spec: &str) -> usize {
-        let names =
-            self.variants.iter().cycle().skip(1).take(self.variants.len()).map(|variant| &variant.name);
-        let listed = self
-            .race
-            .iter()
-            .chain(names.filter(|name| !self.race.contains(name)))
-            .position(|name| name == spec);
-        listed.unwrap_or_else(|| self.variants.len() + spec.bytes().map(usize::from).sum::<usize>() % 5)
+    /// An index into the colour series that stays with a listed variant. The opening race gets the first,
+    /// which differ most. Files and variants with options take in turn those that their `race` leaves free.
+    pub fn colour_of<'a>(&self, spec: &str, race: impl Iterator<Item = &'a String> + Clone) -> usize {
+        let listed = |spec: &str| {
+            let names =
+                self.variants.iter().cycle().skip(1).take(self.variants.len()).map(|variant| &variant.name);
+            self.race
+                .iter()
+                .chain(names.filter(|name| !self.race.contains(name)))
+                .position(|name| name == spec)
+        };
+        listed(spec).unwrap_or_else(|| {
+            let earlier =
+                race.clone().take_while(|other| *other != spec).filter(|other| listed(other).is_none());
+            let mut free = (0..).filter(|&colour| race.clone().all(|other| listed(other) != Some(colour)));
+            free.nth(earlier.count()).unwrap_or(0)
+        })
     }
 
     pub fn input(&self, name: &str) -> Result<&InputSpec> {

@@ -32,6 +32,7 @@ fn the_examples_pass_and_a_device_has_its_phases_and_its_own_ceiling() {
         report.results.iter().all(|result| result.accuracy.passed && result.detail.checked == Some(true))
     );
     assert_eq!((&numpy.runtime[..], &numpy.device, &numpy.upload_ms), ("python", &report.machine.cpu, &None));
+    assert_ne!(numpy.colour, device.colour);
     assert!(device.own_device && device.upload_ms.is_some() && device.share_of_copy.is_some());
     assert_eq!(device.copy, format!("python-copy on {}", device.device));
     sandbox.expect(

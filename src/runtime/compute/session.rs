@@ -34,7 +34,8 @@ pub struct Session<D: Driver> {
     /// How many of those the inputs need. Unknown for a list, until a call has counted its rows.
     needed: Option<usize>,
     memory: Vec<(Memory, D::Allocation)>,
-    ballast: Option<D::Allocation>,
+    /// Memory to zero for the sake of doing so, by its size.
+    ballast: BTreeMap<usize, D::Allocation>,
     modules: Vec<(Compilation, D::Module)>,
     driver: D,
     is_cpu: bool,
@@ -213,9 +214,14 @@ impl<D: Driver> Session<D> {
             cpu::evict_caches();
             return Ok(());
         }
-        let memory = Memory { name: String::new(), bytes: EVICTION_BYTES, picture: None };
-        let ballast = self.ballast.take().map_or_else(|| self.driver.allocate(&memory, GUARD_BYTES), Ok)?;
-        self.driver.zero(self.ballast.insert(ballast), GUARD_BYTES, EVICTION_BYTES)
+        self.zero_ballast(EVICTION_BYTES)
+    }
+
+    fn zero_ballast(&mut self, bytes: usize) -> Result<()> {
+        let memory = Memory { name: String::new(), bytes, picture: None };
+        let ballast =
+            self.ballast.remove(&bytes).map_or_else(|| self.driver.allocate(&memory, GUARD_BYTES), Ok)?;
+        self.driver.zero(self.ballast.entry(bytes).or_insert(ballast), GUARD_BYTES, bytes)
     }
 
     /// Says that it compiles and binds, where that can be told without a device.
@@ -250,7 +256,7 @@ impl<D: Driver> Served for Session<D> {
             attempts: Vec::new(),
             needed: None,
             memory: Vec::new(),
-            ballast: None,
+            ballast: BTreeMap::new(),
             modules: Vec::new(),
             driver: D::open(index)?,
             is_cpu: devices[index].is_cpu,
@@ -297,6 +303,10 @@ impl<D: Driver> Served for Session<D> {
         }
         let start = Instant::now();
         (0..batch.calls).try_for_each(|_| self.call(layout))?;
+        // A queue with nothing in it is never sent, so it would not show what a launch costs.
+        if batch.calls == 0 {
+            self.zero_ballast(4)?;
+        }
         let device_ms = self.driver.finish()?;
         Ok(Reply { launch: Launch { wall_ms: milliseconds(start.elapsed()), device_ms }, ..Reply::default() })
     }

@@ -42,6 +42,10 @@ impl Part for Code {
                     );
                     buttons(ui, variant, state, commands);
                 });
+                if variant.ran.is_err() && variant.declared.source.is_empty() {
+                    widgets::hint(ui, "Its code is shown once a version of it has run.");
+                    continue;
+                }
                 let text = match variant.declared.included {
                     "" => variant.declared.source.to_string(),
                     common => format!("{}\n// What `use common` adds:\n\n{common}", variant.declared.source),

@@ -86,7 +86,9 @@ fn name(ui: &mut Ui, row: &Row, state: &State, commands: &mut Commands) {
         ui.set_min_width(150.0);
         widgets::dot(ui, theme::series(row.colour()));
         let name = ui.add(egui::Label::new(row.label()).sense(Sense::CLICK));
-        if name.on_hover_text("Click to make it the baseline for speed-ups").clicked() {
+        let tip =
+            format!("It ran on {}.\nClick to make it the baseline for speed-ups", row.result.detail.device);
+        if name.on_hover_text(tip).clicked() {
             commands.edit_setup(state, |setup, _| {
                 if let Some(index) = setup.variants.iter().position(|spec| *spec == row.result.variant) {
                     setup.variants[..=index].rotate_right(1);

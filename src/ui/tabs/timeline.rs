@@ -21,7 +21,7 @@ impl Part for Timeline {
         };
         let line = |(index, variant): (usize, &VariantState)| {
             let name = state.row(index).map_or_else(|| variant.label.clone(), |row| row.name());
-            (name, theme::series(snapshot.experiment.colour_of(&variant.spec)))
+            (name, theme::series(snapshot.colour(index)))
         };
         let lines: Vec<_> = snapshot.variants.iter().enumerate().map(line).collect();
         key(ui, lines.clone(), "Live kernel times. Click a spike to open its frame and its scopes.");

@@ -160,7 +160,7 @@ pub fn inset(ui: &Ui, placement: Placement, inset: &Inset, snapshot: &Snapshot) 
             continue;
         };
         let at = map.to_screen(vector.map(|part| f32::from(part) + count as f32 / 2.0));
-        let colour = theme::series(snapshot.experiment.colour_of(&variant.spec));
+        let colour = theme::series(snapshot.colour(index));
         let radius = 4.0 + 3.0 * index as f32;
         painter.circle_stroke(at, radius, (2.0, colour));
         painter.text(
