@@ -1,4 +1,6 @@
-#include "peer.h"
+//! summary `stencil` in Halide, as stencil_pipeline.py compiles it.
+//! flags -std=c++17 -fvisibility=hidden -lpipelines -ldl
+#include "halide_peer.h"
 #include "stencil-pipelines.h"
 
 const char *kernelscope_fidelity(void) { return "rounding"; }

@@ -1,4 +1,5 @@
-// What every Halide peer needs to be a native variant. Include it once in a library.
+// What a Halide peer needs to be a native variant. Include it once.
+// These calls are so short that from Python they would take over 3% longer.
 #pragma once
 
 #include <HalideBuffer.h>

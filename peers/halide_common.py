@@ -1,4 +1,4 @@
-"""Compiles pipelines for this host: `JOB.py FOLDER` writes objects and headers."""
+"""What the Halide peers share. `JOB_pipeline.py FOLDER` writes objects and headers."""
 
 import sys
 from collections.abc import Mapping
@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import halide as hl
 
-TARGET = hl.get_host_target()
+TARGET = hl.get_host_target().with_feature(hl.TargetFeature.NoAsserts)
+TARGET = TARGET.with_feature(hl.TargetFeature.NoBoundsQuery)
 # The number of 32-bit values in a vector.
 LANES: int = TARGET.natural_vector_size(hl.Float(32))
 # Outputs may be of any size, and nothing past their end may be written.
@@ -20,11 +21,15 @@ class Kernel(NamedTuple):
     output: hl.Func
 
 
-def plane(element: hl.Type, name: str) -> hl.ImageParam:
-    """An input that starts at (0, 0), which spares arithmetic on every address."""
-    image = hl.ImageParam(element, 2, name)
+def start_at_zero(image: hl.OutputImageParam) -> None:
+    """This spares arithmetic on every address."""
     for axis in range(2):
         image.dim(axis).set_min(0)
+
+
+def plane(element: hl.Type, name: str) -> hl.ImageParam:
+    image = hl.ImageParam(element, 2, name)
+    start_at_zero(image)
     return image
 
 
@@ -36,13 +41,10 @@ def clamped(image: hl.ImageParam, x: hl.Expr, y: hl.Expr) -> hl.Expr:
 
 def compile_job(job: str, kernels: Mapping[str, Kernel]) -> None:
     folder = Path(sys.argv[1])
-    target = TARGET.with_feature(hl.TargetFeature.NoAsserts)
-    target = target.with_feature(hl.TargetFeature.NoBoundsQuery)
-    hl.compile_standalone_runtime(str(folder / f"{job}_runtime.o"), target)
-    target = target.with_feature(hl.TargetFeature.NoRuntime)
+    hl.compile_standalone_runtime(str(folder / "runtime.o"), TARGET)
+    target = TARGET.with_feature(hl.TargetFeature.NoRuntime)
     for name, (arguments, output) in kernels.items():
-        for axis in range(2):
-            output.output_buffers()[0].dim(axis).set_min(0)
+        start_at_zero(output.output_buffers()[0])
         files = {
             hl.OutputFileType.object: str(folder / f"{job}_{name}.o"),
             hl.OutputFileType.c_header: str(folder / f"{name}.h"),

@@ -1,4 +1,6 @@
-#include "peer.h"
+//! summary `mask` by OpenCV's compare and masked copy, in stripes.
+//! flags -std=c++17 -lopencv_core
+#include "opencv_peer.h"
 
 // Three passes are needed; over bands this small, the later ones stay in the cache.
 constexpr int BAND_PIXELS = 16384;

@@ -1,7 +1,7 @@
 """`stencil` in Halide: sums down the columns of a few rows, then along each row."""
 
 import halide as hl
-from aot import GUARD, LANES, ROUND_UP, Kernel, clamped, compile_job, plane
+from halide_common import GUARD, LANES, ROUND_UP, Kernel, clamped, compile_job, plane
 
 # Rows in a task: a multiple of every group's height.
 STRIP = 48

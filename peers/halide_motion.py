@@ -1,7 +1,16 @@
 """`motion` in Halide: an exhaustive search, with neighbouring blocks in the lanes."""
 
+from collections.abc import Callable
+from functools import cache, partial
+from types import SimpleNamespace
+from typing import Any
+
 import halide as hl
-from aot import GUARD, LANES, ROUND_UP, Kernel, compile_job, plane
+import numpy as np
+from halide_common import GUARD, LANES, ROUND_UP, TARGET, plane, start_at_zero
+
+fidelity = "exact"
+call: Callable[[], None]
 
 # The SAD instruction adds this many bytes into each lane.
 SLICE = 8
@@ -24,7 +33,8 @@ def unpack(key: hl.Expr) -> tuple[hl.Expr, hl.Expr]:
     return hl.u64(hl.u32(dx)) | hl.u64(hl.u32(dy)) << 32, key >> 16
 
 
-def motion(block: int) -> Kernel:
+@cache
+def pipeline(block: int) -> hl.Callable:
     inputs = [plane(hl.UInt(8), name) for name in ("current", "previous")]
     reach = hl.Param(hl.Int(32), "reach")
     x, y, xi, dx, step, batch = map(hl.Var, ["x", "y", "xi", "dx", "step", "batch"])
@@ -65,8 +75,27 @@ def motion(block: int) -> Kernel:
     # Padded copies keep the clamps out of the search.
     for frame in (current, previous):
         frame.compute_at(out, y).vectorize(hl._0, 4 * LANES, ROUND_UP)
-    return Kernel([*inputs, reach], out)
+    start_at_zero(out.output_buffers()[0])
+    return out.compile_to_callable([*inputs, reach], TARGET)
 
 
-if __name__ == "__main__":
-    compile_job("motion", {f"motion_{block}": motion(block) for block in (8, 16)})
+def wrap(array: Any) -> hl.Buffer:
+    """Shares the array's memory. Halide refuses a read-only one, even as an input."""
+    writable = {**array.__array_interface__, "data": (array.ctypes.data, False)}
+    return hl.Buffer(np.asarray(SimpleNamespace(__array_interface__=writable)))
+
+
+def setup(
+    current: Any, previous: Any, block: int, range: int, vectors: Any, sad: Any
+) -> None:
+    global call
+    if sad.size == 0:
+        call = lambda: None
+        return
+    # Halide does not take np.uint64 where that is a C long.
+    outputs = hl.Buffer(vectors.view(np.ulonglong)[..., 0]), hl.Buffer(sad)
+    call = partial(pipeline(block), wrap(current), wrap(previous), range, *outputs)
+
+
+def run() -> None:
+    call()

@@ -1,5 +1,7 @@
+//! summary `interpolate` in Halide, as interpolate_pipeline.py compiles it.
+//! flags -std=c++17 -fvisibility=hidden -lpipelines -ldl
 #include "interpolate-pipelines.h"
-#include "peer.h"
+#include "halide_peer.h"
 
 const char *kernelscope_fidelity(void) { return "rounding"; }
 

@@ -5,7 +5,7 @@ A pixel then takes one such load for u8 and two for u16, in place of four.
 """
 
 import halide as hl
-from aot import GUARD, LANES, ROUND_UP, Kernel, clamped, compile_job, plane
+from halide_common import GUARD, LANES, ROUND_UP, Kernel, clamped, compile_job, plane
 
 TILE = (128, 32)
 

@@ -1,7 +1,7 @@
 """`mask` in Halide: one pass, bound by memory."""
 
 import halide as hl
-from aot import GUARD, LANES, Kernel, compile_job, plane
+from halide_common import GUARD, LANES, Kernel, compile_job, plane
 
 STRIP = 64
 

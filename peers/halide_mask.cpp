@@ -1,5 +1,7 @@
+//! summary `mask` in Halide, as mask_pipeline.py compiles it.
+//! flags -std=c++17 -fvisibility=hidden -lpipelines -ldl
 #include "mask-pipelines.h"
-#include "peer.h"
+#include "halide_peer.h"
 
 const char *kernelscope_fidelity(void) { return "exact"; }
 

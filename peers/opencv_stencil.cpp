@@ -1,4 +1,6 @@
-#include "peer.h"
+//! summary `stencil` by OpenCV's sepFilter2D or boxFilter, in stripes.
+//! flags -std=c++17 -lopencv_imgproc -lopencv_core
+#include "opencv_peer.h"
 
 // From here on, boxFilter's running sums beat sepFilter2D. filter2D is behind even at radius 1.
 constexpr int BOX_RADIUS = 5;
