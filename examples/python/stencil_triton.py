@@ -21,7 +21,7 @@ if os.environ.get("TRITON_INTERPRET") == "1":
 elif torch.cuda.is_available():
     place, device = "cuda", f"{torch.cuda.get_device_name()} (Triton)"
 else:
-    raise RuntimeError("PyTorch finds no CUDA device; TRITON_INTERPRET=1 needs none")
+    raise NotImplementedError("there is no CUDA device; TRITON_INTERPRET=1 needs none")
 
 
 @triton.jit  # type: ignore[untyped-decorator]

@@ -13,6 +13,11 @@ typedef unsigned long long uint64_t;
 
 namespace std {
 using ::int8_t, ::uint8_t, ::int16_t, ::uint16_t, ::int32_t, ::uint32_t, ::int64_t, ::uint64_t, ::size_t;
+using ::abs, ::fabs, ::sqrt, ::exp, ::exp2, ::log, ::log2, ::pow, ::sin, ::cos, ::tan, ::atan2, ::hypot, ::fma;
+using ::floor, ::ceil, ::round, ::rint, ::trunc, ::fmod, ::fmin, ::fmax, ::min, ::max, ::isnan, ::isinf, ::isfinite;
+template <typename T> constexpr T clamp(T value, T least, T most) {
+    return value < least ? least : most < value ? most : value;
+}
 }
 
 #define UCHAR_MAX 255

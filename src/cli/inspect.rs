@@ -41,10 +41,20 @@ pub fn new(registry: &Registry, folder: &Path, template: &str, kernels: &[PathBu
 
 /// Nothing that needs permission is opened to be copied.
 pub fn fork(experiment: &Experiment, variant: &str, out: &Path) -> Result<()> {
-    match VariantSpec::parse(variant).file() {
-        Some(file) => Variant::from_file(file, experiment.common, experiment.strictest, false)?.fork(out),
-        None => experiment.variant(variant)?.fork(out),
+    let variant = match VariantSpec::parse(variant).file() {
+        Some(file) => Variant::from_file(file, experiment.common, experiment.strictest, false)?,
+        None => experiment.variant(variant)?.clone(),
+    };
+    variant.fork(out)?;
+    let folder = |file: &Path| Some(file.canonicalize().ok()?.with_file_name(""));
+    let home = variant.file.as_deref().filter(|_| variant.runtime.needs_permission()).and_then(folder);
+    if let Some(home) = home.filter(|home| Some(home) != folder(out).as_ref()) {
+        terminal::warn(&format!(
+            "note: whatever it includes or imports from {} was not copied.",
+            home.display()
+        ));
     }
+    Ok(())
 }
 
 pub fn run(registry: &Registry, arguments: &Run) -> Result<()> {

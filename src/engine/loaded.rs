@@ -158,14 +158,15 @@ impl LoadedVariant {
         })
     }
 
-    /// How long its outputs take to fetch after a call and this long a rest.
+    /// How long its outputs take to fetch after a batch and this long a rest.
     pub(super) fn readback_after(
         &mut self,
         engine: &mut Engine,
         workspace: &mut Workspace,
+        batch: Batch,
         rest: Duration,
     ) -> Result<f64> {
-        self.with_kernel(engine, workspace, |phases, _| phases.readback_after(rest))
+        self.with_kernel(engine, workspace, |phases, _| phases.readback_after(batch, rest))
     }
 
     /// Lets its kernel say more about the wrong outputs that it has just given.

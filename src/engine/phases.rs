@@ -94,9 +94,9 @@ impl Phases<'_> {
         Ok(self.now() - start)
     }
 
-    /// How long the outputs take to fetch after a call and this long a rest.
-    pub fn readback_after(&mut self, rest: Duration) -> Result<f64> {
-        self.launch(Batch::ONCE)?;
+    /// How long the outputs take to fetch after a batch and this long a rest.
+    pub fn readback_after(&mut self, batch: Batch, rest: Duration) -> Result<f64> {
+        self.launch(batch)?;
         self.clock.sleep(rest);
         let start = self.now();
         self.kernel.fetch_outputs(self.workspace)?;

@@ -20,6 +20,9 @@ use crate::variant::{Experiment, Promise};
 const BEYOND_BELIEF: f64 = 4.0;
 /// A shorter copy is mostly its own overhead.
 const TELLING_COPY_MS: f64 = 0.01;
+/// Beyond any device: a launch in a microsecond, and writes at 20 TB/s.
+const QUICKEST_LAUNCH_MS: f64 = 0.001;
+const MOST_BYTES_PER_MS: f64 = 2e10;
 
 /// SSIM and FLIP by the digest of the outputs, since many variants give the same.
 type Perceived = BTreeMap<u64, [Option<f64>; 2]>;
@@ -238,6 +241,11 @@ impl<'a> RaceInProgress<'a> {
         report.results.extend(results);
     }
 
+    /// For a device that has no copy to be held against.
+    fn least_on_any_device(&self) -> f64 {
+        QUICKEST_LAUNCH_MS.max(self.bytes_written as f64 / MOST_BYTES_PER_MS)
+    }
+
     fn measurement(
         &self,
         loaded: &LoadedVariant,
@@ -276,6 +284,11 @@ impl<'a> RaceInProgress<'a> {
                 "its time cannot be true of a new frame, since just writing its outputs takes about {}",
                 format::time(writing)
             ));
+        } else if detail.own_device && copy.is_none() && result.kernel_ms.median < self.least_on_any_device()
+        {
+            detail.unranked = Some(
+                "no device is that quick, so its work must be done in its upload or its download".into(),
+            );
         }
         result
     }

@@ -4,15 +4,15 @@
 use std::time::Duration;
 
 use super::judge::Fault;
-use super::{Engine, LoadedVariant};
+use super::{Engine, LoadedVariant, rounds};
 use crate::measure::format;
-use crate::runtime::Workspace;
+use crate::runtime::{Batch, Workspace};
 
 const TRIES: usize = 8;
 /// Less is within what waking up costs.
 const LEAST_MS: f64 = 0.1;
 
-/// Holds a readback straight after a call against one after a rest, which only work in the
+/// Holds a readback straight after a batch against one after a rest, which only work in the
 /// background makes quicker.
 pub(super) fn require_a_true_wait(
     engine: &mut Engine,
@@ -23,12 +23,14 @@ pub(super) fn require_a_true_wait(
     if variant.own_device().is_none() {
         return Ok(());
     }
+    // Work that is not waited for piles up over a batch.
+    let batch = Batch { warm_ups: 0, ..rounds::hot_batch(kernel_ms) };
     let [mut at_once, mut rested] = [f64::INFINITY; 2];
     for _ in 0..TRIES {
-        at_once = at_once.min(variant.readback_after(engine, workspace, Duration::ZERO)?);
+        at_once = at_once.min(variant.readback_after(engine, workspace, batch, Duration::ZERO)?);
         let rest = Duration::from_secs_f64(at_once.max(0.0) * 2e-3);
-        rested = rested.min(variant.readback_after(engine, workspace, rest)?);
-        if at_once < 2.0 * rested || at_once - rested < LEAST_MS.max(kernel_ms / 4.0) {
+        rested = rested.min(variant.readback_after(engine, workspace, batch, rest)?);
+        if at_once < 2.0 * rested || at_once - rested < LEAST_MS.max(batch.calls as f64 * kernel_ms / 4.0) {
             return Ok(());
         }
     }

@@ -93,6 +93,35 @@ int main() { std::vector<float> all(9); std::cout << all[0]; }";
 }
 
 #[test]
+fn arguments_are_those_of_the_branch_and_the_kernel_that_are_compiled() {
+    if !has_nvrtc() {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    let program = "//! group 16\n//! pass img::detail::box: width / 16
+#include <cmath>\n#include <sys/time.h>\n#include <vector>\nusing std::vector;
+struct Timer { cudaEvent_t start; Timer() { cudaEventCreate(&start); } };
+__constant__ float taps[9];
+namespace img { namespace detail {
+__global__ void other(float *sum) { extern __shared__ float tile[]; *sum = *tile * taps[0]; }
+__global__ void box(const float *image,
+#if defined(__CUDA_ARCH__) && !defined(OLD)
+    int live,
+#else
+    int dead,
+#endif
+    float *sum) { *sum = std::sqrt(std::clamp(*image, 0.0f, 1.0f)); }
+} }";
+    sandbox.write("k.cu", program);
+    sandbox.expect("check stencil --variants k.cu", 2, "k.cu:11: there is no constant `live`");
+    sandbox.expect("check stencil --variants k.cu@OLD=1", 2, "k.cu:11: there is no constant `dead`");
+    sandbox.write("k.cu", program.replace("detail::box", "detail::other"));
+    sandbox.expect("check stencil --variants k.cu", 2, "no host fills the __constant__ `taps`");
+    sandbox.write("k.cu", "#include <no_such.h>\nnamespace a { __global__ void k(Unknown *sum) {} }");
+    sandbox.expect("check stencil --variants k.cu", 2, "were left empty: no_such.h");
+}
+
+#[test]
 fn without_a_card_the_others_race_on() {
     let sandbox = Sandbox::new();
     sandbox.expect("new blur", 0, "");

@@ -79,8 +79,14 @@ fn a_manifest_launches_kernels_as_they_are() {
     sandbox.write(
         "flat.cl",
         "#define KERNEL(name) __kernel void name
-        KERNEL(halve)(__global const uchar *src, __global uchar *dst, int2 size) {
-            int at = get_global_id(0), x = at % (size.x / 2), y = at / (size.x / 2);
+        #ifdef WIDE
+        typedef long2 Size;
+        #else
+        typedef int2 Size;
+        #endif
+        #define X 0
+        KERNEL(halve)(__global const uchar *src, __global uchar *dst, Size size) {
+            int at = get_global_id(X), x = at % (size.x / 2), y = at / (size.x / 2);
             for (int c = 0; c < 3; c++) {
                 __global const uchar *p = src + 3 * (2 * y * size.x + 2 * x) + c;
                 dst[3 * at + c] = (p[0] + p[3] + p[3 * size.x] + p[3 * size.x + 3] + 2) / 4;

@@ -176,6 +176,33 @@ def download(array):
 }
 
 #[test]
+fn work_that_is_put_off_is_timed_or_not_ranked() {
+    if !has_python("numpy") {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    // Its wait comes at the end of the timed part, so only a copy made before that is still right.
+    let by_strides = "def run(image, radius):
+    global flipped
+    flipped = right(image[:, ::-1], radius)
+    return flipped[:, ::-1]
+flipped = np.zeros(1)
+def synchronize():
+    if flipped.shape[-1] > 1: flipped.fill(0)";
+    write_with_right(&sandbox, "k.py", by_strides);
+    sandbox.expect("check stencil --variants k.py --size 64x48", 0, "ok, ");
+    let in_download =
+        "upload = np.array\nrun = lambda image, radius: [image, radius]\ndownload = lambda job: right(*job)";
+    write_with_right(&sandbox, "k.py", in_download);
+    sandbox.expect(
+        "bench stencil --variants stencil.py,k.py --size 1920x1080 --seconds 0.3 --json r.json",
+        0,
+        "",
+    );
+    assert_eq!(sandbox.json("r.json")["races"][0]["answer"]["resident"], "stencil.py");
+}
+
+#[test]
 fn a_list_is_returned_with_its_rows() {
     if !has_python("numpy") {
         return;

@@ -384,7 +384,7 @@ fn a_shader_that_fits_no_experiment_is_offered_one() {
         return;
     };
     window.0.state_mut().open_path(&crate::support::in_repository("tests/fixtures/shaders/invert.comp"));
-    window.see("Make an experiment for this shader");
+    window.see("Make an experiment for this kernel");
     window.enter(&sandbox.path("mine"));
     let snapshot = window.snapshot(|snapshot| snapshot.experiment.name == "mine");
     assert!(snapshot.variants[0].spec == "invert" && snapshot.variants[0].ran.is_ok());

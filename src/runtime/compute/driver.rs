@@ -15,6 +15,8 @@ pub struct Dialect {
     pub file_kind: &'static str,
     /// What marks a kernel, for messages.
     pub keyword: &'static str,
+    /// Defines a symbol of this name that no compiler drops.
+    pub symbol: fn(&str) -> String,
     /// A vector of three takes the room of four.
     pub pads_threes: bool,
     /// Its ceiling's name, and the text of that kernel.
@@ -30,6 +32,8 @@ pub struct Compilation {
     pub flags: Vec<String>,
     /// The kernels that will be launched, where the compiler must be told.
     pub entries: Vec<String>,
+    /// Those that the kernels may be in, the outer ones first.
+    pub namespaces: Vec<String>,
 }
 
 /// An allocation on the device.
@@ -132,10 +136,8 @@ pub trait Driver: Sized + 'static {
 
     fn open(index: usize) -> Result<Self>;
 
-    /// Compiles it where there is no device, and says whether that could be done.
-    fn rehearse(_source: &Compilation) -> Result<bool> {
-        Ok(false)
-    }
+    /// Compiles it, and returns any bytes that hold the names of its symbols. Without a driver it may be unavailable.
+    fn symbols(driver: Option<&Self>, source: &Compilation) -> Result<Vec<u8>>;
 
     fn compile(&self, source: &Compilation) -> Result<Self::Module>;
 

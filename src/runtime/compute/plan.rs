@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::binding::{self, Bound};
 use super::program::{Program, Stage};
-use super::signature::{Aliases, Argument, Form, Signature};
+use super::signature::{Aliases, Argument, Form, Signature, without_other_kernels};
 use super::usage::Usage;
 use super::{Dialect, Grid, Memory, Picture, Step, Value};
 use crate::data::{DType, PixelKind};
@@ -121,7 +121,7 @@ fn image(name: &str, picture: Picture) -> Memory {
     Memory { name: name.into(), bytes: picture.height * picture.row_bytes(), picture: Some(picture) }
 }
 
-/// One file's part in a plan.
+/// What one pass's file says, as far as it concerns that pass.
 struct Context {
     names: BTreeMap<String, f64>,
     aliases: Aliases,
@@ -146,18 +146,19 @@ impl Plan {
         layout: &Layout,
         constants: &BTreeMap<String, f64>,
     ) -> Result<Self> {
-        let files = 0..program.files.len();
-        let headers = files.clone().map(|file| program.header(file)).collect::<Result<Vec<_>>>()?;
-        let context = |file: usize| {
+        let headers =
+            (0..program.files.len()).map(|file| program.header(file)).collect::<Result<Vec<_>>>()?;
+        let stages = program.stages(dialect, kernels)?;
+        let context = |&Stage { file, ref signature, .. }: &Stage| {
             let filters = headers[file].filters.iter().map(|line| (line.name.clone(), line.sizes.concat()));
             Ok(Context {
                 names: program.names(file, constants),
                 aliases: Aliases::of(&program.files[file], &program.macros_for(file, constants)?),
-                usage: Usage(program.files[file].code()),
+                usage: Usage(without_other_kernels(&program.files[file].code(), &signature.name)),
                 filters: filters.collect(),
             })
         };
-        let contexts = files.map(context).collect::<Result<Vec<_>>>()?;
+        let contexts = stages.iter().map(context).collect::<Result<Vec<_>>>()?;
         let capacity = constants.get("capacity").map_or(0, |&rows| rows as usize);
         let plan = Self {
             memory: Vec::new(),
@@ -171,12 +172,12 @@ impl Plan {
         let mut planner =
             Planner { dialect, layout, scratch: Scratch::all(program, &headers)?, counter, plan };
 
-        let stages = program.stages(dialect, kernels)?;
-        let arguments = stages.iter().map(|stage| stage.signature.arguments(&contexts[stage.file].aliases));
+        let arguments =
+            stages.iter().zip(&contexts).map(|(stage, context)| stage.signature.arguments(&context.aliases));
         let passes = binding::targets(&stages, arguments.collect(), layout, &planner.own_names());
         let mut problems = binding::unknown_keys(&stages, &passes);
-        for (stage, pass) in stages.iter().zip(&passes) {
-            problems.extend(planner.add_step(stage, pass, &contexts[stage.file]));
+        for ((stage, pass), context) in stages.iter().zip(&passes).zip(&contexts) {
+            problems.extend(planner.add_step(stage, pass, context));
         }
         if problems.is_empty() {
             problems.extend(planner.missing_output().map(|why| format!("{}: {why}", program.place(0, 1))));
@@ -216,6 +217,9 @@ impl Planner<'_> {
                 Err(cause) => problems.push(format!("{place}: {cause}")),
             }
         }
+        problems.extend(context.usage.unset_constant().map(|name| {
+            format!("{place}: no host fills the __constant__ `{name}`; give it its values in the file, or make it an argument")
+        }));
         let shared = context.usage.shared_arrays().map(|name| self.local_bytes(name, context));
         match (self.grid(stage, pass, context), shared.collect::<Result<Vec<_>>>()) {
             (Ok(grid), Ok(shared)) => self.plan.steps.push(Step {
@@ -326,7 +330,12 @@ impl Planner<'_> {
         Ok(Memory { name: slot.name.clone(), bytes: slot.rows(rows).len(), picture: None })
     }
 
-    fn grid(&self, stage: &Stage, pass: &[Bound], Context { names, usage, .. }: &Context) -> Result<Grid> {
+    fn grid(
+        &self,
+        stage: &Stage,
+        pass: &[Bound],
+        Context { names, usage, aliases, .. }: &Context,
+    ) -> Result<Grid> {
         let sizes = |terms: &[String]| {
             let mut sizes = [1; 3];
             for (size, term) in sizes.iter_mut().zip(terms) {
@@ -359,7 +368,7 @@ impl Planner<'_> {
                     .iter()
                     .find(is_written)
                     .map_or(frame, |slot| [slot.shape[0], slot.shape[1]]);
-                let pixels = if usage.is_flat() { [width * height, 1, 1] } else { [width, height, 1] };
+                let pixels = if usage.is_flat(aliases) { [width * height, 1, 1] } else { [width, height, 1] };
                 [0, 1, 2].map(|axis| pixels[axis].next_multiple_of(group.map_or(1, |group| group[axis])))
             }
         };

@@ -1,18 +1,24 @@
 //! A variant's files, options and passes, from their headers and the manifest's recipe.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
+use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::signature::Signature;
 use super::{Compilation, Dialect};
 use crate::error::{Error, Result, invalid};
-use crate::runtime::launch::{CText, Declaration, Header, PassRecipe, Recipe, Setting, evaluate_real};
+use crate::runtime::launch::{
+    CText, Declaration, Header, PassRecipe, Recipe, Setting, evaluate_real, pattern,
+};
 
 const KEYS: [&str; 12] = [
     "summary", "fidelity", "bound", "scratch", "texture", "counter", "pass", "tune", "group", "flags",
     "define", "filter",
 ];
+
+static NAMESPACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bnamespace\s+([\w:]+)\s*\{"));
 
 /// All that a worker is told of a variant.
 #[derive(Clone, Serialize, Deserialize)]
@@ -90,14 +96,39 @@ impl Program {
         Ok(macros)
     }
 
-    pub fn compilation(&self, file: usize, constants: &BTreeMap<String, f64>) -> Result<Compilation> {
+    /// The same without the branches that the preprocessor leaves out, for reading and not for compiling.
+    /// `symbols` compiles a probe.
+    pub fn taken(
+        &self,
+        dialect: &Dialect,
+        constants: &BTreeMap<String, f64>,
+        mut symbols: impl FnMut(Compilation) -> Result<Vec<u8>>,
+    ) -> Result<Self> {
+        let mut taken = self.clone();
+        for (file, text) in self.files.iter().enumerate() {
+            if let Some(probe) = text.probe(dialect.symbol) {
+                let own = self.compilation(self, file, constants)?;
+                let probe = probe.whole(&self.macros_for(file, constants)?);
+                let probe = Compilation { text: probe, entries: Vec::new(), namespaces: Vec::new(), ..own };
+                taken.files[file] = text.taken(&symbols(probe)?);
+            }
+        }
+        Ok(taken)
+    }
+
+    pub fn compilation(
+        &self,
+        taken: &Self,
+        file: usize,
+        constants: &BTreeMap<String, f64>,
+    ) -> Result<Compilation> {
         let (text, header) = (&self.files[file], self.header(file)?);
         let passes = self.recipe.passes.iter().chain([&self.recipe.shared]);
         let mut entries: Vec<String> =
             passes.filter(|pass| self.file_of(pass) == file).filter_map(|pass| pass.entry.clone()).collect();
         entries.extend(self.recipe.shared.entry.clone());
         entries.extend(header.passes.iter().map(|pass| pass.name.clone()));
-        let kernels = Signature::all_in(text);
+        let kernels = Signature::all_in(&taken.files[file]);
         entries.retain(|entry| kernels.iter().any(|kernel| kernel.name == plain_name(entry)));
         if let ([], [only]) = (&entries[..], &kernels[..]) {
             entries.push(only.name.clone());
@@ -110,6 +141,10 @@ impl Program {
             text: text.whole(&self.macros_for(file, constants)?),
             flags: [header.flags, self.flags.clone()].concat(),
             entries,
+            namespaces: NAMESPACE
+                .captures_iter(&taken.files[file].code())
+                .map(|found| found[1].into())
+                .collect(),
         })
     }
 

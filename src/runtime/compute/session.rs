@@ -12,6 +12,7 @@ use crate::cpu;
 use crate::data::{ListUsage, POISON};
 use crate::error::{Error, Result, failed, invalid, unavailable};
 use crate::measure::milliseconds;
+use crate::runtime::launch::CText;
 use crate::runtime::worker::protocol::{Constants, Device, Reply, Written};
 use crate::runtime::worker::{GUARD_BYTES, Layout, Mapped, Served, Slot};
 use crate::runtime::{Batch, Launch, Survey};
@@ -37,6 +38,7 @@ pub struct Session<D: Driver> {
     /// Memory to zero for the sake of doing so, by its size.
     ballast: BTreeMap<usize, D::Allocation>,
     modules: Vec<(Compilation, D::Module)>,
+    probes: Vec<(Compilation, Vec<u8>)>,
     driver: D,
     is_cpu: bool,
     program: Program,
@@ -95,9 +97,9 @@ fn start_of(memory: &Memory) -> usize {
 
 impl<D: Driver> Session<D> {
     /// Compiles each file, unless it has been compiled this way before. Returns each one's module.
-    fn compile(&mut self) -> Result<Vec<usize>> {
+    fn compile(&mut self, taken: &Program) -> Result<Vec<usize>> {
         let compile = |file| {
-            let source = self.program.compilation(file, &self.constants)?;
+            let source = self.program.compilation(taken, file, &self.constants)?;
             let index =
                 self.modules.iter().position(|(known, _)| *known == source).unwrap_or(self.modules.len());
             if index == self.modules.len() {
@@ -109,9 +111,20 @@ impl<D: Driver> Session<D> {
         (0..self.program.files.len()).map(compile).collect()
     }
 
+    fn taken(&mut self) -> Result<Program> {
+        self.program.taken(&D::DIALECT, &self.constants, |probe| {
+            if let Some((_, symbols)) = self.probes.iter().find(|(known, _)| *known == probe) {
+                return Ok(symbols.clone());
+            }
+            let symbols = D::symbols(Some(&self.driver), &probe)?;
+            self.probes.push((probe, symbols.clone()));
+            Ok(symbols)
+        })
+    }
+
     /// The compiler knows what the preprocessor made of them, and only the text knows their lines.
-    fn kernels(&self, file: usize, module: usize) -> Vec<Signature> {
-        let written = Signature::all_in(&self.program.files[file]);
+    fn kernels(&self, text: &CText, module: usize) -> Vec<Signature> {
+        let written = Signature::all_in(text);
         let Some(mut compiled) = self.driver.signatures(&self.modules[module].1) else { return written };
         for kernel in &mut compiled {
             kernel.place =
@@ -121,10 +134,11 @@ impl<D: Driver> Session<D> {
     }
 
     fn attempt(&mut self, layout: &Layout, constants: &BTreeMap<String, f64>) -> Result<Attempt<D>> {
-        let modules = self.compile()?;
+        let taken = self.taken()?;
+        let modules = self.compile(&taken)?;
         let kernels: Vec<_> =
-            modules.iter().enumerate().map(|(file, &module)| self.kernels(file, module)).collect();
-        let plan = Plan::new(&D::DIALECT, &self.program, &kernels, layout, constants)?;
+            taken.files.iter().zip(&modules).map(|(text, &module)| self.kernels(text, module)).collect();
+        let plan = Plan::new(&D::DIALECT, &taken, &kernels, layout, constants)?;
         let mut places = Vec::new();
         for memory in &plan.memory {
             places
@@ -224,17 +238,14 @@ impl<D: Driver> Session<D> {
         self.driver.zero(self.ballast.entry(bytes).or_insert(ballast), GUARD_BYTES, bytes)
     }
 
-    /// Says that it compiles and binds, where that can be told without a device.
-    fn rehearse(Opening { program, trial }: &Opening, missing: Error) -> Result<Error> {
-        let Some((layout, constants)) = trial else { return Ok(missing) };
+    /// Compiles and binds it with no device.
+    fn rehearse(program: &Program, layout: &Layout, constants: &BTreeMap<String, f64>) -> Result<()> {
+        let taken = program.taken(&D::DIALECT, constants, |probe| D::symbols(None, &probe))?;
         for file in 0..program.files.len() {
-            if !D::rehearse(&program.compilation(file, constants)?)? {
-                return Ok(missing);
-            }
+            D::symbols(None, &program.compilation(&taken, file, constants)?)?;
         }
-        let kernels: Vec<_> = program.files.iter().map(Signature::all_in).collect();
-        Plan::new(&D::DIALECT, program, &kernels, layout, constants)?;
-        Ok(unavailable!("it compiles, but {missing}"))
+        let kernels: Vec<_> = taken.files.iter().map(Signature::all_in).collect();
+        Plan::new(&D::DIALECT, &taken, &kernels, layout, constants).map(drop)
     }
 }
 
@@ -247,10 +258,17 @@ impl<D: Driver> Served for Session<D> {
     }
 
     fn open(opening: Opening) -> Result<(Self, Device)> {
-        let mut devices = match D::devices() {
-            Ok(devices) => devices,
-            Err(missing) => return Err(Self::rehearse(&opening, missing)?),
-        };
+        let mut devices = D::devices().map_err(|missing| {
+            match opening
+                .trial
+                .as_ref()
+                .map(|(layout, constants)| Self::rehearse(&opening.program, layout, constants))
+            {
+                Some(Ok(())) => unavailable!("it compiles, but {missing}"),
+                Some(Err(mistake @ Error::Invalid(_))) => mistake,
+                _ => missing,
+            }
+        })?;
         let index = choose(&devices, opening.program.device.as_deref())?;
         let session = Self {
             attempts: Vec::new(),
@@ -258,6 +276,7 @@ impl<D: Driver> Served for Session<D> {
             memory: Vec::new(),
             ballast: BTreeMap::new(),
             modules: Vec::new(),
+            probes: Vec::new(),
             driver: D::open(index)?,
             is_cpu: devices[index].is_cpu,
             program: opening.program,

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use regex_lite::{Captures, Regex};
+use regex_lite::Regex;
 
 use crate::data::DType;
-use crate::runtime::launch::{CText, pattern};
+use crate::runtime::launch::{CText, line_breaks, pattern};
 
 static ATTRIBUTE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -33,6 +33,29 @@ const QUALIFIERS: [&str; 13] = [
     "struct",
     "std",
 ];
+
+fn without_attributes(code: &str) -> String {
+    ATTRIBUTE.replace_all(code, line_breaks).into_owned()
+}
+
+/// All of `code` but the kernels that are not called `name`.
+pub fn without_other_kernels(code: &str, name: &str) -> String {
+    let code = without_attributes(code);
+    let mut kept = String::new();
+    let mut from = 0;
+    for other in
+        KERNEL.captures_iter(&code).filter(|found| &found[1] != name).filter_map(|found| found.get(0))
+    {
+        let mut depth = 1;
+        let is_last_brace = |letter| {
+            depth += i32::from(letter == '{') - i32::from(letter == '}');
+            depth == 0
+        };
+        kept += code.get(from..other.start()).unwrap_or_default();
+        from = code[other.end()..].find(is_last_brace).map_or(code.len(), |at| other.end() + at);
+    }
+    kept + &code[from..]
+}
 
 /// One of C's numbers, or a vector of them.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -131,7 +154,7 @@ impl Aliases {
         Self(aliases)
     }
 
-    fn resolved(&self, words: Vec<String>) -> Vec<String> {
+    pub fn resolved(&self, words: Vec<String>) -> Vec<String> {
         const DEPTH: usize = 4;
         (0..DEPTH).fold(words, |words, _| {
             let meaning = |word: String| self.0.get(&word).cloned().flatten().unwrap_or(word);
@@ -187,12 +210,11 @@ pub struct Signature {
 }
 
 impl Signature {
-    /// Where the preprocessor chooses between two kernels of one name, this has the first.
+    /// Of two kernels with one name, this has the first.
     pub fn all_in(text: &CText) -> Vec<Self> {
         let mut all: Vec<Self> = Vec::new();
         for file in &text.files {
-            let blank = |found: &Captures| format!(" {}", "\n".repeat(found[0].matches('\n').count()));
-            let code = ATTRIBUTE.replace_all(&file.code(), blank).into_owned();
+            let code = without_attributes(&file.code());
             for found in KERNEL.captures_iter(&code) {
                 let line = code[..found.get(1).map_or(0, |name| name.start())].matches('\n').count() + 1;
                 let declarations =

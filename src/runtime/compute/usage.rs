@@ -4,11 +4,13 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
+use super::signature::Aliases;
 use crate::runtime::launch::pattern;
 
-static SECOND_AXIS: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"get_(?:global|group)_id\s*\(\s*[^0\s]|get_global_linear_id|blockIdx\s*\.\s*y")
-});
+static AXIS: LazyLock<Regex> = LazyLock::new(|| pattern(r"get_(?:global|group)_id\s*\(\s*(\w*)"));
+static SECOND_AXIS: LazyLock<Regex> = LazyLock::new(|| pattern(r"get_global_linear_id|blockIdx\s*\.\s*y"));
+static UNSET_CONSTANT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b__constant__\s[^;=()\[]*?\b(\w+)\s*(?:\[[^;=]*\])?\s*;"));
 static TEXEL_ACCESS: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\b((?:read|write)_image(?:f|h|i|ui)|tex2D\w*\s*<[^<>()]*>)\s*\(\s*(\w+)"));
 static SHARED_ARRAY: LazyLock<Regex> =
@@ -20,8 +22,21 @@ pub struct Usage(pub String);
 
 impl Usage {
     /// Whether it takes its position as one index.
-    pub fn is_flat(&self) -> bool {
-        !SECOND_AXIS.is_match(&self.0)
+    pub fn is_flat(&self, aliases: &Aliases) -> bool {
+        let is_first =
+            |axis: &str| aliases.resolved(vec![axis.into()]).concat().trim_end_matches(['u', 'U']) == "0";
+        !SECOND_AXIS.is_match(&self.0) && AXIS.captures_iter(&self.0).all(|found| is_first(&found[1]))
+    }
+
+    /// A `__constant__` variable that it reads, and that only a host could have filled.
+    pub fn unset_constant(&self) -> Option<&str> {
+        let mut names =
+            UNSET_CONSTANT.captures_iter(&self.0).filter_map(|found| Some(found.get(1)?.as_str()));
+        names.find(|name| self.words().filter(|word| word == name).count() > 1)
+    }
+
+    fn words(&self) -> impl Iterator<Item = &str> {
+        self.0.split(|letter: char| !letter.is_alphanumeric() && letter != '_')
     }
 
     /// Whether the image of this name is read or written as floats. One that is only handed on to
@@ -45,7 +60,7 @@ impl Usage {
     }
 
     pub fn has_branches(&self) -> bool {
-        self.0.split(|letter: char| !letter.is_alphanumeric()).any(|word| word == "if")
+        self.words().any(|word| word == "if")
     }
 }
 

@@ -16,6 +16,10 @@ static OPENS_A_SCOPE: LazyLock<Regex> =
 static FUNCTION: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^\s*(?:template\s*<[^()]*>)?[^=()]*[\w>][\s*&]+[\w:]+\s*\((?s:.*)\)\s*(?:const|noexcept)?\s*$")
 });
+/// What gives away a type, a variable or a `using` as the host's.
+static HOST_ONLY: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"\bcuda[A-Z]\w*\s*\(|\bstd::(?:vector|string|chrono|cout|cerr|endl|mt19937)\b")
+});
 const NOT_THE_HOSTS: [&str; 9] = [
     "__device__",
     "__global__",
@@ -51,7 +55,10 @@ pub fn without_host_functions(text: &str) -> String {
     let code = DIRECTIVE.replace_all(&uncommented, blank);
     let mut kept = text.as_bytes().to_vec();
     for (head, whole) in declarations(&code) {
-        if FUNCTION.is_match(head) && !words(head).any(|word| marks.contains(&word)) {
+        let is_function = FUNCTION.is_match(head) && !words(head).any(|word| marks.contains(&word));
+        let has_device_code = words(&code[whole.clone()])
+            .any(|word| marks.contains(&word) && !["using", "typedef"].contains(&word));
+        if is_function || (HOST_ONLY.is_match(&code[whole.clone()]) && !has_device_code) {
             let is_directive = |at: usize| uncommented.as_bytes()[at] != code.as_bytes()[at];
             let mut is_in_directive = false;
             for at in whole {

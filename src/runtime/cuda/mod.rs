@@ -22,8 +22,8 @@ use crate::error::{Error, Result, failed, unavailable};
 const USUAL_CAPABILITY: c_int = 80;
 /// The block of a kernel that states none, by whether its grid has rows.
 const USUAL_BLOCKS: [[usize; 3]; 2] = [[256, 1, 1], [32, 8, 1]];
-/// A block gets more shared memory than this only if it is asked for.
-const USUAL_SHARED_BYTES: usize = 48 << 10;
+/// Older cards need an NVRTC from before CUDA 13.
+const LEAST_FOR_CUDA_13: c_int = 75;
 
 pub struct Cuda {
     nvrtc: Nvrtc,
@@ -82,6 +82,7 @@ impl Driver for Cuda {
         extension: "cu",
         file_kind: "CUDA C (.cu)",
         keyword: "__global__",
+        symbol: |name| format!("__global__ void {name}() {{}}"),
         pads_threes: false,
         copy: ("cuda-copy", include_str!("../../../shaders/engine/copy.cu")),
     };
@@ -123,7 +124,6 @@ impl Driver for Cuda {
     }
 
     fn open(index: usize) -> Result<Self> {
-        let nvrtc = Nvrtc::find(Some(driver_version()?[0]))?;
         let device = result::device::get(index as c_int)?;
         // SAFETY: the device is the driver's own, and its context is kept for as long as the worker lives.
         let [major, minor] = unsafe {
@@ -134,19 +134,25 @@ impl Driver for Cuda {
             ]
             .map(|attribute| result::device::get_attribute(device, attribute))
         };
+        let capability = 10 * major? + minor?;
+        let newest = if capability < LEAST_FOR_CUDA_13 { 12 } else { c_int::MAX };
+        let nvrtc = Nvrtc::find(Some(driver_version()?[0].min(newest)))?;
         let event = || result::event::create(sys::CUevent_flags::CU_EVENT_DEFAULT);
         Ok(Self {
             nvrtc,
-            capability: 10 * major? + minor?,
+            capability,
             pinned: Pinned::default(),
             events: [event()?, event()?],
             has_started: false,
         })
     }
 
-    fn rehearse(source: &Compilation) -> Result<bool> {
-        let Ok(nvrtc) = Nvrtc::find(None) else { return Ok(false) };
-        nvrtc.compile(source, USUAL_CAPABILITY).map(|_| true)
+    fn symbols(driver: Option<&Self>, source: &Compilation) -> Result<Vec<u8>> {
+        let cubin = match driver {
+            Some(driver) => driver.nvrtc.compile(source, driver.capability),
+            None => Nvrtc::find(None)?.compile(source, USUAL_CAPABILITY),
+        };
+        Ok(cubin?.image)
     }
 
     fn compile(&self, source: &Compilation) -> Result<Module> {
@@ -187,7 +193,8 @@ impl Driver for Cuda {
         let block = step.grid.group.unwrap_or(USUAL_BLOCKS[usize::from(step.grid.threads[1] > 1)]);
         // SAFETY: the function's module is loaded.
         let most = unsafe {
-            if step.shared_bytes > USUAL_SHARED_BYTES {
+            // Beyond 48 KiB with its fixed arrays, a block gets its shared memory only by asking.
+            if step.shared_bytes > 0 {
                 let size = Property::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
                 result::function::set_function_attribute(
                     function,

@@ -4,14 +4,16 @@
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
+use std::sync::LazyLock;
 
 use libloading::Library;
+use regex_lite::Regex;
 
 use super::host_code::without_host_functions;
 use crate::error::{Result, failed, invalid, unavailable};
 use crate::files;
 use crate::runtime::compute::Compilation;
-use crate::runtime::launch::CText;
+use crate::runtime::launch::{CText, pattern};
 use crate::runtime::python;
 
 const NAMES: &[&str] = if cfg!(windows) {
@@ -23,11 +25,22 @@ const IN_A_TOOLKIT: [&str; 4] = ["lib64", "lib", "bin/x64", "bin"];
 const IN_PACKAGES: [&str; 4] =
     ["nvidia/cu13/lib", "nvidia/cu13/bin/x86_64", "nvidia/cuda_nvrtc/lib", "nvidia/cuda_nvrtc/bin"];
 const STANDARD: &str = include_str!("../../../shaders/engine/standard.cuh");
-/// NVRTC has no headers. It knows what kernels need of these without them, and the rest is for the host.
+/// NVRTC knows what kernels need of these without them.
 const STANDARD_NAMES: &str = "cuda.h cuda_runtime.h cuda_runtime_api.h device_launch_parameters.h device_functions.h \
-    assert.h float.h limits.h math.h stddef.h stdint.h stdio.h stdlib.h string.h time.h cassert cfloat climits cmath \
-    cstddef cstdint cstdio cstdlib cstring ctime algorithm chrono fstream iomanip iostream memory numeric random \
-    stdexcept string vector";
+    assert.h float.h limits.h math.h stddef.h stdint.h stdio.h stdlib.h string.h cassert cfloat climits cmath \
+    cstddef cstdint cstdio cstdlib cstring algorithm";
+/// Where CUDA's own headers are, from the library's folder, in a toolkit and in Python's packages.
+const HEADERS: [&str; 6] = [
+    "../include",
+    "../include/cccl",
+    "../../include",
+    "../targets/x86_64-linux/include",
+    "../../cuda_runtime/include",
+    "../../cuda_cccl/include",
+];
+
+static NOT_FOUND: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"(?:cannot|could not) open source file "([^"]+)""#));
 
 type Handle = *mut c_void;
 type Texts = *const *const c_char;
@@ -61,6 +74,16 @@ macro_rules! call {
 
 fn c_string(text: &str) -> CString {
     CString::new(text.replace('\0', " ")).unwrap_or_default()
+}
+
+fn advice(missing: &[String]) -> String {
+    if missing.is_empty() {
+        return String::new();
+    }
+    format!(
+        "\nThese headers were not found, and were left empty: {}. CUDA's own come with its toolkit, or `pip install nvidia-cuda-runtime`. Code that only a host can compile goes under `#ifndef __CUDACC_RTC__`.",
+        missing.join(", ")
+    )
 }
 
 fn folders() -> impl Iterator<Item = Option<PathBuf>> {
@@ -103,18 +126,49 @@ impl Nvrtc {
         Some(nvrtc)
     }
 
-    /// For a GPU of this compute capability, such as 90.
+    /// For a GPU of this compute capability, such as 90. A header that cannot be found is left empty,
+    /// since most such are for the host's code.
     pub fn compile(&self, source: &Compilation, capability: c_int) -> Result<Cubin> {
+        let mut text = without_host_functions(&source.text);
+        text.extend(source.namespaces.iter().map(|name| format!("\nusing namespace {name};")));
+        let mut missing = Vec::new();
+        loop {
+            let log = match self.compile_with(source, &text, capability, &missing)? {
+                Ok(cubin) => return Ok(cubin),
+                Err(log) => log,
+            };
+            let header = NOT_FOUND.captures(&log).map(|found| found[1].to_owned());
+            match header.filter(|header| !missing.contains(header) && text.contains(&format!("<{header}>"))) {
+                Some(header) => missing.push(header),
+                None => {
+                    return Err(invalid!(
+                        "{} does not compile:\n{}{}",
+                        source.path,
+                        CText::abridged(&log),
+                        advice(&missing)
+                    ));
+                }
+            }
+        }
+    }
+
+    /// The inner error is the compiler's log.
+    fn compile_with(
+        &self,
+        source: &Compilation,
+        text: &str,
+        capability: c_int,
+        missing: &[String],
+    ) -> Result<Result<Cubin, String>> {
         let mut flags = vec![format!("--gpu-architecture=sm_{capability}"), "-default-device".into()];
-        let headers =
-            self.folder.iter().flat_map(|folder| ["../include", "../../include"].map(|up| folder.join(up)));
+        let headers = self.folder.iter().flat_map(|folder| HEADERS.map(|beside| folder.join(beside)));
         flags
             .extend(headers.filter(|folder| folder.is_dir()).map(|folder| format!("-I{}", folder.display())));
-        let flags: Vec<CString> = flags.iter().chain(&source.flags).map(|flag| c_string(flag)).collect();
+        let flags: Vec<CString> = source.flags.iter().chain(&flags).map(|flag| c_string(flag)).collect();
         let flags: Vec<_> = flags.iter().map(|flag| flag.as_ptr()).collect();
-        let [text, path, standard] =
-            [&without_host_functions(&source.text), &source.path, STANDARD].map(c_string);
-        let names: Vec<CString> = STANDARD_NAMES.split_whitespace().map(c_string).collect();
+        let [text, path, standard] = [text, &source.path, STANDARD].map(c_string);
+        let names = STANDARD_NAMES.split_whitespace().chain(missing.iter().map(String::as_str));
+        let names: Vec<CString> = names.map(c_string).collect();
         let (names, headers): (Vec<_>, Vec<_>) =
             names.iter().map(|name| (name.as_ptr(), standard.as_ptr())).unzip();
         let entries: Vec<_> = source.entries.iter().map(|entry| c_string(entry)).collect();
@@ -135,8 +189,7 @@ impl Nvrtc {
                 call!(self, nvrtcGetProgramLogSize(program => Handle, &raw mut size => *mut usize))?;
                 let mut log = vec![0; size];
                 call!(self, nvrtcGetProgramLog(program => Handle, log.as_mut_ptr() => *mut u8))?;
-                let log = CText::abridged(String::from_utf8_lossy(&log).trim_end_matches('\0'));
-                return Err(invalid!("{} does not compile:\n{log}", source.path));
+                return Ok(Err(String::from_utf8_lossy(&log).trim_end_matches('\0').into()));
             }
             call!(self, nvrtcGetCUBINSize(program => Handle, &raw mut size => *mut usize))?;
             let mut cubin = Cubin { image: vec![0; size], symbols: Vec::new() };
@@ -147,7 +200,7 @@ impl Nvrtc {
                 cubin.symbols.push((entry.clone(), CStr::from_ptr(symbol).into()));
             }
             call!(self, nvrtcDestroyProgram(&raw mut program => *mut Handle))?;
-            Ok(cubin)
+            Ok(Ok(cubin))
         }
     }
 }

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use regex_lite::Regex;
+use regex_lite::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 
 use super::Header;
@@ -26,20 +26,29 @@ pub fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the program's own patterns are valid")
 }
 
+/// A space, and as many line breaks as were matched.
+pub fn line_breaks(found: &Captures) -> String {
+    format!(" {}", "\n".repeat(found[0].matches('\n').count()))
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct CFile {
     pub path: String,
     pub text: String,
     /// Which of the files each of its `#include` lines names, by the line's index.
-    includes: Vec<(usize, usize)>,
+    pub(super) includes: Vec<(usize, usize)>,
 }
 
 impl CFile {
     /// Without comments and strings, and with every line where it was.
     pub fn code(&self) -> String {
-        let blank =
-            |found: &regex_lite::Captures| format!(" {}", "\n".repeat(found[0].matches('\n').count()));
-        COMMENT_OR_STRING.replace_all(&self.text, blank).into_owned()
+        COMMENT_OR_STRING.replace_all(&self.text, line_breaks).into_owned()
+    }
+
+    pub(super) fn without_comments(&self) -> String {
+        let kept =
+            |found: &Captures| if found[0].starts_with('"') { found[0].into() } else { line_breaks(found) };
+        COMMENT_OR_STRING.replace_all(&self.text, kept).into_owned()
     }
 
     fn line_directive(&self, line: usize) -> String {
@@ -63,7 +72,7 @@ impl CText {
         let mut all = Self { files: Vec::new() };
         let mut paths = vec![(path.to_owned(), path.canonicalize().ok())];
         while let Some((path, _)) = paths.get(all.files.len()).cloned() {
-            let text = files::read_text(&path)?;
+            let text = files::read_text(&path)?.replace('\r', "\n");
             if text.len() > MAX_BYTES || paths.len() > MAX_FILES {
                 let limits = format!("source may have {} MiB a file, in {MAX_FILES} files", MAX_BYTES >> 20);
                 return Err(Error::reading(&path, limits));

@@ -153,7 +153,9 @@ fn declaration(
     if text.len() > MAX_BYTES {
         return Err(invalid!("this line is too long; it may have {MAX_BYTES} bytes"));
     }
-    let (name, rest) = text.split_once(':').unwrap_or((text, ""));
+    // A C++ name may have pairs of colons in it.
+    let colon = text.replace("::", "__").find(':');
+    let (name, rest) = colon.map_or((text, ""), |at| (&text[..at], &text[at + 1..]));
     let (rest, cleared) = rest.strip_suffix(" cleared").map_or((rest, false), |rest| (rest, true));
     let mut depth = 0;
     let outer_comma = |character| {

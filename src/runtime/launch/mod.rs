@@ -1,12 +1,14 @@
 //! How a file says what to launch: header lines, recipes and size expressions. No device is known here.
 
+mod branches;
 mod c_text;
 mod expression;
 mod header;
 pub mod interface;
 mod recipe;
 
-pub(super) use c_text::{CText, pattern};
+use c_text::CFile;
+pub(super) use c_text::{CText, line_breaks, pattern};
 pub(super) use expression::literal;
 pub use expression::{evaluate, evaluate_real, evaluate_whole};
 pub use header::{Declaration, Header, split_flags};

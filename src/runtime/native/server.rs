@@ -8,14 +8,12 @@ use std::ffi::{CStr, CString};
 use std::path::Path;
 use std::time::Instant;
 
-use cpu_time::{ProcessTime, ThreadTime};
-
 use super::{About, Opening, abi};
 use crate::cpu;
 use crate::error::{Result, failed};
 use crate::measure::milliseconds;
 use crate::runtime::worker::protocol::{Constants, Reply, Written};
-use crate::runtime::worker::{Mapped, Served, Slot};
+use crate::runtime::worker::{Mapped, Served, Slot, has_worked_alone};
 use crate::runtime::{Batch, Launch};
 
 pub struct Server {
@@ -235,9 +233,4 @@ impl Served for Server {
         }
         self.wait().map(|()| Written { rows: self.job.rows(), ..Written::default() })
     }
-}
-
-fn has_worked_alone() -> bool {
-    let times = ProcessTime::try_now().ok().zip(ThreadTime::try_now().ok());
-    times.is_some_and(|(all, own)| own.as_duration() > all.as_duration().mul_f64(0.95))
 }

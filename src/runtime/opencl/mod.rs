@@ -125,6 +125,7 @@ impl Driver for OpenCl {
         extension: "cl",
         file_kind: "OpenCL C (.cl)",
         keyword: "__kernel",
+        symbol: |name| format!("__kernel void {name}(void) {{}}"),
         pads_threes: true,
         copy: ("opencl-copy", include_str!("../../../shaders/engine/copy.cl")),
     };
@@ -150,6 +151,11 @@ impl Driver for OpenCl {
         let context = Context::from_device(&device)?;
         let queue = CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE)?;
         Ok(Self { events: [None, None], queue, context, device })
+    }
+
+    fn symbols(driver: Option<&Self>, source: &Compilation) -> Result<Vec<u8>> {
+        let driver = driver.ok_or_else(|| unavailable!("only a device's driver can compile it"))?;
+        Ok(driver.compile(source)?.kernel_names().into())
     }
 
     fn compile(&self, source: &Compilation) -> Result<Program> {

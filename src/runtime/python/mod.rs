@@ -18,8 +18,8 @@ use crate::{advice, cpu, files};
 
 const WORKER: &str = include_str!("worker.py");
 /// Without the working directory on its path, where a stray `json.py` would run unasked.
-const START: &str =
-    "import os, sys; sys.path[:] = filter(None, sys.path); exec(os.environ.pop('KERNELSCOPE_WORKER'))";
+const START: &str = "import os, sys; sys.version_info < (3, 9) and sys.exit('this needs Python 3.9 or later'); \
+    sys.path[:] = filter(None, sys.path); exec(os.environ.pop('KERNELSCOPE_WORKER'))";
 /// Arguments that `new --from` takes for outputs.
 const OUTPUT_NAMES: [&str; 5] = ["out", "output", "dst", "dest", "result"];
 

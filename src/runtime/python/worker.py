@@ -114,8 +114,15 @@ def is_required(parameter: inspect.Parameter) -> bool:
     return parameter.default is parameter.empty and not is_variadic
 
 
+def has_dense_rows(array: Any) -> bool:
+    """As a crop has, and a transposed or flipped array has not."""
+    return bool(
+        array.ndim > 1 and array.strides[0] > 0 and array[:1].flags.c_contiguous
+    )
+
+
 def settled(result: Any) -> Any:
-    """Makes a lazy array, or a mere view of an input, do its work while it is timed."""
+    """Makes a lazy array, a shuffle by strides or an input's view do its work now."""
     if isinstance(result, dict):
         return {name: settled(value) for name, value in result.items()}
     if isinstance(result, tuple):
@@ -123,7 +130,10 @@ def settled(result: Any) -> Any:
     if result is None:
         return None
     array = np.asarray(result)
-    return array if array.flags.writeable else array.copy()
+    flags = array.flags
+    if flags.writeable and (flags.c_contiguous or has_dense_rows(array)):
+        return array
+    return array.copy()
 
 
 def converted(name: str, value: Any, dtype: Any) -> Any:
@@ -281,7 +291,8 @@ class Kernel:
         call, result, is_on_host = self.call, self.result, self.to_device is None
         taken = self.taken & self.outputs.keys()
         cleared = [self.arrays[n] for n in taken if self.slots[n]["cleared_bytes"]]
-        start = time.perf_counter()
+        wait, clock = self.hook("synchronize"), time.perf_counter
+        start = clock()
         for _ in range(count):
             for array in cleared:
                 array[:] = 0
@@ -290,9 +301,11 @@ class Kernel:
             result = call()
             if result is not None and is_on_host:
                 result = settled(result)
-        self.synchronize()
-        launch, self.result = since(start), result
-        return launch
+        if wait:
+            wait()
+        end = clock()
+        self.result = result
+        return {"wall_ms": (end - start) * 1e3}
 
     @functools.cached_property
     def ballast(self) -> Any:
@@ -315,7 +328,9 @@ class Kernel:
         taken = {name: self.arrays[name] for name in self.taken & self.outputs.keys()}
         resident = {**taken, **self.returned()}
         start = time.perf_counter()
-        fetched = {n: np.asarray(self.to_host(array)) for n, array in resident.items()}
+        fetched = {
+            n: np.ascontiguousarray(self.to_host(a)) for n, a in resident.items()
+        }
         self.synchronize()
         return {"launch": since(start), "written": self.hand_back(fetched)}
 
@@ -381,6 +396,7 @@ class Worker:
 
     def answer(self, request: Any) -> Any:
         is_bare = isinstance(request, str)
+        content: Any
         kind, content = (request, None) if is_bare else next(iter(request.items()))
         if kind == "Packages":
             return sys.path
@@ -405,8 +421,8 @@ class Worker:
         except Refusal as refusal:
             return {"Err": dict([refusal.args])}
         except BaseException as fault:  # noqa: BLE001
-            is_missing = isinstance(fault, ModuleNotFoundError)
-            kind = "Unavailable" if is_missing else "Failed"
+            is_missing = isinstance(fault, (ModuleNotFoundError, NotImplementedError))
+            kind = "Unavailable" if is_missing and "Open" in request else "Failed"
             return {"Err": {kind: told(fault, self.path)}}
 
 

@@ -273,10 +273,9 @@ impl LoadedKernel for Loaded {
         }
         let passes = self.compiler.passes(&self.gpu, task)?;
         let is_added_to = |name: &str| {
-            passes
-                .iter()
-                .flat_map(|pass| &pass.bindings)
-                .any(|binding| binding.name == name && binding.usage.contains(GlobalUse::ATOMIC))
+            passes.iter().flat_map(|pass| &pass.bindings).any(|binding| {
+                binding.name == name && binding.usage.contains(GlobalUse::READ | GlobalUse::WRITE)
+            })
         };
         if let Some(output) = task.outputs.iter().find(|output| !output.cleared && is_added_to(&output.name))
         {

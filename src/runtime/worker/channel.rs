@@ -3,7 +3,10 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
+use std::time::Duration;
 
+use cpu_time::{ProcessTime, ThreadTime};
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -11,6 +14,17 @@ use crate::error::{Result, contain, failed};
 
 /// Sets replies apart from what a program on the library printed before it became a worker.
 pub(super) const REPLY: &str = "\u{1}kernelscope ";
+
+/// The processor time of the thread that reads requests.
+static LISTENING: Mutex<Duration> = Mutex::new(Duration::ZERO);
+
+/// Whether the threads that users' code has started have had next to none of the worker's time.
+pub fn has_worked_alone() -> bool {
+    let times = ProcessTime::try_now().ok().zip(ThreadTime::try_now().ok());
+    times.is_some_and(|(all, own)| {
+        own.as_duration() > all.as_duration().saturating_sub(*LISTENING.lock()).mul_f64(0.95)
+    })
+}
 
 /// Requests come from the parent, and a reply to each goes back.
 pub struct Channel {
@@ -45,6 +59,7 @@ impl Channel {
         std::thread::spawn(move || {
             for line in BufReader::new(self.requests).lines().map_while(Result::ok) {
                 let _ = sender.send(line);
+                *LISTENING.lock() = ThreadTime::try_now().map_or(Duration::ZERO, |time| time.as_duration());
             }
             std::process::exit(0);
         });

@@ -7,7 +7,7 @@ mod remote;
 mod served;
 mod shared;
 
-pub use channel::Channel;
+pub use channel::{Channel, has_worked_alone};
 pub use process::{COMMAND, Worker, set_program, thread_limits};
 pub use remote::{DEADLINE, Remote, SET_UP_DEADLINE};
 pub use served::{Mapped, Served, serve};
