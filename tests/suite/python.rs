@@ -148,7 +148,7 @@ fn no_wrong_script_is_shipped() {
     if key not in seen: seen[key] = right(image, radius)\n    return seen[key]"
         )
     };
-    let lazy_device = "upload = np.array\nwork = []
+    let lazy_device = "upload = np.array\nwork = []\ndef synchronize(): pass
 def run(image, radius):
     out = right(image, radius)
     work[:] = [threading.Timer(0.02 * (image.size > 9999), int)]

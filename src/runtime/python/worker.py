@@ -305,7 +305,22 @@ class Kernel:
             wait()
         end = clock()
         self.result = result
+        if count and not (wait or is_on_host):
+            end += self.backlog_seconds()
         return {"wall_ms": (end - start) * 1e3}
+
+    def backlog_seconds(self) -> float:
+        """Without `synchronize`, it shows in a download that is slower than the next."""
+        marks = [time.perf_counter()]
+        for _ in range(2):
+            for array in self.resident().values():
+                self.to_host(array)
+            marks.append(time.perf_counter())
+        return max(0.0, (marks[1] - marks[0]) - (marks[2] - marks[1]))
+
+    def resident(self) -> dict[str, Any]:
+        taken = {name: self.arrays[name] for name in self.taken & self.outputs.keys()}
+        return {**taken, **self.returned()}
 
     @functools.cached_property
     def ballast(self) -> Any:
@@ -325,8 +340,7 @@ class Kernel:
         return reply
 
     def download(self) -> dict[str, Any]:
-        taken = {name: self.arrays[name] for name in self.taken & self.outputs.keys()}
-        resident = {**taken, **self.returned()}
+        resident = self.resident()
         start = time.perf_counter()
         fetched = {
             n: np.ascontiguousarray(self.to_host(a)) for n, a in resident.items()
