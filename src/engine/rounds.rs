@@ -11,6 +11,8 @@ use crate::runtime::{Batch, Processor, Workspace};
 const BATCH_MS: f64 = 0.5;
 /// A copy decides no verdict, and should leave the rounds' time to those who do.
 const COPY_BATCH_MS: f64 = 0.1;
+/// Without a clock of its own, a device's time also holds the one wait at the batch's end.
+const WAITED_BATCH_MS: f64 = 4.0;
 const MAX_CALLS: usize = 256;
 /// Beyond this, a call outlasts whatever an untimed one before it could warm.
 const SLOW_CALL_MS: f64 = 20.0;
@@ -90,9 +92,17 @@ impl<'a> Timed<'a> {
         taken.map_err(|cause| self.samples = Err(cause)).ok()
     }
 
+    fn includes_a_wait(&self) -> bool {
+        self.variant.own_device().is_some() && self.estimate.device.is_none()
+    }
+
     fn warm_up(&mut self, engine: &mut Engine, workspaces: &mut [Workspace], milliseconds: f64) {
         let end = engine.clock.now() + milliseconds;
         while engine.clock.now() + self.estimate.total < end {
+            // A single call would say more of the wait than of the kernel.
+            if self.includes_a_wait() {
+                self.batch.calls = calls_to_last(WAITED_BATCH_MS, self.estimate.kernel());
+            }
             let Some(sample) = self.sample(engine, workspaces, 0) else { return };
             let change = (sample.kernel() / self.estimate.kernel() - 1.0).abs();
             self.estimate = sample;
@@ -186,6 +196,9 @@ fn batch_for(timed: &Timed, earlier: &[Timed], cold: bool) -> Batch {
     if timed.judge.is_none() && timed.variant.variant.processor() == Processor::Cpu {
         own.calls = calls_to_last(COPY_BATCH_MS, kernel);
     }
+    if timed.includes_a_wait() {
+        own.calls = calls_to_last(WAITED_BATCH_MS, kernel);
+    }
     if kernel > BEYOND_MEMORY * copy_ms {
         own.warm_ups = own.warm_ups.min(1);
     }
@@ -194,6 +207,7 @@ fn batch_for(timed: &Timed, earlier: &[Timed], cold: bool) -> Batch {
     }
     let alike = |other: &&Timed| {
         other.copy_ms.is_some()
+            && other.includes_a_wait() == timed.includes_a_wait()
             && other.variant.variant.processor() == timed.variant.variant.processor()
             && (0.6..1.6).contains(&(other.estimate.kernel() / kernel))
     };
