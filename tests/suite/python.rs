@@ -176,7 +176,7 @@ def download(array):
 }
 
 #[test]
-fn work_that_is_put_off_is_timed_or_not_ranked() {
+fn work_that_is_put_off_is_timed() {
     if !has_python("numpy") {
         return;
     }
@@ -199,7 +199,10 @@ def synchronize():
         0,
         "",
     );
-    assert_eq!(sandbox.json("r.json")["races"][0]["answer"]["resident"], "stencil.py");
+    let result = &sandbox.json("r.json")["results"][1];
+    let [kernel, readback] =
+        ["kernel_ms", "readback_ms"].map(|time| result[time]["median"].as_f64().unwrap());
+    assert!(kernel > readback / 10.0, "{kernel} ms, though the work takes {readback} ms");
 }
 
 #[test]

@@ -306,17 +306,21 @@ class Kernel:
         end = clock()
         self.result = result
         if count and not (wait or is_on_host):
-            end += self.backlog_seconds()
+            end += self.unwaited_seconds(count, end - start)
         return {"wall_ms": (end - start) * 1e3}
 
-    def backlog_seconds(self) -> float:
-        """Without `synchronize`, it shows in a download that is slower than the next."""
+    def unwaited_seconds(self, count: int, seconds: float) -> float:
+        """Without `synchronize`, work shows in a download that is slower than the next."""
         marks = [time.perf_counter()]
         for _ in range(2):
             for array in self.resident().values():
                 self.to_host(array)
             marks.append(time.perf_counter())
-        return max(0.0, (marks[1] - marks[0]) - (marks[2] - marks[1]))
+        download = marks[2] - marks[1]
+        backlog = max(0.0, marks[1] - marks[0] - download)
+        # Calls that cost nothing and leave no backlog may have left their work to it.
+        is_put_off = seconds / count < download / 100 and backlog < download / 2
+        return count * download if is_put_off else backlog
 
     def resident(self) -> dict[str, Any]:
         taken = {name: self.arrays[name] for name in self.taken & self.outputs.keys()}
