@@ -1,58 +1,123 @@
-//! Measures how the live pipeline keeps up: `cargo run --release --example pace [CLIP…]`.
+//! Measures how the live pipeline keeps up: `cargo run --release --example pace [EXPERIMENT…]`.
 //! It prints a Markdown table. The app is the real one, but nothing is drawn on a screen.
 
+use std::error::Error;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use egui_kittest::Harness;
-use kernelscope::engine::Setup;
-use kernelscope::measure::{median, milliseconds};
+use kernelscope::Registry;
+use kernelscope::data::Size;
+use kernelscope::engine::bench::{Benchmark, Options};
+use kernelscope::engine::results::Report;
+use kernelscope::engine::{Engine, Setup};
 use kernelscope::source::Source;
+use kernelscope::source::scene::{self, Scene};
 use kernelscope::ui::{App, Launch};
-use kernelscope::{Registry, Result};
+use yuv::{YuvChromaSubsampling, YuvConversionMode, YuvPlanarImageMut, YuvRange, YuvStandardMatrix};
 
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+const EXPERIMENTS: [&str; 5] = ["stencil", "interpolate", "mask", "motion", "match"];
+/// Each size with its clip's frames a second.
+const CLIPS: [(&str, usize); 2] = [("1920x1080", 60), ("3840x2160", 30)];
+const CLIP_FRAMES: usize = 60;
 const WARM_UP: Duration = Duration::from_secs(2);
 const MEASURED: Duration = Duration::from_secs(5);
+const REPAINT: Duration = Duration::from_millis(30);
 
-fn measure(name: &str, setup: Setup) {
-    let launch = Launch { setup: Some(setup), ..Launch::default() };
+/// The default scene, which is decoded like any other file when it plays.
+fn write_clip(path: &Path, size: Size, rate: usize) -> Result<()> {
+    let file = std::io::BufWriter::new(std::fs::File::create(path)?);
+    let mut clip = y4m::encode(size.width, size.height, y4m::Ratio::new(rate, 1)).write_header(file)?;
+    let mut scene = Scene::new(scene::DEFAULT, size)?;
+    let mut planes =
+        YuvPlanarImageMut::alloc(size.width as u32, size.height as u32, YuvChromaSubsampling::Yuv420);
+    for index in 0..CLIP_FRAMES {
+        let rgba = scene.frame(index).picture.rgba_u8();
+        let (pitch, matrix) = (4 * size.width as u32, YuvStandardMatrix::Bt709);
+        yuv::rgba_to_yuv420(
+            &mut planes,
+            rgba.bytes(),
+            pitch,
+            YuvRange::Limited,
+            matrix,
+            YuvConversionMode::default(),
+        )?;
+        clip.write_frame(&y4m::Frame::new(
+            [&planes.y_plane, &planes.u_plane, &planes.v_plane].map(|plane| plane.borrow()),
+            None,
+        ))?;
+    }
+    Ok(())
+}
+
+/// Frames a second, and each variant's live time.
+fn play(setup: &Setup) -> (f64, Vec<f64>) {
+    let launch = Launch { setup: Some(setup.clone()), ..Launch::default() };
     let mut harness = Harness::builder()
         .with_size([1920.0, 1080.0])
         .wgpu()
         .build_eframe(|creation| App::new(creation, launch, Registry::built_in()));
     let start = Instant::now();
-    let mut window = Vec::new();
-    let mut first_round = None;
+    let mut warm = None;
     while start.elapsed() < WARM_UP + MEASURED {
-        let step = Instant::now();
         harness.step();
         let shapes = harness.output().shapes.clone();
         std::hint::black_box(harness.ctx.tessellate(shapes, 1.0));
         if start.elapsed() > WARM_UP {
-            window.push(milliseconds(step.elapsed()));
-            first_round.get_or_insert(harness.state().rounds());
+            warm.get_or_insert((harness.state().rounds(), Instant::now()));
         }
-        std::thread::sleep(Duration::from_millis(30));
+        std::thread::sleep(REPAINT);
     }
-    let rate = (harness.state().rounds() - first_round.unwrap_or(0)) as f64 / MEASURED.as_secs_f64();
-    println!("| {name} | {rate:.1} | {:.2} ms |", median(&window));
+    let (first_round, since) = warm.unwrap_or((0, start));
+    let rate = (harness.state().rounds() - first_round) as f64 / since.elapsed().as_secs_f64();
+    let results =
+        harness.state().current_snapshot().map(|snapshot| snapshot.results.to_vec()).unwrap_or_default();
+    (rate, results.iter().map(|result| result.kernel_ms.median).collect())
+}
+
+/// Each variant's time in a benchmark.
+fn benchmark(setup: &Setup) -> Result<Vec<f64>> {
+    let experiment = &Registry::built_in().find(&setup.experiment)?;
+    let options = &Options { seconds: Some(1.5), ..Options::default() };
+    let setup = &Setup { frame: CLIP_FRAMES / 2, ..setup.clone() };
+    let mut report = Report::default();
+    Benchmark { experiment, setup, options, frozen: None }.run(
+        &mut Engine::new(&setup.hardware)?,
+        &mut report,
+        &mut |_, _| true,
+    )?;
+    Ok(report.results.iter().map(|result| result.kernel_ms.median).collect())
 }
 
 fn main() -> Result<()> {
-    let race = |experiment: &str, variants: &[&str]| Setup {
-        experiment: experiment.into(),
-        variants: variants.iter().map(|&name| name.into()).collect(),
-        ..Setup::default()
-    };
-    println!("| Race | Frames a second | The window's layout and tessellation |\n|---|--:|--:|");
-    measure("stencil, two CPU variants, 1280×720", race("stencil", &["cpu-bound", "cpu-simd"]));
-    let four = race("mask", &["cpu-branchy", "cpu-autovec", "cpu-simd", "cpu-threads"]);
-    measure("mask, four panes, 1920×1080", Setup { size: Some("1920x1080".parse()?), ..four });
-    for clip in std::env::args_os().skip(1) {
-        let source = Source::parse(&clip);
-        measure(
-            &format!("stencil on {}", source.short_name()),
-            Setup { source, ..race("stencil", &["cpu-simd"]) },
-        );
+    let asked: Vec<String> = std::env::args().skip(1).collect();
+    let experiments = if asked.is_empty() { EXPERIMENTS.map(String::from).into() } else { asked };
+    let folder = tempfile::tempdir()?;
+    let clip = folder.path().join("clip.y4m");
+    println!(
+        "| Race | Source, frames a second | Live, frames a second | `cpu-simd`, live over benchmark | `cpu-threads` |"
+    );
+    println!("|---|--:|--:|--:|--:|");
+    for (size, source_rate) in CLIPS {
+        let size: Size = size.parse()?;
+        write_clip(&clip, size, source_rate)?;
+        for experiment in &experiments {
+            let variants = ["cpu-simd", "cpu-threads"].map(String::from).into();
+            let setup = Setup {
+                experiment: experiment.clone(),
+                variants,
+                source: Source::parse(clip.as_os_str()),
+                ..Setup::default()
+            };
+            let (rate, live) = play(&setup);
+            let ratios = live
+                .iter()
+                .zip(benchmark(&setup)?)
+                .map(|(live, benchmark)| format!(" {:.2} |", live / benchmark));
+            println!("| {experiment}, {size} | {source_rate} | {rate:.1} |{}", ratios.collect::<String>());
+        }
     }
     Ok(())
 }

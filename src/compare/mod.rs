@@ -1,6 +1,7 @@
 //! Error metrics on raw values, and the promises that they are held to.
 
 mod limits;
+mod row;
 
 use std::collections::BTreeMap;
 
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 pub use limits::{Limits, Metric};
 
+use self::row::RowErrors;
 use crate::data::{Array, DType, Element, POISON};
 use crate::measure::format;
 
@@ -144,6 +146,14 @@ impl ErrorTally {
         }
     }
 
+    /// Records a row whose errors are all finite. `at` finds its largest.
+    fn add_row(&mut self, row: RowErrors, at: impl FnOnce() -> [usize; 2]) {
+        let squares = self.squares + row.squares;
+        self.differs(row.largest, at);
+        self.accuracy.differing += row.differing - 1;
+        self.squares = squares;
+    }
+
     pub fn violate(&mut self, why: impl FnOnce() -> String) {
         self.accuracy.violate(why);
     }
@@ -184,8 +194,16 @@ fn images_of<T: Element>(got: &Array, want: &Array, tolerance: &Tolerance) -> Er
     let channels = want.shape().iter().skip(2).product::<usize>();
     let is_vector = want.shape().len() == 1;
     let mut tally = ErrorTally::new(want.rows() * want.row_len());
-    for (y, (got, want)) in got.byte_rows().zip(want.byte_rows()).enumerate() {
-        if got == want {
+    if std::ptr::eq(got, want) {
+        return tally;
+    }
+    let rows: Vec<_> = got.byte_rows().zip(want.byte_rows()).collect();
+    for (y, (&(got, want), errors)) in rows.iter().zip(RowErrors::of_each::<T>(&rows)).enumerate() {
+        let needs_judging = tally.accuracy.passed && !matches!(tolerance, Tolerance::Unjudged);
+        if errors.differing == 0 {
+            continue;
+        } else if errors.squares.is_finite() && !needs_judging {
+            tally.add_row(errors, || [errors.place_of_largest::<T>(got, want) / channels, y]);
             continue;
         }
         let pairs = bytemuck::cast_slice::<_, T>(got).iter().zip(bytemuck::cast_slice::<_, T>(want));
@@ -242,6 +260,21 @@ mod tests {
         let only_top_row = Tolerance::PerPixel(&|_, y| if y == 0 { 9.0 } else { 0.0 });
         assert!(compare([2.0, 2.0, 1.0, 1.0], &only_top_row).passed);
         assert!(!compare([1.0, 1.0, 1.0, 1.001], &only_top_row).passed);
+    }
+
+    #[test]
+    fn whole_rows_give_the_figures_of_one_value_at_a_time() {
+        let mut random = fastrand::Rng::with_seed(2);
+        let want = Array::collect(&[300, 77, 3], std::iter::repeat_with(|| random.f32()));
+        let mut got = want.map(want.shape(), |value: f32| (value * 64.0).round() / 64.0);
+        for poison in [-0.0, f32::NAN] {
+            got.values_mut::<f32>()[5000] = poison;
+            let by_rows = images(&got, &want, 1.0, &Tolerance::Unjudged);
+            let singly = images(&got, &want, 1.0, &Tolerance::PerValue(&|_| 2.0));
+            let figures = |of: &Accuracy| (of.max_error, of.differing, of.non_finite, of.worst);
+            assert_eq!(figures(&by_rows), figures(&singly));
+            assert!((by_rows.rmse / singly.rmse - 1.0).abs() < 1e-12 && by_rows.differing > 69_000);
+        }
     }
 
     #[test]

@@ -4,7 +4,12 @@
 /// Proof that this processor has AVX2, FMA, BMI and POPCNT.
 #[cfg(target_arch = "x86_64")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Avx2(());
+pub struct Avx2(Option<Avx512>);
+
+/// Proof that it also has AVX-512 F and BW. Only code that is bound by its arithmetic gains from them.
+#[cfg(target_arch = "x86_64")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Avx512(());
 
 /// NEON, which every 64-bit Arm processor has.
 #[cfg(target_arch = "aarch64")]
@@ -30,7 +35,7 @@ impl Isa {
         {
             use std::is_x86_feature_detected as has;
             if has!("avx2") && has!("fma") && has!("bmi1") && has!("bmi2") && has!("popcnt") {
-                return Self::Avx2(Avx2(()));
+                return Self::Avx2(Avx2((has!("avx512f") && has!("avx512bw")).then_some(Avx512(()))));
             }
         }
         #[cfg(target_arch = "aarch64")]
@@ -40,10 +45,19 @@ impl Isa {
         Self::Portable
     }
 
+    /// As on a processor that has no AVX-512.
+    pub fn without_avx512(self) -> Self {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(_) => Self::Avx2(Avx2(None)),
+            other => other,
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             #[cfg(target_arch = "x86_64")]
-            Self::Avx2(_) => "AVX2+FMA",
+            Self::Avx2(Avx2(wider)) => wider.map_or("AVX2+FMA", |_| "AVX2+FMA+AVX-512"),
             #[cfg(target_arch = "aarch64")]
             Self::Neon(_) => "NEON",
             Self::Portable => "portable",
@@ -53,6 +67,11 @@ impl Isa {
 
 #[cfg(target_arch = "x86_64")]
 impl Avx2 {
+    #[inline(always)]
+    pub fn wider(self) -> Option<Avx512> {
+        self.0
+    }
+
     /// Runs `work` in a function compiled for these features. Only inlined code gains from them.
     #[inline(always)]
     pub fn enable<R>(self, work: impl FnOnce() -> R) -> R {

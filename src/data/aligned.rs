@@ -1,6 +1,18 @@
 //! Memory in whole cache lines.
 
+use std::time::{Duration, Instant};
+
 use bytemuck::{Pod, Zeroable};
+use parking_lot::Mutex;
+
+/// The allocator reuses less than this by itself.
+const LEAST_KEPT_WORDS: usize = 64 << 10;
+/// Longer than from one frame to the next.
+const KEPT_FOR: Duration = Duration::from_millis(250);
+const MOST_KEPT_BYTES: usize = 256 << 20;
+
+/// Blocks that were dropped a moment ago, the newest last. Fresh pages would cost a frame more than its kernels do.
+static SPARE: Mutex<Vec<(Vec<u32>, Instant)>> = Mutex::new(Vec::new());
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
@@ -15,8 +27,35 @@ pub struct CacheLines {
 
 impl CacheLines {
     pub fn filled(count: usize, word: u32) -> Self {
-        crate::memory::insist_on(64 * count);
-        Self { words: vec![word; 16 * count + 15], count }
+        let Some(mut lines) = Self::spare(count) else { return Self::fresh(count, word) };
+        lines.words.fill(word);
+        lines
+    }
+
+    /// With whatever its last user left in it.
+    pub fn to_overwrite(count: usize) -> Self {
+        Self::spare(count).unwrap_or_else(|| Self::fresh(count, 0))
+    }
+
+    fn fresh(count: usize, word: u32) -> Self {
+        if crate::memory::require(64 * count).is_err() {
+            release_spare_memory();
+            crate::memory::insist_on(64 * count);
+        }
+        Self { words: vec![word; Self::words_for(count)], count }
+    }
+
+    fn spare(count: usize) -> Option<Self> {
+        let length = Self::words_for(count);
+        let mut spare = (length >= LEAST_KEPT_WORDS).then(|| SPARE.lock())?;
+        let found = spare.iter().rposition(|(words, _)| words.len() == length);
+        let found = found.map(|index| Self { words: spare.remove(index).0, count });
+        spare.retain(|(_, since)| since.elapsed() < KEPT_FOR);
+        found
+    }
+
+    fn words_for(count: usize) -> usize {
+        16 * count + 15
     }
 
     fn start(&self) -> usize {
@@ -24,9 +63,27 @@ impl CacheLines {
     }
 }
 
+/// Gives back the memory that was kept for the next frame.
+pub fn release_spare_memory() {
+    SPARE.lock().clear();
+}
+
+impl Drop for CacheLines {
+    fn drop(&mut self) {
+        if self.words.len() < LEAST_KEPT_WORDS {
+            return;
+        }
+        let mut spare = SPARE.lock();
+        spare.push((std::mem::take(&mut self.words), Instant::now()));
+        while spare.iter().map(|(words, _)| 4 * words.len()).sum::<usize>() > MOST_KEPT_BYTES {
+            spare.remove(0);
+        }
+    }
+}
+
 impl Clone for CacheLines {
     fn clone(&self) -> Self {
-        let mut copy = Self::filled(self.count, 0);
+        let mut copy = Self::to_overwrite(self.count);
         copy.copy_from_slice(self);
         copy
     }

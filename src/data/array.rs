@@ -2,13 +2,17 @@
 
 use bytemuck::Pod;
 use half::f16;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::aligned::{CacheLine, CacheLines};
+use crate::cpu::{Isa, with_isa};
 
 /// Fills unwritten outputs and guard zones: a NaN as f32, and implausible as anything else.
 pub const POISON: u32 = 0x7fc5_a5a5;
 const GUARD_BYTES: usize = 256;
+/// Less is done before another thread has woken.
+const SHARED_BYTES: usize = 256 << 10;
 
 /// The type of an array's elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,10 +83,28 @@ impl Array {
         Self::allocate(DType::U8, shape, 0, word)
     }
 
+    /// Filled with the poison pattern.
+    pub fn poisoned(dtype: DType, shape: &[usize]) -> Self {
+        Self::allocate(dtype, shape, 0, POISON)
+    }
+
+    /// With any values, for a caller that writes them all.
+    pub fn to_overwrite(dtype: DType, shape: &[usize]) -> Self {
+        Self::guarded(dtype, shape, 0, CacheLines::to_overwrite)
+    }
+
     fn allocate(dtype: DType, shape: &[usize], padding: usize, word: u32) -> Self {
+        Self::guarded(dtype, shape, padding, |lines| CacheLines::filled(lines, word))
+    }
+
+    fn guarded(
+        dtype: DType,
+        shape: &[usize],
+        padding: usize,
+        storage: impl FnOnce(usize) -> CacheLines,
+    ) -> Self {
         let stride = shape[1..].iter().product::<usize>() + padding;
-        let lines = (shape[0] * stride * dtype.size() + 2 * GUARD_BYTES).div_ceil(64);
-        let storage = CacheLines::filled(lines, word);
+        let storage = storage((shape[0] * stride * dtype.size() + 2 * GUARD_BYTES).div_ceil(64));
         let mut array = Self { dtype, shape: shape.to_vec(), stride, reserved_rows: shape[0], storage };
         for index in array.guard_words() {
             array.storage[index / 16].0[index % 16] = POISON;
@@ -95,6 +117,43 @@ impl Array {
         let mut array = Self::zeroed(T::DTYPE, shape);
         array.values_mut().iter_mut().zip(values).for_each(|(slot, value)| *slot = value);
         array
+    }
+
+    /// An array of `shape` whose every row `write` fills, given its number. It runs on all threads, and
+    /// with the processor's widest vectors if it is inlined.
+    pub fn by_rows<T: Element>(shape: &[usize], write: impl Fn(usize, &mut [T]) + Sync) -> Self {
+        let mut array = Self::to_overwrite(T::DTYPE, shape);
+        let (isa, row_len) = (Isa::detect(), array.row_len().max(1));
+        let rows = array
+            .values_mut()
+            .par_chunks_mut(row_len)
+            .with_min_len(SHARED_BYTES.div_ceil(row_len * size_of::<T>()));
+        rows.enumerate().for_each(|(y, row)| with_isa!(isa, write(y, row)));
+        array
+    }
+
+    /// An array of `shape` with an element for each of this one's, or for each group such as `[u8; 4]`.
+    pub fn map<From: Pod + Sync, To: Element>(
+        &self,
+        shape: &[usize],
+        convert: impl Fn(From) -> To + Sync,
+    ) -> Self {
+        let values = self.values::<From>();
+        Self::by_rows(
+            shape,
+            #[inline(always)]
+            |y, row: &mut [To]| {
+                let from = &values[y * row.len()..][..row.len()];
+                row.iter_mut().zip(from).for_each(|(out, &value)| *out = convert(value));
+            },
+        )
+    }
+
+    /// Whether it has the same shape and the same bytes.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let parts = || self.bytes().par_chunks(SHARED_BYTES).zip(other.bytes().par_chunks(SHARED_BYTES));
+        (self.dtype, &self.shape, self.stride) == (other.dtype, &other.shape, other.stride)
+            && parts().all(|(own, other)| own == other)
     }
 
     /// A copy whose rows are followed by `padding` zeros each.

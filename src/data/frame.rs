@@ -97,14 +97,42 @@ pub struct Mask {
     pub inference_ms: f64,
 }
 
+/// A subject's place on a frame that is all background elsewhere.
+#[derive(Clone)]
+pub struct Cutout {
+    pub corner: [usize; 2],
+    /// f32: the probability that a pixel is background, over the subject's own rectangle.
+    pub background: Arc<Array>,
+}
+
+impl Cutout {
+    /// The probability that a pixel of the frame is background.
+    pub fn at(&self, x: usize, y: usize) -> f32 {
+        let column = x.checked_sub(self.corner[0]);
+        self.row(y).zip(column).and_then(|(row, column)| row.get(column)).copied().unwrap_or(1.0)
+    }
+
+    /// The same for every pixel.
+    pub fn over(&self, frame: Size) -> Array {
+        Array::by_rows(&frame.shape(), |y, out: &mut [f32]| {
+            out.fill(1.0);
+            self.row(y).inspect(|row| out[self.corner[0]..][..row.len()].copy_from_slice(row));
+        })
+    }
+
+    fn row(&self, y: usize) -> Option<&[f32]> {
+        self.background.values().chunks_exact(self.background.row_len()).nth(y.checked_sub(self.corner[1])?)
+    }
+}
+
 #[derive(Clone)]
 pub struct Frame {
     pub index: usize,
     pub picture: Picture,
     /// Absent for stills, for frame 0 and after a change of size.
     pub earlier: Option<Picture>,
-    /// A built-in scene's f32 `[h, w]` background probability.
-    pub true_background: Option<Arc<Array>>,
+    /// Where a built-in scene has its subject.
+    pub true_background: Option<Cutout>,
     /// A built-in scene's vector into the previous frame, for the background and for the subject.
     pub true_motion: Option<[[i32; 2]; 2]>,
     pub mask: Option<Mask>,
@@ -140,10 +168,12 @@ impl Frame {
         let (pixels, size) = (self.picture.pixels(), self.size());
         let pixel = pixels.bytes().len() / size.pixels();
         let [dx, dy] = STILL_OFFSET.map(isize::unsigned_abs);
-        let mut moved = pixels.clone();
-        for (out, (x, y)) in moved.bytes_mut().chunks_exact_mut(pixel).zip(size.positions()) {
-            let from = y.saturating_sub(dy) * size.width + x.saturating_sub(dx);
-            out.copy_from_slice(&pixels.bytes()[from * pixel..][..pixel]);
+        let mut moved = Array::to_overwrite(pixels.dtype(), pixels.shape());
+        let (pitch, shift) = (size.width * pixel, dx.min(size.width) * pixel);
+        for (y, out) in moved.bytes_mut().chunks_exact_mut(pitch).enumerate() {
+            let row = &pixels.bytes()[y.saturating_sub(dy) * pitch..][..pitch];
+            out[..shift].chunks_exact_mut(pixel).for_each(|out| out.copy_from_slice(&row[..pixel]));
+            out[shift..].copy_from_slice(&row[..pitch - shift]);
         }
         self.picture.with_pixels(moved)
     }

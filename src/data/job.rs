@@ -153,6 +153,20 @@ impl Outputs {
         self.arrays.get_mut(name).map(Arc::make_mut).ok_or_else(|| invalid!("there is no output `{name}`"))
     }
 
+    /// Takes `other`'s array in place of each that is the same, so that it is compared and shown once.
+    /// Returns whether all are.
+    #[cfg(feature = "window")]
+    pub(crate) fn share_with(&mut self, other: &Self) -> bool {
+        let mut are_all_same = true;
+        for (own, other) in self.arrays.values_mut().zip(other.arrays.values()) {
+            match Arc::ptr_eq(own, other) || own.is_same_as(other) {
+                true => *own = Arc::clone(other),
+                false => are_all_same = false,
+            }
+        }
+        are_all_same
+    }
+
     /// Equal for outputs that are equal byte for byte, and otherwise all but never.
     pub(crate) fn digest(&self) -> u64 {
         self.arrays.values().fold(0, |digest, array| XxHash3_64::oneshot_with_seed(digest, array.bytes()))

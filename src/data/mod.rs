@@ -12,8 +12,9 @@ mod resample;
 mod samples;
 mod task;
 
+pub use aligned::release_spare_memory;
 pub use array::{Array, DType, Element, POISON, Plane};
-pub use frame::{Frame, Mask, STILL_OFFSET, Size};
+pub use frame::{Cutout, Frame, Mask, STILL_OFFSET, Size};
 pub use job::{Job, ListUsage, OutputMut, Outputs};
 pub use kind::PixelKind;
 pub use params::{FromParam, ParamKind, ParamSpec, Params, Value};

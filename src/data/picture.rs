@@ -1,6 +1,6 @@
 //! A decoded picture at its full depth, and the conversions that experiments take from it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use image::{DynamicImage, ImageBuffer};
 
@@ -17,15 +17,17 @@ pub struct Picture {
     /// The float that becomes the greatest integer.
     white: f32,
     remarks: Vec<String>,
+    /// Kept, since one frame's picture is the next one's previous.
+    luma_u8: Arc<OnceLock<Arc<Array>>>,
 }
 
 impl Picture {
     pub fn new(pixels: Array) -> Self {
-        Self { pixels: Arc::new(pixels), white: 1.0, remarks: Vec::new() }
+        Self { pixels: Arc::new(pixels), white: 1.0, remarks: Vec::new(), luma_u8: Arc::default() }
     }
 
     pub(super) fn with_white(self, white: f32) -> Self {
-        Self { white, ..self }
+        Self { white, luma_u8: Arc::default(), ..self }
     }
 
     /// Adds to [`Self::remarks`].
@@ -84,11 +86,11 @@ impl Picture {
     }
 
     pub fn luma_u8(&self) -> Arc<Array> {
-        match self.pixels.dtype() {
+        Arc::clone(self.luma_u8.get_or_init(|| match self.pixels.dtype() {
             DType::U8 if self.is_grey() => Arc::clone(&self.pixels),
-            DType::U8 => self.luma(|sum| ((sum + 0x8000) >> 16) as u8),
+            DType::U8 => self.pixels.map(&self.size().shape(), |pixel| luma_of_bytes(pixel) as u8).into(),
             _ => map(&self.luma_u16(), narrow),
-        }
+        }))
     }
 
     /// An 8-bit picture's luma is widened by 257.
@@ -96,7 +98,10 @@ impl Picture {
         match self.pixels.dtype() {
             DType::U8 => map(&self.luma_u8(), |value: u8| u16::from(value) * 257),
             DType::U16 if self.is_grey() => Arc::clone(&self.pixels),
-            DType::U16 => self.luma(|sum| ((sum + 0x8000) >> 16) as u16),
+            DType::U16 => {
+                let of_pixel = |[r, g, b, _]: [u16; 4]| luma([r, g, b].map(u32::from)) as u16;
+                self.pixels.map(&self.size().shape(), of_pixel).into()
+            }
             _ => map(&self.within_unit().luma_f32(), quantise),
         }
     }
@@ -104,7 +109,11 @@ impl Picture {
     /// An integer picture's luma in 0..1, and a float picture's as it is.
     pub fn luma_f32(&self) -> Arc<Array> {
         match self.pixels.dtype() {
-            DType::U8 => map(&self.luma_u8(), |value: u8| f32::from(value) / 255.0),
+            DType::U8 if self.is_grey() => map(&self.pixels, |value: u8| f32::from(value) / 255.0),
+            DType::U8 => self
+                .pixels
+                .map(&self.size().shape(), |pixel| luma_of_bytes(pixel) as i32 as f32 / 255.0)
+                .into(),
             DType::U16 => map(&self.luma_u16(), |value: u16| f32::from(value) / 65_535.0),
             _ if self.is_grey() => Arc::clone(&self.pixels),
             _ => {
@@ -160,7 +169,7 @@ impl Picture {
 
     /// The same picture from other pixels of its type.
     pub(super) fn with_pixels(&self, pixels: Array) -> Self {
-        Self { pixels: Arc::new(pixels), ..self.clone() }
+        Self { pixels: Arc::new(pixels), luma_u8: Arc::default(), ..self.clone() }
     }
 
     /// Its top left part.
@@ -226,19 +235,23 @@ impl Picture {
         let values = self.pixels.values::<f32>().iter().zip(whites);
         Self::new(Array::collect(self.pixels.shape(), values.map(|(value, white)| Self::unit(value / white))))
     }
-
-    fn luma<T: Element + Into<u32>>(&self, round: impl Fn(u32) -> T) -> Arc<Array> {
-        let [red, green, blue] = LUMA_WEIGHTS;
-        let pixels = self.pixels.values::<T>().as_chunks().0.iter();
-        let luma = pixels
-            .map(|pixel| pixel.map(Into::<u32>::into))
-            .map(|[r, g, b, _]| round(r * red + g * green + b * blue));
-        Arc::new(Array::collect(&self.size().shape(), luma))
-    }
 }
 
-fn map<From: Element, To: Element>(array: &Array, convert: impl Fn(From) -> To) -> Arc<Array> {
-    Arc::new(Array::collect(array.shape(), array.values().iter().map(|&value| convert(value))))
+#[inline(always)]
+fn luma([r, g, b]: [u32; 3]) -> u32 {
+    let [red, green, blue] = LUMA_WEIGHTS;
+    (r * red + g * green + b * blue + 0x8000) >> 16
+}
+
+/// A pixel as one word vectorises, where four bytes do not.
+#[inline(always)]
+fn luma_of_bytes(pixel: u32) -> u32 {
+    let word = u32::from_le(pixel);
+    luma([word & 255, (word >> 8) & 255, (word >> 16) & 255])
+}
+
+fn map<From: Element, To: Element>(array: &Array, convert: impl Fn(From) -> To + Sync) -> Arc<Array> {
+    Arc::new(array.map(array.shape(), convert))
 }
 
 fn narrow(value: u16) -> u8 {

@@ -43,13 +43,18 @@ pub struct Task {
 
 impl Task {
     pub fn poisoned_outputs(&self) -> Outputs {
-        let arrays = self
-            .outputs
-            .iter()
-            .map(|spec| (spec.name.clone(), Arc::new(Array::zeroed(spec.dtype, &spec.shape))));
-        let mut outputs = Outputs { arrays: arrays.collect(), usage: None };
-        outputs.arrays.values_mut().for_each(|array| Arc::make_mut(array).poison());
-        outputs
+        self.outputs_from(Array::poisoned)
+    }
+
+    /// Outputs with any values, for a kernel that is known to write them all or that poisons them first.
+    pub fn outputs_to_overwrite(&self) -> Outputs {
+        self.outputs_from(Array::to_overwrite)
+    }
+
+    fn outputs_from(&self, allocate: fn(DType, &[usize]) -> Array) -> Outputs {
+        let arrays =
+            self.outputs.iter().map(|spec| (spec.name.clone(), Arc::new(allocate(spec.dtype, &spec.shape))));
+        Outputs { arrays: arrays.collect(), usage: None }
     }
 
     /// Makes used outputs like new ones, where they lie.

@@ -1,10 +1,13 @@
-//! Fixed jobs that run in the same rounds as the variants: each one's ceiling, and the gauges.
+//! Fixed jobs that run in the same rounds as the variants: their ceilings, the gauges, and shaders
+//! without their checks.
 
 use std::sync::Arc;
 
 use super::judge::Solved;
 use super::phases::Start;
-use super::{Engine, LoadedVariant, rounds};
+use super::reversal::unchecked_spec;
+use super::rounds::{self, Turns};
+use super::{Engine, LoadedVariant};
 use crate::compare::Fidelity;
 use crate::error::Result;
 use crate::measure::{MIN_ROUNDS, Sample};
@@ -13,6 +16,8 @@ use crate::variant::Variant;
 
 /// How often each way to copy is timed, to find the fastest.
 const TRIES: usize = 4;
+/// Enough to tell which of two shaders is the faster without its checks.
+const UNCHECKED_ROUNDS: usize = 20;
 
 /// A control that has run, with an index into the race's workspaces and its time.
 pub struct Control {
@@ -20,8 +25,7 @@ pub struct Control {
     pub workspace: usize,
     pub estimate: Sample,
     pub is_gauge: bool,
-    /// It takes no turn in later rounds.
-    pub most_rounds: usize,
+    pub turns: Turns,
 }
 
 /// The controls of one race. The first of the workspaces holds the job's own arrays.
@@ -29,6 +33,8 @@ pub struct Controls {
     pub all: Vec<Control>,
     /// The name of each variant's ceiling.
     pub ceilings: Vec<String>,
+    /// The name of the ceiling of each variant's round trip, if it has one.
+    pub transfers: Vec<Option<&'static str>>,
 }
 
 impl Controls {
@@ -40,7 +46,7 @@ impl Controls {
         workspaces: &mut Vec<Workspace>,
         cold: bool,
     ) -> Self {
-        let mut controls = Self { all: Vec::new(), ceilings: Vec::new() };
+        let mut controls = Self { all: Vec::new(), ceilings: Vec::new(), transfers: Vec::new() };
         for (index, loaded) in variants.iter().enumerate() {
             let variant = &loaded.variant;
             let is_alike = |other: &&LoadedVariant| {
@@ -73,17 +79,64 @@ impl Controls {
             }
             controls.ceilings.push(name);
         }
+        controls.add_transfers(engine, variants, frame, workspaces);
+        controls.add_unchecked(engine, variants, workspaces);
         let needs_cores =
             |loaded: &&LoadedVariant| loaded.is_threaded() || loaded.variant.processor() == Processor::Gpu;
         let has_threads = variants.iter().any(needs_cores);
         for (name, threaded) in rust::GAUGES {
             // On a busy machine each round would wait for other cores, which may concern no variant.
-            let most_rounds = if threaded && !has_threads { MIN_ROUNDS } else { usize::MAX };
+            let turns = if threaded && !has_threads { Turns::First(MIN_ROUNDS) } else { Turns::Every };
             let gauge = control(name, &rust::Rust, rust::gauge(), threaded);
             let tried = Control::try_out(engine, gauge, workspaces, 0, false);
-            controls.all.extend(tried.map(|control| Control { is_gauge: true, most_rounds, ..control }));
+            controls.all.extend(tried.map(|control| Control { is_gauge: true, turns, ..control }));
         }
         controls
+    }
+
+    fn add_transfers(
+        &mut self,
+        engine: &mut Engine,
+        variants: &[&LoadedVariant],
+        frame: &Solved,
+        workspaces: &mut [Workspace],
+    ) {
+        for runtime in variants.iter().map(|loaded| loaded.variant.runtime) {
+            let transfer = runtime.bare_transfer(&frame.task, &frame.want);
+            let name = transfer.as_ref().map(|(name, _)| *name);
+            if let Some((name, code)) = transfer.filter(|_| !self.transfers.contains(&name)) {
+                let tried =
+                    Control::try_out(engine, control(name, runtime, code, false), workspaces, 0, false);
+                self.all.extend(tried.map(|control| Control { turns: Turns::Trips, ..control }));
+            }
+            self.transfers.push(name);
+        }
+    }
+
+    /// Only where there are different shaders, whose order the checks could change.
+    fn add_unchecked(
+        &mut self,
+        engine: &mut Engine,
+        variants: &[&LoadedVariant],
+        workspaces: &mut [Workspace],
+    ) {
+        let shaders = || variants.iter().filter(|loaded| loaded.has_shader_checks());
+        for loaded in shaders().filter(|loaded| shaders().any(|other| other.hash() != loaded.hash())) {
+            let name = unchecked_spec(&loaded.spec);
+            let mut taken = variants
+                .iter()
+                .map(|other| &other.spec)
+                .chain(self.all.iter().map(|other| &other.variant.label));
+            let is_new = taken.all(|other| *other != name);
+            let code = loaded.variant.code.as_ref().ok().and_then(|code| code.without_checks());
+            if let Some(code) = code.filter(|_| is_new) {
+                let unchecked = control(&name, loaded.variant.runtime, code, false);
+                let tried = Control::once(engine, unchecked, workspaces, 0);
+                self.all.extend(
+                    tried.map(|control| Control { turns: Turns::First(UNCHECKED_ROUNDS), ..control }),
+                );
+            }
+        }
     }
 
     /// How long each variant's ceiling takes; for ever, if it has none.
@@ -97,23 +150,38 @@ impl Controls {
 }
 
 impl Control {
-    fn try_out(
+    fn once(
         engine: &mut Engine,
         mut variant: LoadedVariant,
         workspaces: &mut [Workspace],
         workspace: usize,
+    ) -> Result<Self> {
+        let estimate = variant.sample(engine, &mut workspaces[workspace], Start::Poisoned, Batch::ONCE)?;
+        Ok(Self { variant, workspace, estimate, is_gauge: false, turns: Turns::Every })
+    }
+
+    fn try_out(
+        engine: &mut Engine,
+        variant: LoadedVariant,
+        workspaces: &mut [Workspace],
+        workspace: usize,
         cold: bool,
     ) -> Result<Self> {
-        let mut sample = |batch| variant.sample(engine, &mut workspaces[workspace], Start::Poisoned, batch);
-        let mut estimate = sample(Batch::ONCE)?;
+        let mut control = Self::once(engine, variant, workspaces, workspace)?;
+        let Self { variant, estimate, .. } = &mut control;
         let batch = Batch { warm_ups: rounds::warm_ups_for(estimate.kernel()), calls: 1, cold };
         for index in 0..if batch.warm_ups > 0 { TRIES } else { 1 } {
-            let next = sample(batch)?;
+            let next = match variant.variant.processor() {
+                Processor::Gpu => variant.sample_resident(engine, &mut workspaces[workspace], batch)?,
+                Processor::Cpu => {
+                    variant.sample(engine, &mut workspaces[workspace], Start::Poisoned, batch)?
+                }
+            };
             if index == 0 || next.kernel() < estimate.kernel() {
-                estimate = next;
+                *estimate = next;
             }
         }
-        Ok(Self { variant, workspace, estimate, is_gauge: false, most_rounds: usize::MAX })
+        Ok(control)
     }
 }
 

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::clearance::Clearance;
 use super::phases::{Phases, Start};
 use super::results::{Detail, Measurement};
 use super::{Engine, machine, small_task};
 use crate::data::{Outputs, Size, Task};
 use crate::error::{Error, Result, contain};
-use crate::measure::{KernelClock, Sample, Summary};
+use crate::measure::{KernelClock, Sample, Summary, median};
 use crate::runtime::{Batch, Conditions, LoadRequest, LoadedKernel, Processor, Workspace, still_writing};
 use crate::variant::{Experiment, REFERENCE, Variant, VariantSpec, labels};
 
@@ -22,6 +23,7 @@ pub struct LoadedVariant {
     pub label: String,
     pub variant: Variant,
     smoke_task: Option<Arc<Task>>,
+    clearance: Option<Arc<Clearance>>,
     running: Option<Running>,
     /// How it last ran.
     conditions: Conditions,
@@ -57,6 +59,7 @@ impl LoadedVariant {
                 loaded.smoke_task =
                     Some(smoke_task.get_or_insert_with(|| small_task(experiment).map(Arc::new)).clone()?);
             }
+            loaded.clearance = Clearance::of(experiment, &loaded);
             Ok(loaded)
         };
         specs.iter().zip(labels(specs)).map(resolve).collect()
@@ -69,6 +72,7 @@ impl LoadedVariant {
             label: variant.name.clone(),
             variant,
             smoke_task: None,
+            clearance: None,
             running: None,
             conditions: Conditions::default(),
         }
@@ -76,11 +80,17 @@ impl LoadedVariant {
 
     /// The same version, with none of the state that its calls have built up.
     pub fn fresh(&self) -> Self {
+        self.with_variant(self.variant.clone(), self.clearance.clone())
+    }
+
+    /// Other code under its name.
+    pub(super) fn with_variant(&self, variant: Variant, clearance: Option<Arc<Clearance>>) -> Self {
         Self {
             spec: self.spec.clone(),
             label: self.label.clone(),
             smoke_task: self.smoke_task.clone(),
-            ..Self::of(self.variant.clone())
+            clearance,
+            ..Self::of(variant)
         }
     }
 
@@ -109,6 +119,11 @@ impl LoadedVariant {
         self.variant.declared.threaded && !self.conditions.used_one_thread
     }
 
+    /// Whether it is a shader that has wgpu's safety checks. It must have run.
+    pub(super) fn has_shader_checks(&self) -> bool {
+        self.conditions.shader_checks == Some(true)
+    }
+
     /// How long to leave the machine alone after it has run.
     pub(super) fn afterglow(&self) -> Duration {
         if self.conditions.used_one_thread { Duration::ZERO } else { self.conditions.afterglow }
@@ -134,6 +149,25 @@ impl LoadedVariant {
             }
             phases.sample(start, batch, *latency)
         })
+    }
+
+    /// Times a batch on the inputs that its device still has from its last sample.
+    pub(super) fn sample_resident(
+        &mut self,
+        engine: &mut Engine,
+        workspace: &mut Workspace,
+        batch: Batch,
+    ) -> Result<Sample> {
+        self.with_kernel(engine, workspace, |phases, latency| phases.resident(batch, latency.unwrap_or(0.0)))
+    }
+
+    /// A frame's share of the time with several in flight, if it can overlap them.
+    pub(super) fn pipelined(
+        &mut self,
+        engine: &mut Engine,
+        workspace: &mut Workspace,
+    ) -> Result<Option<f64>> {
+        self.with_kernel(engine, workspace, |phases, _| phases.pipelined())
     }
 
     /// The outputs of one call, with an error that says whose it is.
@@ -187,7 +221,8 @@ impl LoadedVariant {
     ) -> Result<Self> {
         let variant = VariantSpec::parse(&self.spec)
             .apply(self.variant.read_from(experiment, true, place)?, experiment)?;
-        Ok(Self { variant, ..self.fresh() })
+        let loaded = self.with_variant(variant, None);
+        Ok(Self { clearance: Clearance::of(experiment, &loaded), ..loaded })
     }
 
     fn with_kernel<T>(
@@ -210,6 +245,7 @@ impl LoadedVariant {
     }
 
     fn load(&self, engine: &mut Engine) -> Result<Running> {
+        self.clearance.iter().try_for_each(|clearance| clearance.require(engine))?;
         let threads = if self.variant.declared.threaded { engine.threads() } else { 1 };
         let request = LoadRequest { threads, smoke_task: self.smoke_task.as_deref() };
         let kernel = self.variant.code.clone()?.load(&mut engine.host, &request)?;
@@ -220,6 +256,8 @@ impl LoadedVariant {
     pub fn measurement(&self, experiment: &Experiment, size: Size, frames: &[Vec<Sample>]) -> Measurement {
         let on_gpu = self.variant.processor() == Processor::Gpu;
         let kernel_ms = Summary::of_kernel(frames);
+        let samples = frames.concat();
+        let megahertz: Vec<f64> = samples.iter().filter_map(|sample| sample.megahertz).collect();
         let detail = Detail {
             label: self.label.clone(),
             processor: self.variant.processor(),
@@ -234,9 +272,14 @@ impl LoadedVariant {
             instruction_set: self.conditions.instruction_set.clone(),
             shader_checks: self.conditions.shader_checks,
             software_adapter: self.conditions.software_adapter,
-            wall_clock: on_gpu && KernelClock::believed(&frames.concat()) == KernelClock::Wall,
-            upload_ms: on_gpu.then(|| Summary::over_frames(frames, |sample| sample.upload)),
-            readback_ms: on_gpu.then(|| Summary::over_frames(frames, |sample| sample.readback)),
+            wall_clock: on_gpu && KernelClock::believed(&samples) == KernelClock::Wall,
+            upload_ms: on_gpu.then(|| Summary::over_trips(frames, |sample| sample.upload)),
+            readback_ms: on_gpu.then(|| Summary::over_trips(frames, |sample| sample.readback)),
+            pipelined_ms: samples
+                .iter()
+                .any(|sample| sample.pipelined.is_some())
+                .then(|| Summary::over_trips(frames, |sample| sample.pipelined.unwrap_or(sample.total))),
+            clock_mhz: (!megahertz.is_empty()).then(|| median(&megahertz)),
             pixels_per_second: size.pixels() as f64 * 1e3 / kernel_ms.median.max(1e-9),
             ..Detail::default()
         };
@@ -246,7 +289,7 @@ impl LoadedVariant {
             width: size.width,
             height: size.height,
             kernel_ms,
-            total_ms: Summary::over_frames(frames, |sample| sample.total),
+            total_ms: Summary::over_trips(frames, |sample| sample.total),
             detail,
             ..Measurement::default()
         }

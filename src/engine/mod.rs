@@ -2,6 +2,7 @@
 
 pub mod bench;
 pub mod check;
+mod clearance;
 mod clock;
 mod controls;
 mod judge;
@@ -12,6 +13,7 @@ pub mod probe;
 mod race;
 mod repeats;
 pub mod results;
+pub mod reversal;
 mod rounds;
 #[cfg(test)]
 pub(crate) mod scripted;

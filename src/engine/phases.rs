@@ -9,6 +9,8 @@ use crate::measure::{Sample, median};
 use crate::runtime::{Batch, Launch, LoadedKernel, Workspace};
 
 const EMPTY_LAUNCHES: usize = 5;
+/// The frames that are timed once a pipeline is full.
+const PIPELINED_FRAMES: usize = 3;
 
 /// What a kernel finds in its outputs and scratch memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,6 +42,30 @@ impl Phases<'_> {
             None => self.in_place(batch)?,
         };
         self.kernel.inspect(self.workspace).map(|()| sample)
+    }
+
+    /// Times a batch on the inputs that the device already has, and leaves its outputs there.
+    pub fn resident(&mut self, batch: Batch, latency: f64) -> Result<Sample> {
+        let sample = self.time_kernel(batch, latency)?;
+        Ok(Sample { total: sample.wall, ..sample })
+    }
+
+    /// The time from one frame's outputs to the next's while another is always on its way, if the
+    /// kernel can overlap them. Filling and emptying the pipeline are left out.
+    pub fn pipelined(&mut self) -> Result<Option<f64>> {
+        if !self.kernel.can_overlap() {
+            return Ok(None);
+        }
+        *self.calls += PIPELINED_FRAMES + 2;
+        self.kernel.send_frame(self.workspace, 0)?;
+        let mut arrivals = Vec::new();
+        for frame in 0..=PIPELINED_FRAMES {
+            self.kernel.send_frame(self.workspace, (frame + 1) % 2)?;
+            self.kernel.receive_frame(self.workspace, frame % 2)?;
+            arrivals.push(self.now());
+        }
+        self.kernel.receive_frame(self.workspace, (PIPELINED_FRAMES + 1) % 2)?;
+        Ok(Some((arrivals[PIPELINED_FRAMES] - arrivals[0]) / PIPELINED_FRAMES as f64))
     }
 
     /// What a launch of no calls costs by the wall clock.
@@ -125,6 +151,7 @@ impl Phases<'_> {
             wall: per_call(launch.wall_ms),
             device: launch.device_ms.map(per_call),
             latency: latency / batch.calls as f64,
+            megahertz: self.kernel.megahertz(),
             ..Sample::default()
         })
     }

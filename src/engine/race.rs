@@ -7,6 +7,7 @@ use super::check::Finding;
 use super::controls::Controls;
 use super::judge::{Call, Fault, Judge, Solved};
 use super::results::{self, Measurement, Race, Report, Skipped};
+use super::reversal::{reversals, unchecked_spec};
 use super::rounds::{self, Budget, Timed};
 use super::{Engine, LoadedVariant, Progress, repeats, unfinished, verdict};
 use crate::compare::Accuracy;
@@ -35,6 +36,7 @@ struct Record {
     accuracy: Option<Accuracy>,
     calls_per_sample: usize,
     ceiling: String,
+    transfer: Option<&'static str>,
     list: Option<ListUsage>,
     previews: Vec<String>,
 }
@@ -127,7 +129,7 @@ impl<'a> RaceInProgress<'a> {
         for control in &mut controls.all {
             let mut own = Timed::new(&mut control.variant, control.workspace, None, control.estimate);
             own.copy_ms = own.copy_ms.filter(|_| !control.is_gauge);
-            own.most_rounds = control.most_rounds;
+            own.turns = control.turns;
             timed.push(own);
         }
         self.race.stop = Some(rounds::run(engine, &mut timed, &mut workspaces, budget, progress));
@@ -135,12 +137,14 @@ impl<'a> RaceInProgress<'a> {
         for control in timed.split_off(records.len()) {
             self.controls.entry(control.variant.label.clone()).or_default().extend(control.samples);
         }
-        for ((record, timed), ceiling) in records.into_iter().zip(timed).zip(controls.ceilings) {
+        let ceilings = controls.ceilings.into_iter().zip(controls.transfers);
+        for ((record, timed), (ceiling, transfer)) in records.into_iter().zip(timed).zip(ceilings) {
             match (timed.samples, &mut *record) {
                 (Ok(samples), Ok(record)) => {
                     record.frames.push(samples);
                     record.calls_per_sample = timed.batch.calls;
                     record.ceiling = ceiling;
+                    record.transfer = transfer;
                     let worst = timed.judge.and_then(|judge| judge.worst);
                     let mut accuracy = record.accuracy.take().unwrap_or_default().or_worse(worst);
                     timed.violation.into_iter().for_each(|how| accuracy.violate(|| how));
@@ -232,7 +236,10 @@ impl<'a> RaceInProgress<'a> {
         results::rank(&mut results);
         self.race.notes.extend(device_notes(&results));
         self.race.rounds = results.first().map_or(0, |baseline| baseline.kernel_ms.samples.len());
+        self.race.round_trips = results.first().map(|baseline| baseline.total_ms.samples.len());
         self.race.answer = verdict::answer(&results, self.options.accept);
+        let reversed = reversals(&results).into_iter().map(|found| found.sentence);
+        self.race.notes.extend(reversed.filter(|sentence| !self.race.answer.sentence.contains(sentence)));
         report.races.push(Race {
             experiment: self.experiment.name.clone(),
             question: self.experiment.title.clone(),
@@ -260,7 +267,14 @@ impl<'a> RaceInProgress<'a> {
             result.record_check(finding.as_ref());
         }
         let copy = self.race.controls.get(&record.ceiling);
+        let transfer = record.transfer.and_then(|name| self.race.controls.get(name));
+        let frame_ms = result.per_frame().median;
         let detail = &mut result.detail;
+        detail.frames_per_second = Some(1e3 / frame_ms.max(1e-9));
+        detail.unchecked_ms = self.race.controls.get(&unchecked_spec(&loaded.spec)).cloned();
+        detail.share_of_transfer = transfer
+            .and_then(|transfer| Ratio::paired(&transfer.samples, &result.total_ms.samples))
+            .map(|ratio| ratio.speedup);
         detail.race = race;
         detail.calls_per_sample = record.calls_per_sample;
         detail.bytes_moved = self.bytes_moved;

@@ -59,6 +59,8 @@ pub struct Race {
     /// This race's value on each axis of a sweep.
     pub sweep: Vec<(String, String)>,
     pub rounds: usize,
+    /// How many of those had transfers.
+    pub round_trips: Option<usize>,
     pub stop: Option<Stop>,
     /// Fixed jobs that ran in the same rounds.
     pub controls: BTreeMap<String, Summary>,
@@ -132,6 +134,14 @@ pub struct Detail {
     pub wall_clock: bool,
     pub upload_ms: Option<Summary>,
     pub readback_ms: Option<Summary>,
+    /// A frame's share of the time with several in flight, for a variant that can overlap them.
+    pub pipelined_ms: Option<Summary>,
+    /// By the quicker of that and the round trip.
+    pub frames_per_second: Option<f64>,
+    /// The kernel without wgpu's checks, for a built-in shader that raced another.
+    pub unchecked_ms: Option<Summary>,
+    /// The median rate of the card's clock.
+    pub clock_mhz: Option<f64>,
     pub calls_per_sample: usize,
     pub bytes_moved: usize,
     pub pixels_per_second: f64,
@@ -140,6 +150,8 @@ pub struct Detail {
     pub copy: String,
     /// That copy's time over the kernel's.
     pub share_of_copy: Option<f64>,
+    /// The bare transfer's time over the round trip's.
+    pub share_of_transfer: Option<f64>,
     pub list: Option<ListUsage>,
     /// Whether a user's variant has been through all of `check`. Built-in ones need not.
     pub checked: Option<bool>,
@@ -162,6 +174,12 @@ impl Measurement {
     /// Whether its time may be set against another's.
     pub fn is_ranked(&self) -> bool {
         !self.fails() && self.detail.unranked.is_none()
+    }
+
+    /// The time a frame in a video pipeline, which overlaps frames only where that pays.
+    pub fn per_frame(&self) -> &Summary {
+        let overlapped = self.detail.pipelined_ms.as_ref();
+        overlapped.filter(|overlapped| overlapped.median < self.total_ms.median).unwrap_or(&self.total_ms)
     }
 
     /// Nothing if it is ranked.
@@ -187,10 +205,12 @@ impl Measurement {
 }
 
 /// Sets each result's speed-ups over the first. Unless both are ranked there is no verdict, and
-/// a time that is not ranked is no share of a copy.
+/// a time that is not ranked is no share of a ceiling.
 pub fn rank(results: &mut [Measurement]) {
     for result in results.iter_mut().filter(|result| !result.is_ranked()) {
         result.detail.share_of_copy = None;
+        result.detail.share_of_transfer = None;
+        result.detail.frames_per_second = None;
     }
     let Some((baseline, others)) = results.split_first_mut() else { return };
     for result in others {
@@ -225,7 +245,9 @@ impl Race {
     pub fn conditions(&self) -> String {
         let params: String = self.params.0.iter().map(|(name, value)| format!(", {name}={value}")).collect();
         let stop = self.stop.map(|stop| format!(", {}", stop.words())).unwrap_or_default();
-        format!("{}{params}, threads={}; rounds: {}{stop}", self.source, self.threads, self.rounds)
+        let trips = self.round_trips.filter(|&trips| trips < self.rounds);
+        let trips = trips.map(|trips| format!(", {trips} of them with transfers")).unwrap_or_default();
+        format!("{}{params}, threads={}; rounds: {}{trips}{stop}", self.source, self.threads, self.rounds)
     }
 }
 

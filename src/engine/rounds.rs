@@ -21,6 +21,10 @@ const CACHED_CALL_MS: f64 = 3.0;
 const BEYOND_MEMORY: f64 = 5.0;
 const STABLE: f64 = 0.05;
 const WARM_UP_SHARE: f64 = 0.15;
+/// After a round with transfers, so that the first look at the precision finds five of those.
+const MOST_RESIDENT_ROUNDS: usize = 7;
+/// Where the transfers are less of a round trip, frames in flight have nothing to gain.
+const LEAST_TRANSFER_SHARE: f64 = 0.05;
 
 /// When the rounds end.
 #[derive(Clone, Copy)]
@@ -30,6 +34,24 @@ pub struct Budget {
     pub seconds_for_a_verdict: f64,
     pub goal: Goal,
     pub cold: bool,
+}
+
+/// The rounds in which something is timed.
+#[derive(Clone, Copy)]
+pub enum Turns {
+    Every,
+    First(usize),
+    /// Those with transfers.
+    Trips,
+}
+
+/// Where a race stands. The rounds with transfers take the judge's frames in turn.
+#[derive(Clone, Copy, Default)]
+struct Round {
+    number: usize,
+    trip: usize,
+    /// Devices keep the last round's inputs, and only their kernels are timed.
+    is_resident: bool,
 }
 
 /// A variant or a control that has run once, with the samples that the rounds take of it.
@@ -43,10 +65,12 @@ pub struct Timed<'a> {
     pub violation: Option<String>,
     /// How long a copy of its arrays takes, or nothing for a gauge, which has none.
     pub copy_ms: Option<f64>,
-    pub most_rounds: usize,
+    pub turns: Turns,
     pub batch: Batch,
     pub samples: Result<Vec<Sample>>,
     estimate: Sample,
+    /// How long its last turn took in all.
+    turn_ms: f64,
 }
 
 impl<'a> Timed<'a> {
@@ -61,7 +85,8 @@ impl<'a> Timed<'a> {
             workspace,
             judge,
             violation: None,
-            most_rounds: usize::MAX,
+            turns: Turns::Every,
+            turn_ms: 0.0,
             copy_ms: Some(f64::INFINITY),
             batch: Batch::ONCE,
             samples: Ok(Vec::new()),
@@ -69,18 +94,55 @@ impl<'a> Timed<'a> {
         }
     }
 
-    /// Nothing once it has broken down. Successive rounds take the judge's frames in turn.
-    fn sample(&mut self, engine: &mut Engine, workspaces: &mut [Workspace], round: usize) -> Option<Sample> {
+    fn takes_part_in(&self, round: Round) -> bool {
+        match self.turns {
+            Turns::Every => true,
+            Turns::First(rounds) => round.number < rounds,
+            Turns::Trips => !round.is_resident,
+        }
+    }
+
+    fn is_on_a_device(&self) -> bool {
+        self.variant.variant.processor() == Processor::Gpu
+    }
+
+    /// Takes its turn, and keeps the sample.
+    fn take_turn(&mut self, engine: &mut Engine, workspaces: &mut [Workspace], round: Round) {
+        let start = engine.clock.now();
+        let Some(mut sample) = self.sample(engine, workspaces, round) else { return };
+        sample.is_resident = round.is_resident;
+        if self.is_on_a_device() && sample.upload + sample.readback > LEAST_TRANSFER_SHARE * sample.total {
+            match self.variant.pipelined(engine, &mut workspaces[self.workspace]) {
+                Ok(pipelined) => sample.pipelined = pipelined,
+                Err(cause) => self.samples = Err(cause),
+            }
+        }
+        self.samples.iter_mut().for_each(|samples| samples.push(sample));
+        engine.clock.sleep(self.variant.afterglow());
+        self.turn_ms = engine.clock.now() - start;
+    }
+
+    /// About how long its turn takes in a round without transfers.
+    fn resident_turn_ms(&self) -> f64 {
+        let last = self.samples.as_ref().ok().and_then(|samples| samples.last());
+        let calls = (self.batch.warm_ups + self.batch.calls) as f64;
+        last.map_or(0.0, |last| if self.is_on_a_device() { calls * last.wall } else { self.turn_ms })
+    }
+
+    /// Nothing once it has broken down.
+    fn sample(&mut self, engine: &mut Engine, workspaces: &mut [Workspace], round: Round) -> Option<Sample> {
         self.samples.as_ref().ok()?;
         let workspace = &mut workspaces[self.workspace];
+        let stays_resident = self.is_on_a_device() && (round.is_resident || self.judge.is_none());
         let taken = match &mut self.judge {
+            _ if stays_resident => self.variant.sample_resident(engine, workspace, self.batch),
             None => self.variant.sample(engine, workspace, Start::AsLeft, self.batch),
             Some(judge) if self.violation.is_some() => {
-                workspace.overwrite_inputs(&judge.frames[round % judge.frames.len()].task);
+                workspace.overwrite_inputs(&judge.frames[round.trip % judge.frames.len()].task);
                 self.variant.sample(engine, workspace, Start::Poisoned, self.batch)
             }
             Some(judge) => {
-                let frame = round % judge.frames.len();
+                let frame = round.trip % judge.frames.len();
                 let call =
                     Call { frame, start: Start::Poisoned, batch: self.batch, occasion: "which was timed" };
                 judge.sample(engine, self.variant, workspace, call).map(|(sample, violation)| {
@@ -103,7 +165,7 @@ impl<'a> Timed<'a> {
             if self.includes_a_wait() {
                 self.batch.calls = calls_to_last(WAITED_BATCH_MS, self.estimate.kernel());
             }
-            let Some(sample) = self.sample(engine, workspaces, 0) else { return };
+            let Some(sample) = self.sample(engine, workspaces, Round::default()) else { return };
             let change = (sample.kernel() / self.estimate.kernel() - 1.0).abs();
             self.estimate = sample;
             if change < STABLE {
@@ -130,36 +192,49 @@ pub fn run(
     }
 
     let mut rule = StopRule::new(budget.seconds, budget.goal);
-    let mut rounds = 0;
+    let mut round = Round::default();
+    let mut resident_rounds = 0;
     loop {
+        let counts: Vec<usize> = all.iter().map(|timed| timed.samples.as_ref().map_or(0, Vec::len)).collect();
+        let began = engine.clock.now();
         // The closer in time two rivals run, the more of the noise they share.
         let mut order = shuffled(all.len());
-        order.retain(|&index| rounds < all[index].most_rounds);
+        order.retain(|&index| all[index].takes_part_in(round));
         order.sort_by_key(|&index| all[index].judge.is_none());
         for index in order {
-            let timed = &mut all[index];
-            if let (Some(sample), Ok(samples)) =
-                (timed.sample(engine, workspaces, rounds), &mut timed.samples)
-            {
-                samples.push(sample);
-            }
-            engine.clock.sleep(timed.variant.afterglow());
+            all[index].take_turn(engine, workspaces, round);
             // The first round is always finished, so that there is something to show.
-            if !progress((seconds(engine) / budget.seconds).min(1.0) as f32, "") && rounds > 0 {
-                all.iter_mut()
-                    .flat_map(|timed| &mut timed.samples)
-                    .for_each(|samples| samples.truncate(rounds));
+            if !progress((seconds(engine) / budget.seconds).min(1.0) as f32, "") && round.number > 0 {
+                for (timed, count) in all.iter_mut().zip(counts) {
+                    timed.samples.iter_mut().for_each(|samples| samples.truncate(count));
+                }
                 return Stop::Cancelled;
             }
         }
-        rounds += 1;
-        if rounds < MIN_ROUNDS && seconds(engine) < budget.seconds_for_a_verdict {
-            continue;
-        }
-        if let Some(stop) = rule.after(rounds, seconds(engine), || ratios(all)) {
+        round.number += 1;
+        let needs_more = round.trip + 1 < MIN_ROUNDS && seconds(engine) < budget.seconds_for_a_verdict;
+        if !needs_more && let Some(stop) = rule.after(round.number, seconds(engine), || ratios(all)) {
             return stop;
         }
+        resident_rounds = match round.is_resident {
+            // A question of which side is asked of the round trip too.
+            _ if budget.goal != Goal::Precision || seconds(engine) >= budget.seconds => 0,
+            true => resident_rounds - 1,
+            false => resident_rounds_after(all, round, engine.clock.now() - began),
+        };
+        round.is_resident = resident_rounds > 0;
+        round.trip += usize::from(!round.is_resident);
     }
+}
+
+/// As many rounds without transfers as take half as long as the one with them.
+fn resident_rounds_after(all: &[Timed], round: Round, trip_ms: f64) -> usize {
+    if !all.iter().any(|timed| timed.judge.is_some() && timed.is_on_a_device()) {
+        return 0;
+    }
+    let taking_part = all.iter().filter(|timed| timed.takes_part_in(Round { is_resident: true, ..round }));
+    let resident_ms: f64 = taking_part.map(Timed::resident_turn_ms).sum();
+    ((trip_ms / 2.0 / resident_ms) as usize).min(MOST_RESIDENT_ROUNDS)
 }
 
 /// The order of one round's turns.

@@ -67,6 +67,30 @@ fn a_race_finds_the_scripted_times_and_stops_on_precision() {
 }
 
 #[test]
+fn a_quick_kernel_behind_slow_transfers_gets_rounds_without_them_and_three_answers() {
+    let device = "ms = 0.25; upload_ms = 9.0; readback_ms = 6.0; device_share = 1.0";
+    let scripts = Scripts::new(&[
+        ("quickest.gpu", device),
+        ("host.cpu", "ms = 1.0"),
+        ("overlaps.gpu", &(device.replace("0.25", "0.5") + "; overlapped_ms = 0.5")),
+    ]);
+    let report =
+        bench_with(&scripts, &Options { seconds: Some(1.5), ..Options::default() }, &mut |_, _| true);
+    let (race, results) = (&report.races[0], &report.results);
+    let trips = race.round_trips.unwrap();
+    assert!(trips >= 5 && race.rounds >= 4 * trips, "{trips} of {}", race.rounds);
+    for result in results {
+        assert_eq!([result.kernel_ms.samples.len(), result.total_ms.samples.len()], [race.rounds, trips]);
+    }
+    let figures: Vec<_> =
+        results.iter().map(|result| [result.total_ms.min, result.per_frame().median]).collect();
+    assert_eq!(figures, [[15.25, 15.25], [1.0, 1.0], [15.5, 0.5]]);
+    let answers = [&race.answer.resident, &race.answer.round_trip, &race.answer.pipelined];
+    assert_eq!(answers.map(|name| name.clone().unwrap()), scripts.setup.variants[..]);
+    assert_eq!(results[2].detail.frames_per_second, Some(2000.0));
+}
+
+#[test]
 fn a_budget_is_kept_and_only_the_default_one_stretches() {
     let scripts = Scripts::new(&[("a.cpu", "ms = 1500.0")]);
     let rounds = |seconds| {

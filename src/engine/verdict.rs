@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::results::{EMPTY_JOB, Measurement};
+use super::reversal::reversals;
 use crate::compare::{Accuracy, Fidelity, Limits, Metric};
 use crate::measure::{MIN_ROUNDS, Ratio, Summary, Verdict, format};
 
@@ -22,14 +23,17 @@ pub struct Answer {
     pub resident: Option<String>,
     /// The one to ship when it must go there and back.
     pub round_trip: Option<String>,
+    /// The one to ship when it does so with several frames in flight.
+    pub pipelined: Option<String>,
     /// Each of the others, and why not.
     pub why_not: Vec<(String, String)>,
 }
 
-/// Picks the kernel's time or the round trip's.
+/// Picks the time that a question is about.
 type Time = fn(&Measurement) -> &Summary;
 const KERNEL: Time = |result| &result.kernel_ms;
 const ROUND_TRIP: Time = |result| &result.total_ms;
+const PIPELINED: Time = Measurement::per_frame;
 
 /// Says what to ship of one race's results, within the user's budget.
 pub fn answer(results: &[Measurement], accept: Limits) -> Answer {
@@ -37,9 +41,11 @@ pub fn answer(results: &[Measurement], accept: Limits) -> Answer {
         results.iter().filter(|result| objection(result, accept).is_none()).collect();
     let resident = fastest(eligible.iter().copied(), KERNEL);
     let round_trip = fastest(eligible.iter().copied(), ROUND_TRIP);
+    let pipelined = fastest(eligible.iter().copied(), PIPELINED);
+    let is_settled = resident.is_some_and(|best| !is_too_soon(best, &eligible));
     let mut sentence = match resident.zip(round_trip) {
         None => why_none(results),
-        Some((best, _)) if is_too_soon(best, &eligible) => format!(
+        Some((best, _)) if !is_settled => format!(
             "Under {MIN_ROUNDS} rounds are too few to be sure; allow more seconds. So far {} leads.",
             best.detail.label
         ),
@@ -50,9 +56,17 @@ pub fn answer(results: &[Measurement], accept: Limits) -> Answer {
             case_for(b, results, &eligible, ROUND_TRIP)
         ),
     };
+    if is_settled && eligible.iter().any(|result| result.detail.upload_ms.is_some()) {
+        sentence.extend(pipelined.zip(round_trip).map(|(best, round_trip)| in_flight(best, round_trip)));
+    }
+    let decided_by_checks = reversals(results)
+        .into_iter()
+        .find(|found| resident.is_some_and(|best| std::ptr::eq(best, found.leader)));
+    sentence.extend(decided_by_checks.map(|found| format!(" But {}", found.sentence)));
     sentence.extend(accept.is_empty().then(|| trade_on_offer(results, resident)).flatten());
-    let is_chosen =
-        |result| [resident, round_trip].into_iter().flatten().any(|chosen| std::ptr::eq(chosen, result));
+    let is_chosen = |result| {
+        [resident, round_trip, pipelined].into_iter().flatten().any(|chosen| std::ptr::eq(chosen, result))
+    };
     let why_not = results.iter().filter(|&result| !is_chosen(result)).map(|result| {
         let slower = || resident.map(|best| relation(result, best, KERNEL)).unwrap_or_default();
         (result.detail.label.clone(), objection(result, accept).unwrap_or_else(slower))
@@ -65,11 +79,26 @@ pub fn answer(results: &[Measurement], accept: Limits) -> Answer {
         why_not: why_not.collect(),
         resident: resident.map(name),
         round_trip: round_trip.map(name),
+        pipelined: pipelined.map(name),
     }
 }
 
 fn fastest<'a>(results: impl Iterator<Item = &'a Measurement>, time: Time) -> Option<&'a Measurement> {
     results.min_by(|a, b| time(a).median.total_cmp(&time(b).median))
+}
+
+/// The third answer, as a sentence that follows the round trip's.
+fn in_flight(best: &Measurement, for_the_round_trip: &Measurement) -> String {
+    let rate = format::number(1e3 / PIPELINED(best).median);
+    if std::ptr::eq(best, for_the_round_trip) {
+        return format!(" It also leads with several frames in flight, at {rate} frames a second.");
+    }
+    format!(
+        " With several frames in flight, ship {}: {rate} frames a second, {}, {}.",
+        best.detail.label,
+        relation(best, for_the_round_trip, PIPELINED),
+        error_words(&best.accuracy)
+    )
 }
 
 fn why_none(results: &[Measurement]) -> String {
@@ -225,6 +254,22 @@ mod tests {
                 .sentence
                 .starts_with("With the data resident, ship exact-gpu: 2.00 ms, 2.00× faster than cpu")
         );
+    }
+
+    #[test]
+    fn frames_in_flight_can_give_a_third_answer() {
+        let mut results = [result("cpu", 4.0, 4.0, 0.0), result("gpu", 1.0, 6.0, 0.0)];
+        results[1].detail.upload_ms = Some(Summary::default());
+        let one_at_a_time = answer(&results, Limits::default());
+        assert!(
+            one_at_a_time
+                .sentence
+                .ends_with("It also leads with several frames in flight, at 250 frames a second.")
+        );
+        results[1].detail.pipelined_ms = Some(Summary::of(vec![2.5; 9]));
+        let overlapped = answer(&results, Limits::default());
+        assert_eq!([overlapped.round_trip.unwrap(), overlapped.pipelined.unwrap()], ["cpu", "gpu"]);
+        assert!(overlapped.sentence.contains("ship gpu: 400 frames a second, 1.60× faster than cpu"));
     }
 
     #[test]

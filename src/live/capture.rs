@@ -54,6 +54,7 @@ pub fn run(mut post: Post, outbox: &Mailbox<Captured>, downstream: &Mailbox<Capt
             // A camera is let go, so that it neither decodes nor keeps its light on.
             player.reader.take_if(|_| matches!(post.request.setup.source, Source::Camera(_)));
             player.due = None;
+            crate::data::release_spare_memory();
             continue;
         }
         if player.wanted.is_none() {

@@ -112,13 +112,18 @@ impl LiveEngine {
         let want = self.outputs_of(name, request, &task, &runs)?;
 
         puffin::profile_scope!("compare");
+        let right_view = experiment.definition.view(request.view, &task.job, &want, &want)?;
         let state = |(variant, run): (&mut LiveVariant, Result<Outputs>)| {
-            let ran = run.and_then(|outputs| {
+            let ran = run.and_then(|mut outputs| {
+                let is_same = outputs.share_with(&want);
                 let accuracy = match scrutiny {
                     Scrutiny::StandIn if variant.watched.spec == name => Accuracy::not_measured(),
                     _ => variant.accuracy(experiment, &task, &outputs, &want, scrutiny)?,
                 };
-                let view = experiment.definition.view(request.view, &task.job, &outputs, &want)?;
+                let view = match is_same {
+                    true => right_view.clone(),
+                    false => experiment.definition.view(request.view, &task.job, &outputs, &want)?,
+                };
                 let kernel_ms = variant.samples.back().map_or(0.0, |sample| sample.kernel());
                 Ok(Ran { outputs, view, accuracy, kernel_ms })
             });
@@ -132,7 +137,7 @@ impl LiveEngine {
             results: self.results(request, &task, &variants, &want, thorough),
             reference: ReferenceView {
                 name: name.into(),
-                view: experiment.definition.view(request.view, &task.job, &want, &want)?,
+                view: right_view,
                 hash: reference_hash,
                 stale: self.reference.stale.clone(),
             },

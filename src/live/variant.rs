@@ -212,8 +212,10 @@ fn timed(
     label: &str,
 ) -> Result<(Outputs, Sample)> {
     puffin::profile_scope!("variant", label);
-    let mut workspace = Workspace::new(task);
-    let sample = loaded.sample(engine, &mut workspace, Start::Poisoned, batch)?;
+    let mut workspace = Workspace::to_overwrite(task);
+    let is_known_to_write_all = loaded.variant.is_built_in && loaded.variant.fidelity != Fidelity::Flawed;
+    let start = if is_known_to_write_all { Start::AsLeft } else { Start::Poisoned };
+    let sample = loaded.sample(engine, &mut workspace, start, batch)?;
     profile::record(label, loaded.variant.processor(), sample);
     Ok((workspace.outputs, sample))
 }

@@ -19,6 +19,12 @@ pub struct Sample {
     pub latency: f64,
     pub readback: f64,
     pub total: f64,
+    /// A frame's share of the time with several in flight, where that was measured.
+    pub pipelined: Option<f64>,
+    /// The device's clock rate just after the kernel, where that can be read.
+    pub megahertz: Option<f64>,
+    /// Its round moved no data, so only the kernel's time counts.
+    pub is_resident: bool,
 }
 
 impl Sample {

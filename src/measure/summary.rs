@@ -32,6 +32,13 @@ impl Summary {
         )
     }
 
+    /// The same, over the rounds that had transfers.
+    pub fn over_trips(frames: &[Vec<Sample>], part: impl Fn(&Sample) -> f64) -> Self {
+        let trips =
+            |samples: &Vec<Sample>| samples.iter().filter(|sample| !sample.is_resident).copied().collect();
+        Self::over_frames(&frames.iter().map(trips).collect::<Vec<_>>(), part)
+    }
+
     /// The kernel's times over the frames, all by the one clock that is believed.
     pub fn of_kernel(frames: &[Vec<Sample>]) -> Self {
         let clock = KernelClock::believed(&frames.concat());

@@ -86,5 +86,8 @@ fn cells(report: &Report, race: &Race, row: Row) -> Vec<(&'static str, String)> 
         ("flip", number(accuracy.and_then(|accuracy| accuracy.flip))),
         ("runtime", text(&detail.runtime)),
         ("device", text(&detail.device)),
+        ("frames_per_second", number(detail.frames_per_second)),
+        ("share_of_transfer", number(detail.share_of_transfer)),
+        ("clock_mhz", number(detail.clock_mhz)),
     ]
 }

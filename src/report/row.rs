@@ -79,7 +79,7 @@ impl Column {
 }
 
 /// The figures that answer "which should I ship".
-pub const HEADLINE: [Column; 9] = [
+pub const HEADLINE: [Column; 10] = [
     Column::new("kernel", "The median time of the kernel alone", 9, |row| row.kernel().into()),
     Column::new("against the baseline", "With its 99% interval", 31, |row| row.standing(false)),
     Column::new("round trip", "From upload to outputs in host memory", 9, |row| row.round_trip().into())
@@ -87,6 +87,12 @@ pub const HEADLINE: [Column; 9] = [
     Column::new("on the round trip", "With its 99% interval", 31, |row| row.standing(true))
         .for_transfers()
         .spare(),
+    Column::new("frames/s", "With several frames in flight. Benchmark measures it.", 6, |row| {
+        row.rate(row.result.detail.frames_per_second.unwrap_or(0.0))
+    })
+    .for_transfers()
+    .when_measured()
+    .spare(),
     Column::new(
         "of copy",
         "A copy of the same bytes, over the kernel's time. Benchmark measures it.",
@@ -112,12 +118,19 @@ pub const HEADLINE: [Column; 9] = [
 ];
 
 /// Where those of a list output begin.
-const LIST_COLUMNS: usize = 7;
+const LIST_COLUMNS: usize = 10;
 
 /// The figures behind those.
-pub const BREAKDOWN: [Column; 10] = [
+pub const BREAKDOWN: [Column; 13] = [
     Column::new("upload", "", 9, |row| time(row.result.detail.upload_ms.as_ref())),
     Column::new("readback", "", 9, |row| time(row.result.detail.readback_ms.as_ref())),
+    Column::new("of bare transfer", "", 5, |row| {
+        row.result.detail.share_of_transfer.map(format::percent).unwrap_or_default().into()
+    }),
+    Column::new("without checks", "", 9, |row| time(row.result.detail.unchecked_ms.as_ref())),
+    Column::new("clock", "", 8, |row| {
+        row.result.detail.clock_mhz.map(|rate| format!("{rate:.0} MHz")).unwrap_or_default().into()
+    }),
     Column::new("spread", "", 9, |row| row.of_samples(|summary| summary.spread)),
     Column::new("p99", "", 9, |row| row.of_samples(|summary| summary.p99)),
     Column::new("Mpixel/s", "", 6, |row| row.rate(row.result.detail.pixels_per_second / 1e6)),

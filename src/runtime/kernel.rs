@@ -38,6 +38,21 @@ pub trait LoadedKernel: Send {
     /// Brings the last call's outputs into the workspace.
     fn fetch_outputs(&mut self, workspace: &mut Workspace) -> Result<()>;
 
+    /// Whether it can take a frame while the last is still on its way back.
+    fn can_overlap(&self) -> bool {
+        false
+    }
+
+    /// Starts a frame's whole round trip, if it can overlap. Frames take the slots 0 and 1 in turn.
+    fn send_frame(&mut self, _workspace: &Workspace, _slot: usize) -> Result<()> {
+        Ok(())
+    }
+
+    /// Brings the outputs of the frame in this slot into the workspace.
+    fn receive_frame(&mut self, _workspace: &mut Workspace, _slot: usize) -> Result<()> {
+        Ok(())
+    }
+
     /// Fails if it has written where it may not since it was last poisoned.
     fn inspect(&mut self, workspace: &Workspace) -> Result<()>;
 
@@ -49,6 +64,11 @@ pub trait LoadedKernel: Send {
     /// How much of the time in its phases has gone, so far, on reaching it in another process.
     fn overhead_ms(&self) -> f64 {
         0.0
+    }
+
+    /// How fast its device's cores are running, where that can be read.
+    fn megahertz(&self) -> Option<f64> {
+        None
     }
 
     /// How it runs.
@@ -78,6 +98,11 @@ impl Workspace {
     /// Its outputs start poisoned.
     pub fn new(task: &Task) -> Self {
         Self { task: task.clone(), outputs: task.poisoned_outputs(), shared: None }
+    }
+
+    /// Its outputs start with any values.
+    pub fn to_overwrite(task: &Task) -> Self {
+        Self { task: task.clone(), outputs: task.outputs_to_overwrite(), shared: None }
     }
 
     /// Writes the inputs of a task of the same shape over its own.

@@ -90,6 +90,11 @@ pub trait Runtime: Sync {
         rust::ceiling(want, threaded)
     }
 
+    /// The name and the code of what bounds a round trip on this task: its bytes there and back.
+    fn bare_transfer(&self, _task: &Task, _want: &Outputs) -> Option<(&'static str, Arc<dyn Code>)> {
+        None
+    }
+
     /// Answers requests in a worker process, until its parent goes away.
     fn serve(&self, _channel: worker::Channel) {}
 }
@@ -101,6 +106,17 @@ pub trait Code: Send + Sync {
 
     /// The same code with one more option, which is what followed an `@`.
     fn with_option(&self, option: &str) -> Result<Arc<dyn Code>>;
+
+    /// If an option has taken its safety checks away: the same code with them, which must pass `check`
+    /// before this may run.
+    fn must_pass_first(&self) -> Option<Arc<dyn Code>> {
+        None
+    }
+
+    /// The same code without its safety checks, if it is known to need none.
+    fn without_checks(&self) -> Option<Arc<dyn Code>> {
+        None
+    }
 
     /// The same code, launched as a manifest says.
     fn with_recipe(&self, recipe: &Recipe) -> Result<Arc<dyn Code>> {

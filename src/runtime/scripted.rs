@@ -40,6 +40,8 @@ struct Script {
     sightings: usize,
     upload_ms: f64,
     readback_ms: f64,
+    /// What a frame takes with others in flight, if it can overlap them.
+    overlapped_ms: Option<f64>,
     /// What each launch takes besides its calls.
     latency_ms: f64,
     /// The share of the calls' time that its device's clock reports.
@@ -176,6 +178,18 @@ impl LoadedKernel for Loaded {
 
     fn fetch_outputs(&mut self, _: &mut Workspace) -> Result<()> {
         phase("fetch", self.script.readback_ms)
+    }
+
+    fn can_overlap(&self) -> bool {
+        self.script.overlapped_ms.is_some()
+    }
+
+    fn send_frame(&mut self, _: &Workspace, slot: usize) -> Result<()> {
+        phase(&format!("send {slot}"), self.script.overlapped_ms.unwrap_or(0.0) / 4.0)
+    }
+
+    fn receive_frame(&mut self, _: &mut Workspace, slot: usize) -> Result<()> {
+        phase(&format!("receive {slot}"), self.script.overlapped_ms.unwrap_or(0.0) * 0.75)
     }
 
     fn inspect(&mut self, _: &Workspace) -> Result<()> {

@@ -126,7 +126,7 @@ impl Format {
             YuvStandardMatrix::Bt601
         };
         let mut rgba =
-            Array::zeroed(if self.bits == 8 { DType::U8 } else { DType::U16 }, &[height, width, 4]);
+            Array::to_overwrite(if self.bits == 8 { DType::U8 } else { DType::U16 }, &[height, width, 4]);
         let converted = if self.bits == 8 {
             let convert = match subsampling {
                 [2, 2] => yuv::yuv420_to_rgba,

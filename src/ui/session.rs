@@ -111,7 +111,9 @@ impl Session {
 
     fn is_withheld(&self, spec: &str) -> bool {
         let spec = VariantSpec::parse(spec);
-        spec.needs_permission() && !self.trusted.contains(&spec.permission()) && !self.registry.allow_native
+        (spec.needs_permission() || spec.drops_checks_in(&self.experiment))
+            && !self.trusted.contains(&spec.permission())
+            && !self.registry.allow_native
     }
 
     /// Native code that a file asked for, and that waits for the user's word.

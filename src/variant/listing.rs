@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Experiment, Variant};
 use crate::compare::{Fidelity, Limits};
-use crate::error::Result;
+use crate::error::{Result, invalid};
 use crate::runtime::launch::Recipe;
 
 #[derive(Clone, Debug, Default)]
@@ -27,7 +27,14 @@ impl Variant {
             if listing.recipe.is_empty() { Ok(code) } else { code.with_recipe(&listing.recipe) }
         });
         let code = listing.options.iter().fold(code, |code, option| {
-            code?.with_option(option).map_err(|cause| cause.about(&listing.recipe.origin))
+            let origin = &listing.recipe.origin;
+            let code = code?.with_option(option).map_err(|cause| cause.about(origin))?;
+            match code.must_pass_first() {
+                Some(_) => Err(invalid!(
+                    "{origin}: only whoever runs it can take a shader's checks away, as `{name}@{option}`"
+                )),
+                None => Ok(code),
+            }
         });
         let has_changed = !listing.recipe.is_empty();
         let mut declared =

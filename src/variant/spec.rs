@@ -5,6 +5,7 @@ use std::path::Path;
 use super::{Experiment, Variant};
 use crate::error::{Error, Result, invalid};
 use crate::runtime::Declared;
+use crate::runtime::wgpu::Unchecked;
 use crate::{files, runtime};
 
 /// `NAME` or `PATH`, then any options, each after an `@`.
@@ -38,6 +39,12 @@ impl<'a> VariantSpec<'a> {
         self.file()
             .and_then(|path| runtime::for_file(path).ok())
             .is_some_and(|runtime| runtime.needs_permission())
+    }
+
+    /// Whether it takes wgpu's checks from a shader of the user's, which may then reach any memory.
+    pub fn drops_checks_in(&self, experiment: &Experiment) -> bool {
+        (self.file().is_some() || experiment.file.is_some())
+            && self.options.iter().any(|option| Unchecked::OPTIONS.contains(option))
     }
 
     /// What the user's permission is given to: the file, and any option that is more than a number,
@@ -139,6 +146,16 @@ mod tests {
         assert!(VariantSpec::parse("cpu-simd@portable").file().is_none());
         let spec = VariantSpec::parse("k.c@N=4@cc=/opt/bin/clang");
         assert_eq!((spec.base, &spec.permission()[..]), ("k.c", "k.c@cc=/opt/bin/clang"));
+    }
+
+    #[test]
+    fn only_a_users_shader_needs_permission_to_lose_its_checks() {
+        let stencil = crate::Registry::built_in().find("stencil").unwrap();
+        let specs = ["a.wgsl@N=2@unchecked-loops", "a.wgsl@N=2", "gpu-tiled@unchecked"];
+        assert_eq!(
+            specs.map(|spec| VariantSpec::parse(spec).drops_checks_in(&stencil)),
+            [true, false, false]
+        );
     }
 
     #[test]

@@ -48,9 +48,7 @@ impl Layer {
     pub fn grey(array: &Arc<Array>, peak: f32) -> Self {
         let texels = match array.dtype() {
             DType::F32 => Arc::clone(array),
-            DType::U8 => {
-                Arc::new(Array::collect(array.shape(), array.bytes().iter().map(|&byte| f32::from(byte))))
-            }
+            DType::U8 => Arc::new(array.map(array.shape(), |byte: u8| f32::from(byte))),
             _ => Arc::new(Array::collect(array.shape(), array.numbers().map(|value| value as f32))),
         };
         Self { kind: LayerKind::Grey, texels, cell: 1, range: [0.0, peak], channels: 1 }
@@ -148,9 +146,21 @@ impl Layer {
         if !matches!(self.kind, LayerKind::Grey | LayerKind::Heat) {
             return self.range;
         }
-        let finite = self.texels.values::<f32>().iter().filter(|value| value.is_finite());
-        let [low, high] =
-            finite.fold([f32::MAX, f32::MIN], |[low, high], &value| [low.min(value), high.max(value)]);
+        // Sixteen at a time and without a branch, so that it vectorises.
+        let mut lanes = [[f32::MAX; 16], [f32::MIN; 16]];
+        let mut take_in = |values: &[f32]| {
+            let [lows, highs] = &mut lanes;
+            for ((low, high), &value) in lows.iter_mut().zip(highs).zip(values) {
+                let finite = if value.abs() < f32::INFINITY { value } else { f32::NAN };
+                *low = if finite < *low { finite } else { *low };
+                *high = if finite > *high { finite } else { *high };
+            }
+        };
+        let (whole, rest) = self.texels.values::<f32>().as_chunks::<16>();
+        whole.iter().for_each(|values| take_in(values));
+        take_in(rest);
+        let low = lanes[0].into_iter().fold(f32::MAX, f32::min);
+        let high = lanes[1].into_iter().fold(f32::MIN, f32::max);
         if low < high { [low, high] } else { self.range }
     }
 }

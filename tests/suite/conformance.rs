@@ -65,6 +65,15 @@ fn cpu_variants_conform_without_intrinsics() {
 }
 
 #[test]
+fn motion_conforms_without_avx512() {
+    let motion = Registry::built_in().find("motion").unwrap();
+    let specs = ["cpu-simd@no-avx512", "cpu-pruned@no-avx512"].map(String::from);
+    for (_, name, finding) in findings(&Hardware::default(), &motion, &specs, motion.definition.cases(5)) {
+        assert!(matches!(finding, Finding::Passed { cases: 10.., .. }), "{name}: {finding}");
+    }
+}
+
+#[test]
 fn gpu_variants_conform() {
     if has_gpu() {
         assert_eq!(conform(&Hardware::default(), Processor::Gpu, 3), [""; 0]);

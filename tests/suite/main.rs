@@ -22,5 +22,6 @@ mod released;
 mod shaders;
 mod sources;
 mod support;
+mod transfers;
 mod window;
 mod wrong_kernels;

@@ -82,7 +82,6 @@ fn each_fault_of_a_shader_is_named() {
     let good = sandbox.read("mine.wgsl").replace("//! summary", "//");
     sandbox.write("mine.wgsl", format!("\u{feff}{}", good.replace('\n', "\r\n")));
     sandbox.expect("check stencil --variants mine.wgsl", 0, "ok, 45 cases");
-    sandbox.expect("check stencil --variants mine.wgsl@unchecked", 2, "only built-in shaders");
     let line = good.lines().position(|line| line.contains("var total")).unwrap() + 1;
     for (from, to, status, words) in [
         ("var total = 0.0;", "var total = zero;", 2, &*format!("mine.wgsl:{line}:17")),

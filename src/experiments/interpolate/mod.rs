@@ -63,6 +63,8 @@ fn variants() -> Vec<Variant> {
         gpu!("interpolate", "gpu-sampler-float"),
         gpu!("interpolate", "gpu-gather-fma"),
         gpu!("interpolate", "gpu-buffer-fma"),
+        gpu!("interpolate", "gpu-sampler-vec4"),
+        gpu!("interpolate", "gpu-gather-vec4"),
     ]
 }
 

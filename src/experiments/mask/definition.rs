@@ -37,7 +37,7 @@ impl Definition for Masking {
         let mut random = Rng::with_seed(frame.index as u64);
         let (mut background, note) = match (params.text("mask"), &frame.true_background, &frame.mask) {
             ("random", ..) => (filled(&size.shape(), || random.f32()).into(), "a random mask".into()),
-            ("auto" | "scene", Some(truth), _) => (Arc::clone(truth), "the scene's true mask".into()),
+            ("auto" | "scene", Some(truth), _) => (truth.over(size).into(), "the scene's true mask".into()),
             ("auto" | "model", _, Some(mask)) => {
                 (Arc::clone(&mask.background), format!("a mask from {}", mask.model))
             }
@@ -130,10 +130,13 @@ impl Definition for Masking {
 
 fn oval(size: Size) -> Array {
     let from_centre = |at: usize, side: usize| (at as f32 + 0.5) / side as f32 - 0.5;
-    let distances = size.positions().map(|(x, y)| {
-        (from_centre(x, size.width) / 0.25).powi(2) + (from_centre(y, size.height) / 0.45).powi(2)
-    });
-    Array::collect(&size.shape(), distances.map(|squared| ((squared - 0.8) * 2.5).clamp(0.0, 1.0)))
+    let columns: Vec<f32> = (0..size.width).map(|x| (from_centre(x, size.width) / 0.25).powi(2)).collect();
+    Array::by_rows(&size.shape(), |y, row: &mut [f32]| {
+        let down = (from_centre(y, size.height) / 0.45).powi(2);
+        for (out, across) in row.iter_mut().zip(&columns) {
+            *out = ((across + down - 0.8) * 2.5).clamp(0.0, 1.0);
+        }
+    })
 }
 
 /// Shuffles a share of the values among themselves, so that as many pixels pass as before.

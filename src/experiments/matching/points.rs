@@ -1,6 +1,11 @@
 //! Picks each tile's strongest gradient points. This is preparation, and is never timed.
 
+use std::ops::Range;
+
+use rayon::prelude::*;
+
 use super::POINTS;
+use crate::cpu::{Isa, with_isa};
 use crate::data::{Array, DType};
 
 /// Magnitudes are in sixteenths of a grey level.
@@ -18,52 +23,82 @@ pub struct Points {
 }
 
 pub fn strongest(luma: &Array, tile: usize) -> Points {
-    let height = luma.rows();
-    let width = luma.row_len();
-    let pixels = luma.bytes();
-    let columns = width.div_ceil(tile);
-    let sets = columns * height.div_ceil(tile);
-    let mut points = Points {
-        polar: Array::zeroed(DType::U32, &[sets, POINTS, 2]),
-        places: Array::zeroed(DType::U16, &[sets, POINTS, 2]),
-        counts: Array::zeroed(DType::U32, &[sets]),
-    };
-    let peaks = peaks(pixels, width);
-    let mut found = vec![0u32; tile * tile + 1];
-    for set in 0..sets {
-        let left = set % columns * tile;
-        let top = set / columns * tile;
+    let columns = luma.row_len().div_ceil(tile);
+    let sets = columns * luma.rows().div_ceil(tile);
+    let mut polar = Array::zeroed(DType::U32, &[sets, POINTS, 2]);
+    let mut places = Array::zeroed(DType::U16, &[sets, POINTS, 2]);
+    let mut counts = Array::zeroed(DType::U32, &[sets]);
+    let bands = (
+        polar.values_mut::<[[u32; 2]; POINTS]>().par_chunks_mut(columns),
+        places.values_mut::<[[u16; 2]; POINTS]>().par_chunks_mut(columns),
+        counts.values_mut::<u32>().par_chunks_mut(columns),
+    );
+    bands.into_par_iter().enumerate().for_each(|(row, (polar, places, counts))| {
+        let band = Band::new(luma, row * tile, tile);
+        let mut keys = vec![0; tile * tile + 1];
+        for (column, count) in counts.iter_mut().enumerate() {
+            for (x, y) in band.strongest(column * tile, &mut keys) {
+                polar[column][*count as usize] = gradient(luma, x, y);
+                places[column][*count as usize] = [x as u16, y as u16];
+                *count += 1;
+            }
+        }
+    });
+    Points { polar, places, counts }
+}
+
+/// The peaks in one row of tiles.
+struct Band {
+    width: usize,
+    tile: usize,
+    rows: Range<usize>,
+    /// From the row `first` on.
+    peaks: Vec<u16>,
+    first: usize,
+}
+
+impl Band {
+    fn new(luma: &Array, top: usize, tile: usize) -> Self {
+        let width = luma.row_len();
+        // A peak depends on the pixels up to two rows away.
+        let [first, end] = [top.saturating_sub(2), luma.rows().min(top + tile + 2)];
+        let peaks = with_isa!(Isa::detect(), peaks(&luma.bytes()[first * width..end * width], width));
+        Self { width, tile, rows: top..luma.rows().min(top + tile), peaks, first }
+    }
+
+    /// The places of the points in the tile that begins at `left`. `keys` is room to work in.
+    fn strongest(&self, left: usize, keys: &mut [u32]) -> impl Iterator<Item = (usize, usize)> {
         let mut count = 0;
-        for y in top..(top + tile).min(height) {
-            for (x, &strength) in peaks[y * width..][left..(left + tile).min(width)].iter().enumerate() {
+        for (row, y) in self.rows.clone().enumerate() {
+            let peaks = &self.peaks[(y - self.first) * self.width..][left..self.width.min(left + self.tile)];
+            for (column, &strength) in peaks.iter().enumerate() {
                 // Strongest first, and then by place, so that the choice is the same every time.
-                found[count] = (u32::from(!strength) << 16) | ((y - top) * tile + x) as u32;
+                keys[count] = (u32::from(!strength) << 16) | ((row << 8) | column) as u32;
                 count += usize::from(strength > NOISE_FLOOR);
             }
         }
         if count > POINTS {
-            found[..count].select_nth_unstable(POINTS);
+            keys[..count].select_nth_unstable(POINTS);
         }
-        let chosen = &mut found[..count.min(POINTS)];
+        let chosen = &mut keys[..count.min(POINTS)];
         chosen.sort_unstable();
-        points.counts.values_mut()[set] = chosen.len() as u32;
-        for (slot, &key) in (set * POINTS..).zip(&*chosen) {
-            let x = left + (key & 0xffff) as usize % tile;
-            let y = top + (key & 0xffff) as usize / tile;
-            let rise = |step: usize| {
-                f32::from(pixels[y * width + x + step]) - f32::from(pixels[y * width + x - step])
-            };
-            let across = rise(1);
-            let down = rise(width);
-            let angle = (down.atan2(across) / std::f32::consts::TAU * 256.0).round() as i32 & 255;
-            points.polar.values_mut()[slot] = [angle as u32, (across.hypot(down) * MAGNITUDE_SCALE) as u32];
-            points.places.values_mut()[slot] = [x as u16, y as u16];
-        }
+        chosen
+            .iter()
+            .map(move |&key| (left + (key & 255) as usize, self.rows.start + (key >> 8 & 255) as usize))
     }
-    points
+}
+
+/// Its angle and its magnitude.
+fn gradient(luma: &Array, x: usize, y: usize) -> [u32; 2] {
+    let (pixels, at) = (luma.bytes(), y * luma.stride() + x);
+    let [across, down] =
+        [1, luma.stride()].map(|step| f32::from(pixels[at + step]) - f32::from(pixels[at - step]));
+    let angle = (down.atan2(across) / std::f32::consts::TAU * 256.0).round() as i32 & 255;
+    [angle as u32, (across.hypot(down) * MAGNITUDE_SCALE) as u32]
 }
 
 /// The gradient's strength where it is greater than at the four neighbours, and zero elsewhere.
+#[inline(always)]
 fn peaks(pixels: &[u8], width: usize) -> Vec<u16> {
     let strength = over_neighbours(pixels, width, |[left, right, above, below], _| {
         u16::from(left.abs_diff(right)) + u16::from(above.abs_diff(below))
@@ -78,6 +113,7 @@ fn peaks(pixels: &[u8], width: usize) -> Vec<u16> {
 }
 
 /// Zero along the border.
+#[inline(always)]
 fn over_neighbours<T: Copy>(values: &[T], width: usize, combine: impl Fn([T; 4], T) -> u16) -> Vec<u16> {
     let mut result = vec![0; values.len()];
     for (out, rows) in result.chunks_exact_mut(width).skip(1).zip(values.windows(3 * width).step_by(width)) {

@@ -4,10 +4,10 @@
 use std::arch::x86_64::*;
 
 use super::block::{Block, Frames, Key};
-use super::exhaustive_avx2;
 use super::places::Place;
 use super::simd::{Packed, Vectors};
 use super::window::{STACK, Window};
+use super::{exhaustive_avx2, exhaustive_avx512};
 use crate::cpu::Avx2;
 
 impl Vectors for Avx2 {
@@ -83,13 +83,16 @@ impl Vectors for Avx2 {
 
     #[inline(always)]
     fn exhaustive<const SIDE: usize>(self, frames: &Frames, row: usize, keys: &mut [u32]) {
-        exhaustive_avx2::fill_row::<SIDE>(self, frames, row, keys);
+        match self.wider() {
+            Some(avx512) => exhaustive_avx512::fill_row::<SIDE>(avx512, frames, row, keys),
+            None => exhaustive_avx2::fill_row::<SIDE>(self, frames, row, keys),
+        }
     }
 
-    /// It shares more loads.
+    /// It shares more loads, and may have wider vectors.
     #[inline(always)]
     fn exhaustive_cost(self, vectors: usize) -> usize {
-        vectors * 3 / 5
+        if self.wider().is_some() { vectors / 5 } else { vectors * 3 / 5 }
     }
 }
 

@@ -34,9 +34,7 @@ impl Definition for Motion {
         });
         if let (Some(background), Some([behind, subject])) = (&frame.true_background, frame.true_motion) {
             let frames = Frames::of(&job)?;
-            let at_centre = |(x, y)| {
-                background.values::<f32>()[(y + frames.side / 2) * job.size.width + x + frames.side / 2]
-            };
+            let at_centre = |(x, y)| background.at(x + frames.side / 2, y + frames.side / 2);
             let truth =
                 frames.corners().flat_map(|corner| if at_centre(corner) < 0.5 { subject } else { behind });
             let truth = Array::collect(&[frames.rows * frames.columns, 2], truth);

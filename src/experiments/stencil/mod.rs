@@ -65,6 +65,7 @@ fn variants() -> Vec<Variant> {
         gpu!("stencil", "gpu-texture"),
         gpu!("stencil", "gpu-tiled"),
         gpu!("stencil", "gpu-sliding"),
+        gpu!("stencil", "gpu-vec4"),
     ]
 }
 

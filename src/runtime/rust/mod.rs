@@ -62,12 +62,13 @@ impl Runtime for Rust {
 
 /// Code that makes a clone of `kernel` each time that it is loaded.
 pub fn code(kernel: impl Kernel + Clone + Sync + 'static) -> Arc<dyn Code> {
-    Arc::new(Compiled { make: Arc::new(move || Box::new(kernel.clone())), portable: false })
+    Arc::new(Compiled { make: Arc::new(move || Box::new(kernel.clone())), narrow: |isa| isa })
 }
 
 struct Compiled {
     make: Arc<dyn Fn() -> Box<dyn Kernel> + Send + Sync>,
-    portable: bool,
+    /// What its options leave of the machine's instruction set.
+    narrow: fn(Isa) -> Isa,
 }
 
 /// A pool for each number of threads that is in use.
@@ -80,10 +81,12 @@ impl Code for Compiled {
     }
 
     fn with_option(&self, option: &str) -> Result<Arc<dyn Code>> {
-        match option {
-            "portable" => Ok(Arc::new(Self { make: Arc::clone(&self.make), portable: true })),
-            _ => Err(Error::unknown("CPU option", option, ["portable"])),
-        }
+        let narrow: fn(Isa) -> Isa = match option {
+            "portable" => |_| Isa::Portable,
+            "no-avx512" => Isa::without_avx512,
+            _ => return Err(Error::unknown("CPU option", option, ["portable", "no-avx512"])),
+        };
+        Ok(Arc::new(Self { make: Arc::clone(&self.make), narrow }))
     }
 
     /// A kernel on one thread gets a pool of one, which holds its own use of rayon to that thread.
@@ -92,7 +95,7 @@ impl Code for Compiled {
         host: &mut Host,
         &LoadRequest { threads, .. }: &LoadRequest,
     ) -> Result<Box<dyn LoadedKernel>> {
-        let isa = if self.portable { Isa::Portable } else { host.hardware.isa() };
+        let isa = (self.narrow)(host.hardware.isa());
         let Pools(pools) = host.kept();
         pools.retain(|&size, pool| {
             size == 1 || size == threads || threads == 1 || Arc::strong_count(pool) > 1

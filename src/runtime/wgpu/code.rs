@@ -8,7 +8,7 @@ use super::program::Program;
 use super::shader::require_override;
 use super::smoke_test::{SmokeTest, SmokeTester};
 use super::source::{Language, Source};
-use super::{Shader, ShaderOptions, binding, device, interface, pipeline};
+use super::{Shader, ShaderOptions, Unchecked, binding, device, interface, pipeline};
 use crate::data::Task;
 use crate::error::{Error, Result, invalid};
 use crate::runtime::launch::Recipe;
@@ -43,6 +43,11 @@ impl ShaderCode {
             options: ShaderOptions::default(),
             smoke_tested: OnceLock::new(),
         }
+    }
+
+    fn with(&self, unchecked: Unchecked) -> Arc<dyn Code> {
+        let options = ShaderOptions { unchecked, ..self.options.clone() };
+        Arc::new(Self { options, smoke_tested: OnceLock::new(), ..self.clone() })
     }
 
     fn bindings(&self, task: &Task) -> Result<Vec<Vec<binding::Binding>>> {
@@ -118,9 +123,8 @@ impl Code for ShaderCode {
 
     fn with_option(&self, option: &str) -> Result<Arc<dyn Code>> {
         let mut code = Self { smoke_tested: OnceLock::new(), ..self.clone() };
-        match (option, option.split_once('=')) {
-            ("unchecked", _) if self.shaders[0].built_in => code.options.unchecked = true,
-            ("unchecked", _) => return Err(invalid!("only built-in shaders can run without wgpu's checks")),
+        match (self.options.unchecked.and(option), option.split_once('=')) {
+            (Some(unchecked), _) => code.options.unchecked = unchecked,
             (_, Some((name, value))) => {
                 require_override(name, self.shaders.iter().map(Arc::as_ref))?;
                 let number = value.parse().ok().filter(|number: &f64| number.is_finite());
@@ -128,9 +132,23 @@ impl Code for ShaderCode {
                     .overrides
                     .insert(name.into(), number.ok_or_else(|| invalid!("`{value}` is no number"))?);
             }
-            _ => return Err(Error::unknown("shader option", option, ["unchecked", "OVERRIDE=VALUE"])),
+            _ => {
+                return Err(Error::unknown(
+                    "shader option",
+                    option,
+                    Unchecked::OPTIONS.into_iter().chain(["OVERRIDE=VALUE"]),
+                ));
+            }
         }
         Ok(Arc::new(code))
+    }
+
+    fn must_pass_first(&self) -> Option<Arc<dyn Code>> {
+        (!self.shaders[0].built_in && self.options.unchecked.any()).then(|| self.with(Unchecked::default()))
+    }
+
+    fn without_checks(&self) -> Option<Arc<dyn Code>> {
+        self.shaders[0].built_in.then(|| self.with(Unchecked::ALL))
     }
 
     fn is_supported(&self, host: &mut Host, task: &Task) -> Result<()> {
@@ -150,13 +168,15 @@ impl Code for ShaderCode {
                 sources: self.shaders.iter().map(|shader| shader.source.clone()).collect(),
                 recipe: self.recipe.clone(),
                 common: self.common.into(),
-                overrides: self.options.overrides.clone(),
+                options: self.options.clone(),
                 task: task.into(),
             };
             self.smoke_tested.get_or_init(|| host.kept::<SmokeTester>().require(&test)).clone()?;
         }
-        let unchecked = self.shaders[0].built_in && (host.hardware.unchecked || self.options.unchecked);
-        let options = ShaderOptions { unchecked, ..self.options.clone() };
+        let mut options = self.options.clone();
+        if self.shaders[0].built_in && host.hardware.unchecked {
+            options.unchecked = Unchecked::ALL;
+        }
         Ok(Box::new(Loaded::new(gpu, program, &options)?))
     }
 }

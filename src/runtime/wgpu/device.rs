@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use super::card_clock::CardClock;
 use super::dispatch::Dispatch;
 use super::shader::OPTIONAL;
 use super::timer::Timer;
@@ -26,6 +27,7 @@ pub struct Gpu {
     fills: [OnceLock<wgpu::ComputePipeline>; 2],
     /// One for all kernels: Metal loses the device at its 33rd set of queries.
     timer: OnceLock<Option<Timer>>,
+    clock: OnceLock<Option<CardClock>>,
     longest_wait: Mutex<Duration>,
 }
 
@@ -45,6 +47,7 @@ impl Gpu {
         let optional = wgpu::Features::TIMESTAMP_QUERY
             | wgpu::Features::TEXTURE_FORMAT_16BIT_NORM
             | wgpu::Features::FLOAT32_FILTERABLE
+            | wgpu::Features::MAPPABLE_PRIMARY_BUFFERS
             | wgpu::Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES
             | OPTIONAL.into_iter().fold(wgpu::Features::empty(), |all, (feature, ..)| all | feature);
         let (required_features, required_limits) = if baseline {
@@ -74,6 +77,7 @@ impl Gpu {
             fault: Arc::default(),
             fills: Default::default(),
             timer: OnceLock::new(),
+            clock: OnceLock::new(),
             longest_wait: Mutex::default(),
         };
         let lost = Arc::clone(&gpu.lost);
@@ -95,6 +99,18 @@ impl Gpu {
 
     pub(super) fn timer(&self) -> Option<&Timer> {
         self.timer.get_or_init(|| Timer::new(self)).as_ref()
+    }
+
+    /// Its shader cores' clock at this moment.
+    pub(super) fn megahertz(&self) -> Option<f64> {
+        self.clock.get_or_init(|| CardClock::of(&self.adapter.get_info())).as_ref()?.megahertz()
+    }
+
+    /// Whether the host can map the very memory that shaders work on.
+    pub(super) fn shares_memory(&self) -> bool {
+        use wgpu::DeviceType::{Cpu, IntegratedGpu};
+        self.has(wgpu::Features::MAPPABLE_PRIMARY_BUFFERS)
+            && matches!(self.adapter.get_info().device_type, IntegratedGpu | Cpu)
     }
 
     /// The longest that the device has kept anyone waiting since the last call.
@@ -136,7 +152,12 @@ impl Gpu {
 
     /// Waits for all that has been submitted.
     pub(super) fn finish(&self) -> Result<()> {
-        let wait = wgpu::PollType::Wait { submission_index: None, timeout: Some(PATIENCE) };
+        self.wait_for(None)
+    }
+
+    /// Waits for one submission, and those before it.
+    pub(super) fn wait_for(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<()> {
+        let wait = wgpu::PollType::Wait { submission_index, timeout: Some(PATIENCE) };
         let start = Instant::now();
         let polled = self.device.poll(wait);
         let mut longest = self.longest_wait.lock();
@@ -170,8 +191,8 @@ impl Gpu {
         })
     }
 
-    pub(super) fn submit(&self, record: impl FnOnce(&mut wgpu::CommandEncoder)) {
-        self.queue.submit([self.encode(record)]);
+    pub(super) fn submit(&self, record: impl FnOnce(&mut wgpu::CommandEncoder)) -> wgpu::SubmissionIndex {
+        self.queue.submit([self.encode(record)])
     }
 
     pub(super) fn encode(&self, record: impl FnOnce(&mut wgpu::CommandEncoder)) -> wgpu::CommandBuffer {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use wgpu::naga::valid::GlobalUse;
 
@@ -12,7 +12,8 @@ use super::memory::Inputs;
 use super::pipeline::Compiler;
 use super::plan::Plan;
 use super::program::Program;
-use super::{Gpu, ShaderOptions, interface};
+use super::transfer::{self, Route};
+use super::{AFTERGLOW, Gpu, ShaderOptions, interface};
 use crate::data::{Array, DType, ListUsage, Task};
 use crate::error::{Result, failed};
 use crate::measure::milliseconds;
@@ -52,7 +53,7 @@ impl Loaded {
     pub fn new(gpu: Arc<Gpu>, program: Arc<Program>, options: &ShaderOptions) -> Result<Self> {
         Ok(Self {
             compiler: Compiler::new(&gpu, program, options)?,
-            has_checks: !options.unchecked,
+            has_checks: !options.unchecked.any(),
             gpu,
             signature: None,
             packed_inputs: Vec::new(),
@@ -121,12 +122,47 @@ impl Loaded {
 
     fn read_counter(&self, attempt: usize) -> Result<[usize; 2]> {
         let mut words = Array::zeroed(DType::U32, &[2]);
-        self.plans[attempt]
-            .written
-            .counter
-            .iter()
-            .try_for_each(|counter| counter.read_into(&self.gpu, &mut words))?;
+        if let Some(counter) = &self.plans[attempt].written.counter {
+            transfer::request(&self.gpu, Route::Shortest, [(&counter.port, &words)]);
+            counter.port.receive(&self.gpu, Route::Shortest, &mut words)?;
+        }
         Ok([0, 1].map(|index| words.number(index) as usize))
+    }
+
+    /// The plan whose outputs are the last call's.
+    fn final_plan(&self) -> &Plan {
+        &self.plans[self.attempts.unwrap_or(1) - 1]
+    }
+
+    fn request_outputs(&self, route: Route, Workspace { task, outputs, .. }: &Workspace) -> Result<()> {
+        let own = self.final_plan().written.outputs.iter().zip(&task.outputs);
+        let arrays = own.map(|(output, spec)| Ok((&output.port, &**outputs.array(&spec.name)?)));
+        arrays.collect::<Result<Vec<_>>>().map(|arrays| transfer::request(&self.gpu, route, arrays))
+    }
+
+    fn receive_outputs(&self, route: Route, Workspace { task, outputs, .. }: &mut Workspace) -> Result<()> {
+        let mut own = self.final_plan().written.outputs.iter().zip(&task.outputs);
+        own.try_for_each(|(output, spec)| {
+            output.port.receive(&self.gpu, route, outputs.array_mut(&spec.name)?)
+        })
+    }
+
+    /// Gives a list output the rows that its counter has.
+    fn size_the_list(&self, Workspace { task, outputs, .. }: &mut Workspace) -> Result<()> {
+        let Some(spec) = task.list() else { return Ok(()) };
+        let attempts = self.attempts.unwrap_or(1);
+        let [rows, lost] = self.counted.map_or_else(|| self.read_counter(attempts - 1), Ok)?;
+        if rows > self.final_plan().capacity {
+            return Err(failed!("its counter asked for more rows when the call was repeated"));
+        }
+        let used_bytes = rows * spec.row_bytes();
+        outputs.usage = Some(ListUsage {
+            reserved_bytes: self.final_plan().written.buffer_bytes(),
+            used_bytes,
+            read_back_bytes: used_bytes + 8 * attempts,
+            lost,
+        });
+        outputs.set_rows(&spec.name, rows)
     }
 
     fn signature_of(&self, task: &Task) -> Option<Signature> {
@@ -186,8 +222,10 @@ impl LoadedKernel for Loaded {
         let passes = self.compiler.passes(&self.gpu, task)?;
         self.inputs = Inputs::new(&self.gpu, &passes, task)?;
         // A plan tries its long passes out, to learn how to split them.
-        self.inputs.upload(&self.gpu, task)?;
+        self.inputs.upload(&self.gpu, Route::Shortest, task)?;
         self.plans.push(Plan::new(&self.gpu, &self.compiler.program, &passes, &self.inputs, task)?);
+        // The guard zones are inspected even after calls that were given no poison.
+        self.plans[0].written.poison(&self.gpu);
         let packed = passes.iter().flat_map(|pass| &pass.bindings).filter_map(Binding::packed);
         self.packed_inputs = packed.flat_map(|packed| packed.inputs.clone()).collect();
         self.signature = self.signature_of(task);
@@ -201,11 +239,10 @@ impl LoadedKernel for Loaded {
 
     fn set_inputs(&mut self, workspace: &Workspace) -> Result<()> {
         self.attempts = self.compiler.program.counter().is_none().then_some(1);
-        self.inputs.upload(&self.gpu, &workspace.task)
+        self.inputs.upload(&self.gpu, Route::Shortest, &workspace.task)
     }
 
     fn wait(&mut self) -> Result<()> {
-        self.gpu.submit(|_| ());
         self.gpu.finish()
     }
 
@@ -231,27 +268,25 @@ impl LoadedKernel for Loaded {
         self.submit(&workspace.task, 1, None)
     }
 
-    fn fetch_outputs(&mut self, Workspace { task, outputs, .. }: &mut Workspace) -> Result<()> {
-        let attempts = self.attempts.unwrap_or(1);
-        let plan = &self.plans[attempts - 1];
-        for (output, spec) in plan.written.outputs.iter().zip(&task.outputs) {
-            if spec.most_rows.is_some() {
-                let [rows, lost] = self.counted.map_or_else(|| self.read_counter(attempts - 1), Ok)?;
-                if rows > plan.capacity {
-                    return Err(failed!("its counter asked for more rows when the call was repeated"));
-                }
-                outputs.set_rows(&spec.name, rows)?;
-                let used_bytes = rows * spec.row_bytes();
-                outputs.usage = Some(ListUsage {
-                    reserved_bytes: plan.written.buffer_bytes(),
-                    used_bytes,
-                    read_back_bytes: used_bytes + 8 * attempts,
-                    lost,
-                });
-            }
-            output.read_into(&self.gpu, outputs.array_mut(&spec.name)?)?;
-        }
-        Ok(())
+    fn fetch_outputs(&mut self, workspace: &mut Workspace) -> Result<()> {
+        self.size_the_list(workspace)?;
+        self.request_outputs(Route::Shortest, workspace)?;
+        self.receive_outputs(Route::Shortest, workspace)
+    }
+
+    /// A list's length must be known before its rows are asked for.
+    fn can_overlap(&self) -> bool {
+        self.compiler.program.counter().is_none()
+    }
+
+    fn send_frame(&mut self, workspace: &Workspace, slot: usize) -> Result<()> {
+        self.inputs.upload(&self.gpu, Route::InFlight { slot }, &workspace.task)?;
+        self.submit_plans(0..1, 1, None);
+        self.request_outputs(Route::InFlight { slot }, workspace)
+    }
+
+    fn receive_frame(&mut self, workspace: &mut Workspace, slot: usize) -> Result<()> {
+        self.receive_outputs(Route::InFlight { slot }, workspace)
     }
 
     fn inspect(&mut self, workspace: &Workspace) -> Result<()> {
@@ -297,13 +332,17 @@ impl LoadedKernel for Loaded {
         }))
     }
 
+    fn megahertz(&self) -> Option<f64> {
+        self.gpu.megahertz()
+    }
+
     fn conditions(&self) -> Conditions {
         Conditions {
             threads: 1,
             device: Some(self.gpu.summary.name.clone()),
             shader_checks: Some(self.has_checks),
             software_adapter: self.gpu.summary.software,
-            afterglow: Duration::from_micros(200),
+            afterglow: AFTERGLOW,
             ..Conditions::default()
         }
     }

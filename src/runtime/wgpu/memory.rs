@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use wgpu::TextureUsages;
+use wgpu::{MapMode, TextureUsages};
 
 use super::binding::{Binding, Role, TextureForm};
 use super::dispatch::Dispatch;
@@ -10,6 +10,7 @@ use super::pipeline::Pass;
 use super::program::{Program, Scratch, ScratchForm};
 use super::resource::{BUFFER_UNIT, Resource};
 use super::texture::Texture;
+use super::transfer::{self, Port, Route};
 use super::{Gpu, Shader};
 use crate::data::{OutputSpec, POISON, Task};
 use crate::error::{Result, invalid};
@@ -19,7 +20,7 @@ const GUARD_BYTES: usize = 256;
 
 /// Each input in each form that some pass asks for; without one, as a buffer.
 #[derive(Default)]
-pub struct Inputs(HashMap<(String, Option<TextureForm>), Resource>);
+pub struct Inputs(HashMap<(String, Option<TextureForm>), Port>);
 
 fn bindings_of<'a>(passes: &'a [Pass], name: &'a str) -> impl Iterator<Item = &'a Binding> + Clone {
     passes
@@ -50,29 +51,29 @@ impl Inputs {
                     continue;
                 };
                 let alike = bindings_of(passes, name).filter(|binding| binding.texture() == form);
-                vacant.insert(match form {
+                vacant.insert(Port::for_upload(match form {
                     Some(form) => Resource::Texture(gpu.texture(name, array.shape(), form, usage(alike))?),
-                    None => Resource::Buffer(gpu.storage_buffer(name, array.bytes().len())?),
-                });
+                    None => Resource::Buffer(gpu.shared_buffer(name, array.bytes().len(), MapMode::Write)?),
+                }));
             }
         }
         Ok(Self(inputs))
     }
 
-    pub fn upload(&self, gpu: &Gpu, task: &Task) -> Result<()> {
-        self.0.iter().try_for_each(|((name, _), resource)| {
-            task.job.input(name).map(|array| resource.upload(gpu, array))
-        })
+    pub fn upload(&self, gpu: &Gpu, route: Route, task: &Task) -> Result<()> {
+        let arrays = self.0.iter().map(|((name, _), port)| Ok((port, &**task.job.input(name)?)));
+        transfer::upload(gpu, route, arrays.collect::<Result<Vec<_>>>()?)
     }
 
     pub fn get(&self, binding: &Binding) -> Option<&Resource> {
-        self.0.get(&(binding.name.clone(), binding.texture()))
+        self.0.get(&(binding.name.clone(), binding.texture())).map(|port| &port.resource)
     }
 }
 
 pub struct Readable {
-    pub resource: Resource,
-    staging: wgpu::Buffer,
+    pub port: Port,
+    /// For a look at a few of a buffer's bytes.
+    peephole: wgpu::Buffer,
     /// Where a buffer's guard zone starts; at its end if there is none.
     guard_start: usize,
 }
@@ -80,32 +81,27 @@ pub struct Readable {
 impl Readable {
     fn buffer(gpu: &Gpu, name: &str, bytes: usize, guard: usize) -> Result<Self> {
         let guard_start = bytes.max(1).next_multiple_of(BUFFER_UNIT);
-        let buffer = gpu.storage_buffer(name, guard_start + guard)?;
-        Ok(Self {
-            staging: gpu.staging_buffer(buffer.size()),
-            resource: Resource::Buffer(buffer),
-            guard_start,
-        })
+        let buffer = gpu.shared_buffer(name, guard_start + guard, MapMode::Read)?;
+        Ok(Self::new(gpu, Resource::Buffer(buffer), guard_start))
     }
 
     fn texture(gpu: &Gpu, texture: Texture) -> Self {
-        Self { staging: texture.staging_buffer(gpu), resource: Resource::Texture(texture), guard_start: 0 }
+        Self::new(gpu, Resource::Texture(texture), 0)
     }
 
-    pub fn read_into(&self, gpu: &Gpu, array: &mut crate::data::Array) -> Result<()> {
-        match &self.resource {
-            Resource::Buffer(buffer) => gpu.read(buffer, &self.staging, 0..array.bytes().len(), |bytes| {
-                array.bytes_mut().copy_from_slice(bytes)
-            }),
-            Resource::Texture(texture) => texture.download(gpu, &self.staging, array),
+    fn new(gpu: &Gpu, resource: Resource, guard_start: usize) -> Self {
+        Self {
+            port: Port::for_download(resource),
+            peephole: gpu.staging_buffer(GUARD_BYTES as u64),
+            guard_start,
         }
     }
 
     /// A store outside a texture is dropped, so it has no guard.
     pub fn guard_intact(&self, gpu: &Gpu) -> Result<bool> {
-        match &self.resource {
+        match &self.port.resource {
             Resource::Buffer(buffer) if buffer.size() as usize > self.guard_start => {
-                gpu.read(buffer, &self.staging, self.guard_start..buffer.size() as usize, |bytes| {
+                gpu.read(buffer, &self.peephole, self.guard_start..buffer.size() as usize, |bytes| {
                     bytes.as_chunks().0.iter().all(|&word| u32::from_ne_bytes(word) == POISON)
                 })
             }
@@ -131,12 +127,18 @@ impl Written {
             Self { outputs: Vec::new(), counter: None, by_name: BTreeMap::new(), clearing: Vec::new() };
         for spec in &task.outputs {
             let output = output(gpu, program, passes, spec, task)?;
-            written.add(gpu, &spec.name, output.resource.clone(), spec.cleared, Some(output.guard_start))?;
+            written.add(
+                gpu,
+                &spec.name,
+                output.port.resource.clone(),
+                spec.cleared,
+                Some(output.guard_start),
+            )?;
             written.outputs.push(output);
         }
         if let Some(name) = program.counter() {
             let counter = Readable::buffer(gpu, name, 8, 0)?;
-            written.add(gpu, name, counter.resource.clone(), true, None)?;
+            written.add(gpu, name, counter.port.resource.clone(), true, None)?;
             written.counter = Some(counter);
         }
         for scratch in &program.scratch {

@@ -1,7 +1,9 @@
 //! Compute shaders in WGSL, GLSL and SPIR-V, through wgpu: the device, bindings, transfers and timestamps.
 
 mod adapter;
+mod bare_transfer;
 mod binding;
+mod card_clock;
 mod code;
 mod device;
 mod dispatch;
@@ -10,6 +12,7 @@ mod interface;
 mod kernel;
 mod layout;
 mod memory;
+mod packing;
 mod pipeline;
 mod plan;
 mod program;
@@ -23,22 +26,28 @@ mod targets;
 mod texels;
 mod texture;
 mod timer;
+mod transfer;
 mod values;
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 pub use adapter::{AdapterSummary, GpuChoice, adapters, preference};
 pub use device::Gpu;
-pub use shader::{Shader, ShaderOptions};
+pub use shader::{Shader, ShaderOptions, Unchecked};
 pub use source::Source;
 
+use self::bare_transfer::BareTransfer;
 use self::code::ShaderCode;
 use super::worker::Channel;
 use super::{Ceiling, Code, Host, Processor, Runtime, Survey};
 use crate::advice;
 use crate::data::{Outputs, Task};
 use crate::error::{Result, unavailable};
+
+/// How long the threads that copy for a transfer may go on spinning.
+const AFTERGLOW: Duration = Duration::from_micros(200);
 
 /// The runtime of shaders.
 pub struct Wgsl;
@@ -88,6 +97,11 @@ impl Runtime for Wgsl {
         let copy = built_in(NAME, include_str!("../../../shaders/engine/copy.wgsl"), "")
             .and_then(|copy| copy.with_option("unchecked"));
         Ceiling::on_a_device(NAME, copy.ok(), task, want)
+    }
+
+    fn bare_transfer(&self, task: &Task, want: &Outputs) -> Option<(&'static str, Arc<dyn Code>)> {
+        let up = task.job.inputs.values().map(|array| array.bytes().len()).sum();
+        Some(("gpu-transfer", Arc::new(BareTransfer { up, down: want.bytes() })))
     }
 
     fn serve(&self, channel: Channel) {

@@ -11,7 +11,7 @@ use wgpu::naga::{AddressSpace, ShaderStage};
 use super::binding::{self, Binding};
 use super::layout::Layout;
 use super::program::{Program, Stage};
-use super::{Gpu, ShaderOptions};
+use super::{Gpu, ShaderOptions, Unchecked};
 use crate::data::Task;
 use crate::error::{Result, invalid, unavailable};
 use crate::runtime::launch::evaluate_real;
@@ -110,25 +110,23 @@ fn vetted_workgroup(gpu: &Gpu, stage: &Stage, constants: &[(String, f64)]) -> Re
 
 impl Compiler {
     pub fn new(gpu: &Gpu, program: Arc<Program>, options: &ShaderOptions) -> Result<Self> {
-        let options =
-            ShaderOptions { unchecked: options.unchecked && program.own().built_in, ..options.clone() };
+        let Unchecked { bounds, loops, rest } = options.unchecked;
+        let checks = wgpu::ShaderRuntimeChecks {
+            bounds_checks: !bounds,
+            force_loop_bounding: !loops,
+            int_div_checks: !rest,
+            ..wgpu::ShaderRuntimeChecks::checked()
+        };
         let mut modules = Vec::new();
         for shader in &program.shaders {
             shader.require_features(gpu.device.features())?;
             let source = wgpu::ShaderSource::Naga(Cow::Owned(shader.module.clone()));
             let descriptor = wgpu::ShaderModuleDescriptor { label: Some(&shader.source.path), source };
-            modules.push(if options.unchecked {
-                // SAFETY: only built-in shaders come here. They test their own indices, their loops
-                // end, and the conformance suite runs them against guard zones.
-                unsafe {
-                    gpu.device
-                        .create_shader_module_trusted(descriptor, wgpu::ShaderRuntimeChecks::unchecked())
-                }
-            } else {
-                gpu.device.create_shader_module(descriptor)
-            });
+            // SAFETY: built-in shaders test their own indices, and their loops end. A user's loses a check
+            // only with the permission that native code needs, and after it has passed with them all.
+            modules.push(unsafe { gpu.device.create_shader_module_trusted(descriptor, checks) });
         }
-        gpu.raised().map(|()| Self { program, options, modules, kept: Vec::new() })
+        gpu.raised().map(|()| Self { program, options: options.clone(), modules, kept: Vec::new() })
     }
 
     pub fn passes(&mut self, gpu: &Gpu, task: &Task) -> Result<Vec<Pass>> {
@@ -169,7 +167,7 @@ impl Compiler {
                 constants: &constants.iter().map(|(key, value)| (&key[..], *value)).collect::<Vec<_>>(),
                 // Mesa's GL compiler takes minutes over wgpu's zeroing of a large array, and built-in
                 // shaders write all that they read.
-                zero_initialize_workgroup_memory: !(self.options.unchecked
+                zero_initialize_workgroup_memory: !(self.options.unchecked.rest
                     || (stage.shader.built_in && gpu.summary.backend == "gl")),
             },
             cache: None,

@@ -46,7 +46,7 @@ impl Plan {
             let slices = (0..down).step_by(rows.max(1) as usize).map(|first| slice(first, rows));
             for (index, slice) in slices.collect::<Result<Vec<_>>>()?.into_iter().enumerate() {
                 match plan.submissions.last_mut() {
-                    Some(last) if index == 0 && (!can_split || last.is_empty()) => last.push(slice),
+                    Some(last) if index == 0 && (rows >= down || last.is_empty()) => last.push(slice),
                     _ => plan.submissions.push(vec![slice]),
                 }
             }

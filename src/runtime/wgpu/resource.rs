@@ -1,11 +1,11 @@
 //! Buffers: making them within the limits, filling them and reading them back.
 
-use wgpu::BufferUsages;
+use wgpu::{BufferUsages, MapMode};
 
 use super::Gpu;
 use super::dispatch::Dispatch;
 use super::texture::Texture;
-use crate::data::{Array, POISON};
+use crate::data::POISON;
 use crate::error::{Result, failed, unavailable};
 
 /// Buffers are whole `vec4`s, so that a shader may treat the last few elements as one.
@@ -18,13 +18,6 @@ pub enum Resource {
 }
 
 impl Resource {
-    pub fn upload(&self, gpu: &Gpu, array: &Array) {
-        match self {
-            Self::Buffer(buffer) => gpu.queue.write_buffer(buffer, 0, array.bytes_rounded_up(BUFFER_UNIT)),
-            Self::Texture(texture) => texture.upload(gpu, array),
-        }
-    }
-
     /// Starts to fill it with poison, or with zeros.
     pub fn fill(&self, gpu: &Gpu, poison: bool) {
         match self {
@@ -37,6 +30,22 @@ impl Resource {
 
 impl Gpu {
     pub(super) fn storage_buffer(&self, name: &str, bytes: usize) -> Result<wgpu::Buffer> {
+        self.storage_buffer_with(name, bytes, BufferUsages::empty())
+    }
+
+    /// One that the host writes or reads in place, where that costs shaders nothing.
+    pub(super) fn shared_buffer(&self, name: &str, bytes: usize, mode: MapMode) -> Result<wgpu::Buffer> {
+        // Only on Apple's chips does a GPU write as fast to memory that the host has in its caches.
+        let caches_agree = self.summary.software || self.summary.backend == wgpu::Backend::Metal.to_str();
+        let mapping = match mode {
+            MapMode::Write if self.shares_memory() => BufferUsages::MAP_WRITE,
+            MapMode::Read if self.shares_memory() && caches_agree => BufferUsages::MAP_READ,
+            _ => BufferUsages::empty(),
+        };
+        self.storage_buffer_with(name, bytes, mapping)
+    }
+
+    fn storage_buffer_with(&self, name: &str, bytes: usize, usage: BufferUsages) -> Result<wgpu::Buffer> {
         let size = bytes.clamp(1, usize::MAX / 2).next_multiple_of(BUFFER_UNIT) as u64;
         let limits = self.device.limits();
         let limit = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size);
@@ -47,11 +56,22 @@ impl Gpu {
                 limit >> 20
             ));
         }
-        Ok(self.buffer(size, BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST))
+        Ok(self.buffer(size, usage | BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST))
     }
 
     pub(super) fn staging_buffer(&self, size: u64) -> wgpu::Buffer {
         self.buffer(size, BufferUsages::MAP_READ | BufferUsages::COPY_DST)
+    }
+
+    /// Staging memory for an upload, ready to be filled.
+    pub(super) fn mapped_buffer(&self, size: u64) -> wgpu::Buffer {
+        let usage = BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC;
+        self.device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size,
+            usage,
+            mapped_at_creation: true,
+        })
     }
 
     pub(super) fn buffer(&self, size: u64, usage: BufferUsages) -> wgpu::Buffer {
@@ -73,19 +93,9 @@ impl Gpu {
     ) -> Result<T> {
         let size = bytes.len().max(1).next_multiple_of(BUFFER_UNIT) as u64;
         self.submit(|encoder| encoder.copy_buffer_to_buffer(buffer, bytes.start as u64, staging, 0, size));
-        self.read_staged(staging, size, |mapped| take(&mapped[..bytes.len()]))
-    }
-
-    /// Hands `take` the first `size` bytes that have been copied into `staging`.
-    pub(super) fn read_staged<T>(
-        &self,
-        staging: &wgpu::Buffer,
-        size: u64,
-        take: impl FnOnce(&[u8]) -> T,
-    ) -> Result<T> {
-        staging.map_async(wgpu::MapMode::Read, ..size, |_| ());
+        staging.map_async(MapMode::Read, ..size, |_| ());
         self.finish()?;
-        let taken = staging.get_mapped_range(..size).map(|mapped| take(&mapped));
+        let taken = staging.get_mapped_range(..size).map(|mapped| take(&mapped[..bytes.len()]));
         staging.unmap();
         taken.map_err(|cause| failed!("cannot read from the GPU: {cause}"))
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
 use wgpu::Features;
 use wgpu::naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use wgpu::naga::{self, GlobalVariable, Handle};
@@ -26,12 +27,35 @@ pub const OPTIONAL: [(Features, Capabilities, &str); 6] = [
     (Features::SHADER_INT64, Capabilities::SHADER_INT64, "64-bit integers"),
 ];
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ShaderOptions {
     /// Values for `override` constants.
     pub overrides: BTreeMap<String, f64>,
-    /// Without wgpu's bounds checks, loop bounding and zeroing. Honoured for built-in shaders only.
-    pub unchecked: bool,
+    pub unchecked: Unchecked,
+}
+
+/// Which of wgpu's safety checks are left out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Unchecked {
+    pub bounds: bool,
+    pub loops: bool,
+    /// The guards on integer division, and the zeroing of workgroup memory.
+    pub rest: bool,
+}
+
+impl Unchecked {
+    pub const ALL: Self = Self { bounds: true, loops: true, rest: true };
+    pub const OPTIONS: [&str; 3] = ["unchecked", "unchecked-bounds", "unchecked-loops"];
+
+    /// With those of an option left out too, if it is one of [`Self::OPTIONS`].
+    pub fn and(self, option: &str) -> Option<Self> {
+        let widened = [Self::ALL, Self { bounds: true, ..self }, Self { loops: true, ..self }];
+        Self::OPTIONS.iter().position(|known| *known == option).map(|index| widened[index])
+    }
+
+    pub fn any(self) -> bool {
+        self != Self::default()
+    }
 }
 
 pub struct Shader {

@@ -1,6 +1,6 @@
 //! A user's shader first runs on a small input in a worker, which can be killed.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -26,7 +26,7 @@ pub struct SmokeTest {
     pub sources: Vec<Source>,
     pub recipe: Recipe,
     pub common: String,
-    pub overrides: BTreeMap<String, f64>,
+    pub options: ShaderOptions,
     pub task: TaskMessage,
 }
 
@@ -65,8 +65,7 @@ pub fn serve(channel: Channel) {
             let shaders =
                 test.sources.into_iter().map(|source| Shader::parse(source, &test.common).map(Arc::new));
             let program = Arc::new(Program::new(shaders.collect::<Result<_>>()?, &test.recipe)?);
-            let options = ShaderOptions { overrides: test.overrides, unchecked: false };
-            let mut kernel = Loaded::new(Arc::clone(&gpu), program, &options)?;
+            let mut kernel = Loaded::new(Arc::clone(&gpu), program, &test.options)?;
             let workspace = &mut Workspace::new(&Task::try_from(test.task)?);
             kernel.prepare(workspace)?;
             kernel.poison(workspace)?;

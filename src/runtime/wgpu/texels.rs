@@ -58,6 +58,7 @@ pub fn holding(array: PixelKind, read_as: ScalarKind) -> Option<TextureFormat> {
 }
 
 /// Moves one row of pixels between an array and a texture, as a sampler or a store would convert them.
+#[derive(Clone, Copy)]
 pub struct Conversion {
     pub from: PixelKind,
     pub to: PixelKind,

@@ -1,12 +1,15 @@
-//! Textures: making them within the limits, filling them and reading them back.
+//! Textures: making them within the limits, and how their rows are staged.
+
+use std::ops::Range;
 
 use wgpu::{Extent3d, TextureUsages};
 
 use super::Gpu;
 use super::binding::{Sampling, TextureForm, axes};
 use super::dispatch::Dispatch;
+use super::packing::Packing;
 use super::texels::{self, Conversion};
-use crate::data::{Array, POISON, PixelKind};
+use crate::data::{Array, PixelKind};
 use crate::error::{Result, failed, invalid, unavailable};
 
 #[derive(Clone)]
@@ -96,25 +99,18 @@ impl Texture {
         gpu.queue.write_texture(self.0.texture().as_image_copy(), bytes, self.layout(pitch), self.size());
     }
 
-    /// The kinds of an array's pixels and of its own, and whether shaders see floats in it.
-    fn kinds(&self, array: &Array) -> (PixelKind, PixelKind, bool) {
+    /// How `array` lies in staging memory, on its way to or from here.
+    pub fn packing(&self, array: &Array) -> Packing {
         let format = self.0.texture().format();
         let channels = array.rows() * array.row_len() / (self.rows() * self.size().width as usize);
-        let own = PixelKind { dtype: array.dtype(), channels };
-        (own, texels::kind(format).unwrap_or(own), texels::scalar(format) == wgpu::naga::ScalarKind::Float)
-    }
-
-    pub fn upload(&self, gpu: &Gpu, array: &Array) {
-        let (from, to, is_normalised) = self.kinds(array);
-        let pitch = array.bytes().len() / self.rows();
-        if from == to || array.bytes().is_empty() {
-            return self.write(gpu, array.bytes(), pitch);
+        let from = PixelKind { dtype: array.dtype(), channels };
+        let is_normalised = texels::scalar(format) == wgpu::naga::ScalarKind::Float;
+        Packing {
+            host_pitch: array.bytes().len() / self.rows(),
+            staged_pitch: self.staged_pitch(),
+            staged_row: self.row_bytes(),
+            conversion: Conversion { from, to: texels::kind(format).unwrap_or(from), is_normalised },
         }
-        let conversion = Conversion { from, to, is_normalised };
-        let mut converted = vec![0; self.rows() * self.row_bytes()];
-        let rows = array.bytes().chunks_exact(pitch).zip(converted.chunks_exact_mut(self.row_bytes()));
-        rows.for_each(|(row, out)| conversion.row(row, out));
-        self.write(gpu, &converted, self.row_bytes());
     }
 
     /// Fills it with a word, from the host.
@@ -126,26 +122,32 @@ impl Texture {
         self.row_bytes().next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT as usize)
     }
 
-    pub fn staging_buffer(&self, gpu: &Gpu) -> wgpu::Buffer {
-        gpu.staging_buffer((self.rows() * self.staged_pitch()) as u64)
+    pub fn staged_bytes(&self) -> usize {
+        self.rows() * self.staged_pitch()
     }
 
-    pub fn download(&self, gpu: &Gpu, staging: &wgpu::Buffer, array: &mut Array) -> Result<()> {
-        let target = wgpu::TexelCopyBufferInfo { buffer: staging, layout: self.layout(self.staged_pitch()) };
-        gpu.submit(|encoder| {
-            encoder.copy_texture_to_buffer(self.0.texture().as_image_copy(), target, self.size())
-        });
-        let (to, from, is_normalised) = self.kinds(array);
-        if from != to {
-            // A texel that was not written then shows as such in the array.
-            array.bytes_mut().as_chunks_mut().0.fill(POISON.to_ne_bytes());
+    /// The staged bytes that must be copied together: a row, or all of a volume.
+    pub fn least_copy(&self) -> usize {
+        if self.size().depth_or_array_layers == 1 { self.staged_pitch() } else { self.staged_bytes() }
+    }
+
+    /// Copies a `part` of its staged bytes out of `staging`, or into it for the host to read.
+    pub fn record_copy(
+        &self,
+        encoder: &mut wgpu::CommandEncoder,
+        staging: &wgpu::Buffer,
+        part: Range<usize>,
+        mode: wgpu::MapMode,
+    ) {
+        let [y, rows] = [part.start, part.len()].map(|bytes| (bytes / self.staged_pitch()) as u32);
+        let origin = wgpu::Origin3d { x: 0, y, z: 0 };
+        let own = wgpu::TexelCopyTextureInfo { origin, ..self.0.texture().as_image_copy() };
+        let staged = wgpu::TexelCopyBufferInfo { buffer: staging, layout: self.layout(self.staged_pitch()) };
+        let size = Extent3d { height: rows.min(self.size().height), ..self.size() };
+        match mode {
+            wgpu::MapMode::Write => encoder.copy_buffer_to_texture(staged, own, size),
+            wgpu::MapMode::Read => encoder.copy_texture_to_buffer(own, staged, size),
         }
-        let conversion = Conversion { from, to, is_normalised };
-        let pitch = array.bytes().len() / self.rows();
-        gpu.read_staged(staging, staging.size(), |bytes| {
-            let rows = bytes.chunks_exact(self.staged_pitch()).zip(array.bytes_mut().chunks_exact_mut(pitch));
-            rows.for_each(|(row, out)| conversion.row(row, out));
-        })
     }
 
     /// Zeroes it from inside a compute pass, where the timestamps see it.

@@ -49,7 +49,7 @@ impl Scene {
         });
         let mut frame = Frame::new(index, self.picture(index), earlier);
         if let Kind::Subject(subject) = &self.kind {
-            frame.true_background = Some(subject.background(index).into());
+            frame.true_background = Some(subject.cutout(index));
             frame.true_motion = Some(if index == 0 {
                 [STILL_OFFSET.map(|part| part as i32); 2]
             } else {

@@ -1,9 +1,11 @@
 //! The balloon scene. It is painted once; a frame only moves whole pixels and adds grain.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
 use super::landscape::{Column, balloon};
-use crate::data::{Array, Size};
+use crate::data::{Array, Cutout, Size};
 
 /// Frames after which the balloon's path repeats.
 const PERIOD: usize = 600;
@@ -13,6 +15,8 @@ pub struct Subject {
     landscape: Vec<[u8; 4]>,
     sprite: Vec<[u8; 4]>,
     sprite_size: Size,
+    /// What the sprite leaves uncovered.
+    background: Arc<Array>,
     /// 0 to 3 in each colour byte, as a sensor would add.
     grain: Vec<[u8; 4]>,
 }
@@ -48,38 +52,39 @@ impl Subject {
         let mut random = fastrand::Rng::with_seed(1);
         let grain =
             (0..size.width + 4096).map(|_| random.u8(..4)).map(|level| [level, level, level, 0]).collect();
-        Self { size, landscape: landscape.collect(), sprite: sprite.collect(), sprite_size, grain }
+        let sprite: Vec<[u8; 4]> = sprite.collect();
+        let uncovered = sprite.iter().map(|pixel| 1.0 - f32::from(pixel[3]) / 255.0);
+        let background = Arc::new(Array::collect(&sprite_size.shape(), uncovered));
+        Self { size, landscape: landscape.collect(), sprite, sprite_size, background, grain }
     }
 
     pub fn picture(&self, index: usize) -> Array {
-        let width = self.size.width;
-        let mut picture = Array::of_words(&[self.size.height, width, 4], 0);
-        let pixels = picture.values_mut::<[u8; 4]>();
+        let Size { width, height } = self.size;
         let panned = index % width * self.pan_speed() % width;
-        for (out, row) in pixels.chunks_exact_mut(width).zip(self.landscape.chunks_exact(width)) {
-            out[..width - panned].copy_from_slice(&row[panned..]);
-            out[width - panned..].copy_from_slice(&row[..panned]);
-        }
-        self.over_sprite(index, pixels, |pixel, sprite| {
-            *pixel = std::array::from_fn(|channel| {
-                sprite[channel]
-                    .saturating_add((u16::from(pixel[channel]) * u16::from(255 - sprite[3]) / 255) as u8)
-            });
-        });
+        let [left, top] = self.corner(index);
         let mut random = fastrand::Rng::with_seed(index as u64);
-        for row in picture.bytes_mut().chunks_exact_mut(4 * width) {
-            let grain = self.grain[random.u32(..4096) as usize..].as_flattened();
-            row.iter_mut().zip(grain).for_each(|(byte, grain)| *byte = byte.saturating_add(*grain));
-        }
-        picture
+        let grain_starts: Vec<usize> = (0..height).map(|_| random.u32(..4096) as usize).collect();
+        Array::by_rows(
+            &[height, width, 4],
+            #[inline(always)]
+            |y, out: &mut [u8]| {
+                let (behind, ahead) =
+                    self.landscape[y * width..][..width].as_flattened().split_at(4 * panned);
+                out[..ahead.len()].copy_from_slice(ahead);
+                out[ahead.len()..].copy_from_slice(behind);
+                let mut sprite_rows = self.sprite.chunks_exact(self.sprite_size.width);
+                if let Some(sprite) = y.checked_sub(top).and_then(|row| sprite_rows.nth(row)) {
+                    let pixels = bytemuck::cast_slice_mut(&mut out[4 * left..]).iter_mut();
+                    pixels.zip(sprite).for_each(|(pixel, &sprite)| *pixel = cover(*pixel, sprite));
+                }
+                let grain = self.grain[grain_starts[y]..].as_flattened();
+                out.iter_mut().zip(grain).for_each(|(byte, grain)| *byte = byte.saturating_add(*grain));
+            },
+        )
     }
 
-    pub fn background(&self, index: usize) -> Array {
-        let mut background = Array::collect(&self.size.shape(), std::iter::repeat(1.0f32));
-        self.over_sprite(index, background.values_mut::<f32>(), |probability, sprite| {
-            *probability = 1.0 - f32::from(sprite[3]) / 255.0
-        });
-        background
+    pub fn cutout(&self, index: usize) -> Cutout {
+        Cutout { corner: self.corner(index), background: Arc::clone(&self.background) }
     }
 
     /// The vectors from frame `index` into the one before: the landscape's, then the balloon's.
@@ -101,15 +106,16 @@ impl Subject {
             (room[1] as f64 * (0.42 - 0.3 * (3.0 * angle).sin())) as usize,
         ]
     }
+}
 
-    fn over_sprite<T>(&self, index: usize, pixels: &mut [T], cover: impl Fn(&mut T, [u8; 4])) {
-        let [left, top] = self.corner(index);
-        for (row, sprite) in pixels
-            .chunks_exact_mut(self.size.width)
-            .skip(top)
-            .zip(self.sprite.chunks_exact(self.sprite_size.width))
-        {
-            row[left..].iter_mut().zip(sprite).for_each(|(pixel, &sprite)| cover(pixel, sprite));
-        }
-    }
+/// A premultiplied `sprite` over a pixel. In whole words it vectorises.
+#[inline(always)]
+fn cover(pixel: u32, sprite: [u8; 4]) -> u32 {
+    let (pixel, sprite) = (u32::from_le(pixel), u32::from_le_bytes(sprite));
+    let channel = |shift: u32| {
+        let seen_through = ((pixel >> shift) & 255) * (255 - (sprite >> 24));
+        // A division by 255, which is exact below 2¹⁶.
+        (((sprite >> shift) & 255) + ((seen_through * 0x8081) >> 23)).min(255) << shift
+    };
+    (channel(0) | channel(8) | channel(16) | channel(24)).to_le()
 }

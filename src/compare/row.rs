@@ -1,0 +1,76 @@
+//! The errors of whole rows, in vectors and on every thread.
+
+use rayon::prelude::*;
+
+use crate::cpu::{Isa, with_isa};
+use crate::data::Element;
+
+const LANES: usize = 16;
+/// Less is compared before another thread has woken.
+const SHARED_BYTES: usize = 128 << 10;
+
+/// What one row's errors come to. Unless `squares` is finite, the rest says only whether any may differ.
+#[derive(Clone, Copy, Default)]
+pub struct RowErrors {
+    pub differing: usize,
+    pub largest: f64,
+    pub squares: f64,
+}
+
+impl RowErrors {
+    /// Each row is the bytes of a result and of the reference's.
+    pub fn of_each<T: Element>(rows: &[(&[u8], &[u8])]) -> Vec<Self> {
+        let isa = Isa::detect();
+        let row_bytes = rows.first().map_or(0, |(row, _)| row.len()).max(1);
+        let of_row = |&(got, want): &(&[u8], &[u8])| match got == want {
+            true => Self::default(),
+            false => with_isa!(isa, Self::of::<T>(bytemuck::cast_slice(got), bytemuck::cast_slice(want))),
+        };
+        rows.par_iter().with_min_len(SHARED_BYTES.div_ceil(row_bytes)).map(of_row).collect()
+    }
+
+    #[inline(always)]
+    fn of<T: Element>(got: &[T], want: &[T]) -> Self {
+        let mut lanes = Lanes::default();
+        let [(got, got_rest), (want, want_rest)] = [got, want].map(<[T]>::as_chunks::<LANES>);
+        for (got, want) in got.iter().zip(want) {
+            lanes.take_in(got, want);
+        }
+        lanes.take_in(got_rest, want_rest);
+        Self {
+            differing: lanes.differing.iter().sum::<u64>() as usize,
+            largest: lanes.largest.into_iter().fold(0.0, f64::max),
+            squares: lanes.squares.iter().sum(),
+        }
+    }
+
+    /// The index of the first element that has the largest error.
+    pub fn place_of_largest<T: Element>(&self, got: &[u8], want: &[u8]) -> usize {
+        let mut pairs = bytemuck::cast_slice::<_, T>(got).iter().zip(bytemuck::cast_slice::<_, T>(want));
+        pairs.position(|(&got, &want)| error(got, want) == self.largest).unwrap_or(0)
+    }
+}
+
+#[derive(Default)]
+struct Lanes {
+    differing: [u64; LANES],
+    largest: [f64; LANES],
+    squares: [f64; LANES],
+}
+
+impl Lanes {
+    #[inline(always)]
+    fn take_in<T: Element>(&mut self, got: &[T], want: &[T]) {
+        for (lane, (&got, &want)) in (0..LANES).zip(got.iter().zip(want)) {
+            let error = error(got, want);
+            self.differing[lane] += u64::from(error != 0.0);
+            self.largest[lane] = if error > self.largest[lane] { error } else { self.largest[lane] };
+            self.squares[lane] += error * error;
+        }
+    }
+}
+
+#[inline(always)]
+fn error<T: Element>(got: T, want: T) -> f64 {
+    (got.into() - want.into()).abs()
+}

@@ -1,0 +1,87 @@
+//! Finds where wgpu's safety checks, and not the shaders themselves, decide which is the faster.
+
+use super::results::Measurement;
+use crate::measure::{Ratio, Summary, Verdict, format};
+
+/// Two shaders that change places without the checks.
+pub struct Reversal<'a> {
+    /// The one that is ahead with them.
+    pub leader: &'a Measurement,
+    pub sentence: String,
+}
+
+/// Every such pair among one race's results.
+pub fn reversals(results: &[Measurement]) -> Vec<Reversal<'_>> {
+    let shaders = || results.iter().filter_map(|result| Some((result, unchecked_time(result, results)?)));
+    let lead = |own: &Summary, other: &Summary| {
+        Ratio::paired(&other.samples, &own.samples).filter(|ratio| ratio.verdict == Verdict::Faster)
+    };
+    let pairs = shaders().flat_map(|leader| shaders().map(move |other| (leader, other)));
+    let reversed = pairs.filter_map(|((leader, leader_unchecked), (other, other_unchecked))| {
+        let with = lead(&leader.kernel_ms, &other.kernel_ms)?;
+        let without = lead(other_unchecked, leader_unchecked)?;
+        let [first, second] = [leader, other].map(|result| &result.detail.label);
+        let sentence = format!(
+            "wgpu's checks reverse the order: with them {first} is {}, and without them {second} is {}.",
+            format::relation(Some(with), second),
+            format::relation(Some(without), first)
+        );
+        Some(Reversal { leader, sentence })
+    });
+    reversed.collect()
+}
+
+/// From the race's own measurement, or from the same shader where the user has raced it so.
+fn unchecked_time<'a>(result: &'a Measurement, results: &'a [Measurement]) -> Option<&'a Summary> {
+    if !result.is_ranked() || result.detail.shader_checks != Some(true) {
+        return None;
+    }
+    let spec = unchecked_spec(&result.variant);
+    let raced = results.iter().find(|other| other.variant == spec && other.is_ranked());
+    raced.map(|raced| &raced.kernel_ms).or(result.detail.unchecked_ms.as_ref())
+}
+
+pub(super) fn unchecked_spec(spec: &str) -> String {
+    format!("{spec}@unchecked")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::verdict;
+    use super::*;
+
+    fn shader(name: &str, checked: f64, unchecked: Option<f64>) -> Measurement {
+        let times = |time| Summary::of(vec![time; 9]);
+        let mut result = Measurement {
+            variant: name.into(),
+            kernel_ms: times(checked),
+            total_ms: times(9.0 + checked),
+            ..Measurement::default()
+        };
+        result.accuracy.passed = true;
+        result.detail.label = name.into();
+        result.detail.shader_checks = Some(!name.contains('@'));
+        result.detail.unchecked_ms = unchecked.map(times);
+        result
+    }
+
+    #[test]
+    fn the_answer_says_when_the_checks_decide_it() {
+        let results = [shader("buffer", 0.44, Some(0.16)), shader("texture", 0.4, Some(0.392))];
+        let sentence = verdict::answer(&results, Default::default()).sentence;
+        assert!(sentence.contains("with them texture is 1.10× faster than buffer"), "{sentence}");
+        assert!(sentence.contains("without them buffer is 2.45× faster than texture"), "{sentence}");
+        assert!(
+            reversals(&[shader("buffer", 0.44, Some(0.42)), shader("texture", 0.4, Some(0.39))]).is_empty()
+        );
+    }
+
+    #[test]
+    fn a_users_shaders_are_held_against_the_unchecked_ones_that_they_race() {
+        let times = [("a", 2.0), ("b", 3.0), ("a@unchecked", 1.9), ("b@unchecked", 1.0)];
+        let results = times.map(|(name, time)| shader(name, time, None));
+        let leaders: Vec<_> = reversals(&results).iter().map(|found| &found.leader.variant).collect();
+        assert_eq!(leaders, ["a"]);
+        assert!(reversals(&results[..3]).is_empty());
+    }
+}
