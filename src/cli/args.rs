@@ -21,6 +21,7 @@ Examples:
   kernelscope bench stencil --variants cpu-indexed,cpu-bound
   kernelscope bench interpolate --max-error 0.05 --json result.json
   kernelscope bench mask --variants cpu-branchy,cpu-branchless --sweep coherence=0..1
+  kernelscope explain mask --variant cpu-branchy --set coherence=0
   kernelscope report result.json --out report.html
   kernelscope check stencil --variants mine.wgsl
   kernelscope gate stencil --old git:HEAD --new mine.wgsl
@@ -60,6 +61,8 @@ pub enum Command {
     Check(Check),
     /// Time variants against each other, and say which to ship
     Bench(Bench),
+    /// Say what limits a variant, by changing one thing at a time
+    Explain(Explain),
     /// Save a frame as the kernels get it
     Grab(Grab),
     /// Measure the precision of the GPU's sampler
@@ -137,6 +140,23 @@ pub struct Run {
     /// The folder to write to
     #[arg(long, value_name = "DIR")]
     pub out: PathBuf,
+    #[command(flatten)]
+    pub input: Input,
+}
+
+#[derive(Args)]
+pub struct Explain {
+    /// An experiment's name, or the path of your own
+    pub experiment: String,
+    /// A name, or a kernel's file
+    #[arg(long, alias = "variants")]
+    pub variant: String,
+    /// Print JSON, or save it to a file
+    #[arg(long, value_name = "FILE")]
+    pub json: Option<Option<PathBuf>>,
+    /// Print what the compiler made of it instead
+    #[arg(long, conflicts_with = "json")]
+    pub compiled: bool,
     #[command(flatten)]
     pub input: Input,
 }

@@ -30,6 +30,7 @@ pub fn bench(registry: &Registry, arguments: &Bench) -> Result<Outcome> {
         accept: arguments.budget.limits(),
         frames: arguments.frames.clone(),
         sweeps: arguments.sweep.clone(),
+        with_peaks: true,
         previews: Some(crate::view::previews),
         ..Options::default()
     };

@@ -3,6 +3,7 @@
 mod args;
 mod bench;
 mod check;
+mod explain;
 mod gate;
 mod input;
 mod inspect;
@@ -73,6 +74,7 @@ fn dispatch(arguments: Arguments, mut registry: Registry) -> Result<Outcome> {
         }
         Some(Command::Run(run)) => inspect::run(&registry, &run)?,
         Some(Command::Check(check)) => return check::check(&registry, &check),
+        Some(Command::Explain(explain)) => return explain::explain(&registry, &explain),
         Some(Command::Gate(gate)) => return gate::gate(&registry, &gate),
         Some(Command::Grab(grab)) => inspect::grab(&grab)?,
         Some(Command::Probe { json, hardware }) => inspect::probe(&hardware.into(), json)?,

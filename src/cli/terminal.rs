@@ -20,12 +20,13 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
+pub fn json(value: &impl serde::Serialize) -> Result<String> {
+    Ok(serde_json::to_string_pretty(value).map_err(|cause| invalid!("cannot encode the JSON: {cause}"))?
+        + "\n")
+}
+
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
-    print(
-        &(serde_json::to_string_pretty(value)
-            .map_err(|cause| invalid!("cannot encode the JSON: {cause}"))?
-            + "\n"),
-    )
+    print(&json(value)?)
 }
 
 pub fn warn(text: &str) {

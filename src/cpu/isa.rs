@@ -84,6 +84,20 @@ impl Avx2 {
     }
 }
 
+#[cfg(target_arch = "x86_64")]
+impl Avx512 {
+    /// As [`Avx2::enable`].
+    #[inline(always)]
+    pub fn enable<R>(self, work: impl FnOnce() -> R) -> R {
+        #[target_feature(enable = "avx512f,avx512bw")]
+        fn enabled<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        // SAFETY: `self` exists only where `Isa::detect` found both features.
+        unsafe { enabled(work) }
+    }
+}
+
 /// Compiles `$body` once for each instruction set and runs the one that `$isa` names.
 /// With `|simd|`, the body gets that set's token, whose traits select the intrinsics.
 macro_rules! with_isa {

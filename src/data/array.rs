@@ -197,6 +197,20 @@ impl Array {
         copy
     }
 
+    /// An image of another size about the same centre: a part of it, or it and its repeats.
+    pub fn tiled(&self, [height, width]: [usize; 2]) -> Self {
+        let mut copy = Self::zeroed(self.dtype, &[&[height, width], &self.shape[2..]].concat());
+        let rows: Vec<_> = self.byte_rows().collect();
+        let top = self.rows().saturating_sub(height) / 2;
+        let left =
+            self.shape[1].saturating_sub(width) / 2 * (self.row_len() / self.shape[1]) * self.dtype.size();
+        let pitch = copy.bytes_in(1);
+        for (out, row) in copy.bytes_mut().chunks_exact_mut(pitch).zip(rows[top..].iter().cycle()) {
+            out.chunks_mut(row.len()).for_each(|out| out.copy_from_slice(&row[left..][..out.len()]));
+        }
+        copy
+    }
+
     /// The top left `height` × `width` of an image.
     pub fn cropped(&self, [height, width]: [usize; 2]) -> Self {
         let mut copy = Self::zeroed(self.dtype, &[&[height, width], &self.shape[2..]].concat());

@@ -160,6 +160,22 @@ impl Frame {
         Ok(frame)
     }
 
+    /// Its pictures and masks at another size, as [`Array::tiled`] makes them.
+    pub fn tiled(&self, size: Size) -> Self {
+        let picture = |picture: &Picture| picture.with_pixels(picture.pixels().tiled(size.shape()));
+        let mask =
+            |mask: &Mask| Mask { background: mask.background.tiled(size.shape()).into(), ..mask.clone() };
+        let cutout = |own: &Cutout| Cutout {
+            corner: [0, 0],
+            background: own.over(self.size()).tiled(size.shape()).into(),
+        };
+        Self {
+            true_background: self.true_background.as_ref().map(cutout),
+            mask: self.mask.as_ref().map(mask),
+            ..Self::new(self.index, picture(&self.picture), self.earlier.as_ref().map(picture))
+        }
+    }
+
     /// The previous frame, or this one moved by [`STILL_OFFSET`].
     pub fn previous(&self) -> Picture {
         if let Some(earlier) = &self.earlier {

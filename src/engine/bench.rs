@@ -41,6 +41,8 @@ pub struct Options {
     /// Pass over a named variant that cannot run here, instead of refusing.
     pub lenient: bool,
     pub previews: Option<Previews>,
+    /// Also measure each device's arithmetic, for a roofline.
+    pub with_peaks: bool,
 }
 
 /// What to race, and how.

@@ -9,9 +9,10 @@ use super::reversal::unchecked_spec;
 use super::rounds::{self, Turns};
 use super::{Engine, LoadedVariant};
 use crate::compare::Fidelity;
+use crate::data::{Outputs, Task};
 use crate::error::Result;
 use crate::measure::{MIN_ROUNDS, Sample};
-use crate::runtime::{Batch, Code, Processor, Runtime, Workspace, rust};
+use crate::runtime::{Batch, Ceiling, Code, Processor, Runtime, Workspace, rust};
 use crate::variant::Variant;
 
 /// How often each way to copy is timed, to find the fastest.
@@ -58,24 +59,20 @@ impl Controls {
                 controls.ceilings.push(controls.ceilings[earlier].clone());
                 continue;
             }
-            let own = variant.code.as_ref().ok().and_then(|code| code.ceiling(&frame.task, &frame.want));
-            let ceiling = own
-                .unwrap_or_else(|| variant.runtime.ceiling(&frame.task, &frame.want, loaded.is_threaded()));
+            let ceiling = ceiling_of(loaded, &frame.task, &frame.want);
             let name = loaded
                 .own_device()
                 .map_or(ceiling.name.into(), |device| format!("{} on {device}", ceiling.name));
-            if !ceiling.candidates.is_empty()
-                && controls.all.iter().all(|control| control.variant.label != name)
-            {
-                let workspace = ceiling.task.map_or(0, |task| {
-                    workspaces.push(Workspace::new(&task));
-                    workspaces.len() - 1
-                });
-                let tried = ceiling.candidates.into_iter().filter_map(|(code, threaded)| {
-                    let control = control(&name, variant.runtime, code, threaded);
-                    Control::try_out(engine, control, workspaces, workspace, cold).ok()
-                });
-                controls.all.extend(tried.min_by(|a, b| a.estimate.kernel().total_cmp(&b.estimate.kernel())));
+            if controls.all.iter().all(|control| control.variant.label != name) {
+                controls.all.extend(Control::fastest(
+                    engine,
+                    &name,
+                    variant.runtime,
+                    ceiling,
+                    workspaces,
+                    0,
+                    cold,
+                ));
             }
             controls.ceilings.push(name);
         }
@@ -149,8 +146,34 @@ impl Controls {
     }
 }
 
+/// The copy that bounds this variant on a task whose right outputs are `want`. It must have run.
+pub(super) fn ceiling_of(loaded: &LoadedVariant, task: &Task, want: &Outputs) -> Ceiling {
+    let own = loaded.variant.code.as_ref().ok().and_then(|code| code.ceiling(task, want));
+    own.unwrap_or_else(|| loaded.variant.runtime.ceiling(task, want, loaded.is_threaded()))
+}
+
 impl Control {
-    fn once(
+    /// The best of a ceiling's ways. `workspace` has the job's own arrays, for one that runs on those.
+    pub(super) fn fastest(
+        engine: &mut Engine,
+        name: &str,
+        runtime: &'static dyn Runtime,
+        Ceiling { candidates, task, .. }: Ceiling,
+        workspaces: &mut Vec<Workspace>,
+        workspace: usize,
+        cold: bool,
+    ) -> Option<Self> {
+        let workspace = task.filter(|_| !candidates.is_empty()).map_or(workspace, |task| {
+            workspaces.push(Workspace::new(&task));
+            workspaces.len() - 1
+        });
+        let tried = candidates.into_iter().filter_map(|(code, threaded)| {
+            Self::try_out(engine, control(name, runtime, code, threaded), workspaces, workspace, cold).ok()
+        });
+        tried.min_by(|a, b| a.estimate.kernel().total_cmp(&b.estimate.kernel()))
+    }
+
+    pub(super) fn once(
         engine: &mut Engine,
         mut variant: LoadedVariant,
         workspaces: &mut [Workspace],
@@ -160,7 +183,7 @@ impl Control {
         Ok(Self { variant, workspace, estimate, is_gauge: false, turns: Turns::Every })
     }
 
-    fn try_out(
+    pub(super) fn try_out(
         engine: &mut Engine,
         variant: LoadedVariant,
         workspaces: &mut [Workspace],
@@ -185,7 +208,12 @@ impl Control {
     }
 }
 
-fn control(name: &str, runtime: &'static dyn Runtime, code: Arc<dyn Code>, threaded: bool) -> LoadedVariant {
+pub(super) fn control(
+    name: &str,
+    runtime: &'static dyn Runtime,
+    code: Arc<dyn Code>,
+    threaded: bool,
+) -> LoadedVariant {
     let mut variant = Variant::new(name, runtime, Ok(code), Fidelity::Exact).built_in();
     variant.declared.threaded = threaded;
     LoadedVariant::of(variant)

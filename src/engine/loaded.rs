@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::clearance::Clearance;
-use super::phases::{Phases, Start};
-use super::results::{Detail, Measurement};
+use super::phases::{Phases, Split, Start};
+use super::results::{Detail, Measurement, Pass};
 use super::{Engine, machine, small_task};
 use crate::data::{Outputs, Size, Task};
 use crate::error::{Error, Result, contain};
@@ -94,6 +94,12 @@ impl LoadedVariant {
         }
     }
 
+    /// The same shader without wgpu's checks, for a caller that has seen it pass with them.
+    pub(super) fn without_checks(&self) -> Option<Self> {
+        let code = self.variant.code.as_ref().ok()?.with_option("unchecked").ok()?;
+        Some(self.with_variant(Variant { code: Ok(code), ..self.variant.clone() }, None))
+    }
+
     /// Identifies this version of its code.
     pub fn hash(&self) -> &str {
         &self.variant.declared.hash
@@ -112,6 +118,11 @@ impl LoadedVariant {
     /// Its device, if that is neither the processor nor the adapter. It must have run.
     pub(super) fn own_device(&self) -> Option<&str> {
         self.conditions.device.as_deref().filter(|_| self.conditions.has_own_device)
+    }
+
+    /// The name of what it runs on. It must have run.
+    pub(super) fn device(&self) -> &str {
+        self.conditions.device.as_deref().unwrap_or(machine::cpu_name())
     }
 
     /// Whether it may use several threads, and has not been seen to leave them idle.
@@ -159,6 +170,35 @@ impl LoadedVariant {
         batch: Batch,
     ) -> Result<Sample> {
         self.with_kernel(engine, workspace, |phases, latency| phases.resident(batch, latency.unwrap_or(0.0)))
+    }
+
+    /// A time for each pass of one more call, if it has several. It must have run.
+    pub fn split(&mut self, engine: &mut Engine, workspace: &mut Workspace) -> Result<Option<Split>> {
+        if self.conditions.passes.len() < 2 {
+            return Ok(None);
+        }
+        self.with_kernel(engine, workspace, |phases, latency| {
+            phases.pass_by_pass(latency.unwrap_or(0.0)).map(Some)
+        })
+    }
+
+    /// What its passes are called. It must have run.
+    pub fn pass_names(&self) -> &[String] {
+        &self.conditions.passes
+    }
+
+    /// Each pass's times. `frames` has, for each frame, some splits; a lone pass is the `whole` kernel.
+    pub fn passes(&self, whole: &Summary, frames: &[Vec<Split>]) -> Vec<Pass> {
+        let pass = |(index, name): (usize, &String)| {
+            let own =
+                |splits: &Vec<Split>| splits.iter().filter_map(|split| split.get(index).copied()).collect();
+            let kernel_ms = match self.pass_names() {
+                [_] => whole.clone(),
+                _ => Summary::of_pass(&frames.iter().map(own).collect::<Vec<_>>()),
+            };
+            (!kernel_ms.samples.is_empty()).then(|| Pass { name: name.clone(), kernel_ms })
+        };
+        self.pass_names().iter().enumerate().filter_map(pass).collect()
     }
 
     /// A frame's share of the time with several in flight, if it can overlap them.
@@ -235,8 +275,9 @@ impl LoadedVariant {
         let done = contain("it", || {
             let running = self.running.take().map_or_else(|| self.load(engine), Ok)?;
             let Running { kernel, calls, latency } = self.running.insert(running);
+            let prepared = kernel.prepare(workspace);
             self.conditions = kernel.conditions();
-            kernel.prepare(workspace)?;
+            prepared?;
             work(&mut Phases { kernel: &mut **kernel, workspace, clock: &*engine.clock, calls }, latency)
         });
         // After a breakdown its state cannot be trusted.
@@ -262,7 +303,7 @@ impl LoadedVariant {
             label: self.label.clone(),
             processor: self.variant.processor(),
             runtime: self.variant.runtime.name().into(),
-            device: self.conditions.device.clone().unwrap_or_else(|| machine::cpu_name().into()),
+            device: self.device().into(),
             own_device: self.conditions.has_own_device,
             fidelity: self.variant.fidelity,
             oracle: self.variant.listing.is_oracle,

@@ -1,10 +1,12 @@
 //! Runs a request, synchronously. The commands, the window and the tests all come through here.
 
 pub mod bench;
+mod ceilings;
 pub mod check;
 mod clearance;
 mod clock;
 mod controls;
+pub mod explain;
 mod judge;
 mod loaded;
 pub mod machine;
@@ -30,16 +32,16 @@ use std::sync::Arc;
 
 pub use clock::Clock;
 pub use loaded::LoadedVariant;
-pub use phases::Start;
+pub use phases::{Split, Start};
 pub use rounds::shuffled;
 pub use setup::Setup;
 pub use workload::Workload;
 
 use crate::data::{Params, Size, Task};
-use crate::error::Result;
+use crate::error::{Result, contain};
 pub use crate::runtime::Hardware;
-use crate::runtime::Host;
 use crate::runtime::wgpu::{self, Gpu};
+use crate::runtime::{Host, Translation};
 use crate::source::scene::{self, Scene};
 use crate::variant::{Experiment, Variant};
 
@@ -52,6 +54,7 @@ pub struct Engine {
     /// For the threaded variants that are loaded from now on.
     threads: usize,
     clock: Arc<dyn Clock>,
+    peaks: ceilings::Peaks,
 }
 
 impl Engine {
@@ -61,6 +64,7 @@ impl Engine {
             host: Host::new(hardware),
             threads: hardware.thread_count()?,
             clock: Arc::new(clock::WallClock),
+            peaks: ceilings::Peaks::default(),
         };
         if hardware.gpu.adapter.is_some() || hardware.gpu.backend.is_some() {
             engine.gpu()?;
@@ -91,6 +95,11 @@ impl Engine {
         let supported =
             variant.code.clone().and_then(|code| code.is_supported(&mut self.host, &small_task(experiment)?));
         supported.err().map(|why| why.to_string())
+    }
+
+    /// What the compiler has made of a variant for this task.
+    pub fn translation(&mut self, variant: &Variant, task: &Task) -> Result<Translation> {
+        contain("it", || variant.code.clone()?.translation(&mut self.host, task))
     }
 
     /// The size that a scene is drawn at for these variants, where the user gives none.

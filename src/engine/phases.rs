@@ -12,6 +12,9 @@ const EMPTY_LAUNCHES: usize = 5;
 /// The frames that are timed once a pipeline is full.
 const PIPELINED_FRAMES: usize = 3;
 
+/// A sample for each pass of one call.
+pub type Split = Vec<Sample>;
+
 /// What a kernel finds in its outputs and scratch memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Start {
@@ -66,6 +69,19 @@ impl Phases<'_> {
         }
         self.kernel.receive_frame(self.workspace, (PIPELINED_FRAMES + 1) % 2)?;
         Ok(Some((arrivals[PIPELINED_FRAMES] - arrivals[0]) / PIPELINED_FRAMES as f64))
+    }
+
+    /// One more call on the same inputs, with a time for each pass. A wait after each would add to the
+    /// kernel's own time, so that is never taken from here.
+    pub fn pass_by_pass(&mut self, latency: f64) -> Result<Split> {
+        *self.calls += 1;
+        let sample = |launch: Launch| Sample {
+            wall: launch.wall_ms,
+            device: launch.device_ms,
+            latency,
+            ..Sample::default()
+        };
+        Ok(self.kernel.launch_passes(self.workspace)?.into_iter().map(sample).collect())
     }
 
     /// What a launch of no calls costs by the wall clock.

@@ -9,7 +9,7 @@ use super::judge::{Call, Fault, Judge, Solved};
 use super::results::{self, Measurement, Race, Report, Skipped};
 use super::reversal::{reversals, unchecked_spec};
 use super::rounds::{self, Budget, Timed};
-use super::{Engine, LoadedVariant, Progress, repeats, unfinished, verdict};
+use super::{Engine, LoadedVariant, Progress, Split, ceilings, repeats, unfinished, verdict};
 use crate::compare::Accuracy;
 use crate::data::{ListUsage, Size, Task};
 use crate::error::{Error, Result};
@@ -33,6 +33,8 @@ type Perceived = BTreeMap<u64, [Option<f64>; 2]>;
 struct Record {
     /// For each frame, a sample from each round.
     frames: Vec<Vec<Sample>>,
+    splits: Vec<Vec<Split>>,
+    peak: Option<f64>,
     accuracy: Option<Accuracy>,
     calls_per_sample: usize,
     ceiling: String,
@@ -57,6 +59,8 @@ pub struct RaceInProgress<'a> {
     controls: BTreeMap<String, Vec<Vec<Sample>>>,
     bytes_moved: usize,
     bytes_written: usize,
+    /// For each frame, if the experiment states them.
+    operations: Vec<f64>,
     is_empty: bool,
     /// A variant that cannot run is an error.
     pub strict: bool,
@@ -85,6 +89,7 @@ impl<'a> RaceInProgress<'a> {
             controls: BTreeMap::new(),
             bytes_moved: 0,
             bytes_written: 0,
+            operations: Vec::new(),
             is_empty: true,
             strict: false,
             with_previews: false,
@@ -107,6 +112,7 @@ impl<'a> RaceInProgress<'a> {
         self.race.params = task.job.params.clone();
         self.bytes_moved = task.bytes_moved(want);
         self.bytes_written = want.bytes();
+        self.operations.extend(self.experiment.definition.operations(task)?);
         self.is_empty &= want.bytes() == 0;
 
         let mut workspaces = vec![Workspace::new(task)];
@@ -121,6 +127,7 @@ impl<'a> RaceInProgress<'a> {
             let mut variant =
                 Timed::new(&mut participant.loaded, start.workspace, Some(start.judge), start.estimate);
             variant.copy_ms = Some(copy_ms);
+            variant.splits = Some(Vec::new());
             variant.violation =
                 participant.record.iter().find_map(|record| record.accuracy.as_ref()?.violation.clone());
             timed.push(variant);
@@ -137,11 +144,15 @@ impl<'a> RaceInProgress<'a> {
         for control in timed.split_off(records.len()) {
             self.controls.entry(control.variant.label.clone()).or_default().extend(control.samples);
         }
-        let ceilings = controls.ceilings.into_iter().zip(controls.transfers);
-        for ((record, timed), (ceiling, transfer)) in records.into_iter().zip(timed).zip(ceilings) {
+        let names = controls.ceilings.into_iter().zip(controls.transfers);
+        for ((record, timed), (ceiling, transfer)) in records.into_iter().zip(timed).zip(names) {
             match (timed.samples, &mut *record) {
                 (Ok(samples), Ok(record)) => {
                     record.frames.push(samples);
+                    record.splits.extend(timed.splits);
+                    if self.options.with_peaks && !self.operations.is_empty() {
+                        record.peak = ceilings::arithmetic(engine, timed.variant);
+                    }
                     record.calls_per_sample = timed.batch.calls;
                     record.ceiling = ceiling;
                     record.transfer = transfer;
@@ -276,6 +287,10 @@ impl<'a> RaceInProgress<'a> {
             .and_then(|transfer| Ratio::paired(&transfer.samples, &result.total_ms.samples))
             .map(|ratio| ratio.speedup);
         detail.race = race;
+        detail.passes = loaded.passes(&result.kernel_ms, &record.splits);
+        detail.operations = (!self.operations.is_empty())
+            .then(|| self.operations.iter().sum::<f64>() / self.operations.len() as f64);
+        detail.peak_operations_per_second = record.peak;
         detail.calls_per_sample = record.calls_per_sample;
         detail.bytes_moved = self.bytes_moved;
         detail.bytes_per_second = self.bytes_moved as f64 * 1e3 / result.kernel_ms.median.max(1e-9);

@@ -132,6 +132,8 @@ pub struct Detail {
     pub software_adapter: bool,
     /// A GPU's kernel time is from the wall clock, for want of timestamps that can be believed.
     pub wall_clock: bool,
+    /// From calls of their own, so they need not add up to the kernel's time.
+    pub passes: Vec<Pass>,
     pub upload_ms: Option<Summary>,
     pub readback_ms: Option<Summary>,
     /// A frame's share of the time with several in flight, for a variant that can overlap them.
@@ -146,6 +148,10 @@ pub struct Detail {
     pub bytes_moved: usize,
     pub pixels_per_second: f64,
     pub bytes_per_second: f64,
+    /// Those of one call, where the experiment states them.
+    pub operations: Option<f64>,
+    /// The most that its device, or its threads, were seen to do.
+    pub peak_operations_per_second: Option<f64>,
     /// Which of the race's controls is its ceiling.
     pub copy: String,
     /// That copy's time over the kernel's.
@@ -163,6 +169,13 @@ pub struct Detail {
     /// Small JPEGs in base64: the output, and its difference from the reference.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub previews: Vec<String>,
+}
+
+/// One pass of a shader, or of an OpenCL or CUDA variant.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Pass {
+    pub name: String,
+    pub kernel_ms: Summary,
 }
 
 impl Measurement {

@@ -1,7 +1,7 @@
 //! Times variants against each other on one task: warm up, then shuffled rounds until enough is known.
 
 use super::judge::{Call, Judge};
-use super::phases::Start;
+use super::phases::{Split, Start};
 use super::{Engine, LoadedVariant, Progress};
 use crate::error::Result;
 use crate::measure::{Goal, MIN_ROUNDS, Ratio, Sample, Stop, StopRule, kernel_times};
@@ -25,6 +25,10 @@ const WARM_UP_SHARE: f64 = 0.15;
 const MOST_RESIDENT_ROUNDS: usize = 7;
 /// Where the transfers are less of a round trip, frames in flight have nothing to gain.
 const LEAST_TRANSFER_SHARE: f64 = 0.05;
+
+/// Passes decide no verdict, and a slow kernel's should leave the time to the rounds.
+const MOST_SPLITS: usize = 25;
+const SLOW_SPLITS: usize = 3;
 
 /// When the rounds end.
 #[derive(Clone, Copy)]
@@ -67,7 +71,11 @@ pub struct Timed<'a> {
     pub copy_ms: Option<f64>,
     pub turns: Turns,
     pub batch: Batch,
+    /// The caches are evicted before each of its samples, whatever the budget says.
+    pub is_cold: bool,
     pub samples: Result<Vec<Sample>>,
+    /// Nothing unless its passes are to be timed apart.
+    pub splits: Option<Vec<Split>>,
     estimate: Sample,
     /// How long its last turn took in all.
     turn_ms: f64,
@@ -89,7 +97,9 @@ impl<'a> Timed<'a> {
             turn_ms: 0.0,
             copy_ms: Some(f64::INFINITY),
             batch: Batch::ONCE,
+            is_cold: false,
             samples: Ok(Vec::new()),
+            splits: None,
             estimate,
         }
     }
@@ -114,6 +124,13 @@ impl<'a> Timed<'a> {
         if self.is_on_a_device() && sample.upload + sample.readback > LEAST_TRANSFER_SHARE * sample.total {
             match self.variant.pipelined(engine, &mut workspaces[self.workspace]) {
                 Ok(pipelined) => sample.pipelined = pipelined,
+                Err(cause) => self.samples = Err(cause),
+            }
+        }
+        let most = if sample.kernel() < SLOW_CALL_MS { MOST_SPLITS } else { SLOW_SPLITS };
+        if let Some(splits) = self.splits.as_mut().filter(|splits| splits.len() < most) {
+            match self.variant.split(engine, &mut workspaces[self.workspace]) {
+                Ok(split) => splits.extend(split),
                 Err(cause) => self.samples = Err(cause),
             }
         }
@@ -277,11 +294,12 @@ fn batch_for(timed: &Timed, earlier: &[Timed], cold: bool) -> Batch {
     if kernel > BEYOND_MEMORY * copy_ms {
         own.warm_ups = own.warm_ups.min(1);
     }
-    if cold {
-        own = Batch { calls: 1, cold, ..own };
+    if cold || timed.is_cold {
+        own = Batch { calls: 1, cold: true, ..own };
     }
     let alike = |other: &&Timed| {
         other.copy_ms.is_some()
+            && other.is_cold == timed.is_cold
             && other.includes_a_wait() == timed.includes_a_wait()
             && other.variant.variant.processor() == timed.variant.variant.processor()
             && (0.6..1.6).contains(&(other.estimate.kernel() / kernel))

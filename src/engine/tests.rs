@@ -1,6 +1,7 @@
 //! The method, on scripted kernels and a scripted clock: every time here is known beforehand.
 
 use super::bench::{Benchmark, Options};
+use super::explain::{Explanation, Inquiry, Limit};
 use super::results::{Measurement, Report};
 use super::scripted::{Scripts, engine};
 use super::{LoadedVariant, Progress, Start, small_task, tune};
@@ -234,4 +235,44 @@ fn tune_checks_its_winner_unless_it_is_cancelled() {
     let tuning = tuning.unwrap();
     assert_eq!((tuning.is_cancelled, &tuning.winner, shipped(&tuning.report)), (true, &None, None));
     assert_eq!(cancelled_at, Some(NOW.get()), "no kernel ran after it");
+}
+
+#[test]
+fn passes_have_their_own_times_and_leave_the_kernels_alone() {
+    for clock in ["; device_share = 1.0", ""] {
+        let [whole, split] = ["", "; passes = [1.5, 2.5, 0.5]"].map(|passes| {
+            bench(&[("a.gpu", &format!("ms = 4.0; latency_ms = 0.25{clock}{passes}"))]).results.remove(0)
+        });
+        assert_eq!(whole.kernel_ms.median, split.kernel_ms.median);
+        let times: Vec<_> = split.detail.passes.iter().map(|pass| pass.kernel_ms.median).collect();
+        assert_eq!(times, [1.5, 2.5, 0.5]);
+    }
+}
+
+/// With the seconds that it took.
+fn explain(name: &str, script: &str) -> (Explanation, f64) {
+    let mut scripts = Scripts::new(&[(name, script)]);
+    scripts.setup.size = "640x480".parse().ok();
+    let Scripts { experiment, setup, .. } = &scripts;
+    let inquiry =
+        Inquiry { experiment, setup, spec: &setup.variants[0], frozen: None, may_drop_checks: false };
+    let start = NOW.get();
+    let found = inquiry.run(&mut engine(), &mut |_, _| true).unwrap();
+    (found, (NOW.get() - start) / 1e3)
+}
+
+#[test]
+fn an_explanation_names_the_scripted_limit_within_twenty_seconds() {
+    let scripts = [
+        ("a.cpu", "ms = 30.0", Limit::Launch),
+        ("a.cpu", "pixel_ms = 1e-4", Limit::Arithmetic),
+        // Six seconds a call.
+        ("a.cpu", "pixel_ms = 2e-2", Limit::Arithmetic),
+        ("a.gpu", "pixel_ms = 1e-4; upload_ms = 200.0; device_share = 1.0", Limit::Transfer),
+        ("a.cpu", "ms = 3000.0", Limit::Unclear),
+    ];
+    for (name, script, limit) in scripts {
+        let (found, seconds) = explain(name, script);
+        assert!(found.limit == limit && seconds < 20.0, "{script}: {seconds} s, {found:#?}");
+    }
 }

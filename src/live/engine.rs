@@ -195,6 +195,7 @@ impl LiveEngine {
         let measurement = |(variant, loaded, ran): (&LiveVariant, &LoadedVariant, &Ran)| {
             let samples = variant.samples.iter().skip(variant.samples.len() - rounds).copied().collect();
             let mut result = loaded.measurement(&request.experiment, task.job.size, &[samples]);
+            result.detail.passes = loaded.passes(&result.kernel_ms, &[variant.splits.clone().into()]);
             result.accuracy = ran.accuracy.clone();
             result.detail.label.clone_from(&variant.label);
             result.detail.colour =
@@ -226,6 +227,8 @@ fn state(variant: &LiveVariant, ran: Result<Ran>) -> VariantState {
             .as_ref()
             .map(|loaded| loaded.variant.declared.clone())
             .unwrap_or_default(),
+        variant: variant.watched.loaded.as_ref().map(|loaded| loaded.variant.clone()).map_err(Clone::clone),
+        texts: Arc::clone(&variant.watched.texts),
         stale: variant.watched.stale.clone(),
         versus_previous: variant.versus_previous.filter(|_| is_ranked),
         ran,

@@ -20,19 +20,22 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 pub use snapshot::{Ran, ReferenceView, Snapshot, VariantState};
+pub use watched::SavedText;
 
 use crate::data::{Frame, Size};
 use crate::engine::Setup;
 use crate::engine::bench::Options;
+use crate::engine::explain::Explanation;
 use crate::engine::probe::Probe;
 use crate::engine::results::Report;
 use crate::engine::tune::Tuning;
 use crate::error::{Error, Result};
 use crate::mailbox::Mailbox;
+use crate::runtime::Translation;
 use crate::runtime::wgpu::AdapterSummary;
 use crate::source::{Info, Source};
 use crate::threads::Threads;
-use crate::variant::Experiment;
+use crate::variant::{Experiment, Variant};
 
 /// How often an idle thread looks for new requests.
 const IDLE_POLL: Duration = Duration::from_millis(30);
@@ -65,14 +68,21 @@ pub struct Request {
 pub enum BackgroundJob {
     Bench(Setup, Options),
     Tune(Setup),
+    Explain { setup: Setup, spec: String, may_drop_checks: bool },
+    Translate(CodeKey, Box<Variant>),
     Probe,
 }
+
+/// A spec, and the hash of one version of its code.
+pub type CodeKey = (String, String);
 
 /// What a background job came to.
 pub enum Delivery {
     /// With the set-up that it is true of.
     Bench(Box<Setup>, Report),
     Tune(Tuning),
+    Explain(Box<Setup>, Box<Explanation>),
+    Translate(CodeKey, Result<Translation>),
     Probe(Probe),
 }
 

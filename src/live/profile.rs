@@ -8,10 +8,13 @@ use puffin::{
 };
 
 use crate::error::{Error, Result};
-use crate::measure::Sample;
+use crate::measure::{KernelClock, Sample};
 use crate::runtime::Processor;
 
 const KEPT_FRAMES: usize = 600;
+const PASS: usize = 3;
+/// Between a variant's label and its pass's name.
+pub const PASS_MARK: &str = " › ";
 
 static VIEW: LazyLock<GlobalFrameView> = LazyLock::new(|| {
     let view = GlobalFrameView::default();
@@ -41,16 +44,33 @@ impl Frames {
 
 /// Puts a call that has just returned on its device's lane, rebased to puffin's clock.
 pub(super) fn record(variant: &str, processor: Processor, sample: Sample) {
+    let phases = [sample.upload, sample.kernel(), sample.readback];
+    put_on_lane(
+        processor,
+        phases.into_iter().enumerate().map(|(scope, time)| (scope, variant.into(), time)).collect(),
+    );
+}
+
+/// The same for a call that was made pass by pass.
+pub(super) fn record_passes(variant: &str, names: &[String], split: &[Sample]) {
+    let pass = |(name, sample): (&String, &Sample)| {
+        (PASS, format!("{variant}{PASS_MARK}{name}"), KernelClock::believed(&[*sample]).read_alone(sample))
+    };
+    put_on_lane(Processor::Gpu, names.iter().zip(split).map(pass).collect());
+}
+
+/// Each part has an index into the scopes' names, its detail and its milliseconds.
+fn put_on_lane(processor: Processor, parts: Vec<(usize, String, f64)>) {
     static SCOPES: LazyLock<Vec<ScopeId>> = LazyLock::new(|| {
-        GlobalProfiler::lock()
-            .register_user_scopes(&["upload", "kernel", "readback"].map(ScopeDetails::from_scope_name))
+        GlobalProfiler::lock().register_user_scopes(
+            &["upload", "kernel", "readback", "pass"].map(ScopeDetails::from_scope_name),
+        )
     });
     let nanoseconds = |milliseconds: f64| (milliseconds * 1e6) as i64;
-    let phases = [sample.upload, sample.kernel(), sample.readback];
     let mut stream = Stream::default();
-    let mut start = puffin::now_ns() - nanoseconds(phases.iter().sum());
-    for (&scope, milliseconds) in SCOPES.iter().zip(phases).filter(|(_, time)| *time > 0.0) {
-        let (offset, _) = stream.begin_scope(|| start, scope, variant);
+    let mut start = puffin::now_ns() - nanoseconds(parts.iter().map(|(.., time)| time).sum());
+    for (scope, detail, milliseconds) in parts.into_iter().filter(|(.., time)| *time > 0.0) {
+        let (offset, _) = stream.begin_scope(|| start, SCOPES[scope], &detail);
         start += nanoseconds(milliseconds);
         stream.end_scope(offset, start);
     }

@@ -7,8 +7,9 @@ use super::engine::LiveEngine;
 use super::{BackgroundJob, Captured, Delivery, IDLE_POLL, Post, Request, Snapshot, Tick, profile};
 use crate::data::Frame;
 use crate::engine::bench::{Benchmark, Options};
+use crate::engine::explain::Inquiry;
 use crate::engine::results::Report;
-use crate::engine::{self, Engine};
+use crate::engine::{self, Engine, Workload};
 use crate::error::{Result, contain};
 use crate::mailbox::Mailbox;
 use crate::source::Source;
@@ -154,6 +155,15 @@ fn carry_out(
     let frozen = frame.filter(|_| matches!(post.request.setup.source, Source::Camera(_))).map(Arc::as_ref);
     Ok(match job {
         BackgroundJob::Probe => Delivery::Probe(engine::probe::probe(engine)),
+        BackgroundJob::Explain { setup, spec, may_drop_checks } => {
+            let found = Inquiry { experiment, setup: &setup, spec: &spec, frozen, may_drop_checks }
+                .run(engine, progress)?;
+            Delivery::Explain(Box::new(setup), Box::new(found))
+        }
+        BackgroundJob::Translate(key, variant) => {
+            let task = Workload::frozen(experiment, &post.request.setup, frame.map(Arc::as_ref));
+            Delivery::Translate(key, task.and_then(|(_, task)| engine.translation(&variant, &task)))
+        }
         BackgroundJob::Tune(setup) => {
             let benchmark = Benchmark { experiment, setup: &setup, options: &Options::default(), frozen };
             Delivery::Tune(engine::tune::tune(engine, benchmark, progress)?)

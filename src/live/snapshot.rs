@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use super::SavedText;
 use crate::compare::Accuracy;
 use crate::data::{Frame, Job, Outputs};
 use crate::engine::results::{Measurement, Report};
 use crate::error::Result;
 use crate::measure::Ratio;
 use crate::runtime::Declared;
-use crate::variant::{Experiment, REFERENCE};
+use crate::variant::{Experiment, REFERENCE, Variant};
 use crate::view::View;
 
 /// What one round came to.
@@ -42,6 +43,9 @@ pub struct VariantState {
     pub label: String,
     /// Of the version that ran.
     pub declared: Declared,
+    pub variant: Result<Variant>,
+    /// The user's files, as they were last saved.
+    pub texts: Arc<[SavedText]>,
     pub ran: Result<Ran>,
     /// Why its file's newest version is not the one that runs.
     pub stale: Option<String>,

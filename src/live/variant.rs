@@ -8,7 +8,7 @@ use super::watched::{Reload, WatchedVariant};
 use crate::compare::{Accuracy, Fidelity};
 use crate::data::{Outputs, Task};
 use crate::engine::check::{Checklist, check};
-use crate::engine::{Engine, LoadedVariant, Start, small_task_at};
+use crate::engine::{Engine, LoadedVariant, Split, Start, small_task_at};
 use crate::error::{Error, Result};
 use crate::measure::{Ratio, Sample, kernel_times};
 use crate::runtime::{Batch, Processor, Workspace};
@@ -21,12 +21,16 @@ const MAX_FAILURES: usize = 3;
 const HANG: Duration = Duration::from_secs(5);
 /// A CPU kernel this quick gets an untimed call first, so that its memory is as warm as a benchmark finds it.
 const QUICK_MS: f64 = 3.0;
+/// Timing its passes takes a call of its own, which a slower kernel gets only in one round of so many.
+const SPLIT_PERIOD: usize = 8;
 
 pub struct LiveVariant {
     pub watched: WatchedVariant,
     pub label: String,
     pub samples: VecDeque<Sample>,
+    pub splits: VecDeque<Split>,
     pub versus_previous: Option<Ratio>,
+    rounds: usize,
     previous: Option<Previous>,
     failures: Option<(usize, Error)>,
     record: Record,
@@ -65,7 +69,9 @@ impl LiveVariant {
             watched: WatchedVariant::new(engine, experiment, spec),
             label: String::new(),
             samples: VecDeque::new(),
+            splits: VecDeque::new(),
             versus_previous: None,
+            rounds: 0,
             previous: None,
             failures: None,
             record: Record::default(),
@@ -90,6 +96,8 @@ impl LiveVariant {
     /// Forgets what was measured under other settings.
     pub fn restart(&mut self) {
         self.samples.clear();
+        self.splits.clear();
+        self.rounds = 0;
         self.failures = None;
         self.previous = None;
         self.versus_previous = None;
@@ -142,7 +150,14 @@ impl LiveVariant {
             ..Batch::ONCE
         };
         let start = Instant::now();
-        let (outputs, sample) = timed(engine, loaded, task, batch, &self.label).inspect_err(|cause| {
+        let wants_split = is_quick || self.rounds.is_multiple_of(SPLIT_PERIOD);
+        self.rounds += 1;
+        let ran = timed(engine, loaded, task, batch, &self.label).and_then(|(mut workspace, sample)| {
+            let split = if wants_split { loaded.split(engine, &mut workspace)? } else { None };
+            split.iter().for_each(|split| profile::record_passes(&self.label, loaded.pass_names(), split));
+            Ok((workspace.outputs, sample, split))
+        });
+        let (outputs, sample, split) = ran.inspect_err(|cause| {
             let earlier = self.failures.take().map_or(0, |(count, _)| count);
             self.failures =
                 Some((if start.elapsed() > HANG { MAX_FAILURES } else { earlier + 1 }, cause.clone()));
@@ -152,6 +167,8 @@ impl LiveVariant {
             self.samples.pop_front();
         }
         self.samples.push_back(sample);
+        self.splits.extend(split);
+        self.splits.drain(..self.splits.len().saturating_sub(WINDOW / SPLIT_PERIOD));
 
         if let Some(mut previous) = self.previous.take()
             && let Ok((_, old)) = timed(engine, &mut previous.loaded, task, batch, &self.label)
@@ -210,12 +227,12 @@ fn timed(
     task: &Task,
     batch: Batch,
     label: &str,
-) -> Result<(Outputs, Sample)> {
+) -> Result<(Workspace, Sample)> {
     puffin::profile_scope!("variant", label);
     let mut workspace = Workspace::to_overwrite(task);
     let is_known_to_write_all = loaded.variant.is_built_in && loaded.variant.fidelity != Fidelity::Flawed;
     let start = if is_known_to_write_all { Start::AsLeft } else { Start::Poisoned };
     let sample = loaded.sample(engine, &mut workspace, start, batch)?;
     profile::record(label, loaded.variant.processor(), sample);
-    Ok((workspace.outputs, sample))
+    Ok((workspace, sample))
 }

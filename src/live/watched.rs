@@ -1,11 +1,29 @@
 //! A variant whose file is read again whenever it changes. Its last good version runs on.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crate::engine::{Engine, LoadedVariant, Start, small_task};
 use crate::error::Result;
+use crate::files;
 use crate::runtime::{Batch, Workspace};
 use crate::variant::{Experiment, Stamp, VariantSpec, stamp};
+
+/// A larger file is a library, or nothing that anyone edits by hand.
+const MOST_TEXT_BYTES: u64 = 1 << 20;
+
+/// One of a variant's files.
+#[derive(Clone, PartialEq)]
+pub struct SavedText {
+    pub path: PathBuf,
+    pub text: Arc<str>,
+}
+
+impl SavedText {
+    pub fn name(&self) -> String {
+        files::file_name(&self.path)
+    }
+}
 
 pub struct WatchedVariant {
     pub spec: String,
@@ -13,6 +31,8 @@ pub struct WatchedVariant {
     pub loaded: Result<LoadedVariant>,
     /// Why its file's newest version is not the one that runs.
     pub stale: Option<String>,
+    /// Those of its files that are text, whether they load or not.
+    pub texts: Arc<[SavedText]>,
     files: Vec<PathBuf>,
     seen: Option<Stamp>,
 }
@@ -32,8 +52,9 @@ impl WatchedVariant {
         let files: Vec<_> = parsed.file().map(PathBuf::from).into_iter().chain(listed).collect();
         let seen = stamp(&files);
         let loaded = load(engine, experiment, spec);
-        let mut watched = Self { spec: spec.into(), loaded, stale: None, files, seen };
+        let mut watched = Self { spec: spec.into(), loaded, stale: None, texts: Arc::default(), files, seen };
         watched.watch_dependencies();
+        watched.read_texts();
         watched
     }
 
@@ -48,12 +69,31 @@ impl WatchedVariant {
         }
     }
 
+    fn read_texts(&mut self) {
+        let mut texts: Vec<SavedText> = Vec::new();
+        for path in self.files.iter().filter_map(|path| std::path::absolute(path).ok()) {
+            let is_small =
+                path.metadata().is_ok_and(|found| found.is_file() && found.len() <= MOST_TEXT_BYTES);
+            if is_small && texts.iter().all(|known| known.path != path) {
+                let text = files::read_text(&path).ok().filter(|text| !text.contains('\0'));
+                texts.extend(text.map(|text| SavedText { path, text: text.into() }));
+            }
+        }
+        self.texts = texts.into();
+    }
+
     pub fn reload(&mut self, engine: &mut Engine, experiment: &Experiment) -> Reload {
         let now = stamp(&self.files);
         if now.is_none() || now == self.seen {
             return Reload::Unchanged;
         }
         self.seen = now;
+        let outcome = self.load_again(engine, experiment);
+        self.read_texts();
+        outcome
+    }
+
+    fn load_again(&mut self, engine: &mut Engine, experiment: &Experiment) -> Reload {
         match load(engine, experiment, &self.spec) {
             Ok(new) => {
                 let hash = new.hash().to_owned();

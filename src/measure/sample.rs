@@ -59,6 +59,11 @@ impl KernelClock {
     pub fn read(self, sample: &Sample) -> f64 {
         sample.device.filter(|_| self == Self::Device).unwrap_or(sample.wall)
     }
+
+    /// The same without the cost of the launch.
+    pub fn read_alone(self, sample: &Sample) -> f64 {
+        self.read(&Sample { wall: (sample.wall - sample.latency).max(1e-6), ..*sample })
+    }
 }
 
 /// Each sample's kernel time, all by the one clock that is believed.

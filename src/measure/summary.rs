@@ -45,6 +45,12 @@ impl Summary {
         Self::over_frames(frames, |sample| clock.read(sample))
     }
 
+    /// The same for one pass, whose wall clock holds a whole wait of its own.
+    pub fn of_pass(frames: &[Vec<Sample>]) -> Self {
+        let clock = KernelClock::believed(&frames.concat());
+        Self::over_frames(frames, |sample| clock.read_alone(sample))
+    }
+
     pub fn of(samples: Vec<f64>) -> Self {
         let sorted = sorted(&samples);
         let at = |share| quantile(&sorted, share);

@@ -3,7 +3,8 @@
 use html_escape::encode_quoted_attribute as escaped;
 
 use super::plots::{self, Series, Trade};
-use super::row::{self, Row};
+use super::roofline::Roofline;
+use super::row::{self, Row, Segment};
 use crate::compare::{Fidelity, Metric};
 use crate::engine::results::Race;
 use crate::measure::format;
@@ -35,19 +36,19 @@ pub fn bars(rows: &[Row]) -> String {
         let mut x = 220.0;
         let y = 24.0 * index as f64 + 6.0;
         content += &label(x - 8.0, y + 12.0, "end", &row.name());
-        for (time, opacity) in row.phases().into_iter().zip([0.45, 1.0, 0.25]).filter(|(time, _)| *time > 0.0)
-        {
-            let width = (time / longest * 270.0).max(1.0);
+        for Segment { name, milliseconds, strength } in row.segments() {
+            let width = (milliseconds / longest * 270.0).max(1.0);
             content += &format!(
-                "<rect x=\"{x:.1}\" y=\"{y}\" width=\"{width:.1}\" height=\"16\" fill=\"{}\" opacity=\"{opacity}\"/>",
-                colour_of(row)
+                "<rect class=\"segment\" x=\"{x:.1}\" y=\"{y}\" width=\"{width:.1}\" height=\"16\" fill=\"{}\" fill-opacity=\"{strength}\"><title>{}</title></rect>",
+                colour_of(row),
+                escaped(name)
             );
             x += width;
         }
         content += &label(x + 6.0, y + 12.0, "start", &row.round_trip());
     }
     figure(
-        "The round trip: the kernel in full colour, upload and readback pale",
+        "The round trip: the kernel or its passes in full colour, upload and readback pale",
         24.0 * rows.len() as f64 + 8.0,
         &content,
     )
@@ -71,6 +72,11 @@ impl Axis {
     fn at(&self, value: f64) -> f64 {
         self.pixels[0]
             + (value - self.span[0]) / (self.span[1] - self.span[0]) * (self.pixels[1] - self.pixels[0])
+    }
+
+    /// The whole numbers within it.
+    fn powers(&self) -> impl Iterator<Item = f64> {
+        (self.span[0].ceil() as i32..=self.span[1].floor() as i32).map(f64::from)
     }
 
     /// Grid lines for an axis of log10(milliseconds) that runs up the plot.
@@ -155,6 +161,38 @@ fn trade(rows: &[Row], metric: Metric) -> String {
         PLOT[3] + 28.0,
         &content,
     )
+}
+
+pub fn roofline(rows: &[Row]) -> String {
+    let Roofline { points, roofs } = Roofline::of(rows);
+    if roofs.is_empty() {
+        return String::new();
+    }
+    let all = || points.iter().map(|(_, point)| *point).chain(roofs.iter().flat_map(|roof| roof.corners));
+    let across = Axis::over(all().map(|[intensity, _]| intensity), [PLOT[0], PLOT[2]]);
+    let up = Axis::over(all().map(|[_, rate]| rate), [PLOT[3], PLOT[1]]);
+    let place = |[intensity, rate]: [f64; 2]| [across.at(intensity), up.at(rate)];
+    let mut content = legend(points.iter().map(|(row, _)| *row));
+    for power in up.powers() {
+        content += &line([PLOT[0], PLOT[2]].into_iter().map(|x| [x, up.at(power)]), "class=\"grid\"");
+        content += &label(PLOT[0] - 6.0, up.at(power) + 4.0, "end", &Roofline::rate(power));
+    }
+    for power in across.powers() {
+        content +=
+            &label(across.at(power), PLOT[3] + 18.0, "middle", &format::count_or_number(10f64.powf(power)));
+    }
+    for roof in &roofs {
+        let style = format!("stroke=\"{}\" stroke-width=\"2\"", colour_of(&roof.row));
+        content += &line(roof.corners.into_iter().map(place), &style);
+    }
+    content.extend(points.iter().map(|(row, point)| dot(place(*point), row)));
+    let roofs: Vec<_> = roofs.iter().map(|roof| &roof.name[..]).collect();
+    let caption = format!(
+        "Operations a second against operations a byte, under the roofs of {}. {}",
+        roofs.join("; "),
+        Roofline::CAPTION
+    );
+    figure(&caption, PLOT[3] + 28.0, &content)
 }
 
 pub fn sweep(races: &[&Race], series: &Series) -> String {

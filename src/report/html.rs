@@ -32,9 +32,10 @@ fn set(block: &Block) -> String {
         Block::Table(cells) => table(cells),
         Block::Command(lines) => format!("<pre>{}</pre>\n", escaped(&lines.join("\n"))),
         Block::Charts(rows) => format!(
-            "<div class=\"charts\">{}{}</div>\n",
+            "<div class=\"charts\">{}{}{}</div>\n",
             charts::bars(rows),
-            charts::speed_against_error(rows)
+            charts::speed_against_error(rows),
+            charts::roofline(rows)
         ),
         Block::Sweep(races, series) => {
             format!("<div class=\"charts\">{}</div>\n", charts::sweep(races, series))

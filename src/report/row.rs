@@ -2,7 +2,7 @@
 //! lay these out, so they cannot disagree.
 
 use crate::compare::{Accuracy, Fidelity, Metric};
-use crate::engine::results::{Measurement, Race};
+use crate::engine::results::{Measurement, Pass, Race};
 use crate::engine::verdict;
 use crate::measure::{Ratio, Summary, Verdict, format};
 
@@ -118,10 +118,10 @@ pub const HEADLINE: [Column; 10] = [
 ];
 
 /// Where those of a list output begin.
-const LIST_COLUMNS: usize = 10;
+const LIST_COLUMNS: usize = 11;
 
 /// The figures behind those.
-pub const BREAKDOWN: [Column; 13] = [
+pub const BREAKDOWN: [Column; 14] = [
     Column::new("upload", "", 9, |row| time(row.result.detail.upload_ms.as_ref())),
     Column::new("readback", "", 9, |row| time(row.result.detail.readback_ms.as_ref())),
     Column::new("of bare transfer", "", 5, |row| {
@@ -135,6 +135,15 @@ pub const BREAKDOWN: [Column; 13] = [
     Column::new("p99", "", 9, |row| row.of_samples(|summary| summary.p99)),
     Column::new("Mpixel/s", "", 6, |row| row.rate(row.result.detail.pixels_per_second / 1e6)),
     Column::new("GB/s", "", 6, |row| row.rate(row.result.detail.bytes_per_second / 1e9)),
+    Column::new("of arithmetic", "", 5, |row| {
+        let detail = &row.result.detail;
+        let rates =
+            detail.operations.zip(detail.peak_operations_per_second).filter(|_| row.result.is_ranked());
+        rates
+            .map(|(count, peak)| format::percent(count * 1e3 / row.time(false) / peak))
+            .unwrap_or_default()
+            .into()
+    }),
     Column::new("differing", "", 9, |row| {
         let counted = row.accuracy().filter(|accuracy| accuracy.compared > 0);
         counted.map(|accuracy| accuracy.differing.to_string()).unwrap_or_default().into()
@@ -150,6 +159,20 @@ fn time(summary: Option<&Summary>) -> Cell {
 
 fn bytes(count: Option<usize>) -> Cell {
     count.map(format::bytes).unwrap_or_default().into()
+}
+
+/// Each pass with its time, if there are several.
+pub fn pass_times(passes: &[Pass]) -> Option<String> {
+    let each = passes.iter().map(|pass| format!("{} {}", pass.name, format::time(pass.kernel_ms.median)));
+    (passes.len() > 1).then(|| each.collect::<Vec<_>>().join(" · "))
+}
+
+/// One stretch of a time bar.
+pub struct Segment<'a> {
+    pub name: &'a str,
+    pub milliseconds: f64,
+    /// How much of the variant's colour it has: all for the kernel, and less for a transfer.
+    pub strength: f32,
 }
 
 /// One result among those of its race.
@@ -235,6 +258,30 @@ impl<'a> Row<'a> {
     pub fn phases(&self) -> [f64; 3] {
         let transfer = |summary: &Option<Summary>| summary.as_ref().map_or(0.0, |summary| summary.median);
         [transfer(&self.result.detail.upload_ms), self.time(false), transfer(&self.result.detail.readback_ms)]
+    }
+
+    /// The same for a bar, with the kernel's time shared out among its passes.
+    pub fn segments(&self) -> Vec<Segment<'a>> {
+        let [upload, kernel, readback] = self.phases();
+        let passes = &self.result.detail.passes;
+        let apart: f64 = passes.iter().map(|pass| pass.kernel_ms.median).sum();
+        let mut parts = vec![("upload", upload, 0.5)];
+        match passes.len() > 1 && apart > 0.0 {
+            true => parts.extend(
+                passes.iter().map(|pass| (&pass.name[..], kernel * pass.kernel_ms.median / apart, 1.0)),
+            ),
+            false => parts.push(("kernel", kernel, 1.0)),
+        }
+        parts.push(("readback", readback, 0.28));
+        let segments =
+            parts.into_iter().map(|(name, milliseconds, strength)| Segment { name, milliseconds, strength });
+        segments.filter(|segment| segment.milliseconds > 0.0).collect()
+    }
+
+    /// Its passes' times as a line, if it has several.
+    pub fn passes(&self) -> Option<String> {
+        pass_times(&self.result.detail.passes)
+            .map(|times| format!("The passes of {}: {times}.", self.label()))
     }
 
     /// Its speed-up over the baseline, if both are ranked.
@@ -332,6 +379,7 @@ pub fn remarks(race: &Race, rows: &[Row]) -> Vec<String> {
             skipped.why
         )
     }));
+    remarks.extend(rows.iter().filter_map(Row::passes));
     remarks.extend(rows.iter().filter_map(|row| verdict::beyond_the_copy(row.result)));
     let inference = race.inference_ms.map(format::time);
     remarks

@@ -4,11 +4,13 @@
 pub struct Table {
     pub header: Vec<String>,
     pub rows: Vec<Vec<String>>,
+    /// Its cells are phrases, although they may begin with figures.
+    pub is_prose: bool,
 }
 
 impl Table {
     pub fn new(header: &[&str]) -> Self {
-        Self { header: header.iter().map(|&title| title.into()).collect(), rows: Vec::new() }
+        Self { header: header.iter().map(|&title| title.into()).collect(), ..Self::default() }
     }
 
     pub fn without_empty_columns(mut self) -> Self {
@@ -26,7 +28,7 @@ impl Table {
     pub fn is_numeric(&self, column: usize) -> bool {
         let filled = self.rows.iter().map(|row| &row[column]).filter(|cell| !cell.is_empty());
         let figures = filled.clone().filter(|cell| cell.starts_with(|first: char| first.is_ascii_digit()));
-        column > 0 && 2 * figures.count() >= filled.count()
+        !self.is_prose && column > 0 && 2 * figures.count() >= filled.count()
     }
 
     pub fn text(&self) -> String {

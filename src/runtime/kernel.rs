@@ -30,6 +30,11 @@ pub trait LoadedKernel: Send {
     /// Makes the calls, and waits for them.
     fn launch(&mut self, workspace: &mut Workspace, batch: Batch) -> Result<Launch>;
 
+    /// Makes one call with a wait after each of its passes, if its conditions name several.
+    fn launch_passes(&mut self, _workspace: &mut Workspace) -> Result<Vec<Launch>> {
+        Ok(Vec::new())
+    }
+
     /// Starts one call, as a program would that wants only its outputs.
     fn start(&mut self, workspace: &mut Workspace) -> Result<()> {
         self.launch(workspace, Batch::ONCE).map(drop)
@@ -148,6 +153,25 @@ pub struct Launch {
     pub device_ms: Option<f64>,
 }
 
+impl Launch {
+    /// Runs each pass of each attempt in turn, and sums each pass's times. A list that overflows takes two attempts.
+    pub(super) fn of_passes(
+        attempts: usize,
+        passes: usize,
+        mut run: impl FnMut(usize, usize) -> Result<Self>,
+    ) -> Result<Vec<Self>> {
+        let mut sums = vec![Self { wall_ms: 0.0, device_ms: Some(0.0) }; passes];
+        for attempt in 0..attempts {
+            for (pass, sum) in sums.iter_mut().enumerate() {
+                let launch = run(attempt, pass)?;
+                sum.wall_ms += launch.wall_ms;
+                sum.device_ms = sum.device_ms.zip(launch.device_ms).map(|(sum, own)| sum + own);
+            }
+        }
+        Ok(sums)
+    }
+}
+
 /// What a result says of how a kernel ran.
 #[derive(Clone, Debug, Default)]
 pub struct Conditions {
@@ -165,4 +189,6 @@ pub struct Conditions {
     pub software_adapter: bool,
     /// How long its threads may go on spinning after a call.
     pub afterglow: Duration,
+    /// The name of each pass, where the runtime launches them itself.
+    pub passes: Vec<String>,
 }

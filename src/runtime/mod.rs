@@ -8,12 +8,14 @@ mod cuda;
 mod host;
 mod kernel;
 pub mod launch;
+mod machine_code;
 pub mod native;
 mod opencl;
 mod python;
 pub mod rust;
 #[cfg(test)]
 pub(crate) mod scripted;
+mod translation;
 pub mod wgpu;
 pub mod worker;
 
@@ -26,13 +28,14 @@ use serde::{Deserialize, Serialize};
 
 pub use host::{Hardware, Host};
 pub use kernel::{Batch, Conditions, Launch, LoadedKernel, Workspace, still_writing};
+pub use translation::Translation;
 
 use self::compute::Compute;
 use self::launch::Recipe;
 use self::launch::interface::Interface;
 use crate::compare::Fidelity;
 use crate::data::{Array, DType, Job, OutputSpec, Outputs, Params, Size, Task};
-use crate::error::{Error, Result, invalid};
+use crate::error::{Error, Result, invalid, unavailable};
 use crate::files;
 
 /// A new language is a folder beside these, and a line here.
@@ -88,6 +91,11 @@ pub trait Runtime: Sync {
     /// The copy that bounds a kernel's speed on this task, whose right outputs are `want`.
     fn ceiling(&self, _task: &Task, want: &Outputs, threaded: bool) -> Ceiling {
         rust::ceiling(want, threaded)
+    }
+
+    /// What does nothing but arithmetic on its device, on an [`arithmetic_task`].
+    fn arithmetic(&self) -> Option<Arc<dyn Code>> {
+        Some(rust::arithmetic())
     }
 
     /// The name and the code of what bounds a round trip on this task: its bytes there and back.
@@ -149,6 +157,16 @@ pub trait Code: Send + Sync {
     /// Takes the place of its runtime's, where it has a device of its own.
     fn ceiling(&self, _task: &Task, _want: &Outputs) -> Option<Ceiling> {
         None
+    }
+
+    /// Likewise.
+    fn arithmetic(&self) -> Option<Arc<dyn Code>> {
+        None
+    }
+
+    /// What the compiler has made of it for `task`, which it may run.
+    fn translation(&self, _host: &mut Host, _task: &Task) -> Result<Translation> {
+        Err(unavailable!("nothing is compiled from it that can be shown"))
     }
 
     /// Makes it ready to be launched.
@@ -220,6 +238,20 @@ impl Ceiling {
         };
         Self { name, candidates: copy.into_iter().map(|copy| (copy, false)).collect(), task: Some(task) }
     }
+}
+
+/// The multiply-adds that each lane of an [`arithmetic_task`] keeps in flight.
+const CHAINS: usize = 12;
+
+/// A task in which each of `lanes` takes its chains through `rounds` multiply-adds, with the operations
+/// that this comes to. Without rounds, it is an empty launch.
+pub fn arithmetic_task(lanes: usize, rounds: usize) -> (Task, f64) {
+    let task = Task {
+        job: Job::new(Size { width: 1, height: 1 }, &Params::default().with("rounds", rounds)),
+        outputs: vec![OutputSpec::new("sums", DType::F32, &[lanes])],
+        constants: BTreeMap::from([("lanes".into(), lanes as f64), ("rounds".into(), rounds as f64)]),
+    };
+    (task, 2.0 * CHAINS as f64 * lanes as f64 * rounds as f64)
 }
 
 /// Where a kernel runs. A GPU's inputs and outputs must be transferred.

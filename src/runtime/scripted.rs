@@ -30,6 +30,8 @@ pub struct Scripted(pub Processor);
 #[serde(default, deny_unknown_fields)]
 struct Script {
     ms: f64,
+    /// What each pixel takes besides.
+    pixel_ms: f64,
     /// What its first call takes besides.
     start_ms: f64,
     /// What a call takes on a frame that it has seen before, if that is less.
@@ -57,6 +59,8 @@ struct Script {
     crashes_on: Option<usize>,
     /// It crashes on a narrower frame.
     least_width: usize,
+    /// What each pass takes when they are run apart.
+    passes: Vec<f64>,
     /// Values of `ms` for `tune` to try.
     tune: Vec<f64>,
     #[serde(skip)]
@@ -92,6 +96,10 @@ impl Runtime for Scripted {
     fn ceiling(&self, _: &Task, _: &Outputs, _: bool) -> Ceiling {
         let copy = |ms| (Arc::new(Script { ms, ..Script::default() }) as Arc<dyn Code>, false);
         Ceiling { name: "copy", candidates: vec![copy(0.8), copy(0.5), copy(0.6)], task: None }
+    }
+
+    fn arithmetic(&self) -> Option<Arc<dyn Code>> {
+        None
     }
 }
 
@@ -142,7 +150,9 @@ impl Loaded {
             self.seen.insert(frame, sightings + 1);
         }
         let ms = script.seen_ms.filter(|_| sightings > script.sightings).unwrap_or(script.ms);
-        Ok(ms + if self.calls == 1 { script.start_ms } else { 0.0 })
+        Ok(ms
+            + script.pixel_ms * task.job.size.pixels() as f64
+            + if self.calls == 1 { script.start_ms } else { 0.0 })
     }
 }
 
@@ -172,6 +182,13 @@ impl LoadedKernel for Loaded {
         Ok(Launch { wall_ms, device_ms: self.script.device_share.map(|share| share * timed) })
     }
 
+    fn launch_passes(&mut self, _: &mut Workspace) -> Result<Vec<Launch>> {
+        let Script { passes, latency_ms, device_share, .. } = &self.script;
+        let launch =
+            |ms: &f64| Launch { wall_ms: ms + latency_ms, device_ms: device_share.map(|share| share * ms) };
+        phase("passes", passes.iter().sum()).map(|()| passes.iter().map(launch).collect())
+    }
+
     fn start(&mut self, workspace: &mut Workspace) -> Result<()> {
         phase("start", self.call(workspace)?)
     }
@@ -197,6 +214,7 @@ impl LoadedKernel for Loaded {
     }
 
     fn conditions(&self) -> Conditions {
-        Conditions { threads: 1, ..Conditions::default() }
+        let passes = (1..=self.script.passes.len()).map(|number| format!("pass {number}")).collect();
+        Conditions { threads: 1, passes, ..Conditions::default() }
     }
 }

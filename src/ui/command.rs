@@ -13,9 +13,9 @@ use super::target::Target;
 use super::viewer::Pointing;
 use crate::engine::Setup;
 use crate::engine::sweep::Sweep;
-use crate::live::{Playback, Tick};
+use crate::live::{CodeKey, Playback, Tick};
 use crate::source::Source;
-use crate::variant::Experiment;
+use crate::variant::{Experiment, Variant};
 
 /// A tab, a panel or a dialog. It keeps its own state, and reads everything else.
 pub trait Part {
@@ -40,6 +40,8 @@ pub enum Command {
     Benchmark,
     Sweep(Vec<Sweep>),
     Tune(String),
+    Explain(String),
+    Translate(CodeKey, Box<Variant>),
     Probe,
     Cancel,
 

@@ -22,6 +22,7 @@ mod target;
 mod theme;
 mod top_bar;
 mod tour;
+mod versions;
 mod viewer;
 mod widgets;
 

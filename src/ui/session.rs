@@ -110,10 +110,13 @@ impl Session {
     }
 
     fn is_withheld(&self, spec: &str) -> bool {
-        let spec = VariantSpec::parse(spec);
-        (spec.needs_permission() || spec.drops_checks_in(&self.experiment))
-            && !self.trusted.contains(&spec.permission())
-            && !self.registry.allow_native
+        let parsed = VariantSpec::parse(spec);
+        (parsed.needs_permission() || parsed.drops_checks_in(&self.experiment)) && !self.trusts(spec)
+    }
+
+    /// Whether the user has named it, or allowed it.
+    pub fn trusts(&self, spec: &str) -> bool {
+        self.registry.allow_native || self.trusted.contains(&VariantSpec::parse(spec).permission())
     }
 
     /// Native code that a file asked for, and that waits for the user's word.

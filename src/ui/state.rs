@@ -1,5 +1,6 @@
 //! All that the window's parts may read. They change it only through commands.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -7,13 +8,17 @@ use super::chores::Devices;
 use super::presenter::Presented;
 use super::session::Session;
 use super::tour::Tour;
+use super::versions::{Version, Versions, settings};
 use super::viewer::Pointing;
 use crate::data::Size;
 use crate::engine::Setup;
+use crate::engine::explain::Explanation;
 use crate::engine::probe::Probe;
 use crate::engine::results::Report;
-use crate::live::{Shared, Snapshot, Status, Tick};
+use crate::error::Result;
+use crate::live::{CodeKey, Shared, Snapshot, Status, Tick};
 use crate::report::row::{self, Row};
+use crate::runtime::Translation;
 use crate::source::Source;
 
 pub enum Notice {
@@ -28,6 +33,7 @@ pub struct State {
     /// When the set-up last changed.
     pub changed: Instant,
     pub measured: Measured,
+    pub versions: Versions,
     pub tour: Option<Tour>,
     pub presenting: bool,
     /// Without a choice, the system's.
@@ -50,6 +56,10 @@ pub struct Measured {
     pub benchmark: Option<(Setup, Report)>,
     pub sweep: Option<Report>,
     pub probe: Option<Probe>,
+    /// By spec.
+    pub explanations: HashMap<String, (Setup, Explanation)>,
+    /// For the current settings.
+    pub translations: HashMap<CodeKey, Result<Translation>>,
 }
 
 impl State {
@@ -60,6 +70,7 @@ impl State {
             presented: None,
             changed: Instant::now(),
             measured: Measured::default(),
+            versions: Versions::default(),
             tour: None,
             presenting: false,
             dark: None,
@@ -107,6 +118,30 @@ impl State {
         let budget = self.session.benchmark.accept();
         let is_for_this_budget = report.races.iter().all(|race| race.answer.accept == budget);
         self.if_of_this_code(report).filter(|_| is_for_this_budget && *setup == self.frozen_setup())
+    }
+
+    /// Likewise.
+    pub fn explanation(&self, spec: &str) -> Option<&Explanation> {
+        let (setup, found) = self.measured.explanations.get(spec).filter(|_| self.session.playback.paused)?;
+        let variant = self.snapshot()?.variants.iter().find(|variant| variant.spec == spec)?;
+        let is_of_this_code = variant.declared.hash == found.hash && variant.stale.is_none();
+        (is_of_this_code && settings(setup) == settings(&self.frozen_setup())).then_some(found)
+    }
+
+    pub fn versions_of(&self, spec: &str) -> &[Version] {
+        self.versions.of(&self.session.request.setup, spec)
+    }
+
+    /// Why a part has no variant to show, and what to do for this `purpose`.
+    pub fn why_empty(&self, purpose: &str) -> String {
+        match self.snapshot() {
+            _ if self.has_stopped() => "Nothing is being raced, for the reason above.".into(),
+            None => "This waits for the first frame.".into(),
+            Some(snapshot) if snapshot.variants.is_empty() => {
+                format!("Tick a variant on the left {purpose}.")
+            }
+            Some(_) => "None of the ticked variants runs. Each pane says why.".into(),
+        }
     }
 
     pub fn sweep(&self) -> Option<&Report> {

@@ -4,6 +4,7 @@ use egui::{Color32, Response, RichText, Sense, Ui, vec2};
 
 use super::theme::{self, palette};
 use crate::compare::Metric;
+use crate::report::row::Row;
 
 pub fn button(ui: &mut Ui, text: &str, tip: &str) -> bool {
     ui.button(text).on_hover_text(tip).clicked()
@@ -17,6 +18,26 @@ pub fn primary(ui: &Ui, text: &str) -> egui::Button<'static> {
 /// For a control whose own text does not say what it is.
 pub fn named(response: Response, name: &str, tip: &str) -> Response {
     response.accessible_name(name).on_hover_text(tip)
+}
+
+/// For a large area, where a tooltip would be in the way.
+pub fn unexplained(response: Response, name: &str) -> Response {
+    response.accessible_name(name)
+}
+
+/// A variant's time from `corner` on, at `scale` points a millisecond. Returns where it ends.
+pub fn time_bar(ui: &Ui, row: &Row, corner: egui::Pos2, height: f32, scale: f64) -> f32 {
+    row.segments().into_iter().fold(corner.x, |left, segment| {
+        let width = ((segment.milliseconds * scale) as f32).max(1.5);
+        let gap = if width > 4.0 { 1.0 } else { 0.0 };
+        let rect = egui::Rect::from_min_size(egui::pos2(left, corner.y), vec2(width - gap, height));
+        ui.painter().rect_filled(
+            rect,
+            height / 8.0,
+            theme::series(row.colour()).gamma_multiply(segment.strength),
+        );
+        left + width
+    })
 }
 
 pub fn icon(ui: &mut Ui, glyph: &str, name: &str, tip: &str) -> bool {
@@ -101,7 +122,9 @@ pub fn table(ui: &mut Ui, id: &str, table: &crate::report::table::Table) {
         table.header.iter().for_each(|title| _ = ui.label(RichText::new(title).small().weak()));
         for row in &table.rows {
             ui.end_row();
-            row.iter().for_each(|cell| _ = ui.monospace(cell));
+            let cell =
+                |text| if table.is_prose { RichText::new(text) } else { RichText::new(text).monospace() };
+            row.iter().for_each(|text| _ = ui.label(cell(text)));
         }
     });
 }

@@ -165,6 +165,11 @@ pub trait Definition: Send + Sync {
     /// Roughly how many inner steps the reference takes, to tell whether it can run live.
     fn reference_steps(&self, job: &Job) -> usize;
 
+    /// The arithmetic operations that the definition takes for a task, with a multiply-add as two.
+    fn operations(&self, _task: &Task) -> Result<Option<f64>> {
+        Ok(None)
+    }
+
     fn inset(&self, _job: &Job, _at: [usize; 2]) -> Option<Inset> {
         None
     }

@@ -7,6 +7,7 @@ mod commands;
 mod conformance;
 mod cuda;
 mod driver;
+mod explain;
 mod files;
 mod gate;
 mod hostile;

@@ -5,7 +5,7 @@ use fastrand::Rng;
 use super::bounds::Bound;
 use super::warp::Warp;
 use crate::compare::{self, Accuracy, Tolerance};
-use crate::data::{Array, DType, Frame, Job, OutputSpec, Outputs, Params};
+use crate::data::{Array, DType, Frame, Job, OutputSpec, Outputs, Params, Task};
 use crate::error::Result;
 use crate::experiments::awkward::{self, case, filled, pick};
 use crate::variant::{Case, Definition, Promise};
@@ -86,6 +86,11 @@ impl Definition for Interpolate {
             cases.push(case("u16 ramp", size, &Params::default().with("zoom", 16), [("image", ramp)]));
         }
         cases
+    }
+
+    /// Eight for the point, four to split it into texels and fractions, and three for each of three blends.
+    fn operations(&self, Task { job, .. }: &Task) -> Result<Option<f64>> {
+        Ok(Some(21.0 * job.size.pixels() as f64))
     }
 
     fn reference_steps(&self, job: &Job) -> usize {

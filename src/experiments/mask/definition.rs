@@ -5,7 +5,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 
 use crate::compare::{self, Accuracy, Tolerance};
-use crate::data::{Array, DType, Frame, Job, OutputSpec, Outputs, Params, Size};
+use crate::data::{Array, DType, Frame, Job, OutputSpec, Outputs, Params, Size, Task};
 use crate::error::{Result, invalid};
 use crate::experiments::awkward::{self, case, filled, pick};
 use crate::variant::{Case, Definition, Promise};
@@ -121,6 +121,11 @@ impl Definition for Masking {
             }
         }
         cases
+    }
+
+    /// A comparison and a choice.
+    fn operations(&self, Task { job, .. }: &Task) -> Result<Option<f64>> {
+        Ok(Some(2.0 * job.size.pixels() as f64))
     }
 
     fn reference_steps(&self, job: &Job) -> usize {

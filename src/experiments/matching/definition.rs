@@ -8,7 +8,7 @@ use super::sets::{MULTIPLIER, MULTIPLIER_INVERSE, ROUND_KEY, Sets};
 use super::tally::PairTally;
 use super::{FIXED_SLOTS, POINTS, points};
 use crate::compare::Accuracy;
-use crate::data::{Array, DType, Frame, Job, OutputSpec, Outputs, Params, Size};
+use crate::data::{Array, DType, Frame, Job, OutputSpec, Outputs, Params, Size, Task};
 use crate::error::{Result, invalid};
 use crate::experiments::awkward::{case, filled, pick};
 use crate::variant::{Case, Definition, Promise};
@@ -190,6 +190,13 @@ impl Definition for Matching {
             }
         }
         cases
+    }
+
+    /// Nine for each pair of points, and eight for each round of `compare_cost`.
+    fn operations(&self, Task { job, .. }: &Task) -> Result<Option<f64>> {
+        let [probes, candidates] = ["probe_count", "candidate_count"].map(|name| job.input(name));
+        let pairs: f64 = probes?.numbers().zip(candidates?.numbers()).map(|(a, b)| a * b).sum();
+        Ok(Some(pairs * (9.0 + 8.0 * job.params.number("compare_cost"))))
     }
 
     fn reference_steps(&self, job: &Job) -> usize {

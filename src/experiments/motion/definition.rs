@@ -7,7 +7,7 @@ use fastrand::Rng;
 use super::block::Frames;
 use super::views;
 use crate::compare::{Accuracy, ErrorTally};
-use crate::data::{Array, DType, Frame, Job, OutputSpec, Outputs, Params, Size};
+use crate::data::{Array, DType, Frame, Job, OutputSpec, Outputs, Params, Size, Task};
 use crate::error::Result;
 use crate::experiments::awkward::{case, filled};
 use crate::variant::{Case, Definition, Promise};
@@ -161,6 +161,13 @@ impl Definition for Motion {
             );
         }
         cases
+    }
+
+    /// A difference, its size and a sum, for each pixel of each block at each vector that is allowed.
+    fn operations(&self, Task { job, .. }: &Task) -> Result<Option<f64>> {
+        let frames = Frames::of(job)?;
+        let vectors = frames.corners().map(|(x, y)| frames.block(x, y).extent().iter().product::<usize>());
+        Ok(Some(3.0 * frames.side.pow(2) as f64 * vectors.sum::<usize>() as f64))
     }
 
     fn reference_steps(&self, job: &Job) -> usize {

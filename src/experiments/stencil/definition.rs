@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use crate::compare::{self, Accuracy, Tolerance, UNIT_ROUNDOFF};
-use crate::data::{DType, Frame, Job, OutputSpec, Outputs, Params, Plane};
+use crate::data::{DType, Frame, Job, OutputSpec, Outputs, Params, Plane, Task};
 use crate::error::Result;
 use crate::experiments::awkward::{self, case, filled, pick};
 use crate::variant::{Case, Definition, Promise};
@@ -65,6 +65,11 @@ impl Definition for Stencil {
             ));
         }
         cases
+    }
+
+    /// An addition for each tap but the first.
+    fn operations(&self, Task { job, .. }: &Task) -> Result<Option<f64>> {
+        Ok(Some((job.size.pixels() * (taps(job) - 1)) as f64))
     }
 
     fn reference_steps(&self, job: &Job) -> usize {

@@ -8,9 +8,10 @@ use super::arrays::{Arrays, Origin, Output, Shapes};
 use super::brightness::Brightness;
 use super::manifest::Tolerances;
 use crate::compare::{self, Accuracy, Limits, Tolerance};
-use crate::data::{Array, Frame, Job, OutputSpec, Outputs, ParamKind, Params, Picture, Size};
+use crate::data::{Array, Frame, Job, OutputSpec, Outputs, ParamKind, Params, Picture, Size, Task};
 use crate::error::{Result, failed, invalid};
 use crate::experiments::awkward::{self, case, filled};
+use crate::runtime::launch::evaluate_real;
 use crate::source::scene::{self, Scene};
 use crate::variant::{Case, Definition, Maker, Promise};
 use crate::view::{Layer, View, perception};
@@ -31,6 +32,8 @@ pub struct UserDefinition {
     pub withheld: Vec<String>,
     /// Whether any variant or output has an `accept`.
     pub has_limits: bool,
+    /// Where the manifest states them, and its expression.
+    pub operations: Option<(String, String)>,
 }
 
 impl UserDefinition {
@@ -268,6 +271,14 @@ impl Definition for UserDefinition {
             Some(Case { job: Job { leeway: f64::INFINITY, ..job }, ..case("noise", size, params, []) })
         });
         noisy.chain(self.has_limits.then(|| self.odd_scene().ok()).flatten()).collect()
+    }
+
+    fn operations(&self, task: &Task) -> Result<Option<f64>> {
+        let Some((place, expression)) = &self.operations else { return Ok(None) };
+        match evaluate_real(expression, &task.constants).map_err(|cause| invalid!("{place}: {cause}"))? {
+            count @ 0.0.. => Ok(Some(count)),
+            count => Err(invalid!("{place}: `{expression}` is {count}, which is no number of operations")),
+        }
     }
 
     /// Nothing else is known to be accurate, so the reference always runs.

@@ -144,6 +144,7 @@ pub struct Manifest {
     pub name: Option<String>,
     pub title: Option<String>,
     pub reference: Key,
+    pub operations: Option<Spanned<Setting>>,
     pub inputs: Table<Short<InputEntry>>,
     pub outputs: Spanned<Table<Short<OutputEntry>>>,
     #[serde(default)]

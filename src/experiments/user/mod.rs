@@ -120,6 +120,10 @@ fn build(manifest: &Manifest, name: &str, mut kernels: Vec<Variant>) -> Result<E
                 .chain(arrays.outputs.iter().map(|output| output.accept))
                 .any(|limits| !limits.is_empty()),
             truth: truth.map(Into::into),
+            operations: manifest
+                .operations
+                .as_ref()
+                .map(|stated| (manifest.place(stated, "operations"), stated.get_ref().terms().join(", "))),
             arrays,
             tolerances,
             makers,

@@ -16,7 +16,7 @@ use crate::runtime::launch::interface::Interface;
 use crate::runtime::launch::{CText, Recipe, split_flags};
 use crate::runtime::worker::protocol::Request;
 use crate::runtime::worker::{Layout, Remote, SET_UP_DEADLINE, Worker};
-use crate::runtime::{Ceiling, Code, Declared, Host, LoadRequest, LoadedKernel, hash_of};
+use crate::runtime::{Ceiling, Code, Declared, Host, LoadRequest, LoadedKernel, Translation, hash_of};
 
 #[derive(Serialize, Deserialize)]
 pub struct Opening {
@@ -36,6 +36,11 @@ pub struct KernelCode<D> {
 impl<D: Driver> KernelCode<D> {
     pub fn new(text: CText) -> Result<Self> {
         Self::of(Program::of(text))
+    }
+
+    fn on_its_device(&self, name: &str, text: &str) -> Option<Arc<dyn Code>> {
+        let program = Program { device: self.program.device.clone(), ..Program::of(CText::of(name, text)) };
+        Some(Arc::new(Self::of(program).ok()?))
     }
 
     fn of(program: Program) -> Result<Self> {
@@ -102,8 +107,17 @@ impl<D: Driver> Code for KernelCode<D> {
 
     fn ceiling(&self, task: &Task, want: &Outputs) -> Option<Ceiling> {
         let (name, text) = D::DIALECT.copy;
-        let program = Program { device: self.program.device.clone(), ..Program::of(CText::of(name, text)) };
-        Some(Ceiling::on_a_device(name, Self::of(program).ok().map(|copy| Arc::new(copy) as _), task, want))
+        Some(Ceiling::on_a_device(name, self.on_its_device(name, text), task, want))
+    }
+
+    fn arithmetic(&self) -> Option<Arc<dyn Code>> {
+        self.on_its_device("arithmetic", D::DIALECT.arithmetic)
+    }
+
+    fn translation(&self, _: &mut Host, task: &Task) -> Result<Translation> {
+        let trial = Some((Layout::of(task), task.constants.clone()));
+        let request = Request::Translate(Opening { program: self.program.clone(), trial });
+        Worker::start(&Compute::<D>::RUNTIME, &[])?.ask(&request, SET_UP_DEADLINE)
     }
 
     fn load(&self, _: &mut Host, request: &LoadRequest) -> Result<Box<dyn LoadedKernel>> {

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use super::Signature;
 use crate::data::PixelKind;
 use crate::error::{Result, unavailable};
-use crate::runtime::Survey;
 use crate::runtime::worker::protocol::Device;
+use crate::runtime::{Survey, Translation};
 
 /// How the two languages differ on paper.
 pub struct Dialect {
@@ -21,6 +21,8 @@ pub struct Dialect {
     pub pads_threes: bool,
     /// Its ceiling's name, and the text of that kernel.
     pub copy: (&'static str, &'static str),
+    /// The kernel that only does arithmetic.
+    pub arithmetic: &'static str,
 }
 
 /// One file, ready for a compiler.
@@ -140,6 +142,11 @@ pub trait Driver: Sized + 'static {
     fn symbols(driver: Option<&Self>, source: &Compilation) -> Result<Vec<u8>>;
 
     fn compile(&self, source: &Compilation) -> Result<Self::Module>;
+
+    /// What the compiler makes of a variant's files.
+    fn translate(_driver: Option<&Self>, _sources: &[Compilation]) -> Result<Translation> {
+        Err(unavailable!("its driver keeps what it compiles to itself"))
+    }
 
     /// The kernels as the compiler saw them, if it tells.
     fn signatures(&self, _module: &Self::Module) -> Option<Vec<Signature>> {

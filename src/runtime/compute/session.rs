@@ -12,10 +12,10 @@ use crate::cpu;
 use crate::data::{ListUsage, POISON};
 use crate::error::{Error, Result, failed, invalid, unavailable};
 use crate::measure::milliseconds;
-use crate::runtime::launch::CText;
+use crate::runtime::launch::{CText, pass_names};
 use crate::runtime::worker::protocol::{Constants, Device, Reply, Written};
 use crate::runtime::worker::{GUARD_BYTES, Layout, Mapped, Served, Slot};
-use crate::runtime::{Batch, Launch, Survey};
+use crate::runtime::{Batch, Launch, Survey, Translation};
 
 /// More than any GPU's cache.
 const EVICTION_BYTES: usize = 128 << 20;
@@ -25,7 +25,8 @@ struct Attempt<D: Driver> {
     plan: Plan,
     /// Where each of the plan's memories is in the session's.
     places: Vec<usize>,
-    calls: Vec<D::Call>,
+    /// One for each step that has any threads.
+    calls: Vec<Option<D::Call>>,
 }
 
 /// Its fields are dropped in an order in which none outlives what it needs.
@@ -153,13 +154,12 @@ impl<D: Driver> Session<D> {
             }
         }
         let memory: Vec<_> = places.iter().map(|&place| &self.memory[place].1).collect();
-        let calls = plan.steps.iter().filter(|step| !step.grid.threads.contains(&0)).map(|step| {
-            self.driver.bind(&self.modules[modules[step.file]].1, step, &memory).map_err(
-                |cause| match cause {
-                    Error::Unavailable(_) => cause,
-                    _ => invalid!("{}: {cause}", step.place),
-                },
-            )
+        let calls = plan.steps.iter().map(|step| {
+            let bind = || self.driver.bind(&self.modules[modules[step.file]].1, step, &memory);
+            (!step.grid.threads.contains(&0)).then(bind).transpose().map_err(|cause| match cause {
+                Error::Unavailable(_) => cause,
+                _ => invalid!("{}: {cause}", step.place),
+            })
         });
         Ok(Attempt { calls: calls.collect::<Result<_>>()?, plan, places })
     }
@@ -170,8 +170,13 @@ impl<D: Driver> Session<D> {
     }
 
     fn start(&mut self, attempt: usize) -> Result<()> {
+        (0..self.attempts[attempt].calls.len()).try_for_each(|pass| self.start_pass(attempt, pass))
+    }
+
+    /// The first pass does the clearing.
+    fn start_pass(&mut self, attempt: usize, pass: usize) -> Result<()> {
         let Attempt { plan, places, calls } = &self.attempts[attempt];
-        for &index in &plan.cleared {
+        for &index in plan.cleared.iter().filter(|_| pass == 0) {
             match &mut self.memory[places[index]] {
                 (Memory { bytes, picture: None, .. }, buffer) => {
                     self.driver.zero(buffer, GUARD_BYTES, *bytes)?
@@ -179,7 +184,7 @@ impl<D: Driver> Session<D> {
                 (Memory { bytes, .. }, image) => self.driver.write(image, 0, &vec![0; *bytes])?,
             }
         }
-        calls.iter().try_for_each(|call| self.driver.start(call))
+        calls[pass].iter().try_for_each(|call| self.driver.start(call))
     }
 
     /// The rows that an attempt's list needs, and those that it says it has lost.
@@ -328,6 +333,32 @@ impl<D: Driver> Served for Session<D> {
         }
         let device_ms = self.driver.finish()?;
         Ok(Reply { launch: Launch { wall_ms: milliseconds(start.elapsed()), device_ms }, ..Reply::default() })
+    }
+
+    fn pass_names(&self) -> Vec<String> {
+        let steps = self.attempts.iter().take(1).flat_map(|attempt| &attempt.plan.steps);
+        let passes = steps.map(|step| (&self.program.files[step.file].own().path[..], &step.entry[..]));
+        pass_names(&passes.collect::<Vec<_>>())
+    }
+
+    fn run_passes(&mut self) -> Result<Vec<Launch>> {
+        self.driver.finish()?;
+        Launch::of_passes(self.needed.unwrap_or(1), self.attempts[0].calls.len(), |attempt, pass| {
+            let start = Instant::now();
+            self.start_pass(attempt, pass)?;
+            let device_ms = self.driver.finish()?;
+            Ok(Launch { wall_ms: milliseconds(start.elapsed()), device_ms })
+        })
+    }
+
+    fn translate(Opening { program, trial }: Opening) -> Result<Translation> {
+        let constants = &trial.map(|(_, constants)| constants).unwrap_or_default();
+        let chosen = D::devices().and_then(|devices| choose(&devices, program.device.as_deref()));
+        let driver = chosen.ok().map(D::open).transpose()?;
+        let taken = program.taken(&D::DIALECT, constants, |probe| D::symbols(driver.as_ref(), &probe))?;
+        let files = 0..program.files.len();
+        let sources = files.map(|file| program.compilation(&taken, file, constants));
+        D::translate(driver.as_ref(), &sources.collect::<Result<Vec<_>>>()?)
     }
 
     fn download(&mut self, Mapped { layout, memory: shared }: &mut Mapped) -> Result<Written> {

@@ -4,6 +4,7 @@
 mod host_code;
 mod memory;
 mod nvrtc;
+mod registers;
 
 use std::ffi::c_int;
 use std::ptr::null_mut;
@@ -13,9 +14,9 @@ use cudarc::driver::{DriverError, result};
 
 use self::memory::{Allocation, Handle, Pinned};
 use self::nvrtc::Nvrtc;
-use super::Survey;
 use super::compute::{Compilation, Dialect, Driver, Grid, Memory, Step, Value};
 use super::worker::protocol::Device;
+use super::{Survey, Translation};
 use crate::error::{Error, Result, failed, unavailable};
 
 /// What is compiled for where there is no card. Every NVRTC since 11.0 knows it.
@@ -85,6 +86,7 @@ impl Driver for Cuda {
         symbol: |name| format!("__global__ void {name}() {{}}"),
         pads_threes: false,
         copy: ("cuda-copy", include_str!("../../../shaders/engine/copy.cu")),
+        arithmetic: include_str!("../../../shaders/engine/arithmetic.cu"),
     };
     type Module = Module;
     type Allocation = Allocation;
@@ -162,6 +164,13 @@ impl Driver for Cuda {
             let module = result::module::load_data(cubin.image.as_ptr().cast())?;
             let function = |(entry, symbol)| Ok((entry, result::module::get_function(module, symbol)?));
             cubin.symbols.into_iter().map(function).collect::<Result<_>>().map(Module)
+        }
+    }
+
+    fn translate(driver: Option<&Self>, sources: &[Compilation]) -> Result<Translation> {
+        match driver {
+            Some(driver) => registers::translation(&driver.nvrtc, sources, driver.capability),
+            None => registers::translation(&Nvrtc::find(None)?, sources, USUAL_CAPABILITY),
         }
     }
 

@@ -57,6 +57,9 @@ pub struct Nvrtc {
 pub struct Cubin {
     pub image: Vec<u8>,
     pub symbols: Vec<(String, CString)>,
+    /// What it was assembled from.
+    pub ptx: String,
+    pub log: String,
 }
 
 /// Calls a function by its name and the types of its arguments, and gives its status.
@@ -74,6 +77,10 @@ macro_rules! call {
 
 fn c_string(text: &str) -> CString {
     CString::new(text.replace('\0', " ")).unwrap_or_default()
+}
+
+fn text_of(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).trim_end_matches('\0').into()
 }
 
 fn advice(missing: &[String]) -> String {
@@ -185,14 +192,19 @@ impl Nvrtc {
                 call!(self, nvrtcAddNameExpression(program => Handle, entry.as_ptr() => *const c_char))?;
             }
             let mut size = 0;
-            if call!(self, nvrtcCompileProgram(program => Handle, flags.len() as c_int => c_int, flags.as_ptr() => Texts)).is_err() {
-                call!(self, nvrtcGetProgramLogSize(program => Handle, &raw mut size => *mut usize))?;
-                let mut log = vec![0; size];
-                call!(self, nvrtcGetProgramLog(program => Handle, log.as_mut_ptr() => *mut u8))?;
-                return Ok(Err(String::from_utf8_lossy(&log).trim_end_matches('\0').into()));
+            let compiled = call!(self, nvrtcCompileProgram(program => Handle, flags.len() as c_int => c_int, flags.as_ptr() => Texts));
+            call!(self, nvrtcGetProgramLogSize(program => Handle, &raw mut size => *mut usize))?;
+            let mut log = vec![0; size];
+            call!(self, nvrtcGetProgramLog(program => Handle, log.as_mut_ptr() => *mut u8))?;
+            if compiled.is_err() {
+                return Ok(Err(text_of(&log)));
             }
+            call!(self, nvrtcGetPTXSize(program => Handle, &raw mut size => *mut usize))?;
+            let mut ptx = vec![0; size];
+            call!(self, nvrtcGetPTX(program => Handle, ptx.as_mut_ptr() => *mut u8))?;
             call!(self, nvrtcGetCUBINSize(program => Handle, &raw mut size => *mut usize))?;
-            let mut cubin = Cubin { image: vec![0; size], symbols: Vec::new() };
+            let mut cubin =
+                Cubin { image: vec![0; size], symbols: Vec::new(), ptx: text_of(&ptx), log: text_of(&log) };
             call!(self, nvrtcGetCUBIN(program => Handle, cubin.image.as_mut_ptr() => *mut u8))?;
             for (entry, name) in source.entries.iter().zip(&entries) {
                 let mut symbol = c"".as_ptr();

@@ -5,6 +5,7 @@ mod c_text;
 mod expression;
 mod header;
 pub mod interface;
+mod pass_names;
 mod recipe;
 
 use c_text::CFile;
@@ -12,4 +13,5 @@ pub(super) use c_text::{CText, line_breaks, pattern};
 pub(super) use expression::literal;
 pub use expression::{evaluate, evaluate_real, evaluate_whole};
 pub use header::{Declaration, Header, split_flags};
+pub(super) use pass_names::pass_names;
 pub use recipe::{PassRecipe, Recipe, ScratchRecipe, Setting};

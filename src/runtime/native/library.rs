@@ -10,11 +10,12 @@ use super::{About, Native, Opening};
 use crate::data::{Outputs, Task};
 use crate::error::{Error, Result, failed, invalid};
 use crate::files;
+use crate::runtime::machine_code::{self, MAX_BYTES};
 use crate::runtime::worker::protocol::{Device, Request};
 use crate::runtime::worker::{DEADLINE, Remote, Worker, thread_limits};
-use crate::runtime::{Ceiling, Code, Declared, Host, LoadRequest, LoadedKernel, Processor, hash_of};
-
-const MAX_BYTES: u64 = 2 << 30;
+use crate::runtime::{
+    Ceiling, Code, Declared, Host, LoadRequest, LoadedKernel, Processor, Translation, hash_of,
+};
 
 #[derive(Clone)]
 pub struct Library {
@@ -97,6 +98,12 @@ impl Library {
         Ok((worker, about))
     }
 
+    fn remote(&self, threads: usize) -> Result<Remote> {
+        let (worker, about) = self.start(threads)?;
+        let device = about.has_device.then(|| Device::called(about.device, &self.origin));
+        Ok(Remote::new(worker, threads, device))
+    }
+
     /// In its own folder, so that it still finds the libraries that lie beside it.
     fn copy_beside(&self) -> std::io::Result<TempPath> {
         let name = format!("-{}", files::file_name(&self.path));
@@ -124,9 +131,11 @@ impl Code for Library {
         self.about.has_device.then(|| Ceiling::on_a_device("library-copy", copy, task, want))
     }
 
+    fn translation(&self, _: &mut Host, task: &Task) -> Result<Translation> {
+        machine_code::translation(&self.content, &self.remote(1)?.locate(task)?)
+    }
+
     fn load(&self, _: &mut Host, request: &LoadRequest) -> Result<Box<dyn LoadedKernel>> {
-        let (worker, about) = self.start(request.threads)?;
-        let device = about.has_device.then(|| Device::called(about.device, &self.origin));
-        Ok(Box::new(Remote::new(worker, request.threads, device)))
+        Ok(Box::new(self.remote(request.threads)?))
     }
 }

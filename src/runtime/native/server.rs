@@ -12,6 +12,7 @@ use super::{About, Opening, abi};
 use crate::cpu;
 use crate::error::{Result, failed};
 use crate::measure::milliseconds;
+use crate::runtime::machine_code::{self, Place};
 use crate::runtime::worker::protocol::{Constants, Reply, Written};
 use crate::runtime::worker::{Mapped, Served, Slot, has_worked_alone};
 use crate::runtime::{Batch, Launch};
@@ -217,7 +218,11 @@ impl Served for Server {
         let written =
             self.transfers.is_none().then(|| Written::now(&arrays.layout, &arrays.memory, self.job.rows()));
         let launch = Launch { wall_ms, device_ms: self.take_device_time() };
-        Ok(Reply { launch, written, used_one_thread: has_worked_alone() })
+        Ok(Reply { launch, written, used_one_thread: has_worked_alone(), ..Reply::default() })
+    }
+
+    fn locate(&mut self, arrays: &mut Mapped) -> Result<Vec<Place>> {
+        machine_code::locate(self.run as usize, || self.call(arrays).and_then(|()| self.wait()))
     }
 
     fn upload(&mut self, _: &mut Mapped) -> Result<()> {

@@ -128,6 +128,7 @@ impl Driver for OpenCl {
         symbol: |name| format!("__kernel void {name}(void) {{}}"),
         pads_threes: true,
         copy: ("opencl-copy", include_str!("../../../shaders/engine/copy.cl")),
+        arithmetic: include_str!("../../../shaders/engine/arithmetic.cl"),
     };
     type Module = Program;
     type Allocation = Allocation;

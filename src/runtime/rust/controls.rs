@@ -1,12 +1,12 @@
-//! Fixed jobs that run beside CPU variants: copies as their ceilings, and arithmetic as a gauge of
-//! how fast the processor was at the time.
+//! Fixed jobs that run beside CPU variants: copies and multiply-adds as their ceilings, and a gauge
+//! of how fast the processor was at the time.
 
 use std::sync::Arc;
 
 use super::code;
-use crate::cpu::{self, CopyMethod, Cpu};
+use crate::cpu::{self, CopyMethod, Cpu, Isa, with_isa};
 use crate::data::{Job, Outputs};
-use crate::runtime::{Ceiling, Code};
+use crate::runtime::{CHAINS, Ceiling, Code};
 
 /// Each gauge's name, and whether it is threaded: another process may have taken just one of the cores.
 pub const GAUGES: [(&str, bool); 2] = [("arithmetic", false), ("arithmetic-threads", true)];
@@ -35,6 +35,39 @@ pub fn ceiling(want: &Outputs, threaded: bool) -> Ceiling {
             .flat_map(|threaded| CopyMethod::ALL.map(|method| (copy(method), threaded)))
             .collect(),
         task: None,
+    }
+}
+
+/// In the widest vectors that the processor has.
+pub fn arithmetic() -> Arc<dyn Code> {
+    code(|job: &Job, cpu: &Cpu, outputs: &mut Outputs| {
+        let rounds = job.params.count("rounds");
+        cpu.bands(outputs.values_mut("sums")?, 16, |_, sums| match cpu.isa {
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx2(simd) if let Some(wider) = simd.wider() => wider.enable(
+                #[inline(always)]
+                || multiply_and_add::<16, true>(sums, rounds),
+            ),
+            Isa::Portable => multiply_and_add::<4, false>(sums, rounds),
+            #[allow(unreachable_patterns, reason = "some processors have no other")]
+            isa => with_isa!(isa, multiply_and_add::<8, true>(sums, rounds)),
+        });
+        Ok(())
+    })
+}
+
+#[inline(always)]
+fn multiply_and_add<const LANES: usize, const FUSED: bool>(sums: &mut [f32], rounds: usize) {
+    for sums in sums.as_chunks_mut::<LANES>().0 {
+        let mut chains = std::hint::black_box([[0.25f32; LANES]; CHAINS]);
+        for _ in 0..rounds {
+            for chain in &mut chains {
+                for value in chain {
+                    *value = if FUSED { value.mul_add(*value, -0.5) } else { *value * *value - 0.5 };
+                }
+            }
+        }
+        *sums = std::hint::black_box(chains)[0];
     }
 }
 

@@ -7,13 +7,14 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use controls::{GAUGES, ceiling, gauge};
+pub use controls::{GAUGES, arithmetic, ceiling, gauge};
 
 use super::{
-    Batch, Code, Conditions, Declared, Host, Launch, LoadRequest, LoadedKernel, Processor, Runtime, Workspace,
+    Batch, Code, Conditions, Declared, Host, Launch, LoadRequest, LoadedKernel, Processor, Runtime,
+    Translation, Workspace, machine_code,
 };
 use crate::cpu::{self, Cpu, Isa};
-use crate::data::{Job, ListUsage, Outputs};
+use crate::data::{Job, ListUsage, Outputs, Task};
 use crate::error::{Error, Result, failed, invalid};
 
 /// One way to do an experiment's job on the CPU.
@@ -89,6 +90,18 @@ impl Code for Compiled {
         Ok(Arc::new(Self { make: Arc::clone(&self.make), narrow }))
     }
 
+    fn translation(&self, host: &mut Host, task: &Task) -> Result<Translation> {
+        let cpu = Cpu { isa: (self.narrow)(host.hardware.isa()), threads: 1 };
+        let mut kernel = (self.make)();
+        let mut outputs = task.poisoned_outputs();
+        let call = || call(&mut *kernel, &cpu, task, &mut outputs);
+        let places = cpu::thread_pool(1)?
+            .install(|| machine_code::locate(cpu::available_threads as *const () as usize, call))?;
+        let program =
+            std::env::current_exe().map_err(|cause| failed!("cannot find this program: {cause}"))?;
+        machine_code::translation(&crate::files::read(&program, machine_code::MAX_BYTES)?, &places)
+    }
+
     /// A kernel on one thread gets a pool of one, which holds its own use of rayon to that thread.
     fn load(
         &self,
@@ -104,6 +117,13 @@ impl Code for Compiled {
         pools.insert(threads, Arc::clone(&pool));
         Ok(Box::new(Loaded { kernel: (self.make)(), cpu: Cpu { isa, threads }, pool }))
     }
+}
+
+fn call(kernel: &mut dyn Kernel, cpu: &Cpu, task: &Task, outputs: &mut Outputs) -> Result<()> {
+    for spec in task.outputs.iter().filter(|spec| spec.cleared) {
+        outputs.array_mut(&spec.name)?.bytes_mut().fill(0);
+    }
+    kernel.run(&task.job, cpu, outputs)
 }
 
 /// It works on the workspace's own arrays, so nothing has to be moved.
@@ -129,14 +149,7 @@ impl LoadedKernel for Loaded {
     fn launch(&mut self, Workspace { task, outputs, .. }: &mut Workspace, batch: Batch) -> Result<Launch> {
         let Self { kernel, cpu, pool } = self;
         // The clock runs on a thread of the pool, so the hand-over to it is not timed.
-        pool.install(|| {
-            batch.run(|| {
-                for spec in task.outputs.iter().filter(|spec| spec.cleared) {
-                    outputs.array_mut(&spec.name)?.bytes_mut().fill(0);
-                }
-                kernel.run(&task.job, cpu, outputs)
-            })
-        })
+        pool.install(|| batch.run(|| call(&mut **kernel, cpu, task, outputs)))
     }
 
     fn fetch_outputs(&mut self, Workspace { task, outputs, .. }: &mut Workspace) -> Result<()> {

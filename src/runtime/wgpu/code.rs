@@ -8,12 +8,12 @@ use super::program::Program;
 use super::shader::require_override;
 use super::smoke_test::{SmokeTest, SmokeTester};
 use super::source::{Language, Source};
-use super::{Shader, ShaderOptions, Unchecked, binding, device, interface, pipeline};
+use super::{Shader, ShaderOptions, Unchecked, binding, device, interface, pipeline, translation};
 use crate::data::Task;
 use crate::error::{Error, Result, invalid};
 use crate::runtime::launch::Recipe;
 use crate::runtime::launch::interface::Interface;
-use crate::runtime::{Code, Declared, Host, LoadRequest, LoadedKernel, hash_of};
+use crate::runtime::{Code, Declared, Host, LoadRequest, LoadedKernel, Translation, hash_of};
 
 #[derive(Clone)]
 pub struct ShaderCode {
@@ -48,6 +48,12 @@ impl ShaderCode {
     fn with(&self, unchecked: Unchecked) -> Arc<dyn Code> {
         let options = ShaderOptions { unchecked, ..self.options.clone() };
         Arc::new(Self { options, smoke_tested: OnceLock::new(), ..self.clone() })
+    }
+
+    fn options_on(&self, host: &Host) -> ShaderOptions {
+        let is_freed = self.shaders[0].built_in && host.hardware.unchecked;
+        let unchecked = if is_freed { Unchecked::ALL } else { self.options.unchecked };
+        ShaderOptions { unchecked, ..self.options.clone() }
     }
 
     fn bindings(&self, task: &Task) -> Result<Vec<Vec<binding::Binding>>> {
@@ -158,6 +164,11 @@ impl Code for ShaderCode {
         bindings.iter().try_for_each(|bindings| Layout::of(&gpu, bindings).map(drop))
     }
 
+    fn translation(&self, host: &mut Host, task: &Task) -> Result<Translation> {
+        let backend = &device(host)?.summary.backend;
+        translation::of(backend, &*self.program.clone()?, &self.options_on(host), task)
+    }
+
     fn load(&self, host: &mut Host, request: &LoadRequest) -> Result<Box<dyn LoadedKernel>> {
         let program = self.program.clone()?;
         request.smoke_task.map_or(Ok(()), |task| self.fits(task))?;
@@ -173,11 +184,7 @@ impl Code for ShaderCode {
             };
             self.smoke_tested.get_or_init(|| host.kept::<SmokeTester>().require(&test)).clone()?;
         }
-        let mut options = self.options.clone();
-        if self.shaders[0].built_in && host.hardware.unchecked {
-            options.unchecked = Unchecked::ALL;
-        }
-        Ok(Box::new(Loaded::new(gpu, program, &options)?))
+        Ok(Box::new(Loaded::new(gpu, program, &self.options_on(host))?))
     }
 }
 

@@ -29,6 +29,7 @@ pub struct Loaded {
     gpu: Arc<Gpu>,
     compiler: Compiler,
     has_checks: bool,
+    passes: Vec<String>,
     signature: Option<Signature>,
     /// The inputs that a plan has taken into its uniforms.
     packed_inputs: Vec<String>,
@@ -52,6 +53,7 @@ struct Submitted {
 impl Loaded {
     pub fn new(gpu: Arc<Gpu>, program: Arc<Program>, options: &ShaderOptions) -> Result<Self> {
         Ok(Self {
+            passes: program.pass_names(),
             compiler: Compiler::new(&gpu, program, options)?,
             has_checks: !options.unchecked.any(),
             gpu,
@@ -75,28 +77,44 @@ impl Loaded {
             }
         }
         self.counted = None;
-        self.submit_plans(0..self.attempts.unwrap_or(1), calls, timed);
+        self.submit_plans(0..self.attempts.unwrap_or(1), None, calls, timed);
         Ok(())
     }
 
     /// Everything is recorded before the wall clock starts, since recording is the host's work.
-    fn submit_plans(&self, attempts: std::ops::Range<usize>, calls: usize, timed: Option<&mut Submitted>) {
+    fn submit_plans(
+        &self,
+        attempts: std::ops::Range<usize>,
+        only: Option<usize>,
+        calls: usize,
+        timed: Option<&mut Submitted>,
+    ) {
         let timer = self.gpu.timer().filter(|_| timed.is_some());
         let mut untimed = Submitted::default();
         let submitted = timed.unwrap_or(&mut untimed);
         let plans = self.plans[attempts].iter();
         let recorded: Vec<_> = plans
-            .flat_map(|plan| plan.encode(&self.gpu, calls, timer, &mut submitted.timed_passes))
+            .flat_map(|plan| plan.encode(&self.gpu, only, calls, timer, &mut submitted.timed_passes))
             .collect();
         submitted.since.get_or_insert_with(Instant::now);
         // One at a time, so that no submission is long enough to wake the driver's watchdog.
         recorded.into_iter().for_each(|commands| _ = self.gpu.queue.submit([commands]));
     }
 
+    /// Waits for it, and reads both clocks.
+    fn time(&self, submitted: &Submitted) -> Result<Launch> {
+        self.gpu.finish()?;
+        let wall_ms = submitted.since.map_or(0.0, |since| milliseconds(since.elapsed()));
+        let timer = self.gpu.timer().filter(|_| submitted.timed_passes > 0);
+        let device_ms =
+            timer.map_or(Ok(None), |timer| timer.milliseconds(&self.gpu, submitted.timed_passes))?;
+        Ok(Launch { wall_ms, device_ms })
+    }
+
     /// Makes one call, which runs again with more room if its list overflowed.
     fn submit_until_the_list_fits(&mut self, task: &Task, mut timed: Option<&mut Submitted>) -> Result<()> {
         for attempt in 0..2 {
-            self.submit_plans(attempt..attempt + 1, 1, timed.as_deref_mut());
+            self.submit_plans(attempt..attempt + 1, None, 1, timed.as_deref_mut());
             let [rows, lost] = self.read_counter(attempt)?;
             if rows <= self.plans[attempt].capacity {
                 self.attempts = Some(attempt + 1);
@@ -256,12 +274,17 @@ impl LoadedKernel for Loaded {
         self.gpu.finish()?;
         let mut submitted = Submitted::default();
         self.submit(task, batch.calls, Some(&mut submitted))?;
+        self.time(&submitted)
+    }
+
+    fn launch_passes(&mut self, _: &mut Workspace) -> Result<Vec<Launch>> {
+        self.counted = None;
         self.gpu.finish()?;
-        let wall_ms = submitted.since.map_or(0.0, |since| milliseconds(since.elapsed()));
-        let timer = self.gpu.timer().filter(|_| submitted.timed_passes > 0);
-        let device_ms =
-            timer.map_or(Ok(None), |timer| timer.milliseconds(&self.gpu, submitted.timed_passes))?;
-        Ok(Launch { wall_ms, device_ms })
+        Launch::of_passes(self.attempts.unwrap_or(1), self.passes.len(), |attempt, pass| {
+            let mut submitted = Submitted::default();
+            self.submit_plans(attempt..attempt + 1, Some(pass), 1, Some(&mut submitted));
+            self.time(&submitted)
+        })
     }
 
     fn start(&mut self, workspace: &mut Workspace) -> Result<()> {
@@ -281,7 +304,7 @@ impl LoadedKernel for Loaded {
 
     fn send_frame(&mut self, workspace: &Workspace, slot: usize) -> Result<()> {
         self.inputs.upload(&self.gpu, Route::InFlight { slot }, &workspace.task)?;
-        self.submit_plans(0..1, 1, None);
+        self.submit_plans(0..1, None, 1, None);
         self.request_outputs(Route::InFlight { slot }, workspace)
     }
 
@@ -343,6 +366,7 @@ impl LoadedKernel for Loaded {
             shader_checks: Some(self.has_checks),
             software_adapter: self.gpu.summary.software,
             afterglow: AFTERGLOW,
+            passes: self.passes.clone(),
             ..Conditions::default()
         }
     }

@@ -27,6 +27,7 @@ mod texels;
 mod texture;
 mod timer;
 mod transfer;
+mod translation;
 mod values;
 
 use std::path::Path;
@@ -97,6 +98,11 @@ impl Runtime for Wgsl {
         let copy = built_in(NAME, include_str!("../../../shaders/engine/copy.wgsl"), "")
             .and_then(|copy| copy.with_option("unchecked"));
         Ceiling::on_a_device(NAME, copy.ok(), task, want)
+    }
+
+    fn arithmetic(&self) -> Option<Arc<dyn Code>> {
+        let checked = built_in("arithmetic", include_str!("../../../shaders/engine/arithmetic.wgsl"), "");
+        checked.ok()?.without_checks()
     }
 
     fn bare_transfer(&self, task: &Task, want: &Outputs) -> Option<(&'static str, Arc<dyn Code>)> {

@@ -26,13 +26,16 @@ pub struct Plan {
     pub capacity: usize,
     pub written: Written,
     submissions: Vec<Vec<Dispatch>>,
+    /// The same work with each pass in submissions of its own. The first has the clearing.
+    by_pass: Vec<Vec<Vec<Dispatch>>>,
 }
 
 impl Plan {
     pub fn new(gpu: &Gpu, program: &Program, passes: &[Pass], inputs: &Inputs, task: &Task) -> Result<Self> {
         let written = Written::new(gpu, program, passes, task)?;
         let capacity = task.constants.get("capacity").map_or(0, |&rows| rows as usize);
-        let mut plan = Self { capacity, submissions: vec![written.clearing.clone()], written };
+        let mut clearing = written.clearing.clone();
+        let mut plan = Self { capacity, submissions: vec![clearing.clone()], by_pass: Vec::new(), written };
         for (pass, stage) in passes.iter().zip(&program.stages) {
             let [across, down, deep] = fold(gpu, &plan.groups(pass, stage, task)?)?;
             let slice = |first: u32, rows: u32| {
@@ -44,7 +47,10 @@ impl Plan {
                 pass.bindings.iter().filter_map(Binding::packed).any(|packed| packed.first_group_y.is_some());
             let rows = if can_split { rows_per_submission(gpu, down, |rows| slice(0, rows))? } else { down };
             let slices = (0..down).step_by(rows.max(1) as usize).map(|first| slice(first, rows));
-            for (index, slice) in slices.collect::<Result<Vec<_>>>()?.into_iter().enumerate() {
+            let slices = slices.collect::<Result<Vec<_>>>()?;
+            let alone = slices.iter().map(|slice| clearing.drain(..).chain([slice.clone()]).collect());
+            plan.by_pass.push(alone.collect());
+            for (index, slice) in slices.into_iter().enumerate() {
                 match plan.submissions.last_mut() {
                     Some(last) if index == 0 && (rows >= down || last.is_empty()) => last.push(slice),
                     _ => plan.submissions.push(vec![slice]),
@@ -82,15 +88,17 @@ impl Plan {
         Ok(vec![width.div_ceil(x), height.div_ceil(y)])
     }
 
-    /// Records the work `calls` times, and numbers its timed passes on from `passes`.
+    /// Records the work, or `only` one pass of it, `calls` times. Its timestamps are numbered on from `passes`.
     pub fn encode(
         &self,
         gpu: &Gpu,
+        only: Option<usize>,
         calls: usize,
         timer: Option<&Timer>,
         passes: &mut u32,
     ) -> Vec<wgpu::CommandBuffer> {
-        let (outer, inner) = if self.submissions.len() == 1 { (1, calls) } else { (calls, 1) };
+        let submissions = only.map_or(&self.submissions, |pass| &self.by_pass[pass]);
+        let (outer, inner) = if submissions.len() == 1 { (1, calls) } else { (calls, 1) };
         let encode = |dispatches: &Vec<Dispatch>| {
             let timestamps = timer.and_then(|timer| timer.writes(*passes));
             *passes += 1;
@@ -101,7 +109,7 @@ impl Plan {
                 timestamps,
             )
         };
-        std::iter::repeat_n(&self.submissions, outer).flatten().map(encode).collect()
+        std::iter::repeat_n(submissions, outer).flatten().map(encode).collect()
     }
 
     fn dispatch(

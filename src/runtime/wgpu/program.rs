@@ -8,7 +8,7 @@ use wgpu::TextureFormat;
 use super::{Shader, texels, values};
 use crate::data::PixelKind;
 use crate::error::{Error, Result, invalid};
-use crate::runtime::launch::{Declaration, PassRecipe, Recipe, ScratchRecipe, Setting};
+use crate::runtime::launch::{Declaration, PassRecipe, Recipe, ScratchRecipe, Setting, pass_names};
 
 pub struct Program {
     /// The variant's own file first.
@@ -100,6 +100,11 @@ impl Program {
 
     pub fn own(&self) -> &Shader {
         &self.shaders[0]
+    }
+
+    pub fn pass_names(&self) -> Vec<String> {
+        let passes = self.stages.iter().map(|stage| (&stage.shader.source.path[..], stage.entry_name()));
+        pass_names(&passes.collect::<Vec<_>>())
     }
 
     pub fn counter(&self) -> Option<&String> {

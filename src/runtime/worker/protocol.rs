@@ -15,11 +15,17 @@ use crate::runtime::{Batch, Launch};
 pub enum Request<Code = ()> {
     /// Answered by a `Survey`.
     Survey,
+    /// Answered by a `Translation`, with no device opened for it unless there is one.
+    Translate(Code),
+    /// Answered by the places where a library's calls were found at work.
+    Locate,
     /// Answered as the runtime likes. Each of the others is answered by a [`Reply`].
     Open(Code),
     Map(PathBuf, Layout),
     Prepare(Constants),
     Run(Batch),
+    /// Only for a kernel that has named several.
+    RunPasses,
     /// These four are for a kernel with a device of its own.
     Poison,
     Upload,
@@ -51,6 +57,9 @@ pub struct Reply {
     pub written: Option<Written>,
     /// Other threads than the calling one have had next to none of the worker's time so far.
     pub used_one_thread: bool,
+    /// Once it is prepared.
+    pub pass_names: Vec<String>,
+    pub passes: Vec<Launch>,
 }
 
 #[derive(Default, Serialize, Deserialize)]

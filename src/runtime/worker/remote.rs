@@ -8,6 +8,7 @@ use super::{Layout, SharedArrays, Worker};
 use crate::data::Task;
 use crate::error::{Result, failed};
 use crate::measure::milliseconds;
+use crate::runtime::machine_code::Place;
 use crate::runtime::{Batch, Conditions, Launch, LoadedKernel, Workspace, still_writing};
 
 /// For anything but the kernel's own work.
@@ -24,6 +25,7 @@ pub struct Remote {
     constants: Option<Constants>,
     written: Written,
     used_one_thread: bool,
+    passes: Vec<String>,
     overhead_ms: f64,
 }
 
@@ -37,8 +39,17 @@ impl Remote {
             constants: None,
             written: Written::default(),
             used_one_thread: false,
+            passes: Vec::new(),
             overhead_ms: 0.0,
         }
+    }
+
+    /// Where in its machine code a library spends its time on `task`.
+    pub fn locate(mut self, task: &Task) -> Result<Vec<Place>> {
+        let workspace = &mut Workspace::new(task);
+        self.prepare(workspace)?;
+        self.set_inputs(workspace)?;
+        self.worker.ask(&<Request>::Locate, deadline_for(task))
     }
 
     /// Joins the workspace's arrays if it can, and otherwise keeps its own or makes new ones.
@@ -68,8 +79,10 @@ impl Remote {
 
     fn ask(&mut self, request: Request, deadline: Duration) -> Result<Launch> {
         let reply: Reply = self.worker.ask(&request, deadline)?;
-        if matches!(request, Request::Run(_)) {
-            self.used_one_thread = reply.used_one_thread;
+        match request {
+            Request::Run(_) => self.used_one_thread = reply.used_one_thread,
+            Request::Prepare(_) => self.passes = reply.pass_names,
+            _ => {}
         }
         if let Some(written) = reply.written {
             self.written = written;
@@ -127,6 +140,11 @@ impl LoadedKernel for Remote {
         self.timed_by_the_worker(|kernel| kernel.ask(Request::Run(batch), deadline_for(&workspace.task)))
     }
 
+    fn launch_passes(&mut self, workspace: &mut Workspace) -> Result<Vec<Launch>> {
+        let reply: Reply = self.worker.ask(&<Request>::RunPasses, deadline_for(&workspace.task))?;
+        Ok(reply.passes)
+    }
+
     fn fetch_outputs(&mut self, Workspace { task, outputs, .. }: &mut Workspace) -> Result<()> {
         let download = |kernel: &mut Self| {
             let launch = kernel.ask_device(Request::Download, task)?;
@@ -159,6 +177,7 @@ impl LoadedKernel for Remote {
             has_own_device: self.device.is_some(),
             software_adapter: self.device.as_ref().is_some_and(|device| device.is_cpu),
             afterglow: Duration::from_millis(2),
+            passes: self.passes.clone(),
             ..Conditions::default()
         }
     }

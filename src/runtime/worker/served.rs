@@ -9,9 +9,10 @@ use serde_json::json;
 
 use super::protocol::{Constants, Reply, Request, Written};
 use super::{Channel, Layout};
-use crate::error::{Result, failed};
+use crate::error::{Result, failed, unavailable};
 use crate::measure::milliseconds;
-use crate::runtime::{Batch, Launch, Survey};
+use crate::runtime::machine_code::Place;
+use crate::runtime::{Batch, Launch, Survey, Translation};
 
 /// The arrays that a worker shares with its parent.
 pub struct Mapped {
@@ -34,6 +35,23 @@ pub trait Served: Sized {
     fn upload(&mut self, arrays: &mut Mapped) -> Result<()>;
     fn download(&mut self, arrays: &mut Mapped) -> Result<Written>;
 
+    fn pass_names(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn run_passes(&mut self) -> Result<Vec<Launch>> {
+        Ok(Vec::new())
+    }
+
+    fn translate(_code: Self::Code) -> Result<Translation> {
+        Err(unavailable!("its worker has no compiler"))
+    }
+
+    /// Calls it for a while, and notes where in its machine code it is.
+    fn locate(&mut self, _arrays: &mut Mapped) -> Result<Vec<Place>> {
+        Ok(Vec::new())
+    }
+
     /// Fills what it writes on its device with the poison pattern, if that is within our reach.
     fn poison(&mut self, _arrays: &Mapped) -> Result<()> {
         Ok(())
@@ -50,6 +68,10 @@ pub fn serve<Kernel: Served>(channel: Channel) {
     let mut mapped = None;
     channel.serve(|request: Request<Kernel::Code>| match (request, &mut opened, &mut mapped) {
         (Request::Survey, ..) => Kernel::survey().map(|survey| json!(survey)),
+        (Request::Translate(code), ..) => Kernel::translate(code).map(|translation| json!(translation)),
+        (Request::Locate, Some(kernel), Some(arrays)) => {
+            Kernel::locate(kernel, arrays).map(|places| json!(places))
+        }
         (Request::Open(code), opened, _) => Kernel::open(code).map(|(kernel, about)| {
             *opened = Some(kernel);
             json!(about)
@@ -72,12 +94,16 @@ fn phase<Kernel: Served>(
     let mut written = None;
     match request {
         Request::Run(batch) => return kernel.run(arrays, batch),
-        Request::Prepare(constants) => kernel.prepare(arrays, constants)?,
+        Request::RunPasses => return Ok(Reply { passes: kernel.run_passes()?, ..Reply::default() }),
+        Request::Prepare(constants) => {
+            kernel.prepare(arrays, constants)?;
+            return Ok(Reply { pass_names: kernel.pass_names(), ..Reply::default() });
+        }
         Request::Poison => kernel.poison(arrays)?,
         Request::Upload => kernel.upload(arrays)?,
         Request::Download => written = Some(kernel.download(arrays)?),
         Request::Inspect => kernel.inspect(arrays)?,
-        Request::Survey | Request::Open(_) | Request::Map(..) => {}
+        Request::Survey | Request::Translate(_) | Request::Locate | Request::Open(_) | Request::Map(..) => {}
     }
     let launch = Launch { wall_ms: milliseconds(start.elapsed()), device_ms: None };
     if let Some(Written { rows, glance, .. }) = &mut written {

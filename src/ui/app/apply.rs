@@ -58,6 +58,11 @@ impl App {
             Command::Tune(spec) => {
                 self.start_job(|setup| BackgroundJob::Tune(Setup { variants: vec![spec], ..setup }))
             }
+            Command::Explain(spec) => {
+                let may_drop_checks = state.session.trusts(&spec);
+                self.start_job(|setup| BackgroundJob::Explain { setup, spec, may_drop_checks })
+            }
+            Command::Translate(key, variant) => self.live.send(BackgroundJob::Translate(key, variant)),
             Command::Probe => self.live.send(BackgroundJob::Probe),
             Command::Cancel => self.live.shared.status.lock().cancel = true,
 
@@ -206,6 +211,7 @@ impl App {
             accept: settings.accept(),
             sweeps,
             lenient: true,
+            with_peaks: true,
             previews: Some(crate::view::previews),
             ..Options::default()
         };

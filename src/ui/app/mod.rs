@@ -171,6 +171,11 @@ impl App {
         state.presented.take_if(|presented| {
             presented.snapshot.experiment.address() != state.session.experiment.address()
         });
+        if let Some(presented) = &state.presented
+            && presented.snapshot.generation == state.session.request.generation
+        {
+            state.versions.observe(&state.session.request.setup, &presented.snapshot);
+        }
         match self.live.shared.deliveries.take() {
             Some(Ok(Delivery::Bench(setup, report))) => match report.races.first() {
                 Some(race) if race.sweep.is_empty() => state.measured.benchmark = Some((*setup, report)),
@@ -178,6 +183,12 @@ impl App {
                 None => {}
             },
             Some(Ok(Delivery::Tune(tuning))) => self.parts.dialogs.show_tuning(tuning),
+            Some(Ok(Delivery::Explain(setup, found))) => {
+                state.measured.explanations.insert(found.variant.clone(), (*setup, *found));
+            }
+            Some(Ok(Delivery::Translate(key, translation))) => {
+                _ = state.measured.translations.insert(key, translation)
+            }
             Some(Ok(Delivery::Probe(probe))) => state.measured.probe = Some(probe),
             Some(Err(cause)) => self.report(Err(cause)),
             None => {}
@@ -216,11 +227,12 @@ impl App {
             let side = Panel::left("side").frame(panel(12, 10)).resizable(false).exact_size(268.0);
             side.show(ui, |ui| self.show(ui, |parts| &mut parts.side_panel));
             let height = ui.available_height();
-            let tabs = Panel::bottom("tabs")
-                .frame(panel(12, 8))
-                .resizable(true)
-                .default_size((0.29 * height).clamp(170.0, 300.0));
-            tabs.size_range(120.0..=(0.7 * height).max(120.0))
+            let (name, size) = match self.parts.tabs.is_tall() {
+                true => ("tall tabs", 0.58 * height),
+                false => ("tabs", (0.29 * height).clamp(170.0, 300.0)),
+            };
+            let tabs = Panel::bottom(name).frame(panel(12, 8)).resizable(true).default_size(size);
+            tabs.size_range(120.0..=(0.8 * height).max(120.0))
                 .show(ui, |ui| self.show(ui, |parts| &mut parts.tabs));
         }
         let page = Frame::new().fill(palette.page).inner_margin(if self.state.presenting { 24 } else { 10 });
@@ -240,6 +252,7 @@ impl App {
         }
         if generation != session.request.generation {
             self.state.changed = Instant::now();
+            self.state.measured.translations.clear();
         }
     }
 }

@@ -1,14 +1,16 @@
 //! The tabs below the panes. A new one is a file here, and a line in the list.
 
-mod code;
+pub mod code;
 mod inspect;
 mod plots;
 mod profiler;
 mod results;
+mod roofline;
 mod sampler;
 mod sweep;
 mod timeline;
 mod trade;
+pub mod why;
 
 use egui::Ui;
 
@@ -23,10 +25,18 @@ struct Tab {
     name: &'static str,
     tip: &'static str,
     part: Box<dyn Part>,
+    /// It needs more room than the panes.
+    is_tall: bool,
+}
+
+impl Tab {
+    fn tall(self) -> Self {
+        Self { is_tall: true, ..self }
+    }
 }
 
 fn tab<T: Part + Default + 'static>(name: &'static str, tip: &'static str) -> Tab {
-    Tab { name, tip, part: Box::new(T::default()) }
+    Tab { name, tip, part: Box::new(T::default()), is_tall: false }
 }
 
 pub struct Tabs {
@@ -40,11 +50,14 @@ impl Default for Tabs {
             tab::<results::Results>(RESULTS, "Each variant's time, speed-up and error"),
             tab::<timeline::Timeline>("Timeline", "Kernel times, frame by frame"),
             tab::<trade::SpeedAndError>("Speed vs error", "What each variant trades, and the Pareto front"),
+            tab::<why::Why>("Why", "What limits a variant, found by experiment").tall(),
+            tab::<roofline::Roofline>("Roofline", "Each variant against its device's memory and arithmetic")
+                .tall(),
             tab::<sweep::Sweeps>("Sweep", "Race over sizes, threads or a parameter"),
             tab::<inspect::Inspect>("Inspect", "A histogram of the errors, and a line through every variant"),
             tab::<sampler::Sampler>("Sampler", "What this GPU's linear sampler really does"),
             tab::<profiler::Profiler>(PROFILER, "A flame graph of one frame"),
-            tab::<code::Code>("Code", "Two variants' source, side by side"),
+            tab::<code::Code>("Code", "Source, what the compiler made of it, and diffs").tall(),
         ];
         Self { all, current: RESULTS }
     }
@@ -53,6 +66,10 @@ impl Default for Tabs {
 impl Tabs {
     pub fn select(&mut self, name: &'static str) {
         self.current = name;
+    }
+
+    pub fn is_tall(&self) -> bool {
+        self.all.iter().any(|tab| tab.name == self.current && tab.is_tall)
     }
 }
 

@@ -49,7 +49,8 @@ impl Part for Profiler {
         lanes.sort_by_key(|(name, _)| name.to_lowercase());
         let rows = state.live_rows();
         let colour = |scope: &profile::Scope| {
-            let row = rows.iter().find(|row| row.label() == scope.detail);
+            let row =
+                rows.iter().find(|row| Some(row.label()) == scope.detail.split(profile::PASS_MARK).next());
             row.map_or(Color32::from_rgb(132, 144, 166), |row| theme::series(row.colour()))
         };
         egui::ScrollArea::vertical()
@@ -164,6 +165,7 @@ fn flame_graph(
                 Rect::from_min_size(corner, vec2((x(scope.span[1]) - corner.x - 1.0).max(1.0), ROW - 1.0));
             let subject = match (&*scope.name, &*scope.detail) {
                 ("variant", only) | (only, "" | "reference") => only.to_owned(),
+                ("pass", detail) => detail.rsplit(profile::PASS_MARK).next().unwrap_or_default().into(),
                 (name, detail) => format!("{name} {detail}"),
             };
             let text = format!("{subject} {}", format::time(scope.span[1] - scope.span[0]));
@@ -176,7 +178,7 @@ fn flame_graph(
                     1.0
                 }),
             );
-            let shortest = if scope.name == "variant" { &subject } else { &scope.name };
+            let shortest = if matches!(&*scope.name, "variant" | "pass") { &subject } else { &scope.name };
             let mut labels = [&text, &subject, shortest].into_iter().map(|label| {
                 painter.layout_no_wrap(label.clone(), FontId::proportional(11.5), Color32::BLACK)
             });

@@ -1,6 +1,6 @@
 //! The table of times and errors.
 
-use egui::{Rect, RichText, Sense, Ui, vec2};
+use egui::{RichText, Sense, Ui, vec2};
 
 use crate::measure::format;
 use crate::report::row::{self, BREAKDOWN, Column, HEADLINE, Row};
@@ -23,7 +23,7 @@ impl Part for Results {
     fn show(&mut self, ui: &mut Ui, state: &State, commands: &mut Commands) {
         let rows = state.rows();
         if rows.is_empty() {
-            return widgets::hint(ui, "Tick a variant on the left to see its time and its error.");
+            return widgets::hint(ui, &state.why_empty("to see its time and its error"));
         }
         let digit =
             ui.fonts_mut(|fonts| fonts.glyph_width(&egui::TextStyle::Monospace.resolve(ui.style()), '0'));
@@ -106,14 +106,9 @@ fn name(ui: &mut Ui, row: &Row, state: &State, commands: &mut Commands) {
 
 fn bar(ui: &mut Ui, row: &Row, width: f32, longest: f64) {
     let (rect, response) = ui.allocate_exact_size(vec2(width, 12.0), Sense::hover());
-    let mut corner = rect.min;
-    for (time, strength) in row.phases().into_iter().zip([0.5, 1.0, 0.28]).filter(|(time, _)| *time > 0.0) {
-        let part =
-            Rect::from_min_size(corner, vec2(((time / longest) as f32 * width).max(1.5), rect.height()));
-        ui.painter().rect_filled(part, 2, theme::series(row.colour()).gamma_multiply(strength));
-        corner = part.right_top();
-    }
-    response.on_hover_ui(|ui| _ = ui.label(row.figures(&BREAKDOWN).join("\n")));
+    widgets::time_bar(ui, row, rect.min, rect.height(), f64::from(width) / longest);
+    let figures = || row.figures(&BREAKDOWN).into_iter().chain(row.passes()).collect::<Vec<_>>();
+    response.on_hover_ui(|ui| _ = ui.label(figures().join("\n")));
 }
 
 /// Every figure has a fixed width, so that no column moves as they change.
@@ -141,6 +136,7 @@ fn remarks(state: &State, rows: &[Row]) -> Vec<String> {
         remarks.push(format!("{}: {}.", race.heading(), race.conditions()));
         return remarks;
     }
+    remarks.extend(rows.iter().filter_map(Row::passes));
     remarks.extend(
         rows.iter().filter_map(|row| Some(format!("Not {}: {}.", row.label(), row.result.why_unranked()?))),
     );

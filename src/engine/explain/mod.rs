@@ -1,0 +1,213 @@
+//! Finds what limits a kernel, by changing one thing at a time and racing the results.
+
+mod content;
+mod diagnosis;
+mod facts;
+mod frames;
+mod trials;
+
+use serde::Serialize;
+
+use self::facts::Facts;
+use self::frames::Frames;
+use self::trials::Trials;
+use super::check::{Checklist, Finding, check};
+use super::machine::Machine;
+use super::results::{Pass, SCHEMA};
+use super::{Engine, LoadedVariant, Progress, Setup, ceilings};
+use crate::compare::Fidelity;
+use crate::data::Frame;
+use crate::error::Result;
+use crate::measure::{Ratio, Summary};
+use crate::runtime::Processor;
+use crate::variant::Experiment;
+
+/// The second by which each stage ends, so that all is over in twenty.
+const CHECKED_BY: f64 = 4.0;
+const SET_UP_BY: f64 = 10.0;
+const RACED_BY: f64 = 15.0;
+const MEASURED_BY: f64 = 17.0;
+
+/// What holds a kernel back.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Limit {
+    Memory,
+    Arithmetic,
+    Branches,
+    Launch,
+    Transfer,
+    Checks,
+    #[default]
+    Unclear,
+}
+
+/// An answer with all that it rests on, as `explain --json` prints it.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Explanation {
+    pub schema: u64,
+    pub machine: Machine,
+    pub experiment: String,
+    pub variant: String,
+    pub label: String,
+    pub hash: String,
+    pub device: String,
+    pub software_adapter: bool,
+    pub width: usize,
+    pub height: usize,
+    pub limit: Limit,
+    /// The same, except that a software adapter has one too.
+    pub limit_here: Limit,
+    pub sentence: String,
+    /// It is wrong, so nothing was timed.
+    pub fails: bool,
+    pub kernel_ms: Option<Summary>,
+    pub passes: Vec<Pass>,
+    pub evidence: Vec<Evidence>,
+    pub ceilings: Ceilings,
+    pub notes: Vec<String>,
+}
+
+/// What one change did.
+#[derive(Clone, Debug, Serialize)]
+pub struct Evidence {
+    pub trial: &'static str,
+    /// What was changed, in words.
+    pub change: String,
+    pub outcome: String,
+    /// Over the kernel as it is, for the same work.
+    pub ratio: Option<Ratio>,
+}
+
+/// The most that the variant's device was seen to do, on as many threads.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Ceilings {
+    pub memory_bytes_per_second: Option<f64>,
+    pub cache_bytes_per_second: Option<f64>,
+    pub operations_per_second: Option<f64>,
+    pub launch_ms: Option<f64>,
+    pub transfer_bytes_per_second: Option<f64>,
+}
+
+/// Which variant to explain, and on what.
+#[derive(Clone, Copy)]
+pub struct Inquiry<'a> {
+    pub experiment: &'a Experiment,
+    pub setup: &'a Setup,
+    pub spec: &'a str,
+    /// Stands in for the set-up's frame, which a camera could not give again.
+    pub frozen: Option<&'a Frame>,
+    /// A user's shader may be tried without wgpu's checks, once it has passed with them.
+    pub may_drop_checks: bool,
+}
+
+/// Keeps an inquiry's time, and tells how far it has come.
+struct Watch<'a> {
+    start_ms: f64,
+    clock: std::sync::Arc<dyn super::Clock>,
+    progress: Progress<'a>,
+}
+
+impl Watch<'_> {
+    fn seconds(&self) -> f64 {
+        (self.clock.now() - self.start_ms) / 1e3
+    }
+
+    /// Whether it is not yet `deadline`, and nobody has cancelled.
+    fn is_before(&mut self, deadline: f64, doing: &str) -> bool {
+        let seconds = self.seconds();
+        (self.progress)((seconds / SET_UP_BY).min(1.0) as f32, doing) && seconds < deadline
+    }
+}
+
+impl Inquiry<'_> {
+    /// Fails if the variant cannot run on the frame.
+    pub fn run(self, engine: &mut Engine, progress: Progress) -> Result<Explanation> {
+        let watch = &mut Watch { start_ms: engine.clock.now(), clock: engine.clock.clone(), progress };
+        let loaded = LoadedVariant::resolve(self.experiment, self.spec)?;
+        let frames = Frames::open(engine, self, &loaded)?;
+        let mut explanation = Explanation {
+            schema: SCHEMA,
+            experiment: self.experiment.name.clone(),
+            variant: self.spec.into(),
+            label: loaded.label.clone(),
+            hash: loaded.hash().into(),
+            width: frames.own.job.size.width,
+            height: frames.own.job.size.height,
+            notes: frames.notes.clone(),
+            ..Explanation::default()
+        };
+        match self.vet(engine, &loaded, watch)? {
+            Finding::Refused(cause) => return Err(cause.about(&loaded.label)),
+            finding @ Finding::Failed { .. } => {
+                explanation.fails = true;
+                explanation.sentence = format!(
+                    "It fails its check, so its time would mislead: {}.",
+                    finding.violation().unwrap_or_default()
+                );
+            }
+            finding => {
+                let is_cleared = matches!(finding, Finding::Passed { .. });
+                let may_drop_checks = loaded.variant.is_built_in || (self.may_drop_checks && is_cleared);
+                let trials = Trials::run(engine, &loaded, &frames, may_drop_checks, watch)?;
+                explanation.conclude(engine, trials, watch);
+            }
+        }
+        explanation.machine = Machine::of(engine);
+        Ok(explanation)
+    }
+
+    /// As much of `check` as there is time for.
+    fn vet(self, engine: &mut Engine, loaded: &LoadedVariant, watch: &mut Watch) -> Result<Finding> {
+        if loaded.variant.is_built_in || loaded.variant.fidelity == Fidelity::Flawed {
+            return Ok(Finding::Cancelled);
+        }
+        let reference = LoadedVariant::reference(self.experiment)?;
+        let list = Checklist { lenient: true, endurance: false, ..Checklist::full(self.experiment, 0)? };
+        let progress = &mut |_, doing: &str| watch.is_before(CHECKED_BY, doing);
+        Ok(check(engine, self.experiment, &reference, &[loaded], list, progress)?.remove(0))
+    }
+}
+
+impl Explanation {
+    fn conclude(&mut self, engine: &mut Engine, trials: Trials, watch: &mut Watch) {
+        let Trials { mut facts, loaded, task, passes, notes, transfer_rate, sizes } = trials;
+        self.ceilings.transfer_bytes_per_second = transfer_rate;
+        let mut in_time = |measure: &mut dyn FnMut() -> Option<f64>| {
+            watch.is_before(MEASURED_BY, "measuring the ceilings").then(measure).flatten()
+        };
+        let own = &mut self.ceilings;
+        own.launch_ms = in_time(&mut || ceilings::empty_launch(engine, &loaded));
+        own.operations_per_second = in_time(&mut || ceilings::arithmetic(engine, &loaded));
+        own.cache_bytes_per_second = in_time(&mut || ceilings::bandwidth(engine, &loaded, sizes.cached));
+        own.memory_bytes_per_second = in_time(&mut || ceilings::bandwidth(engine, &loaded, sizes.uncached));
+        facts.empty_launches_ms = own.launch_ms.map(|time| time * passes.len().max(1) as f64);
+        facts.peak = own.operations_per_second;
+
+        let (limit, sentence) = diagnosis::of(&facts);
+        let is_emulated = facts.is_software && loaded.own_device().is_none();
+        self.limit_here = limit;
+        self.limit = if is_emulated { Limit::Unclear } else { limit };
+        self.sentence = match (is_emulated, facts.is_software) {
+            (true, _) => {
+                format!("This adapter is software, so nothing here holds for a GPU. On it: {sentence}")
+            }
+            (_, true) => format!("On this device, which is a CPU and says nothing about GPUs: {sentence}"),
+            _ => sentence,
+        };
+        self.evidence = Facts::evidence(&facts);
+        self.notes.extend(notes);
+        if limit != Limit::Memory
+            && facts.kernel.median < trials::SLOW_MS
+            && (loaded.variant.processor() == Processor::Cpu || !loaded.variant.runtime.uses_the_adapter())
+            && watch.is_before(MEASURED_BY, "reading its code")
+        {
+            let translation = engine.translation(&loaded.variant, &task);
+            self.notes.extend(translation.into_iter().flat_map(|translation| translation.findings));
+        }
+        self.device = loaded.device().into();
+        self.software_adapter = facts.is_software;
+        self.kernel_ms = Some(facts.kernel);
+        self.passes = passes;
+    }
+}

@@ -1,0 +1,297 @@
+//! Sets up each changed form of a kernel, and races them all in the same rounds.
+
+use std::collections::BTreeMap;
+
+use super::content::Content;
+use super::facts::{Change, Facts, Outcome, Trip};
+use super::frames::Frames;
+use super::{RACED_BY, SET_UP_BY, Watch};
+use crate::cpu;
+use crate::data::Task;
+use crate::engine::controls::{Control, ceiling_of, control};
+use crate::engine::results::Pass;
+use crate::engine::rounds::{self, Budget, Timed};
+use crate::engine::{Engine, LoadedVariant, Start};
+use crate::error::Result;
+use crate::measure::{Goal, Summary, format, median};
+use crate::runtime::{Batch, Processor, Workspace};
+
+/// A kernel that takes longer is studied on a part of its frame, where it takes half of this.
+pub const SLOW_MS: f64 = 160.0;
+/// Beyond this, the whole frame is not run even once.
+const ENDLESS_MS: f64 = 1500.0;
+/// The frame that is run first, to see how slow the kernel is.
+const PROBE_PIXELS: f64 = 65_536.0;
+const MOST_PIXELS: f64 = 24e6;
+const RACE_SECONDS: f64 = 3.5;
+const TRIPS: usize = 5;
+/// What fits one core's own cache on any processor of the last ten years, and any GPU's.
+const CORE_CACHE_BYTES: usize = 256 << 10;
+const GPU_CACHE_BYTES: usize = 2 << 20;
+const BEYOND_GPU_CACHE_BYTES: usize = 192 << 20;
+
+/// The bytes of a job that stays in the nearest caches, and of one that no cache holds.
+#[derive(Clone, Copy)]
+pub struct Sizes {
+    pub cached: usize,
+    pub uncached: usize,
+}
+
+/// What came of them.
+pub struct Trials {
+    pub facts: Facts,
+    /// As it is, having run.
+    pub loaded: LoadedVariant,
+    pub task: Task,
+    pub passes: Vec<Pass>,
+    pub notes: Vec<String>,
+    pub transfer_rate: Option<f64>,
+    pub sizes: Sizes,
+}
+
+/// The entrants so far. The first is the kernel as it is.
+struct Field<'a, 'b> {
+    engine: &'a mut Engine,
+    watch: &'a mut Watch<'b>,
+    frames: &'a Frames<'a>,
+    entrants: Vec<(Change, Control)>,
+    workspaces: Vec<Workspace>,
+    notes: Vec<String>,
+}
+
+impl Trials {
+    pub fn run(
+        engine: &mut Engine,
+        loaded: &LoadedVariant,
+        frames: &Frames,
+        may_drop_checks: bool,
+        watch: &mut Watch,
+    ) -> Result<Self> {
+        let mut field =
+            Field { engine, watch, frames, entrants: Vec::new(), workspaces: Vec::new(), notes: Vec::new() };
+        let whole_frame = field.begin(loaded).map_err(|cause| cause.about(&loaded.label))?;
+        let sizes = field.sizes();
+        let trip = field.trip()?;
+        field.enter_changes(sizes, may_drop_checks);
+        let transfer_rate = field.transfer_rate();
+        let threads = field.engine.threads();
+        let (outcomes, passes) = field.race()?;
+        let loaded = field.entrants.swap_remove(0).1.variant;
+        let Workspace { task, outputs, .. } = field.workspaces.swap_remove(0);
+        let facts = Facts {
+            kernel: outcomes[&Change::None].time.clone(),
+            outcomes,
+            bytes: task.bytes_moved(&outputs),
+            operations: frames.inquiry.experiment.definition.operations(&task)?,
+            is_software: loaded.runs_on_the_cpu() && loaded.variant.processor() == Processor::Gpu,
+            is_on_a_gpu: !loaded.runs_on_the_cpu(),
+            threads,
+            trip,
+            transfer_rate,
+            whole_frame,
+            ..Facts::default()
+        };
+        Ok(Self { facts, loaded, task, passes, notes: field.notes, transfer_rate, sizes })
+    }
+}
+
+impl Field<'_, '_> {
+    fn own(&self) -> &Control {
+        &self.entrants[0].1
+    }
+
+    /// Runs it twice, since a first call may set things up.
+    fn start(&mut self, variant: LoadedVariant, task: &Task) -> Result<(Control, Workspace)> {
+        let mut own = [Workspace::new(task)];
+        let mut entrant = Control::once(self.engine, variant, &mut own, 0)?;
+        let [mut workspace] = own;
+        entrant.estimate = entrant.variant.sample_resident(self.engine, &mut workspace, Batch::ONCE)?;
+        Ok((Control { workspace: self.workspaces.len(), ..entrant }, workspace))
+    }
+
+    /// Enters the kernel as it is. If that is on a part of the frame, it returns how much slower the
+    /// whole is for the same work, where it could be run.
+    fn begin(&mut self, loaded: &LoadedVariant) -> Result<Option<f64>> {
+        let frames = self.frames;
+        let whole = frames.work(&frames.own);
+        let share = PROBE_PIXELS / frames.own.job.size.pixels() as f64;
+        let probe = frames.scaled(share).ok().filter(|_| share < 0.25);
+        let probed =
+            probe.and_then(|task| Some((self.start(loaded.fresh(), &task).ok()?.0, frames.work(&task))));
+        let guess = probed.map_or(0.0, |(probe, work)| probe.estimate.kernel() * whole / work);
+        let mut started =
+            (guess < ENDLESS_MS).then(|| self.start(loaded.fresh(), &frames.own)).transpose()?;
+        let measured = started.as_ref().map(|(entrant, _)| entrant.estimate.kernel());
+        let time = measured.unwrap_or(guess);
+        let mut slowdown = None;
+        if let Some(part) = (time > SLOW_MS).then(|| frames.scaled(SLOW_MS / 2.0 / time).ok()).flatten() {
+            let (entrant, workspace) = self.start(loaded.fresh(), &part)?;
+            slowdown = measured.map(|time| time / whole / (entrant.estimate.kernel() / frames.work(&part)));
+            self.notes.push(format!(
+                "The whole frame {} {}, so it was studied on {} of it.",
+                if measured.is_some() { "takes" } else { "would take about" },
+                format::time(time),
+                part.job.size
+            ));
+            started = Some((entrant, workspace));
+        }
+        let (entrant, workspace) = started.map_or_else(|| self.start(loaded.fresh(), &frames.own), Ok)?;
+        self.entrants.push((Change::None, entrant));
+        self.workspaces.push(workspace);
+        Ok(slowdown)
+    }
+
+    fn sizes(&self) -> Sizes {
+        let own = &self.own().variant;
+        let has_all_cores = own.is_threaded() || own.variant.processor() == Processor::Gpu;
+        match own.runs_on_the_cpu() {
+            true => Sizes {
+                cached: CORE_CACHE_BYTES * if has_all_cores { self.engine.threads() } else { 1 },
+                uncached: 4 * cpu::cache_bytes().min(48 << 20),
+            },
+            false => Sizes { cached: GPU_CACHE_BYTES, uncached: BEYOND_GPU_CACHE_BYTES },
+        }
+    }
+
+    /// Nothing for a kernel that works in the host's memory.
+    fn trip(&mut self) -> Result<Option<Trip>> {
+        let variant = &mut self.entrants[0].1.variant;
+        let mut samples = Vec::new();
+        while variant.variant.processor() == Processor::Gpu
+            && samples.len() < TRIPS
+            && (samples.is_empty() || self.watch.is_before(SET_UP_BY / 2.0, "timing its transfers"))
+        {
+            samples.push(variant.sample(self.engine, &mut self.workspaces[0], Start::AsLeft, Batch::ONCE)?);
+        }
+        let transfers: Vec<_> = samples.iter().map(|sample| sample.upload + sample.readback).collect();
+        let totals: Vec<_> = samples.iter().map(|sample| sample.total).collect();
+        Ok((!samples.is_empty())
+            .then(|| Trip { transfers_ms: median(&transfers), total_ms: median(&totals) }))
+    }
+
+    fn transfer_rate(&mut self) -> Option<f64> {
+        let Workspace { task, outputs, .. } = &self.workspaces[0];
+        let runtime = self.own().variant.variant.runtime;
+        let bytes = task.bytes_moved(outputs);
+        let (name, code) = runtime.bare_transfer(task, outputs)?;
+        let bare = Control::try_out(
+            self.engine,
+            control(name, runtime, code, false),
+            &mut self.workspaces,
+            0,
+            false,
+        );
+        Some(bytes as f64 * 1e3 / bare.ok()?.estimate.kernel())
+    }
+
+    /// The most telling first, in case there is no time for all.
+    fn enter_changes(&mut self, sizes: Sizes, may_drop_checks: bool) {
+        let frames = self.frames;
+        let own = self.own().variant.fresh();
+        let time = self.own().estimate.kernel();
+        let Workspace { task, outputs, .. } = &self.workspaces[0];
+        let bytes = task.bytes_moved(outputs).max(1) as f64;
+        let task = task.clone();
+        let pixels = task.job.size.pixels() as f64;
+        let scaled = |factor: f64| frames.scaled(factor * pixels / frames.own.job.size.pixels() as f64).ok();
+        let with = |content: Content| content.put_in(frames.inquiry.experiment, &task);
+        let to_fit = (sizes.cached as f64 / bytes).min(1.0);
+        let to_overflow = sizes.uncached as f64 / bytes;
+
+        self.enter_copy(Change::Copy, 0);
+        let tiny = scaled(to_fit / 16.0).filter(|tiny| 4.0 * tiny.job.size.pixels() as f64 <= pixels);
+        self.enter(Change::OtherSize, own.fresh(), || {
+            tiny.or_else(|| scaled(16.0).filter(|_| time < SLOW_MS / 8.0))
+        });
+        for content in [Content::Flat, Content::Noise] {
+            self.enter(Change::Content(content), own.fresh(), || with(content));
+        }
+        self.enter(Change::Cached, own.fresh(), || (to_fit < 0.5).then(|| scaled(to_fit)).flatten());
+        if self.own().variant.has_shader_checks() {
+            match own.without_checks().filter(|_| may_drop_checks) {
+                Some(unchecked) => self.enter(Change::Unchecked, unchecked, || Some(task.clone())),
+                None => self.notes.push(
+                    "It was not tried without wgpu's checks. That needs your permission, and time to pass `check`.".into(),
+                ),
+            }
+        }
+        self.enter(Change::Content(Content::FewValues), own.fresh(), || with(Content::FewValues));
+        self.enter(Change::Cold, own.fresh(), || Some(task.clone()));
+        let threads = self.engine.threads;
+        if self.own().variant.is_threaded() && own.variant.processor() == Processor::Cpu && threads > 1 {
+            self.engine.threads = 1;
+            self.enter(Change::OneThread, own.fresh(), || {
+                (time * threads as f64 <= 2.0 * SLOW_MS).then(|| task.clone())
+            });
+            self.engine.threads = threads;
+        }
+        if to_overflow > 1.5 && to_overflow * time < 2.0 * SLOW_MS && to_overflow * pixels < MOST_PIXELS {
+            self.enter(Change::Uncached, own, || scaled(to_overflow));
+            if let Some((Change::Uncached, large)) = self.entrants.last() {
+                self.enter_copy(Change::UncachedCopy, large.workspace);
+            }
+        }
+    }
+
+    /// A change that it cannot take is left out, with a note.
+    fn enter(&mut self, change: Change, variant: LoadedVariant, task: impl FnOnce() -> Option<Task>) {
+        if !self.watch.is_before(SET_UP_BY, "setting up the trials") {
+            return self.notes.push(format!("There was no time for the trial `{}`.", change.name()));
+        }
+        match task().map(|task| self.start(variant, &task)) {
+            Some(Ok((entrant, workspace))) => {
+                self.entrants.push((change, entrant));
+                self.workspaces.push(workspace);
+            }
+            Some(Err(cause)) => {
+                self.notes.push(format!("The trial `{}` did not run: {cause}.", change.name()))
+            }
+            None => {}
+        }
+    }
+
+    fn enter_copy(&mut self, change: Change, of: usize) {
+        let own = &self.entrants[0].1.variant;
+        let Workspace { task, outputs, .. } = &self.workspaces[of];
+        let ceiling = ceiling_of(own, task, outputs);
+        let runtime = own.variant.runtime;
+        let copy =
+            Control::fastest(self.engine, ceiling.name, runtime, ceiling, &mut self.workspaces, of, false);
+        self.entrants.extend(copy.map(|copy| (change, copy)));
+    }
+
+    fn race(&mut self) -> Result<(BTreeMap<Change, Outcome>, Vec<Pass>)> {
+        let (changes, mut all): (Vec<_>, Vec<_>) = (self.entrants.iter_mut())
+            .map(|(change, entrant)| {
+                let mut timed = Timed::new(&mut entrant.variant, entrant.workspace, None, entrant.estimate);
+                timed.is_cold = *change == Change::Cold;
+                timed.splits = (*change == Change::None).then(Vec::new);
+                ((*change, entrant.workspace), timed)
+            })
+            .unzip();
+        let seconds_for_a_verdict = RACED_BY - self.watch.seconds();
+        let budget =
+            Budget { seconds: RACE_SECONDS, seconds_for_a_verdict, goal: Goal::Precision, cold: false };
+        let progress = &mut |_, _: &str| self.watch.is_before(RACED_BY, "racing the trials");
+        rounds::run(self.engine, &mut all, &mut self.workspaces, budget, progress);
+
+        let mut outcomes = BTreeMap::new();
+        let mut passes = Vec::new();
+        for ((change, workspace), timed) in changes.into_iter().zip(all) {
+            let time = match timed.samples {
+                Ok(samples) => Summary::of_kernel(&[samples]),
+                Err(cause) if change == Change::None => return Err(cause.about(&timed.variant.label)),
+                Err(cause) => {
+                    self.notes.push(format!("The trial `{}` broke down: {cause}.", change.name()));
+                    continue;
+                }
+            };
+            passes.extend(timed.splits.into_iter().flat_map(|splits| timed.variant.passes(&time, &[splits])));
+            let task = &self.workspaces[workspace].task;
+            let is_a_copy = matches!(change, Change::Copy | Change::UncachedCopy);
+            let work = if is_a_copy { 1.0 } else { self.frames.work(task) };
+            outcomes.insert(change, Outcome { time, size: task.job.size, work });
+        }
+        Ok((outcomes, passes))
+    }
+}

@@ -1,0 +1,49 @@
+//! An explanation as a document, for the terminal and for the Why tab.
+
+use super::document::Block;
+use super::table::Table;
+use crate::engine::explain::{Ceilings, Explanation};
+use crate::measure::format;
+
+pub fn blocks(explanation: &Explanation) -> Vec<Block<'static>> {
+    let mut blocks = vec![Block::Text(format!("{}.", explanation.machine))];
+    blocks.extend(explanation.machine.caveats().into_iter().map(|caveat| Block::Caveat(caveat.into())));
+    blocks.extend([Block::Heading(heading(explanation)), Block::Verdict(explanation.sentence.clone())]);
+    let tables = [evidence(explanation), ceilings(&explanation.ceilings)];
+    blocks.extend(tables.into_iter().filter(|table| !table.rows.is_empty()).map(Block::Table));
+    blocks.push(Block::List(remarks(explanation)));
+    blocks
+}
+
+pub fn heading(Explanation { label, experiment, width, height, kernel_ms, .. }: &Explanation) -> String {
+    let time = kernel_ms.as_ref().map(|time| format!(": {}", format::time(time.median)));
+    format!("{label}, on {experiment} at {width}×{height}{}", time.unwrap_or_default())
+}
+
+pub fn evidence(explanation: &Explanation) -> Table {
+    let rows = explanation.evidence.iter().map(|found| vec![found.change.clone(), found.outcome.clone()]);
+    Table { rows: rows.collect(), is_prose: true, ..Table::new(&["trial", "outcome"]) }
+}
+
+pub fn ceilings(ceilings: &Ceilings) -> Table {
+    let rate = |per_second: Option<f64>, unit| {
+        per_second.map(|rate| format!("{} {unit}", format::number(rate / 1e9)))
+    };
+    let all = [
+        ("memory", rate(ceilings.memory_bytes_per_second, "GB/s")),
+        ("cache", rate(ceilings.cache_bytes_per_second, "GB/s")),
+        ("arithmetic", rate(ceilings.operations_per_second, "GFLOP/s")),
+        ("an empty launch", ceilings.launch_ms.map(format::time)),
+        ("transfers", rate(ceilings.transfer_bytes_per_second, "GB/s")),
+    ];
+    let rows = all.into_iter().filter_map(|(name, figure)| Some(vec![name.into(), figure?]));
+    Table { rows: rows.collect(), ..Table::new(&["ceiling", ""]) }
+}
+
+pub fn remarks(explanation: &Explanation) -> Vec<String> {
+    super::row::pass_times(&explanation.passes)
+        .map(|times| format!("Its passes: {times}."))
+        .into_iter()
+        .chain(explanation.notes.clone())
+        .collect()
+}

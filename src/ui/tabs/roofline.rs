@@ -1,0 +1,71 @@
+//! Every variant of the benchmark under the roof of its device.
+
+use egui::Ui;
+use egui_plot::{GridMark, Line, Points};
+
+use super::plots::{key, marks, plot};
+use crate::measure::format;
+use crate::report::roofline;
+use crate::ui::command::{Commands, Part};
+use crate::ui::state::State;
+use crate::ui::{theme, widgets};
+
+#[derive(Default)]
+pub struct Roofline;
+
+impl Part for Roofline {
+    fn show(&mut self, ui: &mut Ui, state: &State, _: &mut Commands) {
+        let rows = state.rows();
+        let roofline::Roofline { points, roofs } = roofline::Roofline::of(&rows);
+        if roofs.is_empty() {
+            let is_stated = rows.iter().any(|row| row.result.detail.operations.is_some());
+            return widgets::hint(
+                ui,
+                match (state.benchmark(), is_stated) {
+                    (None, _) => {
+                        "Press Benchmark: it measures the copy and the arithmetic that make each roof."
+                    }
+                    (_, false) => {
+                        "This experiment does not state its operations. Add `operations` to its manifest."
+                    }
+                    (_, true) => "No variant here is ranked, on a device whose ceilings can be measured.",
+                },
+            );
+        }
+        key(
+            ui,
+            points.iter().map(|(row, _)| (row.name(), theme::series(row.colour()))),
+            roofline::Roofline::CAPTION,
+        );
+        let legend = egui_plot::Legend::default()
+            .text_style(egui::TextStyle::Small)
+            .position(egui_plot::Corner::RightBottom);
+        let shown = plot("Roofline")
+            .legend(legend)
+            .x_axis_label("operations a byte")
+            .x_grid_spacer(marks(8.0, 1.0))
+            .y_grid_spacer(marks(6.0, 1.0))
+            .x_axis_formatter(|mark: GridMark, _: &_| format::count_or_number(10f64.powf(mark.value)))
+            .y_axis_formatter(|mark: GridMark, _: &_| roofline::Roofline::rate(mark.value))
+            .set_margin_fraction(egui::vec2(0.0, 0.12))
+            .show_x(false)
+            .show_y(false)
+            .show(ui, |plot| {
+                for roof in roofs {
+                    plot.line(
+                        Line::new(roof.name, roof.corners.to_vec())
+                            .color(theme::series(roof.row.colour()))
+                            .width(2.0),
+                    );
+                }
+                for (row, point) in &points {
+                    plot.points(Points::new("", vec![*point]).radius(5.5).color(theme::series(row.colour())));
+                }
+            });
+        widgets::named(
+            shown.response,
+            "Roofline plot",
+            "Under the slope memory is the limit, and under the flat, arithmetic",
+        );
+    }
+}

@@ -1,0 +1,79 @@
+//! What limits a variant, with the evidence.
+
+use egui::{RichText, Ui};
+
+use crate::engine::explain::Explanation;
+use crate::report::explanation;
+use crate::ui::command::{Command, Commands, Part};
+use crate::ui::state::State;
+use crate::ui::theme::{self, palette};
+use crate::ui::widgets;
+
+#[derive(Default)]
+pub struct Why {
+    /// A spec; without one, the selected variant.
+    chosen: Option<String>,
+}
+
+impl Part for Why {
+    fn show(&mut self, ui: &mut Ui, state: &State, commands: &mut Commands) {
+        let variants = state.snapshot().map_or(&[][..], |snapshot| &snapshot.variants);
+        let chosen = variants.iter().find(|variant| Some(&variant.spec) == self.chosen.as_ref());
+        let Some(variant) = chosen.or(variants.get(state.session.looks.selected)).or(variants.first()) else {
+            return widgets::hint(ui, &state.why_empty("to ask what limits it"));
+        };
+        let found = state.explanation(&variant.spec);
+        ui.horizontal(|ui| {
+            widgets::drop_down(
+                ui,
+                "Variant to explain",
+                &variant.label,
+                "Whose limit to find",
+                180.0,
+                |ui| {
+                    for other in variants {
+                        ui.selectable_value(&mut self.chosen, Some(other.spec.clone()), &other.label)
+                            .on_hover_text("Ask about this one");
+                    }
+                },
+            );
+            let button =
+                ui.add_enabled(!state.is_busy() && variant.ran.is_ok(), widgets::primary(ui, "Explain"));
+            if button
+                .on_hover_text("Freeze this frame, change one thing at a time, and race the results")
+                .clicked()
+            {
+                commands.push(Command::Explain(variant.spec.clone()));
+            }
+            found.inspect(|found| _ = ui.weak(explanation::heading(found)));
+        });
+        match found {
+            Some(found) => {
+                _ = egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| answer(ui, found, 1.0))
+            }
+            None => widgets::hint(
+                ui,
+                "Explain finds what limits a variant on this frame, in under twenty seconds.",
+            ),
+        }
+    }
+}
+
+/// The sentence, and the evidence under it, with the type enlarged by `scale`.
+pub fn answer(ui: &mut Ui, found: &Explanation, scale: f32) {
+    let colour = if found.fails { palette(ui).bad } else { palette(ui).ink };
+    ui.label(RichText::new(&found.sentence).font(theme::bold(15.0 * scale)).color(colour));
+    ui.style_mut().text_styles.values_mut().for_each(|font| font.size *= scale);
+    ui.add_space(4.0 * scale);
+    ui.horizontal_top(|ui| {
+        for (id, table) in
+            [("evidence", explanation::evidence(found)), ("ceilings", explanation::ceilings(&found.ceilings))]
+        {
+            if !table.rows.is_empty() {
+                widgets::table(ui, id, &table);
+                ui.add_space(24.0);
+            }
+        }
+    });
+    widgets::remarks(ui, explanation::remarks(found));
+}
