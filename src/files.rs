@@ -63,6 +63,18 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     file.persist(&target).map(drop).map_err(|cause| Error::writing(path, cause.error))
 }
 
+/// Replaces a text that is one of those `expected`, and keeps its byte-order mark and its kind of line ends.
+#[cfg(feature = "window")]
+pub fn replace_text(path: &Path, expected: &[String], text: &str) -> Result<()> {
+    if !expected.contains(&read_text(path)?) {
+        return Err(Error::writing(path, "another program has changed it, so it is left as it is"));
+    }
+    let old = read(path, MAX_TEXT_BYTES)?;
+    let mark = if old.starts_with("\u{feff}".as_bytes()) { "\u{feff}" } else { "" };
+    let ending = if old.windows(2).any(|pair| pair == b"\r\n") { "\r\n" } else { "\n" };
+    write(path, format!("{mark}{}", text.replace("\r\n", "\n").replace('\n', ending)).as_bytes())
+}
+
 /// Like [`write`], but never replaces a file.
 pub fn write_new(path: &Path, bytes: &[u8]) -> Result<()> {
     let file = filled_draft(path, bytes)?;

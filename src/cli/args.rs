@@ -289,7 +289,7 @@ pub struct Grab {
     pub out: PathBuf,
 }
 
-fn seconds(text: &str) -> Result<f64, &'static str> {
+pub fn seconds(text: &str) -> Result<f64, &'static str> {
     text.parse()
         .ok()
         .filter(|&seconds| seconds > 0.0 && seconds <= 86_400.0)

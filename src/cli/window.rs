@@ -26,6 +26,12 @@ pub struct Window {
     /// Start the tour, in full screen
     #[arg(long)]
     tour: bool,
+    /// Move on by itself, once each of the tour's answers has been shown this long
+    #[arg(long, value_name = "S", requires = "tour", value_parser = super::args::seconds)]
+    advance: Option<f64>,
+    /// Record the window as .mp4, .mov, .mkv, .webm or .gif; with --advance, close it when the tour ends
+    #[arg(long, value_name = "FILE")]
+    record: Option<std::path::PathBuf>,
     /// Serve profiler data to puffin_viewer on 127.0.0.1:8585
     #[arg(long)]
     serve_puffin: bool,
@@ -37,6 +43,7 @@ impl Window {
     /// Mistakes in names and values are refused here. A source that fails is shown in the window.
     pub fn launch(self, registry: &Registry) -> Result<Launch> {
         let mut setup = self.input.setup(self.experiment.as_deref().unwrap_or_default(), &self.variants)?;
+        self.record.as_deref().map_or(Ok(()), crate::ui::vet_recording)?;
         let mut file = None;
         match self.opened.as_deref().map(Source::parse) {
             Some(Source::Path(path)) if Launch::is_document(&path) => file = Some(path),
@@ -71,6 +78,8 @@ impl Window {
             setup: (!is_plain).then_some(setup),
             file,
             tour: self.tour,
+            advance: self.advance.map(std::time::Duration::from_secs_f64),
+            record: self.record,
             serve_puffin: self.serve_puffin,
             ..Launch::for_this_user()
         })

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub use limits::{Limits, Metric};
 
 use self::row::RowErrors;
-use crate::data::{Array, DType, Element, POISON};
+use crate::data::{Array, DType, Element, POISON, Size};
 use crate::measure::format;
 
 /// The largest relative error of one f32 operation that rounds to nearest.
@@ -177,6 +177,14 @@ pub enum Tolerance<'a> {
     PerValue(&'a dyn Fn(f64) -> f64),
 }
 
+/// The largest of a bound over a grid of pixels, which is near enough for a scale of colours.
+pub fn largest_bound(size: Size, bound: impl Fn(usize, usize) -> f64) -> Option<f64> {
+    const STEPS: usize = 16;
+    let grid = Size { width: STEPS, height: STEPS }.positions();
+    let bounds = grid.map(|(x, y)| bound(x * size.width / STEPS, y * size.height / STEPS));
+    bounds.filter(|bound| bound.is_finite()).reduce(f64::max)
+}
+
 /// Compares two arrays of the same type and shape: `[n]`, `[h, w]` or `[h, w, channels]`.
 pub fn images(got: &Array, want: &Array, peak: f64, tolerance: &Tolerance) -> Accuracy {
     match want.dtype() {
@@ -228,11 +236,11 @@ fn images_of<T: Element>(got: &Array, want: &Array, tolerance: &Tolerance) -> Er
                 let [got, want] = [got, want].map(|value| {
                     if T::DTYPE.is_float() { (value as f32).to_string() } else { value.to_string() }
                 });
-                let allowed = format::count_or_number(allowed);
+                let [error, allowed] = [error, allowed].map(format::count_or_number);
                 let place = if is_vector { format!("index {y}") } else { format!("({x}, {y})") };
                 tally.violate(|| match is_unwritten {
                     true => format!("at {place} it wrote nothing"),
-                    false => format!("at {place} it gives {got} for {want}, and may be off by {allowed}"),
+                    false => format!("at {place} it gives {got} for {want}, which is off by {error} where {allowed} is allowed"),
                 });
             }
         }

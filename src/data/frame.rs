@@ -194,6 +194,11 @@ impl Frame {
         self.picture.with_pixels(moved)
     }
 
+    /// What to say of a job that uses [`Self::previous`], if there is no true one.
+    pub fn invented_previous(&self) -> Option<String> {
+        self.earlier.is_none().then(|| "a moved copy of the frame as the previous one".into())
+    }
+
     pub fn previous_luma(&self) -> Arc<Array> {
         self.previous().luma_u8()
     }

@@ -166,6 +166,9 @@ pub struct Detail {
     /// Its file has changed since, and the new version does not load.
     #[serde(skip)]
     pub stale: bool,
+    /// About the largest error that its promise allows on the frame on show.
+    #[serde(skip)]
+    pub tolerance: Option<f64>,
     /// Small JPEGs in base64: the output, and its difference from the reference.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub previews: Vec<String>,

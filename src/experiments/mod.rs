@@ -32,7 +32,7 @@ pub mod interpolate;
 mod mask;
 mod matching;
 mod motion;
-mod stencil;
+pub(crate) mod stencil;
 pub mod user;
 
 use std::path::Path;

@@ -200,6 +200,11 @@ impl LiveEngine {
             result.detail.label.clone_from(&variant.label);
             result.detail.colour =
                 request.experiment.colour_of(&loaded.spec, states.iter().map(|state| &state.spec));
+            result.detail.tolerance = request.experiment.definition.tolerance(
+                &task.job,
+                want,
+                request.experiment.promise(&loaded.variant),
+            );
             result.detail.list = ran.outputs.usage;
             result.detail.stale = variant.watched.stale.is_some();
             result.detail.unranked = (want.bytes() == 0).then(|| results::EMPTY_JOB.into());

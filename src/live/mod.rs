@@ -26,6 +26,7 @@ use crate::data::{Frame, Size};
 use crate::engine::Setup;
 use crate::engine::bench::Options;
 use crate::engine::explain::Explanation;
+use crate::engine::machine::Machine;
 use crate::engine::probe::Probe;
 use crate::engine::results::Report;
 use crate::engine::tune::Tuning;
@@ -107,6 +108,7 @@ pub struct Status {
     pub model_error: Option<Error>,
     pub engine_error: Option<Error>,
     pub adapter: Option<Result<AdapterSummary>>,
+    pub machine: Option<Machine>,
     /// Why each better adapter is not the one in use.
     pub passed_over: Vec<String>,
     pub frames_per_second: f64,

@@ -8,6 +8,7 @@ use super::{BackgroundJob, Captured, Delivery, IDLE_POLL, Post, Request, Snapsho
 use crate::data::Frame;
 use crate::engine::bench::{Benchmark, Options};
 use crate::engine::explain::Inquiry;
+use crate::engine::machine::Machine;
 use crate::engine::results::Report;
 use crate::engine::{self, Engine, Workload};
 use crate::error::{Result, contain};
@@ -118,7 +119,9 @@ pub fn run(
 fn follow(earlier: Option<(LiveEngine, &Request)>, post: &Post) -> Result<LiveEngine> {
     let mut followed = contain("the engine", || LiveEngine::follow(earlier, &post.request));
     let gpu = followed.as_mut().ok().map(|live| live.engine.gpu());
+    let machine = followed.as_mut().ok().map(|live| Machine::of(&mut live.engine));
     post.shared.report(|status| {
+        status.machine = machine;
         if let Some(gpu) = gpu {
             status.passed_over = gpu.iter().flat_map(|gpu| gpu.passed_over.clone()).collect();
             status.adapter = Some(gpu.map(|gpu| gpu.summary.clone()));

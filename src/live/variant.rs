@@ -19,8 +19,11 @@ const WINDOW: usize = 60;
 /// A variant that has broken down this often in a row, or has hung once, waits for a retry.
 const MAX_FAILURES: usize = 3;
 const HANG: Duration = Duration::from_secs(5);
-/// A CPU kernel this quick gets an untimed call first, so that its memory is as warm as a benchmark finds it.
+/// A CPU kernel this quick gets untimed calls first, so that its memory is as warm as a benchmark finds it.
 const QUICK_MS: f64 = 3.0;
+/// Arrays that fit the cache take several calls to settle there, which a frame can spare this much for.
+const WARMING_MS: f64 = 1.5;
+const MOST_WARM_UPS: usize = 4;
 /// Timing its passes takes a call of its own, which a slower kernel gets only in one round of so many.
 const SPLIT_PERIOD: usize = 8;
 
@@ -145,8 +148,13 @@ impl LiveVariant {
             return Err(cause.clone());
         }
         let is_quick = self.samples.back().is_some_and(|last| last.kernel() < QUICK_MS);
+        let warm_ups = self
+            .samples
+            .back()
+            .map_or(0, |last| (WARMING_MS / last.kernel()) as usize)
+            .clamp(1, MOST_WARM_UPS);
         let batch = Batch {
-            warm_ups: usize::from(is_quick && loaded.variant.processor() == Processor::Cpu),
+            warm_ups: if is_quick && loaded.variant.processor() == Processor::Cpu { warm_ups } else { 0 },
             ..Batch::ONCE
         };
         let start = Instant::now();

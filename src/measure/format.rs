@@ -2,6 +2,9 @@
 
 use super::{MARGIN, Ratio, Verdict};
 
+/// A shorter time is given in microseconds.
+pub const LEAST_MS: f64 = 0.09995;
+
 pub fn number(value: f64) -> String {
     if value == 0.0 {
         return "0".into();
@@ -30,9 +33,22 @@ pub fn count_or_number(value: f64) -> String {
 pub fn time(milliseconds: f64) -> String {
     match milliseconds {
         ms if ms >= 999.5 => format!("{} s", number(ms / 1e3)),
-        ms if ms >= 0.09995 => format!("{} ms", number(ms)),
-        ms => format!("{} µs", number(ms * 1e3)),
+        ms => time_in(ms, ms < LEAST_MS),
     }
+}
+
+pub fn time_in(milliseconds: f64, microseconds: bool) -> String {
+    if microseconds {
+        format!("{} µs", number(milliseconds * 1e3))
+    } else {
+        format!("{} ms", number(milliseconds))
+    }
+}
+
+/// The least of 1, 2 or 5 times a power of ten that is no less than `rough`.
+pub fn round_step(rough: f64) -> f64 {
+    let decade = 10f64.powf(rough.log10().floor());
+    [1.0, 2.0, 5.0].into_iter().find(|step| step * decade >= rough).unwrap_or(10.0) * decade
 }
 
 pub fn bytes(count: usize) -> String {

@@ -55,6 +55,10 @@ impl Ratio {
         };
         Some(Self { speedup, low, high, verdict })
     }
+
+    pub fn is_decided(&self) -> bool {
+        self.verdict != Verdict::Unclear
+    }
 }
 
 /// `[low, median, high]` of a series. Neighbouring rounds are resampled together, because a

@@ -36,7 +36,7 @@ pub fn bars(rows: &[Row]) -> String {
         let mut x = 220.0;
         let y = 24.0 * index as f64 + 6.0;
         content += &label(x - 8.0, y + 12.0, "end", &row.name());
-        for Segment { name, milliseconds, strength } in row.segments() {
+        for Segment { name, milliseconds, strength } in row.segments(true) {
             let width = (milliseconds / longest * 270.0).max(1.0);
             content += &format!(
                 "<rect class=\"segment\" x=\"{x:.1}\" y=\"{y}\" width=\"{width:.1}\" height=\"16\" fill=\"{}\" fill-opacity=\"{strength}\"><title>{}</title></rect>",

@@ -6,6 +6,7 @@ mod charts;
 pub mod command;
 mod csv;
 pub mod document;
+pub mod excerpt;
 pub mod explanation;
 pub mod gate;
 mod html;

@@ -117,17 +117,27 @@ pub const HEADLINE: [Column; 10] = [
     .when_measured(),
 ];
 
+/// Takes the place of the speed-up with its interval, in a table that is short of room.
+pub const BRIEF_STANDING: Column =
+    Column::new("against the baseline", "A wider window shows its interval", 20, |row| {
+        let Cell { text, tone } = row.standing(false);
+        Cell::toned(
+            text.split(" (").next().unwrap_or_default().replace("the baseline is not ranked", "no baseline"),
+            tone,
+        )
+    });
+
 /// Where those of a list output begin.
 const LIST_COLUMNS: usize = 11;
 
 /// The figures behind those.
 pub const BREAKDOWN: [Column; 14] = [
-    Column::new("upload", "", 9, |row| time(row.result.detail.upload_ms.as_ref())),
-    Column::new("readback", "", 9, |row| time(row.result.detail.readback_ms.as_ref())),
+    Column::new("upload", "", 9, |row| row.median(row.result.detail.upload_ms.as_ref())),
+    Column::new("readback", "", 9, |row| row.median(row.result.detail.readback_ms.as_ref())),
     Column::new("of bare transfer", "", 5, |row| {
         row.result.detail.share_of_transfer.map(format::percent).unwrap_or_default().into()
     }),
-    Column::new("without checks", "", 9, |row| time(row.result.detail.unchecked_ms.as_ref())),
+    Column::new("without checks", "", 9, |row| row.median(row.result.detail.unchecked_ms.as_ref())),
     Column::new("clock", "", 8, |row| {
         row.result.detail.clock_mhz.map(|rate| format!("{rate:.0} MHz")).unwrap_or_default().into()
     }),
@@ -153,10 +163,6 @@ pub const BREAKDOWN: [Column; 14] = [
     Column::new("read back", "", 8, |row| bytes(row.result.detail.list.map(|list| list.read_back_bytes))),
 ];
 
-fn time(summary: Option<&Summary>) -> Cell {
-    summary.map(|summary| format::time(summary.median)).unwrap_or_default().into()
-}
-
 fn bytes(count: Option<usize>) -> Cell {
     count.map(format::bytes).unwrap_or_default().into()
 }
@@ -181,15 +187,16 @@ pub struct Row<'a> {
     pub result: &'a Measurement,
     /// Absent for the baseline itself.
     baseline: Option<&'a Measurement>,
+    /// All times of its race are that short, and a column has one unit.
+    in_microseconds: bool,
 }
 
 /// The rows of one race's results, of which the first is the baseline.
 pub fn rows<'a>(results: impl IntoIterator<Item = &'a Measurement>) -> Vec<Row<'a>> {
-    let mut rows: Vec<Row> = Vec::new();
-    for result in results {
-        rows.push(Row { result, baseline: rows.first().map(|first| first.result) });
-    }
-    rows
+    let results: Vec<_> = results.into_iter().collect();
+    let in_microseconds = results.iter().all(|result| result.total_ms.median < format::LEAST_MS);
+    let row = |(index, &result)| Row { result, baseline: (index > 0).then(|| results[0]), in_microseconds };
+    results.iter().enumerate().map(row).collect()
 }
 
 /// Whether any of them runs on a device that its data must travel to.
@@ -241,12 +248,12 @@ impl<'a> Row<'a> {
 
     /// The kernel's median time.
     pub fn kernel(&self) -> String {
-        format::time(self.time(false))
+        format::time_in(self.time(false), self.in_microseconds)
     }
 
     /// The round trip's median time.
     pub fn round_trip(&self) -> String {
-        format::time(self.time(true))
+        format::time_in(self.time(true), self.in_microseconds)
     }
 
     /// Milliseconds for the kernel, or for the round trip.
@@ -260,9 +267,15 @@ impl<'a> Row<'a> {
         [transfer(&self.result.detail.upload_ms), self.time(false), transfer(&self.result.detail.readback_ms)]
     }
 
-    /// The same for a bar, with the kernel's time shared out among its passes.
-    pub fn segments(&self) -> Vec<Segment<'a>> {
-        let [upload, kernel, readback] = self.phases();
+    /// The milliseconds of all its segments.
+    pub fn bar_length(&self, with_transfers: bool) -> f64 {
+        self.segments(with_transfers).iter().map(|segment| segment.milliseconds).sum()
+    }
+
+    /// Its phases for a bar, with the kernel's time shared out among its passes.
+    pub fn segments(&self, with_transfers: bool) -> Vec<Segment<'a>> {
+        let [upload, kernel, readback] =
+            if with_transfers { self.phases() } else { [0.0, self.time(false), 0.0] };
         let passes = &self.result.detail.passes;
         let apart: f64 = passes.iter().map(|pass| pass.kernel_ms.median).sum();
         let mut parts = vec![("upload", upload, 0.5)];
@@ -320,6 +333,18 @@ impl<'a> Row<'a> {
         Some(&self.result.accuracy).filter(|accuracy| !accuracy.unmeasured)
     }
 
+    /// Whether it differs from the reference, but by no more than its arithmetic's rounding allows. A stand-in
+    /// for the reference has as much of its own.
+    pub fn is_within_rounding(&self) -> bool {
+        let detail = &self.result.detail;
+        let is_small =
+            |accuracy: &Accuracy| detail.tolerance.is_none_or(|allowed| accuracy.largest() <= 2.0 * allowed);
+        detail.fidelity == Fidelity::Rounding
+            && self
+                .accuracy()
+                .is_some_and(|accuracy| accuracy.passed && accuracy.differing > 0 && is_small(accuracy))
+    }
+
     /// Its largest error in words. One that broke its promise may have been right on the frame on show.
     pub fn error(&self) -> Cell {
         match self.accuracy() {
@@ -357,9 +382,19 @@ impl<'a> Row<'a> {
             .into()
     }
 
+    fn median(&self, summary: Option<&Summary>) -> Cell {
+        summary
+            .map(|summary| format::time_in(summary.median, self.in_microseconds))
+            .unwrap_or_default()
+            .into()
+    }
+
     fn of_samples(&self, figure: fn(&Summary) -> f64) -> Cell {
         let summary = Some(&self.result.kernel_ms).filter(|summary| !summary.samples.is_empty());
-        summary.map(|summary| format::time(figure(summary))).unwrap_or_default().into()
+        summary
+            .map(|summary| format::time_in(figure(summary), self.in_microseconds))
+            .unwrap_or_default()
+            .into()
     }
 
     fn rate(&self, rate: f64) -> Cell {
@@ -413,7 +448,11 @@ mod tests {
     fn printed(results: &[Measurement]) -> [String; 3] {
         let rows = rows(results);
         let answer = verdict::answer(results, Default::default());
-        [tables::results(&rows).markdown(), sentence::live(&rows, 1, false), format!("{answer:?}")]
+        [
+            tables::results(&rows).markdown(),
+            sentence::live(&rows, 1, false).unwrap().text,
+            format!("{answer:?}"),
+        ]
     }
 
     #[test]
@@ -436,6 +475,28 @@ mod tests {
                 assert!(text.contains("not ranked") || text.contains("it is off"), "{text}");
             }
         }
+    }
+
+    #[test]
+    fn a_column_has_one_unit() {
+        let kernels = |times: [f64; 2]| {
+            let results = race(times, |_| ());
+            rows(&results).iter().map(Row::kernel).collect::<Vec<_>>()
+        };
+        assert_eq!(kernels([0.01, 2000.0]), ["0.0300 ms", "2000 ms"]);
+        assert_eq!(kernels([0.01, 0.02]), ["30.0 µs", "40.0 µs"]);
+    }
+
+    #[test]
+    fn a_wrong_variants_sentence_says_by_how_much() {
+        let results = race([2.0, 1.0], |[_, wrong]| {
+            wrong.accuracy = Accuracy { max_error: 0.5, differing: 30, compared: 100, ..Accuracy::default() };
+            wrong.detail.tolerance = Some(1e-5);
+        });
+        assert_eq!(
+            printed(&results)[1],
+            "b is wrong, and not ranked: it is off by up to 0.500, and 30% of its values differ."
+        );
     }
 
     #[test]

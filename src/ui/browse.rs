@@ -40,3 +40,13 @@ fn has_dialog() -> bool {
 fn has_dialog() -> bool {
     true
 }
+
+/// In the editor that `KERNELSCOPE_EDITOR` names, or else the system's own for text. Never in whatever
+/// goes with the file's extension on a Mac or on Windows, which for a script is its interpreter.
+pub fn open_in_editor(path: &std::path::Path) -> std::io::Result<()> {
+    let usual = cfg!(windows).then_some("notepad").or(cfg!(target_os = "macos").then_some("TextEdit"));
+    match std::env::var("KERNELSCOPE_EDITOR").ok().or(usual.map(String::from)) {
+        Some(editor) => open::with(path, editor),
+        None => open::that(path),
+    }
+}

@@ -16,6 +16,9 @@ pub enum Chore {
     Opened(Opened),
     Saved(PathBuf),
     Forked(PathBuf),
+    Recorded(Result<PathBuf>),
+    /// There is nothing to tell.
+    Done,
     /// The user may want to mend the path and try again.
     Refused(Target, PathBuf, Error),
     Browsed(Result<Option<PathBuf>>),

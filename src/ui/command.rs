@@ -33,6 +33,16 @@ pub enum Command {
     SwitchTo(Arc<Experiment>),
     ToggleVariant(String),
     AddVariantFile(PathBuf),
+    /// With its number in its history.
+    RaceVersion(usize, Box<Variant>),
+    /// Only if the file still holds one of the `expected` texts.
+    SaveText {
+        path: PathBuf,
+        expected: Vec<String>,
+        text: String,
+    },
+    Unsaved(Vec<PathBuf>),
+    OpenInEditor(PathBuf),
     Retry,
     AllowWithheld,
 
@@ -63,6 +73,9 @@ pub enum Command {
     StartTour,
     StepTour(isize),
     EndTour,
+    /// One that moves on by itself has shown its last page.
+    TourIsOver,
+    StopRecording,
     Present(bool),
     SetDark(bool),
 

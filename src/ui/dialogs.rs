@@ -121,8 +121,11 @@ impl PathDialog {
         let verb = match self.target {
             Target::Open => "Open it",
             Target::TourStep => "Add",
-            Target::Fork(..) | Target::NewExperiment(_) | Target::ExperimentFrom(_) => "Create",
+            Target::Fork(..) | Target::Draft(..) | Target::NewExperiment(_) | Target::ExperimentFrom(_) => {
+                "Create"
+            }
             _ if path.exists() => "Replace",
+            Target::Recording => "Record",
             _ => "Save",
         };
         let row = ui.horizontal(|ui| {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use eframe::egui_wgpu::WgpuSetup;
 use parking_lot::Mutex;
 
+use super::state_file::StateFile;
 use super::{App, Launch};
 use crate::advice;
 use crate::error::{Result, contain, unavailable};
@@ -13,6 +14,7 @@ use crate::runtime::wgpu::{AdapterSummary, Gpu, preference};
 
 /// A fault within this many frames is put down to the adapter.
 const FIRST_FRAMES: u64 = 10;
+const LEAST_SIZE: egui::Vec2 = egui::vec2(960.0, 560.0);
 
 /// The adapters that have been given a turn.
 #[derive(Default)]
@@ -55,10 +57,13 @@ fn device_descriptor(adapter: &wgpu::Adapter) -> wgpu::DeviceDescriptor<'static>
     wgpu::DeviceDescriptor { memory_hints: wgpu::MemoryHints::MemoryUsage, ..usual(adapter) }
 }
 
-fn options(turns: Arc<Mutex<Turns>>) -> eframe::NativeOptions {
+fn options(turns: Arc<Mutex<Turns>>, launch: &Launch) -> eframe::NativeOptions {
     let icon = eframe::icon_data::from_png_bytes(include_bytes!("../../assets/icon.png")).unwrap_or_default();
     let viewport = egui::ViewportBuilder::default().with_app_id("kernelscope").with_icon(icon);
-    let viewport = viewport.with_inner_size([1500.0, 900.0]).with_min_inner_size([960.0, 560.0]);
+    let stored = StateFile::open(launch.state_file.clone()).1.ok().and_then(|stored| stored.window);
+    let size = stored.filter(|size| size.iter().all(|side| (100.0..8192.0).contains(side)));
+    let size = egui::Vec2::from(size.unwrap_or([1500.0, 900.0])).max(LEAST_SIZE);
+    let viewport = viewport.with_inner_size(size).with_min_inner_size(LEAST_SIZE);
     let mut options = eframe::NativeOptions { viewport, ..Default::default() };
     if let WgpuSetup::CreateNew(setup) = &mut options.wgpu_options.wgpu_setup {
         setup.device_descriptor = Arc::new(device_descriptor);
@@ -86,7 +91,7 @@ pub fn open(launch: Launch, registry: Registry) -> Result<()> {
                 started = Some((creation.egui_ctx.clone(), Arc::clone(&app.threads)));
                 Ok(Box::new(app) as Box<dyn eframe::App>)
             });
-            Ok(eframe::run_native("kernelscope", options(Arc::clone(&turns)), create))
+            Ok(eframe::run_native("kernelscope", options(Arc::clone(&turns), &launch), create))
         });
         let frames =
             started.map_or(0, |(context, _threads)| context.cumulative_frame_nr_for(egui::ViewportId::ROOT));

@@ -16,9 +16,10 @@ const FORMAT: u32 = 1;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Layout {
-    #[default]
     SideBySide,
+    #[default]
     Grid,
+    Speed,
     Wipe,
     Flicker,
     Difference,
@@ -28,14 +29,21 @@ pub enum Layout {
 #[serde(rename_all = "lowercase")]
 pub enum Zoom {
     /// As large as leaves no part of a pane empty.
-    #[default]
     Fill,
+    #[default]
     Fit,
+    /// Pauses, and closes in on the largest error.
+    Worst,
     /// Screen pixels to one of the frame's, and the frame's pixel at the middle of each pane.
-    At {
-        scale: f32,
-        centre: [f32; 2],
-    },
+    At { scale: f32, centre: [f32; 2] },
+}
+
+/// What the selected variant is wiped or flickered against.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Rival {
+    Reference,
+    Variant(usize),
 }
 
 /// How the outputs are looked at. Only `output` makes the engine run again.
@@ -49,8 +57,10 @@ pub struct Looks {
     pub selected: usize,
     /// The variant that it is subtracted from; without one, the reference.
     pub against: Option<usize>,
+    /// Without one, the variant that it is subtracted from, or else the first other one.
+    pub rival: Option<Rival>,
     pub difference: DifferenceMode,
-    /// The error at the end of the colour table; without one, the largest.
+    /// The error at the end of the colour table; without one, the tolerance or the largest error.
     pub scale: Option<f32>,
     pub normalise: bool,
     /// In stops: each draws the outputs twice as bright.
@@ -69,6 +79,12 @@ pub struct Step {
     pub expected: Option<f64>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub round_trip: bool,
+    /// For each variant, a part of each line of its source to show under its bar.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lines: Vec<String>,
+    /// The step says what limits the selected variant.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub explain: bool,
     pub race: Setup,
     pub view: Looks,
 }
@@ -81,6 +97,9 @@ pub struct Document {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub recent: Vec<Source>,
     pub dark: Option<bool>,
+    pub tab: Option<String>,
+    /// Its width and height, in points.
+    pub window: Option<[f32; 2]>,
     #[serde(rename = "step")]
     pub steps: Vec<Step>,
 }

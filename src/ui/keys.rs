@@ -7,7 +7,7 @@ use super::state::State;
 use super::target::Target;
 use crate::live::Playback;
 
-pub const HELP: [(&str, &str); 17] = [
+pub const HELP: [(&str, &str); 18] = [
     ("Space", "Pause or play"),
     ("← →", "Step a frame; in a tour, go to another question"),
     ("1 to 9", "Pick the variant whose difference is shown"),
@@ -23,6 +23,7 @@ pub const HELP: [(&str, &str); 17] = [
     ("Right drag", "Mark a region, for its own statistics"),
     ("Escape", "Drop the pin and the region; leave the tour"),
     ("Ctrl+O", "Open a file"),
+    ("F9", "Start or stop recording"),
     ("F11", "Present: full screen, large type, no controls"),
     ("?", "This list"),
 ];
@@ -50,6 +51,8 @@ pub fn command(key: Key, modifiers: Modifiers, state: &State) -> Option<Command>
         Key::ArrowLeft | Key::ArrowRight | Key::PageUp | Key::PageDown => Command::StepTour(step),
         Key::Space => Command::Play(Playback { paused: !playback.paused, ..playback }),
         Key::O if modifiers.command => Command::AskForPath(Target::Open),
+        Key::F9 if state.recording.is_some() => Command::StopRecording,
+        Key::F9 => Command::AskForPath(Target::Recording),
         Key::F11 => Command::Present(!state.presenting),
         Key::Questionmark | Key::F1 => Command::ShowKeys,
         Key::Escape if state.presenting => Command::Present(false),

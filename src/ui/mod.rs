@@ -9,9 +9,11 @@ mod dialogs;
 mod display;
 mod document;
 mod keys;
+mod notices;
 mod opening;
 mod parameter;
 mod presenter;
+mod recording;
 mod session;
 mod side_panel;
 mod state;
@@ -31,6 +33,7 @@ use std::path::{Path, PathBuf};
 pub use app::App;
 pub use display::open;
 pub use document::Document;
+pub(crate) use recording::vet as vet_recording;
 
 use crate::engine::Setup;
 use crate::experiments::user;
@@ -44,6 +47,10 @@ pub struct Launch {
     /// A saved set-up, a tour or an experiment.
     pub file: Option<PathBuf>,
     pub tour: bool,
+    /// How long a tour shows each answer, before it moves on by itself.
+    pub advance: Option<std::time::Duration>,
+    /// Records the window from the start. At the end of a tour that moves on by itself, it then closes.
+    pub record: Option<PathBuf>,
     pub serve_puffin: bool,
     /// Where the last set-up and the recent sources are kept.
     pub state_file: Option<PathBuf>,

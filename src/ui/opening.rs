@@ -17,6 +17,8 @@ pub struct ReadyStep {
     pub step: Step,
     /// A tour with one bad step still has its others.
     pub experiment: Result<Arc<Experiment>>,
+    /// The window made it, and no file: it may turn the camera back on.
+    pub is_own: bool,
 }
 
 impl ReadyStep {
@@ -25,7 +27,7 @@ impl ReadyStep {
             "" => Ok(Arc::clone(&registry.experiments()[0])),
             name => registry.find(name),
         };
-        Self { step, experiment }
+        Self { step, experiment, is_own: false }
     }
 }
 

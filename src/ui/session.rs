@@ -7,15 +7,18 @@ use std::sync::Arc;
 use super::document::{Looks, Step};
 use super::opening::ReadyStep;
 use crate::compare::{Fidelity, Limits, Metric};
-use crate::data::Params;
+use crate::data::{Params, Size};
 use crate::engine::Setup;
 use crate::error::Result;
 use crate::experiments::Registry;
+use crate::files;
 use crate::live::{Playback, Request};
 use crate::source::Source;
-use crate::variant::{Experiment, VariantSpec};
+use crate::variant::{Experiment, Variant, VariantSpec};
 
 const RECENT_SOURCES: usize = 8;
+/// Small enough for a software adapter to keep a race moving.
+pub const SOFTWARE_SIZE: Size = Size { width: 480, height: 270 };
 
 /// What the Benchmark button and sweeps go by.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -41,6 +44,9 @@ pub struct Session {
     pub benchmark: BenchmarkSettings,
     pub recent: Vec<Source>,
     pub retries: u64,
+    pub has_software_adapter: bool,
+    /// The names that earlier versions race under. They last only as long as the window.
+    earlier_versions: HashSet<String>,
     /// Files that the user has named or allowed since the window opened.
     trusted: HashSet<String>,
     /// What each experiment was left at.
@@ -82,6 +88,8 @@ impl Session {
             benchmark: BenchmarkSettings::default(),
             recent: Vec::new(),
             retries: 0,
+            has_software_adapter: false,
+            earlier_versions: HashSet::new(),
             trusted: HashSet::new(),
             left_at: HashMap::new(),
             request,
@@ -92,7 +100,8 @@ impl Session {
     pub fn revise_request(&mut self) -> bool {
         self.looks.output = self.looks.output.min(self.experiment.views.len() - 1);
         let variants = self.setup.variants.iter().filter(|spec| !self.is_withheld(spec)).cloned().collect();
-        let setup = Setup { variants, ..self.setup.clone() };
+        let size = self.setup.size.or(self.is_shrunk().then_some(SOFTWARE_SIZE));
+        let setup = Setup { variants, size, ..self.setup.clone() };
         let request = &self.request;
         let is_new = (&setup, self.looks.output, self.retries)
             != (&request.setup, request.view, request.retries)
@@ -107,6 +116,14 @@ impl Session {
             playback: self.playback,
         };
         has_changed
+    }
+
+    /// Whether a scene is drawn small, for a software adapter's sake.
+    pub fn is_shrunk(&self) -> bool {
+        self.has_software_adapter
+            && self.setup.size.is_none()
+            && matches!(self.setup.source, Source::Scene(_))
+            && self.experiment.needs_the_adapter(&self.setup.variants)
     }
 
     fn is_withheld(&self, spec: &str) -> bool {
@@ -168,13 +185,13 @@ impl Session {
     }
 
     /// Changes nothing unless the whole step is sound. No file ever turns the camera on.
-    pub fn apply(&mut self, ReadyStep { step, experiment }: &ReadyStep) -> Result<()> {
+    pub fn apply(&mut self, ReadyStep { step, experiment, is_own }: &ReadyStep) -> Result<()> {
         let experiment = experiment.clone()?;
         let params = step.race.params.typed(&experiment.params)?;
         let variants =
             if step.race.variants.is_empty() { &experiment.race } else { &step.race.variants }.clone();
         let is_camera_off =
-            matches!(step.race.source, Source::Camera(_)) && step.race.source != self.setup.source;
+            !is_own && matches!(step.race.source, Source::Camera(_)) && step.race.source != self.setup.source;
         let source = if is_camera_off { Source::default() } else { step.race.source.clone() };
         self.setup = Setup { variants, params, source, frame: 0, ..step.race.clone() };
         self.looks = step.view.clone();
@@ -185,9 +202,10 @@ impl Session {
     }
 
     pub fn step(&self, frame: usize) -> ReadyStep {
-        let step =
-            Step { race: Setup { frame, ..self.setup.clone() }, view: self.looks.clone(), ..Step::default() };
-        ReadyStep { step, experiment: Ok(Arc::clone(&self.experiment)) }
+        let mut race = Setup { frame, ..self.setup.clone() };
+        race.variants.retain(|spec| !self.earlier_versions.contains(spec));
+        let step = Step { race, view: self.looks.clone(), ..Step::default() };
+        ReadyStep { step, experiment: Ok(Arc::clone(&self.experiment)), is_own: true }
     }
 
     pub fn set_source(&mut self, source: Source) {
@@ -221,6 +239,23 @@ impl Session {
         self.setup.variants.push(spec);
     }
 
+    /// An earlier version of a file joins the race, as a variant that no file can change.
+    pub fn add_version(&mut self, number: usize, mut variant: Variant) {
+        let stem = files::file_name(Path::new(&variant.name)).replace(['.', '@', ','], "-");
+        let name = format!("{stem} v{number}");
+        variant.name.clone_from(&name);
+        variant.file = None;
+        variant.listing.recipe = Default::default();
+        variant.declared.dependencies.clear();
+        let mut experiment = Experiment::clone(&self.experiment);
+        experiment.variants.retain(|known| known.name != name);
+        experiment.variants.push(variant);
+        self.adopt(Arc::new(experiment));
+        self.setup.variants.retain(|known| *known != name);
+        self.setup.variants.push(name.clone());
+        self.earlier_versions.insert(name);
+    }
+
     pub fn toggle(&mut self, spec: &str) {
         let count = self.setup.variants.len();
         self.setup.variants.retain(|known| known != spec);
@@ -229,5 +264,6 @@ impl Session {
         }
         self.looks.selected = self.setup.variants.len().saturating_sub(1);
         self.looks.against = None;
+        self.looks.rival = None;
     }
 }

@@ -21,6 +21,9 @@ impl Part for SidePanel {
         egui::Panel::bottom("benchmark").frame(frame).show(ui, |ui| benchmark(ui, state, commands));
         egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             ui.label(RichText::new(&state.session.experiment.title).font(theme::bold(15.0)));
+            if !state.session.experiment.about.is_empty() {
+                ui.weak(&state.session.experiment.about);
+            }
             ui.add_enabled_ui(!state.is_busy(), |ui| {
                 commands.edit_setup(state, |setup, commands| {
                     ui.scope(|ui| variants(ui, state, commands));
@@ -237,7 +240,7 @@ fn benchmark(ui: &mut Ui, state: &State, commands: &mut Commands) {
         ui.add_enabled_ui(is_ready, |ui| ui.add_sized(size, widgets::primary(ui, "Benchmark"))).inner;
     if button
         .on_hover_text("Freeze this frame, quiet everything else, and measure")
-        .on_disabled_hover_text("Tick a variant first")
+        .on_disabled_hover_text(state.why_empty("first"))
         .clicked()
     {
         commands.push(Command::Benchmark);

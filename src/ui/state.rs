@@ -1,11 +1,13 @@
 //! All that the window's parts may read. They change it only through commands.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
 use super::chores::Devices;
 use super::presenter::Presented;
+use super::recording::Stop;
 use super::session::Session;
 use super::tour::Tour;
 use super::versions::{Version, Versions, settings};
@@ -38,7 +40,14 @@ pub struct State {
     pub presenting: bool,
     /// Without a choice, the system's.
     pub dark: Option<bool>,
+    pub tab: String,
+    /// As it last was, while it was no full screen.
+    pub window_size: Option<[f32; 2]>,
     pub notice: Option<Notice>,
+    /// From the start of a recording until it has been saved.
+    pub recording: Option<Stop>,
+    /// The files that have been edited here and not saved.
+    pub unsaved: Vec<PathBuf>,
     pub devices: Devices,
     pub pointing: Pointing,
     /// The frame that the user has picked out of the history.
@@ -74,7 +83,11 @@ impl State {
             tour: None,
             presenting: false,
             dark: None,
+            tab: String::new(),
+            window_size: None,
             notice: None,
+            recording: None,
+            unsaved: Vec::new(),
             devices: Devices::default(),
             pointing: Pointing::default(),
             chosen_tick: None,
@@ -171,6 +184,17 @@ impl State {
     pub fn row(&self, index: usize) -> Option<Row<'_>> {
         let label = &self.snapshot()?.variants.get(index)?.label;
         self.rows().into_iter().find(|row| row.label() == label)
+    }
+
+    /// The same from the live race.
+    pub fn live_row(&self, index: usize) -> Option<Row<'_>> {
+        let label = &self.snapshot()?.variants.get(index)?.label;
+        self.live_rows().into_iter().find(|row| row.label() == label)
+    }
+
+    /// Whether the tour's question is.
+    pub fn is_about_the_round_trip(&self) -> bool {
+        self.tour.as_ref().and_then(Tour::step).is_some_and(|step| step.round_trip)
     }
 
     pub fn frame_index(&self) -> usize {

@@ -1,4 +1,4 @@
-//! Keeps the last set-up, the recent sources and the theme from one run to the next.
+//! Keeps the last set-up, the recent sources, the theme, the tab and the size from one run to the next.
 
 use std::path::PathBuf;
 use std::thread::JoinHandle;
@@ -61,6 +61,8 @@ impl StateFile {
         let mut document = Document::of(vec![own.step]);
         document.recent.clone_from(&state.session.recent);
         document.dark = state.dark;
+        document.tab = Some(state.tab.clone());
+        document.window = state.window_size;
         let Some(path) = self.path.clone().filter(|_| self.saved.as_ref() != Some(&document)) else { return };
         self.saved = Some(document.clone());
         self.writing = Some(std::thread::spawn(move || {

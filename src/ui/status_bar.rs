@@ -50,6 +50,9 @@ impl Part for StatusBar {
                     }
                     None => {}
                 }
+                if state.session.is_shrunk() {
+                    say("a small scene, for the software adapter ·", palette.dim);
+                }
                 if cfg!(debug_assertions) {
                     say("debug build: its times mean little ·", palette.warn);
                 }

@@ -2,13 +2,12 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::mpsc::channel;
 
 use super::chores::Chore;
 use super::document::Document;
 use super::opening::Opened;
 use super::state::State;
-use crate::data::{Array, Picture};
+use super::{recording, tour};
 use crate::engine::LoadedVariant;
 use crate::engine::results::Report;
 use crate::error::{Result, invalid};
@@ -25,7 +24,11 @@ pub enum Target {
     Report,
     Outputs,
     Screenshot,
+    Recording,
+    Answers,
     Profile,
+    /// With the editor's text, and its file's extension.
+    Draft(String, String),
     /// With the variant's spec, and the extension that a copy must have.
     Fork(String, &'static str),
     /// With its template.
@@ -43,7 +46,7 @@ fn saving(write: impl FnOnce(&Path) -> Result<()> + Send + 'static) -> Work {
 
 impl Target {
     /// The title, what to know, and the name and extension to suggest.
-    pub fn words(&self) -> [&'static str; 4] {
+    pub fn words(&self) -> [&str; 4] {
         match self {
             Self::Open => [
                 "Open",
@@ -60,6 +63,16 @@ impl Target {
                 ["Save the outputs", "A folder for each variant, with every array as .npy.", "outputs", ""]
             }
             Self::Screenshot => ["Save a screenshot", "The whole window, as a PNG.", "screenshot", "png"],
+            Self::Recording => [
+                "Record the window",
+                "End the name in .mp4, .mov, .mkv, .webm or .gif. F9 stops it.",
+                "recording",
+                "mp4",
+            ],
+            Self::Answers => ["Export the answers", "End the name in .html or .md.", "answers", "html"],
+            Self::Draft(_, extension) => {
+                ["Save your edits", "The new file joins the race.", "mine", extension]
+            }
             Self::Profile => ["Save the profile", "Open it with puffin_viewer.", "profile", "puffin"],
             Self::Fork(_, extension) => [
                 "Fork the kernel",
@@ -95,6 +108,17 @@ impl Target {
             Self::Report => report(state.reports().cloned().reduce(Report::merged)),
             Self::Outputs => outputs(state),
             Self::Screenshot => screenshot(context),
+            Self::Recording => {
+                let context = context.clone();
+                let stop = state.recording.clone().unwrap_or_default();
+                Box::new(move |path| {
+                    Ok(Chore::Recorded(recording::record(&context, path, &stop).map(|()| path.into())))
+                })
+            }
+            Self::Answers => answers(state),
+            Self::Draft(text, _) => Box::new(move |path| {
+                files::write_new(path, text.as_bytes()).map(|()| Chore::Forked(path.into()))
+            }),
             Self::Profile => saving(profile::save),
             Self::Fork(spec, _) => {
                 let experiment = Arc::clone(&state.session.experiment);
@@ -143,21 +167,22 @@ fn outputs(state: &State) -> Work {
 }
 
 fn screenshot(context: &egui::Context) -> Work {
-    /// The dialog takes this many to fade.
-    const FRAMES: u64 = 3;
     let context = context.clone();
     saving(move |path| {
         files::ensure_writable(path)?;
-        let faded = context.cumulative_frame_nr() + FRAMES;
-        while context.cumulative_frame_nr() < faded {
-            context.request_repaint();
-            std::thread::sleep(std::time::Duration::from_millis(20));
-        }
-        let (sender, taken) = channel();
-        context.request_screenshot(move |image| _ = sender.send(image));
-        context.request_repaint();
-        let image = taken.recv().map_err(|_| invalid!("the window gave no screenshot"))?;
-        let pixels = Array::collect(&[image.height(), image.width(), 4], image.as_raw().iter().copied());
-        files::write(path, &Picture::new(pixels).to_png()?)
+        files::write(path, &recording::picture_after_a_dialog(&context)?.to_png()?)
+    })
+}
+
+fn answers(state: &State) -> Work {
+    let answers = state.tour.iter().flat_map(|tour| tour.answers());
+    let answers: Vec<_> = answers.map(|(title, answer)| (title, answer.cloned())).collect();
+    let machine = state.status.machine.clone();
+    saving(move |path| match Format::of(path)? {
+        Format::Csv => Err(invalid!("the answers are sentences; end the name in .html or .md")),
+        format => files::write(
+            path,
+            format.set(&tour::pages::document(&answers, machine.as_ref()), &[])?.as_bytes(),
+        ),
     })
 }

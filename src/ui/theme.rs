@@ -14,6 +14,8 @@ pub struct Palette {
     pub control: Color32,
     pub hover: Color32,
     pub rule: Color32,
+    /// Round a control.
+    pub edge: Color32,
     pub ink: Color32,
     pub dim: Color32,
     pub accent: Color32,
@@ -32,6 +34,7 @@ pub const DARK: Palette = Palette {
     control: hex(0x262b36),
     hover: hex(0x343b4a),
     rule: hex(0x2a2f3b),
+    edge: hex(0x323947),
     ink: hex(0xe8ebf1),
     dim: hex(0x9aa3b5),
     accent: hex(0x2f74d0),
@@ -43,9 +46,10 @@ pub const DARK: Palette = Palette {
 const LIGHT: Palette = Palette {
     page: hex(0xe9ecf1),
     panel: hex(0xfbfcfd),
-    control: hex(0xe4e8ee),
+    control: hex(0xf2f4f8),
     hover: hex(0xd2d9e3),
     rule: hex(0xd8dde5),
+    edge: hex(0xa3adbd),
     ink: hex(0x1a1e26),
     dim: hex(0x566073),
     accent: hex(0x1f66c7),
@@ -119,7 +123,7 @@ fn apply(style: &mut egui::Style, palette: Palette) {
     visuals.panel_fill = palette.panel;
     visuals.window_fill = palette.panel;
     visuals.extreme_bg_color = palette.page;
-    visuals.faint_bg_color = palette.control.gamma_multiply(0.4);
+    visuals.faint_bg_color = palette.hover.gamma_multiply(0.25);
     visuals.weak_text_color = Some(palette.dim);
     visuals.warn_fg_color = palette.warn;
     visuals.error_fg_color = palette.bad;
@@ -143,4 +147,5 @@ fn apply(style: &mut egui::Style, palette: Palette) {
     }
     widgets.noninteractive.bg_stroke = Stroke::new(1.0, palette.rule);
     widgets.inactive.bg_fill = palette.hover;
+    widgets.inactive.bg_stroke = Stroke::new(1.0, palette.edge);
 }

@@ -117,7 +117,7 @@ fn sizes(ui: &mut Ui, state: &State, commands: &mut Commands) {
     widgets::drop_down(ui, "Size", &shown, "The size that frames are resampled to", 108.0, |ui| {
         commands.edit_setup(state, |setup, _| {
             ui.selectable_value(&mut setup.size, None, "Own size")
-                .on_hover_text("A file's own size; 1280×720 for a scene");
+                .on_hover_text("A file's own size; 1280×720 for a scene, or less on a software adapter");
             for size in SIZES.map(|(width, height)| Size { width, height }) {
                 ui.selectable_value(&mut setup.size, Some(size), size.to_string())
                     .on_hover_text("Cropped to keep the aspect");
@@ -199,6 +199,14 @@ fn right_end(ui: &mut Ui, state: &State, commands: &mut Commands) {
     ui.menu_button("Export", |ui| exports(ui, state, commands))
         .response
         .on_hover_text("Save or copy what you see");
+    if let Some(stop) = &state.recording {
+        let text = egui::RichText::new(if stop.is_set() { "Saving…" } else { "Stop recording" });
+        let button =
+            ui.add_enabled(!stop.is_set(), egui::Button::new(text.color(super::theme::palette(ui).bad)));
+        commands.0.extend(
+            button.on_hover_text("Stop, and save the clip (F9)").clicked().then_some(Command::StopRecording),
+        );
+    }
     if button(ui, "Present", "Full screen, large type, no controls (F11)") {
         commands.push(Command::Present(true));
     }
@@ -223,6 +231,7 @@ fn exports(ui: &mut Ui, state: &State, commands: &mut Commands) {
     }
     for (text, tip, target) in [
         ("Screenshot…", "The window, as a PNG", Target::Screenshot),
+        ("Recording…", "The window, as a clip or a GIF (F9)", Target::Recording),
         ("Outputs…", "Every array at full depth, as .npy", Target::Outputs),
         ("Set-up…", "A small file that opens this view again", Target::Setup),
         ("Add to a tour…", "Append this set-up to a list of them", Target::TourStep),

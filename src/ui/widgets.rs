@@ -4,7 +4,7 @@ use egui::{Color32, Response, RichText, Sense, Ui, vec2};
 
 use super::theme::{self, palette};
 use crate::compare::Metric;
-use crate::report::row::Row;
+use crate::report::row::{Row, Segment};
 
 pub fn button(ui: &mut Ui, text: &str, tip: &str) -> bool {
     ui.button(text).on_hover_text(tip).clicked()
@@ -26,8 +26,15 @@ pub fn unexplained(response: Response, name: &str) -> Response {
 }
 
 /// A variant's time from `corner` on, at `scale` points a millisecond. Returns where it ends.
-pub fn time_bar(ui: &Ui, row: &Row, corner: egui::Pos2, height: f32, scale: f64) -> f32 {
-    row.segments().into_iter().fold(corner.x, |left, segment| {
+pub fn time_bar(
+    ui: &Ui,
+    row: &Row,
+    segments: Vec<Segment>,
+    corner: egui::Pos2,
+    height: f32,
+    scale: f64,
+) -> f32 {
+    segments.into_iter().fold(corner.x, |left, segment| {
         let width = ((segment.milliseconds * scale) as f32).max(1.5);
         let gap = if width > 4.0 { 1.0 } else { 0.0 };
         let rect = egui::Rect::from_min_size(egui::pos2(left, corner.y), vec2(width - gap, height));

@@ -156,6 +156,11 @@ pub trait Definition: Send + Sync {
 
     fn compare(&self, job: &Job, got: &Outputs, want: &Outputs, promise: Promise) -> Result<Accuracy>;
 
+    /// About the largest error that a promise allows anywhere, if it is a number.
+    fn tolerance(&self, _job: &Job, _want: &Outputs, _promise: Promise) -> Option<f64> {
+        None
+    }
+
     /// The view at `index` of the experiment's list.
     fn view(&self, index: usize, job: &Job, got: &Outputs, want: &Outputs) -> Result<View>;
 
@@ -181,7 +186,7 @@ pub trait Definition: Send + Sync {
 }
 
 /// A race that answers one question, and a step of the tour.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Question {
     pub text: &'static str,
     /// What people have reported.
@@ -195,6 +200,22 @@ pub struct Question {
     pub round_trip: bool,
     /// Whether to stretch the greys to the values that occur.
     pub normalise: bool,
+    /// For each variant, a part of each line of its source that matters. A question without is about accuracy.
+    pub lines: &'static [&'static str],
+}
+
+impl Question {
+    pub const BLANK: Self = Self {
+        text: "",
+        folklore: "",
+        expected: None,
+        variants: &[],
+        set: &[],
+        scene: None,
+        round_trip: false,
+        normalise: false,
+        lines: &[],
+    };
 }
 
 /// A job, with the variants that do it.
@@ -202,6 +223,8 @@ pub struct Question {
 pub struct Experiment {
     pub name: String,
     pub title: String,
+    /// What its kernels do, in a line.
+    pub about: String,
     pub inputs: Vec<InputSpec>,
     pub params: Vec<ParamSpec>,
     pub views: Vec<String>,
@@ -228,6 +251,11 @@ impl Experiment {
         let known = self.variants.iter().map(Variant::name);
         let found = self.variants.iter().find(|variant| variant.name == name);
         found.ok_or_else(|| Error::unknown(&format!("{} variant", self.name), name, known))
+    }
+
+    /// Whether any of these variants of its own is a shader.
+    pub fn needs_the_adapter(&self, specs: &[String]) -> bool {
+        specs.iter().any(|name| self.variant(name).is_ok_and(|variant| variant.runtime.uses_the_adapter()))
     }
 
     /// The files that its manifest names, and that wait for the user's permission.

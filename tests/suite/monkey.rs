@@ -12,7 +12,9 @@ use crate::support::{Sandbox, in_repository};
 const NAMES: &str = "Stencil,Interpolate,Mask,Motion,Match,cpu-simd,cpu-threads,reference,gpu-tiled,gpu-sampler,gpu-vec4,gpu-cooperative,\
     gpu-atomic,cpu-wrapping,cpu-fixed-slots,Benchmark,Cancel,Cancel,Pause,Play,Play,Step back,Step forward,Frame,Timeline,Profiler,Inspect,Code,\
     Speed vs error,Results,Source,noise,ramp,zone-plate,subject,Size,320×180,640×360,Layout,Wipe,Grid,Flicker,View,Flow,Residual,Count,radius,\
-    row_padding,zoom,coherence,range,tile,slots,threads,No shader checks,No SIMD intrinsics,Reset,Pane 1,Worst,1:1,Theme,Dismiss";
+    row_padding,zoom,coherence,range,tile,slots,threads,No shader checks,No SIMD intrinsics,Reset,Pane 1,Worst,1:1,Theme,Dismiss,\
+    Why,Explain,Roofline,Edit,Compiled,Diff,Compiled diff,Save and race,Revert,Take the file's,Diff version 1,Race version 1,Restore version 1,\
+    Speed,Errors,First of the pair,Second of the pair,Tour,Next,Next,Previous,End the tour,End the tour";
 const KEYS: [Key; 10] = [
     Key::Space,
     Key::W,
@@ -63,6 +65,11 @@ fn nothing_panics_hangs_goes_stale_or_piles_up() {
             2 => window.0.state_mut().open_path(&in_repository("tests/fixtures/astronaut.jpg")),
             // Not stepping is what a hidden window does.
             3 if random.u32(..8) == 0 => std::thread::sleep(Duration::from_millis(2500)),
+            4 if !has_menu => {
+                window.0.query_by_label("Editor").inspect(|editor| editor.focus());
+                window.0.step();
+                window.0.event(egui::Event::Text(random.choice([" ", "\n", "é"]).unwrap().into()));
+            }
             3..12 if has_menu => window.0.key_press(Key::Escape),
             3..12 => {
                 window.0.ctx.memory_mut(egui::Memory::stop_text_input);

@@ -2,7 +2,6 @@
 
 use egui::Key;
 use egui_kittest::kittest::Queryable;
-use kernelscope::Registry;
 use kernelscope::source::Source;
 use kernelscope::ui::Launch;
 
@@ -31,6 +30,8 @@ fn every_experiment_draws_every_tab() {
         let tabs = [
             ("Timeline", "Timeline plot"),
             ("Speed vs error", "Speed against error plot"),
+            ("Why", "Variant to explain"),
+            ("Roofline", "Press Benchmark"),
             ("Sweep", "Run the sweep"),
             ("Inspect", "Line profile"),
             ("Profiler", "Flame graph"),
@@ -97,6 +98,8 @@ fn a_benchmark_answers_exports_and_lapses_when_the_set_up_changes() {
     };
     window.click("Benchmark");
     window.see("Ship cpu-simd");
+    window.click("Roofline");
+    window.see("Roofline plot");
     window.export("Report…", &sandbox.path("report.html"));
     assert!(sandbox.read("report.html").contains("Ship cpu-simd"));
     window.export("Outputs…", &sandbox.path("outputs"));
@@ -160,7 +163,7 @@ fn a_forked_shader_reloads_and_outlives_a_mistake() {
         snapshot.variants[1].stale.is_none() && snapshot.variants[1].versus_previous.is_some()
     });
     save_by_renaming(good.replace("params.fill", "0u"));
-    window.see("mine.wgsl is not ranked");
+    window.see("mine.wgsl is wrong, and not ranked: it is off by up to 255");
     assert!(window.snapshot(|_| true).variants[1].versus_previous.is_none());
 }
 
@@ -233,30 +236,18 @@ fn the_last_set_up_returns_without_the_camera_and_a_damaged_one_is_left_alone() 
         ("match", &Source::default())
     );
     window.click("Mask");
+    window.click("Sweep");
     eframe::App::on_exit(window.0.state_mut());
-    assert!(sandbox.read("state.toml").contains("experiment = \"mask\""));
+    for kept in ["experiment = \"mask\"", "window = [1500.0, 1000.0]"] {
+        assert!(sandbox.read("state.toml").contains(kept));
+    }
+    Window::open(launch.clone()).unwrap().see("Run the sweep");
 
     sandbox.write("state.toml", "format = [");
     let mut window = Window::open(launch).unwrap();
     window.see("state.toml");
     eframe::App::on_exit(window.0.state_mut());
     assert_eq!(sandbox.read("state.toml"), "format = [");
-}
-
-#[test]
-fn the_tour_sets_up_every_question_without_controls() {
-    let Some(mut window) = Window::open(Launch { tour: true, ..Launch::default() }) else { return };
-    window.see("Live: cpu-bound is");
-    assert!(window.0.query_by_label("Benchmark").is_none());
-    for question in Registry::built_in().experiments().iter().flat_map(|experiment| &experiment.questions) {
-        window.see(question.text);
-        assert_eq!(window.0.state().setup().variants, question.variants);
-        window.press(Key::ArrowRight);
-    }
-    let flawed = window.snapshot(|_| true).variants[1].ran.as_ref().unwrap().accuracy.clone();
-    assert!(flawed.details["missing_pairs"] > 0.0, "the last step must lose pairs");
-    window.press(Key::Escape);
-    window.see("Benchmark");
 }
 
 #[test]
@@ -304,12 +295,19 @@ fn a_pixel_is_pinned_and_nudged_and_a_region_has_its_own_statistics() {
 fn each_layout_has_its_panes_and_looking_reruns_nothing() {
     let Some(mut window) = Window::racing("stencil", &["cpu-bound", "cpu-simd"]) else { return };
     let generation = window.snapshot(|_| true).generation;
-    for (layout, panes) in [("Grid", 3), ("Flicker", 1), ("Difference", 1), ("Side by side", 3), ("Wipe", 1)]
+    for (layout, panes) in
+        [("Speed", 1), ("Grid", 3), ("Flicker", 1), ("Difference", 1), ("Side by side", 3), ("Wipe", 1)]
     {
         window.choose("Layout", layout);
         assert_eq!(window.0.query_all_by_label_contains("Pane ").count(), panes, "{layout}");
     }
     window.see("Wipe position");
+    window.choose("First of the pair", "cpu-bound");
+    window.choose("Second of the pair", "reference");
+    window.see("cpu-bound  |  reference");
+    window.choose("Layout", "Grid");
+    window.press(Key::Num2);
+    window.see("Within rounding");
     ["Signed", "Relative", "Threshold"].into_iter().for_each(|mode| window.choose("Difference mode", mode));
     window.choose("Baseline pane", "vs cpu-bound");
     ["More gain", "Normalise", "Fit"].into_iter().for_each(|control| window.click(control));
@@ -408,7 +406,7 @@ fn a_benchmark_lapses_when_its_shader_is_edited() {
     window.click("Benchmark");
     window.see("BENCHMARK");
     sandbox.write("mine.wgsl", good.replace("params.fill", "0u"));
-    window.see("mine.wgsl is not ranked");
+    window.see("mine.wgsl is wrong");
     assert!(window.0.state().current_benchmark().is_none());
     assert!(window.copied("Copy the table").contains("| not ranked |"));
 }
@@ -440,4 +438,55 @@ fn a_path_that_will_not_do_comes_back_to_be_mended() {
     window.0.run_steps(3);
     window.enter(&sandbox.path("mine.wgsl"));
     window.see("it reloads by itself");
+}
+
+#[test]
+fn a_notice_fades_and_moves_no_pane() {
+    let Some(mut window) = Window::racing("stencil", &[]) else { return };
+    let before = window.0.get_by_label("Pane 1").rect();
+    window.copied("Copy the command");
+    window.see("Copied.");
+    assert_eq!(window.0.get_by_label("Pane 1").rect(), before);
+    window.until("the notice to fade", |harness| harness.query_by_label("Copied.").is_none());
+}
+
+#[test]
+fn the_errors_stay_in_sight_in_a_small_window() {
+    let Some(mut window) =
+        Window::racing("interpolate", &["gpu-sampler", "gpu-gather-fma", "cpu-fixed-point"])
+    else {
+        return;
+    };
+    window.0.set_size(egui::vec2(1280.0, 720.0));
+    window.click("Benchmark");
+    window.see("BENCHMARK");
+    window.0.run_steps(4);
+    for column in ["max error", "PSNR", "FLIP"] {
+        assert!(window.0.get_by_label(column).rect().right() <= 1280.0, "{column}");
+    }
+}
+
+#[test]
+fn a_source_that_gives_nothing_asks_for_no_variant() {
+    let setup =
+        kernelscope::engine::Setup { source: Source::Camera("no such camera".into()), ..Default::default() };
+    let Some(mut window) = Window::open(Launch { setup: Some(setup), ..Launch::default() }) else { return };
+    window.see("STOPPED");
+    for tab in ["Results", "Speed vs error", "Why", "Code"] {
+        window.click(tab);
+        assert!(
+            ["Tick", "Starting"].iter().all(|words| window.0.query_by_label_contains(words).is_none()),
+            "{tab}"
+        );
+    }
+}
+
+#[test]
+fn the_why_tab_answers_until_the_settings_change() {
+    let Some(mut window) = Window::racing("mask", &["cpu-branchy"]) else { return };
+    window.click("Why");
+    window.click("Explain");
+    window.see("noise of 16 values");
+    window.click("No SIMD intrinsics");
+    window.see("Explain finds what limits");
 }

@@ -61,6 +61,11 @@ impl Definition for Interpolate {
         Ok(compare::images(got.array("warped")?, want.array("warped")?, peak(job), &tolerance))
     }
 
+    fn tolerance(&self, job: &Job, _: &Outputs, promise: Promise) -> Option<f64> {
+        let bound = Bound::new(job, promise).ok().filter(|_| promise != Promise::Exact)?;
+        compare::largest_bound(job.size, |x, y| bound.at(x, y))
+    }
+
     fn view(&self, _: usize, job: &Job, got: &Outputs, _: &Outputs) -> Result<View> {
         Ok(View::of(job.size, Layer::grey(got.array("warped")?, peak(job) as f32), "levels"))
     }

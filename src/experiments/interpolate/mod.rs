@@ -24,6 +24,7 @@ pub fn experiment() -> Experiment {
     Experiment {
         name: "interpolate".into(),
         title: "Texture unit or FMA?".into(),
+        about: "Rotates and zooms the frame, blending the four nearest pixels.".into(),
         inputs: vec![InputSpec::image("image", &[DType::U8, DType::U16], 1)],
         params: vec![
             ParamSpec::choice(
@@ -41,7 +42,7 @@ pub fn experiment() -> Experiment {
         views: ["Warped"].map(String::from).into(),
         variants: variants(),
         strictest: Fidelity::Rounding,
-        race: vec!["cpu-fixed-point".into(), "cpu-simd".into()],
+        race: ["gpu-sampler", "gpu-gather-fma"].map(String::from).into(),
         stand_in: "cpu-threads".into(),
         questions: questions(),
         common: shader_text!("interpolate", "common"),
@@ -72,19 +73,20 @@ fn questions() -> Vec<Question> {
     vec![
         Question {
             text: "Does exact interpolation cost more than the texture unit's?",
-            folklore: "Gather plus FMA is said to be accurate and to cost no more.",
+            folklore: "A GPU's sampler blends with few bits. Fetching the four pixels and blending them by multiply-add is said to cost no more.",
             expected: Some(1.0),
             variants: &["gpu-sampler", "gpu-gather-fma"],
-            ..Question::default()
+            lines: &["return textureSampleLevel", "let texels = vec4f(textureGather\nreturn blend"],
+            ..Question::BLANK
         },
         Question {
             text: "What does a texture unit do to a 16-bit image?",
-            folklore: "On an NVIDIA card, neighbours one level apart got nothing in between. A model of it runs here.",
+            folklore: "An NVIDIA card gave nothing between two pixels one level apart, so a ramp became stairs. A model of it runs here, on a ramp.",
             variants: &["cpu-fixed-point", "cpu-fma"],
             set: &[("zoom", "64")],
             scene: Some("ramp"),
             normalise: true,
-            ..Question::default()
+            ..Question::BLANK
         },
     ]
 }

@@ -20,6 +20,7 @@ pub fn experiment() -> Experiment {
     Experiment {
         name: "mask".into(),
         title: "Branch, select, SIMD or GPU?".into(),
+        about: "Keeps the subject, and fills the background with one colour.".into(),
         inputs: vec![
             InputSpec::image("image", &[DType::U8], 4),
             InputSpec::image("background", &[DType::F32], 1),
@@ -53,7 +54,7 @@ pub fn experiment() -> Experiment {
         views: ["Masked", "Mask"].map(String::from).into(),
         variants: variants(),
         strictest: Fidelity::Exact,
-        race: vec!["cpu-branchy".into(), "cpu-simd".into()],
+        race: ["cpu-branchy", "cpu-branchless", "cpu-simd", "gpu-vec4"].map(String::from).into(),
         stand_in: "cpu-threads".into(),
         questions: questions(),
         common: shader_text!("mask", "common"),
@@ -83,25 +84,31 @@ fn questions() -> Vec<Question> {
     vec![
         Question {
             text: "Does the branch matter once the mask is ragged?",
-            folklore: "Write unconditionally, people say: a mispredicted branch costs more than a store.",
+            folklore: "Choose without a branch, people say: the processor cannot guess a ragged mask, and each wrong guess stalls it.",
             expected: Some(1.1),
             variants: &["cpu-branchy", "cpu-branchless"],
             set: &[("coherence", "0.3")],
-            ..Question::default()
+            lines: &["if keep { opaque(pixel) }", "select_unpredictable(keep, opaque(pixel)"],
+            ..Question::BLANK
         },
         Question {
             text: "How much does SIMD gain over a scalar select?",
-            folklore: "The estimate was 8×, one for each lane.",
+            folklore: "An AVX2 vector holds eight pixels, so the estimate was 8×.",
             expected: Some(8.0),
             variants: &["cpu-branchless", "cpu-simd"],
-            ..Question::default()
+            lines: &[
+                "select_unpredictable(keep, opaque(pixel)",
+                "let keep = _mm256_cmp_ps\n_mm256_blendv_ps",
+            ],
+            ..Question::BLANK
         },
         Question {
             text: "Is the GPU worth the trip for a mask?",
-            folklore: "For so light a job, the transfer costs more than the kernel.",
+            folklore: "For so light a job, sending the frame there and back is said to cost more than the kernel.",
             variants: &["cpu-threads", "gpu-vec4"],
             round_trip: true,
-            ..Question::default()
+            lines: &["_mm256_blendv_ps", "blended = select("],
+            ..Question::BLANK
         },
     ]
 }

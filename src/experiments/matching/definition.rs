@@ -21,7 +21,8 @@ const MAX_PAIRS: usize = 1 << 26;
 /// More lines than this are a solid colour anyway.
 const MAX_MARKS: usize = 20_000;
 
-pub struct Matching;
+#[derive(Default)]
+pub struct Matching(points::Recent);
 
 /// How the sets lie on the frame.
 pub struct Tiles {
@@ -51,13 +52,13 @@ impl Definition for Matching {
     fn prepare(&self, frame: &Frame, params: &Params) -> Result<Job> {
         let luma = frame.picture.luma_u8();
         let tile = params.count("tile");
-        let probe = points::strongest(&frame.previous_luma(), tile);
-        let candidate = points::strongest(&luma, tile);
+        let probe = self.0.strongest(&frame.previous_luma(), tile);
+        let candidate = self.0.strongest(&luma, tile);
         let job = Job::new(frame.size(), params).with("probe", probe.polar).with("probe_count", probe.counts);
         let mut job = job.with("candidate", candidate.polar).with("candidate_count", candidate.counts);
         job.context.extend([
-            ("probe places", probe.places.into()),
-            ("candidate places", candidate.places.into()),
+            ("probe places", probe.places),
+            ("candidate places", candidate.places),
             ("backdrop", luma),
         ]);
         Ok(job)

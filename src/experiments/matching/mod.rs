@@ -32,6 +32,7 @@ pub fn experiment() -> Experiment {
     Experiment {
         name: "match".into(),
         title: "How to return a list of unknown length?".into(),
+        about: "Lists the pairs of like points in each tile of two frames.".into(),
         inputs: vec![points("probe"), points("candidate"), counts("probe_count"), counts("candidate_count")],
         params: vec![
             ParamSpec::integer(
@@ -46,20 +47,20 @@ pub fn experiment() -> Experiment {
                 "slots",
                 1..=POINTS as i64,
                 2,
-                "Matches that a probe holds before it overflows.",
+                "For the overflow variants only: the matches that a probe holds before it overflows.",
             ),
             ParamSpec::integer("compare_cost", 0..=64, 0, "Rounds of extra arithmetic in each comparison."),
         ],
         views: ["Pairs", "Count"].map(String::from).into(),
         variants: variants(),
         strictest: Fidelity::Exact,
-        race: vec!["cpu-push".into(), "cpu-simd".into()],
+        race: ["cpu-push", "cpu-two-pass", "cpu-overflow"].map(String::from).into(),
         stand_in: "cpu-threads".into(),
         questions: questions(),
         common: shader_text!("match", "common"),
         file: None,
         is_trusted: false,
-        definition: Arc::new(definition::Matching),
+        definition: Arc::new(definition::Matching::default()),
     }
 }
 
@@ -85,16 +86,17 @@ fn questions() -> Vec<Question> {
     vec![
         Question {
             text: "Count first and write after, or just use an atomic?",
-            folklore: "Atomics were slow once. It depends on what a comparison costs beside a write.",
+            folklore: "An atomic add gives each pair its place at once, but atomics were slow on early GPUs. Counting first compares twice.",
             variants: &["gpu-two-pass", "gpu-atomic"],
-            ..Question::default()
+            lines: &["found += u32(is_match\nput_pair(row", "put_pair(atomicAdd"],
+            ..Question::BLANK
         },
         Question {
-            text: "Are 120 slots a set enough?",
-            folklore: "They are, until someone loosens a tolerance. Then pairs vanish without an error.",
+            text: "Is room for 120 pairs a tile enough?",
+            folklore: "It is, until someone loosens a tolerance. Then pairs vanish without an error.",
             variants: &["cpu-push", "cpu-fixed-slots"],
             set: &[("angle_tolerance", "6"), ("magnitude_tolerance", "60")],
-            ..Question::default()
+            ..Question::BLANK
         },
     ]
 }

@@ -1,7 +1,9 @@
 //! Picks each tile's strongest gradient points. This is preparation, and is never timed.
 
 use std::ops::Range;
+use std::sync::{Arc, Weak};
 
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::POINTS;
@@ -13,16 +15,36 @@ const MAGNITUDE_SCALE: f32 = 16.0;
 
 /// Weaker gradients are a sensor's grain, and would all match each other.
 const NOISE_FLOOR: u16 = 10;
+/// Most runs of so many pixels have no peak, and are passed over at once.
+const RUN: usize = 8;
 
+#[derive(Clone)]
 pub struct Points {
     /// u32 `[sets, 60, 2]`: angle and magnitude.
-    pub polar: Array,
+    pub polar: Arc<Array>,
     /// u16 `[sets, 60, 2]`: x and y.
-    pub places: Array,
-    pub counts: Array,
+    pub places: Arc<Array>,
+    pub counts: Arc<Array>,
 }
 
-pub fn strongest(luma: &Array, tile: usize) -> Points {
+/// The last picture's points, since one frame's picture is the next one's previous.
+#[derive(Default)]
+pub struct Recent(Mutex<Option<(Weak<Array>, usize, Points)>>);
+
+impl Recent {
+    pub fn strongest(&self, luma: &Arc<Array>, tile: usize) -> Points {
+        let last = self
+            .0
+            .lock()
+            .take()
+            .filter(|(known, side, _)| known.as_ptr() == Arc::as_ptr(luma) && *side == tile);
+        let points = last.map_or_else(|| strongest(luma, tile), |(.., points)| points);
+        *self.0.lock() = Some((Arc::downgrade(luma), tile, points.clone()));
+        points
+    }
+}
+
+fn strongest(luma: &Array, tile: usize) -> Points {
     let columns = luma.row_len().div_ceil(tile);
     let sets = columns * luma.rows().div_ceil(tile);
     let mut polar = Array::zeroed(DType::U32, &[sets, POINTS, 2]);
@@ -44,7 +66,7 @@ pub fn strongest(luma: &Array, tile: usize) -> Points {
             }
         }
     });
-    Points { polar, places, counts }
+    Points { polar: polar.into(), places: places.into(), counts: counts.into() }
 }
 
 /// The peaks in one row of tiles.
@@ -71,10 +93,13 @@ impl Band {
         let mut count = 0;
         for (row, y) in self.rows.clone().enumerate() {
             let peaks = &self.peaks[(y - self.first) * self.width..][left..self.width.min(left + self.tile)];
-            for (column, &strength) in peaks.iter().enumerate() {
-                // Strongest first, and then by place, so that the choice is the same every time.
-                keys[count] = (u32::from(!strength) << 16) | ((row << 8) | column) as u32;
-                count += usize::from(strength > NOISE_FLOOR);
+            let runs = (0..).step_by(RUN).zip(peaks.chunks(RUN));
+            for (start, run) in runs.filter(|(_, run)| run.as_array() != Some(&[0; RUN])) {
+                for (column, &strength) in (start..).zip(run) {
+                    // Strongest first, and then by place, so that the choice is the same every time.
+                    keys[count] = (u32::from(!strength) << 16) | ((row << 8) | column) as u32;
+                    count += usize::from(strength > 0);
+                }
             }
         }
         if count > POINTS {
@@ -97,19 +122,15 @@ fn gradient(luma: &Array, x: usize, y: usize) -> [u32; 2] {
     [angle as u32, (across.hypot(down) * MAGNITUDE_SCALE) as u32]
 }
 
-/// The gradient's strength where it is greater than at the four neighbours, and zero elsewhere.
+/// The gradient's strength where it is over the floor and greater than at the four neighbours, and zero elsewhere.
 #[inline(always)]
 fn peaks(pixels: &[u8], width: usize) -> Vec<u16> {
     let strength = over_neighbours(pixels, width, |[left, right, above, below], _| {
         u16::from(left.abs_diff(right)) + u16::from(above.abs_diff(below))
     });
-    over_neighbours(
-        &strength,
-        width,
-        |[left, right, above, below], own| {
-            if own > left.max(above) && own >= right.max(below) { own } else { 0 }
-        },
-    )
+    over_neighbours(&strength, width, |[left, right, above, below], own| {
+        if (own > left.max(above).max(NOISE_FLOOR)) & (own >= right.max(below)) { own } else { 0 }
+    })
 }
 
 /// Zero along the border.
@@ -117,10 +138,14 @@ fn peaks(pixels: &[u8], width: usize) -> Vec<u16> {
 fn over_neighbours<T: Copy>(values: &[T], width: usize, combine: impl Fn([T; 4], T) -> u16) -> Vec<u16> {
     let mut result = vec![0; values.len()];
     for (out, rows) in result.chunks_exact_mut(width).skip(1).zip(values.windows(3 * width).step_by(width)) {
-        let level = rows[width..2 * width].windows(3);
-        let upright = rows[1..].iter().zip(&rows[2 * width + 1..]);
-        for (out, (level, (&above, &below))) in out[1..].iter_mut().zip(level.zip(upright)) {
-            *out = combine([level[0], level[2], above, below], level[1]);
+        let inner = width.saturating_sub(2);
+        let from = |start: usize| rows.get(start..start + inner).unwrap_or_default();
+        let (left, own, right) = (from(width), from(width + 1), from(width + 2));
+        let level = left.iter().zip(own).zip(right);
+        let upright = from(1).iter().zip(from(2 * width + 1));
+        for ((out, ((&left, &own), &right)), (&above, &below)) in out[1..].iter_mut().zip(level).zip(upright)
+        {
+            *out = combine([left, right, above, below], own);
         }
     }
     result

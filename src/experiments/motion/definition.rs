@@ -29,9 +29,7 @@ impl Definition for Motion {
         let mut job = Job::new(frame.size(), params)
             .with("current", frame.picture.luma_u8())
             .with("previous", frame.previous_luma());
-        job.note = frame.earlier.is_none().then(|| {
-            "a moved copy of the frame as the previous one, which is the easiest case for a search".into()
-        });
+        job.note = frame.invented_previous().map(|note| note + ", which is the easiest case for a search");
         if let (Some(background), Some([behind, subject])) = (&frame.true_background, frame.true_motion) {
             let frames = Frames::of(&job)?;
             let at_centre = |(x, y)| background.at(x + frames.side / 2, y + frames.side / 2);
@@ -93,6 +91,8 @@ impl Definition for Motion {
         let mut accuracy = tally.finish(None);
         let per_block = |total: f64| total / blocks.max(1) as f64;
         accuracy.detail("blocks_differing", accuracy.differing as f64);
+        let vectors = field(got)?.zip(field(want)?).filter(|((got, _), (want, _))| got != want);
+        accuracy.detail("vectors_differing", vectors.count() as f64);
         accuracy.detail("mean_end_point_error", per_block(end_points));
         accuracy.detail("mean_excess_sad", per_block(excess));
         if let Some(truth) = job.context.get("true vectors") {

@@ -6,7 +6,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use super::block::{Block, Key};
 use super::bounds::{Bounds, Lanes, STACKS_PER_TILE};
 use super::places::{Place, list};
-use super::simd::{Packed, Vectors};
+use super::simd::{Packed, TileSearch, Vectors};
 use super::sums::{CELL, CellSums, Tile};
 use super::window::{Nearby, STACK, Window};
 
@@ -55,6 +55,8 @@ pub struct Lists {
     /// For each listed tile, the least bound in each of its stacks.
     bounds: [Lanes; ALL_TILES],
     stacks: [Place; ALL_TILES * STACKS_PER_TILE + 8],
+    /// The upper and lower halves of tiles that those stacks lie in.
+    halves: [Place; 2 * ALL_TILES + 1],
 }
 
 impl Lists {
@@ -65,6 +67,7 @@ impl Lists {
         tiles: [Place::new(0, 0); _],
         bounds: [Lanes([0; STACKS_PER_TILE]); _],
         stacks: [Place::new(0, 0); _],
+        halves: [Place::new(0, 0); _],
     };
 }
 
@@ -75,6 +78,7 @@ pub struct Search<'a, const SIDE: usize, const CELLS: usize> {
     best: Key,
     /// How many tiles or stacks the last step left.
     listed: usize,
+    halves: usize,
     /// The stack with the least bound, counting the lanes of the listed tiles.
     likeliest: usize,
 }
@@ -97,7 +101,14 @@ impl<'a, const SIDE: usize, const CELLS: usize> Search<'a, SIDE, CELLS> {
         let Some(window) = Window::of(block) else { return Break(Key::NONE) };
         lists.outside_columns.set(0, window.span(0));
         let best = still.min(simd.key::<SIDE>(&lists.own, block, block.nearest_allowed(guess)));
-        Continue(Self { window, cells: simd.cells::<SIDE, CELLS>(&lists.own), best, listed: 0, likeliest: 0 })
+        Continue(Self {
+            window,
+            cells: simd.cells::<SIDE, CELLS>(&lists.own),
+            best,
+            listed: 0,
+            halves: 0,
+            likeliest: 0,
+        })
     }
 
     /// The greatest SAD that could still win. The zero vector wins every tie.
@@ -173,20 +184,38 @@ impl<'a, const SIDE: usize, const CELLS: usize> Search<'a, SIDE, CELLS> {
     pub fn list_stacks(&mut self, simd: impl Bounds, lists: &mut Lists) {
         let limit = self.limit();
         let mut listed = 0;
+        let mut halves = 0;
         for (&tile, bounds) in lists.tiles[..self.listed].iter().zip(&lists.bounds) {
             let [upper, lower] = simd.at_most(bounds, limit);
-            listed += list(upper, tile, 1, &mut lists.stacks[listed..]);
-            listed += list(lower, tile.plus(Place::new(0, STACK)), 1, &mut lists.stacks[listed..]);
+            for (left, half) in [(upper, tile), (lower, tile.plus(Place::new(0, STACK)))] {
+                listed += list(left, half, 1, &mut lists.stacks[listed..]);
+                lists.halves[halves] = half;
+                halves += usize::from(left != 0);
+            }
         }
         self.listed = listed;
+        self.halves = halves;
     }
 
     /// The best vector, or [`Key::NONE`] if so many are left that the exhaustive search is quicker.
     #[inline(always)]
-    pub fn finish(&self, simd: impl Vectors, lists: &mut Lists) -> Key {
+    pub fn finish(
+        &self,
+        simd: impl Vectors,
+        tiles: &mut Option<impl TileSearch>,
+        block: &Block,
+        lists: &mut Lists,
+    ) -> Key {
         let [columns, rows] = self.window.key_parts().map(<[u32]>::len);
-        if self.listed * STACK > simd.exhaustive_cost(columns * rows) {
-            return Key::NONE;
+        match tiles {
+            Some(_) if self.halves * CELL * STACK > columns * rows * 5 / 4 => return Key::NONE,
+            // A half costs about as much as this many stacks, and setting out some more.
+            Some(tiles) if self.listed > SIDE / 4 * self.halves + 6 => {
+                let lead = [0, 1].map(|axis| self.window.span(axis)[0]);
+                return self.best.min(tiles.best::<SIDE>(block, lead, &lists.halves[..self.halves]));
+            }
+            None if self.listed * STACK > simd.exhaustive_cost(columns * rows) => return Key::NONE,
+            _ => {}
         }
         let window = self.window.spread_out(self.listed, &mut lists.nearby);
         simd.best_of(&lists.own, &window, &lists.stacks[..self.listed], self.best)

@@ -11,8 +11,6 @@ mod diamond;
 mod elimination;
 #[cfg(target_arch = "x86_64")]
 mod exhaustive_avx2;
-#[cfg(target_arch = "x86_64")]
-mod exhaustive_avx512;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod places;
@@ -21,6 +19,8 @@ mod reference;
 mod scalar;
 mod simd;
 mod sums;
+#[cfg(target_arch = "x86_64")]
+mod tiles_avx512;
 mod views;
 mod window;
 
@@ -36,6 +36,7 @@ pub fn experiment() -> Experiment {
     Experiment {
         name: "motion".into(),
         title: "Scatter or in place, one pass or two?".into(),
+        about: "Finds where each block of the frame was in the one before.".into(),
         inputs: vec![
             InputSpec::image("current", &[DType::U8], 1),
             InputSpec::image("previous", &[DType::U8], 1),
@@ -52,7 +53,7 @@ pub fn experiment() -> Experiment {
         views: views::NAMES.map(String::from).into(),
         variants: variants(),
         strictest: Fidelity::Exact,
-        race: vec!["cpu-simd".into(), "cpu-diamond".into()],
+        race: ["gpu-scatter", "gpu-in-place", "gpu-two-pass", "gpu-per-block"].map(String::from).into(),
         stand_in: "cpu-threads".into(),
         questions: questions(),
         common: shader_text!("motion", "common"),
@@ -69,9 +70,9 @@ fn variants() -> Vec<Variant> {
         cpu!("cpu-scalar", Exact, scalar::integers, ["scalar.rs", "block.rs"], "Plain loops, kept scalar by an empty asm barrier."),
         cpu!("cpu-f64", Exact, scalar::doubles, ["scalar.rs", "block.rs"], "The same loops with the sum in f64."),
         cpu!("cpu-wrapping", Flawed, scalar::wrapping, ["scalar.rs", "block.rs"], "Subtracts bytes without widening, so one level darker counts as 255."),
-        cpu!("cpu-simd", Exact, simd::run, ["simd.rs", "exhaustive_avx2.rs", "exhaustive_avx512.rs", "neon.rs"], "Exhaustive, with the SAD instructions."),
-        cpu!("cpu-pruned", Exact, pruned::run, ["pruned.rs", "elimination.rs", "sums.rs", "bounds_avx2.rs", "avx2.rs", "exhaustive_avx2.rs", "exhaustive_avx512.rs", "neon.rs"], "Skips every vector that sums of 8×8 cells prove cannot win."),
-        cpu!("cpu-threads", Exact, pruned::run, ["pruned.rs", "elimination.rs", "sums.rs", "bounds_avx2.rs", "avx2.rs", "exhaustive_avx2.rs", "exhaustive_avx512.rs", "neon.rs"], "cpu-pruned on every core.").threaded(),
+        cpu!("cpu-simd", Exact, simd::run, ["simd.rs", "exhaustive_avx2.rs", "tiles_avx512.rs", "neon.rs"], "Exhaustive, with the SAD instructions."),
+        cpu!("cpu-pruned", Exact, pruned::run, ["pruned.rs", "elimination.rs", "sums.rs", "bounds_avx2.rs", "avx2.rs", "exhaustive_avx2.rs", "tiles_avx512.rs", "neon.rs"], "Skips every vector that sums of 8×8 cells prove cannot win."),
+        cpu!("cpu-threads", Exact, pruned::run, ["pruned.rs", "elimination.rs", "sums.rs", "bounds_avx2.rs", "avx2.rs", "exhaustive_avx2.rs", "tiles_avx512.rs", "neon.rs"], "cpu-pruned on every core.").threaded(),
         cpu!("cpu-diamond", Approximate, diamond::run, ["diamond.rs"], "Walks downhill from the zero vector. Its SAD is true, and no worse than that vector's."),
         gpu!("motion", "gpu-scatter"),
         gpu!("motion", "gpu-in-place"),
@@ -83,37 +84,36 @@ fn variants() -> Vec<Variant> {
 }
 
 fn questions() -> Vec<Question> {
-    let race = |text, folklore, expected, variants| Question {
-        text,
-        folklore,
-        expected,
-        variants,
-        ..Question::default()
-    };
     vec![
-        race(
-            "Is writing in place faster than scattering?",
-            "On the GPUs of Brook+, it was.",
-            Some(1.1),
-            &["gpu-scatter", "gpu-in-place"],
-        ),
-        race(
-            "Launch a thread per pixel, or per block?",
-            "Per pixel, 255 of 256 threads have nothing to do.",
-            Some(1.1),
-            &["gpu-scatter", "gpu-per-block"],
-        ),
-        race(
-            "Two outputs: two passes or one?",
-            "One pass searches once, so it should be twice as fast.",
-            Some(2.0),
-            &["gpu-two-pass", "gpu-per-block"],
-        ),
-        race(
-            "What if the bytes are subtracted unsigned?",
-            "3 − 4 becomes 255, so the search flees from anything brighter.",
-            None,
-            &["cpu-simd", "cpu-wrapping"],
-        ),
+        Question {
+            text: "Is writing in place faster than scattering?",
+            folklore: "In Brook+, AMD's early GPU language, a thread wrote fastest to its own position, and slowly anywhere else.",
+            expected: Some(1.1),
+            variants: &["gpu-scatter", "gpu-in-place"],
+            lines: &["store(pixel / block", "frame[pixel.y * params.width"],
+            ..Question::BLANK
+        },
+        Question {
+            text: "Launch a thread per pixel, or per block?",
+            folklore: "With a thread for each pixel of a 16×16 block, 255 of 256 have nothing to do.",
+            expected: Some(1.1),
+            variants: &["gpu-scatter", "gpu-per-block"],
+            lines: &["if all(pixel % block\nstore(pixel / block", "store(at, search"],
+            ..Question::BLANK
+        },
+        Question {
+            text: "Two outputs: two passes or one?",
+            folklore: "Each block gives a vector and a cost. One pass searches once for both, so it should be twice as fast.",
+            expected: Some(2.0),
+            variants: &["gpu-two-pass", "gpu-per-block"],
+            lines: &["vectors[at.y\nsad[at.y", "store(at, search"],
+            ..Question::BLANK
+        },
+        Question {
+            text: "What if the bytes are subtracted unsigned?",
+            folklore: "3 − 4 becomes 255, so the search flees from anything brighter. Red arrows differ from the reference's.",
+            variants: &["cpu-simd", "cpu-wrapping"],
+            ..Question::BLANK
+        },
     ]
 }

@@ -40,6 +40,7 @@ fn search_rows<const SIDE: usize, const CELLS: usize>(
     let mut lists = [Lists::EMPTY; GROUP];
     let mut group = Vec::with_capacity(GROUP);
     let mut backoff = Backoff::default();
+    let mut tiles = simd.tile_search();
     let mut last_row = vec![Key::new(0, [0, 0]).0; frames.columns];
     for (row, keys) in rows {
         let block = |column: usize| frames.block(column * SIDE, row * SIDE);
@@ -63,7 +64,10 @@ fn search_rows<const SIDE: usize, const CELLS: usize>(
                 }
             }
             if group.len() == GROUP || (column + 1 == keys.len() && !group.is_empty()) {
-                eliminate(simd, &sums, &outside_rows, &mut group, &mut lists, keys);
+                eliminate(simd, &sums, &outside_rows, &mut group, &mut lists);
+                for ((column, search), lists) in group.iter().zip(&mut lists) {
+                    keys[*column] = search.finish(simd, &mut tiles, &block(*column), lists).0;
+                }
                 backoff.note(group.iter().all(|&(column, _)| keys[column] == Key::NONE.0));
                 group.clear();
             }
@@ -73,7 +77,7 @@ fn search_rows<const SIDE: usize, const CELLS: usize>(
     }
 }
 
-/// Takes each search to its end, and puts the answer in its column of `keys`.
+/// Takes each search to where only the vectors that may win are left.
 #[inline(always)]
 fn eliminate<const SIDE: usize, const CELLS: usize>(
     simd: impl Vectors + Bounds,
@@ -81,7 +85,6 @@ fn eliminate<const SIDE: usize, const CELLS: usize>(
     outside_rows: &Outside,
     group: &mut [(usize, Search<SIDE, CELLS>)],
     lists: &mut [Lists; GROUP],
-    keys: &mut [u32],
 ) {
     for ((_, search), lists) in group.iter_mut().zip(&mut *lists) {
         search.list_tiles(simd, sums, lists);
@@ -94,9 +97,6 @@ fn eliminate<const SIDE: usize, const CELLS: usize>(
     }
     for ((_, search), lists) in group.iter_mut().zip(&mut *lists) {
         search.list_stacks(simd, lists);
-    }
-    for ((column, search), lists) in group.iter().zip(lists) {
-        keys[*column] = search.finish(simd, lists).0;
     }
 }
 

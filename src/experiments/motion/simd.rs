@@ -1,5 +1,7 @@
 //! The exhaustive search, and what each instruction set provides for all the fast searches.
 
+use std::convert::Infallible;
+
 use super::block::{Block, Frames, Key};
 use super::places::Place;
 use super::window::{STACK, Window};
@@ -24,6 +26,18 @@ impl Packed {
     #[inline(always)]
     pub fn row_at<const SIDE: usize>(slot: usize) -> usize {
         slot / 2 + slot % 2 * (SIDE / 2)
+    }
+}
+
+/// A search that tries 8×4 vectors for the price of a few stacks.
+pub trait TileSearch {
+    /// The best vector of these tiles, whose places are counted from `lead` pixels before the window.
+    fn best<const SIDE: usize>(&mut self, block: &Block, lead: [usize; 2], tiles: &[Place]) -> Key;
+}
+
+impl TileSearch for Infallible {
+    fn best<const SIDE: usize>(&mut self, _: &Block, _: [usize; 2], _: &[Place]) -> Key {
+        match *self {}
     }
 }
 
@@ -52,6 +66,11 @@ pub trait Vectors: Copy {
             let own = Packed::of::<SIDE>(self, &block);
             *key = block.try_all(|vector| self.sad::<SIDE>(&own, block.moved(vector), block.stride)).0;
         }
+    }
+
+    #[inline(always)]
+    fn tile_search(self) -> Option<impl TileSearch> {
+        None::<Infallible>
     }
 
     /// How many vectors `best_of` tries in the time that `exhaustive` takes for this many.

@@ -41,6 +41,12 @@ impl Definition for Stencil {
         Ok(compare::images(got.array("sum")?, want.array("sum")?, taps(job) as f64, &tolerance))
     }
 
+    fn tolerance(&self, job: &Job, _: &Outputs, promise: Promise) -> Option<f64> {
+        let image = job.plane("image").ok().filter(|_| promise != Promise::Exact)?;
+        let radius = job.params.count("radius") as isize;
+        compare::largest_bound(job.size, |x, y| rounding_bound(image, radius, x as isize, y as isize))
+    }
+
     fn view(&self, _: usize, job: &Job, got: &Outputs, _: &Outputs) -> Result<View> {
         Ok(View::of(job.size, Layer::grey(got.array("sum")?, taps(job) as f32), ""))
     }

@@ -2,7 +2,7 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
-mod bound;
+pub mod bound;
 mod definition;
 mod indexed;
 mod narrow;
@@ -27,6 +27,7 @@ pub fn experiment() -> Experiment {
     Experiment {
         name: "stencil".into(),
         title: "Bound buffer or indexed access?".into(),
+        about: "Sums the square of pixels round each one, as a box blur does.".into(),
         inputs: vec![InputSpec::image("image", &[DType::F32], 1)],
         params: vec![
             ParamSpec::integer(
@@ -40,7 +41,7 @@ pub fn experiment() -> Experiment {
         views: ["Sum"].map(String::from).into(),
         variants: variants(),
         strictest: Fidelity::Rounding,
-        race: vec!["cpu-bound".into(), "cpu-simd".into()],
+        race: ["cpu-indexed", "cpu-bound"].map(String::from).into(),
         stand_in: "cpu-threads".into(),
         questions: questions(),
         common: shader_text!("stencil", "common"),
@@ -73,17 +74,21 @@ fn questions() -> Vec<Question> {
     vec![
         Question {
             text: "Is a bound pointer faster than an accessor call?",
-            folklore: "A RenderScript programmer measured 390 ms against 710: 1.82× faster.",
+            folklore: "In RenderScript, Android's old kernel language, one programmer found a pointer 1.82× faster than a call for each pixel.",
             expected: Some(1.82),
             variants: &["cpu-indexed", "cpu-bound"],
-            ..Question::default()
+            lines: &[
+                "let accessor = black_box(element_f32\naccessor(&image, x, y)",
+                "|y| &image.data[y * image.stride..]",
+            ],
+            ..Question::BLANK
         },
         Question {
             text: "What if the pointer forgets that rows are padded?",
-            folklore: "It is right on every machine without padding, and then it shears.",
+            folklore: "It is right wherever rows follow each other without a gap. With two unused values after each row, the picture shears.",
             variants: &["cpu-bound", "cpu-assumed-stride"],
             set: &[("row_padding", "2")],
-            ..Question::default()
+            ..Question::BLANK
         },
     ]
 }

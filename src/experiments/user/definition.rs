@@ -63,6 +63,15 @@ impl UserDefinition {
         (is_open || !stated.is_empty()).then_some(stated)
     }
 
+    fn stated_tolerance(&self, output: &Output, promise: Promise) -> f64 {
+        let rounding = output.tolerance.unwrap_or(self.tolerances.rounding);
+        if promise == Promise::Rounding {
+            rounding
+        } else {
+            rounding.max(self.tolerances.approximate.unwrap_or(0.0))
+        }
+    }
+
     fn compare_one(
         &self,
         output: &Output,
@@ -71,12 +80,7 @@ impl UserDefinition {
         promise: Promise,
     ) -> Accuracy {
         let brightness = Brightness::of(job, want, output.peak(want));
-        let rounding = output.tolerance.unwrap_or(self.tolerances.rounding);
-        let stated = if promise == Promise::Rounding {
-            rounding
-        } else {
-            rounding.max(self.tolerances.approximate.unwrap_or(0.0))
-        };
+        let stated = self.stated_tolerance(output, promise);
         let limits = self.limits(output, promise);
         let tolerance = match promise {
             Promise::Exact => Tolerance::Zero,
@@ -135,6 +139,9 @@ impl Definition for UserDefinition {
         job.note = (size != frame.size())
             .then(|| format!("the top left {size} of the frame, to suit the experiment"));
         for input in &self.arrays.inputs {
+            if matches!(input.origin, Origin::Frame { is_previous: true, .. }) {
+                job.note = job.note.or(frame.invented_previous());
+            }
             let array = match &input.origin {
                 Origin::Frame { kind, is_previous: false } => frame.picture.cropped(size).as_kind(*kind),
                 Origin::Frame { kind, is_previous: true } => frame.previous().cropped(size).as_kind(*kind),
@@ -250,6 +257,19 @@ impl Definition for UserDefinition {
             psnr,
             ..each.into_iter().fold(None, |worst, own| Some(own.or_worse(worst))).unwrap_or_default()
         })
+    }
+
+    fn tolerance(&self, job: &Job, want: &Outputs, promise: Promise) -> Option<f64> {
+        let allowed = |output: &Output| match (promise, self.limits(output, promise)) {
+            (Promise::None | Promise::Exact, _) => None,
+            (_, Some(limits)) => limits.iter().filter_map(|limits| limits.max_error).reduce(f64::min),
+            (_, None) => {
+                let want = want.array(&output.name).ok()?;
+                let brightness = Brightness::of(job, want, output.peak(want));
+                Some(brightness.tolerance(self.stated_tolerance(output, promise), brightness.peak()))
+            }
+        };
+        self.arrays.outputs.iter().filter_map(allowed).reduce(f64::max)
     }
 
     fn view(&self, index: usize, job: &Job, got: &Outputs, want: &Outputs) -> Result<View> {

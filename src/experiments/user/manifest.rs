@@ -143,6 +143,7 @@ pub struct Manifest {
     format: Spanned<u32>,
     pub name: Option<String>,
     pub title: Option<String>,
+    pub about: Option<String>,
     pub reference: Key,
     pub operations: Option<Spanned<Setting>>,
     pub inputs: Table<Short<InputEntry>>,

@@ -101,6 +101,7 @@ fn build(manifest: &Manifest, name: &str, mut kernels: Vec<Variant>) -> Result<E
     let others = variants.iter().skip(usize::from(variants.len() > 1));
     Ok(Experiment {
         title: manifest.title.clone().unwrap_or_else(|| name.clone()),
+        about: manifest.about.clone().unwrap_or_default(),
         name,
         inputs: arrays.input_specs(),
         params: arrays.params.clone(),

@@ -2,12 +2,15 @@
 
 use std::path::PathBuf;
 
-use super::App;
+use tempfile::TempDir;
+
+use super::{App, Closing};
 use crate::engine::Setup;
 use crate::engine::bench::Options;
 use crate::engine::results::Cache;
 use crate::engine::sweep::Sweep;
-use crate::error::Result;
+use crate::error::{Result, unavailable};
+use crate::files;
 use crate::live::{BackgroundJob, profile};
 use crate::runtime::wgpu;
 use crate::segment;
@@ -16,7 +19,8 @@ use crate::ui::browse;
 use crate::ui::chores::Chore;
 use crate::ui::command::{Command, Commands};
 use crate::ui::opening::{Opened, ReadyStep};
-use crate::ui::state::Notice;
+use crate::ui::recording;
+use crate::ui::state::{Notice, State};
 use crate::ui::tabs::RESULTS;
 use crate::ui::target::Target;
 use crate::ui::tour::{self, Tour};
@@ -46,12 +50,26 @@ impl App {
             }
             Command::ToggleVariant(spec) => state.session.toggle(&spec),
             Command::AddVariantFile(path) => state.session.add_variant_file(&path),
+            Command::RaceVersion(number, variant) => state.session.add_version(number, *variant),
+            Command::SaveText { path, expected, text } => {
+                self.chores.spawn(move |_| files::replace_text(&path, &expected, &text).map(|()| Chore::Done))
+            }
+            Command::Unsaved(paths) => {
+                state.unsaved = paths;
+                self.closing = Closing::No;
+            }
+            Command::OpenInEditor(path) => self.chores.spawn_detached(move |_| {
+                let opened = crate::ui::browse::open_in_editor(&path);
+                opened
+                    .map(|()| Chore::Done)
+                    .map_err(|cause| unavailable!("cannot open {}: {cause}", path.display()))
+            }),
             Command::Retry => state.session.retries += 1,
             Command::AllowWithheld => state.session.allow_withheld(),
 
             Command::SetBenchmark(settings) => state.session.benchmark = settings,
             Command::Benchmark => {
-                self.parts.tabs.select(RESULTS);
+                state.tab = RESULTS.into();
                 self.benchmark(Vec::new());
             }
             Command::Sweep(sweeps) => self.benchmark(sweeps),
@@ -69,7 +87,7 @@ impl App {
             Command::Analyse(selection) => _ = self.presenter.selections.put(selection),
             Command::Point(pointing) => state.pointing = pointing,
             Command::ChooseTick(tick) => state.chosen_tick = tick,
-            Command::ShowTab(name) => self.parts.tabs.select(name),
+            Command::ShowTab(name) => state.tab = name.into(),
 
             Command::AskForPath(target) => self.parts.dialogs.ask_for(target),
             Command::Browse { name, kind } => {
@@ -83,7 +101,18 @@ impl App {
             }
             Command::DismissNotice => state.notice = None,
 
-            Command::StartTour => self.start_tour(tour::built_in(&self.state.session.registry))?,
+            Command::StartTour => {
+                let (steps, files) = tour::built_in(&state.session.registry, &state.session.setup)?;
+                steps.iter().for_each(|ready| state.session.trust(&ready.step.race.variants));
+                self.start_tour(steps, Some(files))?;
+            }
+            Command::TourIsOver => {
+                self.advance = None;
+                if state.recording.is_some() {
+                    self.context.send_viewport_cmd(egui::ViewportCommand::Close);
+                }
+            }
+            Command::StopRecording => state.recording.iter().for_each(recording::Stop::set),
             Command::StepTour(by) => self.step_tour(by)?,
             Command::EndTour => self.end_tour()?,
             Command::Present(on) => {
@@ -119,6 +148,14 @@ impl App {
                 self.report(taken);
             }
             Ok(Chore::Saved(path)) => state.notice = Some(Notice::Done(format!("Saved {}", path.display()))),
+            Ok(Chore::Done) => {}
+            Ok(Chore::Recorded(saved)) => {
+                state.recording = None;
+                if saved.is_err() {
+                    self.closing = Closing::No;
+                }
+                self.finish(saved.map(Chore::Saved));
+            }
             Ok(Chore::Forked(path)) => {
                 state.session.add_variant_file(&path);
                 state.notice =
@@ -153,7 +190,7 @@ impl App {
             Opened::Setup(path, step) => {
                 session.apply(&step).map_err(|cause| cause.about(&path.display().to_string()))?
             }
-            Opened::Tour(steps) => self.start_tour(steps)?,
+            Opened::Tour(steps) => self.start_tour(steps, None)?,
             Opened::Model(path) => session.setup.model.file = Some(path),
             Opened::Variant(path, shader) => {
                 match shader.filter(|shader| !session.experiment.seems_meant_for(&**shader)) {
@@ -183,6 +220,12 @@ impl App {
 
     fn carry_out(&mut self, target: Target, path: PathBuf) {
         self.state.notice = None;
+        if target == Target::Recording {
+            if self.state.recording.is_some() {
+                return self.report(Err(unavailable!("the window is being recorded already")));
+            }
+            self.state.recording = Some(recording::Stop::default());
+        }
         let work = target.work(&self.state, &self.context);
         self.chores.spawn(move |_| work(&path).or_else(|cause| Ok(Chore::Refused(target, path, cause))));
     }
@@ -218,22 +261,36 @@ impl App {
         self.start_job(|setup| BackgroundJob::Bench(setup, options));
     }
 
-    fn start_tour(&mut self, steps: Vec<ReadyStep>) -> Result<()> {
-        let before = self.state.tour.take().map_or_else(|| self.state.session.step(0), |tour| tour.before);
-        self.state.tour = Some(Tour::new(steps, before));
+    fn start_tour(&mut self, steps: Vec<ReadyStep>, files: Option<TempDir>) -> Result<()> {
+        self.end_tour()?;
+        self.state.tour = Some(Tour::new(steps, files, &self.state));
         self.step_tour(0)
     }
 
     fn step_tour(&mut self, by: isize) -> Result<()> {
         let state = &mut self.state;
         let Some(tour) = &mut state.tour else { return Ok(()) };
-        let is_software = matches!(&state.status.adapter, Some(Ok(adapter)) if adapter.software);
+        self.live.shared.status.lock().cancel = true;
         self.parts.viewer.clear_marks();
         state.notice = None;
-        state.session.apply(&tour.advance(by, is_software))
+        let Some(step) = tour.advance(by, state.session.has_software_adapter) else {
+            state.session.playback.paused = true;
+            return Ok(());
+        };
+        state.presented = None;
+        // Even the same race starts afresh.
+        state.session.retries += 1;
+        let applied = state.session.apply(&step);
+        self.send_request();
+        let State { tour, session, .. } = &mut self.state;
+        tour.iter_mut().for_each(|tour| tour.generation = session.request.generation);
+        applied
     }
 
     fn end_tour(&mut self) -> Result<()> {
-        self.state.tour.take().map_or(Ok(()), |tour| self.state.session.apply(&tour.before))
+        let Some(tour) = self.state.tour.take() else { return Ok(()) };
+        self.live.shared.status.lock().cancel = true;
+        self.state.session.experiments = tour.experiments;
+        self.state.session.apply(&tour.before)
     }
 }

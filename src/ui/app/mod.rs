@@ -14,6 +14,7 @@ use super::chores::Chores;
 use super::command::{Command, Commands, Part};
 use super::dialogs::Dialogs;
 use super::document::Step;
+use super::notices::Notices;
 use super::opening::{Opened, ReadyStep};
 use super::presenter::Presenter;
 use super::session::{Session, most_telling};
@@ -21,9 +22,10 @@ use super::side_panel::SidePanel;
 use super::state::{Notice, State};
 use super::state_file::StateFile;
 use super::status_bar::StatusBar;
-use super::tabs::Tabs;
+use super::tabs::{RESULTS, Tabs};
 use super::target::Target;
 use super::top_bar::TopBar;
+use super::tour::{Answer, pages};
 use super::viewer::Viewer;
 use super::{Launch, keys, theme};
 use crate::engine::Setup;
@@ -32,6 +34,7 @@ use crate::error::Result;
 use crate::experiments::Registry;
 use crate::live::{Delivery, Live, Snapshot};
 use crate::mailbox::Mailbox;
+use crate::runtime::wgpu::AdapterSummary;
 use crate::threads::Threads;
 
 /// The window, with the threads behind it.
@@ -43,8 +46,19 @@ pub struct App {
     chores: Chores,
     state_file: StateFile,
     context: egui::Context,
+    /// How long a tour shows each answer, if it moves on by itself.
+    advance: Option<Duration>,
+    closing: Closing,
     /// Last, because dropping the fields above is what tells them to stop.
     pub(super) threads: Arc<Threads>,
+}
+
+/// What has come of the user's wish to close the window.
+#[derive(PartialEq)]
+enum Closing {
+    No,
+    WarnedOfEdits,
+    OnceRecorded,
 }
 
 struct Parts {
@@ -54,6 +68,8 @@ struct Parts {
     tabs: Tabs,
     banner: Banner,
     viewer: Viewer,
+    tour_page: pages::Page,
+    notices: Notices,
     dialogs: Dialogs,
 }
 
@@ -69,7 +85,9 @@ impl App {
             .map(|cause| format!("{cause}\nThe file is left as it is, and this run's set-up is not saved."));
         let stored = stored.unwrap_or_default();
         let mut session = Session::new(registry);
+        let gpu = creation.wgpu_render_state.as_ref();
         session.recent = stored.recent;
+        session.has_software_adapter = gpu.is_some_and(|gpu| AdapterSummary::of(&gpu.adapter).software);
         let begun = begin(&mut session, launch.setup, stored.steps.into_iter().next());
         session.revise_request();
 
@@ -78,7 +96,6 @@ impl App {
         let waker = context.clone();
         let live =
             Live::start(&threads, &session.request, snapshots.clone(), move || waker.request_repaint());
-        let gpu = creation.wgpu_render_state.as_ref();
         let mut app = Self {
             state: State::new(session, Arc::clone(&live.shared)),
             parts: Parts {
@@ -88,6 +105,8 @@ impl App {
                 tabs: Tabs::default(),
                 banner: Banner,
                 viewer: Viewer::new(gpu),
+                tour_page: pages::Page,
+                notices: Notices::default(),
                 dialogs: Dialogs::default(),
             },
             live,
@@ -100,9 +119,13 @@ impl App {
             chores: Chores::new(context, Arc::clone(&threads)),
             state_file,
             context: context.clone(),
+            advance: launch.advance,
+            closing: Closing::No,
             threads,
         };
         app.state.dark = stored.dark;
+        app.state.tab = stored.tab.unwrap_or(RESULTS.into());
+        app.state.window_size = stored.window;
         let display = creation.display_handle().map(|display| display.as_raw());
         app.state.takes_drops = !matches!(display, Ok(RawDisplayHandle::Wayland(_)));
         app.state.notice = damage.map(Notice::Problem);
@@ -117,6 +140,7 @@ impl App {
             tour,
             launch.tour.then_some(Command::Present(true)),
             launch.serve_puffin.then_some(Command::ServePuffin(true)),
+            launch.record.map(|path| Command::CarryOut(Target::Recording, path)),
         ];
         app.apply_all(Commands(rest.into_iter().flatten().collect()));
         app
@@ -170,7 +194,11 @@ impl App {
         }
         state.presented.take_if(|presented| {
             presented.snapshot.experiment.address() != state.session.experiment.address()
+                || state.tour.as_ref().is_some_and(|tour| presented.snapshot.generation < tour.generation)
         });
+        if let Some(Ok(adapter)) = &state.status.adapter {
+            state.session.has_software_adapter = adapter.software;
+        }
         if let Some(presented) = &state.presented
             && presented.snapshot.generation == state.session.request.generation
         {
@@ -227,7 +255,7 @@ impl App {
             let side = Panel::left("side").frame(panel(12, 10)).resizable(false).exact_size(268.0);
             side.show(ui, |ui| self.show(ui, |parts| &mut parts.side_panel));
             let height = ui.available_height();
-            let (name, size) = match self.parts.tabs.is_tall() {
+            let (name, size) = match self.parts.tabs.is_tall(&self.state) {
                 true => ("tall tabs", 0.58 * height),
                 false => ("tabs", (0.29 * height).clamp(170.0, 300.0)),
             };
@@ -238,9 +266,57 @@ impl App {
         let page = Frame::new().fill(palette.page).inner_margin(if self.state.presenting { 24 } else { 10 });
         egui::CentralPanel::no_frame().frame(page).show(ui, |ui| {
             self.show(ui, |parts| &mut parts.banner);
-            self.show(ui, |parts| &mut parts.viewer);
+            match self.state.tour.as_ref().is_some_and(|tour| tour.has_a_page()) {
+                true => self.show(ui, |parts| &mut parts.tour_page),
+                false => self.show(ui, |parts| &mut parts.viewer),
+            }
+            self.show(ui, |parts| &mut parts.notices);
         });
         self.show(ui, |parts| &mut parts.dialogs);
+    }
+
+    fn follow_the_tour(&mut self) {
+        let state = &mut self.state;
+        let answer = Answer::to_the_step(state);
+        let selected =
+            state.current_snapshot().and_then(|snapshot| snapshot.variants.get(state.session.looks.selected));
+        let to_explain = selected.filter(|_| !state.is_busy()).map(|variant| variant.spec.clone());
+        let Some(tour) = &mut state.tour else { return };
+        self.advance.inspect(|_| self.context.request_repaint_after(Duration::from_millis(200)));
+        let command = tour.follow(answer, to_explain, self.advance);
+        self.apply_all(Commands(Vec::from_iter(command)));
+    }
+
+    /// Notes the window's size, and holds its closing back while that would lose a recording or an edit.
+    fn mind_the_window(&mut self) {
+        let (viewport, size) =
+            self.context.input(|input| (input.viewport().clone(), input.viewport_rect().size()));
+        let state = &mut self.state;
+        if !state.presenting
+            && [viewport.fullscreen, viewport.maximized, viewport.minimized]
+                .iter()
+                .all(|is| *is != Some(true))
+        {
+            state.window_size = Some(size.round().into());
+        }
+        if self.closing == Closing::OnceRecorded && state.recording.is_none() {
+            return self.context.send_viewport_cmd(egui::ViewportCommand::Close);
+        }
+        match (&state.unsaved[..], &state.recording) {
+            _ if !viewport.close_requested() => return,
+            ([path, ..], _) if self.closing == Closing::No => {
+                let warning =
+                    format!("Your edits to {} are not saved. Close again to drop them.", path.display());
+                state.notice = Some(Notice::Problem(warning));
+                self.closing = Closing::WarnedOfEdits;
+            }
+            (_, Some(stop)) => {
+                stop.set();
+                self.closing = Closing::OnceRecorded;
+            }
+            _ => return,
+        }
+        self.context.send_viewport_cmd(egui::ViewportCommand::CancelClose);
     }
 
     /// Tells the threads what is wanted now, if that has changed.
@@ -294,7 +370,9 @@ impl eframe::App for App {
             self.open_in_order(dropped);
         }
         self.press_keys();
+        self.follow_the_tour();
         self.lay_out(ui);
+        self.mind_the_window();
         self.send_request();
 
         if self.state.is_busy() {
@@ -308,6 +386,7 @@ impl eframe::App for App {
     }
 
     fn on_exit(&mut self) {
+        self.state.recording.iter().for_each(|stop| stop.set());
         // There is no window left to say it in.
         let _ = self.state_file.close(&self.state);
     }

@@ -17,7 +17,10 @@ use crate::view::RegionStats;
 const REACH: usize = 64;
 
 #[derive(Default)]
-pub struct Inspect;
+pub struct Inspect {
+    /// The row is plotted as its errors, and not its values.
+    plots_errors: bool,
+}
 
 impl Part for Inspect {
     fn show(&mut self, ui: &mut Ui, state: &State, _: &mut Commands) {
@@ -44,12 +47,12 @@ impl Part for Inspect {
         ui.add(egui::Label::new(RichText::new(summary).small()).truncate());
         ui.columns(2, |columns| {
             histogram(&mut columns[0], stats);
-            line_profile(&mut columns[1], presented, &state.pointing);
+            line_profile(&mut columns[1], presented, &state.pointing, &mut self.plots_errors);
         });
     }
 }
 
-fn line_profile(ui: &mut Ui, presented: &Presented, pointing: &Pointing) {
+fn line_profile(ui: &mut Ui, presented: &Presented, pointing: &Pointing, plots_errors: &mut bool) {
     let reference = &presented.snapshot.reference.view;
     let [x, y] = pointing.focus().unwrap_or([reference.size.width / 2, reference.size.height / 2]);
     let cell = reference.values.cell;
@@ -57,19 +60,21 @@ fn line_profile(ui: &mut Ui, presented: &Presented, pointing: &Pointing) {
     let dim = palette(ui).dim;
     let lines = [None].into_iter().chain((0..presented.snapshot.variants.len()).map(Some));
     let lines = lines.map(|index| (index, index.map_or(dim, |index| presented.colour(index))));
-    key(
-        ui,
-        lines.clone().map(|(index, colour)| (presented.label(index).into(), colour)),
-        &format!("along row {y}"),
-    );
+    ui.horizontal_top(|ui| {
+        ui.spacing_mut().interact_size.y = 14.0;
+        ui.checkbox(plots_errors, RichText::new("Errors").small())
+            .on_hover_text("Plot each variant less the reference");
+        let named = lines.clone().map(|(index, colour)| (presented.label(index).into(), colour));
+        ui.vertical(|ui| key(ui, named, &format!("along row {y}")));
+    });
     let shown = plot("Line profile").show(ui, |plot| {
         for (index, colour) in lines {
             let Some(view) = presented.view(index) else { continue };
-            let points = xs
-                .clone()
-                .step_by(cell)
-                .filter_map(|x| Some([x as f64, view.values.at(x, y)?.level().into()]));
-
+            let value = |x| match (view.values.at(x, y)?, *plots_errors) {
+                (own, true) => Some(own.minus(reference.values.at(x, y)?)),
+                (own, false) => Some(own.level()),
+            };
+            let points = xs.clone().step_by(cell).filter_map(|x| Some([x as f64, value(x)?.into()]));
             plot.line(
                 Line::new(
                     presented.label(index),

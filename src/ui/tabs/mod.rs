@@ -14,7 +14,7 @@ pub mod why;
 
 use egui::Ui;
 
-use super::command::{Commands, Part};
+use super::command::{Command, Commands, Part};
 use super::state::State;
 use super::widgets;
 
@@ -41,7 +41,6 @@ fn tab<T: Part + Default + 'static>(name: &'static str, tip: &'static str) -> Ta
 
 pub struct Tabs {
     all: Vec<Tab>,
-    current: &'static str,
 }
 
 impl Default for Tabs {
@@ -57,33 +56,39 @@ impl Default for Tabs {
             tab::<inspect::Inspect>("Inspect", "A histogram of the errors, and a line through every variant"),
             tab::<sampler::Sampler>("Sampler", "What this GPU's linear sampler really does"),
             tab::<profiler::Profiler>(PROFILER, "A flame graph of one frame"),
-            tab::<code::Code>("Code", "Source, what the compiler made of it, and diffs").tall(),
+            tab::<code::Code>(
+                "Code",
+                "Edit your files; read any source, what the compiler made of it, and diffs",
+            )
+            .tall(),
         ];
-        Self { all, current: RESULTS }
+        Self { all }
     }
 }
 
 impl Tabs {
-    pub fn select(&mut self, name: &'static str) {
-        self.current = name;
+    /// The first, if a file names one that there is not.
+    fn current(&self, state: &State) -> usize {
+        self.all.iter().position(|tab| tab.name == state.tab).unwrap_or(0)
     }
 
-    pub fn is_tall(&self) -> bool {
-        self.all.iter().any(|tab| tab.name == self.current && tab.is_tall)
+    pub fn is_tall(&self, state: &State) -> bool {
+        self.all[self.current(state)].is_tall
     }
 }
 
 impl Part for Tabs {
     fn show(&mut self, ui: &mut Ui, state: &State, commands: &mut Commands) {
+        let current = self.current(state);
         let choices: Vec<_> = self.all.iter().map(|tab| (tab.name, tab.name, tab.tip)).collect();
-        ui.horizontal(|ui| widgets::choices(ui, &mut self.current, &choices));
+        commands.edit(&self.all[current].name, Command::ShowTab, |name, _| {
+            ui.horizontal(|ui| widgets::choices(ui, name, &choices));
+        });
         let rect = ui.available_rect_before_wrap();
         ui.allocate_rect(rect, egui::Sense::hover());
         // Whatever a tab holds, it cannot push the panel's edge.
         let ui = &mut ui.new_child(egui::UiBuilder::new().max_rect(rect));
         ui.shrink_clip_rect(rect.expand(2.0));
-        if let Some(tab) = self.all.iter_mut().find(|tab| tab.name == self.current) {
-            tab.part.show(ui, state, commands);
-        }
+        self.all[current].part.show(ui, state, commands);
     }
 }

@@ -3,7 +3,7 @@
 use egui::{Color32, RichText, Ui};
 use egui_plot::{GridInput, GridMark, Plot};
 
-use crate::measure::format;
+use crate::measure::format::{self, round_step};
 use crate::ui::widgets;
 
 /// A plot that always shows all of its data.
@@ -45,9 +45,7 @@ pub fn key(ui: &mut Ui, entries: impl IntoIterator<Item = (String, Color32)>, re
 /// At most `count` round values, at least `least_step` apart.
 pub fn marks(count: f64, least_step: f64) -> impl Fn(GridInput) -> Vec<GridMark> {
     move |input| {
-        let rough = ((input.bounds.1 - input.bounds.0) / count).max(least_step);
-        let decade = 10f64.powf(rough.log10().floor());
-        let step = [1.0, 2.0, 5.0].into_iter().find(|step| step * decade >= rough).unwrap_or(10.0) * decade;
+        let step = round_step(((input.bounds.1 - input.bounds.0) / count).max(least_step));
         let first = (input.bounds.0 / step).ceil();
         labelled((0..=count as u32).map(|index| (first + f64::from(index)) * step), input.bounds)
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use egui::{Align2, Color32, FontId, Rect, Sense, Ui, pos2, vec2};
 
 use crate::live::{Tick, profile};
-use crate::measure::format;
+use crate::measure::format::{self, round_step};
 use crate::ui::command::{Command, Commands, Part};
 use crate::ui::state::State;
 use crate::ui::target::Target;
@@ -13,6 +13,7 @@ use crate::ui::theme::{self, palette};
 use crate::ui::widgets;
 
 const ROW: f32 = 19.0;
+const RULER: f32 = 16.0;
 const NAMES_WIDTH: f32 = 92.0;
 /// While frames play, the graph moves on to a newer one only this often.
 const HOLD_SECONDS: f64 = 1.0;
@@ -122,7 +123,7 @@ fn flame_graph(
 ) {
     let depth =
         |scopes: &[profile::Scope]| scopes.iter().map(|scope| scope.depth + 1).max().unwrap_or(1) as f32;
-    let height = lanes.iter().map(|(_, scopes)| depth(scopes) * ROW + 3.0).sum::<f32>();
+    let height = lanes.iter().map(|(_, scopes)| depth(scopes) * ROW + 3.0).sum::<f32>() + RULER;
     let (rect, response) =
         ui.allocate_exact_size(vec2(ui.available_width(), height), Sense::CLICK | Sense::DRAG);
     response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Image, true, "Flame graph"));
@@ -142,9 +143,22 @@ fn flame_graph(
 
     let palette = palette(ui);
     let painter = ui.painter().with_clip_rect(graph);
-    let mut top = rect.top();
+    let mut top = rect.top() + RULER;
     let x =
         |time: f64| graph.left() + ((time - start) / (end - start)).clamp(-0.01, 1.01) as f32 * graph.width();
+    let step = round_step((end - start) / f64::from(graph.width() / 90.0));
+    for time in ((start / step).ceil().max(0.0) as u64..=(end / step) as u64).map(|count| count as f64 * step)
+    {
+        painter.vline(x(time), rect.y_range(), (1.0, palette.rule));
+        let label = format!("{} ms", time as f32);
+        painter.text(
+            pos2(x(time) + 3.0, rect.top()),
+            Align2::LEFT_TOP,
+            label,
+            FontId::proportional(11.0),
+            palette.dim,
+        );
+    }
     let mut tip = "The wheel zooms, a drag pans, and a double click shows all.".to_owned();
     for (name, scopes) in lanes {
         ui.painter().text(

@@ -3,7 +3,7 @@
 use egui::{RichText, Sense, Ui, vec2};
 
 use crate::measure::format;
-use crate::report::row::{self, BREAKDOWN, Column, HEADLINE, Row};
+use crate::report::row::{self, BREAKDOWN, BRIEF_STANDING, Column, HEADLINE, Row};
 use crate::ui::command::{Commands, Part};
 use crate::ui::state::State;
 use crate::ui::theme::{self, palette};
@@ -11,7 +11,7 @@ use crate::ui::widgets;
 
 const GAP: f32 = 14.0;
 /// For a name with a mark or two, so that a mark that comes and goes seldom moves the bars.
-const LEAST_NAME: f32 = 250.0;
+const LEAST_NAME: f32 = 210.0;
 const LEAST_BAR: f32 = 90.0;
 /// Up to this many characters a column holds plain numbers, which are aligned on the right.
 const NUMBER: usize = 9;
@@ -37,11 +37,18 @@ impl Part for Results {
         if room(&columns) < LEAST_BAR {
             columns.retain(|column| !column.is_spare);
         }
-        let bar_width = room(&columns).clamp(LEAST_BAR, 320.0);
+        // The errors come last, and must not be pushed out of sight.
+        if room(&columns) < LEAST_BAR {
+            columns[1] = &BRIEF_STANDING;
+        }
+        if room(&columns) < 0.0 {
+            columns.retain(|column| column.title != "of copy");
+        }
+        let bar_width = room(&columns).clamp(0.0, 320.0);
         let longest = rows.iter().map(|row| row.phases().iter().sum()).fold(f64::MIN_POSITIVE, f64::max);
         egui::ScrollArea::both().auto_shrink(false).show(ui, |ui| {
             egui::Grid::new("results").striped(true).spacing([GAP, 3.0]).min_col_width(0.0).show(ui, |ui| {
-                header(ui, &columns, row::has_transfers(&rows), digit);
+                header(ui, &columns, row::has_transfers(&rows) && bar_width > 140.0, digit);
                 for row in &rows {
                     name(ui, row, state, commands);
                     bar(ui, row, bar_width, longest);
@@ -106,7 +113,9 @@ fn name(ui: &mut Ui, row: &Row, state: &State, commands: &mut Commands) {
 
 fn bar(ui: &mut Ui, row: &Row, width: f32, longest: f64) {
     let (rect, response) = ui.allocate_exact_size(vec2(width, 12.0), Sense::hover());
-    widgets::time_bar(ui, row, rect.min, rect.height(), f64::from(width) / longest);
+    if width > GAP {
+        widgets::time_bar(ui, row, row.segments(true), rect.min, rect.height(), f64::from(width) / longest);
+    }
     let figures = || row.figures(&BREAKDOWN).into_iter().chain(row.passes()).collect::<Vec<_>>();
     response.on_hover_ui(|ui| _ = ui.label(figures().join("\n")));
 }

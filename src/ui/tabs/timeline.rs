@@ -4,7 +4,7 @@ use egui::Ui;
 use egui_plot::{Line, VLine};
 
 use super::PROFILER;
-use super::plots::{key, time_plot};
+use super::plots::{key, marks, time_plot};
 use crate::live::{Tick, VariantState};
 use crate::ui::command::{Command, Commands, Part};
 use crate::ui::state::State;
@@ -27,7 +27,11 @@ impl Part for Timeline {
         key(ui, lines.clone(), "Live kernel times. Click a spike to open its frame and its scopes.");
         let shown = time_plot("Timeline")
             .include_x(history[0].serial as f64 + 120.0)
-            .show_axes([false, true])
+            .x_axis_formatter(|mark, _| {
+                let tick = history.iter().find(|tick| tick.serial as f64 == mark.value);
+                tick.map(|tick| format!("frame {}", tick.frame)).unwrap_or_default()
+            })
+            .x_grid_spacer(marks(8.0, 1.0))
             .show_grid([false, true])
             .show(ui, |plot| {
                 for (index, (name, colour)) in lines.into_iter().enumerate() {

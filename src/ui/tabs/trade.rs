@@ -32,7 +32,7 @@ fn plot(ui: &mut Ui, state: &State, metric: Metric) {
             "Press Benchmark: it works out SSIM and FLIP, for outputs that are images.",
         );
     } else if points.is_empty() {
-        return widgets::hint(ui, "Tick some variants on the left to see what each trades.");
+        return widgets::hint(ui, &state.why_empty("to see what it trades"));
     }
     let dim = palette(ui).dim;
     let error = move |mark: GridMark, _: &_| match mark.value {

@@ -8,7 +8,7 @@ use crate::measure::format;
 use crate::report::row::{Cell, STALE, Tone};
 use crate::ui::presenter::Presented;
 use crate::ui::theme::{self, palette};
-use crate::ui::widgets;
+use crate::ui::{document, widgets};
 use crate::view::LayerKind;
 
 #[derive(Default)]
@@ -51,7 +51,10 @@ impl Panes<'_> {
                 Title {
                     name: format!("{}  {}", widgets::letter(index), presented.label(Some(index))),
                     variant: Some(index),
-                    figure: row.map(|row| row.kernel()),
+                    figure: row.map(|row| match self.state.is_about_the_round_trip() {
+                        true => format!("trip {}", row.round_trip()),
+                        false => row.kernel(),
+                    }),
                     marks: row.iter().flat_map(|row| row.marks()).filter(is_urgent).collect(),
                 }
             }
@@ -120,9 +123,17 @@ impl Panes<'_> {
     ) {
         let Some(view) = presented.view(index) else { return };
         let previous = index.and_then(|index| presented.snapshot.variants.get(index)?.versus_previous);
+        let is_first = index.is_none_or(|index| index == 0)
+            || !matches!(self.looks.layout, document::Layout::Grid | document::Layout::SideBySide);
         let note = match (previous, view.shown.kind) {
             (Some(ratio), _) => Some(format::relation(Some(ratio), "its previous version")),
-            (_, LayerKind::Colour) => presented.snapshot.job.note.as_ref().map(|note| format!("With {note}")),
+            (_, kind)
+                if let Some(note) = &presented.snapshot.job.note
+                    && (kind == LayerKind::Colour
+                        || (is_first && presented.snapshot.frame.earlier.is_none())) =>
+            {
+                Some(format!("With {note}"))
+            }
             (_, LayerKind::Vector) => Some("Hue is direction; white is still".into()),
             _ => None,
         };

@@ -7,6 +7,7 @@ mod paint;
 mod pane;
 mod picture;
 mod series;
+mod speed;
 mod toolbar;
 
 use std::ops::Range;
@@ -18,16 +19,20 @@ pub use paint::texture;
 
 use self::pane::{Content, Pane, TRIM};
 use super::command::{Command, Commands, Part};
-use super::document::{Layout, Looks, Zoom};
+use super::document::{Layout, Looks, Rival, Zoom};
 use super::presenter::{Presented, Selection};
 use super::state::State;
 use super::widgets;
+use crate::compare::Fidelity;
 use crate::data::Size;
+use crate::measure::format;
 use crate::view::{Difference, DifferenceMode};
 
 const MAX_PANES: usize = 4;
 const MOST_STOPS: f32 = 24.0;
 const GAP: f32 = 8.0;
+/// How much closer than the whole frame a step about accuracy opens.
+const CLOSE_UP: f32 = 3.0;
 const FLICKER_SECONDS: f64 = 0.5;
 /// Old outputs are dimmed once new ones have been awaited this long.
 const STALE: Duration = Duration::from_millis(350);
@@ -71,6 +76,8 @@ pub struct Viewer {
     wipe: f32,
     /// The zoom that was last drawn, as a scale and a centre.
     camera: (f32, Vec2),
+    /// The scale at which the whole frame would fit a pane.
+    fitting_scale: f32,
     /// The automatic scale, which moves only in steps so that the colours hold still.
     automatic_scale: f32,
     /// The frame whose worst pixel is wanted, once its statistics are in.
@@ -110,6 +117,7 @@ impl Viewer {
             pointing: Pointing::default(),
             wipe: 0.5,
             camera: (1.0, Vec2::ZERO),
+            fitting_scale: 1.0,
             automatic_scale: 1.0,
             seeks_worst: None,
         }
@@ -173,13 +181,24 @@ impl Panes<'_> {
                 .show_separator_line(false)
                 .show(ui, |ui| self.readout(ui, presented));
         }
-        let area = ui.available_rect_before_wrap();
+        let mut area = ui.available_rect_before_wrap();
         let contents = self.contents(ui, presented);
         let aspect = extent(presented.snapshot.reference.view.size);
-        let columns = if self.looks.layout == Layout::Grid {
-            best_columns(area.size(), contents.len(), aspect, self.pane_type_size() * (TRIM[0] + TRIM[1]))
-        } else {
-            contents.len()
+        if self.looks.layout == Layout::Speed {
+            let bars;
+            (bars, area) = area.split_left_right_at_fraction(0.74);
+            speed::show(ui, self.state, bars.with_max_x(bars.right() - GAP));
+            let trim = self.pane_type_size() * (TRIM[0] + TRIM[1] + 1.3);
+            area.set_height(
+                area.height().min(contents.len() as f32 * (area.width() * aspect.y / aspect.x + trim + GAP)),
+            );
+        }
+        let columns = match self.looks.layout {
+            Layout::Grid => {
+                best_columns(area.size(), contents.len(), aspect, self.pane_type_size() * (TRIM[0] + TRIM[1]))
+            }
+            Layout::Speed => 1,
+            _ => contents.len(),
         };
         let counts = vec2(columns as f32, contents.len().div_ceil(columns) as f32);
         let size =
@@ -231,15 +250,34 @@ impl Panes<'_> {
             None if looks.difference == DifferenceMode::Relative => analysis.whole.max_relative,
             None => analysis.whole.max_error,
         };
+        // Errors that are well inside what the variant promises should look small.
+        let is_in_its_unit =
+            looks.difference.metric().is_none() && looks.difference != DifferenceMode::Relative;
+        let own = self.state.live_row(looks.selected).filter(|_| is_in_its_unit && looks.against.is_none());
+        let faithful = own.filter(|row| row.result.detail.fidelity != Fidelity::Approximate);
+        let largest = faithful
+            .and_then(|row| row.result.detail.tolerance)
+            .map_or(largest, |allowed| largest.max(allowed as f32));
         if largest > self.viewer.automatic_scale
             || (largest > 0.0 && largest < self.viewer.automatic_scale / 3.0)
         {
-            let decade = 10f32.powf(largest.log10().floor());
-            self.viewer.automatic_scale = [1.0, 2.0, 5.0]
-                .map(|step| step * decade)
-                .into_iter()
-                .find(|&scale| scale >= largest)
-                .unwrap_or(10.0 * decade);
+            self.viewer.automatic_scale = format::round_step(largest.into()) as f32;
+        }
+        if looks.zoom == Zoom::Worst && presented.is_analysed && self.state.current_snapshot().is_some() {
+            match analysis.whole.worst {
+                Some(worst)
+                    if self.state.session.playback.paused
+                        && presented.snapshot.frame.index == self.state.session.playback.seek.1 =>
+                {
+                    let scale = CLOSE_UP * self.viewer.fitting_scale;
+                    // No nearer to the edge than keeps the panes full.
+                    let margin = extent(size) / (2.0 * CLOSE_UP) * vec2(1.0, 1.5);
+                    let centre = Vec2::from(worst.map(|at| at as f32)).clamp(margin, extent(size) - margin);
+                    looks.zoom = Zoom::At { scale, centre: centre.into() };
+                }
+                Some(_) => self.commands.push(Command::Freeze),
+                None => {}
+            }
         }
         self.viewer.seeks_worst.take_if(|_| !self.state.session.playback.paused);
         let is_ready = |frame: &mut usize| *frame == presented.snapshot.frame.index && presented.is_analysed;
@@ -262,15 +300,12 @@ impl Panes<'_> {
             return vec![Content::Output(None)];
         }
         let selected = looks.selected.min(count - 1);
-        // The snapshot may still be of an earlier set-up, with fewer variants.
-        let rival = looks
-            .against
-            .filter(|&against| against < count)
-            .or((count > 1).then_some(usize::from(selected == 0)));
+        let rival = self.rival(count);
         let peeks = ui.input(|input| input.modifiers.shift) && !ui.ctx().egui_wants_keyboard_input();
         let output = |index: Option<usize>| Content::Output(index.filter(|_| !peeks));
         match looks.layout {
             Layout::Difference => vec![Content::Difference],
+            Layout::Speed => vec![output(Some(selected))],
             Layout::Wipe => vec![Content::Wipe([Some(selected).filter(|_| !peeks), rival])],
             Layout::Flicker => {
                 let phase = ui.input(|input| input.time) / FLICKER_SECONDS;
@@ -289,6 +324,16 @@ impl Panes<'_> {
                     .collect()
             }
         }
+    }
+
+    /// Among `count` variants, since the snapshot may still be of an earlier set-up. None is the reference.
+    fn rival(&self, count: usize) -> Option<usize> {
+        let chosen = match self.looks.rival {
+            Some(Rival::Reference) => return None,
+            Some(Rival::Variant(index)) => Some(index),
+            None => self.looks.against,
+        };
+        chosen.filter(|&index| index < count).or((count > 1).then_some(usize::from(self.looks.selected == 0)))
     }
 
     fn difference(&self) -> Difference {

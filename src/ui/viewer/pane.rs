@@ -5,7 +5,7 @@ use egui::{Align2, Color32, PointerButton, Rect, Response, Sense, Ui, UiBuilder,
 use super::caption::Title;
 use super::{Panes, Placement, extent, legend, overlay};
 use crate::data::Size;
-use crate::ui::document::Zoom;
+use crate::ui::document::{Layout, Zoom};
 use crate::ui::presenter::Presented;
 use crate::ui::theme::{self, palette};
 use crate::view::colour;
@@ -39,8 +39,14 @@ impl Panes<'_> {
         let (head, body) = pane.rect.split_top_bottom_at_y(pane.rect.top() + head_height);
         let (body, foot) = body.split_top_bottom_at_y(body.bottom() - TRIM[1] * type_size);
         ui.painter().rect_filled(pane.rect, 7, palette.panel);
-        ui.painter().rect_filled(body, 0, theme::rgb(colour::OUTSIDE));
+        ui.painter().rect_filled(body, 0, palette.panel.lerp_to_gamma(palette.page, 0.6));
 
+        // Plots and messages are drawn for a dark ground.
+        let has_picture = |index| presented.view(index).is_some() && !presented.is_series();
+        let shown = if let Content::Output(index) = pane.content { index } else { Some(self.looks.selected) };
+        if !has_picture(shown) {
+            ui.painter().rect_filled(body, 0, theme::rgb(colour::OUTSIDE));
+        }
         let response =
             ui.interact(body, ui.scope_id().with(("pane", pane.index)), Sense::CLICK | Sense::DRAG);
         response.widget_info(|| {
@@ -57,6 +63,9 @@ impl Panes<'_> {
         match pane.content {
             Content::Output(index) => {
                 self.output(&mut canvas, presented, index, placement);
+                if self.looks.layout == Layout::Flicker {
+                    self.name_the_pair(&canvas, presented, index, type_size);
+                }
                 self.pane_foot(ui, presented, index, foot, type_size);
             }
             Content::Wipe(sides) => {
@@ -145,6 +154,7 @@ impl Panes<'_> {
             self.looks.zoom = Zoom::At { scale: scale * density, centre: centre.into() };
         }
         self.viewer.camera = (scale * density, centre);
+        self.viewer.fitting_scale = room.min_elem() * density;
 
         let placement =
             Placement { origin: ((rect.center() - centre * scale) * density).round() / density, scale };

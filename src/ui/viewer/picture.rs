@@ -6,9 +6,10 @@ use super::{Panes, Placement, legend, overlay};
 use crate::compare::Metric;
 use crate::measure::format;
 use crate::ui::command::Command;
+use crate::ui::document::Zoom;
 use crate::ui::presenter::Presented;
 use crate::ui::{theme, widgets};
-use crate::view::{Layer, LayerKind};
+use crate::view::{DifferenceMode, Layer, LayerKind};
 
 impl Panes<'_> {
     /// The layer with the range that it is drawn in.
@@ -63,6 +64,17 @@ impl Panes<'_> {
         if layer.kind == LayerKind::Vector {
             legend::wheel(ui.painter(), ui.max_rect(), layer.range[1]);
         }
+    }
+
+    /// Both of a flicker's names, with the one on show in brackets.
+    pub(super) fn name_the_pair(&self, ui: &Ui, presented: &Presented, shown: Option<usize>, type_size: f32) {
+        let pair = [Some(self.looks.selected), self.rival(presented.snapshot.variants.len())];
+        let [first, second] = pair.map(|index| match index == shown {
+            true => format!("[ {} ]", presented.label(index)),
+            false => format!("  {}  ", presented.label(index)),
+        });
+        let top = ui.max_rect().center_top() + egui::vec2(0.0, 14.0);
+        overlay::badge(ui.painter(), top, Align2::CENTER_TOP, &format!("{first}   {second}"), type_size);
     }
 
     fn failure(&mut self, ui: &mut Ui, cause: Option<&crate::Error>) {
@@ -160,7 +172,13 @@ impl Panes<'_> {
             Some(None) => {
                 Some("Not measured: it stands in for\nthe slow reference. Pause to run that.".into())
             }
-            Some(Some(accuracy)) if accuracy.differing > 0 => None,
+            Some(Some(accuracy)) if accuracy.differing > 0 => {
+                let is_left_to_us = looks.scale.is_none() && looks.difference == DifferenceMode::Absolute;
+                let is_noise =
+                    self.state.live_row(looks.selected).is_some_and(|row| row.is_within_rounding());
+                (is_noise && is_left_to_us && !matches!(looks.zoom, Zoom::At { .. }))
+                    .then(|| "Within rounding".into())
+            }
             _ if own.is_some() || (is_analysed && presented.analysis.whole.differing == 0) => {
                 Some(format!("Bit-identical\nto {}", presented.label(looks.against)))
             }

@@ -5,14 +5,15 @@ use egui::{Align, RichText, Ui};
 use super::{MOST_STOPS, Panes};
 use crate::measure::format;
 use crate::ui::command::Command;
-use crate::ui::document::{Layout, Zoom};
+use crate::ui::document::{Layout, Rival, Zoom};
 use crate::ui::presenter::Presented;
 use crate::ui::widgets::{self, button, drop_down, icon};
 use crate::view::DifferenceMode;
 
-const LAYOUTS: [(Layout, &str, &str); 5] = [
+const LAYOUTS: [(Layout, &str, &str); 6] = [
     (Layout::SideBySide, "Side by side", "The outputs and the difference in a row"),
     (Layout::Grid, "Grid", "The same, in as many rows as makes them largest"),
+    (Layout::Speed, "Speed", "The race as large bars, against a frame's time"),
     (Layout::Wipe, "Wipe", "Two variants in one pane, with a divide to drag"),
     (Layout::Flicker, "Flicker", "Two variants in turn, so that whatever differs moves"),
     (Layout::Difference, "Difference", "The difference alone"),
@@ -57,8 +58,11 @@ impl Panes<'_> {
             if !presented.is_series() {
                 self.picture_controls(ui);
             }
-            ui.separator();
-            self.difference_controls(ui, presented);
+            match self.looks.layout {
+                Layout::Speed => {}
+                Layout::Wipe | Layout::Flicker => self.pair_controls(ui, presented),
+                _ => self.difference_controls(ui, presented),
+            }
         });
     }
 
@@ -77,6 +81,8 @@ impl Panes<'_> {
         {
             self.zoom_to_one();
         }
+        let zoom = RichText::new(format!("{:>5.0}%", 100.0 * self.viewer.camera.0)).monospace().weak();
+        ui.label(zoom).on_hover_text("The zoom: screen pixels to a hundred of the frame's");
         ui.toggle_value(&mut self.looks.normalise, "Normalise")
             .on_hover_text("Stretch the greys to the values that occur (N)");
         let exposure = egui::DragValue::new(&mut self.looks.exposure)
@@ -91,7 +97,26 @@ impl Panes<'_> {
         );
     }
 
+    fn pair_controls(&mut self, ui: &mut Ui, presented: &Presented) {
+        ui.separator();
+        let count = presented.snapshot.variants.len();
+        let tip = "One of the two that are compared";
+        let firsts: Vec<_> = (0..count).map(|index| (index, presented.label(Some(index)), tip)).collect();
+        if !firsts.is_empty() {
+            pick(ui, "First of the pair", 146.0, &mut self.looks.selected, &firsts);
+            ui.weak("and");
+        }
+        let seconds: Vec<_> =
+            (0..count).map(Some).chain([None]).map(|index| (index, presented.label(index), tip)).collect();
+        let mut rival = self.rival(count);
+        pick(ui, "Second of the pair", 146.0, &mut rival, &seconds);
+        if rival != self.rival(count) {
+            self.looks.rival = Some(rival.map_or(Rival::Reference, Rival::Variant));
+        }
+    }
+
     fn difference_controls(&mut self, ui: &mut Ui, presented: &Presented) {
+        ui.separator();
         let looks = &mut *self.looks;
         let mode = looks.difference;
         let is_picture = presented.snapshot.reference.view.values.is_picture();
@@ -118,8 +143,8 @@ impl Panes<'_> {
             self.change_gain(0.5);
         }
         if ui
-            .selectable_label(self.looks.scale.is_none(), "Auto gain")
-            .on_hover_text("Let the largest error set the gain")
+            .selectable_label(self.looks.scale.is_none(), "Auto")
+            .on_hover_text("Let the variant's tolerance set the gain, or its largest error if that is more")
             .clicked()
         {
             self.looks.scale = self.looks.scale.xor(Some(self.difference().scale));

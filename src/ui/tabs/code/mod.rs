@@ -1,11 +1,14 @@
-//! Variants' source, what the compiler made of it, and how two differ.
+//! An editor for the user's files; any variant's source, what the compiler made of it, and how two differ.
 
 mod diff;
+mod editor;
+mod history;
 pub mod text;
 
 use egui::{RichText, Ui};
 
 use self::diff::Diff;
+use self::editor::Editor;
 use self::text::{Mark, Text};
 use crate::live::VariantState;
 use crate::runtime::Translation;
@@ -16,16 +19,17 @@ use crate::ui::theme::palette;
 use crate::ui::widgets;
 use crate::variant::Variant;
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 enum Mode {
-    #[default]
+    Edit,
     Sources,
     Compiled,
     Diff,
     CompiledDiff,
 }
 
-const MODES: [(Mode, &str, &str); 4] = [
+const MODES: [(Mode, &str, &str); 5] = [
+    (Mode::Edit, "Edit", "Edit a file of your own, beside the history of its versions"),
     (Mode::Sources, "Source", "Two variants' source, side by side"),
     (Mode::Compiled, "Compiled", "What the compiler made of one, beside its source"),
     (Mode::Diff, "Diff", "How the source of two variants or two versions differs"),
@@ -37,9 +41,11 @@ type Choice = (String, Option<usize>);
 
 #[derive(Default)]
 pub struct Code {
-    mode: Mode,
+    /// Until one is chosen, a file of the user's is edited and any other is read.
+    mode: Option<Mode>,
     chosen: [Option<Choice>; 2],
     diff: Diff,
+    editor: Editor,
 }
 
 /// One version of one variant.
@@ -89,9 +95,14 @@ impl Part for Code {
             let by_default = if side == 0 { 0 } else { state.session.looks.selected.max(1) };
             chosen.unwrap_or_else(|| Subject::new(state, &variants[by_default.min(variants.len() - 1)], None))
         });
-        ui.horizontal(|ui| widgets::choices(ui, &mut self.mode, &MODES));
         let [left, right] = &subjects;
-        match self.mode {
+        let mut mode =
+            self.mode.unwrap_or(if right.state.texts.is_empty() { Mode::Sources } else { Mode::Edit });
+        let before = mode;
+        ui.horizontal(|ui| widgets::choices(ui, &mut mode, &MODES));
+        self.mode = self.mode.map(|_| mode).or((mode != before).then_some(mode));
+        match mode {
+            Mode::Edit => self.edit(ui, right.state, state, commands),
             Mode::Sources => ui.columns(2, |columns| {
                 for (side, ui) in columns.iter_mut().enumerate() {
                     self.source_with_controls(ui, side, &subjects[side], state, commands);
@@ -109,7 +120,7 @@ impl Part for Code {
                     ui.weak("to");
                     self.chooser(ui, 1, right, state);
                 });
-                if self.mode == Mode::Diff {
+                if mode == Mode::Diff {
                     self.diff.show(ui, [&left.source, &right.source], &right.extension());
                 } else if let Some([old, new]) = translations(ui, [left, right], state, commands) {
                     self.diff.show(ui, [&old.text, &new.text], "");
@@ -120,6 +131,36 @@ impl Part for Code {
 }
 
 impl Code {
+    fn edit(&mut self, ui: &mut Ui, variant: &VariantState, state: &State, commands: &mut Commands) {
+        let mut to_compare = None;
+        if !state.versions_of(&variant.spec).is_empty() {
+            let frame = egui::Frame::new().inner_margin(egui::Margin { left: 10, ..Default::default() });
+            let side = egui::Panel::right("history").frame(frame).exact_size(350.0).resizable(false);
+            to_compare = side.show(ui, |ui| history::show(ui, variant, state, commands)).inner;
+        }
+        egui::CentralPanel::no_frame()
+            .frame(egui::Frame::new().inner_margin(egui::Margin { right: 10, ..Default::default() }))
+            .show(ui, |ui| {
+                ui.horizontal(|ui| {
+                    self.chooser(ui, 1, &Subject::new(state, variant, None), state);
+                    buttons(ui, variant, state, commands);
+                });
+                match variant.texts.is_empty() {
+                    true => widgets::hint(
+                        ui,
+                        "This is no text file of yours. Fork a shader to edit a copy of it.",
+                    ),
+                    false => self.editor.show(ui, variant, commands),
+                }
+            });
+        if let Some(version) = to_compare {
+            self.chosen = [Some(version), None].map(|version| Some((variant.spec.clone(), version)));
+            self.mode = Some(Mode::Diff);
+        }
+        let unsaved = self.editor.unsaved();
+        commands.0.extend((unsaved != state.unsaved).then_some(Command::Unsaved(unsaved)));
+    }
+
     fn chooser(&mut self, ui: &mut Ui, side: usize, shown: &Subject, state: &State) {
         widgets::drop_down(
             ui,

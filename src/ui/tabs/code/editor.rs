@@ -1,0 +1,193 @@
+//! Edits one of the user's files. What another program has saved meanwhile is never written over.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use egui::{Key, Modifiers, RichText, Ui};
+
+use super::text::{Mark, Text};
+use crate::files;
+use crate::live::{SavedText, VariantState};
+use crate::ui::command::{Command, Commands};
+use crate::ui::target::Target;
+use crate::ui::theme::palette;
+use crate::ui::widgets;
+
+/// A file's text in the editor.
+struct Draft {
+    text: String,
+    /// What the file held when the edits began.
+    base: Arc<str>,
+    /// What it has last been saved as, which may not have come back from the file yet.
+    sent: Option<String>,
+}
+
+impl Draft {
+    /// Takes in what the file holds now. Returns whether that has left the edits without their base.
+    fn follow(&mut self, saved: &Arc<str>) -> bool {
+        if *saved != self.base {
+            if *self.text == *self.base && self.sent.as_deref() != Some(saved) {
+                self.text = saved.to_string();
+            }
+            if *self.text == **saved || self.sent.take_if(|sent| **sent == **saved).is_some() {
+                self.base = Arc::clone(saved);
+                self.sent = None;
+            }
+        }
+        *saved != self.base
+    }
+
+    fn is_edited(&self) -> bool {
+        *self.text != *self.base
+    }
+}
+
+#[derive(Default)]
+pub struct Editor {
+    /// They are kept while their variants are not on show.
+    drafts: HashMap<PathBuf, Draft>,
+    /// Which of a variant's files.
+    chosen: Option<PathBuf>,
+}
+
+impl Editor {
+    pub fn unsaved(&self) -> Vec<PathBuf> {
+        let is_unsaved = |draft: &Draft| draft.is_edited() && draft.sent.as_ref() != Some(&draft.text);
+        let mut paths: Vec<_> =
+            self.drafts.iter().filter(|(_, draft)| is_unsaved(draft)).map(|(path, _)| path.clone()).collect();
+        paths.sort();
+        paths
+    }
+
+    /// The variant has at least one text.
+    pub fn show(&mut self, ui: &mut Ui, variant: &VariantState, commands: &mut Commands) {
+        let file = variant
+            .texts
+            .iter()
+            .find(|file| Some(&file.path) == self.chosen.as_ref())
+            .unwrap_or(&variant.texts[0]);
+        let fresh = || Draft { text: file.text.to_string(), base: Arc::clone(&file.text), sent: None };
+        let draft = self.drafts.entry(file.path.clone()).or_insert_with(fresh);
+        let is_overtaken = draft.follow(&file.text);
+        ui.horizontal(|ui| {
+            for other in variant.texts.iter().filter(|_| variant.texts.len() > 1) {
+                let tab = ui.selectable_label(other.path == file.path, other.name());
+                if tab.on_hover_text(other.path.display().to_string()).clicked() {
+                    self.chosen = Some(other.path.clone());
+                }
+            }
+            if is_overtaken {
+                conflict(ui, draft, file, commands)
+            } else {
+                controls(ui, draft, file, commands)
+            }
+        });
+        let problem = variant.stale.clone().or_else(|| variant.ran.as_ref().err().map(ToString::to_string));
+        // Its lines are those of the saved file.
+        let is_in_step = draft.text.lines().count() == file.text.lines().count();
+        let mistakes = problem
+            .filter(|_| is_in_step)
+            .map(|problem| mistakes(&problem, &file.name()))
+            .unwrap_or_default();
+        let colour = palette(ui).bad;
+        let marks = mistakes.into_iter().map(|(line, remark)| Mark { line, colour, remark }).collect();
+        let extension = &files::extension(&file.path);
+        let id = egui::Id::unique(("editor", &file.path));
+        Text { name: "Editor", id, extension, marks, first_line: 0, has_numbers: true }
+            .show(ui, &mut draft.text);
+    }
+}
+
+fn controls(ui: &mut Ui, draft: &mut Draft, file: &SavedText, commands: &mut Commands) {
+    let save = ui.add_enabled(draft.is_edited(), widgets::primary(ui, "Save and race"));
+    let is_pressed =
+        save.on_hover_text("Save the file, which then races its last version (Ctrl+S)").clicked();
+    if (is_pressed || ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::S)))
+        && draft.is_edited()
+    {
+        let expected =
+            [draft.base.to_string()].into_iter().chain(draft.sent.replace(draft.text.clone())).collect();
+        commands.push(Command::SaveText { path: file.path.clone(), expected, text: draft.text.clone() });
+    }
+    let revert = ui.add_enabled(draft.is_edited(), egui::Button::new("Revert"));
+    if revert.on_hover_text("Go back to the saved text. Ctrl+Z undoes this, as it does any edit").clicked() {
+        draft.text = file.text.to_string();
+    }
+    if widgets::button(ui, "Open in your editor", "It reloads here whenever you save it there") {
+        commands.push(Command::OpenInEditor(file.path.clone()));
+    }
+}
+
+fn conflict(ui: &mut Ui, draft: &mut Draft, file: &SavedText, commands: &mut Commands) {
+    ui.label(RichText::new("The file has changed since you began.").color(palette(ui).warn));
+    if widgets::button(ui, "Save mine as…", "Keep your edits in a new file, which joins the race") {
+        commands.push(Command::AskForPath(Target::Draft(draft.text.clone(), files::extension(&file.path))));
+    }
+    if widgets::button(ui, "Take the file's", "Drop your edits. Ctrl+Z brings them back") {
+        draft.text = file.text.to_string();
+    }
+}
+
+/// Each line of this file that a compiler's log or a traceback names, counted from 0, with what is wrong there.
+fn mistakes(log: &str, name: &str) -> Vec<(usize, String)> {
+    let mistake = |line: &str| {
+        let (before, after) =
+            line.split_once(name).filter(|(before, _)| !before.ends_with(char::is_alphanumeric))?;
+        let is_a_traceback = before.trim_start().starts_with("File");
+        let after = [":", "(", "\", line "].into_iter().find_map(|mark| after.strip_prefix(mark))?;
+        let rest = after.trim_start_matches(|letter: char| letter.is_ascii_digit());
+        let number: usize = after[..after.len() - rest.len()].parse().ok()?;
+        let own = rest.trim_start_matches(|letter: char| letter.is_ascii_digit() || "): ".contains(letter));
+        let said = match own {
+            _ if is_a_traceback => log.lines().last()?,
+            "" => log.lines().next()?,
+            own => own,
+        };
+        Some((number.checked_sub(1)?, said.trim().into()))
+    };
+    log.lines().filter_map(mistake).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_languages_errors_find_their_lines() {
+        let logs = [
+            (
+                "k.c does not compile:\n/a/k.c:12:5: error: no `x`\n/a/other-k.h:3: note",
+                "k.c",
+                11,
+                "error: no `x`",
+            ),
+            ("/a/k.cu(7): error: expected a \";\"", "k.cu", 6, "error: expected a \";\""),
+            (
+                "Traceback:\n  File \"/a/k.py\", line 3, in run\n    1 / 0\nZeroDivisionError: no",
+                "k.py",
+                2,
+                "ZeroDivisionError: no",
+            ),
+            (
+                "/a/k.wgsl:4:9: no definition for `y`\n/a/ok.wgsl:1:1: other",
+                "k.wgsl",
+                3,
+                "no definition for `y`",
+            ),
+        ];
+        for (log, name, line, said) in logs {
+            assert_eq!(mistakes(log, name), [(line, said.into())]);
+        }
+    }
+
+    #[test]
+    fn edits_survive_their_own_save_and_another_programs() {
+        let mut draft = Draft { text: "a".into(), base: "a".into(), sent: None };
+        assert!(!draft.follow(&"b".into()) && draft.text == "b");
+        draft.sent = Some("bc".into());
+        draft.text = "bcd".into();
+        assert!(!draft.follow(&"bc".into()) && draft.text == "bcd" && draft.is_edited());
+        assert!(draft.follow(&"theirs".into()) && draft.text == "bcd");
+    }
+}

@@ -1,0 +1,162 @@
+//! What the tour shows: a step's question and answer, an explanation, and the page of all answers.
+
+use egui::{RichText, Ui};
+
+use super::{Answer, Tour, title};
+use crate::engine::machine::Machine;
+use crate::report::document::Block;
+use crate::report::{row, tables};
+use crate::ui::command::{Command, Commands, Part};
+use crate::ui::state::State;
+use crate::ui::tabs::why;
+use crate::ui::target::Target;
+use crate::ui::theme::{self, palette};
+use crate::ui::widgets;
+
+const LAST_TITLE: &str = "What this machine says";
+const NOT_ASKED: &str = "This step was left before it had an answer.";
+const LIVE_FIGURES: &str =
+    "These are live figures, taken beside the window. Benchmark a race before you ship by it.";
+
+fn scale(ui: &Ui, state: &State) -> f32 {
+    if state.presenting { (ui.available_width() / 800.0).clamp(1.2, 2.4) } else { 1.0 }
+}
+
+/// The step's question, what people expect, and what this machine says.
+pub fn banner(ui: &mut Ui, tour: &Tour, state: &State, commands: &mut Commands) {
+    let scale = scale(ui, state);
+    let palette = palette(ui);
+    ui.with_layout(egui::Layout::right_to_left(egui::Align::Min), |ui| {
+        let place = format!("{} of {}", tour.index + 1, tour.steps.len() + 1);
+        if state.presenting {
+            ui.label(RichText::new(format!("{place}   ← →   Esc")).size(10.0 * scale).weak());
+        } else {
+            buttons(ui, tour, commands);
+            ui.weak(place);
+        }
+        let title = tour.steps.get(tour.index).map_or(LAST_TITLE.into(), title);
+        ui.with_layout(egui::Layout::top_down(egui::Align::Min), |ui| {
+            ui.label(RichText::new(title).font(theme::bold(21.0 * scale)))
+        });
+    });
+    let Some(step) = tour.step() else { return };
+    ui.label(RichText::new(&step.note).size(12.0 * scale).color(palette.dim));
+    if step.explain {
+        return;
+    }
+    let (text, colour, remark) = match Answer::to_the_step(state) {
+        _ if state.has_stopped() => ("Stopped, for the reason below.".into(), palette.bad, String::new()),
+        Some(answer) => (answer.sentence.text, palette.of(answer.sentence.tone), answer.remark),
+        None => ("Measuring…".into(), palette.dim, String::new()),
+    };
+    // Two lines are kept for it, so that nothing below moves as it changes.
+    ui.scope(|ui| {
+        ui.set_min_height(37.0 * scale);
+        let mut job = egui::text::LayoutJob::default();
+        job.append(&text, 0.0, egui::TextFormat::simple(theme::bold(14.0 * scale), colour));
+        job.append(
+            &format!(" {remark}"),
+            0.0,
+            egui::TextFormat::simple(theme::bold(14.0 * scale), palette.dim),
+        );
+        ui.add(egui::Label::new(job).wrap());
+    });
+}
+
+fn buttons(ui: &mut Ui, tour: &Tour, commands: &mut Commands) {
+    if widgets::button(ui, "End the tour", "Go back to your own set-up (Escape)") {
+        commands.push(Command::EndTour);
+    }
+    for (text, by, is_possible) in [("Next", 1, tour.step().is_some()), ("Previous", -1, tour.index > 0)] {
+        if ui
+            .add_enabled(is_possible, egui::Button::new(text))
+            .on_hover_text("Another question (← →)")
+            .clicked()
+        {
+            commands.push(Command::StepTour(by));
+        }
+    }
+}
+
+/// Takes the panes' place.
+pub struct Page;
+
+impl Part for Page {
+    fn show(&mut self, ui: &mut Ui, state: &State, commands: &mut Commands) {
+        let Some(tour) = &state.tour else { return };
+        let scale = scale(ui, state);
+        ui.add_space(6.0 * scale);
+        match tour.step() {
+            Some(_) => explanation(ui, state, scale),
+            None => answers(ui, tour, state, commands, scale),
+        }
+    }
+}
+
+fn explanation(ui: &mut Ui, state: &State, scale: f32) {
+    let spec = state.session.setup.variants.get(state.session.looks.selected);
+    match (spec.and_then(|spec| state.explanation(spec)), &state.status.job) {
+        (Some(found), _) => _ = egui::ScrollArea::vertical().show(ui, |ui| why::answer(ui, found, scale)),
+        (None, Some((share, doing))) => {
+            ui.add(egui::ProgressBar::new(*share).desired_height(24.0 * scale).corner_radius(5).text(doing));
+        }
+        (None, None) => {}
+    }
+}
+
+fn answers(ui: &mut Ui, tour: &Tour, state: &State, commands: &mut Commands, scale: f32) {
+    let palette = palette(ui);
+    ui.horizontal(|ui| {
+        if ui
+            .add(widgets::primary(ui, "Export the answers…"))
+            .on_hover_text("As a page, or as Markdown")
+            .clicked()
+        {
+            commands.push(Command::AskForPath(Target::Answers));
+        }
+        let machine = state.status.machine.as_ref().map(|machine| format!("{machine}. ")).unwrap_or_default();
+        ui.add(
+            egui::Label::new(RichText::new(machine + LIVE_FIGURES).size(8.0 * scale.max(1.4)).weak()).wrap(),
+        );
+    });
+    ui.add_space(4.0 * scale);
+    // Two columns of a question and two lines each, as large as fills the page.
+    let rows = tour.steps.len().div_ceil(2);
+    let size = (ui.available_height() / rows as f32 / 4.5).min(ui.available_width() / 85.0).clamp(11.0, 26.0);
+    let all: Vec<_> = tour.answers().collect();
+    egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+        ui.spacing_mut().item_spacing = egui::vec2(2.0 * size, 0.1 * size);
+        ui.columns(2, |columns| {
+            for (index, (title, answer)) in all.iter().enumerate() {
+                let ui = &mut columns[index / rows];
+                let top = ui.cursor().top();
+                ui.label(RichText::new(format!("{}. {title}", index + 1)).font(theme::bold(size)));
+                let (text, colour) = answer.map_or((NOT_ASKED, palette.dim), |answer| {
+                    (&answer.sentence.text[..], palette.of(answer.sentence.tone))
+                });
+                ui.label(RichText::new(text).size(0.95 * size).color(colour));
+                ui.add_space((top + 4.3 * size - ui.cursor().top()).max(0.3 * size));
+            }
+        });
+    });
+}
+
+/// The same page for a file, with each race's figures.
+pub fn document<'a>(answers: &'a [(String, Option<Answer>)], machine: Option<&Machine>) -> Vec<Block<'a>> {
+    let mut blocks = Vec::from_iter(machine.map(|machine| Block::Text(format!("{machine}."))));
+    let caveats = machine.iter().flat_map(|machine| machine.caveats()).chain([LIVE_FIGURES]);
+    blocks.extend(caveats.map(|caveat| Block::Caveat(caveat.into())));
+    for (title, answer) in answers {
+        blocks.push(Block::Heading(title.clone()));
+        let Some(Answer { sentence, remark, conditions, results }) = answer else {
+            blocks.push(Block::Text(NOT_ASKED.into()));
+            continue;
+        };
+        blocks.push(Block::Verdict(format!("{} {remark}", sentence.text).trim().into()));
+        if let rows @ [_, ..] = &row::rows(&**results)[..] {
+            blocks.extend([Block::Charts(rows.into()), Block::Table(tables::results(rows))]);
+        }
+        blocks.push(Block::Text(format!("On {conditions}.")));
+    }
+    blocks
+}

@@ -1,0 +1,171 @@
+//! The race as large bars, each over the lines that set it apart, and against a frame's time.
+
+use egui::{Align2, Color32, FontId, Rect, Sense, Stroke, Ui, pos2, vec2};
+
+use crate::live::VariantState;
+use crate::measure::format;
+use crate::report::excerpt;
+use crate::report::row::{self, Row, Tone};
+use crate::ui::state::State;
+use crate::ui::tabs::code::text::highlighted;
+use crate::ui::theme::{self, palette};
+use crate::ui::widgets;
+
+/// Frames a second whose time is marked.
+const RATES: [f64; 2] = [60.0, 30.0];
+/// Heights, in type sizes: of a name over its bar, of a line of code, and of a bar against the frame's time.
+const ENTRY: f32 = 3.3;
+const CODE_LINE: f32 = 0.95;
+const BUDGET_BAR: f32 = 1.25;
+
+/// A variant with its figures, if it ran, and its lines.
+struct Entry<'a> {
+    variant: &'a VariantState,
+    row: Option<Row<'a>>,
+    lines: Vec<&'a str>,
+}
+
+pub fn show(ui: &mut Ui, state: &State, area: Rect) {
+    let Some(snapshot) = state.snapshot() else { return };
+    let step = state
+        .tour
+        .as_ref()
+        .and_then(|tour| tour.step())
+        .filter(|step| step.race.variants == state.session.setup.variants);
+    let entries: Vec<_> = (snapshot.variants.iter().enumerate())
+        .map(|(index, variant)| {
+            let source = &variant.declared.source;
+            let other =
+                snapshot.variants.get(usize::from(index == 0)).map_or("", |other| &other.declared.source);
+            let lines = match step.and_then(|step| step.lines.get(index)) {
+                Some(wanted) => excerpt::quoted(source, wanted),
+                None => excerpt::differing(source, other),
+            };
+            Entry { variant, row: state.row(index), lines }
+        })
+        .collect();
+    let rows: Vec<_> = entries.iter().filter_map(|entry| entry.row).collect();
+    let lines: usize = entries.iter().map(|entry| entry.lines.len()).sum();
+    let sizes = entries.len() as f32 * (ENTRY + 0.5)
+        + lines as f32 * CODE_LINE
+        + rows.len() as f32 * BUDGET_BAR
+        + 5.6;
+    let size = (area.height() / sizes).min(area.width() / 40.0).clamp(8.0, 44.0);
+    ui.painter().rect_filled(area, 7, palette(ui).panel);
+    let response = ui.interact(area, ui.scope_id().with("speed"), Sense::hover());
+    response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Image, true, "Speed bars"));
+    let inner = area.shrink(0.7 * size);
+    let ui = &mut ui.new_child(egui::UiBuilder::new().max_rect(inner));
+    ui.shrink_clip_rect(area);
+
+    let round_trip = state.is_about_the_round_trip();
+    caption(ui, inner.left_top(), if round_trip { "THE ROUND TRIP" } else { "THE KERNEL" }, size);
+    let longest = rows.iter().map(|row| row.bar_length(round_trip)).fold(f64::MIN_POSITIVE, f64::max);
+    let spare = (area.height() - sizes * size).max(0.0) / (entries.len() + 1) as f32;
+    let mut top = inner.top() + 1.2 * size;
+    for entry in &entries {
+        top = entry.show(ui, inner.with_min_y(top), size, round_trip, longest) + 0.5 * size + spare;
+    }
+    budget(ui, inner.with_min_y(inner.bottom() - (rows.len() as f32 * BUDGET_BAR + 2.4) * size), &rows, size);
+}
+
+fn caption(ui: &Ui, corner: egui::Pos2, text: &str, size: f32) {
+    ui.painter().text(corner, Align2::LEFT_TOP, text, theme::bold(0.6 * size.max(16.0)), palette(ui).dim);
+}
+
+impl Entry<'_> {
+    /// Returns where it ends.
+    fn show(&self, ui: &Ui, rect: Rect, size: f32, round_trip: bool, longest: f64) -> f32 {
+        let palette = palette(ui);
+        let painter = ui.painter();
+        let baseline = pos2(rect.left(), rect.top() + 0.6 * size);
+        let mut end = painter
+            .text(baseline, Align2::LEFT_CENTER, &self.variant.label, theme::bold(size), palette.ink)
+            .right();
+        let bar = pos2(rect.left(), rect.top() + 1.35 * size);
+        let Some(row) = self.row else {
+            let why = self.variant.ran.as_ref().err().map(ToString::to_string).unwrap_or_default();
+            let why = why.lines().next().unwrap_or_default();
+            painter.text(bar, Align2::LEFT_TOP, why, FontId::proportional(0.7 * size), palette.warn);
+            return rect.top() + ENTRY * size;
+        };
+        for mark in row.marks() {
+            let font = FontId::proportional(0.7 * size);
+            end = painter
+                .text(
+                    pos2(end + 0.5 * size, baseline.y),
+                    Align2::LEFT_CENTER,
+                    mark.text,
+                    font,
+                    palette.of(mark.tone),
+                )
+                .right();
+        }
+        let height = 1.7 * size;
+        let scale = f64::from(rect.width() - 6.5 * size) / longest;
+        let end = widgets::time_bar(ui, &row, row.segments(round_trip), bar, height, scale);
+        let (time, colour) = match row.result.is_ranked() {
+            true => (if round_trip { row.round_trip() } else { row.kernel() }, palette.ink),
+            false => ("not ranked".into(), palette.of(Tone::Bad)),
+        };
+        painter.text(
+            pos2(end + 0.4 * size, bar.y + height / 2.0),
+            Align2::LEFT_CENTER,
+            time,
+            theme::bold(1.15 * size),
+            colour,
+        );
+        let extension = self.variant.declared.fork_extension.unwrap_or("rs");
+        self.lines.iter().fold(rect.top() + ENTRY * size, |top, line| {
+            let mut job = highlighted(ui, line, extension);
+            // A character is six tenths of its size wide.
+            let fitting = rect.width() / (0.61 * line.chars().count() as f32);
+            job.sections
+                .iter_mut()
+                .for_each(|part| part.format.font_id = FontId::monospace(fitting.min(0.72 * size)));
+            painter.galley(pos2(rect.left(), top), painter.layout_job(job), Color32::PLACEHOLDER);
+            top + CODE_LINE * size
+        })
+    }
+}
+
+/// Whole round trips on one scale with a frame's time.
+fn budget(ui: &Ui, rect: Rect, rows: &[Row], size: f32) {
+    let palette = palette(ui);
+    let painter = ui.painter();
+    let parts = if row::has_transfers(rows) { ": UPLOAD, KERNEL AND READBACK" } else { "" };
+    caption(ui, rect.left_top(), &format!("AGAINST A FRAME'S TIME{parts}"), size);
+    let frames = RATES.map(|rate| 1e3 / rate);
+    let longest = rows.iter().map(|row| row.bar_length(true)).fold(frames[1], f64::max);
+    let room = rect.width() - 6.5 * size;
+    let scale = f64::from(room) / longest;
+    let top = rect.top() + 1.2 * size;
+    let font = FontId::proportional(0.68 * size.max(15.0));
+    for (index, row) in rows.iter().enumerate() {
+        let corner = pos2(rect.left(), top + index as f32 * BUDGET_BAR * size);
+        painter.rect_filled(Rect::from_min_size(corner, vec2(room, size)), size / 8.0, palette.page);
+        widgets::time_bar(ui, row, row.segments(true), corner, size, scale);
+        let share = format!("{} at 60 fps", format::percent(row.time(true) / frames[0]));
+        let words = if row.result.is_ranked() { share } else { String::new() };
+        painter.text(
+            corner + vec2(room + 0.4 * size, size / 2.0),
+            Align2::LEFT_CENTER,
+            words,
+            font.clone(),
+            palette.dim,
+        );
+    }
+    let bottom = top + rows.len() as f32 * BUDGET_BAR * size;
+    let [first, second] = frames.map(|time| rect.left() + (time * scale) as f32);
+    let is_crowded = second - first < 4.0 * size;
+    for x in [first, second] {
+        painter.vline(x, top - 0.15 * size..=bottom, Stroke::new(2.0, palette.ink));
+    }
+    let name = |x, text: &str, align| painter.text(pos2(x, bottom), align, text, font.clone(), palette.ink);
+    if is_crowded {
+        name(rect.left(), "60 and 30 fps", Align2::LEFT_TOP);
+    } else {
+        name(first, "60 fps", Align2::CENTER_TOP);
+        name(second, "30 fps", Align2::CENTER_TOP);
+    }
+}

@@ -1,0 +1,66 @@
+//! The built-in tour.
+
+use egui::Key;
+use egui_kittest::kittest::Queryable;
+use kernelscope::Registry;
+use kernelscope::engine::Setup;
+use kernelscope::source::Source;
+use kernelscope::ui::Launch;
+
+use crate::driver::Window;
+use crate::support::{Sandbox, has_python, has_runtime, in_repository};
+
+/// What a step must come to, by a part of its question.
+const ANSWERS: [(&str, &str); 8] = [
+    ("bound pointer", "cpu-bound is "),
+    ("rows are padded", "cpu-assumed-stride is flawed: it is off by up to"),
+    ("worth the trip", "on the round trip"),
+    ("subtracted unsigned", "vectors are wrong"),
+    ("120 pairs", "cpu-fixed-slots is flawed: it loses"),
+    ("cheat", "cpu-cheat is "),
+    ("NumPy", "stencil.c is "),
+    ("Why", "noise of 16 values"),
+];
+
+#[test]
+fn it_asks_every_question_of_the_users_frames_and_exports_the_answers() {
+    if !has_python("numpy") || !has_runtime("opencl") {
+        return;
+    }
+    let source = Source::Path(in_repository("tests/fixtures/astronaut.jpg"));
+    let setup = Setup { source: source.clone(), size: "192x128".parse().ok(), ..Setup::default() };
+    let Some(mut window) = Window::open(Launch { setup: Some(setup), tour: true, ..Launch::default() })
+    else {
+        return;
+    };
+    assert!(window.0.query_by_label("Benchmark").is_none());
+    let registry = Registry::built_in();
+    let questions = registry.experiments().iter().flat_map(|experiment| &experiment.questions);
+    let steps = questions.map(|question| (question.text, question.scene, !question.lines.is_empty()));
+    let own_steps = [("cheat", None, true), ("NumPy", None, true), ("Why", None, false)];
+    for (question, scene, is_about_speed) in steps.chain(own_steps) {
+        window.see(question);
+        let app = window.0.state();
+        assert_eq!(app.setup().source, scene.map_or(source.clone(), |scene| Source::Scene(scene.into())));
+        let is_shown = window.0.query_by_label("Pane 1").is_some();
+        assert!(!is_shown || app.current_snapshot().is_some(), "{question} stands over the last step");
+        let snapshot = window.snapshot(|_| true);
+        assert!(snapshot.variants.iter().all(|variant| variant.ran.is_ok()), "{question}");
+        if is_about_speed {
+            window.see("Speed bars");
+        }
+        ANSWERS.iter().filter(|(part, _)| question.contains(part)).for_each(|(_, answer)| window.see(answer));
+        window.0.step();
+        window.press(Key::ArrowRight);
+    }
+
+    let sandbox = Sandbox::new();
+    window.click("Export the answers…");
+    window.enter(&sandbox.path("answers.html"));
+    window.see("Saved");
+    assert!(sandbox.read("answers.html").contains("cpu-fixed-slots is flawed"));
+    window.press(Key::Escape);
+    window.press(Key::Escape);
+    window.see("cpu-indexed-inlined");
+    assert!(window.0.query_by_label("cpu-cheat").is_none());
+}
