@@ -144,7 +144,9 @@ def times_chart(name: str, caption: str, all_races: list[Race]) -> str:
         for index, result in enumerate(race.results):
             title = f"{race.setting}: " if index == 0 else ""
             of_copy = share(result["share_of_copy"])
-            label = f"{figure(time(result))} ms" + (of_copy and f", {of_copy} of a copy")
+            label = f"{figure(time(result))} ms" + (
+                of_copy and f", {of_copy} of a copy"
+            )
             bars.append(Bar(race.setting, title + result["label"], time(result), label))
     command = f"scripts/measure target/release/kernelscope docs/results {name}"
     caption += f", on a scale of logarithms. From `{command}`."

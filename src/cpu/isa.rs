@@ -76,11 +76,11 @@ impl Avx2 {
     #[inline(always)]
     pub fn enable<R>(self, work: impl FnOnce() -> R) -> R {
         #[target_feature(enable = "avx2,fma,bmi1,bmi2,popcnt")]
-        fn enabled<R>(work: impl FnOnce() -> R) -> R {
+        fn inlined_kernel<R>(work: impl FnOnce() -> R) -> R {
             work()
         }
         // SAFETY: `self` exists only where `Isa::detect` found all of these features.
-        unsafe { enabled(work) }
+        unsafe { inlined_kernel(work) }
     }
 }
 
@@ -90,11 +90,11 @@ impl Avx512 {
     #[inline(always)]
     pub fn enable<R>(self, work: impl FnOnce() -> R) -> R {
         #[target_feature(enable = "avx512f,avx512bw")]
-        fn enabled<R>(work: impl FnOnce() -> R) -> R {
+        fn inlined_kernel<R>(work: impl FnOnce() -> R) -> R {
             work()
         }
         // SAFETY: `self` exists only where `Isa::detect` found both features.
-        unsafe { enabled(work) }
+        unsafe { inlined_kernel(work) }
     }
 }
 

@@ -42,6 +42,20 @@ pub fn live(rows: &[Row], index: usize, round_trip: bool) -> Option<Cell> {
     })
 }
 
+/// What an approximate variant gives up beside a faithful one, where nothing worse is to be said.
+pub fn loss(rows: &[Row]) -> Option<Cell> {
+    let approximate = rows.iter().find(|row| row.result.detail.fidelity == Fidelity::Approximate)?;
+    let faithful = rows.iter().find(|row| row.is_within_rounding())?;
+    let accuracy = approximate.accuracy().filter(|accuracy| accuracy.differing > 0)?;
+    let largest = format::number(accuracy.largest());
+    let text = format!(
+        "{} is off by up to {largest}, where {} is within rounding.",
+        approximate.label(),
+        faithful.label()
+    );
+    rows.iter().all(|row| fault(row).is_none()).then_some(Cell { text, tone: Tone::Warning })
+}
+
 fn is_flawed(row: &Row) -> bool {
     row.result.detail.fidelity == Fidelity::Flawed
 }

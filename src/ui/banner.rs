@@ -1,5 +1,6 @@
 //! The answer in a sentence.
 
+use egui::text::LayoutJob;
 use egui::{RichText, Ui};
 
 use super::command::{Commands, Part};
@@ -8,6 +9,9 @@ use super::theme::{self, palette};
 use super::tour;
 use crate::report::row::Cell;
 use crate::report::sentence;
+
+/// What the longest live sentences need.
+const ONE_LINE_WIDTH: f32 = 1150.0;
 
 pub struct Banner;
 
@@ -45,11 +49,20 @@ fn answer(ui: &mut Ui, state: &State) {
     };
     ui.horizontal_top(|ui| {
         ui.label(RichText::new(tag).font(theme::bold(size)).color(colour));
-        // A live sentence keeps to one line, so that the panes do not jump as it changes.
-        let label = egui::Label::new(
-            RichText::new(sentence.text).font(theme::bold(size)).color(palette.of(sentence.tone)),
+        let mut job = LayoutJob::simple(
+            sentence.text,
+            theme::bold(size),
+            palette.of(sentence.tone),
+            ui.available_width(),
         );
-        ui.add(if tag == "LIVE" && !state.presenting { label.truncate() } else { label.wrap() });
+        // A live sentence keeps its room, so that the panes do not jump as it changes.
+        if tag == "LIVE" && !state.presenting {
+            job.wrap.max_rows = if ui.available_width() < ONE_LINE_WIDTH { 2 } else { 1 };
+            ui.set_min_height(
+                job.wrap.max_rows as f32 * ui.fonts_mut(|fonts| fonts.row_height(&theme::bold(size))).ceil(),
+            );
+        }
+        ui.label(ui.painter().layout_job(job));
     });
 }
 

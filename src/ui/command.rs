@@ -50,7 +50,10 @@ pub enum Command {
     Benchmark,
     Sweep(Vec<Sweep>),
     Tune(String),
-    Explain(String),
+    Explain {
+        spec: String,
+        may_drop_checks: bool,
+    },
     Translate(CodeKey, Box<Variant>),
     Probe,
     Cancel,

@@ -25,7 +25,8 @@ pub fn unexplained(response: Response, name: &str) -> Response {
     response.accessible_name(name)
 }
 
-/// A variant's time from `corner` on, at `scale` points a millisecond. Returns where it ends.
+/// A variant's time from `corner` on, at `scale` points a millisecond. A large bar names its parts.
+/// Returns where it ends.
 pub fn time_bar(
     ui: &Ui,
     row: &Row,
@@ -34,6 +35,7 @@ pub fn time_bar(
     height: f32,
     scale: f64,
 ) -> f32 {
+    let is_named = segments.len() > 1 && height >= 28.0;
     segments.into_iter().fold(corner.x, |left, segment| {
         let width = ((segment.milliseconds * scale) as f32).max(1.5);
         let gap = if width > 4.0 { 1.0 } else { 0.0 };
@@ -43,6 +45,13 @@ pub fn time_bar(
             height / 8.0,
             theme::series(row.colour()).gamma_multiply(segment.strength),
         );
+        if is_named {
+            let ink = if segment.strength < 1.0 { palette(ui).ink } else { Color32::BLACK };
+            let name = ui.painter().layout_no_wrap(segment.name.into(), theme::bold(0.4 * height), ink);
+            if name.size().x + 6.0 < width {
+                ui.painter().galley(rect.center() - name.size() / 2.0, name, ink);
+            }
+        }
         left + width
     })
 }

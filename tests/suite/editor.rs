@@ -83,3 +83,20 @@ fn two_shaders_are_compared_as_their_back_end_gets_them() {
     window.see("Diff of the code");
     assert!(shown(&window, "Diff of the code").contains("check <<"));
 }
+
+#[test]
+fn keys_that_come_in_the_same_frame_as_the_save_are_saved() {
+    let sandbox = Sandbox::new();
+    let Some((mut window, good)) = editing(&sandbox) else { return };
+    type_in(&mut window, &good);
+    let save = egui::Event::Key {
+        key: Key::S,
+        physical_key: None,
+        pressed: true,
+        repeat: false,
+        modifiers: Modifiers::COMMAND,
+    };
+    window.0.input_mut().events.extend([egui::Event::Text("// quick".into()), save]);
+    window.see("Restore version 1");
+    assert!(sandbox.read("mine.wgsl").ends_with("// quick"));
+}

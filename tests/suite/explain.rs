@@ -82,7 +82,7 @@ fn every_trial_that_applies_is_in_the_evidence() {
     for trial in ["copy", "cached-frame", "cold", "fixed-cost", "flat", "noise", "one-thread", "operations"] {
         assert!(trials(&found).contains(&trial), "no {trial} in {found:#}");
     }
-    assert!(found["ceilings"]["cache_bytes_per_second"].as_f64().is_some(), "{found:#}");
+    assert!(found["ceilings"]["memory_bytes_per_second"].as_f64().is_some(), "{found:#}");
     assert_eq!(found["limit"], found["limit_here"]);
     sandbox.expect("explain mask --variant cpu-nothing", 2, "choose from");
 }
@@ -163,7 +163,7 @@ fn a_shader_is_shown_with_its_checks_and_a_cuda_kernel_with_its_registers() {
     sandbox.write(
         "k.cu",
         "//! flags --maxrregcount=24\n__global__ void k(const float *image, float *sum, int width) {\n float kept[64];\n\
-         #pragma unroll\n for (int i = 0; i < 64; i++) kept[i] = image[i * width];\n\
+         #pragma unroll\n for (int i = 0; i < 64; i++) kept[i] = image[i * width + threadIdx.x];\n\
          for (int round = 0; round < width; round++) {\n#pragma unroll\n for (int i = 0; i < 64; i++) kept[i] *= kept[(i + 1) % 64]; }\n\
          #pragma unroll\n for (int i = 0; i < 64; i++) sum[i] = kept[i]; }",
     );

@@ -63,7 +63,7 @@ fn a_signed_difference_with_its_values_and_legend() {
 #[test]
 fn a_flow_field_with_its_wheel() {
     let race = "experiment = 'motion', variants = ['cpu-diamond']";
-    let Some(mut window) = open(false, race, "output = 1") else { return };
+    let Some(mut window) = open(false, race, "output = 1, zoom = 'fill'") else { return };
     matches(&mut window, "flow", foot_of("Pane 1"));
 }
 

@@ -179,8 +179,12 @@ impl Explanation {
         let own = &mut self.ceilings;
         own.launch_ms = in_time(&mut || ceilings::empty_launch(engine, &loaded));
         own.operations_per_second = in_time(&mut || ceilings::arithmetic(engine, &loaded));
-        own.cache_bytes_per_second = in_time(&mut || ceilings::bandwidth(engine, &loaded, sizes.cached));
-        own.memory_bytes_per_second = in_time(&mut || ceilings::bandwidth(engine, &loaded, sizes.uncached));
+        let mut bandwidth = |bytes| in_time(&mut || ceilings::bandwidth(engine, &loaded, bytes));
+        own.memory_bytes_per_second = bandwidth(sizes.uncached);
+        // The smallest copy may be mostly its launch. Where none beats memory, no cache has shown.
+        let cached =
+            [1, 4, 16].into_iter().filter_map(|times| bandwidth(times * sizes.cached)).reduce(f64::max);
+        own.cache_bytes_per_second = cached.filter(|&cached| Some(cached) > own.memory_bytes_per_second);
         facts.empty_launches_ms = own.launch_ms.map(|time| time * passes.len().max(1) as f64);
         facts.peak = own.operations_per_second;
 

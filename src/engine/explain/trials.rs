@@ -100,12 +100,18 @@ impl Field<'_, '_> {
         &self.entrants[0].1
     }
 
+    fn has_time(&mut self) -> bool {
+        self.watch.is_before(SET_UP_BY, "setting up the trials")
+    }
+
     /// Runs it twice, since a first call may set things up.
     fn start(&mut self, variant: LoadedVariant, task: &Task) -> Result<(Control, Workspace)> {
         let mut own = [Workspace::new(task)];
         let mut entrant = Control::once(self.engine, variant, &mut own, 0)?;
         let [mut workspace] = own;
-        entrant.estimate = entrant.variant.sample_resident(self.engine, &mut workspace, Batch::ONCE)?;
+        if self.has_time() {
+            entrant.estimate = entrant.variant.sample_resident(self.engine, &mut workspace, Batch::ONCE)?;
+        }
         Ok((Control { workspace: self.workspaces.len(), ..entrant }, workspace))
     }
 
@@ -116,9 +122,20 @@ impl Field<'_, '_> {
         let whole = frames.work(&frames.own);
         let share = PROBE_PIXELS / frames.own.job.size.pixels() as f64;
         let probe = frames.scaled(share).ok().filter(|_| share < 0.25);
-        let probed =
-            probe.and_then(|task| Some((self.start(loaded.fresh(), &task).ok()?.0, frames.work(&task))));
-        let guess = probed.map_or(0.0, |(probe, work)| probe.estimate.kernel() * whole / work);
+        let probed = probe.and_then(|task| self.start(loaded.fresh(), &task).ok());
+        let guess = match probed {
+            Some((probe, workspace)) if !self.has_time() => {
+                self.notes.push(format!(
+                    "There was time to run it only on {} of the frame.",
+                    workspace.task.job.size
+                ));
+                self.entrants.push((Change::None, probe));
+                self.workspaces.push(workspace);
+                return Ok(None);
+            }
+            Some((probe, workspace)) => probe.estimate.kernel() * whole / frames.work(&workspace.task),
+            None => 0.0,
+        };
         let mut started =
             (guess < ENDLESS_MS).then(|| self.start(loaded.fresh(), &frames.own)).transpose()?;
         let measured = started.as_ref().map(|(entrant, _)| entrant.estimate.kernel());
@@ -211,7 +228,7 @@ impl Field<'_, '_> {
             match own.without_checks().filter(|_| may_drop_checks) {
                 Some(unchecked) => self.enter(Change::Unchecked, unchecked, || Some(task.clone())),
                 None => self.notes.push(
-                    "It was not tried without wgpu's checks. That needs your permission, and time to pass `check`.".into(),
+                    "It was not tried without wgpu's checks. That needs `--allow-native` or the Why tab's switch, and time to pass `check`.".into(),
                 ),
             }
         }
@@ -235,7 +252,7 @@ impl Field<'_, '_> {
 
     /// A change that it cannot take is left out, with a note.
     fn enter(&mut self, change: Change, variant: LoadedVariant, task: impl FnOnce() -> Option<Task>) {
-        if !self.watch.is_before(SET_UP_BY, "setting up the trials") {
+        if !self.has_time() {
             return self.notes.push(format!("There was no time for the trial `{}`.", change.name()));
         }
         match task().map(|task| self.start(variant, &task)) {

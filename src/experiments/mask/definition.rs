@@ -35,26 +35,32 @@ impl Definition for Masking {
     fn prepare(&self, frame: &Frame, params: &Params) -> Result<Job> {
         let size = frame.size();
         let mut random = Rng::with_seed(frame.index as u64);
-        let (mut background, note) = match (params.text("mask"), &frame.true_background, &frame.mask) {
-            ("random", ..) => (filled(&size.shape(), || random.f32()).into(), "a random mask".into()),
-            ("auto" | "scene", Some(truth), _) => (truth.over(size).into(), "the scene's true mask".into()),
-            ("auto" | "model", _, Some(mask)) => {
-                (Arc::clone(&mask.background), format!("a mask from {}", mask.model))
-            }
-            ("auto", ..) => (oval(size).into(), "a stand-in oval for a mask, as there is no model".into()),
-            ("scene", ..) => {
-                return Err(invalid!(
-                    "only scene:subject has a true mask; set mask to auto, model or random"
-                ));
-            }
-            _ => return Err(invalid!("mask=model needs a model; pass --fetch-model or --model FILE")),
-        };
+        let (mut background, mut note): (Arc<Array>, String) =
+            match (params.text("mask"), &frame.true_background, &frame.mask) {
+                ("random", ..) => (filled(&size.shape(), || random.f32()).into(), "a random mask".into()),
+                ("auto" | "scene", Some(truth), _) => {
+                    (truth.over(size).into(), "the scene's true mask".into())
+                }
+                ("auto" | "model", _, Some(mask)) => {
+                    (Arc::clone(&mask.background), format!("a mask from {}", mask.model))
+                }
+                ("auto", ..) => {
+                    (oval(size).into(), "a stand-in oval for a mask, as there is no model".into())
+                }
+                ("scene", ..) => {
+                    return Err(invalid!(
+                        "only scene:subject has a true mask; set mask to auto, model or random"
+                    ));
+                }
+                _ => return Err(invalid!("mask=model needs a model; pass --fetch-model or --model FILE")),
+            };
         if params.number("coherence") < 1.0 {
             shuffle_share(
                 Arc::make_mut(&mut background).values_mut(),
                 1.0 - params.number("coherence"),
                 &mut random,
             );
+            note += ", made ragged";
         }
         let job =
             Job::new(size, params).with("image", frame.picture.rgba_u8()).with("background", background);

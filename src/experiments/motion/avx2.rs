@@ -4,11 +4,11 @@
 use std::arch::x86_64::*;
 
 use super::block::{Block, Frames, Key};
-use super::exhaustive_avx2;
 use super::places::Place;
 use super::simd::{Packed, TileSearch, Vectors};
 use super::tiles_avx512::Tiles;
 use super::window::{STACK, Window};
+use super::{exhaustive_avx2, exhaustive_avx512};
 use crate::cpu::Avx2;
 
 impl Vectors for Avx2 {
@@ -85,7 +85,7 @@ impl Vectors for Avx2 {
     #[inline(always)]
     fn exhaustive<const SIDE: usize>(self, frames: &Frames, row: usize, keys: &mut [u32]) {
         match self.wider() {
-            Some(avx512) => Tiles::fill_row::<SIDE>(avx512, frames, row, keys),
+            Some(avx512) => exhaustive_avx512::fill_row::<SIDE>(avx512, frames, row, keys),
             None => exhaustive_avx2::fill_row::<SIDE>(self, frames, row, keys),
         }
     }
@@ -98,7 +98,7 @@ impl Vectors for Avx2 {
     /// It shares more loads, and may have wider vectors.
     #[inline(always)]
     fn exhaustive_cost(self, vectors: usize) -> usize {
-        if self.wider().is_some() { vectors / 5 } else { vectors * 3 / 5 }
+        if self.wider().is_some() { vectors / 8 } else { vectors * 3 / 5 }
     }
 }
 

@@ -208,7 +208,7 @@ impl<'a, const SIDE: usize, const CELLS: usize> Search<'a, SIDE, CELLS> {
     ) -> Key {
         let [columns, rows] = self.window.key_parts().map(<[u32]>::len);
         match tiles {
-            Some(_) if self.halves * CELL * STACK > columns * rows * 5 / 4 => return Key::NONE,
+            Some(_) if self.halves * CELL * STACK > columns * rows * 7 / 8 => return Key::NONE,
             // A half costs about as much as this many stacks, and setting out some more.
             Some(tiles) if self.listed > SIDE / 4 * self.halves + 6 => {
                 let lead = [0, 1].map(|axis| self.window.span(axis)[0]);

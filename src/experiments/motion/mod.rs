@@ -11,6 +11,8 @@ mod diamond;
 mod elimination;
 #[cfg(target_arch = "x86_64")]
 mod exhaustive_avx2;
+#[cfg(target_arch = "x86_64")]
+mod exhaustive_avx512;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod places;
@@ -70,9 +72,9 @@ fn variants() -> Vec<Variant> {
         cpu!("cpu-scalar", Exact, scalar::integers, ["scalar.rs", "block.rs"], "Plain loops, kept scalar by an empty asm barrier."),
         cpu!("cpu-f64", Exact, scalar::doubles, ["scalar.rs", "block.rs"], "The same loops with the sum in f64."),
         cpu!("cpu-wrapping", Flawed, scalar::wrapping, ["scalar.rs", "block.rs"], "Subtracts bytes without widening, so one level darker counts as 255."),
-        cpu!("cpu-simd", Exact, simd::run, ["simd.rs", "exhaustive_avx2.rs", "tiles_avx512.rs", "neon.rs"], "Exhaustive, with the SAD instructions."),
-        cpu!("cpu-pruned", Exact, pruned::run, ["pruned.rs", "elimination.rs", "sums.rs", "bounds_avx2.rs", "avx2.rs", "exhaustive_avx2.rs", "tiles_avx512.rs", "neon.rs"], "Skips every vector that sums of 8×8 cells prove cannot win."),
-        cpu!("cpu-threads", Exact, pruned::run, ["pruned.rs", "elimination.rs", "sums.rs", "bounds_avx2.rs", "avx2.rs", "exhaustive_avx2.rs", "tiles_avx512.rs", "neon.rs"], "cpu-pruned on every core.").threaded(),
+        cpu!("cpu-simd", Exact, simd::run, ["simd.rs", "exhaustive_avx2.rs", "exhaustive_avx512.rs", "neon.rs"], "Exhaustive, with the SAD instructions."),
+        cpu!("cpu-pruned", Exact, pruned::run, ["pruned.rs", "elimination.rs", "sums.rs", "bounds_avx2.rs", "avx2.rs", "exhaustive_avx2.rs", "exhaustive_avx512.rs", "tiles_avx512.rs", "neon.rs"], "Skips every vector that sums of 8×8 cells prove cannot win."),
+        cpu!("cpu-threads", Exact, pruned::run, ["pruned.rs", "elimination.rs", "sums.rs", "bounds_avx2.rs", "avx2.rs", "exhaustive_avx2.rs", "exhaustive_avx512.rs", "tiles_avx512.rs", "neon.rs"], "cpu-pruned on every core.").threaded(),
         cpu!("cpu-diamond", Approximate, diamond::run, ["diamond.rs"], "Walks downhill from the zero vector. Its SAD is true, and no worse than that vector's."),
         gpu!("motion", "gpu-scatter"),
         gpu!("motion", "gpu-in-place"),

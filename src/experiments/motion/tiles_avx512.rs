@@ -1,4 +1,4 @@
-//! Whole tiles of vectors in AVX-512. `vdbpsadbw` sets four of the block's pixels against 8×4 vectors
+//! One block's listed tiles of vectors, in AVX-512. `vdbpsadbw` sets four of the block's pixels against 8×4 vectors
 //! at once, which is four times the work of AVX2's instruction, and its sums need no packing.
 #![allow(unsafe_code)]
 
@@ -6,7 +6,7 @@ use std::arch::x86_64::*;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::block::{Block, Frames, Key};
+use super::block::{Block, Key};
 use super::places::Place;
 use super::simd::TileSearch;
 use super::sums::CELL;
@@ -70,21 +70,6 @@ impl TileSearch for Tiles {
 impl Tiles {
     pub fn new(_: Avx512) -> Self {
         Self { scratch: bytemuck::zeroed_box(), held: [[0; 2]; STRIPS], window: None }
-    }
-
-    /// Tries every vector for those blocks of a row whose key is [`Key::NONE`].
-    pub fn fill_row<const SIDE: usize>(token: Avx512, frames: &Frames, row: usize, keys: &mut [u32]) {
-        let mut own = None;
-        let mut all = Vec::new();
-        let mut extent = [0; 2];
-        for (column, key) in keys.iter_mut().enumerate().filter(|(_, key)| **key == Key::NONE.0) {
-            let block = frames.block(column * SIDE, row * SIDE);
-            if std::mem::replace(&mut extent, block.extent()) != extent {
-                let down = |x| (0..extent[1]).step_by(TILE[1]).map(move |y| Place::new(x, y));
-                all = (0..extent[0]).step_by(TILE[0]).flat_map(down).collect();
-            }
-            *key = own.get_or_insert_with(|| Self::new(token)).best::<SIDE>(&block, [0, 0], &all).0;
-        }
     }
 
     #[target_feature(enable = "avx512f,avx512bw")]

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::code;
-use crate::cpu::{self, CopyMethod, Cpu, Isa, with_isa};
+use crate::cpu::{self, CopyMethod, Cpu};
 use crate::data::{Job, Outputs};
 use crate::runtime::{CHAINS, Ceiling, Code};
 
@@ -38,37 +38,14 @@ pub fn ceiling(want: &Outputs, threaded: bool) -> Ceiling {
     }
 }
 
-/// In the widest vectors that the processor has.
 pub fn arithmetic() -> Arc<dyn Code> {
     code(|job: &Job, cpu: &Cpu, outputs: &mut Outputs| {
         let rounds = job.params.count("rounds");
-        cpu.bands(outputs.values_mut("sums")?, 16, |_, sums| match cpu.isa {
-            #[cfg(target_arch = "x86_64")]
-            Isa::Avx2(simd) if let Some(wider) = simd.wider() => wider.enable(
-                #[inline(always)]
-                || multiply_and_add::<16, true>(sums, rounds),
-            ),
-            Isa::Portable => multiply_and_add::<4, false>(sums, rounds),
-            #[allow(unreachable_patterns, reason = "some processors have no other")]
-            isa => with_isa!(isa, multiply_and_add::<8, true>(sums, rounds)),
+        cpu.bands(outputs.values_mut("sums")?, 16, |_, sums| {
+            cpu::multiply_add::<CHAINS>(cpu.isa, sums, rounds)
         });
         Ok(())
     })
-}
-
-#[inline(always)]
-fn multiply_and_add<const LANES: usize, const FUSED: bool>(sums: &mut [f32], rounds: usize) {
-    for sums in sums.as_chunks_mut::<LANES>().0 {
-        let mut chains = std::hint::black_box([[0.25f32; LANES]; CHAINS]);
-        for _ in 0..rounds {
-            for chain in &mut chains {
-                for value in chain {
-                    *value = if FUSED { value.mul_add(*value, -0.5) } else { *value * *value - 0.5 };
-                }
-            }
-        }
-        *sums = std::hint::black_box(chains)[0];
-    }
 }
 
 /// Independent chains keep the core's ports busy, so a sibling thread slows this as it does a kernel.

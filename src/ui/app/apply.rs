@@ -76,8 +76,8 @@ impl App {
             Command::Tune(spec) => {
                 self.start_job(|setup| BackgroundJob::Tune(Setup { variants: vec![spec], ..setup }))
             }
-            Command::Explain(spec) => {
-                let may_drop_checks = state.session.trusts(&spec);
+            Command::Explain { spec, may_drop_checks } => {
+                let may_drop_checks = may_drop_checks || state.session.trusts(&spec);
                 self.start_job(|setup| BackgroundJob::Explain { setup, spec, may_drop_checks })
             }
             Command::Translate(key, variant) => self.live.send(BackgroundJob::Translate(key, variant)),

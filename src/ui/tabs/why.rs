@@ -13,6 +13,7 @@ use crate::ui::widgets;
 pub struct Why {
     /// A spec; without one, the selected variant.
     chosen: Option<String>,
+    may_drop_checks: bool,
 }
 
 impl Part for Why {
@@ -43,7 +44,16 @@ impl Part for Why {
                 .on_hover_text("Freeze this frame, change one thing at a time, and race the results")
                 .clicked()
             {
-                commands.push(Command::Explain(variant.spec.clone()));
+                commands.push(Command::Explain {
+                    spec: variant.spec.clone(),
+                    may_drop_checks: self.may_drop_checks,
+                });
+            }
+            let is_users_shader =
+                variant.variant.as_ref().is_ok_and(|own| !own.is_built_in && own.runtime.uses_the_adapter());
+            if is_users_shader && !state.session.trusts(&variant.spec) {
+                ui.checkbox(&mut self.may_drop_checks, "Try it without wgpu's checks")
+                    .on_hover_text("Once it has passed with them. A stray index can then crash the driver");
             }
             found.inspect(|found| _ = ui.weak(explanation::heading(found)));
         });

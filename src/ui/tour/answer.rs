@@ -6,6 +6,7 @@ use crate::engine::results::Measurement;
 use crate::measure::{MIN_ROUNDS, Ratio, Verdict, format};
 use crate::report::row::{Cell, Tone};
 use crate::report::sentence;
+use crate::ui::document::Layout;
 use crate::ui::state::State;
 
 /// How far a ratio may be from the reported one and still be called alike.
@@ -33,11 +34,16 @@ impl Answer {
             return Some(Self { sentence, remark: String::new(), conditions, results: Arc::default() });
         }
         let rows = state.live_rows();
-        let sentence = sentence::live(&rows, 1, step.round_trip)?;
-        let rival = rows.get(1).filter(|row| row.result.kernel_ms.samples.len() >= MIN_ROUNDS);
+        let last = rows.len().checked_sub(1)?;
+        let loss =
+            || sentence::loss(&rows).filter(|_| step.view.layout != Layout::Speed && step.expected.is_none());
+        let sentence = loss().or_else(|| sentence::live(&rows, last, step.round_trip))?;
+        let rival = rows.get(last).filter(|row| row.result.kernel_ms.samples.len() >= MIN_ROUNDS);
         let remark = match rival.and_then(|row| row.speed_up(step.round_trip)).zip(step.expected) {
-            _ if rows.iter().any(|row| row.result.detail.software_adapter) && sentence.tone != Tone::Bad => {
-                "A processor stands in for the GPU here, so those times say nothing about GPUs.".into()
+            _ if [0, last].iter().any(|&index| rows[index].result.detail.software_adapter)
+                && sentence.tone != Tone::Bad =>
+            {
+                "That says nothing about GPUs.".into()
             }
             Some((ratio, expected)) => against_folklore(expected, ratio),
             None => String::new(),

@@ -112,7 +112,7 @@ impl Tour {
         let wants_why = self.step().is_some_and(|step| step.explain) && !self.progress.has_asked_why;
         if let Some(spec) = to_explain.filter(|_| wants_why) {
             self.progress.has_asked_why = true;
-            return Some(Command::Explain(spec));
+            return Some(Command::Explain { spec, may_drop_checks: false });
         }
         let Progress { began, answered, .. } = self.progress;
         let is_over = answered

@@ -122,20 +122,22 @@ fn answers(ui: &mut Ui, tour: &Tour, state: &State, commands: &mut Commands, sca
     ui.add_space(4.0 * scale);
     // Two columns of a question and two lines each, as large as fills the page.
     let rows = tour.steps.len().div_ceil(2);
-    let size = (ui.available_height() / rows as f32 / 4.5).min(ui.available_width() / 85.0).clamp(11.0, 26.0);
+    let size = (ui.available_height() / rows as f32 / 4.5).min(ui.available_width() / 78.0).clamp(11.0, 26.0);
     let all: Vec<_> = tour.answers().collect();
     egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         ui.spacing_mut().item_spacing = egui::vec2(2.0 * size, 0.1 * size);
         ui.columns(2, |columns| {
             for (index, (title, answer)) in all.iter().enumerate() {
-                let ui = &mut columns[index / rows];
-                let top = ui.cursor().top();
-                ui.label(RichText::new(format!("{}. {title}", index + 1)).font(theme::bold(size)));
                 let (text, colour) = answer.map_or((NOT_ASKED, palette.dim), |answer| {
                     (&answer.sentence.text[..], palette.of(answer.sentence.tone))
                 });
-                ui.label(RichText::new(text).size(0.95 * size).color(colour));
-                ui.add_space((top + 4.3 * size - ui.cursor().top()).max(0.3 * size));
+                let column = &mut columns[index / rows];
+                column.vertical(|ui| {
+                    ui.set_min_height(4.3 * size);
+                    ui.label(RichText::new(format!("{}. {title}", index + 1)).font(theme::bold(size)));
+                    ui.label(RichText::new(text).size(0.95 * size).color(colour));
+                    ui.add_space(0.3 * size);
+                });
             }
         });
     });

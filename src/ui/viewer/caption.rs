@@ -1,6 +1,7 @@
 //! The words above and below a pane's picture.
 
-use egui::{Align, Align2, Color32, FontId, Layout, Rect, RichText, Sense, Ui, UiBuilder, pos2, vec2};
+use egui::text::{LayoutJob, TextWrapping};
+use egui::{Align, Color32, FontId, Layout, Rect, RichText, Sense, Ui, UiBuilder, pos2, vec2};
 
 use super::pane::{Content, TRIM};
 use super::{Panes, legend};
@@ -139,13 +140,12 @@ impl Panes<'_> {
         };
         match note {
             Some(note) => {
-                _ = ui.painter().with_clip_rect(rect).text(
-                    rect.left_center(),
-                    Align2::LEFT_CENTER,
-                    note,
-                    FontId::proportional(0.88 * type_size),
-                    palette(ui).dim,
-                );
+                let colour = palette(ui).dim;
+                let mut job =
+                    LayoutJob::simple_singleline(note, FontId::proportional(0.88 * type_size), colour);
+                job.wrap = TextWrapping::truncate_at_width(rect.width());
+                let galley = ui.painter().layout_job(job);
+                ui.painter().galley(rect.left_center() - vec2(0.0, galley.size().y / 2.0), galley, colour);
             }
             _ if view.marks.is_empty() => legend::of_layer(
                 ui,

@@ -31,7 +31,7 @@ fn ramp(ui: &Ui, rect: Rect, [low, high]: [String; 2], size: f32, colour: impl F
 fn swatches(ui: &Ui, rect: Rect, entries: &[(Rgb, &str)], size: f32) -> f32 {
     let painter = ui.painter().with_clip_rect(rect);
     entries.iter().fold(rect.left(), |x, &(colour, text)| {
-        painter.circle_filled(pos2(x + 4.0, rect.center().y), 0.3 * size, theme::rgb(colour));
+        painter.circle_filled(pos2(x + 0.35 * size, rect.center().y), 0.3 * size, theme::rgb(colour));
         painter
             .text(
                 pos2(x + size, rect.center().y),

@@ -26,7 +26,7 @@ use super::widgets;
 use crate::compare::Fidelity;
 use crate::data::Size;
 use crate::measure::format;
-use crate::view::{Difference, DifferenceMode};
+use crate::view::{Difference, DifferenceMode, Layer};
 
 const MAX_PANES: usize = 4;
 const MOST_STOPS: f32 = 24.0;
@@ -98,6 +98,11 @@ impl Placement {
 
     fn to_frame(self, point: Pos2) -> Vec2 {
         (point - self.origin) / self.scale
+    }
+
+    fn of_layer(self, layer: &Layer) -> Rect {
+        let texels = vec2(layer.columns() as f32, layer.rows() as f32);
+        Rect::from_min_size(self.origin, texels * layer.cell as f32 * self.scale)
     }
 
     fn square(self, [x, y]: [usize; 2], side: usize) -> Rect {
@@ -254,7 +259,15 @@ impl Panes<'_> {
         let is_in_its_unit =
             looks.difference.metric().is_none() && looks.difference != DifferenceMode::Relative;
         let own = self.state.live_row(looks.selected).filter(|_| is_in_its_unit && looks.against.is_none());
-        let faithful = own.filter(|row| row.result.detail.fidelity != Fidelity::Approximate);
+        // An approximate one promises too little to go by, so it takes what its rivals may round away.
+        let faithful = own.and_then(|own| match own.result.detail.fidelity {
+            Fidelity::Approximate => self
+                .state
+                .live_rows()
+                .into_iter()
+                .find(|row| row.result.detail.fidelity == Fidelity::Rounding),
+            _ => Some(own),
+        });
         let largest = faithful
             .and_then(|row| row.result.detail.tolerance)
             .map_or(largest, |allowed| largest.max(allowed as f32));

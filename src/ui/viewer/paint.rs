@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use eframe::egui_wgpu::{self, CallbackResources, RenderState, ScreenDescriptor};
-use egui::{Rect, Ui, vec2};
+use egui::Ui;
 use wgpu::util::DeviceExt;
 
 use super::Placement;
@@ -95,11 +95,7 @@ impl Pipeline {
     ) {
         let texel_size = placement.scale * layer.cell as f32;
         let density = ui.pixels_per_point();
-        let rect = Rect::from_min_size(
-            placement.origin,
-            vec2(layer.columns() as f32, layer.rows() as f32) * texel_size,
-        )
-        .intersect(ui.clip_rect());
+        let rect = placement.of_layer(layer).intersect(ui.clip_rect());
         let uniforms = Uniforms {
             origin: (placement.origin * density).into(),
             texel_size: texel_size * density,

@@ -191,7 +191,8 @@ impl Panes<'_> {
                 .zip(self.viewer.pipeline.as_ref())
                 .into_iter()
                 .for_each(|(texture, pipeline)| pipeline.paint(ui, placement, &layer, [texture; 2], None));
-            ui.painter().rect_filled(ui.max_rect(), 0, Color32::from_black_alpha(215));
+            let shaded = if presented.is_series() { ui.max_rect() } else { placement.of_layer(&layer) };
+            ui.painter().rect_filled(shaded, 0, Color32::from_black_alpha(215));
             let colour = if matches!(own, Some(None)) { theme::DARK.dim } else { theme::DARK.good };
             ui.put(
                 ui.max_rect(),

@@ -42,7 +42,7 @@ impl Panes<'_> {
         ui.horizontal_wrapped(|ui| {
             ui.spacing_mut().item_spacing.x = 4.0;
             let looks = &mut *self.looks;
-            pick(ui, "Layout", 124.0, &mut looks.layout, &LAYOUTS);
+            pick(ui, "Layout", 114.0, &mut looks.layout, &LAYOUTS);
             let views: Vec<_> = self
                 .state
                 .session
@@ -122,7 +122,7 @@ impl Panes<'_> {
         let is_picture = presented.snapshot.reference.view.values.is_picture();
         let modes: Vec<_> =
             MODES.into_iter().filter(|(mode, ..)| is_picture || mode.metric().is_none()).collect();
-        pick(ui, "Difference mode", 100.0, &mut looks.difference, &modes);
+        pick(ui, "Difference mode", 96.0, &mut looks.difference, &modes);
         let unit = |mode: DifferenceMode| (mode == DifferenceMode::Relative, mode.metric());
         looks.scale.take_if(|_| unit(mode) != unit(looks.difference));
         if looks.difference != mode && looks.difference.metric().is_some() {
@@ -138,7 +138,7 @@ impl Panes<'_> {
             .iter()
             .map(|(index, name)| (*index, name.as_str(), "What the difference is taken from"))
             .collect();
-        pick(ui, "Baseline pane", 146.0, &mut looks.against, &choices);
+        pick(ui, "Baseline pane", 124.0, &mut looks.against, &choices);
         if icon(ui, "−", "Less gain", "Halve the difference's gain (Shift+E)") {
             self.change_gain(0.5);
         }

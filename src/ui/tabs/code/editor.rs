@@ -38,6 +38,14 @@ impl Draft {
         *saved != self.base
     }
 
+    fn save(&mut self, file: &SavedText) -> Option<Command> {
+        self.is_edited().then(|| {
+            let expected =
+                [self.base.to_string()].into_iter().chain(self.sent.replace(self.text.clone())).collect();
+            Command::SaveText { path: file.path.clone(), expected, text: self.text.clone() }
+        })
+    }
+
     fn is_edited(&self) -> bool {
         *self.text != *self.base
     }
@@ -96,19 +104,17 @@ impl Editor {
         let id = egui::Id::unique(("editor", &file.path));
         Text { name: "Editor", id, extension, marks, first_line: 0, has_numbers: true }
             .show(ui, &mut draft.text);
+        // After the editor, so that keys which came in the same frame are saved too.
+        if ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::S)) && !is_overtaken {
+            commands.0.extend(draft.save(file));
+        }
     }
 }
 
 fn controls(ui: &mut Ui, draft: &mut Draft, file: &SavedText, commands: &mut Commands) {
     let save = ui.add_enabled(draft.is_edited(), widgets::primary(ui, "Save and race"));
-    let is_pressed =
-        save.on_hover_text("Save the file, which then races its last version (Ctrl+S)").clicked();
-    if (is_pressed || ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::S)))
-        && draft.is_edited()
-    {
-        let expected =
-            [draft.base.to_string()].into_iter().chain(draft.sent.replace(draft.text.clone())).collect();
-        commands.push(Command::SaveText { path: file.path.clone(), expected, text: draft.text.clone() });
+    if save.on_hover_text("Save the file, which then races its last version (Ctrl+S)").clicked() {
+        commands.0.extend(draft.save(file));
     }
     let revert = ui.add_enabled(draft.is_edited(), egui::Button::new("Revert"));
     if revert.on_hover_text("Go back to the saved text. Ctrl+Z undoes this, as it does any edit").clicked() {

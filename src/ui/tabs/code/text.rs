@@ -68,7 +68,9 @@ impl Text<'_> {
         let behind = ui.painter().add(Shape::Noop);
         let gutter = if self.has_numbers { GUTTER } else { 0.0 };
         let mut layouter = |ui: &Ui, text: &dyn TextBuffer, _| {
-            ui.fonts_mut(|fonts| fonts.layout_job(highlighted(ui, text.as_str(), self.extension)))
+            // Both take the context's lock.
+            let job = highlighted(ui, text.as_str(), self.extension);
+            ui.fonts_mut(|fonts| fonts.layout_job(job))
         };
         let edit = TextEdit::multiline(text)
             .id(self.id)
