@@ -12,6 +12,8 @@ const FEW: u32 = 16;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Content {
     Flat,
+    /// Another flat frame, in case the first takes the slow side of a branch.
+    Bright,
     Noise,
     /// Noise of few values. It is as hard to predict, but whatever is looked up by it stays in the cache.
     FewValues,
@@ -50,7 +52,8 @@ impl Content {
         let channels = array.shape().iter().skip(2).product::<usize>();
         let mut pixel = 0;
         let values = (0..).map(|index: usize| match self {
-            Self::Flat => 0.4,
+            Self::Flat => 0.15,
+            Self::Bright => 0.85,
             Self::Noise => random.f64(),
             Self::FewValues => {
                 if index.is_multiple_of(channels) {

@@ -6,6 +6,7 @@ use super::facts::{Change, Facts, Trip};
 use crate::measure::{MIN_ROUNDS, Ratio, format};
 
 const FLAT: Change = Change::Content(Content::Flat);
+const BRIGHT: Change = Change::Content(Content::Bright);
 const NOISE: Change = Change::Content(Content::Noise);
 const FEW_VALUES: Change = Change::Content(Content::FewValues);
 
@@ -26,15 +27,21 @@ type Finding = (Limit, String);
 
 /// The limit, and a sentence or two.
 pub fn of(facts: &Facts) -> Finding {
+    match facts.trip {
+        Some(trip) if facts.kernel.samples.len() >= MIN_ROUNDS => {
+            with_transfers(facts, trip, own_limit(facts))
+        }
+        _ => own_limit(facts),
+    }
+}
+
+/// The same, whatever its transfers take.
+pub fn own_limit(facts: &Facts) -> Finding {
     if facts.kernel.samples.len() < MIN_ROUNDS {
         return unclear("there was time for too few rounds".into());
     }
     let rules = [launch, checks, bandwidth, content, caches, instructions];
-    let own = rules.iter().find_map(|rule| rule(facts)).unwrap_or_else(|| no_single_limit(facts));
-    match facts.trip {
-        Some(trip) => with_transfers(facts, trip, own),
-        None => own,
-    }
+    rules.iter().find_map(|rule| rule(facts)).unwrap_or_else(|| no_single_limit(facts))
 }
 
 fn at_least(ratio: Option<Ratio>, bound: f64) -> Option<f64> {
@@ -96,13 +103,23 @@ fn bandwidth(facts: &Facts) -> Option<Finding> {
 }
 
 fn content(facts: &Facts) -> Option<Finding> {
-    let [own, noise] = [Change::None, NOISE].map(|change| facts.time(change, FLAT));
+    let is_brighter_quicker = at_least(facts.time(FLAT, BRIGHT), SLIGHT).is_some();
+    let [flat, other] = if is_brighter_quicker { [BRIGHT, FLAT] } else { [FLAT, BRIGHT] };
+    let [own, noise] = [Change::None, NOISE].map(|change| facts.time(change, flat));
     let suffers = at_least(own, DECISIVE);
+    // Flat frames are alike to a cache and to an atomic, so only the code's path can differ.
+    if let Some(gap) = suffers.and(at_least(facts.time(other, flat), DECISIVE)) {
+        let sentence = format!(
+            "It is {} slower on one flat frame than on another: it branches on the data. Make the slow side cheaper, or rarer.",
+            times(gap)
+        );
+        return Some((Limit::Branches, sentence));
+    }
     let gap = match suffers {
         Some(gap) => format!("{} slower on this frame than on a flat one", times(gap)),
         None => format!("{} slower on noise than on a flat frame", times(at_least(noise, DECISIVE)?)),
     };
-    let few = facts.time(FEW_VALUES, FLAT);
+    let few = facts.time(FEW_VALUES, flat);
     if at_least(few, SLIGHT).zip(noise).is_some_and(|(few, noise)| few - 1.0 > 0.4 * (noise.speedup - 1.0)) {
         let advice = match own.filter(|own| own.speedup < SLIGHT) {
             Some(_) => "This frame spares it most of that, but a busier one will not.",
@@ -127,7 +144,7 @@ fn is_blind_to_content(facts: &Facts) -> bool {
             .into_iter()
             .all(|ratio| ratio.is_some_and(|ratio| is_under(ratio, SLIGHT)))
     };
-    is_level(FLAT) && is_level(NOISE)
+    [FLAT, BRIGHT, NOISE].into_iter().all(is_level)
 }
 
 /// A kernel that waits for memory without moving its bytes at a copy's rate.
@@ -234,7 +251,8 @@ mod tests {
 
     /// A kernel of 10 ms that nothing affects, but for these trials' times for the same work.
     fn limit(changed: &[(Change, f64)], jitter: f64) -> Limit {
-        let usual = [Change::None, Change::Cached, Change::Cold, Change::OtherSize, FLAT, NOISE, FEW_VALUES];
+        let usual =
+            [Change::None, Change::Cached, Change::Cold, Change::OtherSize, FLAT, BRIGHT, NOISE, FEW_VALUES];
         let times = usual
             .map(|change| (change, 10.0))
             .into_iter()
@@ -252,15 +270,19 @@ mod tests {
 
     #[test]
     fn each_limit_has_its_own_signs_and_look_alikes_are_told_apart() {
-        let cases: [(&[_], _); 10] = [
+        let cases: [(&[_], _); 12] = [
             (&[], Limit::Arithmetic),
             (&[(Change::Copy, 9.0), (FLAT, 5.0)], Limit::Memory),
             (&[(Change::Cached, 3.0), (Change::OtherSize, 3.0)], Limit::Memory),
             // Work that grows with the square of the frame.
             (&[(Change::Cached, 3.0), (Change::OtherSize, 1.0)], Limit::Unclear),
-            (&[(FLAT, 4.0)], Limit::Branches),
+            (&[(FLAT, 4.0), (BRIGHT, 4.0)], Limit::Branches),
+            // A dark frame takes the slow side all over.
+            (&[(FLAT, 30.0), (BRIGHT, 2.0)], Limit::Branches),
+            // Atomics on one place.
+            (&[(FLAT, 30.0), (BRIGHT, 30.0)], Limit::Unclear),
             // A large table.
-            (&[(FLAT, 4.0), (FEW_VALUES, 4.0)], Limit::Memory),
+            (&[(FLAT, 4.0), (BRIGHT, 4.0), (FEW_VALUES, 4.0)], Limit::Memory),
             (&[(Change::OtherSize, 900.0)], Limit::Launch),
             (&[(Change::Unchecked, 4.0)], Limit::Checks),
             (&[(Change::Copy, 5.0)], Limit::Unclear),

@@ -1,11 +1,9 @@
 //! Sets up each changed form of a kernel, and races them all in the same rounds.
 
-use std::collections::BTreeMap;
-
 use super::content::Content;
 use super::facts::{Change, Facts, Outcome, Trip};
 use super::frames::Frames;
-use super::{RACED_BY, SET_UP_BY, Watch};
+use super::{Limit, RACED_BY, SET_UP_BY, Watch, diagnosis};
 use crate::cpu;
 use crate::data::Task;
 use crate::engine::controls::{Control, ceiling_of, control};
@@ -23,7 +21,8 @@ const ENDLESS_MS: f64 = 1500.0;
 /// The frame that is run first, to see how slow the kernel is.
 const PROBE_PIXELS: f64 = 65_536.0;
 const MOST_PIXELS: f64 = 24e6;
-const RACE_SECONDS: f64 = 3.5;
+/// A second race follows only if the first leaves the limit unclear.
+const RACE_SECONDS: [f64; 2] = [3.0, 9.0];
 const TRIPS: usize = 5;
 /// What fits one core's own cache on any processor of the last ten years, and any GPU's.
 const CORE_CACHE_BYTES: usize = 256 << 10;
@@ -74,23 +73,28 @@ impl Trials {
         let trip = field.trip()?;
         field.enter_changes(sizes, may_drop_checks);
         let transfer_rate = field.transfer_rate();
-        let threads = field.engine.threads();
-        let (outcomes, passes) = field.race()?;
-        let loaded = field.entrants.swap_remove(0).1.variant;
-        let Workspace { task, outputs, .. } = field.workspaces.swap_remove(0);
-        let facts = Facts {
-            kernel: outcomes[&Change::None].time.clone(),
-            outcomes,
-            bytes: task.bytes_moved(&outputs),
+        let own = &field.own().variant;
+        let Workspace { task, outputs, .. } = &field.workspaces[0];
+        let task = task.clone();
+        let mut facts = Facts {
+            bytes: task.bytes_moved(outputs),
             operations: frames.inquiry.experiment.definition.operations(&task)?,
-            is_software: loaded.runs_on_the_cpu() && loaded.variant.processor() == Processor::Gpu,
-            is_on_a_gpu: !loaded.runs_on_the_cpu(),
-            threads,
+            is_software: own.runs_on_the_cpu() && own.variant.processor() == Processor::Gpu,
+            is_on_a_gpu: !own.runs_on_the_cpu(),
+            threads: field.engine.threads(),
             trip,
             transfer_rate,
             whole_frame,
             ..Facts::default()
         };
+        let passes = field.race(&mut facts, RACE_SECONDS[0])?;
+        let seconds = RACE_SECONDS[1].min(RACED_BY - field.watch.seconds());
+        if seconds > RACE_SECONDS[0] && diagnosis::own_limit(&facts).0 == Limit::Unclear {
+            // The large frame takes most of a round, and has had its say.
+            field.entrants.retain(|(change, _)| !matches!(change, Change::Uncached | Change::UncachedCopy));
+            field.race(&mut facts, seconds)?;
+        }
+        let loaded = field.entrants.swap_remove(0).1.variant;
         Ok(Self { facts, loaded, task, passes, notes: field.notes, transfer_rate, sizes })
     }
 }
@@ -220,7 +224,7 @@ impl Field<'_, '_> {
         self.enter(Change::OtherSize, own.fresh(), || {
             tiny.or_else(|| scaled(16.0).filter(|_| time < SLOW_MS / 8.0))
         });
-        for content in [Content::Flat, Content::Noise] {
+        for content in [Content::Flat, Content::Noise, Content::Bright] {
             self.enter(Change::Content(content), own.fresh(), || with(content));
         }
         self.enter(Change::Cached, own.fresh(), || (to_fit < 0.5).then(|| scaled(to_fit)).flatten());
@@ -277,7 +281,8 @@ impl Field<'_, '_> {
         self.entrants.extend(copy.map(|copy| (change, copy)));
     }
 
-    fn race(&mut self) -> Result<(BTreeMap<Change, Outcome>, Vec<Pass>)> {
+    /// Adds its rounds to the facts.
+    fn race(&mut self, facts: &mut Facts, seconds: f64) -> Result<Vec<Pass>> {
         let (changes, mut all): (Vec<_>, Vec<_>) = (self.entrants.iter_mut())
             .map(|(change, entrant)| {
                 let mut timed = Timed::new(&mut entrant.variant, entrant.workspace, None, entrant.estimate);
@@ -287,12 +292,10 @@ impl Field<'_, '_> {
             })
             .unzip();
         let seconds_for_a_verdict = RACED_BY - self.watch.seconds();
-        let budget =
-            Budget { seconds: RACE_SECONDS, seconds_for_a_verdict, goal: Goal::Precision, cold: false };
+        let budget = Budget { seconds, seconds_for_a_verdict, goal: Goal::Precision, cold: false };
         let progress = &mut |_, _: &str| self.watch.is_before(RACED_BY, "racing the trials");
         rounds::run(self.engine, &mut all, &mut self.workspaces, budget, progress);
 
-        let mut outcomes = BTreeMap::new();
         let mut passes = Vec::new();
         for ((change, workspace), timed) in changes.into_iter().zip(all) {
             let time = match timed.samples {
@@ -307,8 +310,12 @@ impl Field<'_, '_> {
             let task = &self.workspaces[workspace].task;
             let is_a_copy = matches!(change, Change::Copy | Change::UncachedCopy);
             let work = if is_a_copy { 1.0 } else { self.frames.work(task) };
-            outcomes.insert(change, Outcome { time, size: task.job.size, work });
+            let earlier =
+                facts.outcomes.remove(&change).map(|earlier| earlier.time.samples).unwrap_or_default();
+            let time = Summary::of([earlier, time.samples].concat());
+            facts.outcomes.insert(change, Outcome { time, size: task.job.size, work });
         }
-        Ok((outcomes, passes))
+        facts.kernel = facts.outcomes[&Change::None].time.clone();
+        Ok(passes)
     }
 }
