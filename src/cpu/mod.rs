@@ -93,6 +93,6 @@ pub fn evict_caches() {
 
 /// Whether a job that moves `bytes` should store past the cache, which it would only flush.
 pub fn should_stream(bytes: usize) -> bool {
-    // A server's huge cache is shared with its other tenants.
-    bytes > cache_bytes().min(48 << 20)
+    // A cache begins to miss before it is full, and a server's huge one is shared with its other tenants.
+    bytes > cache_bytes().min(64 << 20) / 3 * 2
 }

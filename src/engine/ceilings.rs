@@ -55,8 +55,7 @@ pub(super) fn bandwidth(engine: &mut Engine, like: &LoadedVariant, bytes: usize)
     };
     let workspaces = &mut vec![Workspace::new(&task)];
     let ceiling = ceiling_of(like, &task, &workspaces[0].outputs);
-    let mut copy =
-        Control::fastest(engine, ceiling.name, like.variant.runtime, ceiling, workspaces, 0, false)?;
+    let mut copy = Control::fastest(engine, like.variant.runtime, ceiling, workspaces, 0)?;
     let time =
         least_time(engine, &mut copy.variant, &mut workspaces[copy.workspace], copy.estimate.kernel())?;
     Some(bytes as f64 * 1e3 / time)

@@ -16,7 +16,7 @@ use crate::runtime::{Batch, Ceiling, Code, Processor, Runtime, Workspace, rust};
 use crate::variant::Variant;
 
 /// How often each way to copy is timed, to find the fastest.
-const TRIES: usize = 4;
+const TRIES: usize = 5;
 /// Enough to tell which of two shaders is the faster without its checks.
 const UNCHECKED_ROUNDS: usize = 20;
 
@@ -64,7 +64,7 @@ impl Controls {
                 .own_device()
                 .map_or(ceiling.name.into(), |device| format!("{} on {device}", ceiling.name));
             if controls.all.iter().all(|control| control.variant.label != name) {
-                controls.all.extend(Control::fastest(
+                controls.all.extend(Control::finalists(
                     engine,
                     &name,
                     variant.runtime,
@@ -156,21 +156,39 @@ impl Control {
     /// The best of a ceiling's ways. `workspace` has the job's own arrays, for one that runs on those.
     pub(super) fn fastest(
         engine: &mut Engine,
+        runtime: &'static dyn Runtime,
+        ceiling: Ceiling,
+        workspaces: &mut Vec<Workspace>,
+        workspace: usize,
+    ) -> Option<Self> {
+        let finalists = Self::finalists(engine, ceiling.name, runtime, ceiling, workspaces, workspace, false);
+        finalists.into_iter().min_by(|a, b| a.estimate.kernel().total_cmp(&b.estimate.kernel()))
+    }
+
+    /// The best on one thread and the best on all. New threads may share a core for a while, so only a
+    /// whole race can tell these two apart.
+    fn finalists(
+        engine: &mut Engine,
         name: &str,
         runtime: &'static dyn Runtime,
         Ceiling { candidates, task, .. }: Ceiling,
         workspaces: &mut Vec<Workspace>,
         workspace: usize,
         cold: bool,
-    ) -> Option<Self> {
+    ) -> Vec<Self> {
         let workspace = task.filter(|_| !candidates.is_empty()).map_or(workspace, |task| {
             workspaces.push(Workspace::new(&task));
             workspaces.len() - 1
         });
-        let tried = candidates.into_iter().filter_map(|(code, threaded)| {
-            Self::try_out(engine, control(name, runtime, code, threaded), workspaces, workspace, cold).ok()
-        });
-        tried.min_by(|a, b| a.estimate.kernel().total_cmp(&b.estimate.kernel()))
+        let first = |(code, threaded)| {
+            Self::once(engine, control(name, runtime, code, threaded), workspaces, workspace).ok()
+        };
+        let kinds: (Vec<_>, Vec<_>) =
+            candidates.into_iter().filter_map(first).partition(|own| own.variant.is_threaded());
+        <[_; 2]>::from(kinds)
+            .into_iter()
+            .filter_map(|kind| Self::quickest(engine, kind, &mut workspaces[workspace], cold))
+            .collect()
     }
 
     pub(super) fn once(
@@ -191,21 +209,51 @@ impl Control {
         cold: bool,
     ) -> Result<Self> {
         let mut control = Self::once(engine, variant, workspaces, workspace)?;
-        let Self { variant, estimate, .. } = &mut control;
-        let batch = Batch { warm_ups: rounds::warm_ups_for(estimate.kernel()), calls: 1, cold };
-        for index in 0..if batch.warm_ups > 0 { TRIES } else { 1 } {
-            let next = match variant.variant.processor() {
-                Processor::Gpu => variant.sample_resident(engine, &mut workspaces[workspace], batch)?,
-                Processor::Cpu => {
-                    variant.sample(engine, &mut workspaces[workspace], Start::Poisoned, batch)?
-                }
-            };
-            if index == 0 || next.kernel() < estimate.kernel() {
-                *estimate = next;
-            }
-        }
+        let tries = (0..control.tries()).map(|_| control.time(engine, &mut workspaces[workspace], cold));
+        control.estimate = typical(tries.collect::<Result<_>>()?).unwrap_or(control.estimate);
         Ok(control)
     }
+
+    /// They take turns, so that one disturbance cannot make a slow way the ceiling.
+    fn quickest(engine: &mut Engine, all: Vec<Self>, workspace: &mut Workspace, cold: bool) -> Option<Self> {
+        let mut all: Vec<_> = all.into_iter().map(|control| (control, Vec::new())).collect();
+        for turn in 0..TRIES {
+            all.retain_mut(|(control, samples)| {
+                turn >= control.tries()
+                    || control.time(engine, workspace, cold).map(|sample| samples.push(sample)).is_ok()
+            });
+        }
+        let timed = all
+            .into_iter()
+            .filter_map(|(control, samples)| Some(Self { estimate: typical(samples)?, ..control }));
+        timed.min_by(|a, b| a.estimate.kernel().total_cmp(&b.estimate.kernel()))
+    }
+
+    fn tries(&self) -> usize {
+        if rounds::warm_ups_for(self.estimate.kernel()) > 0 { TRIES } else { 1 }
+    }
+
+    fn time(&mut self, engine: &mut Engine, workspace: &mut Workspace, cold: bool) -> Result<Sample> {
+        let hot = rounds::hot_batch(self.estimate.kernel());
+        let batch = Batch { calls: 1, cold, ..hot };
+        self.estimate = match self.variant.variant.processor() {
+            Processor::Gpu => self.variant.sample_resident(engine, workspace, batch)?,
+            // Threads that have slept may take longer to wake than a few quick calls last.
+            Processor::Cpu => self.variant.sample(
+                engine,
+                workspace,
+                Start::Poisoned,
+                Batch { warm_ups: hot.warm_ups + hot.calls - 1, ..batch },
+            )?,
+        };
+        Ok(self.estimate)
+    }
+}
+
+/// The median, as a race will go by.
+fn typical(mut samples: Vec<Sample>) -> Option<Sample> {
+    samples.sort_by(|a, b| a.kernel().total_cmp(&b.kernel()));
+    samples.get(samples.len() / 2).copied()
 }
 
 pub(super) fn control(

@@ -13,7 +13,7 @@ use super::{Engine, LoadedVariant, Progress, Split, ceilings, repeats, unfinishe
 use crate::compare::Accuracy;
 use crate::data::{ListUsage, Size, Task};
 use crate::error::{Error, Result};
-use crate::measure::{KernelClock, Ratio, Sample, Summary, format, median};
+use crate::measure::{KernelClock, Ratio, Sample, Summary, format, kernel_times, median};
 use crate::runtime::Workspace;
 use crate::variant::{Experiment, Promise};
 
@@ -141,8 +141,8 @@ impl<'a> RaceInProgress<'a> {
         }
         self.race.stop = Some(rounds::run(engine, &mut timed, &mut workspaces, budget, progress));
 
-        for control in timed.split_off(records.len()) {
-            self.controls.entry(control.variant.label.clone()).or_default().extend(control.samples);
+        for (name, samples) in quickest_by_name(timed.split_off(records.len())) {
+            self.controls.entry(name).or_default().push(samples);
         }
         let names = controls.ceilings.into_iter().zip(controls.transfers);
         for ((record, timed), (ceiling, transfer)) in records.into_iter().zip(timed).zip(names) {
@@ -403,4 +403,14 @@ fn clock_note(label: &str, samples: &[Sample]) -> Option<String> {
         let [device, wall] = [&device, &wall].map(|times| format::time(median(times)));
         format!("The device's clock gave {label} {device} where the wall clock gave {wall}, so it is not believed.")
     })
+}
+
+/// A ceiling may have raced in two forms.
+fn quickest_by_name(controls: Vec<Timed>) -> BTreeMap<String, Vec<Sample>> {
+    let mut ran: Vec<_> =
+        controls.into_iter().filter_map(|own| Some((own.variant.label.clone(), own.samples.ok()?))).collect();
+    let time = |samples: &[Sample]| median(&kernel_times(samples));
+    // Of equal names, the map keeps the last.
+    ran.sort_by(|(_, a), (_, b)| time(b).total_cmp(&time(a)));
+    ran.into_iter().collect()
 }

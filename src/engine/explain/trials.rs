@@ -276,8 +276,7 @@ impl Field<'_, '_> {
         let Workspace { task, outputs, .. } = &self.workspaces[of];
         let ceiling = ceiling_of(own, task, outputs);
         let runtime = own.variant.runtime;
-        let copy =
-            Control::fastest(self.engine, ceiling.name, runtime, ceiling, &mut self.workspaces, of, false);
+        let copy = Control::fastest(self.engine, runtime, ceiling, &mut self.workspaces, of);
         self.entrants.extend(copy.map(|copy| (change, copy)));
     }
 

@@ -40,7 +40,7 @@ impl Vectors for Portable {}
 
 pub fn run(job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
     let (all, masked) = Pixels::of(job, outputs)?;
-    let stream = cpu::should_stream(12 * masked.len());
+    let stream = cpu::should_stream(bytes_moved(&all));
     cpu.bands(masked, STEP, |first, band| {
         let from =
             |start: usize| Pixels { image: &all.image[start..], background: &all.background[start..], ..all };
@@ -53,6 +53,15 @@ pub fn run(job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
         cpu::finish_streaming();
     });
     Ok(())
+}
+
+/// The image counts only where it is read, going by a few steps spread over the mask.
+fn bytes_moved(pixels: &Pixels) -> usize {
+    const LOOKS: usize = 16;
+    let steps = pixels.background.as_chunks::<STEP>().0;
+    let looks = steps.iter().step_by((steps.len() / LOOKS) | 1).take(LOOKS);
+    let read = looks.filter(|step| Portable.keeps_any(step, pixels.threshold)).count();
+    pixels.background.len() * (8 * LOOKS + 4 * read) / LOOKS
 }
 
 /// Goes through both halves of `out` at once, which keeps more reads from memory in flight.
