@@ -11,7 +11,9 @@ pub fn quoted<'a>(source: &'a str, wanted: &str) -> Vec<&'a str> {
 /// The lines of code that `other` lacks, if they are so few that they are the whole difference.
 pub fn differing<'a>(source: &'a str, other: &str) -> Vec<&'a str> {
     let others: std::collections::HashSet<_> = other.lines().map(str::trim).collect();
-    let is_code = |line: &&str| !["//", "/*", "*", "# "].iter().any(|start| line.starts_with(start));
+    let is_code = |line: &&str| {
+        *line != "*" && !["//", "/*", "* ", "*/", "# "].iter().any(|start| line.starts_with(start))
+    };
     let own: Vec<_> =
         source.lines().map(str::trim).filter(is_code).filter(|line| !others.contains(line)).collect();
     if own.len() <= MOST_LINES { own } else { Vec::new() }
@@ -23,6 +25,7 @@ mod tests {
 
     #[test]
     fn only_a_small_difference_is_quoted() {
+        assert_eq!(differing("/*\n * Adds.\n */\n*out = a + b;", ""), ["*out = a + b;"]);
         assert_eq!(differing("// new\nlet a = 1;\n  let b = 3;", "let a = 1;\nlet b = 2;"), ["let b = 3;"]);
         assert!(differing("a\nb\nc\nd", "e").is_empty());
         assert_eq!(quoted("x = 1\n  y = x\nx = 2", "y =\nx ="), ["y = x", "x = 2"]);

@@ -16,6 +16,8 @@ pub enum Chore {
     Opened(Opened),
     Saved(PathBuf),
     Forked(PathBuf),
+    /// The editor's text is in its file.
+    Edited(PathBuf),
     Recorded(Result<PathBuf>),
     /// There is nothing to tell.
     Done,

@@ -34,7 +34,7 @@ pub enum Command {
     ToggleVariant(String),
     AddVariantFile(PathBuf),
     /// With its number in its history.
-    RaceVersion(usize, Box<Variant>),
+    RaceVersion(String, Box<Variant>),
     /// Only if the file still holds one of the `expected` texts.
     SaveText {
         path: PathBuf,

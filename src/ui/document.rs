@@ -75,7 +75,7 @@ pub struct Step {
     pub title: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub note: String,
-    /// The speed-up of the second variant over the first that people expect.
+    /// The speed-up of the last variant over the first that people expect.
     pub expected: Option<f64>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub round_trip: bool,

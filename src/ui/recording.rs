@@ -55,12 +55,14 @@ fn picture(context: &egui::Context, patience: Duration) -> Option<Picture> {
     Some(Picture::new(pixels))
 }
 
-/// Refuses a name that no recording could be saved under.
+/// Refuses a recording that could not be made or saved.
 pub fn vet(path: &Path) -> Result<()> {
     if !EXTENSIONS.contains(&&files::extension(path)[..]) {
         return Err(Error::writing(path, format!("end its name in .{}", EXTENSIONS.join(", ."))));
     }
-    files::ensure_writable(path)
+    files::ensure_writable(path)?;
+    let folder = tempfile::tempdir().map_err(|cause| Error::writing(path, cause))?;
+    finish(ffmpeg(folder.path(), "-version")?, folder.path(), path)
 }
 
 /// Until `stop`. Pictures are only packed meanwhile, so that the encoder does not slow the race on show.
@@ -79,7 +81,12 @@ pub fn record(context: &egui::Context, path: &Path, stop: &Stop) -> Result<()> {
         last = picture(context, PATIENCE).map_or(Ok(last), |picture| picture.resized(size))?;
     }
     finish(packer, folder.path(), path)?;
+    encode(folder.path(), path).map_err(|cause| {
+        unavailable!("{cause}. The pictures are kept in {}", folder.keep().join("raw.nut").display())
+    })
+}
 
+fn encode(folder: &Path, path: &Path) -> Result<()> {
     let name = format!("clip.{}", files::extension(path));
     let steps = match name.ends_with("gif") {
         true => vec![
@@ -90,8 +97,8 @@ pub fn record(context: &egui::Context, path: &Path, stop: &Stop) -> Result<()> {
         ],
         false => vec![format!("-i raw.nut -vf {FOR_A_CLIP} {name}")],
     };
-    steps.iter().try_for_each(|step| finish(ffmpeg(folder.path(), step)?, folder.path(), path))?;
-    files::write(path, &files::read(&folder.path().join(name), u64::MAX - 1)?)
+    steps.iter().try_for_each(|step| finish(ffmpeg(folder, step)?, folder, path))?;
+    files::write(path, &files::read(&folder.join(name), u64::MAX - 1)?)
 }
 
 /// It works in `folder`, so that no name of the user's is ever among its arguments.

@@ -11,7 +11,6 @@ use crate::data::{Params, Size};
 use crate::engine::Setup;
 use crate::error::Result;
 use crate::experiments::Registry;
-use crate::files;
 use crate::live::{Playback, Request};
 use crate::source::Source;
 use crate::variant::{Experiment, Variant, VariantSpec};
@@ -240,9 +239,9 @@ impl Session {
     }
 
     /// An earlier version of a file joins the race, as a variant that no file can change.
-    pub fn add_version(&mut self, number: usize, mut variant: Variant) {
-        let stem = files::file_name(Path::new(&variant.name)).replace(['.', '@', ','], "-");
-        let name = format!("{stem} v{number}");
+    pub fn add_version(&mut self, label: &str, mut variant: Variant) {
+        // None of these may make it read as a file or an option.
+        let name = label.replace(['.', '@', ',', '/', '\\'], "-");
         variant.name.clone_from(&name);
         variant.file = None;
         variant.listing.recipe = Default::default();

@@ -95,7 +95,7 @@ fn a_software_adapter_has_no_limit_and_a_manifests_shader_keeps_its_checks() {
     let sandbox = Sandbox::new();
     sandbox.expect("new blur", 0, "");
     let found = explained(&sandbox, "blur --variant separable --size 128x96", 0);
-    assert!(!trials(&found).contains(&"unchecked") && found["notes"].to_string().contains("your permission"));
+    assert!(!trials(&found).contains(&"unchecked") && found["notes"].to_string().contains("--allow-native"));
     assert_eq!(found["passes"].as_array().unwrap().len(), 2);
     if found["software_adapter"] == true {
         assert_eq!(found["limit"], "unclear");

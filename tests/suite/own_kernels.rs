@@ -156,7 +156,7 @@ fn a_mistake_in_the_manifest_names_its_line_and_key() {
         ("title =", "titel =", "line 3"),
         ("default = 1.5", "default = 9.0", "line 15, key `sigma`"),
         ("= \"direct\"", "= \"best\"", "line 4, key `reference`"),
-        ("luma-f32", "luma", "line 7"),
+        ("luma-f32", "luma", "line 9"),
     ] {
         sandbox.write(
             "blur/experiment.toml",

@@ -11,14 +11,15 @@ use crate::driver::Window;
 use crate::support::{Sandbox, has_python, has_runtime, in_repository};
 
 /// What a step must come to, by a part of its question.
-const ANSWERS: [(&str, &str); 8] = [
+const ANSWERS: [(&str, &str); 9] = [
     ("bound pointer", "cpu-bound is "),
     ("rows are padded", "cpu-assumed-stride is flawed: it is off by up to"),
     ("worth the trip", "on the round trip"),
     ("subtracted unsigned", "vectors are wrong"),
     ("120 pairs", "cpu-fixed-slots is flawed: it loses"),
     ("cheat", "cpu-cheat is "),
-    ("NumPy", "stencil.c is "),
+    ("NumPy", "cpu-simd is "),
+    ("16-bit", "cpu-fixed-point is off by up to"),
     ("Why", "noise of 16 values"),
 ];
 
@@ -63,4 +64,13 @@ fn it_asks_every_question_of_the_users_frames_and_exports_the_answers() {
     window.press(Key::Escape);
     window.see("cpu-indexed-inlined");
     assert!(window.0.query_by_label("cpu-cheat").is_none());
+}
+
+#[test]
+fn a_tour_with_a_mistake_is_not_replaced_by_the_built_in_one() {
+    let sandbox = Sandbox::new();
+    let file = Some(sandbox.write("talk.toml", "format = 1\n[[step]]\ntitel = 'A'\n"));
+    let Some(mut window) = Window::open(Launch { file, tour: true, ..Launch::default() }) else { return };
+    window.see("titel");
+    assert!(window.0.query_by_label("Benchmark").is_some());
 }

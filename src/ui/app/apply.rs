@@ -24,6 +24,7 @@ use crate::ui::state::{Notice, State};
 use crate::ui::tabs::RESULTS;
 use crate::ui::target::Target;
 use crate::ui::tour::{self, Tour};
+use crate::variant::VariantSpec;
 
 const SWEEP_SECONDS: f64 = 1.5;
 
@@ -50,10 +51,10 @@ impl App {
             }
             Command::ToggleVariant(spec) => state.session.toggle(&spec),
             Command::AddVariantFile(path) => state.session.add_variant_file(&path),
-            Command::RaceVersion(number, variant) => state.session.add_version(number, *variant),
-            Command::SaveText { path, expected, text } => {
-                self.chores.spawn(move |_| files::replace_text(&path, &expected, &text).map(|()| Chore::Done))
-            }
+            Command::RaceVersion(name, variant) => state.session.add_version(&name, *variant),
+            Command::SaveText { path, expected, text } => self
+                .chores
+                .spawn(move |_| files::replace_text(&path, &expected, &text).map(|()| Chore::Edited(path))),
             Command::Unsaved(paths) => {
                 state.unsaved = paths;
                 self.closing = Closing::No;
@@ -103,7 +104,9 @@ impl App {
 
             Command::StartTour => {
                 let (steps, files) = tour::built_in(&state.session.registry, &state.session.setup)?;
-                steps.iter().for_each(|ready| state.session.trust(&ready.step.race.variants));
+                let specs = steps.iter().flat_map(|ready| &ready.step.race.variants);
+                let own_files = specs.filter(|spec| VariantSpec::parse(spec).file().is_some());
+                state.session.trust(&own_files.cloned().collect::<Vec<_>>());
                 self.start_tour(steps, Some(files))?;
             }
             Command::TourIsOver => {
@@ -149,6 +152,7 @@ impl App {
             }
             Ok(Chore::Saved(path)) => state.notice = Some(Notice::Done(format!("Saved {}", path.display()))),
             Ok(Chore::Done) => {}
+            Ok(Chore::Edited(path)) => state.unsaved.retain(|unsaved| *unsaved != path),
             Ok(Chore::Recorded(saved)) => {
                 state.recording = None;
                 if saved.is_err() {

@@ -57,8 +57,19 @@ pub struct App {
 #[derive(PartialEq)]
 enum Closing {
     No,
-    WarnedOfEdits,
+    WarnedOfEdits(Instant),
     OnceRecorded,
+}
+
+impl Closing {
+    /// An old warning is no answer to a new wish.
+    fn needs_a_warning(&self) -> bool {
+        match self {
+            Self::No => true,
+            Self::WarnedOfEdits(since) => since.elapsed() > Duration::from_secs(15),
+            Self::OnceRecorded => false,
+        }
+    }
 }
 
 struct Parts {
@@ -133,7 +144,11 @@ impl App {
         if let Some(file) = &launch.file {
             let taken =
                 Opened::read(file, &app.state.session.registry).and_then(|opened| app.take_in(opened));
-            app.report(taken);
+            if taken.is_err() {
+                // No other tour may run, or be recorded, in its place.
+                app.report(taken);
+                return app;
+            }
         }
         let tour = (launch.tour && app.state.tour.is_none()).then_some(Command::StartTour);
         let rest = [
@@ -304,11 +319,11 @@ impl App {
         }
         match (&state.unsaved[..], &state.recording) {
             _ if !viewport.close_requested() => return,
-            ([path, ..], _) if self.closing == Closing::No => {
+            ([path, ..], _) if self.closing.needs_a_warning() => {
                 let warning =
                     format!("Your edits to {} are not saved. Close again to drop them.", path.display());
                 state.notice = Some(Notice::Problem(warning));
-                self.closing = Closing::WarnedOfEdits;
+                self.closing = Closing::WarnedOfEdits(Instant::now());
             }
             (_, Some(stop)) => {
                 stop.set();

@@ -61,9 +61,8 @@ pub struct Editor {
 
 impl Editor {
     pub fn unsaved(&self) -> Vec<PathBuf> {
-        let is_unsaved = |draft: &Draft| draft.is_edited() && draft.sent.as_ref() != Some(&draft.text);
         let mut paths: Vec<_> =
-            self.drafts.iter().filter(|(_, draft)| is_unsaved(draft)).map(|(path, _)| path.clone()).collect();
+            self.drafts.iter().filter(|(_, draft)| draft.is_edited()).map(|(path, _)| path.clone()).collect();
         paths.sort();
         paths
     }

@@ -106,7 +106,8 @@ fn actions(
     if let (true, Ok(code)) =
         (button("Race", version.variant.is_ok(), "Race it again, beside the newest"), &version.variant)
     {
-        commands.push(Command::RaceVersion(index + 1, Box::new(code.clone())));
+        commands
+            .push(Command::RaceVersion(format!("{} v{}", variant.label, index + 1), Box::new(code.clone())));
     }
     if button(
         "Restore",
