@@ -285,7 +285,11 @@ fn batch_for(timed: &Timed, earlier: &[Timed], cold: bool) -> Batch {
     let Some(copy_ms) = timed.copy_ms else { return Batch { warm_ups: 1, ..Batch::ONCE } };
     let kernel = timed.estimate.kernel();
     let mut own = hot_batch(kernel);
-    if timed.judge.is_none() && timed.variant.variant.processor() == Processor::Cpu {
+    // Other threads can take longer to wake than so short a batch lasts.
+    if timed.judge.is_none()
+        && timed.variant.variant.processor() == Processor::Cpu
+        && !timed.variant.is_threaded()
+    {
         own.calls = calls_to_last(COPY_BATCH_MS, kernel);
     }
     if timed.includes_a_wait() {
