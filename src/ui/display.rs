@@ -84,10 +84,12 @@ pub fn open(launch: Launch, registry: Registry) -> Result<()> {
     loop {
         // Its threads are kept, so that the window has gone while they are waited for.
         let mut started = None;
+        let mut unattended = None;
         let ran = contain("the window system", || {
             let create = Box::new(|creation: &eframe::CreationContext| {
                 let mut app = App::new(creation, launch.clone(), registry.clone());
                 app.tell_of(&turns.lock().failures());
+                unattended = app.unattended.clone();
                 started = Some((creation.egui_ctx.clone(), Arc::clone(&app.threads)));
                 Ok(Box::new(app) as Box<dyn eframe::App>)
             });
@@ -96,7 +98,7 @@ pub fn open(launch: Launch, registry: Registry) -> Result<()> {
         let frames =
             started.map_or(0, |(context, _threads)| context.cumulative_frame_nr_for(egui::ViewportId::ROOT));
         let (why, is_of_graphics) = match ran {
-            Ok(Ok(())) => return Ok(()),
+            Ok(Ok(())) => return unattended.and_then(|reason| reason.take()).map_or(Ok(()), Err),
             Ok(Err(cause)) => (cause.to_string(), matches!(cause, eframe::Error::Wgpu(_))),
             Err(cause) => (cause.to_string(), false),
         };

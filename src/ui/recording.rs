@@ -16,6 +16,8 @@ const PERIOD: Duration = Duration::from_millis(80);
 /// A hidden window draws nothing, and its last picture then stays in the clip.
 const PATIENCE: Duration = Duration::from_secs(2);
 const EXTENSIONS: [&str; 5] = ["mp4", "mov", "mkv", "webm", "gif"];
+/// The pictures as they were taken, each with its time.
+const PACKED: &str = "pictures.mov";
 const FOR_A_CLIP: &str = "fps=25,crop=trunc(iw/2)*2:trunc(ih/2)*2,format=yuv420p";
 const FOR_A_GIF: &str = "fps=8,scale='min(960,iw)':-1:flags=lanczos";
 
@@ -73,7 +75,7 @@ pub fn record(context: &egui::Context, path: &Path, stop: &Stop) -> Result<()> {
     let size = last.size();
     let raw =
         format!("-use_wallclock_as_timestamps 1 -f rawvideo -pix_fmt rgba -s {} -i -", String::from(size));
-    let mut packer = ffmpeg(folder.path(), &format!("{raw} -vsync vfr -c:v qtrle -pix_fmt rgb24 raw.nut"))?;
+    let mut packer = ffmpeg(folder.path(), &format!("{raw} -c:v qtrle -pix_fmt rgb24 {PACKED}"))?;
     while packer.stdin.as_mut().is_some_and(|pipe| pipe.write_all(last.pixels().bytes()).is_ok())
         && !stop.is_set()
     {
@@ -82,7 +84,7 @@ pub fn record(context: &egui::Context, path: &Path, stop: &Stop) -> Result<()> {
     }
     finish(packer, folder.path(), path)?;
     encode(folder.path(), path).map_err(|cause| {
-        unavailable!("{cause}. The pictures are kept in {}", folder.keep().join("raw.nut").display())
+        unavailable!("{cause}. The pictures are kept in {}", folder.keep().join(PACKED).display())
     })
 }
 
@@ -90,12 +92,12 @@ fn encode(folder: &Path, path: &Path) -> Result<()> {
     let name = format!("clip.{}", files::extension(path));
     let steps = match name.ends_with("gif") {
         true => vec![
-            format!("-i raw.nut -vf {FOR_A_GIF},palettegen palette.png"),
+            format!("-i {PACKED} -vf {FOR_A_GIF},palettegen palette.png"),
             format!(
-                "-i raw.nut -i palette.png -lavfi {FOR_A_GIF}[small];[small][1:v]paletteuse=dither=none {name}"
+                "-i {PACKED} -i palette.png -lavfi {FOR_A_GIF}[small];[small][1:v]paletteuse=dither=none {name}"
             ),
         ],
-        false => vec![format!("-i raw.nut -vf {FOR_A_CLIP} {name}")],
+        false => vec![format!("-i {PACKED} -vf {FOR_A_CLIP} {name}")],
     };
     steps.iter().try_for_each(|step| finish(ffmpeg(folder, step)?, folder, path))?;
     files::write(path, &files::read(&folder.join(name), u64::MAX - 1)?)

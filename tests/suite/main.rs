@@ -20,6 +20,8 @@ mod monkey;
 mod opencl;
 mod own_kernels;
 mod python;
+#[cfg(target_os = "linux")]
+mod recording;
 mod released;
 mod shaders;
 mod sources;

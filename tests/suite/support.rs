@@ -39,7 +39,7 @@ pub fn has_python(modules: &str) -> bool {
 }
 
 /// Says so past the test harness's capture. With `KERNELSCOPE_REQUIRE_GPU`, a skip is a failure.
-fn is_there(missing: Option<String>) -> bool {
+pub fn is_there(missing: Option<String>) -> bool {
     assert!(
         missing.is_none() || std::env::var_os("KERNELSCOPE_REQUIRE_GPU").is_none(),
         "these tests may not be skipped: {missing:?}"

@@ -155,10 +155,10 @@ impl App {
             Ok(Chore::Edited(path)) => state.unsaved.retain(|unsaved| *unsaved != path),
             Ok(Chore::Recorded(saved)) => {
                 state.recording = None;
-                if saved.is_err() {
-                    self.closing = Closing::No;
+                match saved {
+                    Ok(path) => self.finish(Ok(Chore::Saved(path))),
+                    Err(cause) => self.give_up(cause),
                 }
-                self.finish(saved.map(Chore::Saved));
             }
             Ok(Chore::Forked(path)) => {
                 state.session.add_variant_file(&path);

@@ -30,7 +30,7 @@ use super::viewer::Viewer;
 use super::{Launch, keys, theme};
 use crate::engine::Setup;
 use crate::engine::results::Report;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::experiments::Registry;
 use crate::live::{Delivery, Live, Snapshot};
 use crate::mailbox::Mailbox;
@@ -49,6 +49,9 @@ pub struct App {
     /// How long a tour shows each answer, if it moves on by itself.
     advance: Option<Duration>,
     closing: Closing,
+    /// Only where the window records a tour by itself: nobody is there to read a notice, so it
+    /// closes, and leaves the reason here.
+    pub(super) unattended: Option<Mailbox<Error>>,
     /// Last, because dropping the fields above is what tells them to stop.
     pub(super) threads: Arc<Threads>,
 }
@@ -132,6 +135,7 @@ impl App {
             context: context.clone(),
             advance: launch.advance,
             closing: Closing::No,
+            unattended: (launch.advance.is_some() && launch.record.is_some()).then(Mailbox::default),
             threads,
         };
         app.state.dark = stored.dark;
@@ -144,9 +148,9 @@ impl App {
         if let Some(file) = &launch.file {
             let taken =
                 Opened::read(file, &app.state.session.registry).and_then(|opened| app.take_in(opened));
-            if taken.is_err() {
+            if let Err(cause) = taken {
                 // No other tour may run, or be recorded, in its place.
-                app.report(taken);
+                app.give_up(cause);
                 return app;
             }
         }
@@ -197,6 +201,16 @@ impl App {
         if let Err(cause) = outcome {
             self.state.notice = Some(Notice::Problem(cause.to_string()));
         }
+    }
+
+    /// For a fault after which no tour will be recorded.
+    fn give_up(&mut self, cause: Error) {
+        self.closing = Closing::No;
+        if let Some(reason) = &self.unattended {
+            reason.put(cause.clone());
+            self.closing = Closing::OnceRecorded;
+        }
+        self.report(Err(cause));
     }
 
     /// Takes in what the threads have left.
