@@ -20,7 +20,7 @@ const ANSWERS: [(&str, &str); 9] = [
     ("cheat", "cpu-cheat is "),
     ("NumPy", "cpu-simd is "),
     ("16-bit", "cpu-fixed-point is off by up to"),
-    ("Why", "noise of 16 values"),
+    ("Why", "The trials' times"),
 ];
 
 #[test]

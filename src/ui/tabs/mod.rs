@@ -10,7 +10,7 @@ mod sampler;
 mod sweep;
 mod timeline;
 mod trade;
-pub mod why;
+mod why;
 
 use egui::Ui;
 

@@ -59,7 +59,7 @@ impl Part for Why {
         });
         match found {
             Some(found) => {
-                _ = egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| answer(ui, found, 1.0))
+                _ = egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| answer(ui, found))
             }
             None => widgets::hint(
                 ui,
@@ -69,12 +69,11 @@ impl Part for Why {
     }
 }
 
-/// The sentence, and the evidence under it, with the type enlarged by `scale`.
-pub fn answer(ui: &mut Ui, found: &Explanation, scale: f32) {
+/// The sentence, and the evidence under it.
+fn answer(ui: &mut Ui, found: &Explanation) {
     let colour = if found.fails { palette(ui).bad } else { palette(ui).ink };
-    ui.label(RichText::new(&found.sentence).font(theme::bold(15.0 * scale)).color(colour));
-    ui.style_mut().text_styles.values_mut().for_each(|font| font.size *= scale);
-    ui.add_space(4.0 * scale);
+    ui.label(RichText::new(&found.sentence).font(theme::bold(15.0)).color(colour));
+    ui.add_space(4.0);
     ui.horizontal_top(|ui| {
         for (id, table) in
             [("evidence", explanation::evidence(found)), ("ceilings", explanation::ceilings(&found.ceilings))]

@@ -4,6 +4,7 @@ mod answer;
 mod cheat;
 pub mod pages;
 mod steps;
+mod trials;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};

@@ -2,17 +2,17 @@
 
 use egui::{RichText, Ui};
 
-use super::{Answer, Tour, title};
+use super::{Answer, Tour, title, trials};
 use crate::engine::machine::Machine;
 use crate::report::document::Block;
 use crate::report::{row, tables};
 use crate::ui::command::{Command, Commands, Part};
 use crate::ui::state::State;
-use crate::ui::tabs::why;
 use crate::ui::target::Target;
 use crate::ui::theme::{self, palette};
 use crate::ui::widgets;
 
+const MOST_IN_ONE_COLUMN: usize = 6;
 const LAST_TITLE: &str = "What this machine says";
 const NOT_ASKED: &str = "This step was left before it had an answer.";
 const LIVE_FIGURES: &str =
@@ -95,13 +95,19 @@ impl Part for Page {
 
 fn explanation(ui: &mut Ui, state: &State, scale: f32) {
     let spec = state.session.setup.variants.get(state.session.looks.selected);
-    match (spec.and_then(|spec| state.explanation(spec)), &state.status.job) {
-        (Some(found), _) => _ = egui::ScrollArea::vertical().show(ui, |ui| why::answer(ui, found, scale)),
-        (None, Some((share, doing))) => {
-            ui.add(egui::ProgressBar::new(*share).desired_height(24.0 * scale).corner_radius(5).text(doing));
-        }
-        (None, None) => {}
+    if let Some(found) = spec.and_then(|spec| state.explanation(spec)) {
+        return trials::show(ui, found, scale);
     }
+    if state.has_stopped() {
+        return;
+    }
+    let (share, doing) = state.status.job.clone().unwrap_or((0.0, "Measuring…".into()));
+    ui.add_space(0.3 * ui.available_height());
+    ui.vertical_centered(|ui| {
+        ui.label(RichText::new(doing).font(theme::bold(14.0 * scale)).color(palette(ui).dim));
+        let bar = egui::ProgressBar::new(share).desired_width(0.6 * ui.available_width());
+        ui.add(bar.desired_height(12.0 * scale).corner_radius(5));
+    });
 }
 
 fn answers(ui: &mut Ui, tour: &Tour, state: &State, commands: &mut Commands, scale: f32) {
@@ -120,13 +126,15 @@ fn answers(ui: &mut Ui, tour: &Tour, state: &State, commands: &mut Commands, sca
         );
     });
     ui.add_space(4.0 * scale);
-    // Two columns of a question and two lines each, as large as fills the page.
-    let rows = tour.steps.len().div_ceil(2);
-    let size = (ui.available_height() / rows as f32 / 4.5).min(ui.available_width() / 78.0).clamp(11.0, 26.0);
+    // A question and two lines each, as large as fills the page.
+    let count = if tour.steps.len() > MOST_IN_ONE_COLUMN { 2 } else { 1 };
+    let rows = tour.steps.len().div_ceil(count);
+    let width = ui.available_width() / count as f32;
+    let size = (ui.available_height() / rows as f32 / 4.5).min(width / 39.0).clamp(11.0, 40.0);
     let all: Vec<_> = tour.answers().collect();
     egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         ui.spacing_mut().item_spacing = egui::vec2(2.0 * size, 0.1 * size);
-        ui.columns(2, |columns| {
+        ui.columns(count, |columns| {
             for (index, (title, answer)) in all.iter().enumerate() {
                 let (text, colour) = answer.map_or((NOT_ASKED, palette.dim), |answer| {
                     (&answer.sentence.text[..], palette.of(answer.sentence.tone))

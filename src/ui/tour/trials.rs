@@ -1,0 +1,79 @@
+//! An explanation for the back of the room: its sentence, and each trial's time as a bar.
+
+use egui::{Align2, FontId, Rect, RichText, Sense, Ui, pos2, vec2};
+
+use crate::engine::explain::Explanation;
+use crate::measure::{Verdict, format};
+use crate::ui::theme::{self, palette};
+
+/// In type sizes.
+const ROW: f32 = 1.8;
+/// Shares of the width.
+const NAMES: f32 = 0.28;
+const LONGEST_BAR: f32 = 0.36;
+
+struct Bar<'a> {
+    change: &'a str,
+    /// Its time over the kernel's own, for the same work.
+    length: f64,
+    outcome: String,
+    differs: bool,
+}
+
+pub fn show(ui: &mut Ui, found: &Explanation, scale: f32) {
+    let palette = palette(ui);
+    let colour = if found.fails { palette.bad } else { palette.ink };
+    let sentence = format!("{}: {}", found.label, found.sentence);
+    ui.label(RichText::new(sentence).font(theme::bold(14.0 * scale)).color(colour));
+    ui.add_space(8.0 * scale);
+    let bars = bars(found);
+    if bars.is_empty() {
+        return;
+    }
+    let (area, response) = ui.allocate_exact_size(ui.available_size(), Sense::hover());
+    response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Image, true, "The trials' times"));
+    let painter = ui.painter_at(area);
+    painter.rect_filled(area, 7, palette.panel);
+    let size = (area.height() / (ROW * (bars.len() + 1) as f32)).min(area.width() / 52.0);
+    let pitch = (area.height() / (bars.len() + 1) as f32).min(1.5 * ROW * size);
+    let longest = bars.iter().map(|bar| bar.length).fold(1.0, f64::max);
+    let left = area.left() + NAMES * area.width();
+    for (index, bar) in bars.iter().enumerate() {
+        let middle = area.center().y + (index as f32 - (bars.len() - 1) as f32 / 2.0) * pitch;
+        let (ink, fill) = match bar.differs {
+            _ if index == 0 => (palette.ink, palette.ink),
+            true => (palette.ink, palette.accent),
+            false => (palette.dim, palette.edge),
+        };
+        let width = ((bar.length / longest) as f32 * LONGEST_BAR * area.width()).max(2.0);
+        let rect = Rect::from_min_size(pos2(left, middle - 0.33 * pitch), vec2(width, 0.66 * pitch));
+        painter.rect_filled(rect, size / 6.0, fill);
+        let gap = vec2(0.6 * size, 0.0);
+        painter.text(
+            rect.left_center() - gap,
+            Align2::RIGHT_CENTER,
+            bar.change,
+            theme::bold(0.85 * size),
+            ink,
+        );
+        let font = FontId::proportional(0.8 * size);
+        painter.text(rect.right_center() + gap, Align2::LEFT_CENTER, &bar.outcome, font, ink);
+    }
+}
+
+/// The kernel as it is, and then each trial that was raced against it.
+fn bars(found: &Explanation) -> Vec<Bar<'_>> {
+    let Some(own) = &found.kernel_ms else { return Vec::new() };
+    let own = Bar { change: "as it is", length: 1.0, outcome: format::time(own.median), differs: false };
+    let trials = found.evidence.iter().filter_map(|trial| {
+        let ratio = trial.ratio?;
+        let differs = matches!(ratio.verdict, Verdict::Faster | Verdict::Slower);
+        Some(Bar {
+            change: &trial.change,
+            length: 1.0 / ratio.speedup,
+            outcome: trial.outcome.clone(),
+            differs,
+        })
+    });
+    std::iter::once(own).chain(trials).collect()
+}
