@@ -105,6 +105,8 @@ fn explanation(ui: &mut Ui, state: &State, scale: f32) {
     ui.add_space(0.3 * ui.available_height());
     ui.vertical_centered(|ui| {
         ui.label(RichText::new(doing).font(theme::bold(14.0 * scale)).color(palette(ui).dim));
+        // The usual track has the colour of this page.
+        ui.visuals_mut().extreme_bg_color = palette(ui).edge;
         let bar = egui::ProgressBar::new(share).desired_width(0.6 * ui.available_width());
         ui.add(bar.desired_height(12.0 * scale).corner_radius(5));
     });

@@ -318,7 +318,7 @@ impl Panes<'_> {
         let output = |index: Option<usize>| Content::Output(index.filter(|_| !peeks));
         match looks.layout {
             Layout::Difference => vec![Content::Difference],
-            Layout::Speed => vec![output(Some(selected))],
+            Layout::Speed => vec![output(Some(selected)), Content::Difference],
             Layout::Wipe => vec![Content::Wipe([Some(selected).filter(|_| !peeks), rival])],
             Layout::Flicker => {
                 let phase = ui.input(|input| input.time) / FLICKER_SECONDS;

@@ -1,5 +1,6 @@
 //! The race as large bars, each over the lines that set it apart, and against a frame's time.
 
+use egui::text::LayoutJob;
 use egui::{Align2, Color32, FontId, Rect, Sense, Stroke, Ui, pos2, vec2};
 
 use crate::live::VariantState;
@@ -86,7 +87,10 @@ impl Entry<'_> {
         let Some(row) = self.row else {
             let why = self.variant.ran.as_ref().err().map(ToString::to_string).unwrap_or_default();
             let why = why.lines().next().unwrap_or_default();
-            painter.text(bar, Align2::LEFT_TOP, why, FontId::proportional(0.7 * size), palette.warn);
+            let font = FontId::proportional(0.7 * size);
+            let mut job = LayoutJob::simple(why.into(), font, palette.warn, rect.width());
+            job.wrap.max_rows = 2;
+            painter.galley(bar, painter.layout_job(job), palette.warn);
             return rect.top() + ENTRY * size;
         };
         for mark in row.marks() {

@@ -59,7 +59,6 @@ impl Panes<'_> {
                 self.picture_controls(ui);
             }
             match self.looks.layout {
-                Layout::Speed => {}
                 Layout::Wipe | Layout::Flicker => self.pair_controls(ui, presented),
                 _ => self.difference_controls(ui, presented),
             }
