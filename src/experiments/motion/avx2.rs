@@ -95,10 +95,15 @@ impl Vectors for Avx2 {
         self.wider().map(Tiles::new)
     }
 
-    /// It shares more loads, and may have wider vectors.
+    /// It shares more loads, above all between small blocks, and may have wider vectors.
     #[inline(always)]
-    fn exhaustive_cost(self, vectors: usize) -> usize {
-        if self.wider().is_some() { vectors / 8 } else { vectors * 3 / 5 }
+    fn exhaustive_cost(self, side: usize, vectors: usize) -> usize {
+        match (self.wider(), side) {
+            (Some(_), 8) => vectors / 16,
+            (Some(_), _) => vectors / 8,
+            (None, 8) => vectors / 3,
+            (None, _) => vectors * 3 / 5,
+        }
     }
 }
 

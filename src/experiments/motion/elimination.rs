@@ -10,6 +10,8 @@ use super::simd::{Packed, TileSearch, Vectors};
 use super::sums::{CELL, CellSums, Tile};
 use super::window::{Nearby, STACK, Window};
 
+/// How many vectors `best_of` tries in the time that one block's bounds take.
+pub const BOUNDS_COST: usize = 75;
 /// The most tiles that a window touches each way.
 const MOST_TILES: usize = 2 * super::MAX_RANGE as usize / CELL + 1;
 const ALL_TILES: usize = MOST_TILES * MOST_TILES;
@@ -197,6 +199,13 @@ impl<'a, const SIDE: usize, const CELLS: usize> Search<'a, SIDE, CELLS> {
         self.halves = halves;
     }
 
+    /// Whether the bounds and the vectors that they left cost more than the exhaustive search would have.
+    #[inline(always)]
+    pub fn was_in_vain(&self, simd: impl Vectors) -> bool {
+        let [columns, rows] = self.window.key_parts().map(<[u32]>::len);
+        BOUNDS_COST + self.listed * STACK > simd.exhaustive_cost(SIDE, columns * rows)
+    }
+
     /// The best vector, or [`Key::NONE`] if so many are left that the exhaustive search is quicker.
     #[inline(always)]
     pub fn finish(
@@ -214,7 +223,7 @@ impl<'a, const SIDE: usize, const CELLS: usize> Search<'a, SIDE, CELLS> {
                 let lead = [0, 1].map(|axis| self.window.span(axis)[0]);
                 return self.best.min(tiles.best::<SIDE>(block, lead, &lists.halves[..self.halves]));
             }
-            None if self.listed * STACK > simd.exhaustive_cost(columns * rows) => return Key::NONE,
+            None if self.listed * STACK > simd.exhaustive_cost(SIDE, columns * rows) => return Key::NONE,
             _ => {}
         }
         let window = self.window.spread_out(self.listed, &mut lists.nearby);

@@ -7,11 +7,12 @@ use std::arch::x86_64::*;
 use super::avx2::{least_lane, pack_sums};
 use super::block::{Block, Frames, Key};
 use super::window::Nearby;
-use crate::cpu::Avx2;
+use crate::cpu::{Avx2, prefetch};
 
 /// Added to the key of a lane that lies past the search window. No true key has this bit.
 const OUTSIDE: u32 = 1 << 31;
 const LOAD: usize = 32;
+const PREFETCH_AHEAD: usize = 192;
 
 #[inline(always)]
 pub fn fill_row<const SIDE: usize>(simd: Avx2, frames: &Frames, row: usize, keys: &mut [u32]) {
@@ -46,7 +47,12 @@ fn search<const SIDE: usize>(_: Avx2, [first, last]: &[Block; 2], window: &mut N
         first.stride,
         [columns - off_frame + LOAD - 1, rows + SIDE - 1],
     );
+    // These rows are new to the cache, and are more streams than the processor follows by itself.
+    for pixels in [first.current, first.moved([0, first.most[1]])] {
+        (0..SIDE).for_each(|y| prefetch(pixels.as_ptr().wrapping_add(y * first.stride + PREFETCH_AHEAD)));
+    }
     let [x_parts, y_parts] = Key::parts_from(corner);
+    let has_one_window = !is_lone && (first.least, first.most) == (last.least, last.most);
     // For the candidate that starts `offset` bytes into the loads from `column`.
     let x_part = |column: usize, offset: usize| {
         let x = (first.x + column + offset) as i32 + corner[0];
@@ -80,8 +86,12 @@ fn search<const SIDE: usize>(_: Avx2, [first, last]: &[Block; 2], window: &mut N
                 };
             }
             for (index, best) in best[..16 / SIDE].iter_mut().enumerate() {
-                let [low, high] = [x_part(column, 8 * index), x_part(column, 8 * index + 16)];
-                let parts = _mm256_setr_m128i(_mm_set1_epi32(low), _mm_set1_epi32(high));
+                let parts = if has_one_window {
+                    _mm256_set1_epi32(x_parts[column] as i32)
+                } else {
+                    let [low, high] = [x_part(column, 8 * index), x_part(column, 8 * index + 16)];
+                    _mm256_setr_m128i(_mm_set1_epi32(low), _mm_set1_epi32(high))
+                };
                 *best = _mm256_min_epu32(*best, _mm256_add_epi32(least[index], parts));
             }
         }

@@ -4,7 +4,7 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use super::block::{Frames, Key};
 use super::bounds::Bounds;
-use super::elimination::{Lists, Outside, Search};
+use super::elimination::{BOUNDS_COST, Lists, Outside, Search};
 use super::simd::Vectors;
 use super::sums::{CELL, CellSums};
 use crate::cpu::{Cpu, Rows, prefetch, with_isa};
@@ -13,14 +13,12 @@ use crate::error::Result;
 
 /// Blocks that take each step together, so that one's arithmetic fills the other's waits.
 const GROUP: usize = 2;
-/// Where the full search of a block costs fewer rows of SADs than this, the bounds cost more than they save.
-const LEAST_WORK: usize = 1200;
 const MOST_SKIPPED: usize = 128;
 
 pub fn run(job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
     let frames = Frames::of(job)?;
     let vectors = (2 * frames.range as usize + 1).pow(2);
-    if with_isa!(cpu.isa, |simd| simd.exhaustive_cost(vectors)) * frames.side < LEAST_WORK {
+    if with_isa!(cpu.isa, |simd| simd.exhaustive_cost(frames.side, vectors)) < BOUNDS_COST {
         return super::simd::run(job, cpu, outputs);
     }
     frames.search(cpu, outputs, |rows| match frames.side {
@@ -60,7 +58,11 @@ fn search_rows<const SIDE: usize, const CELLS: usize>(
                 let guess = Key(last_row[column]).vector();
                 match Search::<SIDE, CELLS>::start(simd, &block(column), guess, &mut lists[group.len()]) {
                     Continue(search) => group.push((column, search)),
-                    Break(key) => keys[column] = key.0,
+                    Break(Key::NONE) => {}
+                    Break(unchanged) => {
+                        keys[column] = unchanged.0;
+                        backoff.note(false);
+                    }
                 }
             }
             if group.len() == GROUP || (column + 1 == keys.len() && !group.is_empty()) {
@@ -68,7 +70,9 @@ fn search_rows<const SIDE: usize, const CELLS: usize>(
                 for ((column, search), lists) in group.iter().zip(&mut lists) {
                     keys[*column] = search.finish(simd, &mut tiles, &block(*column), lists).0;
                 }
-                backoff.note(group.iter().all(|&(column, _)| keys[column] == Key::NONE.0));
+                backoff.note(group.iter().all(|(column, search)| {
+                    keys[*column] == Key::NONE.0 || (tiles.is_none() && search.was_in_vain(simd))
+                }));
                 group.clear();
             }
         }

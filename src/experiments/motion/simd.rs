@@ -75,7 +75,7 @@ pub trait Vectors: Copy {
 
     /// How many vectors `best_of` tries in the time that `exhaustive` takes for this many.
     #[inline(always)]
-    fn exhaustive_cost(self, vectors: usize) -> usize {
+    fn exhaustive_cost(self, _side: usize, vectors: usize) -> usize {
         vectors
     }
 
