@@ -113,8 +113,10 @@ def headlines() -> Iterator[str]:
     yield "|---|--:|--:|--:|--:|"
     for name, plain, peers in HEADLINES:
         race = races(name)[0]
-        best = race.results[-1]
-        lead, maker = races(peers)[0].lead()
+        against_peers = races(peers)[0]
+        label = against_peers.results[-1]["label"]
+        best = next(own for own in race.results if own["label"] == label)
+        lead, maker = against_peers.lead()
         cells = [
             f"`{race.experiment}/{best['label']}`",
             figure(time(best)),
