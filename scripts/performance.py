@@ -85,7 +85,7 @@ def figure(value: float, digits: int = 3) -> str:
 
 
 def share(value: float | None) -> str:
-    return f"{value:.0%}" if value else ""
+    return f"{figure(100 * value, 3 if value >= 1 else 2)}%" if value else ""
 
 
 def machines(all_races: list[Race]) -> str:
