@@ -28,13 +28,12 @@ pub const HELP: [(&str, &str); 18] = [
     ("?", "This list"),
 ];
 
-/// A focused control has the keys to itself: Space presses it, and the arrows move it.
+/// A focused control has the keys to itself, but for the function keys: Space presses it, and the arrows move it.
 pub fn pressed(context: &egui::Context) -> Vec<(Key, Modifiers)> {
-    if context.memory(|memory| memory.focused().is_some()) || egui::Popup::is_any_open(context) {
-        return Vec::new();
-    }
+    let is_taken = context.memory(|memory| memory.focused().is_some()) || egui::Popup::is_any_open(context);
+    let is_free = |key| !is_taken || matches!(key, Key::F1 | Key::F9 | Key::F11);
     let pressed = |event: &egui::Event| match *event {
-        egui::Event::Key { key, pressed: true, modifiers, .. } => Some((key, modifiers)),
+        egui::Event::Key { key, pressed: true, modifiers, .. } if is_free(key) => Some((key, modifiers)),
         _ => None,
     };
     context.input(|input| input.events.iter().filter_map(pressed).collect())

@@ -100,3 +100,33 @@ fn keys_that_come_in_the_same_frame_as_the_save_are_saved() {
     window.see("Restore version 1");
     assert!(sandbox.read("mine.wgsl").ends_with("// quick"));
 }
+
+#[test]
+fn undo_takes_back_an_edit_wherever_the_cursor_has_been_since() {
+    let sandbox = Sandbox::new();
+    let Some((mut window, good)) = editing(&sandbox) else { return };
+    type_in(&mut window, "// gone");
+    // Each rest of a second makes an undo step.
+    let rest = |window: &mut Window| window.0.run_steps(80);
+    for _ in 0..2 {
+        rest(&mut window);
+        window.press(Key::ArrowLeft);
+    }
+    rest(&mut window);
+    window.0.key_press_modifiers(Modifiers::COMMAND, Key::Z);
+    window.0.run_steps(2);
+    assert_eq!(shown(&window, "Editor"), good);
+
+    window.0.key_press_modifiers(Modifiers::COMMAND | Modifiers::SHIFT, Key::Z);
+    window.0.run_steps(2);
+    assert_eq!(shown(&window, "Editor"), "// gone");
+}
+
+#[test]
+fn function_keys_work_while_typing() {
+    let sandbox = Sandbox::new();
+    let Some((mut window, good)) = editing(&sandbox) else { return };
+    type_in(&mut window, &good);
+    window.press(Key::F9);
+    window.see("Record the window");
+}

@@ -101,12 +101,41 @@ impl Editor {
         let marks = mistakes.into_iter().map(|(line, remark)| Mark { line, colour, remark }).collect();
         let extension = &files::extension(&file.path);
         let id = egui::Id::unique(("editor", &file.path));
+        let undoes =
+            ui.memory(|memory| memory.has_focus(id)) && ui.input(|input| input.events.iter().any(is_undo));
+        let before = undoes.then(|| draft.text.clone());
         Text { name: "Editor", id, extension, marks, first_line: 0, has_numbers: true }
             .show(ui, &mut draft.text);
+        if before.is_some_and(|before| before == draft.text) {
+            undo_past_cursor_moves(ui.ctx(), id, &mut draft.text);
+        }
         // After the editor, so that keys which came in the same frame are saved too.
         if ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::S)) && !is_overtaken {
             commands.0.extend(draft.save(file));
         }
+    }
+}
+
+fn is_undo(event: &egui::Event) -> bool {
+    matches!(event, egui::Event::Key { key: Key::Z, pressed: true, modifiers, .. } if modifiers.command && !modifiers.shift)
+}
+
+/// egui makes an undo step of each click too, so that Ctrl+Z would seem to do nothing.
+fn undo_past_cursor_moves(context: &egui::Context, id: egui::Id, text: &mut String) {
+    let Some(mut state) = egui::TextEdit::load_state(context, id) else { return };
+    let mut undoer = state.undoer();
+    let mut now = (state.cursor.char_range().unwrap_or_default(), text.clone());
+    while now.1 == *text
+        && let Some(earlier) = undoer.undo(&now)
+    {
+        now = earlier.clone();
+    }
+    if now.1 != *text {
+        *text = now.1;
+        state.cursor.set_char_range(Some(now.0));
+        state.set_undoer(undoer);
+        state.store(context, id);
+        context.request_repaint();
     }
 }
 
