@@ -324,13 +324,16 @@ impl LoadedVariant {
             pixels_per_second: size.pixels() as f64 * 1e3 / kernel_ms.median.max(1e-9),
             ..Detail::default()
         };
+        let trips = Summary::over_trips(frames, |sample| sample.total);
+        // A CPU variant's round trip is its kernel. Only the samples differ, so that they pair with a device's.
+        let total_ms = if on_gpu { trips } else { Summary { samples: trips.samples, ..kernel_ms.clone() } };
         Measurement {
             experiment: experiment.name.clone(),
             variant: self.spec.clone(),
             width: size.width,
             height: size.height,
             kernel_ms,
-            total_ms: Summary::over_trips(frames, |sample| sample.total),
+            total_ms,
             detail,
             ..Measurement::default()
         }

@@ -262,6 +262,15 @@ fn explain(name: &str, script: &str) -> (Explanation, f64) {
 }
 
 #[test]
+fn an_explanations_time_is_that_of_its_size() {
+    for pixel_ms in [1e-4, 2e-2] {
+        let (found, _) = explain("a.cpu", &format!("pixel_ms = {pixel_ms}"));
+        let wanted = pixel_ms * (found.width * found.height) as f64;
+        assert!((found.kernel_ms.unwrap().median / wanted - 1.0).abs() < 0.01, "{pixel_ms}");
+    }
+}
+
+#[test]
 fn an_explanation_names_the_scripted_limit_within_twenty_seconds() {
     let scripts = [
         ("a.cpu", "ms = 30.0", Limit::Launch),

@@ -36,14 +36,7 @@ type Run<'a> = (&'a Race, &'a Measurement);
 /// `tolerance` is the share by which a time may grow.
 pub fn compare(old: &Report, new: &Report, tolerance: f64) -> Result<Comparison> {
     let mut comparison = Comparison {
-        table: Table::new(&[
-            "race",
-            "variant",
-            "before",
-            "after",
-            "quick rounds, against controls",
-            "finding",
-        ]),
+        table: Table::new(&["race", "variant", "before", "after", "slowdown, allowing for drift", "finding"]),
         notes: Vec::from_iter(machine_note(old, new)),
         regressions: 0,
         gaps: 0,

@@ -53,6 +53,9 @@ fn a_race_of_shaders_has_a_bare_transfer_and_their_times_without_checks() {
         let is_shader = result.variant.starts_with("gpu");
         assert_eq!([detail.share_of_transfer.is_some(), detail.unchecked_ms.is_some()], [is_shader; 2]);
         assert_eq!(result.total_ms.samples.len(), trips);
+        if detail.upload_ms.is_none() {
+            assert_eq!(result.total_ms.median, result.kernel_ms.median);
+        }
         assert!(detail.frames_per_second.unwrap() >= 1e3 / result.total_ms.median);
     }
 }

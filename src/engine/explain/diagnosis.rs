@@ -162,7 +162,9 @@ fn caches(facts: &Facts) -> Option<Finding> {
                 "Limited by memory: it is {gain}. Read in the order of the rows, in tiles, or in fewer passes."
             ),
         ),
-        false => unclear(format!("it is {gain}, but a small frame may also be less work")),
+        false => unclear(format!(
+            "it is {gain}, but the trials do not tell whether that is the cache, or less to do on a small frame"
+        )),
     })
 }
 
@@ -189,7 +191,10 @@ fn instructions(facts: &Facts) -> Option<Finding> {
         _ => "Give each pixel fewer, or do them in vectors.",
     };
     is_the_rest.then(|| {
-        let reason = format!("{}neither the cache nor the content matters", of_copy.unwrap_or_default());
+        let reason = format!(
+            "{}neither a warm cache nor other content speeds it up much",
+            of_copy.unwrap_or_default()
+        );
         (Limit::Arithmetic, format!("Limited by its instructions: {reason}. {advice}"))
     })
 }

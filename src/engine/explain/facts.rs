@@ -121,7 +121,7 @@ impl Facts {
         }));
         all.extend(self.trip.map(|Trip { transfers_ms, total_ms }| {
             let [share, time] = [format::percent(transfers_ms / total_ms), format::time(total_ms)];
-            plain("round-trip", "with upload and readback", format!("{time}, of which they are {share}"))
+            plain("round-trip", "with upload and readback", format!("{time}, {share} of it in transfers"))
         }));
         all
     }

@@ -172,6 +172,8 @@ impl Inquiry<'_> {
 impl Explanation {
     fn conclude(&mut self, engine: &mut Engine, trials: Trials, watch: &mut Watch) {
         let Trials { mut facts, loaded, task, passes, notes, transfer_rate, sizes } = trials;
+        // A slow kernel is timed on a part of its frame.
+        (self.width, self.height) = (task.job.size.width, task.job.size.height);
         self.ceilings.transfer_bytes_per_second = transfer_rate;
         let mut in_time = |measure: &mut dyn FnMut() -> Option<f64>| {
             watch.is_before(MEASURED_BY, "measuring the ceilings").then(measure).flatten()
@@ -194,9 +196,9 @@ impl Explanation {
         self.limit = if is_emulated { Limit::Unclear } else { limit };
         self.sentence = match (is_emulated, facts.is_software) {
             (true, _) => {
-                format!("This adapter is software, so nothing here holds for a GPU. On it: {sentence}")
+                format!("This adapter is software, so nothing here holds for a GPU. {sentence}")
             }
-            (_, true) => format!("On this device, which is a CPU and says nothing about GPUs: {sentence}"),
+            (_, true) => format!("This device is a CPU, which says nothing about GPUs. {sentence}"),
             _ => sentence,
         };
         self.evidence = Facts::evidence(&facts);

@@ -149,7 +149,8 @@ impl Field<'_, '_> {
             let (entrant, workspace) = self.start(loaded.fresh(), &part)?;
             slowdown = measured.map(|time| time / whole / (entrant.estimate.kernel() / frames.work(&part)));
             self.notes.push(format!(
-                "The whole frame {} {}, so it was studied on {} of it.",
+                "The whole frame of {} {} {}, so it was studied on {} of it.",
+                frames.own.job.size,
                 if measured.is_some() { "takes" } else { "would take about" },
                 format::time(time),
                 part.job.size

@@ -105,8 +105,10 @@ fn compiler_command(compiler: &str) -> Result<Command> {
 
 fn run(command: &mut Command) -> Result<std::process::Output> {
     command.output().map_err(|cause| {
-        let name = command.get_program().display();
-        unavailable!("the compiler `{name}` cannot be run ({}); {}", cause.kind(), advice::compiler())
+        let name = command.get_program().to_string_lossy();
+        let is_usual = ["cc", "c++", "gcc", "g++"].contains(&&*name);
+        let advice = if is_usual { advice::compiler() } else { "install it, or name another".into() };
+        unavailable!("the compiler `{name}` cannot be run: {cause}; {advice}")
     })
 }
 

@@ -83,9 +83,8 @@ fn start(threads: usize) -> Result<Worker> {
     command.args(["-B", "-c", START]).env("KERNELSCOPE_WORKER", WORKER).envs(thread_limits(threads));
     Worker::of(command).map_err(|cause| {
         unavailable!(
-            "`{}` cannot be run ({}); {}, or name yours in KERNELSCOPE_PYTHON",
+            "`{}` cannot be run: {cause}; {}, or name yours in KERNELSCOPE_PYTHON",
             interpreter.display(),
-            cause.kind(),
             advice::python()
         )
     })
