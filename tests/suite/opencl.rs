@@ -87,6 +87,7 @@ fn a_manifest_launches_kernels_as_they_are() {
         #define X 0
         KERNEL(halve)(__global const uchar *src, __global uchar *dst, Size size) {
             int at = get_global_id(X), x = at % (size.x / 2), y = at / (size.x / 2);
+            #pragma unroll
             for (int c = 0; c < 3; c++) {
                 __global const uchar *p = src + 3 * (2 * y * size.x + 2 * x) + c;
                 dst[3 * at + c] = (p[0] + p[3] + p[3 * size.x] + p[3 * size.x + 3] + 2) / 4;

@@ -8,6 +8,12 @@ use regex_lite::Regex;
 use super::{CFile, CText, pattern};
 
 static CONDITIONAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*#\s*(?:if|el|endif)"));
+static PRAGMA: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*#\s*pragma\s+(\w+)"));
+
+/// Such as `#pragma unroll`, which does not compile without its loop.
+fn is_a_pragma_about_code(line: &str) -> bool {
+    PRAGMA.captures(line).is_some_and(|found| !["once", "push_macro", "pop_macro"].contains(&&found[1]))
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Line {
@@ -26,6 +32,7 @@ fn lines_of(file: &CFile) -> Vec<(Line, String)> {
             Some(Line::Conditional(_)) => Line::Conditional(!goes_on),
             Some(Line::Directive) => Line::Directive,
             _ if CONDITIONAL.is_match(text) => Line::Conditional(!goes_on),
+            _ if is_a_pragma_about_code(text) => Line::Code,
             _ if text.trim_start().starts_with('#') => Line::Directive,
             _ => Line::Code,
         };
