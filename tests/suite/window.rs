@@ -296,7 +296,7 @@ fn each_layout_has_its_panes_and_looking_reruns_nothing() {
     let Some(mut window) = Window::racing("stencil", &["cpu-bound", "cpu-simd"]) else { return };
     let generation = window.snapshot(|_| true).generation;
     for (layout, panes) in
-        [("Speed", 1), ("Grid", 3), ("Flicker", 1), ("Difference", 1), ("Side by side", 3), ("Wipe", 1)]
+        [("Speed", 2), ("Grid", 3), ("Flicker", 1), ("Difference", 1), ("Side by side", 3), ("Wipe", 1)]
     {
         window.choose("Layout", layout);
         assert_eq!(window.0.query_all_by_label_contains("Pane ").count(), panes, "{layout}");
