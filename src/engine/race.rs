@@ -139,7 +139,7 @@ impl<'a> RaceInProgress<'a> {
             own.turns = control.turns;
             timed.push(own);
         }
-        self.race.stop = Some(rounds::run(engine, &mut timed, &mut workspaces, budget, progress));
+        self.race.stop = rounds::run(engine, &mut timed, &mut workspaces, budget, progress);
 
         for (name, samples) in quickest_by_name(timed.split_off(records.len())) {
             self.controls.entry(name).or_default().push(samples);

@@ -65,6 +65,8 @@ pub struct Timed<'a> {
     workspace: usize,
     /// A control has none.
     pub(super) judge: Option<Judge<'a>>,
+    /// The rounds go on only while one of these runs. The others are there to be compared with.
+    pub is_a_subject: bool,
     /// How it has broken its promise. Its outputs are then judged no more.
     pub violation: Option<String>,
     /// How long a copy of its arrays takes, or nothing for a gauge, which has none.
@@ -91,6 +93,7 @@ impl<'a> Timed<'a> {
         Self {
             variant,
             workspace,
+            is_a_subject: judge.is_some(),
             judge,
             violation: None,
             turns: Turns::Every,
@@ -192,14 +195,14 @@ impl<'a> Timed<'a> {
     }
 }
 
-/// Fills in everyone's samples, and says why it stopped.
+/// Fills in everyone's samples, and says why it stopped. Nothing if every subject broke down.
 pub fn run(
     engine: &mut Engine,
     all: &mut [Timed],
     workspaces: &mut [Workspace],
     budget: Budget,
     progress: Progress,
-) -> Stop {
+) -> Option<Stop> {
     let start = engine.clock.now();
     let seconds = |engine: &Engine| (engine.clock.now() - start) / 1e3;
     for index in 0..all.len() {
@@ -225,13 +228,16 @@ pub fn run(
                 for (timed, count) in all.iter_mut().zip(counts) {
                     timed.samples.iter_mut().for_each(|samples| samples.truncate(count));
                 }
-                return Stop::Cancelled;
+                return Some(Stop::Cancelled);
             }
+        }
+        if !all.iter().any(|timed| timed.is_a_subject && timed.samples.is_ok()) {
+            return None;
         }
         round.number += 1;
         let needs_more = round.trip + 1 < MIN_ROUNDS && seconds(engine) < budget.seconds_for_a_verdict;
         if !needs_more && let Some(stop) = rule.after(round.number, seconds(engine), || ratios(all)) {
-            return stop;
+            return Some(stop);
         }
         resident_rounds = match round.is_resident {
             // A question of which side is asked of the round trip too.

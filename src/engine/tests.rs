@@ -198,6 +198,16 @@ fn a_crash_costs_that_variant_alone() {
 }
 
 #[test]
+fn a_race_ends_with_its_last_variant() {
+    let scripts = Scripts::new(&[("crash.cpu", "ms = 1.0; crashes_on = 70")]);
+    let start = NOW.get();
+    let report =
+        bench_with(&scripts, &Options { seconds: Some(60.0), ..Options::default() }, &mut |_, _| true);
+    assert_eq!((report.races[0].skipped[0].why.as_str(), report.races[0].stop), ("it crashed", None));
+    assert!(NOW.get() - start < 1000.0, "its controls went on for {} ms", NOW.get() - start);
+}
+
+#[test]
 fn a_sweep_keeps_to_the_version_that_it_began_with_and_may_be_over_a_parameter_called_size() {
     let scripts = Scripts::new(&[("a.cpu", "ms = 1.0")]);
     let sweeps = ["size=2,3", "run.size=16x8,8x8"].map(|sweep| sweep.parse().unwrap()).into();

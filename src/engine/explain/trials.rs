@@ -287,7 +287,8 @@ impl Field<'_, '_> {
             .map(|(change, entrant)| {
                 let mut timed = Timed::new(&mut entrant.variant, entrant.workspace, None, entrant.estimate);
                 timed.is_cold = *change == Change::Cold;
-                timed.splits = (*change == Change::None).then(Vec::new);
+                timed.is_a_subject = *change == Change::None;
+                timed.splits = timed.is_a_subject.then(Vec::new);
                 ((*change, entrant.workspace), timed)
             })
             .unzip();
