@@ -6,7 +6,7 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Avx2(Option<Avx512>);
 
-/// Proof that it also has AVX-512 F and BW. Only code that is bound by its arithmetic gains from them.
+/// Proof that it also has AVX-512 F and BW.
 #[cfg(target_arch = "x86_64")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Avx512(());

@@ -65,11 +65,13 @@ fn cpu_variants_conform_without_intrinsics() {
 }
 
 #[test]
-fn motion_conforms_without_avx512() {
-    let motion = Registry::built_in().find("motion").unwrap();
-    let specs = ["cpu-simd@no-avx512", "cpu-pruned@no-avx512"].map(String::from);
-    for (_, name, finding) in findings(&Hardware::default(), &motion, &specs, motion.definition.cases(5)) {
-        assert!(matches!(finding, Finding::Passed { cases: 10.., .. }), "{name}: {finding}");
+fn kernels_with_code_for_avx512_conform_without_it() {
+    for (experiment, variant) in [("motion", "cpu-simd"), ("motion", "cpu-pruned"), ("stencil", "cpu-simd")] {
+        let experiment = Registry::built_in().find(experiment).unwrap();
+        let (specs, cases) = ([format!("{variant}@no-avx512")], experiment.definition.cases(5));
+        for (_, name, finding) in findings(&Hardware::default(), &experiment, &specs, cases) {
+            assert!(matches!(finding, Finding::Passed { cases: 10.., .. }), "{name}: {finding}");
+        }
     }
 }
 
@@ -124,24 +126,24 @@ fn wide_stencils_conform_wherever_the_row_ends_in_a_strip() {
 /// Wider than a strip, and large enough for streaming stores.
 #[test]
 fn tuned_variants_conform_on_a_frame_larger_than_the_cache() {
-    let size = Size { width: 4104, height: 2500 };
     let mut random = fastrand::Rng::with_seed(5);
-    let frame = Frame::new(
-        0,
-        Picture::new(Array::collect(&size.shape(), std::iter::repeat_with(|| random.u8(..)))),
-        None,
-    );
-    for (name, params) in [
-        ("stencil", Params::default()),
-        ("stencil", Params::default().with("radius", 2)),
-        ("interpolate", Params::default()),
-        ("interpolate", Params::default().with("zoom", 0.5)),
-        ("mask", Params::default()),
+    let [whole_vectors, whole_lines] = [4104, 4112].map(|width| {
+        let size = Size { width, height: 2500 };
+        let noise = Array::collect(&size.shape(), std::iter::repeat_with(|| random.u8(..)));
+        (size, Frame::new(0, Picture::new(noise), None))
+    });
+    for (name, params, (size, frame)) in [
+        ("stencil", Params::default(), &whole_vectors),
+        ("stencil", Params::default(), &whole_lines),
+        ("stencil", Params::default().with("radius", 2), &whole_vectors),
+        ("interpolate", Params::default(), &whole_vectors),
+        ("interpolate", Params::default().with("zoom", 0.5), &whole_vectors),
+        ("mask", Params::default(), &whole_vectors),
     ] {
         let experiment = Registry::built_in().find(name).unwrap();
         let cases = vec![Case {
             label: size.to_string(),
-            job: experiment.task_for(&frame, &params, &[]).unwrap().job,
+            job: experiment.task_for(frame, &params, &[]).unwrap().job,
         }];
         for (_, name, finding) in findings(&Hardware::default(), &experiment, &["cpu-threads".into()], cases)
         {

@@ -2,6 +2,8 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
 pub mod bound;
 mod definition;
 mod indexed;
@@ -60,8 +62,8 @@ fn variants() -> Vec<Variant> {
         cpu!("cpu-indexed-untyped", Rounding, indexed::untyped, ["indexed.rs", "taps.rs"], "The same opaque call, which looks up the element size too."),
         cpu!("cpu-indexed-inlined", Rounding, indexed::inlined, ["indexed.rs", "taps.rs"], "The typed accessor, free to be inlined and hoisted."),
         cpu!("cpu-assumed-stride", Flawed, bound::assuming_stride, ["bound.rs", "taps.rs"], "Takes the width for the stride: right without padding, sheared with it."),
-        cpu!("cpu-simd", Rounding, simd::run, ["narrow.rs", "wide.rs", "avx2.rs", "neon.rs"], "Column sums, then shifts between registers. Wide windows share partial sums."),
-        cpu!("cpu-threads", Rounding, simd::run, ["narrow.rs", "wide.rs", "avx2.rs", "neon.rs"], "cpu-simd on every core.").threaded(),
+        cpu!("cpu-simd", Rounding, simd::run, ["narrow.rs", "wide.rs", "avx2.rs", "avx512.rs", "neon.rs"], "Column sums, then shifts between registers. Wide windows share partial sums."),
+        cpu!("cpu-threads", Rounding, simd::run, ["narrow.rs", "wide.rs", "avx2.rs", "avx512.rs", "neon.rs"], "cpu-simd on every core.").threaded(),
         gpu!("stencil", "gpu-buffer"),
         gpu!("stencil", "gpu-texture"),
         gpu!("stencil", "gpu-tiled"),

@@ -1,24 +1,32 @@
 //! Radius 1: sums down the columns, then shifts between registers.
 
-use super::vectors::{LANES, Vectors};
+use super::vectors::{LINE, Vectors};
+use crate::cpu;
 use crate::data::Plane;
 
 /// Rows at a time. They share their loads, and keep more reads from memory in flight.
 const GROUP: usize = 4;
+/// Lines between a load and the prefetch that runs ahead of it.
+const AHEAD: usize = 8;
 
 #[inline(always)]
-pub fn band<const STREAM: bool>(simd: impl Vectors, image: Plane<f32>, top: usize, band: &mut [f32]) {
+pub fn band<const STREAM: bool, const LANES: usize>(
+    simd: impl Vectors<LANES>,
+    image: Plane<f32>,
+    top: usize,
+    band: &mut [f32],
+) {
     let (grouped, rest) = band.split_at_mut(band.len() / (GROUP * image.width) * GROUP * image.width);
     for (y, group) in (top..).step_by(GROUP).zip(grouped.chunks_exact_mut(GROUP * image.width)) {
-        rows::<GROUP, STREAM, _>(simd, image, y, group);
+        rows::<GROUP, STREAM, LANES, _>(simd, image, y, group);
     }
     for (y, row) in (top + grouped.len() / image.width..).zip(rest.chunks_exact_mut(image.width)) {
-        rows::<1, STREAM, _>(simd, image, y, row);
+        rows::<1, STREAM, LANES, _>(simd, image, y, row);
     }
 }
 
 #[inline(always)]
-fn rows<const ROWS: usize, const STREAM: bool, S: Vectors>(
+fn rows<const ROWS: usize, const STREAM: bool, const LANES: usize, S: Vectors<LANES>>(
     simd: S,
     image: Plane<f32>,
     top: usize,
@@ -45,7 +53,7 @@ fn rows<const ROWS: usize, const STREAM: bool, S: Vectors>(
     let Some(last) = count.checked_sub(1) else { return };
     assert!(outs.iter().all(|out| out.len() == count));
 
-    let mut centres = columns::<ROWS, S>(simd, &inputs, 0);
+    let mut centres = columns::<ROWS, LANES, S>(simd, &inputs, 0);
     let mut behind = centres;
     let mut beyond = centres;
     for row in 0..ROWS {
@@ -68,17 +76,23 @@ fn rows<const ROWS: usize, const STREAM: bool, S: Vectors>(
         };
     }
     for next in 1..count {
-        step!(next - 1, columns::<ROWS, S>(simd, &inputs, next));
+        step!(next - 1, columns::<ROWS, LANES, S>(simd, &inputs, next));
     }
     step!(last, beyond);
 }
 
 #[inline(always)]
-fn columns<const ROWS: usize, S: Vectors>(
+fn columns<const ROWS: usize, const LANES: usize, S: Vectors<LANES>>(
     simd: S,
     inputs: &[&[f32]; GROUP + 2],
     index: usize,
 ) -> [S::Vector; ROWS] {
+    // Narrower vectors would ask for each line twice.
+    if LANES == LINE {
+        for new in &inputs[2..ROWS + 2] {
+            cpu::prefetch(new.as_ptr().wrapping_add((index + AHEAD) * LINE));
+        }
+    }
     let load = |row: usize| simd.load(&inputs[row].as_chunks().0[index]);
     let mut sums = [load(0); ROWS];
     for (row, sum) in sums.iter_mut().enumerate() {

@@ -13,8 +13,12 @@ pub fn run(job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
     let stream = cpu::should_stream(8 * job.size.pixels()) && image.width.is_multiple_of(LANES);
     cpu.bands(outputs.values_mut("sum")?, image.width, |top, band| {
         match radius {
-            1 if stream => with_isa!(cpu.isa, |simd| narrow::band::<true>(simd, image, top, band)),
-            1 => with_isa!(cpu.isa, |simd| narrow::band::<false>(simd, image, top, band)),
+            #[cfg(target_arch = "x86_64")]
+            1 if let Some(simd) = super::avx512::suiting(cpu.isa, image.width) => {
+                super::avx512::narrow_band(simd, image, top, band, stream);
+            }
+            1 if stream => with_isa!(cpu.isa, |simd| narrow::band::<true, LANES>(simd, image, top, band)),
+            1 => with_isa!(cpu.isa, |simd| narrow::band::<false, LANES>(simd, image, top, band)),
             2 => with_isa!(cpu.isa, |simd| wide::band::<2, 4>(simd, image, top, band, stream)),
             3 => with_isa!(cpu.isa, |simd| wide::band::<3, 4>(simd, image, top, band, stream)),
             4 => with_isa!(cpu.isa, |simd| wide::band::<4, 8>(simd, image, top, band, stream)),

@@ -1,15 +1,17 @@
-//! What the tuned stencils need of an instruction set: eight floats at a time.
+//! What the tuned stencils need of an instruction set: `N` floats at a time.
 
 use crate::cpu::Portable;
 
 pub const LANES: usize = 8;
+/// Floats in a cache line.
+pub const LINE: usize = 2 * LANES;
 
-pub trait Vectors: Copy {
+pub trait Vectors<const N: usize = LANES>: Copy {
     type Vector: Copy;
 
-    fn load(self, values: &[f32; LANES]) -> Self::Vector;
+    fn load(self, values: &[f32; N]) -> Self::Vector;
     /// With `stream`, it may store past the cache.
-    fn store(self, vector: Self::Vector, out: &mut [f32; LANES], stream: bool);
+    fn store(self, vector: Self::Vector, out: &mut [f32; N], stream: bool);
     fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     /// The second half of `a`, then the first half of `b`.
     fn straddle(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;

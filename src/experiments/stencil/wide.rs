@@ -1,12 +1,10 @@
 //! Radii from 2 up: sums down the columns of a few rows at once, then along each row.
 
-use super::vectors::{LANES, Vectors};
+use super::vectors::{LANES, LINE, Vectors};
 use super::{MAX_RADIUS, MAX_TAPS};
 use crate::cpu;
 use crate::data::Plane;
 
-/// Floats in a cache line.
-const LINE: usize = 2 * LANES;
 /// Columns at a time, so that the partial sums stay in the first-level cache.
 const STRIP: usize = 512;
 /// Lines between a load and the prefetch that runs ahead of it.
