@@ -64,6 +64,11 @@ fn share_of_copy(facts: &Facts) -> Option<Ratio> {
     facts.time(Change::Copy, Change::None)
 }
 
+/// Its share of a copy on the large frame, if that is enough to settle the limit there.
+fn share_beyond_the_cache(facts: &Facts) -> Option<f64> {
+    at_least(facts.time(Change::UncachedCopy, Change::Uncached), AT_THE_COPY)
+}
+
 fn launch(facts: &Facts) -> Option<Finding> {
     let [_, share, _] = facts.fixed_share().filter(|&[least, share, _]| share >= MOSTLY && least >= 0.5)?;
     let fixed_ms = share * facts.kernel.median;
@@ -91,8 +96,8 @@ fn checks(facts: &Facts) -> Option<Finding> {
 
 fn bandwidth(facts: &Facts) -> Option<Finding> {
     let share = share_of_copy(facts);
-    let feels_the_cache = at_least(facts.time(Change::UncachedCopy, Change::Uncached), AT_THE_COPY)
-        .or(at_least(facts.time(Change::Cold, Change::None), DECISIVE));
+    let feels_the_cache =
+        share_beyond_the_cache(facts).or(at_least(facts.time(Change::Cold, Change::None), DECISIVE));
     let (share, advice) = match at_least(share, AT_THE_COPY) {
         Some(share) => (share, "Only moving fewer bytes will help."),
         None => {
@@ -202,7 +207,7 @@ fn instructions(facts: &Facts) -> Option<Finding> {
 fn no_single_limit(facts: &Facts) -> Finding {
     let of_copy = share_of_copy(facts)
         .map(|share| format!("it runs at {} of a copy, and ", format::percent(share.speedup)));
-    unclear(match at_least(facts.time(FLAT, NOISE), DECISIVE) {
+    let (limit, mut sentence) = unclear(match at_least(facts.time(FLAT, NOISE), DECISIVE) {
         Some(gap) => format!(
             "it is {} slower on a flat frame than on noise, as when many writes go to one place",
             times(gap)
@@ -214,7 +219,12 @@ fn no_single_limit(facts: &Facts) -> Finding {
             )
         }
         None => format!("{}no one change decides its time", of_copy.unwrap_or_default()),
-    })
+    });
+    if let Some(share) = share_beyond_the_cache(facts) {
+        let share = format::percent(share);
+        sentence += &format!(" On a frame that no cache holds, memory limits it: {share} of a copy.");
+    }
+    (limit, sentence)
 }
 
 /// Most kernels on a card are quicker than their transfers, so a limit of the kernel's own comes first,
@@ -255,7 +265,7 @@ mod tests {
     use crate::measure::Summary;
 
     /// A kernel of 10 ms that nothing affects, but for these trials' times for the same work.
-    fn limit(changed: &[(Change, f64)], jitter: f64) -> Limit {
+    fn finding(changed: &[(Change, f64)], jitter: f64) -> Finding {
         let usual =
             [Change::None, Change::Cached, Change::Cold, Change::OtherSize, FLAT, BRIGHT, NOISE, FEW_VALUES];
         let times = usual
@@ -270,7 +280,22 @@ mod tests {
             (change, Outcome { time: Summary::of(samples), size: Size::SMALL, work })
         };
         let outcomes: std::collections::BTreeMap<_, _> = times.map(outcome).collect();
-        of(&Facts { kernel: outcomes[&Change::None].time.clone(), outcomes, ..Facts::default() }).0
+        of(&Facts { kernel: outcomes[&Change::None].time.clone(), outcomes, ..Facts::default() })
+    }
+
+    fn limit(changed: &[(Change, f64)], jitter: f64) -> Limit {
+        finding(changed, jitter).0
+    }
+
+    #[test]
+    fn a_limit_that_only_larger_frames_have_is_told_as_theirs() {
+        let beyond = |copy| {
+            finding(&[(Change::Copy, 5.0), (Change::Uncached, 20.0), (Change::UncachedCopy, copy)], 0.0)
+        };
+        let (limit, sentence) = beyond(18.0);
+        assert_eq!(limit, Limit::Unclear);
+        assert!(sentence.ends_with("no cache holds, memory limits it: 90% of a copy."), "{sentence}");
+        assert!(!beyond(10.0).1.contains("memory"));
     }
 
     #[test]
