@@ -5,6 +5,7 @@ It fails unless each limit is named in nine runs of ten, and a wrong one in none
 """
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -37,6 +38,8 @@ def cases() -> Iterator[tuple[str, str, list[str]]]:
 def main(binary: str, runs: str = "10", only: str = "") -> bool:
     print("| Kernel | Its limit | Named | Unclear | Wrong | Longest, s |")
     print("|---|---|--:|--:|--:|--:|")
+    # Unbound, PoCL's threads often wake on one core, and that drowns the planted limit.
+    os.environ.setdefault("POCL_AFFINITY", "1")
     holds = True
     for name, limit, arguments in cases():
         if only not in name:
