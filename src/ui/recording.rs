@@ -20,6 +20,8 @@ const EXTENSIONS: [&str; 5] = ["mp4", "mov", "mkv", "webm", "gif"];
 const PACKED: &str = "pictures.mov";
 const FOR_A_CLIP: &str = "fps=25,crop=trunc(iw/2)*2:trunc(ih/2)*2,format=yuv420p";
 const FOR_A_GIF: &str = "fps=8,scale='min(960,iw)':-1:flags=lanczos";
+/// With its default settings, VP9 takes many times as long for a picture that is barely better.
+const QUICK_VP9: &str = "-deadline realtime -cpu-used 7";
 
 /// Set once the recording is to end.
 #[derive(Clone, Default)]
@@ -89,15 +91,17 @@ pub fn record(context: &egui::Context, path: &Path, stop: &Stop) -> Result<()> {
 }
 
 fn encode(folder: &Path, path: &Path) -> Result<()> {
-    let name = format!("clip.{}", files::extension(path));
-    let steps = match name.ends_with("gif") {
-        true => vec![
+    let extension = files::extension(path);
+    let name = format!("clip.{extension}");
+    let steps = match &extension[..] {
+        "gif" => vec![
             format!("-i {PACKED} -vf {FOR_A_GIF},palettegen palette.png"),
             format!(
                 "-i {PACKED} -i palette.png -lavfi {FOR_A_GIF}[small];[small][1:v]paletteuse=dither=none {name}"
             ),
         ],
-        false => vec![format!("-i {PACKED} -vf {FOR_A_CLIP} {name}")],
+        "webm" => vec![format!("-i {PACKED} -vf {FOR_A_CLIP} {QUICK_VP9} {name}")],
+        _ => vec![format!("-i {PACKED} -vf {FOR_A_CLIP} {name}")],
     };
     steps.iter().try_for_each(|step| finish(ffmpeg(folder, step)?, folder, path))?;
     files::write(path, &files::read(&folder.join(name), u64::MAX - 1)?)
