@@ -5,8 +5,10 @@ use std::process::Command;
 
 use crate::support::{BINARY, Sandbox, expect, has_gpu, is_there};
 
+/// Two steps, since a file with one is a set-up, on which the whole built-in tour would run.
 const TOUR: &str = "format = 1\n[[step]]\n\
-    race = { experiment = 'stencil', variants = ['cpu-bound', 'cpu-simd'], size = '160x96' }\n";
+    race = { experiment = 'stencil', variants = ['cpu-bound', 'cpu-simd'], size = '160x96' }\n[[step]]\n\
+    race = { experiment = 'mask', variants = ['cpu-branchy', 'cpu-simd'], size = '160x96' }\n";
 
 fn with_a_tour(text: &str) -> Option<Sandbox> {
     let lack = Command::new("xvfb-run").arg("--help").output().err().map(|why| format!("xvfb-run: {why}"));
