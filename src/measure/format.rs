@@ -60,7 +60,14 @@ pub fn bytes(count: usize) -> String {
 }
 
 pub fn percent(share: f64) -> String {
-    if share < 0.0995 { format!("{:.1}%", share * 100.0) } else { format!("{:.0}%", share * 100.0) }
+    let percent = share * 100.0;
+    let decimals = match percent {
+        9.95.. => 0,
+        0.0095..0.095 => 2,
+        0.0005..0.0095 => 3,
+        _ => 1,
+    };
+    format!("{percent:.decimals$}%")
 }
 
 /// A speed-up for a table: "1.82× faster (1.79–1.85)", and its like for the other verdicts.
@@ -114,6 +121,12 @@ mod tests {
         let values = [0.0, 1.0, 9.996, 1234.0, 0.001234, 0.000012345, -2.5, f64::INFINITY];
         assert_eq!(values.map(number), ["0", "1.00", "10.0", "1230", "0.00123", "1.23e-5", "-2.50", "∞"]);
         assert_eq!([0.0123, 0.27, 999.7].map(time), ["12.3 µs", "0.270 ms", "1.00 s"]);
+    }
+
+    #[test]
+    fn a_slow_kernels_share_is_not_rounded_to_nothing() {
+        let shares = [0.0, 0.00002, 0.00043, 0.00096, 0.046, 0.0996, 1.19];
+        assert_eq!(shares.map(percent), ["0.0%", "0.002%", "0.04%", "0.1%", "4.6%", "10%", "119%"]);
     }
 
     #[test]
