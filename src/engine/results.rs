@@ -181,6 +181,12 @@ pub struct Pass {
     pub kernel_ms: Summary,
 }
 
+/// Picks the time that a question is about.
+pub(super) type Time = fn(&Measurement) -> &Summary;
+pub(super) const KERNEL: Time = |result| &result.kernel_ms;
+pub(super) const ROUND_TRIP: Time = |result| &result.total_ms;
+pub(super) const PIPELINED: Time = Measurement::per_frame;
+
 impl Measurement {
     /// Whether it broke a promise. A flawed variant makes none.
     pub fn fails(&self) -> bool {
@@ -196,6 +202,14 @@ impl Measurement {
     pub fn per_frame(&self) -> &Summary {
         let overlapped = self.detail.pipelined_ms.as_ref();
         overlapped.filter(|overlapped| overlapped.median < self.total_ms.median).unwrap_or(&self.total_ms)
+    }
+
+    /// Its speed-up over `other`. Where neither has transfers, every time is the kernel's, from all rounds.
+    pub(super) fn versus(&self, other: &Self, time: Time) -> Option<Ratio> {
+        let has_transfers =
+            [self, other].iter().any(|result| result.total_ms.median != result.kernel_ms.median);
+        let time = if has_transfers { time } else { KERNEL };
+        Ratio::paired(&time(other).samples, &time(self).samples)
     }
 
     /// Nothing if it is ranked.
@@ -231,12 +245,11 @@ pub fn rank(results: &mut [Measurement]) {
     let Some((baseline, others)) = results.split_first_mut() else { return };
     for result in others {
         let are_ranked = baseline.is_ranked() && result.is_ranked();
-        let ratio = |baseline: &Summary, own: &Summary| {
-            let ratio = Ratio::paired(&baseline.samples, &own.samples)?;
+        let ratio = |time| {
+            let ratio = result.versus(baseline, time)?;
             Some(if are_ranked { ratio } else { Ratio { verdict: Verdict::Unclear, ..ratio } })
         };
-        result.versus_baseline = ratio(&baseline.kernel_ms, &result.kernel_ms);
-        result.versus_baseline_total = ratio(&baseline.total_ms, &result.total_ms);
+        [result.versus_baseline, result.versus_baseline_total] = [KERNEL, ROUND_TRIP].map(ratio);
     }
 }
 

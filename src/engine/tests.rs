@@ -92,6 +92,17 @@ fn a_quick_kernel_behind_slow_transfers_gets_rounds_without_them_and_three_answe
 }
 
 #[test]
+fn two_cpu_variants_have_one_ratio_though_only_some_rounds_have_transfers() {
+    let device = "ms = 0.25; upload_ms = 30.0; device_share = 1.0";
+    let mut results = bench(&[("a.cpu", "ms = 1.0"), ("b.cpu", "ms = 0.5"), ("c.gpu", device)]).results;
+    // As if noise had hit just the rounds with transfers.
+    results[1].total_ms.samples.fill(0.8);
+    super::results::rank(&mut results);
+    assert_eq!(results[1].versus_baseline_total.unwrap().speedup, 2.0);
+    assert!(results[2].versus_baseline_total.unwrap().speedup < 0.04);
+}
+
+#[test]
 fn a_budget_is_kept_and_only_the_default_one_stretches() {
     let scripts = Scripts::new(&[("a.cpu", "ms = 1500.0")]);
     let rounds = |seconds| {

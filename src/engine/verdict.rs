@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::results::{EMPTY_JOB, Measurement};
+use super::results::{EMPTY_JOB, KERNEL, Measurement, PIPELINED, ROUND_TRIP, Time};
 use super::reversal::reversals;
 use crate::compare::{Accuracy, Fidelity, Limits, Metric};
-use crate::measure::{MIN_ROUNDS, Ratio, Summary, Verdict, format};
+use crate::measure::{MIN_ROUNDS, Verdict, format};
 
 /// Beyond this share of a copy, noise is no explanation.
 const BEYOND_COPY: f64 = 1.25;
@@ -28,12 +28,6 @@ pub struct Answer {
     /// Each of the others, and why not.
     pub why_not: Vec<(String, String)>,
 }
-
-/// Picks the time that a question is about.
-type Time = fn(&Measurement) -> &Summary;
-const KERNEL: Time = |result| &result.kernel_ms;
-const ROUND_TRIP: Time = |result| &result.total_ms;
-const PIPELINED: Time = Measurement::per_frame;
 
 /// Says what to ship of one race's results, within the user's budget.
 pub fn answer(results: &[Measurement], accept: Limits) -> Answer {
@@ -160,16 +154,12 @@ fn objection(result: &Measurement, accept: Limits) -> Option<String> {
     }
 }
 
-fn paired(own: &Measurement, other: &Measurement, time: Time) -> Option<Ratio> {
-    Ratio::paired(&time(other).samples, &time(own).samples)
-}
-
 fn is_clearly_faster(own: &Measurement, other: &Measurement, time: Time) -> bool {
-    paired(own, other, time).is_some_and(|ratio| ratio.verdict == Verdict::Faster)
+    own.versus(other, time).is_some_and(|ratio| ratio.verdict == Verdict::Faster)
 }
 
 fn relation(own: &Measurement, other: &Measurement, time: Time) -> String {
-    format::relation(paired(own, other, time), &other.detail.label)
+    format::relation(own.versus(other, time), &other.detail.label)
 }
 
 fn case_for(best: &Measurement, all: &[Measurement], eligible: &[&Measurement], time: Time) -> String {
@@ -210,6 +200,7 @@ pub(crate) fn error_words(accuracy: &Accuracy) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::measure::Summary;
 
     fn budget(max_error: f64) -> Limits {
         Limits::default().with(Metric::MaxError, max_error)
