@@ -149,9 +149,15 @@ pub fn check(
         let frames = if list.lenient { frames } else { Ok(frames?) };
         for (variant, finding) in variants.iter_mut().zip(&mut findings) {
             let Finding::Passed { cases, unavailable } = finding else { continue };
-            let Ok(frames) = &frames else {
-                unavailable.get_or_insert_with(|| format!("the reference itself fails on {label}"));
-                continue;
+            let frames = match &frames {
+                Ok(frames) => frames,
+                Err(cause) => {
+                    unavailable.get_or_insert_with(|| match cause {
+                        Error::Unavailable(why) => why.clone(),
+                        _ => format!("the reference itself fails on {label}"),
+                    });
+                    continue;
+                }
             };
             let mut judge = Judge::new(experiment, frames);
             let workspace = &mut Workspace::new(&frames[0].task);

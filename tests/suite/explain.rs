@@ -107,6 +107,31 @@ fn a_software_adapter_has_no_limit_and_a_manifests_shader_keeps_its_checks() {
 }
 
 #[test]
+fn a_reference_that_cannot_run_is_named_as_why_a_kernel_went_unchecked() {
+    if !has_gpu() || !has_runtime("python") {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "mine.wgsl",
+        "@group(0) @binding(0) var image: texture_2d<f32>;
+         @group(0) @binding(1) var sum: texture_storage_2d<r32float, write>;
+         @compute @workgroup_size(8, 8) fn main(@builtin(global_invocation_id) id: vec3u) {
+             textureStore(sum, id.xy, textureLoad(image, id.xy, 0));
+         }",
+    );
+    sandbox.write("truth.py", "import a_missing_package\n\ndef run(image):\n    return image\n");
+    sandbox.write(
+        "experiment.toml",
+        "format = 1\nreference = 'truth'\ninputs.image = 'luma-f32'\noutputs.sum = 'f32'\n\
+         variants = { truth = 'truth.py', mine = 'mine.wgsl' }",
+    );
+    let notes = explained(&sandbox, ". --variant mine --allow-native --size 64x64", 0)["notes"].to_string();
+    assert!(notes.contains("It was not checked") && notes.contains("a_missing_package"), "{notes}");
+    assert!(notes.contains("must pass `check` first") && !notes.contains("--allow-native"), "{notes}");
+}
+
+#[test]
 fn a_wrong_kernel_is_not_explained() {
     let kernel = in_repository("tests/fixtures/kernels/first-call-only.c");
     let found =

@@ -190,8 +190,11 @@ fn instructions(facts: &Facts) -> Option<Finding> {
         && facts.fixed_share().is_some_and(|[_, share, _]| share < 1.0 - MOSTLY)
         && is_blind_to_content(facts);
     let of_copy = share.map(|share| format!("it runs at {} of a copy, and ", format::percent(share.speedup)));
-    let advice = match facts.share_of_peak() {
-        Some(0.5..) => "It is near the processor's ceiling, so only fewer operations will help.",
+    let advice = match facts.share_of_peak().filter(|_| facts.has_f32) {
+        // Well above the ceiling, it plainly does less than is stated.
+        Some(0.5..SLIGHT) => {
+            "If it does all the stated operations, it is near the processor's ceiling, and only fewer will help."
+        }
         _ if facts.is_on_a_gpu => "Give each pixel fewer or cheaper ones.",
         _ => "Give each pixel fewer, or do them in vectors.",
     };
@@ -265,7 +268,7 @@ mod tests {
     use crate::measure::Summary;
 
     /// A kernel of 10 ms that nothing affects, but for these trials' times for the same work.
-    fn finding(changed: &[(Change, f64)], jitter: f64) -> Finding {
+    fn facts(changed: &[(Change, f64)], jitter: f64) -> Facts {
         let usual =
             [Change::None, Change::Cached, Change::Cold, Change::OtherSize, FLAT, BRIGHT, NOISE, FEW_VALUES];
         let times = usual
@@ -280,17 +283,17 @@ mod tests {
             (change, Outcome { time: Summary::of(samples), size: Size::SMALL, work })
         };
         let outcomes: std::collections::BTreeMap<_, _> = times.map(outcome).collect();
-        of(&Facts { kernel: outcomes[&Change::None].time.clone(), outcomes, ..Facts::default() })
+        Facts { kernel: outcomes[&Change::None].time.clone(), outcomes, ..Facts::default() }
     }
 
     fn limit(changed: &[(Change, f64)], jitter: f64) -> Limit {
-        finding(changed, jitter).0
+        of(&facts(changed, jitter)).0
     }
 
     #[test]
     fn a_limit_that_only_larger_frames_have_is_told_as_theirs() {
         let beyond = |copy| {
-            finding(&[(Change::Copy, 5.0), (Change::Uncached, 20.0), (Change::UncachedCopy, copy)], 0.0)
+            of(&facts(&[(Change::Copy, 5.0), (Change::Uncached, 20.0), (Change::UncachedCopy, copy)], 0.0))
         };
         let (limit, sentence) = beyond(18.0);
         assert_eq!(limit, Limit::Unclear);
@@ -321,6 +324,16 @@ mod tests {
         for (changed, wanted) in cases {
             assert_eq!(limit(changed, 0.02), wanted, "{changed:?}");
         }
+    }
+
+    #[test]
+    fn only_a_kernel_that_the_ceiling_binds_is_told_that_it_is_near_it() {
+        let is_told = |(share, has_f32): (f64, bool)| {
+            let facts = Facts { operations: Some(share * 1e9), peak: Some(1e11), has_f32, ..facts(&[], 0.0) };
+            of(&facts).1.contains("near the processor's ceiling")
+        };
+        let kernels = [(0.7, true), (0.7, false), (3.0, true), (0.1, true)];
+        assert_eq!(kernels.map(is_told), [true, false, false, false]);
     }
 
     #[test]

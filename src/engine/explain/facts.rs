@@ -63,6 +63,8 @@ pub struct Facts {
     pub bytes: usize,
     pub operations: Option<f64>,
     pub peak: Option<f64>,
+    /// Some array of its job has the type that `peak` is measured in. Narrower ones can go faster.
+    pub has_f32: bool,
     pub threads: usize,
     pub is_software: bool,
     pub is_on_a_gpu: bool,

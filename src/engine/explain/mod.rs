@@ -147,14 +147,29 @@ impl Inquiry<'_> {
                 );
             }
             finding => {
-                let is_cleared = matches!(finding, Finding::Passed { .. });
-                let may_drop_checks = loaded.variant.is_built_in || (self.may_drop_checks && is_cleared);
-                let trials = Trials::run(engine, &loaded, &frames, may_drop_checks, watch)?;
+                if let Finding::Unavailable(why) = &finding {
+                    explanation.notes.push(format!("It was not checked, and may be wrong: {why}."));
+                }
+                let why_checks_stay = self.why_checks_stay(&loaded, &finding);
+                let trials = Trials::run(engine, &loaded, &frames, why_checks_stay, watch)?;
                 explanation.conclude(engine, trials, watch);
             }
         }
         explanation.machine = Machine::of(engine);
         Ok(explanation)
+    }
+
+    /// Nothing if it may be tried without wgpu's checks.
+    fn why_checks_stay(self, loaded: &LoadedVariant, finding: &Finding) -> Option<&'static str> {
+        match finding {
+            _ if loaded.variant.is_built_in => None,
+            _ if !self.may_drop_checks => Some("that needs `--allow-native` or the Why tab's switch"),
+            Finding::Passed { .. } => None,
+            Finding::Cancelled if loaded.variant.fidelity != Fidelity::Flawed => {
+                Some("it must pass `check` first, and there was no time for all of that")
+            }
+            _ => Some("it must pass `check` first"),
+        }
     }
 
     /// As much of `check` as there is time for.

@@ -5,7 +5,7 @@ use super::facts::{Change, Facts, Outcome, Trip};
 use super::frames::Frames;
 use super::{Limit, RACED_BY, SET_UP_BY, Watch, diagnosis};
 use crate::cpu;
-use crate::data::Task;
+use crate::data::{DType, Task};
 use crate::engine::controls::{Control, ceiling_of, control};
 use crate::engine::results::Pass;
 use crate::engine::rounds::{self, Budget, Timed};
@@ -63,7 +63,7 @@ impl Trials {
         engine: &mut Engine,
         loaded: &LoadedVariant,
         frames: &Frames,
-        may_drop_checks: bool,
+        why_checks_stay: Option<&str>,
         watch: &mut Watch,
     ) -> Result<Self> {
         let mut field =
@@ -71,7 +71,7 @@ impl Trials {
         let whole_frame = field.begin(loaded).map_err(|cause| cause.about(&loaded.label))?;
         let sizes = field.sizes();
         let trip = field.trip()?;
-        field.enter_changes(sizes, may_drop_checks);
+        field.enter_changes(sizes, why_checks_stay);
         let transfer_rate = field.transfer_rate();
         let own = &field.own().variant;
         let Workspace { task, outputs, .. } = &field.workspaces[0];
@@ -79,6 +79,12 @@ impl Trials {
         let mut facts = Facts {
             bytes: task.bytes_moved(outputs),
             operations: frames.inquiry.experiment.definition.operations(&task)?,
+            has_f32: task
+                .job
+                .inputs
+                .values()
+                .chain(outputs.arrays.values())
+                .any(|array| array.dtype() == DType::F32),
             is_software: own.runs_on_the_cpu() && own.variant.processor() == Processor::Gpu,
             is_on_a_gpu: !own.runs_on_the_cpu(),
             threads: field.engine.threads(),
@@ -207,7 +213,7 @@ impl Field<'_, '_> {
     }
 
     /// The most telling first, in case there is no time for all.
-    fn enter_changes(&mut self, sizes: Sizes, may_drop_checks: bool) {
+    fn enter_changes(&mut self, sizes: Sizes, why_checks_stay: Option<&str>) {
         let frames = self.frames;
         let own = self.own().variant.fresh();
         let time = self.own().estimate.kernel();
@@ -230,11 +236,10 @@ impl Field<'_, '_> {
         }
         self.enter(Change::Cached, own.fresh(), || (to_fit < 0.5).then(|| scaled(to_fit)).flatten());
         if self.own().variant.has_shader_checks() {
-            match own.without_checks().filter(|_| may_drop_checks) {
-                Some(unchecked) => self.enter(Change::Unchecked, unchecked, || Some(task.clone())),
-                None => self.notes.push(
-                    "It was not tried without wgpu's checks. That needs `--allow-native` or the Why tab's switch, and time to pass `check`.".into(),
-                ),
+            if let Some(why) = why_checks_stay {
+                self.notes.push(format!("It was not tried without wgpu's checks: {why}."));
+            } else if let Some(unchecked) = own.without_checks() {
+                self.enter(Change::Unchecked, unchecked, || Some(task.clone()));
             }
         }
         self.enter(Change::Content(Content::FewValues), own.fresh(), || with(Content::FewValues));
