@@ -100,6 +100,7 @@ fn a_benchmark_answers_exports_and_lapses_when_the_set_up_changes() {
     window.see("Ship cpu-simd");
     window.click("Roofline");
     window.see("Roofline plot");
+    window.see("roof of one thread");
     window.export("Report…", &sandbox.path("report.html"));
     assert!(sandbox.read("report.html").contains("Ship cpu-simd"));
     window.export("Outputs…", &sandbox.path("outputs"));

@@ -37,11 +37,10 @@ impl Part for Roofline {
             points.iter().map(|(row, _)| (row.name(), theme::series(row.colour()))),
             roofline::Roofline::CAPTION,
         );
-        let legend = egui_plot::Legend::default()
-            .text_style(egui::TextStyle::Small)
-            .position(egui_plot::Corner::RightBottom);
+        let roof_names =
+            roofs.iter().map(|roof| (format!("roof of {}", roof.name), theme::series(roof.row.colour())));
+        key(ui, roof_names, "");
         let shown = plot("Roofline")
-            .legend(legend)
             .x_axis_label("operations a byte")
             .x_grid_spacer(marks(8.0, 1.0))
             .y_grid_spacer(marks(6.0, 1.0))
