@@ -1,5 +1,7 @@
 //! From the trials' ratios to a limit. A ratio counts only where its whole interval bears it out.
 
+use std::ops::Range;
+
 use super::Limit;
 use super::content::Content;
 use super::facts::{Change, Facts, Trip};
@@ -18,6 +20,8 @@ const AT_THE_COPY: f64 = 0.72;
 const NEAR_THE_COPY: f64 = 0.55;
 const FAR_FROM_THE_COPY: f64 = 0.45;
 const MOSTLY: f64 = 0.65;
+/// Shares of the arithmetic peak. Above these, a kernel plainly does fewer operations than are stated.
+const NEAR_THE_PEAK: Range<f64> = 0.5..1.25;
 /// A GPU's fixed time beyond this many empty launches is its threads' own.
 const MOST_LAUNCHES: f64 = 10.0;
 /// Bytes a second that any bus beats.
@@ -189,39 +193,37 @@ fn instructions(facts: &Facts) -> Option<Finding> {
         && facts.whole_frame.is_none_or(|slowdown| slowdown < DECISIVE)
         && facts.fixed_share().is_some_and(|[_, share, _]| share < 1.0 - MOSTLY)
         && is_blind_to_content(facts);
-    let of_copy = share.map(|share| format!("it runs at {} of a copy, and ", format::percent(share.speedup)));
-    let advice = match facts.share_of_peak().filter(|_| facts.has_f32) {
-        // Well above the ceiling, it plainly does less than is stated.
-        Some(0.5..SLIGHT) => {
+    let advice = match facts.share_of_peak() {
+        Some(share) if facts.has_f32 && NEAR_THE_PEAK.contains(&share) => {
             "If it does all the stated operations, it is near the processor's ceiling, and only fewer will help."
         }
         _ if facts.is_on_a_gpu => "Give each pixel fewer or cheaper ones.",
         _ => "Give each pixel fewer, or do them in vectors.",
     };
     is_the_rest.then(|| {
-        let reason = format!(
-            "{}neither a warm cache nor other content speeds it up much",
-            of_copy.unwrap_or_default()
-        );
+        let reason = after_the_share(facts, "neither a warm cache nor other content speeds it up much");
         (Limit::Arithmetic, format!("Limited by its instructions: {reason}. {advice}"))
     })
 }
 
+/// `clause`, led by its share of a copy where there is one.
+fn after_the_share(facts: &Facts, clause: &str) -> String {
+    match share_of_copy(facts) {
+        Some(share) => format!("it runs at {} of a copy, and {clause}", format::percent(share.speedup)),
+        None => clause.into(),
+    }
+}
+
 fn no_single_limit(facts: &Facts) -> Finding {
-    let of_copy = share_of_copy(facts)
-        .map(|share| format!("it runs at {} of a copy, and ", format::percent(share.speedup)));
     let (limit, mut sentence) = unclear(match at_least(facts.time(FLAT, NOISE), DECISIVE) {
         Some(gap) => format!(
             "it is {} slower on a flat frame than on noise, as when many writes go to one place",
             times(gap)
         ),
         None if !facts.outcomes.contains_key(&FLAT) => {
-            format!(
-                "{}its content could not be changed, to tell branches from arithmetic",
-                of_copy.unwrap_or_default()
-            )
+            after_the_share(facts, "its content could not be changed, to tell branches from arithmetic")
         }
-        None => format!("{}no one change decides its time", of_copy.unwrap_or_default()),
+        None => after_the_share(facts, "no one change decides its time"),
     });
     if let Some(share) = share_beyond_the_cache(facts) {
         let share = format::percent(share);
