@@ -30,7 +30,7 @@ fn figure(caption: &str, height: f64, content: &str) -> String {
 }
 
 pub fn bars(rows: &[Row]) -> String {
-    let longest = rows.iter().map(|row| row.phases().iter().sum()).fold(f64::MIN_POSITIVE, f64::max);
+    let longest = rows.iter().map(|row| row.time(true)).fold(f64::MIN_POSITIVE, f64::max);
     let mut content = String::new();
     for (index, row) in rows.iter().enumerate() {
         let mut x = 220.0;

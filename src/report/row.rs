@@ -261,15 +261,13 @@ impl<'a> Row<'a> {
         if round_trip { &self.result.total_ms } else { &self.result.kernel_ms }.median
     }
 
-    /// Milliseconds for the upload, the kernel and the readback.
-    pub fn phases(&self) -> [f64; 3] {
+    /// The round trip, shared out among upload, kernel and readback. Timed apart, they need not add up to it.
+    fn phases(&self) -> [f64; 3] {
+        let detail = &self.result.detail;
         let transfer = |summary: &Option<Summary>| summary.as_ref().map_or(0.0, |summary| summary.median);
-        [transfer(&self.result.detail.upload_ms), self.time(false), transfer(&self.result.detail.readback_ms)]
-    }
-
-    /// The milliseconds of all its segments.
-    pub fn bar_length(&self, with_transfers: bool) -> f64 {
-        self.segments(with_transfers).iter().map(|segment| segment.milliseconds).sum()
+        let apart = [transfer(&detail.upload_ms), self.time(false), transfer(&detail.readback_ms)];
+        let sum = apart.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+        apart.map(|phase| phase / sum * self.time(true))
     }
 
     /// Its phases for a bar, with the kernel's time shared out among its passes.
@@ -474,6 +472,22 @@ mod tests {
                 assert!(!text.contains("faster") && !text.contains("slower"), "{text}");
                 assert!(text.contains("not ranked") || text.contains("it is off"), "{text}");
             }
+        }
+    }
+
+    #[test]
+    fn a_bar_is_as_long_as_the_time_beside_it() {
+        let time = |milliseconds| Summary::of(vec![milliseconds]);
+        // Overlapped transfers make a round trip shorter than its phases, and a busy machine longer.
+        for (round_trip, expected) in [(4.0, [0.5, 1.0, 2.5]), (16.0, [2.0, 4.0, 10.0])] {
+            let mut result =
+                Measurement { kernel_ms: time(2.0), total_ms: time(round_trip), ..Measurement::default() };
+            [result.detail.upload_ms, result.detail.readback_ms] = [Some(time(1.0)), Some(time(5.0))];
+            let lengths = |with_transfers| -> Vec<f64> {
+                rows([&result])[0].segments(with_transfers).iter().map(|part| part.milliseconds).collect()
+            };
+            assert_eq!(lengths(true), expected);
+            assert_eq!(lengths(false), [2.0]);
         }
     }
 

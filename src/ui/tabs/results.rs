@@ -45,7 +45,7 @@ impl Part for Results {
             columns.retain(|column| column.title != "of copy");
         }
         let bar_width = room(&columns).clamp(0.0, 320.0);
-        let longest = rows.iter().map(|row| row.phases().iter().sum()).fold(f64::MIN_POSITIVE, f64::max);
+        let longest = rows.iter().map(|row| row.time(true)).fold(f64::MIN_POSITIVE, f64::max);
         egui::ScrollArea::both().auto_shrink(false).show(ui, |ui| {
             egui::Grid::new("results").striped(true).spacing([GAP, 3.0]).min_col_width(0.0).show(ui, |ui| {
                 header(ui, &columns, row::has_transfers(&rows) && bar_width > 140.0, digit);

@@ -61,7 +61,7 @@ pub fn show(ui: &mut Ui, state: &State, area: Rect) {
 
     let round_trip = state.is_about_the_round_trip();
     caption(ui, inner.left_top(), if round_trip { "THE ROUND TRIP" } else { "THE KERNEL" }, size);
-    let longest = rows.iter().map(|row| row.bar_length(round_trip)).fold(f64::MIN_POSITIVE, f64::max);
+    let longest = rows.iter().map(|row| row.time(round_trip)).fold(f64::MIN_POSITIVE, f64::max);
     let spare = (area.height() - sizes * size).max(0.0) / (entries.len() + 1) as f32;
     let mut top = inner.top() + 1.2 * size;
     for entry in &entries {
@@ -140,7 +140,7 @@ fn budget(ui: &Ui, rect: Rect, rows: &[Row], size: f32) {
     let parts = if row::has_transfers(rows) { ": UPLOAD, KERNEL AND READBACK" } else { "" };
     caption(ui, rect.left_top(), &format!("AGAINST A FRAME'S TIME{parts}"), size);
     let frames = RATES.map(|rate| 1e3 / rate);
-    let longest = rows.iter().map(|row| row.bar_length(true)).fold(frames[1], f64::max);
+    let longest = rows.iter().map(|row| row.time(true)).fold(frames[1], f64::max);
     let room = rect.width() - 6.5 * size;
     let scale = f64::from(room) / longest;
     let top = rect.top() + 1.2 * size;
