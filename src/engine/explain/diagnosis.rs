@@ -339,6 +339,17 @@ mod tests {
     }
 
     #[test]
+    fn the_cache_is_not_credited_with_what_a_branch_predictor_may_have_done() {
+        let is_doubted = |changed: &[(Change, f64)]| {
+            let facts = facts(changed, 0.0);
+            facts.evidence(of(&facts).0).iter().any(|found| found.outcome.contains("learnt branches"))
+        };
+        assert!(is_doubted(&[(FLAT, 2.0), (BRIGHT, 2.0), (Change::Cached, 3.0)]));
+        assert!(!is_doubted(&[(FLAT, 2.0), (BRIGHT, 2.0)]));
+        assert!(!is_doubted(&[(Change::Cached, 3.0)]));
+    }
+
+    #[test]
     fn noise_in_the_times_is_no_evidence() {
         assert_eq!(limit(&[], 1.5), Limit::Unclear);
         assert_eq!(limit(&[(FLAT, 6.0)], 1.5), Limit::Unclear);

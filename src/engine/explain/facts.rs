@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::Evidence;
 use super::content::Content;
+use super::{Evidence, Limit};
 use crate::data::Size;
-use crate::measure::{Ratio, Summary, format};
+use crate::measure::{Ratio, Summary, Verdict, format};
 
 /// The one thing that is different in a trial.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -106,8 +106,9 @@ impl Facts {
         Some(self.operations? * 1e3 / self.kernel.median / self.peak?)
     }
 
-    pub fn evidence(&self) -> Vec<Evidence> {
-        let mut all: Vec<_> = self.outcomes.keys().filter_map(|&change| self.evidence_of(change)).collect();
+    pub fn evidence(&self, limit: Limit) -> Vec<Evidence> {
+        let mut all: Vec<_> =
+            self.outcomes.keys().filter_map(|&change| self.evidence_of(change, limit)).collect();
         let plain =
             |trial, change: &str, outcome| Evidence { trial, change: change.into(), outcome, ratio: None };
         all.extend(self.share_of_peak().map(|share| {
@@ -128,7 +129,7 @@ impl Facts {
         all
     }
 
-    fn evidence_of(&self, trial: Change) -> Option<Evidence> {
+    fn evidence_of(&self, trial: Change, limit: Limit) -> Option<Evidence> {
         let size = self.outcomes[&trial].size;
         let change = match trial {
             Change::None => return None,
@@ -158,7 +159,12 @@ impl Facts {
             ),
             Change::Cached | Change::Uncached => {
                 let ratio = self.cost(Change::None, trial)?;
-                (format!("{} for the same work", format::ratio(&ratio)), Some(ratio))
+                // A predictor can learn all the branches of a small frame that is repeated.
+                let may_be_learnt =
+                    (trial, limit, ratio.verdict) == (Change::Cached, Limit::Branches, Verdict::Faster);
+                let doubt =
+                    if may_be_learnt && !self.is_on_a_gpu { ", perhaps from learnt branches" } else { "" };
+                (format!("{} for the same work{doubt}", format::ratio(&ratio)), Some(ratio))
             }
             _ => self.time(Change::None, trial).map(|ratio| (format::ratio(&ratio), Some(ratio)))?,
         };

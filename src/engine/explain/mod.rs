@@ -8,7 +8,6 @@ mod trials;
 
 use serde::Serialize;
 
-use self::facts::Facts;
 use self::frames::Frames;
 use self::trials::Trials;
 use super::check::{Checklist, Finding, check};
@@ -216,7 +215,7 @@ impl Explanation {
             (_, true) => format!("This device is a CPU, which says nothing about GPUs. {sentence}"),
             _ => sentence,
         };
-        self.evidence = Facts::evidence(&facts);
+        self.evidence = facts.evidence(limit);
         self.notes.extend(notes);
         if limit != Limit::Memory
             && facts.kernel.median < trials::SLOW_MS
