@@ -74,21 +74,10 @@ impl Axis {
             + (value - self.span[0]) / (self.span[1] - self.span[0]) * (self.pixels[1] - self.pixels[0])
     }
 
-    /// The whole numbers within it.
-    fn powers(&self) -> impl Iterator<Item = f64> {
-        (self.span[0].ceil() as i32..=self.span[1].floor() as i32).map(f64::from)
-    }
-
     /// Grid lines for an axis of log10(milliseconds) that runs up the plot.
     fn time_grid(&self) -> String {
-        let is_narrow = self.span[1] - self.span[0] < 2.5;
-        let ticks =
-            (-6..6).flat_map(|decade| [1.0f64, 2.0, 5.0].map(|step| (step, step * 10f64.powi(decade))));
-        let shown = ticks.filter(|(step, time)| {
-            (is_narrow || *step == 1.0) && (self.span[0]..self.span[1]).contains(&time.log10())
-        });
-        shown
-            .map(|(_, time)| (self.at(time.log10()), time))
+        plots::round_logarithms(self.span)
+            .map(|power| (self.at(power), 10f64.powf(power)))
             .map(|(y, time)| {
                 format!(
                     "<path class=\"grid\" d=\"M{} {y:.1}H{}\"/>{}",
@@ -173,13 +162,12 @@ pub fn roofline(rows: &[Row]) -> String {
     let up = Axis::over(all().map(|[_, rate]| rate), [PLOT[3], PLOT[1]]);
     let place = |[intensity, rate]: [f64; 2]| [across.at(intensity), up.at(rate)];
     let mut content = legend(points.iter().map(|(row, _)| *row));
-    for power in up.powers() {
+    for power in plots::round_logarithms(up.span) {
         content += &line([PLOT[0], PLOT[2]].into_iter().map(|x| [x, up.at(power)]), "class=\"grid\"");
         content += &label(PLOT[0] - 6.0, up.at(power) + 4.0, "end", &Roofline::rate(power));
     }
-    for power in across.powers() {
-        content +=
-            &label(across.at(power), PLOT[3] + 18.0, "middle", &format::count_or_number(10f64.powf(power)));
+    for power in plots::round_logarithms(across.span) {
+        content += &label(across.at(power), PLOT[3] + 18.0, "middle", &Roofline::intensity(power));
     }
     for roof in &roofs {
         let style = format!("stroke=\"{}\" stroke-width=\"2\"", colour_of(&roof.row));

@@ -5,6 +5,20 @@ use crate::compare::{Fidelity, Metric};
 use crate::engine::results::{Measurement, Report};
 use crate::engine::sweep::Crossover;
 
+/// The logarithms of the round values between two logarithms: the marks of a logarithmic axis.
+pub fn round_logarithms([low, high]: [f64; 2]) -> impl Iterator<Item = f64> {
+    let multiples: &[f64] = match high - low {
+        ..1.0 => &[1.0, 1.5, 2.0, 3.0, 5.0, 7.0],
+        ..2.0 => &[1.0, 2.0, 5.0],
+        _ => &[1.0],
+    };
+    // An empty plot's bounds are not finite.
+    let decades = low.max(-20.0).floor() as i32..=high.min(20.0) as i32;
+    decades
+        .flat_map(move |decade| multiples.iter().map(move |step| f64::from(decade) + step.log10()))
+        .filter(move |mark| (low..=high).contains(mark))
+}
+
 /// Kernel time against error, both as powers of ten.
 pub struct Trade<'a> {
     /// The ranked results whose error is known and finite, each with its `[error, time]`.

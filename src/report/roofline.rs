@@ -57,9 +57,15 @@ impl<'a> Roofline<'a> {
         Self { points, roofs: rates.into_iter().map(roof).collect() }
     }
 
-    /// The label of a power of ten on the upright axis.
+    /// The label of a mark on the level axis.
+    pub fn intensity(power: f64) -> String {
+        // Through f32, so that the power of log10(5) reads 5.
+        (10f64.powf(power) as f32).to_string()
+    }
+
+    /// The label of a mark on the upright axis.
     pub fn rate(power: f64) -> String {
-        format!("{} G/s", format::count_or_number(10f64.powf(power - 9.0)))
+        format!("{} G/s", Self::intensity(power - 9.0))
     }
 }
 
@@ -78,7 +84,14 @@ mod tests {
     use super::*;
     use crate::engine::results::Measurement;
     use crate::measure::Summary;
+    use crate::report::plots::round_logarithms;
     use crate::report::row::rows;
+
+    #[test]
+    fn an_axis_that_holds_one_power_of_ten_has_a_scale() {
+        let labels: Vec<_> = round_logarithms([9.2, 10.75]).map(Roofline::rate).collect();
+        assert_eq!(labels, ["2 G/s", "5 G/s", "10 G/s", "20 G/s", "50 G/s"]);
+    }
 
     #[test]
     fn a_kernel_at_the_copys_speed_lies_on_the_slope() {

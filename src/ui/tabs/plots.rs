@@ -1,10 +1,15 @@
 //! What the tabs' plots have in common.
 
-use egui::{Color32, RichText, Ui};
+use std::f64::consts::LOG10_2;
+
+use egui::{Color32, RichText, TextStyle, TextWrapMode, Ui, WidgetText};
 use egui_plot::{GridInput, GridMark, Plot};
 
 use crate::measure::format::{self, round_step};
+use crate::report::plots::round_logarithms;
 use crate::ui::widgets;
+
+const DOT_AND_GAP: f32 = 16.0;
 
 /// A plot that always shows all of its data.
 pub fn plot(name: &str) -> Plot<'_> {
@@ -33,8 +38,14 @@ pub fn key(ui: &mut Ui, entries: impl IntoIterator<Item = (String, Color32)>, re
         ui.spacing_mut().interact_size.y = 14.0;
         ui.horizontal_wrapped(|ui| {
             for (name, colour) in entries {
+                let name = WidgetText::from(RichText::new(name).small());
+                let name = name.into_galley(ui, Some(TextWrapMode::Extend), f32::INFINITY, TextStyle::Small);
+                // A dot goes to the next line with its name.
+                if ui.available_size_before_wrap().x < name.size().x + DOT_AND_GAP {
+                    ui.end_row();
+                }
                 widgets::dot(ui, colour);
-                ui.add(egui::Label::new(RichText::new(name).small()).extend());
+                ui.label(name);
                 ui.add_space(10.0);
             }
             ui.label(RichText::new(remark).small().weak());
@@ -58,21 +69,23 @@ fn labelled(values: impl Iterator<Item = f64>, (low, high): (f64, f64)) -> Vec<G
     inside.map(|value| GridMark { value: value + 0.0, step_size: high - low }).collect()
 }
 
-/// A plot whose y is log10 of milliseconds, so that variants far apart can share it.
-pub fn time_plot(name: &str) -> Plot<'_> {
-    let marks = |input: GridInput| {
-        let multiples: &[f64] = match input.bounds.1 - input.bounds.0 {
-            ..0.5 => &[1.0, 1.2, 1.5, 2.0, 2.5, 3.0, 4.0, 5.0, 6.0, 8.0],
-            ..1.0 => &[1.0, 1.5, 2.0, 3.0, 5.0, 7.0],
-            ..2.0 => &[1.0, 2.0, 5.0],
-            _ => &[1.0],
-        };
-        let steps =
-            (-6..7).flat_map(|decade| multiples.iter().map(move |step| f64::from(decade) + step.log10()));
-        labelled(steps, input.bounds)
-    };
-    let plot = plot(name)
-        .y_grid_spacer(marks)
+/// Round values on an axis of logarithms.
+pub fn log_marks(GridInput { bounds, .. }: GridInput) -> Vec<GridMark> {
+    labelled(round_logarithms(bounds.into()), bounds)
+}
+
+/// Half and twice the middle of these logarithms, so that close times have a scale, and look close.
+fn least_span(times: impl Iterator<Item = f64> + Clone) -> Option<[f64; 2]> {
+    let finite = times.filter(|time| time.is_finite());
+    let middle = finite.clone().reduce(f64::min)?.midpoint(finite.reduce(f64::max)?);
+    Some([middle - LOG10_2, middle + LOG10_2])
+}
+
+/// A plot whose y is log10 of milliseconds, as `times` are, so that variants far apart can share it.
+pub fn time_plot(name: &str, times: impl Iterator<Item = f64> + Clone) -> Plot<'_> {
+    let plot = (least_span(times).into_iter().flatten())
+        .fold(plot(name), Plot::include_y)
+        .y_grid_spacer(log_marks)
         .y_axis_formatter(|mark, _| format::time(10f64.powf(mark.value)))
         .set_margin_fraction(egui::vec2(0.03, 0.15));
     plot.label_formatter(|hover| match hover {
@@ -81,4 +94,20 @@ pub fn time_plot(name: &str) -> Plot<'_> {
         }
         egui_plot::HoverPosition::Elsewhere { .. } => None,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_that_are_close_still_get_a_scale() {
+        for times in [&[1.68, 1.86][..], &[0.009], &[430.0, 431.0, 0.0]] {
+            let span = least_span(times.iter().map(|&time| f64::log10(time))).unwrap();
+            assert!(
+                log_marks(GridInput { bounds: span.into(), base_step_size: 0.0 }).len() >= 3,
+                "{times:?}"
+            );
+        }
+    }
 }

@@ -3,8 +3,7 @@
 use egui::Ui;
 use egui_plot::{GridMark, Line, Points};
 
-use super::plots::{key, marks, plot};
-use crate::measure::format;
+use super::plots::{key, log_marks, plot};
 use crate::report::roofline;
 use crate::ui::command::{Commands, Part};
 use crate::ui::state::State;
@@ -42,9 +41,9 @@ impl Part for Roofline {
         key(ui, roof_names, "");
         let shown = plot("Roofline")
             .x_axis_label("operations a byte")
-            .x_grid_spacer(marks(8.0, 1.0))
-            .y_grid_spacer(marks(6.0, 1.0))
-            .x_axis_formatter(|mark: GridMark, _: &_| format::count_or_number(10f64.powf(mark.value)))
+            .x_grid_spacer(log_marks)
+            .y_grid_spacer(log_marks)
+            .x_axis_formatter(|mark: GridMark, _: &_| roofline::Roofline::intensity(mark.value))
             .y_axis_formatter(|mark: GridMark, _: &_| roofline::Roofline::rate(mark.value))
             .set_margin_fraction(egui::vec2(0.0, 0.12))
             .show_x(false)

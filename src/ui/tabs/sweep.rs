@@ -120,7 +120,8 @@ impl Sweeps {
             race.map(|&race| report.races[race].sweep[0].1.clone()).unwrap_or_default()
         };
         let dim = palette(ui).dim;
-        let plot = time_plot("Sweep")
+        let drawn = series.lines.iter().flat_map(|(_, line)| plots::points(line, self.round_trip));
+        let plot = time_plot("Sweep", drawn.map(|[_, time]| time))
             .x_axis_formatter(value)
             .x_grid_spacer(marks(10.0, 1.0))
             .include_x(-0.04 * races.len() as f64);

@@ -25,7 +25,8 @@ impl Part for Timeline {
         };
         let lines: Vec<_> = snapshot.variants.iter().enumerate().map(line).collect();
         key(ui, lines.clone(), "Live kernel times. Click a spike to open its frame and its scopes.");
-        let shown = time_plot("Timeline")
+        let times = history.iter().flat_map(|tick| tick.times.iter().flatten().map(|time| time.log10()));
+        let shown = time_plot("Timeline", times)
             .include_x(history[0].serial as f64 + 120.0)
             .x_axis_formatter(|mark, _| {
                 let tick = history.iter().find(|tick| tick.serial as f64 == mark.value);

@@ -51,7 +51,7 @@ fn plot(ui: &mut Ui, state: &State, metric: Metric) {
     let right = points.iter().map(|(_, [error, _])| *error).fold(exact + 1.0, f64::max).ceil();
     let named = points.iter().map(|(row, _)| (row.name(), theme::series(row.colour())));
     key(ui, named, "Rings mark the Pareto front: no other variant is both faster and more accurate.");
-    let plot = time_plot("Speed against error")
+    let plot = time_plot("Speed against error", points.iter().map(|(_, [_, time])| *time))
         .x_axis_formatter(error)
         .x_axis_label(Trade::axis(metric))
         .x_grid_spacer(decades)

@@ -1,9 +1,7 @@
 //! Every saved version of a variant, with its time and its error.
 
-use std::f64::consts::LOG10_2;
-
 use egui::{RichText, Ui};
-use egui_plot::{Line, Plot, Points};
+use egui_plot::{Line, Points};
 
 use crate::live::VariantState;
 use crate::report::row::{self, Row};
@@ -46,10 +44,7 @@ fn plot(ui: &mut Ui, rows: &[Option<Row>]) {
     let points = (1..)
         .zip(rows)
         .filter_map(|(number, row)| row.map(|row| (row, [f64::from(number), row.time(false).log10()])));
-    // Room for half and twice each time, so that noise looks like no change.
-    let room = points.clone().flat_map(|(_, [_, time])| [time - LOG10_2, time + LOG10_2]);
-    let shown = room
-        .fold(time_plot("History"), Plot::include_y)
+    let shown = time_plot("History", points.clone().map(|(_, [_, time])| time))
         .height((0.42 * ui.available_height()).max(60.0))
         .x_grid_spacer(marks(8.0, 1.0))
         .include_x(0.5)
