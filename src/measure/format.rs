@@ -30,6 +30,11 @@ pub fn count_or_number(value: f64) -> String {
     if value.fract() == 0.0 && value.abs() < 1e9 { (value + 0.0).to_string() } else { number(value) }
 }
 
+/// A value that is round but for arithmetic's noise: three steps of 0.1 read 0.3.
+pub fn plain(value: f64) -> String {
+    (value as f32).to_string()
+}
+
 pub fn time(milliseconds: f64) -> String {
     match milliseconds {
         ms if ms >= 999.5 => format!("{} s", number(ms / 1e3)),

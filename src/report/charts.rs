@@ -77,13 +77,13 @@ impl Axis {
     /// Grid lines for an axis of log10(milliseconds) that runs up the plot.
     fn time_grid(&self) -> String {
         plots::round_logarithms(self.span)
-            .map(|power| (self.at(power), 10f64.powf(power)))
-            .map(|(y, time)| {
+            .map(|power| {
+                let y = self.at(power);
                 format!(
                     "<path class=\"grid\" d=\"M{} {y:.1}H{}\"/>{}",
                     PLOT[0],
                     PLOT[2],
-                    label(PLOT[0] - 6.0, y + 4.0, "end", &format::time(time))
+                    label(PLOT[0] - 6.0, y + 4.0, "end", &format::time(10f64.powf(power)))
                 )
             })
             .collect()

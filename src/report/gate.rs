@@ -75,7 +75,7 @@ impl Gate {
     }
 
     fn limit(self) -> String {
-        format!("{}%", (self.slower * 100.0) as f32)
+        format!("{}%", format::plain(self.slower * 100.0))
     }
 
     /// The verdict, and the race that it rests on.

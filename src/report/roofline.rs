@@ -59,13 +59,12 @@ impl<'a> Roofline<'a> {
 
     /// The label of a mark on the level axis.
     pub fn intensity(power: f64) -> String {
-        // Through f32, so that the power of log10(5) reads 5.
-        (10f64.powf(power) as f32).to_string()
+        format::plain(10f64.powf(power))
     }
 
     /// The label of a mark on the upright axis.
     pub fn rate(power: f64) -> String {
-        format!("{} G/s", Self::intensity(power - 9.0))
+        format!("{} G/s", format::plain(10f64.powf(power - 9.0)))
     }
 }
 

@@ -13,8 +13,7 @@ const DOT_AND_GAP: f32 = 16.0;
 
 /// A plot that always shows all of its data.
 pub fn plot(name: &str) -> Plot<'_> {
-    // Through f32, so that three steps of 0.1 read 0.3.
-    let plain = |mark: GridMark, _: &_| (mark.value as f32).to_string();
+    let plain = |mark: GridMark, _: &_| format::plain(mark.value);
     Plot::new(name)
         .allow_drag(false)
         .allow_zoom(false)

@@ -120,14 +120,14 @@ impl Sweeps {
             race.map(|&race| report.races[race].sweep[0].1.clone()).unwrap_or_default()
         };
         let dim = palette(ui).dim;
-        let drawn = series.lines.iter().flat_map(|(_, line)| plots::points(line, self.round_trip));
-        let plot = time_plot("Sweep", drawn.map(|[_, time]| time))
+        let lines: Vec<_> =
+            series.lines.iter().map(|(row, line)| (row, plots::points(line, self.round_trip))).collect();
+        let plot = time_plot("Sweep", lines.iter().flat_map(|(_, points)| points).map(|[_, time]| *time))
             .x_axis_formatter(value)
             .x_grid_spacer(marks(10.0, 1.0))
             .include_x(-0.04 * races.len() as f64);
         let shown = plot.include_x(1.04 * races.len() as f64 - 1.0).show(ui, |plot| {
-            for (row, line) in &series.lines {
-                let points = plots::points(line, self.round_trip);
+            for (row, points) in lines {
                 let colour = theme::series(row.colour());
                 plot.line(Line::new(row.name(), points.clone()).color(colour).width(2.0));
                 plot.points(Points::new(row.name(), points).color(colour).radius(3.5));

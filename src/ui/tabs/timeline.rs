@@ -25,8 +25,13 @@ impl Part for Timeline {
         };
         let lines: Vec<_> = snapshot.variants.iter().enumerate().map(line).collect();
         key(ui, lines.clone(), "Live kernel times. Click a spike to open its frame and its scopes.");
-        let times = history.iter().flat_map(|tick| tick.times.iter().flatten().map(|time| time.log10()));
-        let shown = time_plot("Timeline", times)
+        let points_of = |index: usize| {
+            let point =
+                |tick: &Tick| Some([tick.serial as f64, tick.times.get(index).copied()??.max(1e-6).log10()]);
+            history.iter().filter_map(point).collect()
+        };
+        let points: Vec<Vec<_>> = (0..lines.len()).map(points_of).collect();
+        let shown = time_plot("Timeline", points.iter().flatten().map(|[_, time]| *time))
             .include_x(history[0].serial as f64 + 120.0)
             .x_axis_formatter(|mark, _| {
                 let tick = history.iter().find(|tick| tick.serial as f64 == mark.value);
@@ -35,11 +40,8 @@ impl Part for Timeline {
             .x_grid_spacer(marks(8.0, 1.0))
             .show_grid([false, true])
             .show(ui, |plot| {
-                for (index, (name, colour)) in lines.into_iter().enumerate() {
-                    let points = history.iter().filter_map(|tick| {
-                        Some([tick.serial as f64, (*tick.times.get(index)?)?.max(1e-6).log10()])
-                    });
-                    plot.line(Line::new(name, points.collect::<Vec<_>>()).color(colour).width(1.5));
+                for ((name, colour), points) in lines.into_iter().zip(points) {
+                    plot.line(Line::new(name, points).color(colour).width(1.5));
                 }
                 state.chosen_tick.iter().for_each(|tick| {
                     plot.vline(VLine::new("", tick.serial as f64).color(egui::Color32::GRAY))
