@@ -1,4 +1,4 @@
-//! What version 0.1 wrote, and what was written for it. The fixtures are never edited.
+//! What each release wrote, and what was written for it. The fixtures are never edited.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -8,10 +8,14 @@ use kernelscope::ui::Launch;
 use serde_json::Value;
 
 use crate::driver::Window;
-use crate::support::{BINARY, Sandbox, expect, has_gpu, in_repository};
+use crate::support::{BINARY, Sandbox, expect, has_gpu, has_python, has_runtime, in_repository};
 
 fn released(name: &str) -> PathBuf {
     in_repository("tests/fixtures/release-0.1").join(name)
+}
+
+fn of_c80f525(name: &str) -> PathBuf {
+    in_repository("tests/fixtures/release-c80f525").join(name)
 }
 
 fn read(name: &str) -> String {
@@ -46,7 +50,7 @@ fn assert_kept(old: &Value, new: &Value, whole: bool, place: &str) {
 fn results_open_whole_and_serve_compare_and_report() {
     let sandbox = Sandbox::new();
     let earliest = in_repository("tests/fixtures/result-schema-1.json");
-    for path in [released("result.json"), released("sweep.json"), earliest] {
+    for path in [released("result.json"), released("sweep.json"), of_c80f525("result.json"), earliest] {
         let stored = json(&std::fs::read_to_string(&path).unwrap());
         assert_kept(&stored, &serde_json::to_value(Report::read(&path).unwrap()).unwrap(), true, "result");
         std::fs::copy(path, sandbox.path("old.json")).unwrap();
@@ -151,4 +155,48 @@ fn a_set_up_and_the_windows_state_open_whole() {
     let table =
         |text: String| text.parse::<toml::Table>().map(|table| serde_json::to_value(table).unwrap()).unwrap();
     assert_kept(&table(read("state.toml")), &table(sandbox.read("state.toml")), true, "state");
+}
+
+#[test]
+fn an_explanation_still_has_every_field() {
+    let sandbox = Sandbox::new();
+    sandbox.expect("explain stencil --variant cpu-bound --size 320x180 --json new.json", 0, "");
+    let old = json(&std::fs::read_to_string(of_c80f525("explanation.json")).unwrap());
+    assert_kept(&old, &sandbox.json("new.json"), false, "explanation");
+}
+
+#[test]
+fn a_script_and_an_opencl_kernel_still_race_as_their_result_says() {
+    if !(has_gpu() && has_python("numpy") && has_runtime("opencl")) {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    for name in ["stencil.py", "stencil-buffer.cl"] {
+        std::fs::copy(of_c80f525(name), sandbox.path(name)).unwrap();
+    }
+    let old = json(&std::fs::read_to_string(of_c80f525("result.json")).unwrap());
+    let command = old["races"][0]["command"].as_str().unwrap().strip_prefix("kernelscope").unwrap();
+    sandbox.expect(&format!("{command} --json new.json"), 0, "");
+    let new = sandbox.json("new.json");
+    for index in [1, 2] {
+        let [old, new] = [&old, &new].map(|report| &report["results"][index]);
+        assert_kept(old, new, false, "result");
+        assert_eq!(old["hash"], new["hash"]);
+    }
+}
+
+#[test]
+fn a_gallery_folder_passes_and_the_state_that_names_it_opens_whole() {
+    let sandbox = Sandbox::new();
+    let manifest = of_c80f525("downscale/experiment.toml").display().to_string();
+    let stored = std::fs::read_to_string(of_c80f525("state.toml")).unwrap();
+    let stored = stored.replace("\"/kernels/downscale/experiment.toml\"", &format!("'{manifest}'"));
+    let state_file = Some(sandbox.write("state.toml", &stored));
+    let Some(mut window) = Window::open(Launch { state_file, ..Launch::default() }) else { return };
+    let snapshot = window.snapshot(|snapshot| snapshot.results.len() == 3);
+    assert_eq!((snapshot.job.params().count("factor"), snapshot.frame.size().width), (2, 320));
+    eframe::App::on_exit(window.0.state_mut());
+    let steps = |text: &str| serde_json::to_value(&text.parse::<toml::Table>().unwrap()["step"]).unwrap();
+    assert_kept(&steps(&stored), &steps(&sandbox.read("state.toml")), true, "state");
+    assert_eq!(sandbox.expect(&format!("check '{manifest}'"), 0, "").matches("ok, ").count(), 3);
 }
