@@ -44,7 +44,8 @@ typedef struct {
 
 /* Required: return KERNELSCOPE_ABI_VERSION. */
 KERNELSCOPE_EXPORT uint32_t kernelscope_abi_version(void);
-/* Required: write every output and return 0. All of this call is timed. */
+/* Required: write every output and return 0. All of this call is timed. Any other code, from this or
+ * from kernelscope_setup, declines the job, as for a size that the kernel does not take. */
 KERNELSCOPE_EXPORT int32_t kernelscope_run(ks_job *job);
 /* Optional: "exact", "rounding", "approximate" or "flawed". */
 KERNELSCOPE_EXPORT const char *kernelscope_fidelity(void);

@@ -17,6 +17,9 @@ pub enum Error {
     /// A kernel, a device or a helper program broke down.
     #[error("{0}")]
     Failed(String),
+    /// A kernel does not take a job of this size, or with these values.
+    #[error("{0}")]
+    Declined(String),
 }
 
 /// A result whose error is [`Error`].
@@ -56,7 +59,7 @@ impl Error {
             Self::Invalid(why) if why.contains(subject) => Self::Invalid(why),
             Self::Invalid(why) => invalid!("{subject}: {why}"),
             Self::Unavailable(why) => unavailable!("{subject} cannot run here: {why}"),
-            Self::Failed(why) => failed!("{subject} failed: {why}"),
+            Self::Failed(why) | Self::Declined(why) => failed!("{subject} failed: {why}"),
         }
     }
 

@@ -1,8 +1,10 @@
 //! Reading users' text, and writing files so that a crash or a full disk loses nothing.
 
+use std::collections::BTreeSet;
 use std::io::{Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
@@ -11,14 +13,43 @@ use crate::error::{Error, Result};
 /// Far more than any shader, set-up or result needs; it keeps a mistyped video out of memory.
 const MAX_TEXT_BYTES: u64 = 256 << 20;
 
+/// Every file of the user's that this process has read.
+static READ: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+
+/// With links resolved, if it exists.
+pub fn real_path(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.into())
+}
+
+/// From now on no result may take this file's place.
+pub fn note_as_read(path: &Path) {
+    READ.lock().insert(real_path(path));
+}
+
+/// Refuses to put a result where a file lies that has been read, such as a source or a kernel.
+pub fn require_unread(path: &Path) -> Result<()> {
+    if !is_device(path) && READ.lock().contains(&real_path(path)) {
+        return Err(Error::writing(path, "it is one of the files that were read; choose another place"));
+    }
+    Ok(())
+}
+
+/// Like [`write`], but never replaces a file that has been read.
+pub fn write_result(path: &Path, bytes: &[u8]) -> Result<()> {
+    require_unread(path)?;
+    write(path, bytes)
+}
+
 /// Refuses a pipe or a device: opening one can wait for ever, and it cannot be read twice.
 pub fn require_ordinary(path: &Path) -> Result<()> {
     let is_file = path.metadata().map_err(|cause| Error::reading(path, cause))?.is_file();
+    note_as_read(path);
     if is_file { Ok(()) } else { Err(Error::reading(path, "it is not an ordinary file")) }
 }
 
 /// Reads a whole file of at most `limit` bytes.
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    note_as_read(path);
     let mut bytes = Vec::new();
     std::fs::File::open(path)
         .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
@@ -58,7 +89,7 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
         return std::fs::write(path, bytes).map_err(|cause| Error::writing(path, cause));
     }
     // Writing through a link keeps the link.
-    let target = std::fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let target = real_path(path);
     let file = filled_draft(&target, bytes)?;
     file.persist(&target).map(drop).map_err(|cause| Error::writing(path, cause.error))
 }
@@ -87,7 +118,7 @@ pub fn create_folder(path: &Path) -> Result<()> {
 
 /// `folder/stem.extension`, numbered if that is taken.
 #[cfg(feature = "window")]
-pub fn unused_path(folder: &Path, stem: &str, extension: &str) -> std::path::PathBuf {
+pub fn unused_path(folder: &Path, stem: &str, extension: &str) -> PathBuf {
     let mut path = folder.join(stem).with_extension(extension);
     let mut number = 1;
     while path.symlink_metadata().is_ok() {

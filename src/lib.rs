@@ -35,8 +35,11 @@ mod advice;
 mod cli;
 mod error;
 mod files;
+mod git;
 mod memory;
 mod process;
+mod project;
+mod scratch;
 
 #[doc(hidden)]
 pub mod compare;

@@ -1,6 +1,7 @@
-//! Starting other programs.
+//! Starting, pausing and ending other programs.
 
-use std::process::Command;
+use std::path::PathBuf;
+use std::process::{Child, Command};
 
 /// Keeps a terminal's Ctrl-C from reaching the child, so that this program decides when it ends.
 pub fn shield_from_interrupt(command: &mut Command) -> &mut Command {
@@ -28,4 +29,71 @@ pub fn fix_addresses(command: &mut Command) -> &mut Command {
         });
     }
     command
+}
+
+/// Has a child that is paused go on if this program is killed, so that it can notice that and end.
+#[allow(unsafe_code)]
+pub fn resume_when_orphaned(command: &mut Command) -> &mut Command {
+    // Other systems do so themselves, for a process group that loses its parent.
+    #[cfg(target_os = "linux")]
+    // SAFETY: `prctl` is a bare system call, so it may run between fork and exec.
+    unsafe {
+        std::os::unix::process::CommandExt::pre_exec(command, || {
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGCONT as libc::c_ulong);
+            Ok(())
+        });
+    }
+    command
+}
+
+/// Stops every thread of a child that was shielded from interrupts, or lets them go on.
+#[cfg(unix)]
+pub fn set_paused(child: &Child, is_paused: bool) {
+    signal_group(child, if is_paused { libc::SIGSTOP } else { libc::SIGCONT });
+}
+
+/// Stops every thread of a child, or lets them go on.
+#[cfg(windows)]
+#[allow(unsafe_code)]
+pub fn set_paused(child: &Child, is_paused: bool) {
+    use std::os::windows::io::{AsRawHandle, RawHandle};
+    #[link(name = "ntdll")]
+    unsafe extern "system" {
+        fn NtSuspendProcess(process: RawHandle) -> i32;
+        fn NtResumeProcess(process: RawHandle) -> i32;
+    }
+    // SAFETY: the handle stays open as long as `child` does.
+    unsafe {
+        if is_paused {
+            NtSuspendProcess(child.as_raw_handle())
+        } else {
+            NtResumeProcess(child.as_raw_handle())
+        };
+    }
+}
+
+/// Kills a child that was shielded from interrupts, and asks the processes that it has started to end.
+pub fn end(child: &mut Child) {
+    let _ = child.kill();
+    #[cfg(unix)]
+    for signal in [libc::SIGTERM, libc::SIGCONT] {
+        signal_group(child, signal);
+    }
+    let _ = child.wait();
+}
+
+#[cfg(unix)]
+#[allow(unsafe_code)]
+fn signal_group(child: &Child, signal: libc::c_int) {
+    // SAFETY: it takes only numbers. The child leads its group, and has not been waited for.
+    unsafe { libc::killpg(child.id() as libc::pid_t, signal) };
+}
+
+/// The libraries and other files that a child has mapped. Only Linux tells.
+pub fn mapped_files(child: &Child) -> Vec<PathBuf> {
+    let maps = std::fs::read_to_string(format!("/proc/{}/maps", child.id())).unwrap_or_default();
+    let mut files: Vec<PathBuf> =
+        maps.lines().filter_map(|line| Some(line[line.find('/')?..].into())).collect();
+    files.dedup();
+    files
 }

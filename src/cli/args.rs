@@ -35,7 +35,7 @@ variant cannot run here; 3 `gate` or `compare --strict` cannot tell.";
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
-    /// Let your own experiment run the Python, C, OpenCL, CUDA and libraries that it names
+    /// Let your own experiment run the Python, C, OpenCL, CUDA and libraries that it names, and read files outside its project
     #[arg(long, global = true)]
     pub allow_native: bool,
     #[cfg(feature = "window")]
@@ -172,6 +172,8 @@ pub struct Check {
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
     #[command(flatten)]
+    pub budget: Budget,
+    #[command(flatten)]
     pub input: Input,
 }
 
@@ -179,12 +181,15 @@ pub struct Check {
 pub struct Gate {
     /// An experiment's name, or the path of your own
     pub experiment: String,
-    /// The accepted version: a name, a file, or git:REV for the new one's file at that revision
+    /// The accepted version: a name, a file, or git:REV for the new one in the whole project at that revision
     #[arg(long, value_name = "VARIANT")]
     pub old: String,
     /// The version to judge: a name or a file
     #[arg(long, value_name = "VARIANT")]
     pub new: String,
+    /// With git:REV, a file or folder that git does not track, and that both versions may read
+    #[arg(long, value_name = "PATH")]
+    pub share: Vec<PathBuf>,
     /// How many percent slower it may be
     #[arg(long, value_name = "PERCENT", default_value = "5", value_parser = not_negative)]
     pub slower: f64,

@@ -91,5 +91,5 @@ pub fn tune(registry: &Registry, arguments: &Tune) -> Result<Outcome> {
 }
 
 pub fn save(report: &Report, path: Option<&Path>) -> Result<()> {
-    path.map_or(Ok(()), |path| files::write(path, &report.to_json()?))
+    path.map_or(Ok(()), |path| files::write_result(path, &report.to_json()?))
 }

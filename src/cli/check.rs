@@ -19,14 +19,23 @@ pub fn check(registry: &Registry, arguments: &Check) -> Result<Outcome> {
         let every =
             experiment.variants.iter().map(|variant| variant.name.clone()).filter(|name| name != REFERENCE);
         let specs = if arguments.variants.is_empty() { every.collect() } else { arguments.variants.clone() };
-        let variants = LoadedVariant::resolve_all(&experiment, &specs)?;
+        let mut variants = LoadedVariant::resolve_all(&experiment, &specs)?;
+        variants.iter_mut().for_each(|loaded| loaded.set_budget(arguments.budget.limits()));
         let mut list = Checklist::full(&experiment, arguments.seed)?;
         let frame = whole_frame(&mut engine, &experiment, &setup, &variants)?;
         let also = frame
             .as_ref()
-            .map(|frame| printable(&format!("The cases were followed by {}.", frame.label)) + "\n");
-        list.frames.extend(frame);
-        let reference = LoadedVariant::reference(&experiment)?;
+            .map(|frame| printable(&format!("Besides the cases, it tried {}.", frame.label)) + "\n");
+        let mut reference = LoadedVariant::reference(&experiment)?;
+        if let Some(frame) = &frame {
+            check::require_a_sound_reference(
+                &mut engine,
+                &experiment,
+                &mut reference,
+                &experiment.task(frame.job.clone())?,
+            )?;
+        }
+        list.own_frame = frame;
         let checked: Vec<_> = variants.iter().collect();
         let findings =
             check::check(&mut engine, &experiment, &reference, &checked, list, &mut terminal::progress())?;
@@ -38,6 +47,10 @@ pub fn check(registry: &Registry, arguments: &Check) -> Result<Outcome> {
             let (gist, rest) = words.split_once('\n').unwrap_or((&words, ""));
             long_findings.extend((!rest.is_empty()).then(|| format!("{}:\n{rest}", loaded.label)));
             table.rows.push(vec![loaded.label.clone(), loaded.variant.fidelity.name().into(), gist.into()]);
+            if let Finding::Passed(tried) = &finding {
+                long_findings
+                    .extend(tried.caveats().iter().map(|caveat| format!("{}: {caveat}.", loaded.label)));
+            }
             failures += usize::from(finding.is_failure());
             match finding {
                 Finding::Refused(cause) => return Err(cause.about(&loaded.label)),
@@ -72,5 +85,8 @@ fn whole_frame(
     let mut workload = Workload::open(experiment, setup, scene_size)?;
     let job = workload.frame(setup.frame).and_then(|frame| workload.task(&frame))?.job;
     workload.source_notes().iter().for_each(|note| terminal::warn(&format!("note: {note}")));
-    Ok(Some(Case { label: format!("{} at {}", setup.origin(experiment), job.size), job }))
+    // Of a clip or a folder, only that frame is tried.
+    let which =
+        if workload.has_several_frames() { format!("frame {} of ", setup.frame) } else { String::new() };
+    Ok(Some(Case { label: format!("{which}{} at {}", setup.origin(experiment), job.size), job }))
 }

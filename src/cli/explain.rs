@@ -30,7 +30,7 @@ pub fn explain(registry: &Registry, arguments: &Explain) -> Result<Outcome> {
         (None, Some(_)) => terminal::print_json(&found)?,
         _ => terminal::print(&document::text(&explanation::blocks(&found)))?,
     }
-    file.map_or(Ok(()), |file| files::write(file, terminal::json(&found)?.as_bytes()))?;
+    file.map_or(Ok(()), |file| files::write_result(file, terminal::json(&found)?.as_bytes()))?;
     Ok(Outcome::found_if(found.fails))
 }
 

@@ -10,6 +10,7 @@ use crate::error::{Result, invalid};
 use crate::experiments::{Registry, user};
 use crate::files;
 use crate::report::{arrays, command, tables};
+use crate::runtime::Surroundings;
 use crate::source::{Reader, Source};
 use crate::variant::{Experiment, Variant, VariantSpec};
 
@@ -23,7 +24,7 @@ pub fn new(registry: &Registry, folder: &Path, template: &str, kernels: &[PathBu
         terminal::print(&format!("Look over the lines marked `guess` in {}.\n", manifest.display()))?;
         let experiment = registry.find(&manifest.display().to_string())?;
         let task = engine::small_task(&experiment)?;
-        words.extend(experiment.native_files().next().map(|_| "--allow-native".into()));
+        words.extend(experiment.guarded_files().next().map(|_| "--allow-native".into()));
         // The user has just named these files.
         let opened = experiment
             .variants
@@ -42,7 +43,12 @@ pub fn new(registry: &Registry, folder: &Path, template: &str, kernels: &[PathBu
 /// Nothing that needs permission is opened to be copied.
 pub fn fork(experiment: &Experiment, variant: &str, out: &Path) -> Result<()> {
     let variant = match VariantSpec::parse(variant).file() {
-        Some(file) => Variant::from_file(file, experiment.common, experiment.strictest, false)?,
+        Some(file) => Variant::from_file(
+            file,
+            &Surroundings { common: experiment.common, ..Surroundings::default() },
+            experiment.strictest,
+            false,
+        )?,
         None => experiment.variant(variant)?.clone(),
     };
     variant.fork(out)?;
@@ -90,7 +96,7 @@ pub fn grab(arguments: &Grab) -> Result<()> {
     let mut reader = Reader::open(&Source::parse(&arguments.source), arguments.size)?;
     let frame = reader.frame(arguments.frame)?;
     reader.info().notes().for_each(|note| terminal::warn(&format!("note: {note}")));
-    files::write(&arguments.out, &frame.picture.to_png()?)
+    files::write_result(&arguments.out, &frame.picture.to_png()?)
 }
 
 pub fn probe(hardware: &Hardware, as_json: bool) -> Result<()> {

@@ -45,8 +45,8 @@ pub fn list(experiments: &[std::sync::Arc<Experiment>], hardware: &Hardware, as_
         }
         text += &format!(
             "== {}: {}\n{}\n{}\n",
-            experiment.name,
-            experiment.title,
+            printable(&experiment.name),
+            printable(&experiment.title),
             params.text(),
             variants.text()
         );

@@ -53,13 +53,16 @@ pub fn main(registry: Registry) -> ExitCode {
         Ok(Outcome::NotJudged) => ExitCode::from(3),
         Err(cause) => {
             terminal::warn(&format!("error: {cause}"));
-            ExitCode::from(if matches!(cause, Error::Failed(_)) { 1 } else { 2 })
+            ExitCode::from(if matches!(cause, Error::Failed(_) | Error::Declined(_)) { 1 } else { 2 })
         }
     }
 }
 
 fn dispatch(arguments: Arguments, mut registry: Registry) -> Result<Outcome> {
     registry.allow_native = arguments.allow_native;
+    if !matches!(arguments.command, Some(Command::Worker { .. })) {
+        crate::scratch::remove_abandoned();
+    }
     match arguments.command {
         #[cfg(feature = "window")]
         None => crate::ui::open(arguments.window.launch(&registry)?, registry)?,

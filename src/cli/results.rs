@@ -23,5 +23,5 @@ pub fn compare(old: &Path, new: &Path, tolerance_percent: f64, strict: bool) -> 
 pub fn report(results: &[PathBuf], out: &Path) -> Result<()> {
     let format = Format::of(out)?;
     let reports = results.iter().map(|path| Report::read(path)).collect::<Result<Vec<_>>>()?;
-    files::write(out, format.render(&reports)?.as_bytes())
+    files::write_result(out, format.render(&reports)?.as_bytes())
 }

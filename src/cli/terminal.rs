@@ -10,8 +10,10 @@ use crate::report::table::printable;
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
-/// A reader that has seen enough, such as `head`, is no error.
+/// Nothing in the text reaches the terminal as a command. A reader that has seen enough, such as
+/// `head`, is no error.
 pub fn print(text: &str) -> Result<()> {
+    let text = text.replace(|letter: char| letter.is_control() && !matches!(letter, '\n' | '\t'), " ");
     match std::io::stdout().write_all(text.as_bytes()).and_then(|()| std::io::stdout().flush()) {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
             Err(invalid!("cannot write to standard output: {cause}"))
@@ -20,9 +22,18 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
+/// JSON may hold some control characters as they are, so those are escaped too.
 pub fn json(value: &impl serde::Serialize) -> Result<String> {
-    Ok(serde_json::to_string_pretty(value).map_err(|cause| invalid!("cannot encode the JSON: {cause}"))?
-        + "\n")
+    let text =
+        serde_json::to_string_pretty(value).map_err(|cause| invalid!("cannot encode the JSON: {cause}"))?;
+    let escaped = |letter: char| {
+        if letter.is_control() && letter != '\n' {
+            format!("\\u{:04x}", u32::from(letter))
+        } else {
+            letter.into()
+        }
+    };
+    Ok(text.chars().map(escaped).collect::<String>() + "\n")
 }
 
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {

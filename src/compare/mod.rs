@@ -1,6 +1,8 @@
 //! Error metrics on raw values, and the promises that they are held to.
 
 mod limits;
+mod pattern;
+mod peak;
 mod row;
 
 use std::collections::BTreeMap;
@@ -8,6 +10,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use limits::{Limits, Metric};
+pub use pattern::where_errors_lie;
+pub use peak::peak_of;
 
 use self::row::RowErrors;
 use crate::data::{Array, DType, Element, POISON, Size};
@@ -68,6 +72,8 @@ pub struct Accuracy {
     pub rmse: f64,
     /// In dB; absent where there is no error, or no peak to relate it to.
     pub psnr: Option<f64>,
+    /// The full scale of PSNR, SSIM and FLIP.
+    pub peak: Option<f64>,
     /// Of pictures only, and only where a race has had time for them.
     pub ssim: Option<f64>,
     pub flip: Option<f64>,
@@ -95,13 +101,49 @@ impl Accuracy {
         if self.non_finite > 0 { f64::INFINITY } else { self.max_error }
     }
 
-    /// Whichever has failed, or else has the larger error, with the worse SSIM and FLIP of the two.
+    /// Each measure at its worse of the two, which need not be on the same side for all.
     pub fn or_worse(self, other: Option<Self>) -> Self {
         let Some(other) = other else { return self };
-        let ssim = self.ssim.into_iter().chain(other.ssim).reduce(f64::min);
-        let flip = self.flip.into_iter().chain(other.flip).reduce(f64::max);
-        let is_worse = (!other.passed, other.largest()) > (!self.passed, self.largest());
-        Self { ssim, flip, ..if is_worse { other } else { self } }
+        let worse = |of: fn(&Self) -> Option<f64>, pick| of(&self).into_iter().chain(of(&other)).reduce(pick);
+        let least = f64::min as fn(f64, f64) -> f64;
+        let psnr = worse(|own| own.psnr, least);
+        let share = |own: &Self| own.differing as f64 / own.compared.max(1) as f64;
+        let counted = if share(&other) > share(&self) { &other } else { &self };
+        let largest = if other.largest() > self.largest() { &other } else { &self };
+        Self {
+            passed: self.passed && other.passed,
+            violation: self.violation.clone().or(other.violation.clone()),
+            max_error: self.max_error.max(other.max_error),
+            rmse: self.rmse.max(other.rmse),
+            psnr,
+            peak: if psnr == self.psnr { self.peak } else { other.peak },
+            ssim: worse(|own| own.ssim, least),
+            flip: worse(|own| own.flip, f64::max),
+            compared: counted.compared,
+            differing: counted.differing,
+            non_finite: self.non_finite.max(other.non_finite),
+            ..largest.clone()
+        }
+    }
+
+    /// Its chief figures, for a message.
+    pub fn figures(&self) -> String {
+        let psnr = self.psnr.map(|psnr| format!(", PSNR {}", Metric::Psnr.text(psnr))).unwrap_or_default();
+        format!(
+            "largest error {}{psnr}, {} of {} values differ",
+            format::count_or_number(self.largest()),
+            self.differing,
+            self.compared
+        )
+    }
+
+    /// Adds where the errors lie to what is said of them, if that follows a pattern.
+    pub fn locate(&mut self, got: &Array, want: &Array, tolerance: &Tolerance) {
+        if let Some(violation) = &mut self.violation
+            && let Some(pattern) = where_errors_lie(got, want, tolerance)
+        {
+            *violation += &format!("; {pattern}");
+        }
     }
 
     pub fn violate(&mut self, why: impl FnOnce() -> String) {
@@ -158,12 +200,15 @@ impl ErrorTally {
         self.accuracy.violate(why);
     }
 
-    pub fn finish(mut self, peak: Option<f64>) -> Accuracy {
+    pub fn finish(self, peak: Option<f64>) -> Accuracy {
         let finite = self.accuracy.compared.saturating_sub(self.accuracy.non_finite);
         let rmse = (self.squares / finite.max(1) as f64).sqrt();
-        self.accuracy.rmse = rmse;
-        self.accuracy.psnr = peak.filter(|_| rmse > 0.0).map(|peak| 20.0 * (peak / rmse).log10());
-        self.accuracy
+        self.finish_with(rmse, peak)
+    }
+
+    fn finish_with(self, rmse: f64, peak: Option<f64>) -> Accuracy {
+        let psnr = peak.filter(|_| rmse > 0.0).map(|peak| 20.0 * (peak / rmse).log10());
+        Accuracy { rmse, psnr, peak, ..self.accuracy }
     }
 }
 
@@ -177,6 +222,18 @@ pub enum Tolerance<'a> {
     PerValue(&'a dyn Fn(f64) -> f64),
 }
 
+impl Tolerance<'_> {
+    #[inline]
+    fn at(&self, x: usize, y: usize, want: f64) -> f64 {
+        match self {
+            Self::Unjudged => f64::INFINITY,
+            Self::Zero => 0.0,
+            Self::PerPixel(bound) => bound(x, y),
+            Self::PerValue(bound) => bound(want),
+        }
+    }
+}
+
 /// The largest of a bound over a grid of pixels, which is near enough for a scale of colours.
 pub fn largest_bound(size: Size, bound: impl Fn(usize, usize) -> f64) -> Option<f64> {
     const STEPS: usize = 16;
@@ -187,18 +244,36 @@ pub fn largest_bound(size: Size, bound: impl Fn(usize, usize) -> f64) -> Option<
 
 /// Compares two arrays of the same type and shape: `[n]`, `[h, w]` or `[h, w, channels]`.
 pub fn images(got: &Array, want: &Array, peak: f64, tolerance: &Tolerance) -> Accuracy {
-    match want.dtype() {
-        DType::U8 => images_of::<u8>(got, want, tolerance),
-        DType::U16 => images_of::<u16>(got, want, tolerance),
-        DType::U32 => images_of::<u32>(got, want, tolerance),
-        DType::I32 => images_of::<i32>(got, want, tolerance),
-        DType::F16 => images_of::<half::f16>(got, want, tolerance),
-        DType::F32 => images_of::<f32>(got, want, tolerance),
-    }
-    .finish(Some(peak))
+    let mut accuracy = match want.dtype() {
+        DType::U8 => images_of::<u8>(got, want, peak, tolerance),
+        DType::U16 => images_of::<u16>(got, want, peak, tolerance),
+        DType::U32 => images_of::<u32>(got, want, peak, tolerance),
+        DType::I32 => images_of::<i32>(got, want, peak, tolerance),
+        DType::F16 => images_of::<half::f16>(got, want, peak, tolerance),
+        DType::F32 => images_of::<f32>(got, want, peak, tolerance),
+    };
+    accuracy.locate(got, want, tolerance);
+    accuracy
 }
 
-fn images_of<T: Element>(got: &Array, want: &Array, tolerance: &Tolerance) -> ErrorTally {
+/// An alpha that is the same everywhere is easy to get right, and would flatter the colours. So it is
+/// measured apart from them, and the worse of the two counts.
+fn images_of<T: Element>(got: &Array, want: &Array, peak: f64, tolerance: &Tolerance) -> Accuracy {
+    let tally = tally_of::<T>(got, want, tolerance);
+    if tally.squares == 0.0 || tally.accuracy.non_finite > 0 || !matches!(want.shape(), [_, _, 4]) {
+        return tally.finish(Some(peak));
+    }
+    let [got, want] = [got, want].map(|array| array.values::<[T; 4]>().iter().map(|pixel| pixel[3].into()));
+    let (pixels, opaque): (usize, Option<f64>) = (want.len(), want.clone().next());
+    if want.clone().any(|alpha| Some(alpha) != opaque) {
+        return tally.finish(Some(peak));
+    }
+    let alpha: f64 = got.zip(want).map(|(got, want): (f64, f64)| (got - want).powi(2)).sum();
+    let rmse = (alpha.max((tally.squares - alpha) / 3.0) / pixels as f64).sqrt();
+    tally.finish_with(rmse, Some(peak))
+}
+
+fn tally_of<T: Element>(got: &Array, want: &Array, tolerance: &Tolerance) -> ErrorTally {
     let channels = want.shape().iter().skip(2).product::<usize>();
     let is_vector = want.shape().len() == 1;
     let mut tally = ErrorTally::new(want.rows() * want.row_len());
@@ -223,13 +298,10 @@ fn images_of<T: Element>(got: &Array, want: &Array, tolerance: &Tolerance) -> Er
             }
             let error = (got - want).abs();
             tally.differs(error, || [index / channels, y]);
-            let allowed = match tolerance {
-                Tolerance::Unjudged => continue,
-                _ if !tally.accuracy.passed => continue,
-                Tolerance::Zero => 0.0,
-                Tolerance::PerPixel(bound) => bound(index / channels, y),
-                Tolerance::PerValue(bound) => bound(want),
-            };
+            if matches!(tolerance, Tolerance::Unjudged) || !tally.accuracy.passed {
+                continue;
+            }
+            let allowed = tolerance.at(index / channels, y, want);
             if !error.is_finite() || error > allowed {
                 let x = index / channels;
                 // As an f32 would be written, unless that would round a count.
@@ -283,6 +355,23 @@ mod tests {
             assert_eq!(figures(&by_rows), figures(&singly));
             assert!((by_rows.rmse / singly.rmse - 1.0).abs() < 1e-12 && by_rows.differing > 69_000);
         }
+    }
+
+    #[test]
+    fn each_measure_takes_its_own_worst() {
+        let [spike, haze] = [[1.0, 1.0, 1.0, 5.0], [4.0; 4]].map(|got| compare(got, &Tolerance::Unjudged));
+        for worst in [spike.clone().or_worse(Some(haze.clone())), haze.clone().or_worse(Some(spike.clone()))]
+        {
+            assert_eq!((worst.max_error, worst.worst), (4.0, Some([1, 1])));
+            assert_eq!((worst.rmse, worst.psnr, worst.differing), (3.0, haze.psnr, 4));
+        }
+    }
+
+    #[test]
+    fn an_opaque_alpha_is_left_out_and_a_wrong_one_counts_in_full() {
+        let picture = |pixel: [u8; 4]| Array::collect(&[2, 2, 4], pixel.repeat(4));
+        let rmse = |got| images(&picture(got), &picture([9, 9, 9, 255]), 255.0, &Tolerance::Unjudged).rmse;
+        assert_eq!([rmse([11, 11, 11, 255]), rmse([11, 11, 11, 155])], [2.0, 100.0]);
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 mod copy;
 mod isa;
+mod load;
 mod multiply_add;
 mod shares;
 mod stream;
@@ -10,6 +11,7 @@ use rayon::prelude::*;
 
 pub use copy::{CopyMethod, copy};
 pub use isa::*;
+pub use load::share_of_cores;
 pub(crate) use multiply_add::multiply_add;
 pub(crate) use shares::Rows;
 pub use stream::{finish_streaming, prefetch};

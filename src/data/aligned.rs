@@ -1,5 +1,7 @@
 //! Memory in whole cache lines.
+#![allow(unsafe_code)]
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytemuck::{Pod, Zeroable};
@@ -23,9 +25,18 @@ pub struct CacheLine(pub [u32; 16]);
 pub struct CacheLines {
     words: Vec<u32>,
     count: usize,
+    /// In place of `words`: the address of memory that belongs to another, and what keeps it alive.
+    lent: Option<(usize, Arc<dyn Send + Sync>)>,
 }
 
 impl CacheLines {
+    /// # Safety
+    /// `count` aligned lines from `start` must be valid while `owner` lives. Nothing else may write to them
+    /// while this exists, or read them while this is written.
+    pub unsafe fn lent(start: *mut u8, count: usize, owner: Arc<dyn Send + Sync>) -> Self {
+        Self { words: Vec::new(), count, lent: Some((start.expose_provenance(), owner)) }
+    }
+
     pub fn filled(count: usize, word: u32) -> Self {
         let Some(mut lines) = Self::spare(count) else { return Self::fresh(count, word) };
         lines.words.fill(word);
@@ -42,14 +53,14 @@ impl CacheLines {
             release_spare_memory();
             crate::memory::insist_on(64 * count);
         }
-        Self { words: vec![word; Self::words_for(count)], count }
+        Self { words: vec![word; Self::words_for(count)], count, lent: None }
     }
 
     fn spare(count: usize) -> Option<Self> {
         let length = Self::words_for(count);
         let mut spare = (length >= LEAST_KEPT_WORDS).then(|| SPARE.lock())?;
         let found = spare.iter().rposition(|(words, _)| words.len() == length);
-        let found = found.map(|index| Self { words: spare.remove(index).0, count });
+        let found = found.map(|index| Self { words: spare.remove(index).0, count, lent: None });
         spare.retain(|(_, since)| since.elapsed() < KEPT_FOR);
         found
     }
@@ -94,6 +105,12 @@ impl std::ops::Deref for CacheLines {
 
     #[inline]
     fn deref(&self) -> &[CacheLine] {
+        if let Some((start, _)) = self.lent {
+            // SAFETY: whoever lent it has promised so.
+            return unsafe {
+                std::slice::from_raw_parts(std::ptr::with_exposed_provenance(start), self.count)
+            };
+        }
         bytemuck::cast_slice(&self.words[self.start()..][..16 * self.count])
     }
 }
@@ -101,6 +118,12 @@ impl std::ops::Deref for CacheLines {
 impl std::ops::DerefMut for CacheLines {
     #[inline]
     fn deref_mut(&mut self) -> &mut [CacheLine] {
+        if let Some((start, _)) = self.lent {
+            // SAFETY: whoever lent it has promised so.
+            return unsafe {
+                std::slice::from_raw_parts_mut(std::ptr::with_exposed_provenance_mut(start), self.count)
+            };
+        }
         let start = self.start();
         bytemuck::cast_slice_mut(&mut self.words[start..][..16 * self.count])
     }

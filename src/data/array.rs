@@ -105,11 +105,33 @@ impl Array {
     ) -> Self {
         let stride = shape[1..].iter().product::<usize>() + padding;
         let storage = storage((shape[0] * stride * dtype.size() + 2 * GUARD_BYTES).div_ceil(64));
-        let mut array = Self { dtype, shape: shape.to_vec(), stride, reserved_rows: shape[0], storage };
-        for index in array.guard_words() {
-            array.storage[index / 16].0[index % 16] = POISON;
+        Self { dtype, shape: shape.to_vec(), stride, reserved_rows: shape[0], storage }.with_new_guards()
+    }
+
+    /// An array whose first element is at `start`, in memory that `owner` keeps alive.
+    ///
+    /// # Safety
+    /// `start` is aligned to 64 bytes, with 320 valid bytes before the rows and after them. Nothing else may
+    /// write to any of that while the array exists, or read it while the array is written.
+    #[allow(unsafe_code)]
+    pub(crate) unsafe fn lent(
+        dtype: DType,
+        shape: &[usize],
+        stride: usize,
+        start: *mut u8,
+        owner: std::sync::Arc<dyn Send + Sync>,
+    ) -> Self {
+        let lines = (shape[0] * stride * dtype.size() + 2 * GUARD_BYTES).div_ceil(64);
+        // SAFETY: these are the bytes that the caller vouches for.
+        let storage = unsafe { CacheLines::lent(start.sub(GUARD_BYTES), lines, owner) };
+        Self { dtype, shape: shape.to_vec(), stride, reserved_rows: shape[0], storage }
+    }
+
+    pub(crate) fn with_new_guards(mut self) -> Self {
+        for index in self.guard_words() {
+            self.storage[index / 16].0[index % 16] = POISON;
         }
-        array
+        self
     }
 
     /// An array of `shape`, filled from `values` in row order.

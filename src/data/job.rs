@@ -32,6 +32,21 @@ pub struct Job {
     pub(crate) leeway: f64,
     /// Limits on SSIM and FLIP are not held, since those take longer than many frames.
     pub(crate) is_live: bool,
+    /// How many bytes before and after an input may be read, by its name.
+    pub(crate) padding: BTreeMap<String, usize>,
+    /// Set by `check`, to turn a read outside an input into a crash.
+    pub(crate) fence: Option<Fence>,
+    /// How many bits of its 16-bit source are used.
+    pub(crate) bits: u32,
+    /// It is far larger than the frames that tolerances are set for, and a sum's rounding grows with it.
+    pub(crate) is_outsize: bool,
+}
+
+/// The side of an input on which there is no memory at all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Fence {
+    Before,
+    After,
 }
 
 impl Job {
@@ -49,6 +64,10 @@ impl Job {
             real_constants: Vec::new(),
             leeway: 1.0,
             is_live: false,
+            padding: BTreeMap::new(),
+            fence: None,
+            bits: u16::BITS,
+            is_outsize: false,
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod aligned;
 mod array;
+mod depth;
 mod frame;
 mod job;
 mod kind;
@@ -14,10 +15,11 @@ mod task;
 
 pub use aligned::release_spare_memory;
 pub use array::{Array, DType, Element, POISON, Plane};
+pub use depth::DEPTHS;
 pub use frame::{Cutout, Frame, Mask, STILL_OFFSET, Size};
-pub use job::{Job, ListUsage, OutputMut, Outputs};
+pub use job::{Fence, Job, ListUsage, OutputMut, Outputs};
 pub use kind::PixelKind;
-pub use params::{FromParam, ParamKind, ParamSpec, Params, Value};
+pub use params::{FromParam, LARGEST_WHOLE, ParamKind, ParamSpec, Params, Value};
 pub use picture::Picture;
 pub use resample::{Resampling, resample};
 pub use task::{OutputSpec, Task, TaskMessage};

@@ -22,6 +22,7 @@ pub fn read(path: &Path) -> Result<Array> {
 /// Rounds 64-bit floats to 32, and tells whether it had to.
 pub fn read_narrowing(path: &Path) -> Result<(Array, bool)> {
     let refuse = |cause: String| Error::reading(path, cause);
+    crate::files::note_as_read(path);
     let file = std::fs::File::open(path).map_err(|cause| refuse(cause.to_string()))?;
     let file_len = file.metadata().map_or(0, |found| found.len());
     let file = contain("the .npy parser", || {

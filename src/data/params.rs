@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result, invalid};
 
+/// Constants are doubles, in which a larger whole number may stand for its neighbour.
+pub const LARGEST_WHOLE: f64 = ((1u64 << 53) - 1) as f64;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Value {

@@ -19,11 +19,19 @@ pub struct Picture {
     remarks: Vec<String>,
     /// Kept, since one frame's picture is the next one's previous.
     luma_u8: Arc<OnceLock<Arc<Array>>>,
+    /// Those of the picture as it was decoded, since resampling overshoots.
+    used_bits: u32,
 }
 
 impl Picture {
     pub fn new(pixels: Array) -> Self {
-        Self { pixels: Arc::new(pixels), white: 1.0, remarks: Vec::new(), luma_u8: Arc::default() }
+        Self {
+            used_bits: pixels.used_bits(),
+            pixels: Arc::new(pixels),
+            white: 1.0,
+            remarks: Vec::new(),
+            luma_u8: Arc::default(),
+        }
     }
 
     pub(super) fn with_white(self, white: f32) -> Self {
@@ -83,6 +91,11 @@ impl Picture {
 
     pub fn is_deep(&self) -> bool {
         self.pixels.dtype() != DType::U8
+    }
+
+    /// As [`Array::used_bits`].
+    pub fn used_bits(&self) -> u32 {
+        self.used_bits
     }
 
     pub fn luma_u8(&self) -> Arc<Array> {

@@ -69,12 +69,13 @@ impl Benchmark<'_> {
     pub fn run_variants(
         self,
         engine: &mut Engine,
-        variants: Vec<LoadedVariant>,
+        mut variants: Vec<LoadedVariant>,
         report: &mut Report,
         progress: Progress,
     ) -> Result<()> {
         let reference = LoadedVariant::reference(self.experiment)?;
         let points = self.points()?;
+        variants.iter_mut().for_each(|loaded| loaded.set_budget(self.options.accept));
         // A mistake in the source or the parameters should not wait for the checks.
         if self.frozen.is_none() && !matches!(self.setup.source, Source::Camera(_)) {
             Workload::open(self.experiment, self.setup, Size::SMALL)?;
@@ -184,7 +185,9 @@ impl Benchmark<'_> {
                 None => Workload::frozen(experiment, setup, frozen)?,
             };
             let job_note = task.job.note.as_ref().map(|note| format!("It ran with {note}."));
-            running.race.notes = workload.iter().flat_map(Workload::source_notes).chain(job_note).collect();
+            for note in workload.iter().flat_map(Workload::source_notes).chain(job_note) {
+                running.note(note);
+            }
             running.race.frames = [*frames.start(), index];
             inference.extend(frame.mask.map(|mask| mask.inference_ms));
             // A decoder or a camera must not run beside the timing.

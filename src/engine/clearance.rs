@@ -37,7 +37,7 @@ impl Clearance {
         let reference = LoadedVariant::reference(experiment)?;
         let list = Checklist { lenient: true, ..Checklist::full(experiment, 0)? };
         match check(engine, experiment, &reference, &[&checked.lock()], list, &mut |_, _| true)?.remove(0) {
-            Finding::Passed { .. } => Ok(()),
+            Finding::Passed(_) => Ok(()),
             Finding::Refused(cause) => Err(cause),
             Finding::Unavailable(why) => Err(unavailable!("{why}")),
             finding => Err(failed!(

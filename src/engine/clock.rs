@@ -10,6 +10,8 @@ pub trait Clock: Send + Sync {
     /// Milliseconds since some fixed moment.
     fn now(&self) -> f64;
     fn sleep(&self, duration: Duration);
+    /// The share of a moment that each of this many threads gets to run for.
+    fn share_of_cores(&self, threads: usize) -> f64;
 }
 
 pub struct WallClock;
@@ -22,5 +24,9 @@ impl Clock for WallClock {
 
     fn sleep(&self, duration: Duration) {
         std::thread::sleep(duration);
+    }
+
+    fn share_of_cores(&self, threads: usize) -> f64 {
+        crate::cpu::share_of_cores(threads)
     }
 }

@@ -66,7 +66,7 @@ impl From<Error> for Fault {
 
 /// Judges one variant on frames of one shape.
 pub(super) struct Judge<'a> {
-    experiment: &'a Experiment,
+    pub experiment: &'a Experiment,
     pub frames: &'a [Solved],
     /// Digests of outputs that have kept the promise, by frame. They need no second comparison.
     accepted: HashSet<(usize, u64)>,

@@ -1,7 +1,7 @@
 //! One variant, ready to run. Whatever goes wrong in it comes back as its own error.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,10 +9,13 @@ use super::clearance::Clearance;
 use super::phases::{Phases, Split, Start};
 use super::results::{Detail, Measurement, Pass};
 use super::{Engine, machine, small_task};
+use crate::compare::Limits;
 use crate::data::{Outputs, Size, Task};
 use crate::error::{Error, Result, contain};
 use crate::measure::{KernelClock, Sample, Summary, median};
-use crate::runtime::{Batch, Conditions, LoadRequest, LoadedKernel, Processor, Workspace, still_writing};
+use crate::runtime::{
+    Batch, Conditions, LoadRequest, LoadedKernel, Processor, Reads, Workspace, still_writing,
+};
 use crate::variant::{Experiment, REFERENCE, Variant, VariantSpec, labels};
 
 /// One version of a variant with its options. Its kernel is loaded when it first runs.
@@ -22,11 +25,15 @@ pub struct LoadedVariant {
     /// A short name, which no other variant of its race has.
     pub label: String,
     pub variant: Variant,
+    /// Those that its spec adds.
+    options: Vec<String>,
     smoke_task: Option<Arc<Task>>,
     clearance: Option<Arc<Clearance>>,
     running: Option<Running>,
     /// How it last ran.
     conditions: Conditions,
+    last_call_ms: f64,
+    has_declined: bool,
 }
 
 struct Running {
@@ -53,8 +60,9 @@ impl LoadedVariant {
         let resolve = |(text, label): (&String, String)| {
             let spec = VariantSpec::parse(text);
             let variant =
-                found.entry(spec.base.to_owned()).or_insert_with(|| spec.find(experiment)).clone()?;
+                found.entry(spec.base.to_owned()).or_insert_with(|| spec.find(experiment, None)).clone()?;
             let mut loaded = Self { spec: text.clone(), label, ..Self::of(spec.apply(variant, experiment)?) };
+            loaded.options = spec.options.iter().map(|&option| option.into()).collect();
             if !loaded.variant.is_built_in {
                 loaded.smoke_task =
                     Some(smoke_task.get_or_insert_with(|| small_task(experiment).map(Arc::new)).clone()?);
@@ -71,10 +79,13 @@ impl LoadedVariant {
             spec: variant.name.clone(),
             label: variant.name.clone(),
             variant,
+            options: Vec::new(),
             smoke_task: None,
             clearance: None,
             running: None,
             conditions: Conditions::default(),
+            last_call_ms: 0.0,
+            has_declined: false,
         }
     }
 
@@ -88,6 +99,7 @@ impl LoadedVariant {
         Self {
             spec: self.spec.clone(),
             label: self.label.clone(),
+            options: self.options.clone(),
             smoke_task: self.smoke_task.clone(),
             clearance,
             ..Self::of(variant)
@@ -100,9 +112,41 @@ impl LoadedVariant {
         Some(self.with_variant(Variant { code: Ok(code), ..self.variant.clone() }, None))
     }
 
+    /// The form that `check` runs on its cases, with what a fault of that form alone means.
+    pub(super) fn strict_form(&self) -> Option<(Self, &'static str)> {
+        let (code, meaning) = self.variant.code.as_ref().ok()?.strict_form()?;
+        Some((
+            self.with_variant(Variant { code: Ok(code), ..self.variant.clone() }, self.clearance.clone()),
+            meaning,
+        ))
+    }
+
+    /// Lets a user's approximate variant of a built-in experiment be held to the budget.
+    pub fn set_budget(&mut self, budget: Limits) {
+        self.variant.budget = budget;
+    }
+
+    /// Whether its last error was its own refusal of the job.
+    pub fn has_declined(&self) -> bool {
+        self.has_declined
+    }
+
+    /// The round trip of its last sample.
+    pub(super) fn last_call_ms(&self) -> f64 {
+        self.last_call_ms
+    }
+
     /// Identifies this version of its code.
-    pub fn hash(&self) -> &str {
-        &self.variant.declared.hash
+    pub fn hash(&self) -> String {
+        self.variant.hash()
+    }
+
+    /// Whether `other` is the same code with the same options, by all the files that both have read so far.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let identity = |loaded: &Self| {
+            (loaded.hash(), loaded.options.clone(), loaded.variant.reads().map(Reads::digests))
+        };
+        self.variant.file.is_some() && other.variant.file.is_some() && identity(self) == identity(other)
     }
 
     /// How often its kernel has been called since it was loaded.
@@ -154,12 +198,14 @@ impl LoadedVariant {
         batch: Batch,
     ) -> Result<Sample> {
         let has_transfers = self.variant.processor() == Processor::Gpu;
-        self.with_kernel(engine, workspace, |phases, latency| {
+        let sample = self.with_kernel(engine, workspace, |phases, latency| {
             if has_transfers && latency.is_none() {
                 *latency = Some(phases.latency()?);
             }
             phases.sample(start, batch, *latency)
-        })
+        })?;
+        self.last_call_ms = sample.total;
+        Ok(sample)
     }
 
     /// Times a batch on the inputs that its device still has from its last sample.
@@ -226,6 +272,7 @@ impl LoadedVariant {
     ) -> Result<()> {
         self.with_kernel(engine, workspace, |phases, _| {
             let before = phases.workspace.outputs.digest();
+
             phases.clock.sleep(patience);
             phases.kernel.fetch_outputs(phases.workspace)?;
             if phases.workspace.outputs.digest() == before { Ok(()) } else { Err(still_writing()) }
@@ -243,6 +290,10 @@ impl LoadedVariant {
         self.with_kernel(engine, workspace, |phases, _| phases.readback_after(batch, rest))
     }
 
+    pub(super) fn transfer_alone(&mut self, engine: &mut Engine, workspace: &mut Workspace) -> Result<()> {
+        self.with_kernel(engine, workspace, |phases, _| phases.transfer_alone())
+    }
+
     /// Lets its kernel say more about the wrong outputs that it has just given.
     pub(super) fn explain(
         &mut self,
@@ -254,13 +305,8 @@ impl LoadedVariant {
     }
 
     /// Another version of the same variant, with the same options.
-    pub fn read_from(
-        &self,
-        experiment: &Experiment,
-        place: impl FnMut(&Path) -> Result<PathBuf>,
-    ) -> Result<Self> {
-        let variant = VariantSpec::parse(&self.spec)
-            .apply(self.variant.read_from(experiment, true, place)?, experiment)?;
+    pub(super) fn with_version(&self, experiment: &Experiment, variant: Variant) -> Result<Self> {
+        let variant = VariantSpec::parse(&self.spec).apply(variant, experiment)?;
         let loaded = self.with_variant(variant, None);
         Ok(Self { clearance: Clearance::of(experiment, &loaded), ..loaded })
     }
@@ -275,6 +321,7 @@ impl LoadedVariant {
         let done = contain("it", || {
             let running = self.running.take().map_or_else(|| self.load(engine), Ok)?;
             let Running { kernel, calls, latency } = self.running.insert(running);
+            kernel.wake();
             let prepared = kernel.prepare(workspace);
             self.conditions = kernel.conditions();
             prepared?;
@@ -282,7 +329,11 @@ impl LoadedVariant {
         });
         // After a breakdown its state cannot be trusted.
         self.running.take_if(|_| matches!(done, Err(Error::Failed(_))));
-        done
+        if let Some(running) = &mut self.running {
+            running.kernel.rest();
+        }
+        self.has_declined = matches!(done, Err(Error::Declined(_)));
+        done.map_err(|cause| if let Error::Declined(why) = cause { Error::Failed(why) } else { cause })
     }
 
     fn load(&self, engine: &mut Engine) -> Result<Running> {
@@ -307,7 +358,7 @@ impl LoadedVariant {
             own_device: self.conditions.has_own_device,
             fidelity: self.variant.fidelity,
             oracle: self.variant.listing.is_oracle,
-            hash: self.hash().into(),
+            hash: self.hash(),
             threads: self.conditions.threads,
             used_one_thread: self.conditions.used_one_thread,
             instruction_set: self.conditions.instruction_set.clone(),

@@ -8,14 +8,17 @@ mod clock;
 mod controls;
 pub mod explain;
 mod judge;
+mod load;
 mod loaded;
 pub mod machine;
+mod pausing;
 mod phases;
 pub mod probe;
 mod race;
 mod repeats;
 pub mod results;
 pub mod reversal;
+pub mod revision;
 mod rounds;
 #[cfg(test)]
 pub(crate) mod scripted;
@@ -55,6 +58,9 @@ pub struct Engine {
     threads: usize,
     clock: Arc<dyn Clock>,
     peaks: ceilings::Peaks,
+    /// What the live race's workers share, from one frame to the next.
+    #[cfg(feature = "window")]
+    pub(crate) live_memory: std::sync::Weak<crate::runtime::worker::SharedArrays>,
 }
 
 impl Engine {
@@ -65,6 +71,8 @@ impl Engine {
             threads: hardware.thread_count()?,
             clock: Arc::new(clock::WallClock),
             peaks: ceilings::Peaks::default(),
+            #[cfg(feature = "window")]
+            live_memory: Default::default(),
         };
         if hardware.gpu.adapter.is_some() || hardware.gpu.backend.is_some() {
             engine.gpu()?;

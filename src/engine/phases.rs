@@ -136,6 +136,13 @@ impl Phases<'_> {
         Ok(self.now() - start)
     }
 
+    /// Sends the inputs and fetches the outputs, with no call in between.
+    pub fn transfer_alone(&mut self) -> Result<()> {
+        self.kernel.set_inputs(self.workspace)?;
+        self.kernel.wait()?;
+        self.kernel.fetch_outputs(self.workspace)
+    }
+
     /// How long the outputs take to fetch after a batch and this long a rest.
     pub fn readback_after(&mut self, batch: Batch, rest: Duration) -> Result<f64> {
         self.launch(batch)?;

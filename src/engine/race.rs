@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::bench::Options;
-use super::check::Finding;
+use super::check::{Finding, require_a_sound_reference};
 use super::controls::Controls;
 use super::judge::{Call, Fault, Judge, Solved};
+use super::load::Load;
+use super::repeats::Work;
 use super::results::{self, Measurement, Race, Report, Skipped};
 use super::reversal::{reversals, unchecked_spec};
 use super::rounds::{self, Budget, Timed};
@@ -15,7 +17,7 @@ use crate::data::{ListUsage, Size, Task};
 use crate::error::{Error, Result};
 use crate::measure::{KernelClock, Ratio, Sample, Summary, format, kernel_times, median};
 use crate::runtime::Workspace;
-use crate::variant::{Experiment, Promise};
+use crate::variant::{Experiment, LimitsFrom, Promise};
 
 /// How much sooner than a copy's best a kernel may write its outputs, before its time is disbelieved.
 const BEYOND_BELIEF: f64 = 4.0;
@@ -41,6 +43,10 @@ struct Record {
     transfer: Option<&'static str>,
     list: Option<ListUsage>,
     previews: Vec<String>,
+    /// Its time depends on the content of the frame at hand.
+    is_by_content: bool,
+    pause_remark: Option<String>,
+    doubt: Option<String>,
 }
 
 /// A variant in a race, with what `check` found if it has been through that.
@@ -62,6 +68,8 @@ pub struct RaceInProgress<'a> {
     /// For each frame, if the experiment states them.
     operations: Vec<f64>,
     is_empty: bool,
+    load: Load,
+    frames_done: usize,
     /// A variant that cannot run is an error.
     pub strict: bool,
     pub with_previews: bool,
@@ -91,9 +99,18 @@ impl<'a> RaceInProgress<'a> {
             bytes_written: 0,
             operations: Vec::new(),
             is_empty: true,
+            load: Load::default(),
+            frames_done: 0,
             strict: false,
             with_previews: false,
-            race: Race { reference_hash: reference.hash().into(), ..race },
+            race,
+        }
+    }
+
+    /// Adds a remark, unless another frame has given the same.
+    pub fn note(&mut self, note: String) {
+        if !self.race.notes.contains(&note) {
+            self.race.notes.push(note);
         }
     }
 
@@ -107,6 +124,10 @@ impl<'a> RaceInProgress<'a> {
     ) -> Result<()> {
         let frames = Solved::with_twin(&mut self.reference, engine, self.experiment, task)?;
         let Solved { task, want } = &frames[0];
+        if self.frames_done == 0 {
+            require_a_sound_reference(engine, self.experiment, &mut self.reference, task)?;
+        }
+        self.frames_done += 1;
         self.race.width = task.job.size.width;
         self.race.height = task.job.size.height;
         self.race.params = task.job.params.clone();
@@ -118,6 +139,11 @@ impl<'a> RaceInProgress<'a> {
         let mut workspaces = vec![Workspace::new(task)];
         let mut starters = self.start(engine, &frames, &mut workspaces)?;
         let variants: Vec<_> = starters.iter().map(|start| &self.participants[start.index].loaded).collect();
+        self.load.needs(if variants.iter().any(|loaded| loaded.is_threaded()) {
+            engine.threads()
+        } else {
+            1
+        });
         let mut controls = Controls::of(engine, &variants, &frames[0], &mut workspaces, budget.cold);
 
         let mut timed = Vec::new();
@@ -128,6 +154,7 @@ impl<'a> RaceInProgress<'a> {
                 Timed::new(&mut participant.loaded, start.workspace, Some(start.judge), start.estimate);
             variant.copy_ms = Some(copy_ms);
             variant.splits = Some(Vec::new());
+            variant.keeps_to_one_frame = participant.record.as_ref().is_ok_and(|record| record.is_by_content);
             variant.violation =
                 participant.record.iter().find_map(|record| record.accuracy.as_ref()?.violation.clone());
             timed.push(variant);
@@ -139,7 +166,8 @@ impl<'a> RaceInProgress<'a> {
             own.turns = control.turns;
             timed.push(own);
         }
-        self.race.stop = rounds::run(engine, &mut timed, &mut workspaces, budget, progress);
+        self.race.stop = rounds::run(engine, &mut timed, &mut workspaces, budget, &mut self.load, progress);
+        self.load.finish(engine);
 
         for (name, samples) in quickest_by_name(timed.split_off(records.len())) {
             self.controls.entry(name).or_default().push(samples);
@@ -154,6 +182,9 @@ impl<'a> RaceInProgress<'a> {
                         record.peak = ceilings::arithmetic(engine, timed.variant);
                     }
                     record.calls_per_sample = timed.batch.calls;
+                    record.pause_remark =
+                        timed.pausing.remark(&timed.variant.label).or(record.pause_remark.take());
+                    record.doubt = timed.pausing.doubt().or(record.doubt.take());
                     record.ceiling = ceiling;
                     record.transfer = transfer;
                     let worst = timed.judge.and_then(|judge| judge.worst);
@@ -193,13 +224,14 @@ impl<'a> RaceInProgress<'a> {
             }
         }
         let previews = self.options.previews.filter(|_| self.with_previews);
+        let frame = self.options.frames.is_some().then_some(self.race.frames[1]);
         let mut starters = Vec::new();
         let mut perceived = Perceived::new();
         for ((index, participant), workspace) in self.participants.iter_mut().enumerate().zip(places) {
             let mut judge = Judge::new(self.experiment, frames);
             match participant.vet(
                 engine,
-                self.experiment,
+                frame,
                 &mut judge,
                 &mut workspaces[workspace],
                 previews,
@@ -224,24 +256,29 @@ impl<'a> RaceInProgress<'a> {
             match record {
                 Ok(record) => {
                     self.race.notes.extend(clock_note(&loaded.label, &record.frames.concat()));
-                    if let Some(Finding::Passed { unavailable: Some(why), .. } | Finding::Unavailable(why)) =
-                        &finding
-                    {
-                        self.race
-                            .notes
-                            .push(format!("`check` had to leave out cases for {}: {why}.", loaded.label));
-                    }
+                    self.race.notes.extend(record.pause_remark.clone());
+                    let caveats = match &finding {
+                        Some(Finding::Passed(tried)) => tried.caveats(),
+                        Some(Finding::Unavailable(why)) => vec![format!("it could not be done: {why}")],
+                        _ => Vec::new(),
+                    };
+                    self.race.notes.extend(
+                        caveats.iter().map(|caveat| format!("In the check of {}, {caveat}.", loaded.label)),
+                    );
                     results.push(self.measurement(&loaded, finding, record, report.races.len()));
                 }
                 Err(cause) => self.race.skipped.push(Skipped {
-                    hash: loaded.hash().into(),
+                    hash: loaded.hash(),
                     variant: loaded.spec,
                     failed: !matches!(cause, Error::Unavailable(_)),
                     why: cause.to_string(),
                 }),
             }
         }
+        self.race.reference_hash = self.reference.hash();
+        self.race.notes.extend(self.load.remark());
         for result in &mut results {
+            result.detail.busy_machine = self.load.remark().is_some();
             result.detail.colour = self.experiment.colour_of(&result.variant, specs.iter());
         }
         results::rank(&mut results);
@@ -277,6 +314,20 @@ impl<'a> RaceInProgress<'a> {
         if !loaded.variant.is_built_in {
             result.record_check(finding.as_ref());
         }
+        let takes_a_budget =
+            self.experiment.definition.limits_from() == LimitsFrom::Budget && !loaded.variant.is_built_in;
+        if takes_a_budget
+            && matches!(self.experiment.promise(&loaded.variant), Promise::Approximate(_))
+            && result.fails()
+            && result.accuracy.differing > 0
+            && record.list.is_none()
+        {
+            result
+                .accuracy
+                .violation
+                .iter_mut()
+                .for_each(|how| *how += "; an error budget would take the place of that bound");
+        }
         let copy = self.race.controls.get(&record.ceiling);
         let transfer = record.transfer.and_then(|name| self.race.controls.get(name));
         let frame_ms = result.per_frame().median;
@@ -299,6 +350,7 @@ impl<'a> RaceInProgress<'a> {
             .and_then(|copy| Ratio::paired(&copy.samples, &result.kernel_ms.samples))
             .map(|ratio| ratio.speedup);
         detail.list = record.list;
+        detail.doubt = record.doubt;
         detail.previews = record.previews;
         // A kernel may skip reads, but has to write every output.
         let writing =
@@ -341,17 +393,18 @@ impl Participant {
     }
 
     /// Measures its error on the frame, and sees whether a user's variant keeps anything from one
-    /// call to the next. Returns a first time, unless it has dropped out.
+    /// call to the next. Returns a first time, unless it has dropped out. `frame` is its number among several.
     fn vet(
         &mut self,
         engine: &mut Engine,
-        experiment: &Experiment,
+        frame: Option<usize>,
         judge: &mut Judge,
         workspace: &mut Workspace,
         previews: Option<super::bench::Previews>,
         perceived: &mut Perceived,
     ) -> Result<Option<Sample>> {
         let Ok(record) = &mut self.record else { return Ok(None) };
+        let experiment = judge.experiment;
         let Solved { task, want } = &judge.frames[0];
         let (mut estimate, violation) = judge.sample(engine, &mut self.loaded, workspace, Call::FIRST)?;
         let mut accuracy = experiment.compare(task, &workspace.outputs, want, Promise::None)?;
@@ -373,15 +426,24 @@ impl Participant {
             let vetted = judge.follow_up(engine, &mut self.loaded, workspace).and_then(|sample| {
                 estimate = sample;
                 unfinished::require_a_true_wait(engine, &mut self.loaded, workspace, sample.kernel())?;
+                unfinished::require_work_in_the_call(engine, judge, &mut self.loaded, workspace)?;
                 repeats::require_even_work(engine, experiment, &mut self.loaded, workspace, task)
             });
             match vetted {
                 Err(Fault::Wrong(how)) => accuracy.violate(|| how),
                 Err(Fault::Broke(cause)) => return Err(cause),
-                Ok(()) => {}
+                Ok(work) => record.is_by_content = work == Work::ByContent,
             }
         }
-        record.accuracy = Some(accuracy.or_worse(record.accuracy.take()));
+        if let Some(how) = &mut accuracy.violation
+            && let Some(frame) = frame
+        {
+            *how = format!("on frame {frame}, {how}");
+        }
+        record.accuracy = Some(match record.accuracy.take() {
+            Some(earlier) => earlier.or_worse(Some(accuracy)),
+            None => accuracy,
+        });
         Ok(Some(estimate))
     }
 }

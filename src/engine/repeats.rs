@@ -1,6 +1,7 @@
 //! Finds a kernel that does less on a frame that it has seen. A batch repeats its frame, so such a
 //! kernel's times would not hold for a new one.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::judge::{Fault, TWIN_SHIFT};
@@ -18,10 +19,20 @@ const SLOW_CALL_MS: f64 = 100.0;
 const PREDICTOR_MS: f64 = 0.15;
 /// Clocks are too coarse for less.
 const LEAST_MS: f64 = 0.002;
+/// A first sight is a single call, which noise may have slowed.
+const FIRST_SIGHTS: usize = 3;
 /// How much longer a first call may take than a later one on the same frame.
 const SAME_FRAME_GAP: f64 = 1.2;
 /// And than a call on the raced frame, whose content lies otherwise against blocks and borders.
 const RACED_FRAME_GAP: f64 = 1.5;
+
+/// How an honest kernel's time goes with its frame.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Work {
+    Even,
+    /// As where it can stop early.
+    ByContent,
+}
 
 /// Shows it some new frames, each as often as a round would, and holds the first call's time
 /// against the last's, and against the raced frame's. Everything round the three calls is the same,
@@ -32,7 +43,7 @@ pub(super) fn require_even_work(
     variant: &mut LoadedVariant,
     workspace: &mut Workspace,
     task: &Task,
-) -> Result<(), Fault> {
+) -> Result<Work, Fault> {
     let shifts = unseen_shifts(task);
     let all_frames = shifts.len();
     let has_predictor = variant.runs_on_the_cpu();
@@ -55,8 +66,17 @@ pub(super) fn require_even_work(
                 is_gap(new.min, if frames < all_frames { seen.min } else { seen.median }, *gap, has_predictor)
             });
         match shortcut {
-            None if frames > 1 || repeated.min > SLOW_CALL_MS => break,
-            Some((seen, _)) if frames == all_frames => {
+            None if frames > 1 || repeated.min > SLOW_CALL_MS => {
+                let is_quicker = is_gap(raced.min, repeated.min, RACED_FRAME_GAP, has_predictor);
+                return Ok(if is_quicker { Work::ByContent } else { Work::Even });
+            }
+            Some((seen, gap)) if frames == all_frames => {
+                let halfway = (new.median * seen.median).sqrt();
+                if gap == RACED_FRAME_GAP
+                    && is_quick_at_first_sight(engine, variant, [task, &shifted], halfway)?
+                {
+                    return Ok(Work::ByContent);
+                }
                 let [new, seen] = [new.median, seen.median].map(format::time);
                 return Err(Fault::Wrong(format!(
                     "it does less on a repeated frame: {seen}, against {new} on a new one"
@@ -65,7 +85,33 @@ pub(super) fn require_even_work(
             _ => {}
         }
     }
-    Ok(())
+    Ok(Work::Even)
+}
+
+/// Whether the raced frame is simply less work than the others: a new instance of the kernel, which has
+/// run only on `other`, takes under `limit_ms` on it. One bit is changed, for a cache that outlives instances.
+fn is_quick_at_first_sight(
+    engine: &mut Engine,
+    variant: &LoadedVariant,
+    [task, other]: [&Task; 2],
+    limit_ms: f64,
+) -> Result<bool, Fault> {
+    for turn in 1..=FIRST_SIGHTS {
+        let (mut unused, workspace) = (variant.fresh(), &mut Workspace::new(other));
+        let first = unused.sample(engine, workspace, Start::AsLeft, Batch::ONCE)?;
+        unused.sample(engine, workspace, Start::AsLeft, rounds::hot_batch(first.kernel()))?;
+        workspace.overwrite_inputs(task);
+        for array in workspace.task.job.inputs.values_mut().map(Arc::make_mut) {
+            let lowest = array.bytes().len().checked_sub(turn * array.dtype().size());
+            if let Some(at) = lowest {
+                array.bytes_mut()[at] ^= 1;
+            }
+        }
+        if unused.sample(engine, workspace, Start::AsLeft, Batch::ONCE)?.kernel() < limit_ms {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Shifts that each give another frame, and neither the task nor its twin. None if they are too few

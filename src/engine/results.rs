@@ -161,6 +161,12 @@ pub struct Detail {
     pub list: Option<ListUsage>,
     /// Whether a user's variant has been through all of `check`. Built-in ones need not.
     pub checked: Option<bool>,
+    /// The inputs of `check` that it does not take.
+    pub declined: Vec<String>,
+    /// Why its time may be too low.
+    pub doubt: Option<String>,
+    /// Other programs had some of the cores that its race needed.
+    pub busy_machine: bool,
     /// Why its time is not ranked although its outputs are right.
     pub unranked: Option<String>,
     /// Its file has changed since, and the new version does not load.
@@ -209,7 +215,13 @@ impl Measurement {
         let has_transfers =
             [self, other].iter().any(|result| result.total_ms.median != result.kernel_ms.median);
         let time = if has_transfers { time } else { KERNEL };
-        Ratio::paired(&time(other).samples, &time(self).samples)
+        let ratio = Ratio::paired(&time(other).samples, &time(self).samples)?;
+        let busy = self.detail.busy_machine && self.is_threaded() != other.is_threaded();
+        Some(if busy { Ratio { verdict: Verdict::Unclear, busy, ..ratio } } else { ratio })
+    }
+
+    fn is_threaded(&self) -> bool {
+        self.detail.threads > 1 && !self.detail.used_one_thread
     }
 
     /// Nothing if it is ranked.
@@ -223,6 +235,9 @@ impl Measurement {
         self.detail.checked = Some(
             finding.is_some_and(|finding| !matches!(finding, Finding::Cancelled | Finding::Unavailable(_))),
         );
+        if let Some(Finding::Passed(tried)) = finding {
+            self.detail.declined.clone_from(&tried.declined);
+        }
         let Some(how) = finding.and_then(Finding::violation) else { return };
         let size = Size { width: self.width, height: self.height };
         self.accuracy.violate(|| match finding {

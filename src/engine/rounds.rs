@@ -1,6 +1,8 @@
 //! Times variants against each other on one task: warm up, then shuffled rounds until enough is known.
 
 use super::judge::{Call, Judge};
+use super::load::Load;
+use super::pausing::{self, Pausing};
 use super::phases::{Split, Start};
 use super::{Engine, LoadedVariant, Progress};
 use crate::error::Result;
@@ -62,7 +64,7 @@ struct Round {
 pub struct Timed<'a> {
     pub variant: &'a mut LoadedVariant,
     /// An index into the workspaces.
-    workspace: usize,
+    pub(super) workspace: usize,
     /// A control has none.
     pub(super) judge: Option<Judge<'a>>,
     /// The rounds go on only while one of these runs. The others are there to be compared with.
@@ -78,7 +80,10 @@ pub struct Timed<'a> {
     pub samples: Result<Vec<Sample>>,
     /// Nothing unless its passes are to be timed apart.
     pub splits: Option<Vec<Split>>,
-    estimate: Sample,
+    pub(super) estimate: Sample,
+    pub(super) pausing: Pausing,
+    /// Its time depends on the content, so it is timed on the user's frame alone and not on the twin.
+    pub keeps_to_one_frame: bool,
     /// How long its last turn took in all.
     turn_ms: f64,
 }
@@ -104,6 +109,8 @@ impl<'a> Timed<'a> {
             samples: Ok(Vec::new()),
             splits: None,
             estimate,
+            pausing: Pausing::default(),
+            keeps_to_one_frame: false,
         }
     }
 
@@ -124,6 +131,7 @@ impl<'a> Timed<'a> {
         let start = engine.clock.now();
         let Some(mut sample) = self.sample(engine, workspaces, round) else { return };
         sample.is_resident = round.is_resident;
+        self.pausing.charge(&mut sample, self.batch, self.is_on_a_device());
         if self.is_on_a_device() && sample.upload + sample.readback > LEAST_TRANSFER_SHARE * sample.total {
             match self.variant.pipelined(engine, &mut workspaces[self.workspace]) {
                 Ok(pipelined) => sample.pipelined = pipelined,
@@ -154,15 +162,16 @@ impl<'a> Timed<'a> {
         self.samples.as_ref().ok()?;
         let workspace = &mut workspaces[self.workspace];
         let stays_resident = self.is_on_a_device() && (round.is_resident || self.judge.is_none());
+        let turn = if self.keeps_to_one_frame { 0 } else { round.trip };
         let taken = match &mut self.judge {
             _ if stays_resident => self.variant.sample_resident(engine, workspace, self.batch),
             None => self.variant.sample(engine, workspace, Start::AsLeft, self.batch),
             Some(judge) if self.violation.is_some() => {
-                workspace.overwrite_inputs(&judge.frames[round.trip % judge.frames.len()].task);
+                workspace.overwrite_inputs(&judge.frames[turn % judge.frames.len()].task);
                 self.variant.sample(engine, workspace, Start::Poisoned, self.batch)
             }
             Some(judge) => {
-                let frame = round.trip % judge.frames.len();
+                let frame = turn % judge.frames.len();
                 let call =
                     Call { frame, start: Start::Poisoned, batch: self.batch, occasion: "which was timed" };
                 judge.sample(engine, self.variant, workspace, call).map(|(sample, violation)| {
@@ -196,11 +205,12 @@ impl<'a> Timed<'a> {
 }
 
 /// Fills in everyone's samples, and says why it stopped. Nothing if every subject broke down.
-pub fn run(
+pub(super) fn run(
     engine: &mut Engine,
     all: &mut [Timed],
     workspaces: &mut [Workspace],
     budget: Budget,
+    load: &mut Load,
     progress: Progress,
 ) -> Option<Stop> {
     let start = engine.clock.now();
@@ -211,10 +221,14 @@ pub fn run(
         all[index].batch = batch_for(&all[index], &all[..index], budget.cold);
     }
 
+    pausing::look_for(engine, all, workspaces, budget.seconds, progress);
+    pausing::span(all, budget.seconds);
+
     let mut rule = StopRule::new(budget.seconds, budget.goal);
     let mut round = Round::default();
     let mut resident_rounds = 0;
     loop {
+        load.watch(engine);
         let counts: Vec<usize> = all.iter().map(|timed| timed.samples.as_ref().map_or(0, Vec::len)).collect();
         let began = engine.clock.now();
         // The closer in time two rivals run, the more of the noise they share.
@@ -236,8 +250,19 @@ pub fn run(
         }
         round.number += 1;
         let needs_more = round.trip + 1 < MIN_ROUNDS && seconds(engine) < budget.seconds_for_a_verdict;
-        if !needs_more && let Some(stop) = rule.after(round.number, seconds(engine), || ratios(all)) {
-            return Some(stop);
+        let mut stop =
+            if needs_more { None } else { rule.after(round.number, seconds(engine), || ratios(all)) };
+        if stop.is_some() || round.number.is_power_of_two() {
+            let is_in_doubt = pausing::watch(all);
+            stop.take_if(|stop| is_in_doubt && *stop == Stop::Precision);
+            if pausing::span(all, budget.seconds) {
+                all.iter_mut().flat_map(|timed| &mut timed.samples).for_each(Vec::clear);
+                (rule, round) = (StopRule::new(budget.seconds, budget.goal), Round::default());
+                continue;
+            }
+        }
+        if stop.is_some() {
+            return stop;
         }
         resident_rounds = match round.is_resident {
             // A question of which side is asked of the round trip too.

@@ -12,6 +12,10 @@ use crate::variant::Experiment;
 const MANIFEST: &str = "format = 1\nreference = 'truth'\ninputs.image = 'luma-f32'\noutputs.copy.type = 'f32'\n\
     params.size = { default = 1, min = 1, max = 9 }\ntolerance.rounding = 0.01\nvariants.truth = 'truth.cpu'";
 
+thread_local! {
+pub static SHARE_OF_CORES: std::cell::Cell<f64> = const { std::cell::Cell::new(1.0) };
+}
+
 struct ScriptedClock;
 
 impl Clock for ScriptedClock {
@@ -21,6 +25,10 @@ impl Clock for ScriptedClock {
 
     fn sleep(&self, duration: Duration) {
         NOW.set(NOW.get() + milliseconds(duration));
+    }
+
+    fn share_of_cores(&self, _: usize) -> f64 {
+        SHARE_OF_CORES.get()
     }
 }
 
@@ -41,7 +49,7 @@ impl Scripts {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join(user::MANIFEST), MANIFEST).unwrap();
         std::fs::write(folder.path().join("truth.cpu"), "ms = 1.0").unwrap();
-        let experiment = Arc::new(user::load(folder.path()).unwrap());
+        let experiment = Arc::new(user::load(folder.path(), false).unwrap());
         let mut all =
             Self { folder, experiment, setup: Setup { size: "32x8".parse().ok(), ..Setup::default() } };
         all.setup.variants = scripts.iter().map(|(name, text)| all.save(name, text)).collect();

@@ -240,7 +240,7 @@ mod tests {
         for (race, verdict) in [Verdict::Slower, Verdict::Unclear, Verdict::Faster].into_iter().enumerate() {
             report.races.push(Race { sweep: vec![("radius".into(), race.to_string())], ..Race::default() });
             for (name, versus_baseline) in
-                [("a", None), ("b", Some(Ratio { speedup: 1.0, low: 1.0, high: 1.0, verdict }))]
+                [("a", None), ("b", Some(Ratio { speedup: 1.0, low: 1.0, high: 1.0, verdict, busy: false }))]
             {
                 let mut result =
                     Measurement { variant: name.into(), versus_baseline, ..Measurement::default() };

@@ -57,8 +57,9 @@ pub fn tune(engine: &mut Engine, given: Benchmark, progress: Progress) -> Result
     });
     let specs = [vec![spec.clone()], combinations].concat();
     let reference = LoadedVariant::reference(experiment)?;
-    let variants: Vec<_> =
+    let mut variants: Vec<_> =
         LoadedVariant::resolve_all(experiment, &specs)?.into_iter().map(|loaded| (loaded, None)).collect();
+    variants.iter_mut().for_each(|(loaded, _)| loaded.set_budget(given.options.accept));
     let benchmark = Benchmark {
         setup: &Setup { variants: specs.clone(), ..given.setup.clone() },
         options: &Options { lenient: true, ..given.options.clone() },

@@ -1,10 +1,11 @@
 //! Finds a kernel whose device is still at work when its own code says that it has finished. Its
-//! outputs are right, since the readback waits, but that is also where its time goes.
+//! outputs are right, since the readback waits, but that is also where its time goes. Also finds one
+//! that does its work in its transfers outright.
 
 use std::time::Duration;
 
-use super::judge::Fault;
-use super::{Engine, LoadedVariant, rounds};
+use super::judge::{Call, Fault, Judge};
+use super::{Engine, LoadedVariant, Start, rounds};
 use crate::measure::format;
 use crate::runtime::{Batch, Workspace};
 
@@ -38,4 +39,37 @@ pub(super) fn require_a_true_wait(
     Err(Fault::Wrong(format!(
         "it was still working after it returned: its readback takes {at_once} at once, and {rested} after a rest; wait for its device in `synchronize`"
     )))
+}
+
+/// Sends a new frame there and back with no call in between, which must not give that frame's answer.
+pub(super) fn require_work_in_the_call(
+    engine: &mut Engine,
+    judge: &mut Judge,
+    variant: &mut LoadedVariant,
+    workspace: &mut Workspace,
+) -> Result<(), Fault> {
+    let [first, twin, ..] = judge.frames else { return Ok(()) };
+    let is_an_input = twin
+        .want
+        .arrays
+        .values()
+        .any(|want| twin.task.job.inputs.values().any(|input| input.bytes() == want.bytes()));
+    if variant.own_device().is_none() || is_an_input || twin.task.list().is_some() {
+        return Ok(());
+    }
+    let mut given = Vec::new();
+    for frame in [1, 0] {
+        judge.require(engine, variant, workspace, Call::single(frame, Start::AsLeft, ""))?;
+        given.push(workspace.outputs.digest());
+    }
+    workspace.overwrite_inputs(&twin.task);
+    let has_answered =
+        variant.transfer_alone(engine, workspace).is_ok() && workspace.outputs.digest() == given[0];
+    if has_answered && given[0] != given[1] && first.want.digest() != twin.want.digest() {
+        return Err(Fault::Wrong(
+            "it gives a new frame's answer without being run, so its upload or its download does the work"
+                .into(),
+        ));
+    }
+    judge.require(engine, variant, workspace, Call::single(0, Start::Poisoned, "")).map(drop)
 }

@@ -36,9 +36,17 @@ pub fn answer(results: &[Measurement], accept: Limits) -> Answer {
     let resident = fastest(eligible.iter().copied(), KERNEL);
     let round_trip = fastest(eligible.iter().copied(), ROUND_TRIP);
     let pipelined = fastest(eligible.iter().copied(), PIPELINED);
-    let is_settled = resident.is_some_and(|best| !is_too_soon(best, &eligible));
+    let crowded_out = resident.and_then(|best| {
+        let is_unsure = |other: &&Measurement| best.versus(other, KERNEL).is_some_and(|ratio| ratio.busy);
+        fastest(eligible.iter().copied().filter(is_unsure), KERNEL)
+    });
+    let is_settled = crowded_out.is_none() && resident.is_some_and(|best| !is_too_soon(best, &eligible));
     let mut sentence = match resident.zip(round_trip) {
         None => why_none(results),
+        Some((best, _)) if let Some(rival) = crowded_out => format!(
+            "The machine is busy, so this race can't tell {} from {}: only one of them uses several threads. Run it again when the cores are free.",
+            best.detail.label, rival.detail.label
+        ),
         Some((best, _)) if !is_settled => format!(
             "Under {MIN_ROUNDS} rounds are too few to be sure; allow more seconds. So far {} leads.",
             best.detail.label
@@ -169,6 +177,9 @@ fn case_for(best: &Measurement, all: &[Measurement], eligible: &[&Measurement], 
     let mut text = format!("{}: {}", best.detail.label, format::time(time(best).median));
     text.extend(rival.map(|rival| format!(", {}", relation(best, rival, time))));
     text += &format!(", {}", error_words(&best.accuracy));
+    if !best.detail.declined.is_empty() {
+        text += ", for the frames that it takes";
+    }
     let close = runner_up.filter(|close| {
         !is_clearly_faster(best, close, time) && rival.is_none_or(|rival| !std::ptr::eq(rival, *close))
     });

@@ -71,6 +71,10 @@ impl<'a> Workload<'a> {
         Ok((frame, task))
     }
 
+    pub fn has_several_frames(&self) -> bool {
+        self.reader.info().frames != Some(1) && !matches!(self.setup.source, Source::Scene(_))
+    }
+
     pub fn source_notes(&self) -> Vec<String> {
         self.reader.info().notes().cloned().collect()
     }

@@ -127,7 +127,7 @@ impl Registry {
         match self.position(name) {
             Ok(index) => Ok(Arc::clone(&self.experiments[index])),
             Err(_) if Path::new(name).exists() || name.contains(['/', '\\']) => {
-                Ok(Arc::new(Experiment { is_trusted: self.allow_native, ..user::load(Path::new(name))? }))
+                user::load(Path::new(name), self.allow_native).map(Arc::new)
             }
             Err(unknown) => Err(invalid!("{unknown}, or give the path of your own")),
         }

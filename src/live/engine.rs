@@ -8,9 +8,12 @@ use super::watched::{Reload, WatchedVariant};
 use super::{Ran, ReferenceView, Request, Snapshot, VariantState};
 use crate::compare::Accuracy;
 use crate::data::{Array, Frame, Outputs, Task};
+use crate::engine::check::require_a_sound_reference;
 use crate::engine::results::{self, Measurement};
 use crate::engine::{self, Engine, LoadedVariant, Workload};
 use crate::error::Result;
+use crate::measure::Sample;
+use crate::runtime::Declared;
 use crate::variant::{REFERENCE, labels};
 
 /// About ten milliseconds of a plain loop.
@@ -28,6 +31,8 @@ pub struct LiveEngine {
     stand_in: Option<LoadedVariant>,
     own_inputs: Vec<(String, Arc<Array>)>,
     figures: Option<Figures>,
+    /// Whether anything can be held to the reference, once that has been looked into.
+    soundness: Option<Result<()>>,
 }
 
 struct Figures {
@@ -67,13 +72,14 @@ impl LiveEngine {
             variant
         };
         let variants = setup.variants.iter().zip(labels(&setup.variants)).map(variant).collect();
-        Ok(Self { engine, variants, reference, stand_in: None, own_inputs, figures: None })
+        Ok(Self { engine, variants, reference, stand_in: None, own_inputs, figures: None, soundness: None })
     }
 
     /// Reads again whichever files have changed, and tells whether any had.
     pub fn reload(&mut self, request: &Request) -> bool {
         let reference = self.reference.reload(&mut self.engine, &request.experiment);
         let mut has_changed = !matches!(reference, Reload::Unchanged);
+        self.soundness.take_if(|_| has_changed);
         for variant in &mut self.variants {
             has_changed |= variant.reload(&mut self.engine, &request.experiment);
             if matches!(reference, Reload::Replaced(_)) {
@@ -93,8 +99,13 @@ impl LiveEngine {
         };
         task.job.is_live = true;
         let reference = self.reference.get().map_err(|cause| cause.about(REFERENCE))?;
-        let reference_hash = reference.hash().to_owned();
-        for variant in &mut self.variants {
+
+        let soundness = self
+            .soundness
+            .get_or_insert_with(|| require_a_sound_reference(&mut self.engine, experiment, reference, &task));
+        let is_sound = soundness.is_ok();
+        for variant in self.variants.iter_mut().filter(|_| is_sound) {
+            variant.hold_to(request.accept);
             variant.check_once(&mut self.engine, experiment, reference, &task)?;
         }
         let turns = engine::shuffled(self.variants.len()).into_iter();
@@ -117,6 +128,7 @@ impl LiveEngine {
             let ran = run.and_then(|mut outputs| {
                 let is_same = outputs.share_with(&want);
                 let accuracy = match scrutiny {
+                    _ if !is_sound => Accuracy::not_measured(),
                     Scrutiny::StandIn if variant.watched.spec == name => Accuracy::not_measured(),
                     _ => variant.accuracy(experiment, &task, &outputs, &want, scrutiny)?,
                 };
@@ -138,7 +150,7 @@ impl LiveEngine {
             reference: ReferenceView {
                 name: name.into(),
                 view: right_view,
-                hash: reference_hash,
+                hash: self.reference.get()?.hash(),
                 stale: self.reference.stale.clone(),
             },
             job: task.job,
@@ -192,8 +204,19 @@ impl LiveEngine {
         {
             return Arc::clone(&figures.results);
         }
+        // A median would leave a kernel's pauses out, unless each sample spans one.
+        let span = self
+            .variants
+            .iter()
+            .filter_map(LiveVariant::pause_period)
+            .max()
+            .unwrap_or(1)
+            .clamp(1, rounds.max(1));
+        let unsound = self.soundness.clone().and_then(Result::err).map(|cause| cause.to_string());
         let measurement = |(variant, loaded, ran): (&LiveVariant, &LoadedVariant, &Ran)| {
-            let samples = variant.samples.iter().skip(variant.samples.len() - rounds).copied().collect();
+            let samples: Vec<_> =
+                variant.samples.iter().skip(variant.samples.len() - rounds).copied().collect();
+            let samples = samples.chunks_exact(span).map(Sample::mean).collect();
             let mut result = loaded.measurement(&request.experiment, task.job.size, &[samples]);
             result.detail.passes = loaded.passes(&result.kernel_ms, &[variant.splits.clone().into()]);
             result.accuracy = ran.accuracy.clone();
@@ -207,7 +230,8 @@ impl LiveEngine {
             );
             result.detail.list = ran.outputs.usage;
             result.detail.stale = variant.watched.stale.is_some();
-            result.detail.unranked = (want.bytes() == 0).then(|| results::EMPTY_JOB.into());
+            result.detail.unranked =
+                unsound.clone().or((want.bytes() == 0).then(|| results::EMPTY_JOB.into()));
             result
         };
         let mut results: Vec<_> = running.map(measurement).collect();
@@ -230,7 +254,7 @@ fn state(variant: &LiveVariant, ran: Result<Ran>) -> VariantState {
             .watched
             .loaded
             .as_ref()
-            .map(|loaded| loaded.variant.declared.clone())
+            .map(|loaded| Declared { hash: loaded.hash(), ..loaded.variant.declared.clone() })
             .unwrap_or_default(),
         variant: variant.watched.loaded.as_ref().map(|loaded| loaded.variant.clone()).map_err(Clone::clone),
         texts: Arc::clone(&variant.watched.texts),

@@ -62,6 +62,8 @@ pub struct Request {
     pub experiment: Arc<Experiment>,
     pub setup: Setup,
     pub view: usize,
+    /// The user's error budget.
+    pub accept: crate::compare::Limits,
     pub playback: Playback,
 }
 

@@ -24,6 +24,7 @@ impl Race {
             experiment: Arc::clone(&scripts.experiment),
             setup: scripts.setup.clone(),
             view: 0,
+            accept: Default::default(),
             playback: Playback::default(),
         };
         let mut live = LiveEngine::follow(None, &request).unwrap();

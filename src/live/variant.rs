@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 
 use super::profile;
 use super::watched::{Reload, WatchedVariant};
-use crate::compare::{Accuracy, Fidelity};
+use crate::compare::{Accuracy, Fidelity, Limits};
 use crate::data::{Outputs, Task};
-use crate::engine::check::{Checklist, check};
+use crate::engine::check::{Checklist, Probe, check};
 use crate::engine::{Engine, LoadedVariant, Split, Start, small_task_at};
 use crate::error::{Error, Result};
-use crate::measure::{Ratio, Sample, kernel_times};
+use crate::measure::{Pauses, Ratio, Sample, kernel_times};
 use crate::runtime::{Batch, Processor, Workspace};
 use crate::variant::{Case, Experiment, Promise};
 
@@ -108,6 +108,27 @@ impl LiveVariant {
         self.record.is_checked_at_these_settings = false;
     }
 
+    /// An approximate variant is judged anew by another budget.
+    pub fn hold_to(&mut self, budget: Limits) {
+        if let Ok(loaded) = &mut self.watched.loaded
+            && loaded.variant.budget != budget
+        {
+            loaded.set_budget(budget);
+            if loaded.variant.fidelity == Fidelity::Approximate {
+                self.forget_verdict();
+            }
+        }
+    }
+
+    /// The rounds from one pause of a user's kernel to the next, if it has any. The window itself disturbs
+    /// a live race, so only those at even intervals are taken for the kernel's.
+    pub fn pause_period(&self) -> Option<usize> {
+        self.watched.loaded.as_ref().ok().filter(|loaded| is_on_trial(loaded))?;
+        let times = kernel_times(&Vec::from(self.samples.clone()));
+        let pauses = Pauses::among(&times, 1).filter(|pauses| pauses.recur() && pauses.is_regular)?;
+        Some(pauses.period.round() as usize)
+    }
+
     pub fn forget_verdict(&mut self) {
         self.record = Record::default();
     }
@@ -130,9 +151,13 @@ impl LiveVariant {
         let whole = (!self.record.is_checked).then(|| task.job.clone());
         let list = Checklist {
             cases: Vec::from_iter(small.map(|small| Case { label: "a small frame".into(), job: small.job })),
-            frames: Vec::from_iter(whole.map(|job| Case { label: format!("a frame of {}", job.size), job })),
-            endurance: false,
+            probes: Probe::quick(experiment)
+                .into_iter()
+                .map(|probe| Probe { params: task.job.params.clone(), ..probe })
+                .collect(),
+            own_frame: whole.map(|job| Case { label: format!("a frame of {}", job.size), job }),
             lenient: true,
+            ..Checklist::default()
         };
         let findings = check(engine, experiment, reference, &[loaded], list, &mut |_, _| true)?;
         self.record.violation = findings.first().and_then(|finding| finding.violation());
@@ -238,9 +263,13 @@ fn timed(
 ) -> Result<(Workspace, Sample)> {
     puffin::profile_scope!("variant", label);
     let mut workspace = Workspace::to_overwrite(task);
+    workspace.join(&engine.live_memory);
     let is_known_to_write_all = loaded.variant.is_built_in && loaded.variant.fidelity != Fidelity::Flawed;
     let start = if is_known_to_write_all { Start::AsLeft } else { Start::Poisoned };
     let sample = loaded.sample(engine, &mut workspace, start, batch)?;
+    if let Some(shared) = workspace.shared_memory() {
+        engine.live_memory = shared;
+    }
     profile::record(label, loaded.variant.processor(), sample);
     Ok((workspace, sample))
 }

@@ -48,7 +48,10 @@ pub enum Reload {
 impl WatchedVariant {
     pub fn new(engine: &mut Engine, experiment: &Experiment, spec: &str) -> Self {
         let parsed = VariantSpec::parse(spec);
-        let listed = experiment.variant(parsed.base).into_iter().flat_map(|variant| variant.files().cloned());
+        let listed = experiment.variant(parsed.base).into_iter().flat_map(|variant| variant.files());
+        let beyond_reach =
+            if experiment.is_trusted { &[] } else { experiment.definition.files_beyond_reach() };
+        let listed = listed.filter(|file| !beyond_reach.contains(&files::real_path(file)));
         let files: Vec<_> = parsed.file().map(PathBuf::from).into_iter().chain(listed).collect();
         let seen = stamp(&files);
         let loaded = load(engine, experiment, spec);
@@ -58,13 +61,15 @@ impl WatchedVariant {
         watched
     }
 
-    /// What it includes or imports is known only once it has been read.
+    /// What it includes, imports or opens is known only once it has been compiled, or has run.
     fn watch_dependencies(&mut self) {
-        for file in self.loaded.iter().flat_map(|loaded| &loaded.variant.declared.dependencies) {
-            if let (false, Some(seen), Some(own)) = (self.files.contains(file), &mut self.seen, stamp([file]))
+        let read = self.loaded.iter().flat_map(|loaded| loaded.variant.files());
+        for file in read.skip(1) {
+            if !self.files.contains(&file)
+                && let Some(own) = stamp([&file])
             {
-                self.files.push(file.clone());
-                seen.extend(own);
+                self.files.push(file);
+                self.seen.get_or_insert_default().extend(own);
             }
         }
     }
@@ -83,7 +88,15 @@ impl WatchedVariant {
     }
 
     pub fn reload(&mut self, engine: &mut Engine, experiment: &Experiment) -> Reload {
-        let now = stamp(&self.files);
+        self.watch_dependencies();
+        // A header that has gone is a change. Its own file is only missing for a moment, while it is saved.
+        let now = stamp(
+            self.files
+                .iter()
+                .enumerate()
+                .filter(|(at, file)| *at == 0 || file.exists())
+                .map(|(_, file)| file),
+        );
         if now.is_none() || now == self.seen {
             return Reload::Unchanged;
         }
@@ -96,7 +109,7 @@ impl WatchedVariant {
     fn load_again(&mut self, engine: &mut Engine, experiment: &Experiment) -> Reload {
         match load(engine, experiment, &self.spec) {
             Ok(new) => {
-                let hash = new.hash().to_owned();
+                let hash = new.hash();
                 let old = std::mem::replace(&mut self.loaded, Ok(new));
                 self.stale = None;
                 self.watch_dependencies();
@@ -117,7 +130,15 @@ impl WatchedVariant {
 fn load(engine: &mut Engine, experiment: &Experiment, spec: &str) -> Result<LoadedVariant> {
     let mut loaded = LoadedVariant::resolve(experiment, spec)?;
     if loaded.variant.file.is_some() {
-        loaded.sample(engine, &mut Workspace::new(&small_task(experiment)?), Start::Poisoned, Batch::ONCE)?;
+        let tried = loaded.sample(
+            engine,
+            &mut Workspace::new(&small_task(experiment)?),
+            Start::Poisoned,
+            Batch::ONCE,
+        );
+        if !loaded.has_declined() {
+            tried?;
+        }
     }
     Ok(loaded)
 }

@@ -80,6 +80,7 @@ pub fn ratio(ratio: &Ratio) -> String {
     match ratio.verdict {
         Verdict::Faster | Verdict::Slower => format!("{} ({})", factor(ratio.speedup), interval(ratio)),
         Verdict::Same => "same, within 1%".into(),
+        Verdict::Unclear if ratio.busy => "can't tell (the machine is busy)".into(),
         Verdict::Unclear if leans(ratio) => format!("perhaps {}", factor(ratio.speedup)),
         Verdict::Unclear => format!("can't tell ({})", interval(ratio)),
     }
@@ -92,6 +93,9 @@ pub fn relation(ratio: Option<Ratio>, other: &str) -> String {
     match ratio.verdict {
         Verdict::Faster | Verdict::Slower => format!("{factor} than {other} ({})", interval(ratio)),
         Verdict::Same => format!("as fast as {other}, within 1%"),
+        Verdict::Unclear if ratio.busy => {
+            format!("not clearly faster or slower than {other}, since the machine is busy")
+        }
         Verdict::Unclear if leans(ratio) => {
             format!("perhaps {factor} than {other}, in too few rounds to be sure")
         }
@@ -136,14 +140,14 @@ mod tests {
 
     #[test]
     fn a_ratio_has_the_same_digits_in_a_table_and_in_a_sentence() {
-        let slower = Ratio { speedup: 0.015, low: 0.0125, high: 0.02, verdict: Verdict::Slower };
+        let slower = Ratio { speedup: 0.015, low: 0.0125, high: 0.02, verdict: Verdict::Slower, busy: false };
         assert_eq!(ratio(&slower), "66.7× slower (50.0–80.0)");
         assert_eq!(relation(Some(slower), "a"), "66.7× slower than a (50.0–80.0)");
     }
 
     #[test]
     fn a_large_gap_is_never_called_unclear() {
-        let noisy = Ratio { speedup: 6.0, low: 0.9, high: 7.0, verdict: Verdict::Unclear };
+        let noisy = Ratio { speedup: 6.0, low: 0.9, high: 7.0, verdict: Verdict::Unclear, busy: false };
         assert_eq!(ratio(&noisy), "perhaps 6.00× faster");
         assert_eq!(
             ratio(&Ratio { speedup: 1.0, high: 1.2, ..noisy }),

@@ -1,11 +1,13 @@
 //! Samples, statistics, verdicts and the stopping rule. Nothing here reads a clock.
 
 pub mod format;
+mod pauses;
 mod ratio;
 mod sample;
 mod stop;
 mod summary;
 
+pub use pauses::Pauses;
 pub use ratio::{MARGIN, MIN_ROUNDS, Ratio, Verdict, median_interval};
 pub use sample::{KernelClock, Sample, kernel_times};
 pub use stop::{Goal, Stop, StopRule};

@@ -31,14 +31,20 @@ pub struct Ratio {
     pub low: f64,
     pub high: f64,
     pub verdict: Verdict,
+    /// There is no verdict, because other programs had the cores that only one side needs.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub busy: bool,
 }
 
 impl Ratio {
-    /// Pairs the samples round by round, so that drift, which both sides share, cancels.
+    /// The quotient of the two medians, as they are printed beside it. Its interval pairs the samples round
+    /// by round, so that drift, which both sides share, cancels.
     pub fn paired(baseline: &[f64], variant: &[f64]) -> Option<Self> {
         let pairs = baseline.iter().zip(variant).filter(|&(&a, &b)| a > 0.0 && b > 0.0);
-        let logs: Vec<f64> = pairs.map(|(a, b)| (a / b).ln()).collect();
-        let [mut low, speedup, mut high] = median_interval(&logs)?.map(f64::exp);
+        let logs: Vec<f64> = pairs.clone().map(|(a, b)| (a / b).ln()).collect();
+        let [mut low, _, mut high] = median_interval(&logs)?.map(f64::exp);
+        let (baseline, variant): (Vec<f64>, Vec<f64>) = pairs.unzip();
+        let speedup = median(&baseline) / median(&variant);
         let ranked = sorted(&logs);
         let [least, most] = [ranked[0], ranked[ranked.len() - 1]];
         let is_plain = least.max(-most) * (logs.len() - 1) as f64 >= PLAIN_GAP;
@@ -46,6 +52,7 @@ impl Ratio {
             low = low.max(least.exp());
             high = high.min(most.exp());
         }
+        let [low, high] = [low.min(speedup), high.max(speedup)];
         let verdict = match () {
             () if logs.len() < MIN_ROUNDS && !is_plain => Verdict::Unclear,
             () if low > 1.0 + MARGIN => Verdict::Faster,
@@ -53,7 +60,7 @@ impl Ratio {
             () if low >= 1.0 - MARGIN && high <= 1.0 + MARGIN => Verdict::Same,
             () => Verdict::Unclear,
         };
-        Some(Self { speedup, low, high, verdict })
+        Some(Self { speedup, low, high, verdict, busy: false })
     }
 
     pub fn is_decided(&self) -> bool {

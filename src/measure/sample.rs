@@ -32,6 +32,20 @@ impl Sample {
     pub fn kernel(&self) -> f64 {
         KernelClock::believed(&[*self]).read(self)
     }
+
+    /// One sample for several that follow each other. There must be at least one.
+    pub fn mean(samples: &[Self]) -> Self {
+        let mean = |part: fn(&Self) -> f64| samples.iter().map(part).sum::<f64>() / samples.len() as f64;
+        let device: Option<f64> = samples.iter().map(|sample| sample.device).sum();
+        Self {
+            upload: mean(|sample| sample.upload),
+            wall: mean(|sample| sample.wall),
+            device: device.map(|sum| sum / samples.len() as f64),
+            readback: mean(|sample| sample.readback),
+            total: mean(|sample| sample.total),
+            ..samples[0]
+        }
+    }
 }
 
 /// Where a kernel's time is taken from.

@@ -90,7 +90,13 @@ mod tests {
     use crate::measure::Verdict;
 
     fn stop_with(width: f64, seconds_a_round: f64) -> (usize, Stop) {
-        let ratio = Ratio { speedup: 1.0, low: 1.0 - width, high: 1.0 + width, verdict: Verdict::Unclear };
+        let ratio = Ratio {
+            speedup: 1.0,
+            low: 1.0 - width,
+            high: 1.0 + width,
+            verdict: Verdict::Unclear,
+            busy: false,
+        };
         let mut rule = StopRule::new(1.0, Goal::Precision);
         (1..)
             .find_map(|round| {

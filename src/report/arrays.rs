@@ -7,11 +7,20 @@ use crate::error::Result;
 use crate::files;
 use crate::view::{self, View};
 
-/// Writes every input and output as `.npy`, and the view as `view.png`.
+/// Writes every input and output as `.npy`, and the view as `view.png`. Nothing is written if that
+/// would change a file that has been read.
 pub fn save(folder: &Path, job: &Job, outputs: &Outputs, view: &View) -> Result<()> {
-    files::create_folder(folder)?;
+    let mut contents = vec![(folder.join("view.png"), view::render(view).to_png()?)];
     for (name, array) in job.all_inputs().chain(&outputs.arrays) {
-        files::write(&folder.join(format!("{name}.npy")), &npy::encode(array)?)?;
+        let path = folder.join(format!("{name}.npy"));
+        // An input that came from this very file is there already.
+        let is_there = files::require_unread(&path).is_err()
+            && npy::read(&path).is_ok_and(|stored| stored.is_same_as(array));
+        if !is_there {
+            contents.push((path, npy::encode(array)?));
+        }
     }
-    files::write(&folder.join("view.png"), &view::render(view).to_png()?)
+    contents.iter().try_for_each(|(path, _)| files::require_unread(path))?;
+    files::create_folder(folder)?;
+    contents.iter().try_for_each(|(path, bytes)| files::write(path, bytes))
 }

@@ -99,7 +99,7 @@ fn flags(experiment: &Experiment, setup: &Setup) -> Vec<String> {
         ("adapter", hardware.gpu.adapter.clone()),
         ("backend", hardware.gpu.backend.clone()),
     ];
-    let has_permission = experiment.is_trusted && experiment.native_files().next().is_some();
+    let has_permission = experiment.is_trusted && experiment.guarded_files().next().is_some();
     let switches = [
         ("model-invert", model.invert),
         ("model-logits", model.logits),

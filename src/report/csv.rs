@@ -89,5 +89,6 @@ fn cells(report: &Report, race: &Race, row: Row) -> Vec<(&'static str, String)> 
         ("frames_per_second", number(detail.frames_per_second)),
         ("share_of_transfer", number(detail.share_of_transfer)),
         ("clock_mhz", number(detail.clock_mhz)),
+        ("peak", number(accuracy.and_then(|accuracy| accuracy.peak))),
     ]
 }

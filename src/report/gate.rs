@@ -6,6 +6,10 @@ use crate::compare::{Fidelity, Limits};
 use crate::engine::results::{Measurement, Report};
 use crate::measure::{MARGIN, MIN_ROUNDS, Ratio, Verdict, format};
 
+/// The same code is never shown to be this much slower than itself, unless it reads something unseen
+/// that has changed.
+const BEYOND_LUCK: f64 = 0.5;
+
 /// The question that a gate asks.
 #[derive(Clone, Copy)]
 pub struct Gate {
@@ -13,12 +17,23 @@ pub struct Gate {
     slower: f64,
     /// Within these, if there are any, accuracy may be given up.
     accept: Limits,
+    /// Both versions read the same files, with the same options.
+    is_unchanged: bool,
 }
 
 impl Gate {
     /// A limit below the verdicts' margin could not be told from noise, and is raised to it.
     pub fn new(slower: f64, accept: Limits) -> Self {
-        Self { slower: slower.max(MARGIN), accept }
+        Self { slower: slower.max(MARGIN), accept, is_unchanged: false }
+    }
+
+    /// Code that has not changed is not failed for noise.
+    pub fn of_unchanged_code(self, is_unchanged: bool) -> Self {
+        Self {
+            slower: if is_unchanged { self.slower.max(BEYOND_LUCK) } else { self.slower },
+            is_unchanged,
+            ..self
+        }
     }
 
     /// The speed-up below which the new version is too slow.
@@ -47,6 +62,9 @@ impl Gate {
         if promise != Change::NoWorse {
             return promise;
         }
+        if let Some(case) = new.detail.declined.iter().find(|case| !old.detail.declined.contains(case)) {
+            return Change::Worse(format!("it declines {case}, which the old one takes"));
+        }
         let rounds = new.kernel_ms.samples.len();
         let kernel = self.in_time(new.versus_baseline, rounds, "its kernel");
         // Transfers are noisy, and alike for two versions on one device: they count only if shown worse.
@@ -60,11 +78,20 @@ impl Gate {
                 self.accept.broken_by(&new.accuracy, 1.0, "the budget").map_or(Change::NoWorse, Change::Worse)
             }
         };
-        accuracy.or_worse(kernel).or_worse(round_trip)
+        let pauses = new.detail.doubt.clone().map_or(Change::NoWorse, Change::NotJudged);
+        match accuracy.clone().or_worse(kernel).or_worse(round_trip).or_worse(pauses) {
+            Change::NotJudged(_) if self.is_unchanged => accuracy,
+            change => change,
+        }
     }
 
     fn in_time(self, ratio: Option<Ratio>, rounds: usize, subject: &str) -> Change {
         let words = format!("{subject} is {}", format::relation(ratio, "the old one's"));
+        if ratio.is_some_and(|ratio| ratio.busy) {
+            return Change::NotJudged(
+                "the machine is busy, and only one of the two uses several threads".into(),
+            );
+        }
         match ratio.filter(|ratio| rounds >= MIN_ROUNDS || ratio.verdict != Verdict::Unclear) {
             Some(ratio) if ratio.high < self.least_speed_up() => {
                 Change::Worse(format!("{words}, over the limit of {}", self.limit()))
@@ -81,6 +108,9 @@ impl Gate {
     /// The verdict, and the race that it rests on.
     pub fn document<'a>(self, report: &'a Report, new_label: &str, change: &Change) -> Vec<Block<'a>> {
         let verdict = match change {
+            Change::NoWorse if self.is_unchanged => format!(
+                "PASS: {new_label} is unchanged: it reads the same files as the old one, with the same options."
+            ),
             Change::NoWorse => format!(
                 "PASS: {new_label} is {}, and at most {} slower.",
                 if self.accept.is_empty() { "as accurate as the old one" } else { "within the error budget" },

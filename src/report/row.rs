@@ -101,7 +101,7 @@ pub const HEADLINE: [Column; 10] = [
     ),
     Column::new("max error", "The largest difference from the reference", 12, |row| row.error()),
     Column::new("PSNR", "The peak over the RMSE", 8, |row| {
-        let psnr = row.accuracy().filter(|_| !row.result.fails()).and_then(|accuracy| accuracy.psnr);
+        let psnr = row.accuracy().and_then(|accuracy| accuracy.psnr);
         psnr.map(|psnr| format!("{} dB", format::number(psnr))).unwrap_or_default().into()
     }),
     Column::new("SSIM", "Structural similarity: 1 is the same picture. Benchmark measures it.", 6, |row| {
@@ -128,10 +128,10 @@ pub const BRIEF_STANDING: Column =
     });
 
 /// Where those of a list output begin.
-const LIST_COLUMNS: usize = 11;
+const LIST_COLUMNS: usize = 12;
 
 /// The figures behind those.
-pub const BREAKDOWN: [Column; 14] = [
+pub const BREAKDOWN: [Column; 15] = [
     Column::new("upload", "", 9, |row| row.median(row.result.detail.upload_ms.as_ref())),
     Column::new("readback", "", 9, |row| row.median(row.result.detail.readback_ms.as_ref())),
     Column::new("of bare transfer", "", 5, |row| {
@@ -157,6 +157,10 @@ pub const BREAKDOWN: [Column; 14] = [
     Column::new("differing", "", 9, |row| {
         let counted = row.accuracy().filter(|accuracy| accuracy.compared > 0);
         counted.map(|accuracy| accuracy.differing.to_string()).unwrap_or_default().into()
+    }),
+    Column::new("peak", "", 6, |row| {
+        let scored = row.accuracy().filter(|accuracy| accuracy.psnr.is_some());
+        scored.and_then(|accuracy| accuracy.peak).map(format::count_or_number).unwrap_or_default().into()
     }),
     Column::new("reserved", "", 8, |row| bytes(row.result.detail.list.map(|list| list.reserved_bytes))),
     Column::new("used", "", 8, |row| bytes(row.result.detail.list.map(|list| list.used_bytes))),
@@ -346,6 +350,9 @@ impl<'a> Row<'a> {
     /// Its largest error in words. One that broke its promise may have been right on the frame on show.
     pub fn error(&self) -> Cell {
         match self.accuracy() {
+            Some(accuracy) if self.result.fails() && accuracy.differing > 0 => {
+                Cell::toned(format::number(accuracy.largest()), Tone::Bad)
+            }
             _ if self.result.fails() => Cell::toned("fails", Tone::Bad),
             None => Cell::toned("not measured", Tone::Quiet),
             Some(accuracy) if accuracy.differing == 0 && accuracy.largest() == 0.0 => {
@@ -372,7 +379,7 @@ impl<'a> Row<'a> {
     }
 
     fn perceived(&self, metric: Metric) -> Cell {
-        let inexact = self.accuracy().filter(|accuracy| !self.result.fails() && accuracy.differing > 0);
+        let inexact = self.accuracy().filter(|accuracy| accuracy.differing > 0);
         inexact
             .and_then(|accuracy| metric.of(accuracy))
             .map(|value| metric.text(value))
@@ -412,6 +419,10 @@ pub fn remarks(race: &Race, rows: &[Row]) -> Vec<String> {
             skipped.why
         )
     }));
+    remarks.extend(
+        rows.iter()
+            .filter_map(|row| Some(format!("{}: {}.", row.label(), row.result.detail.doubt.as_ref()?))),
+    );
     remarks.extend(rows.iter().filter_map(Row::passes));
     remarks.extend(rows.iter().filter_map(|row| verdict::beyond_the_copy(row.result)));
     let inference = race.inference_ms.map(format::time);

@@ -1,11 +1,11 @@
 //! The phases of a loaded kernel. The engine decides their order, and what is timed.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::worker::SharedArrays;
+use super::worker::{Layout, SharedArrays};
 use crate::cpu;
 use crate::data::{Outputs, Task};
 use crate::error::{Error, Result, failed};
@@ -66,6 +66,12 @@ pub trait LoadedKernel: Send {
         Ok(seen)
     }
 
+    /// Keeps its threads off the processor between its turns, so that they slow nobody else.
+    fn rest(&mut self) {}
+
+    /// Lets them run again. That comes well before a launch, so that they have spread over the cores by then.
+    fn wake(&mut self) {}
+
     /// How much of the time in its phases has gone, so far, on reaching it in another process.
     fn overhead_ms(&self) -> f64 {
         0.0
@@ -95,7 +101,7 @@ pub fn still_writing() -> Error {
 pub struct Workspace {
     pub task: Task,
     pub outputs: Outputs,
-    /// The copy that worker processes see.
+    /// The copy that worker processes see. Once there is one, Rust kernels run on it too.
     pub(super) shared: Option<Arc<SharedArrays>>,
 }
 
@@ -108,6 +114,16 @@ impl Workspace {
     /// Its outputs start with any values.
     pub fn to_overwrite(task: &Task) -> Self {
         Self { task: task.clone(), outputs: task.outputs_to_overwrite(), shared: None }
+    }
+
+    /// Takes the memory that another workspace shared with its workers, if that is still there and fits.
+    pub fn join(&mut self, earlier: &Weak<SharedArrays>) {
+        self.shared = earlier.upgrade().filter(|shared| shared.layout == Layout::of(&self.task));
+    }
+
+    /// What [`Self::join`] takes.
+    pub fn shared_memory(&self) -> Option<Weak<SharedArrays>> {
+        self.shared.as_ref().map(Arc::downgrade)
     }
 
     /// Writes the inputs of a task of the same shape over its own.

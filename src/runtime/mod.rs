@@ -12,6 +12,7 @@ mod machine_code;
 pub mod native;
 mod opencl;
 mod python;
+mod reads;
 pub mod rust;
 #[cfg(test)]
 pub(crate) mod scripted;
@@ -28,6 +29,7 @@ use serde::{Deserialize, Serialize};
 
 pub use host::{Hardware, Host};
 pub use kernel::{Batch, Conditions, Launch, LoadedKernel, Workspace, still_writing};
+pub use reads::Reads;
 pub use translation::Translation;
 
 use self::compute::Compute;
@@ -37,6 +39,7 @@ use crate::compare::Fidelity;
 use crate::data::{Array, DType, Job, OutputSpec, Outputs, Params, Size, Task};
 use crate::error::{Error, Result, invalid, unavailable};
 use crate::files;
+use crate::project::{Reach, Relocation};
 
 /// A new language is a folder beside these, and a line here.
 #[rustfmt::skip]
@@ -80,8 +83,8 @@ pub trait Runtime: Sync {
     /// opened until they agree.
     fn needs_permission(&self) -> bool;
 
-    /// Reads a file as it is now. `common` is the experiment's own library of shader code.
-    fn open(&self, path: &Path, common: &'static str) -> Result<Arc<dyn Code>>;
+    /// Reads a file as it is now.
+    fn open(&self, path: &Path, surroundings: &Surroundings) -> Result<Arc<dyn Code>>;
 
     /// Its version and devices on this machine, or what to install.
     fn survey(&self) -> Result<Survey> {
@@ -107,10 +110,39 @@ pub trait Runtime: Sync {
     fn serve(&self, _channel: worker::Channel) {}
 }
 
+/// What a file is read with, besides its own text.
+#[derive(Clone, Default)]
+pub struct Surroundings {
+    /// The experiment's own library of shader code.
+    pub common: &'static str,
+    /// How far it may read, if a manifest named it and the user has not allowed more.
+    pub reach: Option<Reach>,
+    /// Present for a file of another revision of the project.
+    pub relocation: Option<Relocation>,
+}
+
+impl Surroundings {
+    /// Fails if `file` may not be read.
+    pub fn admit(&self, file: &Path) -> Result<()> {
+        self.reach.as_ref().map_or(Ok(()), |reach| reach.admit(file))
+    }
+}
+
 /// One version of a variant's code, with its options. It never changes, whatever happens to its file.
 pub trait Code: Send + Sync {
     /// What the code says of itself.
     fn declared(&self) -> Declared;
+
+    /// The files that it has been seen to read, if it can read any that it does not declare.
+    fn reads(&self) -> Option<&Reads> {
+        None
+    }
+
+    /// A form of it for `check`, which takes away what no device promises, with what a fault of that
+    /// form alone means.
+    fn strict_form(&self) -> Option<(Arc<dyn Code>, &'static str)> {
+        None
+    }
 
     /// The same code with one more option, which is what followed an `@`.
     fn with_option(&self, option: &str) -> Result<Arc<dyn Code>>;
@@ -195,8 +227,10 @@ pub struct Declared {
     pub hash: String,
     /// Options that `tune` sets, each with the values to try.
     pub tunables: Vec<(String, Vec<f64>)>,
-    /// Other files of the user's that it includes or imports.
+    /// Other files of the user's that it includes, besides its [`Code::reads`].
     pub dependencies: Vec<PathBuf>,
+    /// Its threads share a workgroup's memory, so their order may matter.
+    pub shares_memory: bool,
 }
 
 /// What a runtime has on this machine.

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
+use super::Surroundings;
 use super::{
     Batch, Ceiling, Code, Conditions, Declared, Host, Launch, LoadRequest, LoadedKernel, Processor, Runtime,
     Workspace, hash_of,
@@ -88,7 +89,7 @@ impl Runtime for Scripted {
         false
     }
 
-    fn open(&self, path: &Path, _: &'static str) -> Result<Arc<dyn Code>> {
+    fn open(&self, path: &Path, _: &Surroundings) -> Result<Arc<dyn Code>> {
         let text = files::read_text(path)?;
         Ok(Arc::new(Script { hash: hash_of(text.as_bytes()), ..files::parse_toml(path, &text)? }))
     }

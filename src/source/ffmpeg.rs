@@ -9,7 +9,6 @@ use std::process::{Child, ChildStdout};
 
 use image::DynamicImage;
 use image::codecs::pnm::PnmDecoder;
-use tempfile::{NamedTempFile, TempPath};
 
 use super::clip::{Clip, Info, Rewinding, Stream};
 use super::ffprobe::{Input, NO_REASON, Probed, Video, complaint, not_started};
@@ -17,6 +16,7 @@ use super::raw::Raw;
 use super::still::{explain, vetted};
 use crate::data::{Picture, Size};
 use crate::error::{Error, Result, invalid, unavailable};
+use crate::scratch;
 
 /// Does nothing until a clip changes its size, and then scales better than the step to RGB would.
 const SAME_SIZE: &str = "scale=iw:ih:flags=bicubic";
@@ -99,7 +99,7 @@ struct Decoder {
     pictures: BufReader<ChildStdout>,
     /// A file and not a pipe, so that all that ffmpeg said before a frame can be read when it comes.
     log: BufReader<File>,
-    _log_path: TempPath,
+    _log_folder: scratch::Folder,
     first_error: Option<String>,
     has_changed_size: bool,
     /// ffmpeg takes deep limited-range white to 255 × 256, not to 65535.
@@ -145,8 +145,10 @@ impl Decoder {
         let mut command = input.command("ffmpeg", &input_options);
         command.args(["-nostdin", "-map", &format!("0:{}", video.index), "-vf", &filters, "-r", "1"]);
         command.args(["-c:v", codec, "-pix_fmt", pixels, "-threads", "1", "-f", "image2pipe", "-"]);
-        let logs = NamedTempFile::new().and_then(|file| Ok((file.reopen()?, file.into_parts())));
-        let (log, (written, _log_path)) =
+        let _log_folder = scratch::Folder::new()?;
+        let log_path = _log_folder.path().join("log");
+        let logs = File::create(&log_path).and_then(|written| Ok((File::open(&log_path)?, written)));
+        let (log, written) =
             logs.map_err(|cause| unavailable!("cannot make a file for ffmpeg's log: {cause}"))?;
         let mut child = command.stderr(written).spawn().map_err(|cause| not_started("ffmpeg", &cause))?;
         let pictures = BufReader::new(child.stdout.take().ok_or_else(|| unavailable!("ffmpeg has no pipe"))?);
@@ -154,7 +156,7 @@ impl Decoder {
             child,
             pictures,
             log: BufReader::new(log),
-            _log_path,
+            _log_folder,
             first_error: None,
             has_changed_size: false,
             falls_short,

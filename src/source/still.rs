@@ -82,6 +82,7 @@ pub fn decode_jpeg(bytes: &[u8]) -> Result<Picture> {
 }
 
 fn reader(path: &Path) -> Result<BufReader<File>> {
+    files::note_as_read(path);
     File::open(path).map(BufReader::new).map_err(|cause| invalid!("{cause}"))
 }
 

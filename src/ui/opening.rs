@@ -62,7 +62,7 @@ impl Opened {
             "onnx" => Self::Model(path.into()),
             _ => match runtime::for_file(path) {
                 Ok(runtime) if runtime.needs_permission() => Self::Variant(path.into(), None),
-                Ok(runtime) => Self::Variant(path.into(), runtime.open(path, "").ok()),
+                Ok(runtime) => Self::Variant(path.into(), runtime.open(path, &Default::default()).ok()),
                 Err(_) => Self::Frames(path.into()),
             },
         })

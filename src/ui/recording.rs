@@ -65,14 +65,14 @@ pub fn vet(path: &Path) -> Result<()> {
         return Err(Error::writing(path, format!("end its name in .{}", EXTENSIONS.join(", ."))));
     }
     files::ensure_writable(path)?;
-    let folder = tempfile::tempdir().map_err(|cause| Error::writing(path, cause))?;
+    let folder = crate::scratch::Folder::new()?;
     finish(ffmpeg(folder.path(), "-version")?, folder.path(), path)
 }
 
 /// Until `stop`. Pictures are only packed meanwhile, so that the encoder does not slow the race on show.
 pub fn record(context: &egui::Context, path: &Path, stop: &Stop) -> Result<()> {
     vet(path)?;
-    let folder = tempfile::tempdir().map_err(|cause| Error::writing(path, cause))?;
+    let folder = crate::scratch::Folder::new()?;
     let mut last = picture_after_a_dialog(context)?;
     let size = last.size();
     let raw =
@@ -104,7 +104,7 @@ fn encode(folder: &Path, path: &Path) -> Result<()> {
         _ => vec![format!("-i {PACKED} -vf {FOR_A_CLIP} {name}")],
     };
     steps.iter().try_for_each(|step| finish(ffmpeg(folder, step)?, folder, path))?;
-    files::write(path, &files::read(&folder.join(name), u64::MAX - 1)?)
+    files::write_result(path, &files::read(&folder.join(name), u64::MAX - 1)?)
 }
 
 /// It works in `folder`, so that no name of the user's is ever among its arguments.

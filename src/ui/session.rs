@@ -75,6 +75,7 @@ impl Session {
             experiment: Arc::clone(&experiment),
             setup: setup.clone(),
             view: 0,
+            accept: Limits::default(),
             playback,
         };
         Self {
@@ -102,8 +103,8 @@ impl Session {
         let size = self.setup.size.or(self.is_shrunk().then_some(SOFTWARE_SIZE));
         let setup = Setup { variants, size, ..self.setup.clone() };
         let request = &self.request;
-        let is_new = (&setup, self.looks.output, self.retries)
-            != (&request.setup, request.view, request.retries)
+        let is_new = (&setup, self.looks.output, self.retries, self.benchmark.accept())
+            != (&request.setup, request.view, request.retries, request.accept)
             || !Arc::ptr_eq(&self.experiment, &request.experiment);
         let has_changed = is_new || self.playback != request.playback;
         self.request = Request {
@@ -112,6 +113,7 @@ impl Session {
             experiment: Arc::clone(&self.experiment),
             setup,
             view: self.looks.output,
+            accept: self.benchmark.accept(),
             playback: self.playback,
         };
         has_changed

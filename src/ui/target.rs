@@ -145,7 +145,7 @@ fn report(report: Option<Report>) -> Work {
     saving(|path| {
         let report = report.ok_or_else(|| invalid!("press Benchmark first"))?;
         let is_json = files::extension(path) == "json";
-        files::write(
+        files::write_result(
             path,
             &if is_json { report.to_json()? } else { Format::of(path)?.render(&[report])?.into_bytes() },
         )
@@ -170,7 +170,7 @@ fn screenshot(context: &egui::Context) -> Work {
     let context = context.clone();
     saving(move |path| {
         files::ensure_writable(path)?;
-        files::write(path, &recording::picture_after_a_dialog(&context)?.to_png()?)
+        files::write_result(path, &recording::picture_after_a_dialog(&context)?.to_png()?)
     })
 }
 
@@ -180,7 +180,7 @@ fn answers(state: &State) -> Work {
     let machine = state.status.machine.clone();
     saving(move |path| match Format::of(path)? {
         Format::Csv => Err(invalid!("the answers are sentences; end the name in .html or .md")),
-        format => files::write(
+        format => files::write_result(
             path,
             format.set(&tour::pages::document(&answers, machine.as_ref()), &[])?.as_bytes(),
         ),

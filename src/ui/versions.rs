@@ -22,8 +22,8 @@ impl Version {
         self.measured.as_ref().filter(|(own, _)| *own == settings(setup)).map(|(_, result)| result)
     }
 
-    fn hash(&self) -> Option<&str> {
-        self.variant.as_ref().ok().map(|variant| &variant.declared.hash[..])
+    fn hash(&self) -> Option<String> {
+        self.variant.as_ref().ok().map(|variant| variant.hash())
     }
 
     fn of(state: &VariantState) -> Self {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{Maker, Variant};
+use super::{Held, LimitsFrom, Maker, Variant};
 use crate::compare::{Accuracy, Fidelity, Limits};
 use crate::data::{Array, DType, Frame, Job, OutputSpec, Outputs, ParamKind, ParamSpec, Params, Size, Task};
 use crate::error::{Error, Result, failed, invalid};
@@ -14,6 +14,9 @@ use crate::view::{Inset, View, perception};
 
 /// The name of the variant that says what is right.
 pub const REFERENCE: &str = "reference";
+
+/// A frame's twin shows a little less of it, and must not break a limit for that alone.
+const TWIN_LEEWAY: f64 = 1.25;
 
 /// The length of one axis of an input.
 #[derive(Clone, Copy, Debug)]
@@ -93,6 +96,8 @@ pub enum Promise<'a> {
     Approximate(&'a str),
     /// The variant's own limits.
     Within(Limits),
+    /// That approximate bound, or else the user's budget.
+    Budgeted(&'a str, Limits),
 }
 
 /// An awkward input for `check`.
@@ -121,6 +126,16 @@ pub trait Definition: Send + Sync {
     /// Which of those are real numbers, and not counts.
     fn real_constants(&self) -> &'static [&'static str] {
         &[]
+    }
+
+    /// The files outside its project that its manifest names.
+    fn files_beyond_reach(&self) -> &[PathBuf] {
+        &[]
+    }
+
+    /// How many bytes before and after each input may be read, where the job's real buffers are padded.
+    fn padding(&self, _task: &Task) -> Result<BTreeMap<String, usize>> {
+        Ok(BTreeMap::new())
     }
 
     /// What makes inputs from other inputs, in the order in which it must run.
@@ -166,6 +181,15 @@ pub trait Definition: Send + Sync {
 
     /// Awkward inputs, among them a witness against every flawed variant.
     fn cases(&self, seed: u64) -> Vec<Case>;
+
+    /// Values of the parameters that `check` tries besides its cases' own.
+    fn settings(&self, _seed: u64) -> Vec<Params> {
+        Vec::new()
+    }
+
+    fn limits_from(&self) -> LimitsFrom {
+        LimitsFrom::Budget
+    }
 
     /// Roughly how many inner steps the reference takes, to tell whether it can run live.
     fn reference_steps(&self, job: &Job) -> usize;
@@ -241,7 +265,7 @@ pub struct Experiment {
     pub common: &'static str,
     /// The manifest of a user's experiment.
     pub file: Option<PathBuf>,
-    /// Whether the user has agreed to run the native code that the manifest names.
+    /// Whether the user has agreed to all that the manifest names, native code included.
     pub is_trusted: bool,
     pub definition: Arc<dyn Definition>,
 }
@@ -260,14 +284,15 @@ impl Experiment {
 
     /// The files that its manifest names, and that wait for the user's permission.
     pub fn withheld_files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.native_files().filter(|_| !self.is_trusted)
+        self.guarded_files().filter(|_| !self.is_trusted)
     }
 
-    /// The files that its manifest names, and that need the user's permission.
-    pub fn native_files(&self) -> impl Iterator<Item = &PathBuf> {
+    /// The files that its manifest names, and that need the user's permission: native code, and whatever
+    /// lies beyond its reach.
+    pub fn guarded_files(&self) -> impl Iterator<Item = &PathBuf> {
         let makers = self.definition.makers().iter().map(|maker| &maker.variant);
         let native = self.variants.iter().chain(makers).filter(|variant| variant.runtime.needs_permission());
-        native.filter_map(|variant| variant.file.as_ref())
+        native.filter_map(|variant| variant.file.as_ref()).chain(self.definition.files_beyond_reach())
     }
 
     /// Whether a kernel is likely to be for this job: it calls an array by its name here, or the job is
@@ -324,6 +349,13 @@ impl Experiment {
     pub fn promise<'a>(&self, variant: &'a Variant) -> Promise<'a> {
         match if variant.fidelity == Fidelity::Flawed { self.strictest } else { variant.fidelity } {
             _ if !variant.listing.accept.is_empty() => Promise::Within(variant.listing.accept),
+            Fidelity::Approximate
+                if !variant.is_built_in
+                    && !variant.budget.is_empty()
+                    && self.definition.limits_from() == LimitsFrom::Budget =>
+            {
+                Promise::Budgeted(&variant.declared.bound, variant.budget)
+            }
             Fidelity::Approximate => Promise::Approximate(&variant.declared.bound),
             Fidelity::Rounding => Promise::Rounding,
             _ => Promise::Exact,
@@ -333,6 +365,8 @@ impl Experiment {
     /// The task for a frame, with some inputs replaced by the user's own.
     pub fn task_for(&self, frame: &Frame, params: &Params, own: &[(String, Arc<Array>)]) -> Result<Task> {
         let mut job = self.definition.prepare(frame, &params.resolve(&self.params)?)?;
+        let own_images = own.iter().filter(|(name, _)| self.input(name).is_ok_and(InputSpec::is_image));
+        job.bits = own_images.map(|(_, array)| array.used_bits()).min().unwrap_or(frame.picture.used_bits());
         for (name, array) in own {
             self.input(name)?;
             job = job.with(name, Arc::clone(array));
@@ -363,7 +397,9 @@ impl Experiment {
         }
         let job = self.definition.admit(job)?;
         let outputs = self.definition.outputs(&job)?;
-        Ok(self.with_constants(job, outputs, &lengths))
+        let mut task = self.with_constants(job, outputs, &lengths);
+        task.job.padding = self.definition.padding(&task)?;
+        Ok(task)
     }
 
     fn with_constants(
@@ -398,10 +434,11 @@ impl Experiment {
 
     /// A task of like content: every input is rolled round by `shift` rows, and an image by as many columns.
     pub fn shifted(&self, task: &Task, shift: usize) -> Result<Task> {
+        let mut task = task.clone();
+        task.job.leeway *= TWIN_LEEWAY;
         if let Some(job) = self.definition.moved(&task.job, shift) {
             return self.task(job);
         }
-        let mut task = task.clone();
         for (name, array) in &mut task.job.inputs {
             let is_image = self.input(name).is_ok_and(InputSpec::is_image);
             let pixel: usize = array.shape().iter().skip(2).product();
@@ -433,11 +470,40 @@ impl Experiment {
                 return Err(failed!("it changed the shape of `{}`", spec.name));
             }
         }
-        let mut accuracy = self.definition.compare(&task.job, got, want, promise)?;
+        let mut accuracy = match promise {
+            Promise::Budgeted(bound, budget) => self.compare_in_budget(task, [got, want], bound, budget)?,
+            _ => self.definition.compare(&task.job, got, want, promise)?,
+        };
         if let Some((name, _)) =
             got.arrays.iter().find(|(_, array)| !accuracy.passed && array.is_all_poison())
         {
             accuracy.violation = Some(format!("it wrote nothing to `{name}`"));
+        }
+        Ok(accuracy)
+    }
+
+    /// A list that has lost rows is inside no budget.
+    fn compare_in_budget(
+        &self,
+        task: &Task,
+        [got, want]: [&Outputs; 2],
+        bound: &str,
+        budget: Limits,
+    ) -> Result<Accuracy> {
+        let within_bound = self.definition.compare(&task.job, got, want, Promise::Approximate(bound))?;
+        if within_bound.passed || task.list().is_some() {
+            return Ok(within_bound);
+        }
+        let mut accuracy = Accuracy { passed: true, violation: None, ..within_bound };
+        for OutputSpec { name, .. } in &task.outputs {
+            let layer = |outputs| self.definition.view(0, &task.job, outputs, want).map(|view| view.values);
+            let held = Held { limits: &[budget], whose: "the budget", job: &task.job };
+            held.judge(&mut accuracy, (name, [got.array(name)?, want.array(name)?]), || {
+                Ok([layer(got)?, layer(want)?])
+            })?;
+            if !accuracy.passed {
+                break;
+            }
         }
         Ok(accuracy)
     }

@@ -1,11 +1,13 @@
 //! What a manifest says of a variant, beyond its file.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::{Experiment, Variant};
 use crate::compare::{Fidelity, Limits};
 use crate::error::{Result, invalid};
+use crate::project::{Reach, Relocation};
 use crate::runtime::launch::Recipe;
+use crate::runtime::{Reads, Surroundings, hash_of};
 
 #[derive(Clone, Debug, Default)]
 pub struct Listing {
@@ -18,6 +20,8 @@ pub struct Listing {
     /// It defines the answer, and is nothing to ship.
     pub is_oracle: bool,
     pub summary: Option<String>,
+    /// How far its manifest may read.
+    pub reach: Option<Reach>,
 }
 
 impl Variant {
@@ -36,7 +40,7 @@ impl Variant {
                 None => Ok(code),
             }
         });
-        let has_changed = !listing.recipe.is_empty();
+        let has_changed = !listing.recipe.is_empty() || (self.file.is_some() && !listing.options.is_empty());
         let mut declared =
             code.as_ref().ok().filter(|_| has_changed).map_or(self.declared, |code| code.declared());
         declared.summary = listing.summary.clone().unwrap_or(declared.summary);
@@ -53,30 +57,51 @@ impl Variant {
 
     /// The same variant from its files as they are now.
     pub(crate) fn read_again(&self, experiment: &Experiment, may_open: bool) -> Result<Self> {
-        self.read_from(experiment, may_open, |file| Ok(file.into()))
+        self.read_in(experiment, may_open, None)
     }
 
-    /// The same, from the stand-in that `place` gives for each of its files.
-    pub(crate) fn read_from(
+    /// The same, in another revision of its project if there is a `relocation`.
+    pub(crate) fn read_in(
         &self,
         experiment: &Experiment,
         may_open: bool,
-        mut place: impl FnMut(&Path) -> Result<PathBuf>,
+        relocation: Option<&Relocation>,
     ) -> Result<Self> {
         let Some(file) = &self.file else { return Ok(self.clone()) };
-        // Another version may not have had them.
-        self.declared.dependencies.iter().for_each(|file| _ = place(file));
+        let moved =
+            |file: &PathBuf| relocation.and_then(|relocation| relocation.moved(file)).unwrap_or(file.clone());
         let mut listing = self.listing.clone();
         for file in listing.recipe.passes.iter_mut().filter_map(|pass| pass.file.as_mut()) {
-            *file = place(file)?;
+            *file = moved(file);
         }
-        Ok(Self::from_file(&place(file)?, experiment.common, experiment.strictest, may_open)?
+        let surroundings = Surroundings {
+            common: experiment.common,
+            reach: if may_open { None } else { listing.reach.clone() },
+            relocation: relocation.cloned(),
+        };
+        Ok(Self::from_file(&moved(file), &surroundings, experiment.strictest, may_open)?
             .with_listing(&self.name, listing))
     }
 
-    /// Every file that it is read from.
-    pub(crate) fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.file.iter().chain(self.listing.recipe.files()).chain(&self.declared.dependencies)
+    pub(crate) fn reads(&self) -> Option<&Reads> {
+        self.code.as_ref().ok()?.reads()
+    }
+
+    /// Every file of the user's that it has been read from, or has read.
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
+        let declared = self.file.iter().chain(self.listing.recipe.files()).chain(&self.declared.dependencies);
+        declared.cloned().chain(self.reads().into_iter().flat_map(Reads::users_files)).collect()
+    }
+
+    /// Identifies this version of those files, with what its manifest says of how they are run.
+    pub(crate) fn hash(&self) -> String {
+        let own = &self.declared.hash;
+        let hash = self.reads().map_or_else(|| own.clone(), |reads| reads.hash_with(own));
+        if self.listing.options.is_empty() {
+            hash
+        } else {
+            hash_of(format!("{hash}@{}", self.listing.options.join("@")).as_bytes())
+        }
     }
 }
 

@@ -37,7 +37,7 @@ impl Maker {
     /// Runs its kernel, as its file is now, on a task whose one output is the input to be made.
     pub(super) fn make(&self, experiment: &Experiment, task: &Task) -> Result<Arc<Array>> {
         let Bench { loaded, host, smoke_task } = &mut *self.bench.lock();
-        let now = stamp(self.variant.files());
+        let now = stamp(&self.variant.files());
         let made = contain("it", || {
             let mut kernel = match loaded.take().filter(|(seen, kernel)| *seen == now && !kernel.is_lost()) {
                 Some((_, kernel)) => kernel,
@@ -57,6 +57,7 @@ impl Maker {
             kernel.launch(workspace, Batch::ONCE)?;
             kernel.fetch_outputs(workspace)?;
             kernel.inspect(workspace)?;
+            kernel.rest();
             *loaded = Some((now, kernel));
             let made = workspace.outputs.array(&self.name)?;
             if made.has_poison() {

@@ -1,6 +1,7 @@
 //! What an experiment and a variant are.
 
 mod experiment;
+mod held;
 mod listing;
 mod maker;
 mod spec;
@@ -11,15 +12,16 @@ use std::sync::Arc;
 pub use experiment::{
     Axis, Case, Definition, Experiment, InputSpec, Promise, Question, REFERENCE, extents, numbers,
 };
+pub use held::{Held, LimitsFrom};
 pub use listing::{Listing, Stamp, stamp};
 pub use maker::Maker;
 pub use spec::{VariantSpec, labels};
 
-use crate::compare::Fidelity;
+use crate::compare::{Fidelity, Limits};
 use crate::error::{Error, Result, invalid};
 use crate::files;
 use crate::runtime::rust::{self, Kernel};
-use crate::runtime::{self, Code, Declared, Processor, Runtime};
+use crate::runtime::{self, Code, Declared, Processor, Runtime, Surroundings};
 
 /// A named kernel with its promise.
 #[derive(Clone)]
@@ -32,6 +34,8 @@ pub struct Variant {
     /// The user's file that it was read from.
     pub(crate) file: Option<PathBuf>,
     pub(crate) listing: Listing,
+    /// The user's error budget, which may hold it in place of the experiment's bound.
+    pub(crate) budget: Limits,
     pub(crate) runtime: &'static dyn Runtime,
     /// An experiment can list a variant whose file has a mistake, or has not been opened.
     pub(crate) code: Result<Arc<dyn Code>>,
@@ -96,6 +100,7 @@ impl Variant {
             is_built_in: false,
             file: None,
             listing: Listing::default(),
+            budget: Limits::default(),
             runtime,
             code,
         }
@@ -114,26 +119,29 @@ impl Variant {
     /// `fidelity` is for one that declares none.
     pub(crate) fn from_file(
         path: &Path,
-        common: &'static str,
+        surroundings: &Surroundings,
         fidelity: Fidelity,
         may_open: bool,
     ) -> Result<Self> {
         let runtime = runtime::for_file(path)?;
         let file = std::path::absolute(path).map_err(|cause| Error::reading(path, cause))?;
+        let admitted = surroundings.admit(path);
         let is_withheld = runtime.needs_permission() && !may_open;
         let code = if is_withheld {
             Err(invalid!(
                 "{} runs as native code, which can do whatever you can; allow it with --allow-native, or in the window",
                 file.display()
             ))
+        } else if let Err(refusal) = admitted.clone() {
+            Err(refusal)
         } else {
             files::require_ordinary(path)?;
-            runtime.open(path, common)
+            runtime.open(path, surroundings)
         };
         let mut variant = Self::new(&files::file_name(path), runtime, code, fidelity);
         if is_withheld {
             variant.declared.summary = "It runs only with your permission.".into();
-            variant.declared.fork_extension = runtime.text_extension(path);
+            variant.declared.fork_extension = admitted.ok().and(runtime.text_extension(path));
         }
         Ok(Self { file: Some(file), ..variant })
     }
@@ -141,6 +149,7 @@ impl Variant {
     /// Writes its text to a new file, which works as a variant as it is.
     pub(crate) fn fork(&self, path: &Path) -> Result<()> {
         let Some(extension) = self.declared.fork_extension else {
+            self.file.iter().zip(&self.listing.reach).try_for_each(|(file, reach)| reach.admit(file))?;
             let broken = self.code.clone().err().filter(|_| !self.runtime.needs_permission());
             return Err(broken.unwrap_or_else(|| {
                 invalid!("{} is not one file of source, so it cannot be forked", self.name)

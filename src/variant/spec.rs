@@ -4,8 +4,9 @@ use std::path::Path;
 
 use super::{Experiment, Variant};
 use crate::error::{Error, Result, invalid};
-use crate::runtime::Declared;
+use crate::project::Relocation;
 use crate::runtime::wgpu::Unchecked;
+use crate::runtime::{Declared, Surroundings};
 use crate::{files, runtime};
 
 /// `NAME` or `PATH`, then any options, each after an `@`.
@@ -50,29 +51,44 @@ impl<'a> VariantSpec<'a> {
     /// What the user's permission is given to: the file, and any option that is more than a number,
     /// since that may name a compiler.
     pub fn permission(&self) -> String {
-        let is_number =
-            |option: &str| option.split_once('=').is_some_and(|(_, value)| value.parse::<f64>().is_ok());
-        let others = self.options.iter().filter(|option| !is_number(option) || option.starts_with("cc="));
+        let others = self.options.iter().filter(|option| may_run_code(option));
         others.fold(self.base.into(), |text, option| format!("{text}@{option}"))
     }
 
-    /// The variant without its options. A file is read as it is now, and naming it is permission.
-    pub(crate) fn find(&self, experiment: &Experiment) -> Result<Variant> {
-        let Some(path) = self.file() else {
-            return experiment.variant(self.base)?.read_again(experiment, experiment.is_trusted);
+    /// The variant without its options. A file is read as it is now, and naming it is permission for
+    /// that file, though not for what a manifest adds to it.
+    pub(crate) fn find(&self, experiment: &Experiment, relocation: Option<&Relocation>) -> Result<Variant> {
+        let Some(named) = self.file() else {
+            return experiment.variant(self.base)?.read_in(experiment, experiment.is_trusted, relocation);
         };
-        let plain = Variant::from_file(path, experiment.common, experiment.strictest, true)?;
+        let path = &relocation.and_then(|relocation| relocation.moved(named)).unwrap_or(named.into());
         // A file that the manifest lists in one way only is launched that way.
         let same =
             |file: &Path| file.canonicalize().ok().zip(path.canonicalize().ok()).is_some_and(|(a, b)| a == b);
         let listed =
             experiment.variants.iter().skip(1).filter(|variant| variant.file.as_deref().is_some_and(same));
-        match listed.collect::<Vec<_>>()[..] {
-            [only] if only.listing.recipe.files().all(|file| same(file)) => {
-                Ok(plain.with_listing(&files::file_name(path), only.listing.clone()))
-            }
-            _ => Ok(plain),
+        let listed = match listed.collect::<Vec<_>>()[..] {
+            [only] if only.listing.recipe.files().all(|file| same(file)) => Some(only),
+            _ => None,
+        };
+        if let Some(Variant { listing, runtime, .. }) = listed
+            && let Some(option) = listing.options.iter().find(|option| may_run_code(option))
+            && runtime.needs_permission()
+            && !experiment.is_trusted
+        {
+            return Err(invalid!(
+                "{}: the manifest adds `@{option}` to {}, which can run any program; allow it with --allow-native, or in the window",
+                listing.recipe.origin,
+                self.base
+            ));
         }
+        let surroundings =
+            Surroundings { common: experiment.common, reach: None, relocation: relocation.cloned() };
+        let plain = Variant::from_file(path, &surroundings, experiment.strictest, true)?;
+        Ok(match listed {
+            Some(listed) => plain.with_listing(&files::file_name(path), listed.listing.clone()),
+            None => plain,
+        })
     }
 
     /// Gives a variant these options.
@@ -91,10 +107,15 @@ impl<'a> VariantSpec<'a> {
         let built = code
             .built()
             .or_else(|cause| if matches!(cause, Error::Unavailable(_)) { Ok(None) } else { Err(cause) })?;
-        if let Some(Declared { fidelity, processor, .. }) = built.as_ref().map(|built| built.declared()) {
-            let is_stated = variant.listing.fidelity.is_some() || !variant.listing.accept.is_empty();
-            variant.fidelity = fidelity.filter(|_| !is_stated).unwrap_or(variant.fidelity);
-            variant.declared.processor = processor;
+        if let Some(declared) = built.as_ref().map(|built| built.declared()) {
+            if variant.listing.fidelity.is_none() && variant.listing.accept.is_empty() {
+                variant.fidelity = declared.fidelity.unwrap_or(experiment.strictest);
+            }
+            variant.declared = Declared { summary: variant.declared.summary, ..declared };
+        } else if variant.file.is_some() && !self.options.is_empty() {
+            // An option may name other folders to include from.
+            let Declared { hash, dependencies, .. } = code.declared();
+            variant.declared = Declared { hash, dependencies, ..variant.declared };
         }
         variant.code = Ok(built.unwrap_or(code));
         Ok(variant)
@@ -109,6 +130,11 @@ impl<'a> VariantSpec<'a> {
             .map_or(self.base, |(at, _)| &self.base[at + 1..]);
         self.options.iter().fold(name.into(), |label, option| format!("{label}@{option}"))
     }
+}
+
+/// Whether an option is more than a number, and so could name a compiler or hold code.
+fn may_run_code(option: &str) -> bool {
+    option.starts_with("cc=") || option.split_once('=').is_none_or(|(_, value)| value.parse::<f64>().is_err())
 }
 
 fn is_file_name(text: &str) -> bool {

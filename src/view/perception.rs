@@ -35,6 +35,10 @@ impl Layer {
         (0..self.rows() * self.columns()).map(|index| value(index) / self.range[1]).collect()
     }
 
+    fn alpha(&self) -> Option<Vec<f32>> {
+        (self.channels == 4).then(|| self.plane(3))
+    }
+
     fn rgb(&self) -> Vec<f32> {
         let [r, g, b] = [0, 1, 2].map(|channel| self.plane(channel));
         r.into_iter().zip(g).zip(b).flat_map(|((r, g), b)| [r, g, b]).collect()
@@ -55,18 +59,51 @@ pub fn perceive(metric: Metric, got: &Layer, want: &Layer) -> Option<Perceived> 
     mean.is_finite().then(|| Perceived { mean, map: Layer::heat(&map, 1.0, 1) })
 }
 
+/// An alpha that is the same everywhere is measured apart from the colours, and the worse of the two counts.
 fn dissimilarity(got: &Layer, want: &Layer) -> (f64, Vec<f32>) {
-    let mut all = vec![0.0; want.rows() * want.columns()];
-    for channel in 0..want.channels {
-        let own = ssim::map(&got.plane(channel), &want.plane(channel), want.columns());
-        all.iter_mut().zip(own).for_each(|(sum, own)| *sum += own);
-    }
-    all.iter_mut().for_each(|sum| *sum /= want.channels as f32);
-    (ssim::mean(&all, want.columns()), all.into_iter().map(|similarity| 1.0 - similarity).collect())
+    let over = |channels: std::ops::Range<usize>| {
+        let mut all = vec![0.0; want.rows() * want.columns()];
+        for channel in channels.clone() {
+            let own = ssim::map(&got.plane(channel), &want.plane(channel), want.columns());
+            all.iter_mut().zip(own).for_each(|(sum, own)| *sum += own);
+        }
+        all.iter_mut().for_each(|sum| *sum /= channels.len() as f32);
+        (ssim::mean(&all, want.columns()), all.into_iter().map(|similarity| 1.0 - similarity).collect())
+    };
+    let Some(alpha) = want.alpha().filter(|alpha| alpha.iter().all(|&value| value == alpha[0])) else {
+        return over(0..want.channels);
+    };
+    let colours = over(0..3);
+    let own = (got.alpha() != Some(alpha)).then(|| over(3..4));
+    own.filter(|own| own.0 < colours.0 || own.0.is_nan()).unwrap_or(colours)
 }
 
+/// FLIP knows no alpha. Where that differs, the pictures are also laid over black and over white, and
+/// the worst of the three counts.
 fn flip(got: &Layer, want: &Layer) -> Option<(f64, Vec<f32>)> {
-    let [got_rgb, want_rgb] = [got, want].map(Layer::rgb);
+    let mut worst = flip_of(want, [got, want].map(Layer::rgb))?;
+    if let Some((got_alpha, want_alpha)) = got.alpha().zip(want.alpha()).filter(|(got, want)| got != want) {
+        let opaque = want_alpha.iter().copied().fold(1.0, f32::max);
+        for background in [0.0, 1.0] {
+            let laid = |(layer, alpha): (&Layer, &[f32])| {
+                let cover = alpha.iter().flat_map(|alpha| [(alpha / opaque).clamp(0.0, 1.0); 3]);
+                layer
+                    .rgb()
+                    .into_iter()
+                    .zip(cover)
+                    .map(|(value, cover)| value * cover + background * (1.0 - cover))
+                    .collect()
+            };
+            let own = flip_of(want, [(got, &got_alpha[..]), (want, &want_alpha[..])].map(laid))?;
+            if own.0 > worst.0 {
+                worst = own;
+            }
+        }
+    }
+    Some(worst)
+}
+
+fn flip_of(want: &Layer, [got_rgb, want_rgb]: [Vec<f32>; 2]) -> Option<(f64, Vec<f32>)> {
     let is_light = want_rgb.iter().any(|&value| value > BEYOND_A_SCREEN);
     let most = if is_light { f32::MAX } else { 1.0 };
     let image = |mut rgb: Vec<f32>| {

@@ -96,7 +96,7 @@ fn toml(bytes: &[u8], folder: &Path) -> Result<()> {
         document.steps.iter().for_each(|step| _ = command::window(&REGISTRY.experiments()[0], &step.race));
         return document.write(&path).map(|()| _ = Document::read(&path).expect("what was saved opens"));
     }
-    let experiment = user::load(&path)?;
+    let experiment = user::load(&path, false)?;
     let frame = Reader::open(&Source::Scene("noise".into()), "3x2".parse().ok())?.frame(0)?;
     experiment.task_for(&frame, &Params::default(), &[]).map(drop)
 }

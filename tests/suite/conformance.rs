@@ -1,7 +1,7 @@
 //! Every variant in the registry, held to its fidelity.
 
 use kernelscope::data::{Array, Frame, Params, Picture, Size};
-use kernelscope::engine::check::{Checklist, Finding, check};
+use kernelscope::engine::check::{Checklist, Finding, Tried, check};
 use kernelscope::engine::{Hardware, LoadedVariant, small_task};
 use kernelscope::runtime::Processor;
 use kernelscope::runtime::wgpu::GpuChoice;
@@ -45,7 +45,7 @@ fn conform(hardware: &Hardware, processor: Processor, seed: u64) -> Vec<String> 
             findings(hardware, experiment, &names(experiment, processor), experiment.definition.cases(seed))
         {
             match (fidelity, finding) {
-                (Fidelity::Flawed, Finding::Caught(_)) | (_, Finding::Passed { cases: 10.., .. }) => {}
+                (Fidelity::Flawed, Finding::Caught(_)) | (_, Finding::Passed(Tried { cases: 10.., .. })) => {}
                 (_, Finding::Unavailable(_)) => unavailable.push(name),
                 (_, finding) => panic!("{name}: {finding}"),
             }
@@ -70,7 +70,7 @@ fn kernels_with_code_for_avx512_conform_without_it() {
         let experiment = Registry::built_in().find(experiment).unwrap();
         let (specs, cases) = ([format!("{variant}@no-avx512")], experiment.definition.cases(5));
         for (_, name, finding) in findings(&Hardware::default(), &experiment, &specs, cases) {
-            assert!(matches!(finding, Finding::Passed { cases: 10.., .. }), "{name}: {finding}");
+            assert!(matches!(finding, Finding::Passed(Tried { cases: 10.., .. })), "{name}: {finding}");
         }
     }
 }
@@ -118,7 +118,7 @@ fn wide_stencils_conform_wherever_the_row_ends_in_a_strip() {
         }];
         let specs = ["cpu-simd".into(), "cpu-threads@portable".into()];
         for (_, name, finding) in findings(&Hardware::default(), &experiment, &specs, cases) {
-            assert_eq!(finding, Finding::Passed { cases: 1, unavailable: None }, "{name}");
+            assert_eq!(finding, Finding::Passed(Tried { cases: 1, ..Tried::default() }), "{name}");
         }
     }
 }
@@ -147,7 +147,7 @@ fn tuned_variants_conform_on_a_frame_larger_than_the_cache() {
         }];
         for (_, name, finding) in findings(&Hardware::default(), &experiment, &["cpu-threads".into()], cases)
         {
-            assert_eq!(finding, Finding::Passed { cases: 1, unavailable: None }, "{name}");
+            assert_eq!(finding, Finding::Passed(Tried { cases: 1, ..Tried::default() }), "{name}");
         }
     }
 }
@@ -164,7 +164,7 @@ fn every_built_in_shader_runs_from_its_path() {
         let cases = vec![Case { label: "small".into(), job: small_task(experiment).unwrap().job }];
         for (fidelity, name, finding) in findings(&Hardware::default(), experiment, &specs, cases) {
             assert!(
-                matches!(finding, Finding::Passed { cases: 1, .. })
+                matches!(finding, Finding::Passed(Tried { cases: 1, .. }))
                     || (fidelity == Fidelity::Flawed
                         && !matches!(finding, Finding::Failed { .. } | Finding::Refused(_))),
                 "{name}: {finding}"

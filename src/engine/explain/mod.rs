@@ -10,12 +10,13 @@ use serde::Serialize;
 
 use self::frames::Frames;
 use self::trials::Trials;
-use super::check::{Checklist, Finding, check};
+use super::check::{Checklist, Finding, check, require_a_sound_reference};
 use super::machine::Machine;
 use super::results::{Pass, SCHEMA};
 use super::{Engine, LoadedVariant, Progress, Setup, ceilings};
 use crate::compare::Fidelity;
 use crate::data::Frame;
+use crate::data::Task;
 use crate::error::Result;
 use crate::measure::{Ratio, Summary};
 use crate::runtime::Processor;
@@ -130,13 +131,13 @@ impl Inquiry<'_> {
             experiment: self.experiment.name.clone(),
             variant: self.spec.into(),
             label: loaded.label.clone(),
-            hash: loaded.hash().into(),
+
             width: frames.own.job.size.width,
             height: frames.own.job.size.height,
             notes: frames.notes.clone(),
             ..Explanation::default()
         };
-        match self.vet(engine, &loaded, watch)? {
+        match self.vet(engine, &loaded, &frames.own, watch)? {
             Finding::Refused(cause) => return Err(cause.about(&loaded.label)),
             finding @ Finding::Failed { .. } => {
                 explanation.fails = true;
@@ -154,6 +155,7 @@ impl Inquiry<'_> {
                 explanation.conclude(engine, trials, watch);
             }
         }
+        explanation.hash = loaded.hash();
         explanation.machine = Machine::of(engine);
         Ok(explanation)
     }
@@ -163,7 +165,7 @@ impl Inquiry<'_> {
         match finding {
             _ if loaded.variant.is_built_in => None,
             _ if !self.may_drop_checks => Some("that needs `--allow-native` or the Why tab's switch"),
-            Finding::Passed { .. } => None,
+            Finding::Passed(_) => None,
             Finding::Cancelled if loaded.variant.fidelity != Fidelity::Flawed => {
                 Some("it must pass `check` first, and there was no time for all of that")
             }
@@ -172,11 +174,18 @@ impl Inquiry<'_> {
     }
 
     /// As much of `check` as there is time for.
-    fn vet(self, engine: &mut Engine, loaded: &LoadedVariant, watch: &mut Watch) -> Result<Finding> {
+    fn vet(
+        self,
+        engine: &mut Engine,
+        loaded: &LoadedVariant,
+        own: &Task,
+        watch: &mut Watch,
+    ) -> Result<Finding> {
         if loaded.variant.is_built_in || loaded.variant.fidelity == Fidelity::Flawed {
             return Ok(Finding::Cancelled);
         }
-        let reference = LoadedVariant::reference(self.experiment)?;
+        let mut reference = LoadedVariant::reference(self.experiment)?;
+        require_a_sound_reference(engine, self.experiment, &mut reference, own)?;
         let list = Checklist { lenient: true, endurance: false, ..Checklist::full(self.experiment, 0)? };
         let progress = &mut |_, doing: &str| watch.is_before(CHECKED_BY, doing);
         Ok(check(engine, self.experiment, &reference, &[loaded], list, progress)?.remove(0))

@@ -300,7 +300,7 @@ impl Field<'_, '_> {
         let seconds_for_a_verdict = RACED_BY - self.watch.seconds();
         let budget = Budget { seconds, seconds_for_a_verdict, goal: Goal::Precision, cold: false };
         let progress = &mut |_, _: &str| self.watch.is_before(RACED_BY, "racing the trials");
-        rounds::run(self.engine, &mut all, &mut self.workspaces, budget, progress);
+        rounds::run(self.engine, &mut all, &mut self.workspaces, budget, &mut Default::default(), progress);
 
         let mut passes = Vec::new();
         for ((change, workspace), timed) in changes.into_iter().zip(all) {

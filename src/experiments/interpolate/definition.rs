@@ -58,7 +58,13 @@ impl Definition for Interpolate {
             Promise::Exact => Tolerance::Zero,
             _ => Tolerance::PerPixel(&at),
         };
-        Ok(compare::images(got.array("warped")?, want.array("warped")?, peak(job), &tolerance))
+        let want = want.array("warped")?;
+        Ok(compare::images(
+            got.array("warped")?,
+            want,
+            compare::peak_of(want, peak(job), job.bits),
+            &tolerance,
+        ))
     }
 
     fn tolerance(&self, job: &Job, _: &Outputs, promise: Promise) -> Option<f64> {
@@ -66,8 +72,9 @@ impl Definition for Interpolate {
         compare::largest_bound(job.size, |x, y| bound.at(x, y))
     }
 
-    fn view(&self, _: usize, job: &Job, got: &Outputs, _: &Outputs) -> Result<View> {
-        Ok(View::of(job.size, Layer::grey(got.array("warped")?, peak(job) as f32), "levels"))
+    fn view(&self, _: usize, job: &Job, got: &Outputs, want: &Outputs) -> Result<View> {
+        let peak = compare::peak_of(want.array("warped")?, peak(job), job.bits);
+        Ok(View::of(job.size, Layer::grey(got.array("warped")?, peak as f32), "levels"))
     }
 
     fn cases(&self, seed: u64) -> Vec<Case> {

@@ -38,7 +38,7 @@ impl Definition for Stencil {
             Promise::Exact => Tolerance::Zero,
             _ => Tolerance::PerPixel(&bound),
         };
-        Ok(compare::images(got.array("sum")?, want.array("sum")?, taps(job) as f64, &tolerance))
+        Ok(compare::images(got.array("sum")?, want.array("sum")?, peak(job, want)?, &tolerance))
     }
 
     fn tolerance(&self, job: &Job, _: &Outputs, promise: Promise) -> Option<f64> {
@@ -47,8 +47,8 @@ impl Definition for Stencil {
         compare::largest_bound(job.size, |x, y| rounding_bound(image, radius, x as isize, y as isize))
     }
 
-    fn view(&self, _: usize, job: &Job, got: &Outputs, _: &Outputs) -> Result<View> {
-        Ok(View::of(job.size, Layer::grey(got.array("sum")?, taps(job) as f32), ""))
+    fn view(&self, _: usize, job: &Job, got: &Outputs, want: &Outputs) -> Result<View> {
+        Ok(View::of(job.size, Layer::grey(got.array("sum")?, peak(job, want)? as f32), ""))
     }
 
     fn cases(&self, seed: u64) -> Vec<Case> {
@@ -81,6 +81,10 @@ impl Definition for Stencil {
     fn reference_steps(&self, job: &Job) -> usize {
         job.size.pixels() * taps(job)
     }
+}
+
+fn peak(job: &Job, want: &Outputs) -> Result<f64> {
+    Ok(compare::peak_of(want.array("sum")?, taps(job) as f64, job.bits))
 }
 
 fn taps(job: &Job) -> usize {

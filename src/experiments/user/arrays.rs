@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::manifest::{InputEntry, Manifest, OutputEntry, Short, Sides, in_file_order};
-use crate::compare::Limits;
-use crate::data::{Array, DType, ParamSpec, Params, PixelKind, Size, npy};
+use crate::compare::{Limits, peak_of};
+use crate::data::{Array, DType, Job, ParamSpec, Params, PixelKind, Size, npy};
 use crate::error::{Result, invalid};
 use crate::runtime::launch::{Setting, evaluate};
 use crate::variant::{Axis, InputSpec, extents, numbers};
@@ -26,6 +26,8 @@ pub enum Origin {
 pub struct Input {
     pub name: String,
     pub origin: Origin,
+    /// Where the manifest states it, and an expression for the elements that may be read on each side.
+    pub padding: Option<(String, String)>,
 }
 
 pub struct Shape {
@@ -64,7 +66,11 @@ impl Arrays {
         let inputs = in_file_order(&manifest.inputs).map(|(key, Short(entry))| {
             let origin = Origin::of(entry, manifest, manifest.place(key, key.get_ref()))
                 .map_err(|cause| manifest.mistake(key, cause))?;
-            Ok(Input { name: key.get_ref().clone(), origin })
+            let padding = entry
+                .padding
+                .as_ref()
+                .map(|padding| (manifest.place(key, key.get_ref()), padding.terms().join(", ")));
+            Ok(Input { name: key.get_ref().clone(), origin, padding })
         });
         let outputs = manifest.outputs.get_ref().iter().map(|(key, Short(entry))| {
             Output::of(key.get_ref(), entry, manifest.place(key, key.get_ref()))
@@ -105,7 +111,7 @@ impl Arrays {
         let mut names: BTreeMap<_, _> = numbers(&self.params, &params.resolve(&self.params)?).collect();
         names.extend([("width".into(), size.width as f64), ("height".into(), size.height as f64)]);
         let mut shapes = Shapes::new();
-        for Input { name, origin } in &self.inputs {
+        for Input { name, origin, .. } in &self.inputs {
             let shape = match origin {
                 Origin::Frame { kind, .. } => kind.shape(&size.shape()),
                 Origin::Fixed(array) => given.get(name).map_or(array.shape().into(), Clone::clone),
@@ -155,7 +161,7 @@ impl Arrays {
     }
 
     pub fn input_specs(&self) -> Vec<InputSpec> {
-        let spec = |Input { name, origin }: &Input| match origin {
+        let spec = |Input { name, origin, .. }: &Input| match origin {
             Origin::Frame { kind, .. } => InputSpec::image(name, &[kind.dtype], kind.channels),
             Origin::Made(shape) if shape.axes == frame_axes() => {
                 InputSpec::image(name, &[shape.kind.dtype], shape.kind.channels)
@@ -201,18 +207,19 @@ fn frame_axes() -> Vec<String> {
 impl Origin {
     fn of(entry: &InputEntry, manifest: &Manifest, place: String) -> Result<Self> {
         match entry {
-            InputEntry { kind: Some(kind), shape, made_by: Some(_), file: None } => {
+            InputEntry { kind: Some(kind), shape, made_by: Some(_), file: None, .. } => {
                 Shape::of(kind, shape.as_ref(), place).map(Self::Made)
             }
-            InputEntry { file: Some(file), kind: None, shape: None, made_by: None } => {
+            InputEntry { file: Some(file), kind: None, shape: None, made_by: None, .. } => {
                 let path = manifest.beside(file);
+                manifest.surroundings().admit(&path)?;
                 files::require_ordinary(&path)?;
                 npy::read(&path).and_then(|array| match array.bytes() {
                     [] => Err(invalid!("{} is empty", path.display())),
                     _ => Ok(Self::Fixed(array.into())),
                 })
             }
-            InputEntry { kind: Some(text), file: None, shape: None, made_by: None } => {
+            InputEntry { kind: Some(text), file: None, shape: None, made_by: None, .. } => {
                 let (own, is_previous) =
                     text.strip_prefix("previous-").map_or((&text[..], false), |own| (own, true));
                 let is_of_a_frame =
@@ -295,16 +302,24 @@ impl Output {
     }
 
     /// White, and PSNR's full scale. A vector's is its greatest right value.
-    pub fn peak(&self, want: &Array) -> f64 {
+    pub fn peak(&self, job: &Job, want: &Array) -> f64 {
         self.peak.unwrap_or_else(|| match self.shape.kind.dtype {
             _ if !self.is_image() => {
                 let greatest =
                     want.numbers().map(f64::abs).filter(|value| value.is_finite()).fold(0.0, f64::max);
                 if greatest > 0.0 { greatest } else { 1.0 }
             }
-            DType::F16 | DType::F32 => 1.0,
-            DType::U16 => 65_535.0,
-            DType::U8 | DType::U32 | DType::I32 => 255.0,
+            DType::F16 | DType::F32 => peak_of(want, 1.0, job.bits),
+            DType::U16
+                if job
+                    .all_inputs()
+                    .any(|(_, array)| array.dtype() == DType::U16 && array.shape().len() > 1) =>
+            {
+                peak_of(want, 65_535.0, job.bits)
+            }
+            // Nothing but its own values tells how deep it is.
+            DType::U16 => f64::from((1u32 << want.used_bits()) - 1),
+            DType::U8 | DType::U32 | DType::I32 => peak_of(want, 255.0, job.bits),
         })
     }
 }

@@ -1,5 +1,7 @@
 //! What a manifest means: its arrays from a frame, what outputs are held to, and how they look.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use fastrand::Rng;
@@ -8,16 +10,22 @@ use super::arrays::{Arrays, Origin, Output, Shapes};
 use super::brightness::Brightness;
 use super::manifest::Tolerances;
 use crate::compare::{self, Accuracy, Limits, Tolerance};
-use crate::data::{Array, Frame, Job, OutputSpec, Outputs, ParamKind, Params, Picture, Size, Task};
+use crate::data::{
+    Array, Frame, Job, OutputSpec, Outputs, ParamKind, ParamSpec, Params, Picture, Size, Task,
+};
 use crate::error::{Result, failed, invalid};
 use crate::experiments::awkward::{self, case, filled};
-use crate::runtime::launch::evaluate_real;
+use crate::runtime::launch::{evaluate, evaluate_real};
 use crate::source::scene::{self, Scene};
-use crate::variant::{Case, Definition, Maker, Promise};
-use crate::view::{Layer, View, perception};
+use crate::variant::{Case, Definition, Held, LimitsFrom, Maker, Promise};
+use crate::view::{Layer, View};
 
-/// A frame's twin shows a little less of it, and must not fail for that alone.
-const TWIN_LEEWAY: f64 = 1.25;
+/// The share of its size by which a float may be off on a frame far larger than its tolerance was set for.
+const OUTSIZE_ROUNDING: f64 = 1e-4;
+/// A parameter with no more values than this is tried at each.
+const FEW_VALUES: i64 = 12;
+const INNER_VALUES: usize = 4;
+const JOINT_SETTINGS: usize = 3;
 /// Limits are set for the user's frames. On a scene of odd size they still tell a picture from rubbish.
 const SCENE_LEEWAY: f64 = 4.0;
 const ODD_SCENE: Size = Size { width: 641, height: 361 };
@@ -32,6 +40,7 @@ pub struct UserDefinition {
     pub withheld: Vec<String>,
     /// Whether any variant or output has an `accept`.
     pub has_limits: bool,
+    pub files_beyond_reach: Vec<PathBuf>,
     /// Where the manifest states them, and its expression.
     pub operations: Option<(String, String)>,
 }
@@ -43,7 +52,7 @@ impl UserDefinition {
     }
 
     fn layer(output: &Output, job: &Job, array: &Arc<Array>, want: &Array) -> Layer {
-        let peak = Brightness::of(job, want, output.peak(want)).peak() as f32;
+        let peak = Brightness::of(job, want, output.peak(job, want)).peak() as f32;
         if output.is_image() { Layer::image(array, peak) } else { Layer::series(array, peak) }
     }
 
@@ -53,7 +62,7 @@ impl UserDefinition {
             Promise::None | Promise::Exact => return None,
             Promise::Within(limits) if output.is_image() => limits,
             Promise::Within(limits) => limits.without_perception(),
-            Promise::Rounding | Promise::Approximate(_) => Limits::default(),
+            Promise::Rounding | Promise::Approximate(_) | Promise::Budgeted(..) => Limits::default(),
         };
         let stated: Vec<_> = [own, output.accept].into_iter().filter(|limits| !limits.is_empty()).collect();
         // Nothing recovers ground truth, so without a limit an error is only measured.
@@ -79,37 +88,29 @@ impl UserDefinition {
         [got, want]: [&Arc<Array>; 2],
         promise: Promise,
     ) -> Accuracy {
-        let brightness = Brightness::of(job, want, output.peak(want));
+        let brightness = Brightness::of(job, want, output.peak(job, want));
         let stated = self.stated_tolerance(output, promise);
         let limits = self.limits(output, promise);
         let tolerance = match promise {
             Promise::Exact => Tolerance::Zero,
             _ if promise == Promise::None || limits.is_some() => Tolerance::Unjudged,
+            _ if job.is_outsize && want.dtype().is_float() => Tolerance::PerValue(&|want| {
+                brightness.tolerance(stated, want).max(OUTSIZE_ROUNDING * want.abs())
+            }),
             _ => Tolerance::PerValue(&|want| brightness.tolerance(stated, want)),
         };
         let mut accuracy = compare::images(got, want, brightness.peak(), &tolerance);
-        let Some(mut limits) = limits else { return accuracy };
-        if job.is_live {
-            limits.iter_mut().for_each(|limits| *limits = limits.without_perception());
-        }
-        if got.has_poison_where(want) {
-            accuracy.violate(|| format!("it leaves some of `{}` unwritten", output.name));
-        } else if let Some([x, y]) = accuracy.worst.filter(|_| accuracy.non_finite > 0) {
-            accuracy.violate(|| format!("at ({x}, {y}) of `{}` it gives NaN or infinity", output.name));
-        } else if job.leeway.is_finite() {
-            if limits.iter().any(|limits| limits.are_perceptual()) {
-                let [got, right] = [got, want].map(|array| Self::layer(output, job, array, want));
-                perception::add_to(&mut accuracy, &got, &right);
-            }
-            let broken =
-                limits.iter().find_map(|limits| limits.broken_by(&accuracy, job.leeway, "its limit"));
-            broken.into_iter().for_each(|how| accuracy.violate(|| how));
+        if let Some(limits) = limits {
+            let layers = || Ok([got, want].map(|array| Self::layer(output, job, array, want)));
+            let held = Held { limits: &limits, whose: "its limit", job };
+            // Its layers cannot fail.
+            let _ = held.judge(&mut accuracy, (&output.name, [got, want]), layers);
         }
         accuracy
     }
 
     /// The default, and each parameter in turn at each end of its range.
-    fn settings(&self) -> Vec<Params> {
+    fn ends(&self) -> Vec<Params> {
         let mut settings = vec![Params::default()];
         for spec in &self.arrays.params {
             let ends = match &spec.kind {
@@ -186,6 +187,28 @@ impl Definition for UserDefinition {
         Ok(self.arrays.outputs.iter().map(spec).collect())
     }
 
+    fn files_beyond_reach(&self) -> &[PathBuf] {
+        &self.files_beyond_reach
+    }
+
+    fn padding(&self, task: &Task) -> Result<BTreeMap<String, usize>> {
+        let mut all = BTreeMap::new();
+        for input in &self.arrays.inputs {
+            let Some(((place, expression), array)) =
+                input.padding.as_ref().zip(task.job.inputs.get(&input.name))
+            else {
+                continue;
+            };
+            let elements =
+                evaluate(expression, &task.constants).map_err(|cause| invalid!("{place}: {cause}"))? as usize;
+            if elements > Size::MAX_PIXELS {
+                return Err(invalid!("{place}: its padding may be {} elements at most", Size::MAX_PIXELS));
+            }
+            all.insert(input.name.clone(), elements * array.dtype().size());
+        }
+        Ok(all)
+    }
+
     fn makers(&self) -> &[Maker] {
         &self.makers
     }
@@ -205,12 +228,7 @@ impl Definition for UserDefinition {
 
     /// Rolling would leave a histogram as it is, and put a seam into a photo.
     fn moved(&self, job: &Job, shift: usize) -> Option<Job> {
-        let mut moved = Job {
-            withheld: Default::default(),
-            made: Vec::new(),
-            leeway: job.leeway * TWIN_LEEWAY,
-            ..job.clone()
-        };
+        let mut moved = Job { withheld: Default::default(), made: Vec::new(), ..job.clone() };
         moved.inputs = job
             .all_inputs()
             .filter(|(name, _)| !job.made.contains(name))
@@ -238,7 +256,7 @@ impl Definition for UserDefinition {
         self.arrays.outputs.len()
     }
 
-    /// The figures are those of the worst output.
+    /// Each figure is that of the output that is worst by it.
     fn compare(&self, job: &Job, got: &Outputs, want: &Outputs, promise: Promise) -> Result<Accuracy> {
         let mut each = Vec::new();
         for output in &self.arrays.outputs {
@@ -252,11 +270,7 @@ impl Definition for UserDefinition {
             }
             each.push(accuracy);
         }
-        let psnr = each.iter().filter_map(|accuracy| accuracy.psnr).reduce(f64::min);
-        Ok(Accuracy {
-            psnr,
-            ..each.into_iter().fold(None, |worst, own| Some(own.or_worse(worst))).unwrap_or_default()
-        })
+        Ok(each.into_iter().reduce(|worst, own| worst.or_worse(Some(own))).unwrap_or_default())
     }
 
     fn tolerance(&self, job: &Job, want: &Outputs, promise: Promise) -> Option<f64> {
@@ -265,7 +279,7 @@ impl Definition for UserDefinition {
             (_, Some(limits)) => limits.iter().filter_map(|limits| limits.max_error).reduce(f64::min),
             (_, None) => {
                 let want = want.array(&output.name).ok()?;
-                let brightness = Brightness::of(job, want, output.peak(want));
+                let brightness = Brightness::of(job, want, output.peak(job, want));
                 Some(brightness.tolerance(self.stated_tolerance(output, promise), brightness.peak()))
             }
         };
@@ -281,7 +295,7 @@ impl Definition for UserDefinition {
     /// Noise at every awkward size that it takes, and at every setting.
     fn cases(&self, seed: u64) -> Vec<Case> {
         let random = &mut Rng::with_seed(seed);
-        let settings = self.settings();
+        let settings = self.ends();
         let sizes: Vec<_> =
             awkward::sizes(random).into_iter().map(|size| self.arrays.size_from(size)).collect();
         let mut noise = |size: Size| Picture::new(filled(&[size.height, size.width, 4], || random.u16(..)));
@@ -291,6 +305,31 @@ impl Definition for UserDefinition {
             Some(Case { job: Job { leeway: f64::INFINITY, ..job }, ..case("noise", size, params, []) })
         });
         noisy.chain(self.has_limits.then(|| self.odd_scene().ok()).flatten()).collect()
+    }
+
+    /// Each parameter in turn at its ends and inside its range, then all at their ends, then all by chance.
+    fn settings(&self, seed: u64) -> Vec<Params> {
+        let random = &mut Rng::with_seed(seed);
+        let values: Vec<_> =
+            self.arrays.params.iter().map(|spec| (&spec.name, values_of(spec, random))).collect();
+        let alone = values
+            .iter()
+            .flat_map(|(name, values)| values.iter().map(|value| Params::default().with(name, value)));
+        let mut settings: Vec<_> = alone.collect();
+        for turn in 0..if values.len() > 1 { 2 + JOINT_SETTINGS } else { 0 } {
+            let chosen = values.iter().filter(|(_, values)| !values.is_empty()).map(|(name, values)| {
+                (
+                    name,
+                    &values[if turn < 2 { turn.min(values.len() - 1) } else { random.usize(..values.len()) }],
+                )
+            });
+            settings.push(chosen.fold(Params::default(), |params, (name, value)| params.with(name, value)));
+        }
+        settings
+    }
+
+    fn limits_from(&self) -> LimitsFrom {
+        if self.has_limits { LimitsFrom::Manifest } else { LimitsFrom::Nowhere }
     }
 
     fn operations(&self, task: &Task) -> Result<Option<f64>> {
@@ -305,4 +344,32 @@ impl Definition for UserDefinition {
     fn reference_steps(&self, _: &Job) -> usize {
         0
     }
+}
+
+/// Its two ends first, and then values inside its range.
+fn values_of(spec: &ParamSpec, random: &mut Rng) -> Vec<String> {
+    let numbers: Vec<f64> = match spec.kind {
+        ParamKind::Choice { ref choices } => return choices.clone(),
+        ParamKind::Colour => Vec::new(),
+        ParamKind::Integer { min, max } if max - min < FEW_VALUES => {
+            [min, max].into_iter().chain(min + 1..max).map(|value| value as f64).collect()
+        }
+        ParamKind::Integer { min, max } => {
+            // With its neighbour, so that one of each pair is odd.
+            let drawn = (0..INNER_VALUES / 2)
+                .map(|_| random.i64(min + 1..max - 1))
+                .flat_map(|value| [value, value + 1]);
+            [min, max, min + 1, max - 1].into_iter().chain(drawn).map(|value| value as f64).collect()
+        }
+        ParamKind::Real { min, max } => {
+            let drawn = (0..INNER_VALUES).map(|part| (part as f64 + random.f64()) / INNER_VALUES as f64);
+            // Three digits, so that a message is short and can be typed back.
+            let drawn = drawn.filter_map(|share| format!("{:.2e}", min + share * (max - min)).parse().ok());
+            [min, max]
+                .into_iter()
+                .chain(drawn.chain([0.0, 1.0]).filter(|value| min < *value && *value < max))
+                .collect()
+        }
+    };
+    numbers.iter().map(f64::to_string).collect()
 }

@@ -68,7 +68,7 @@ pub fn create_from(folder: &Path, kernels: &[PathBuf]) -> Result<()> {
         files::require_ordinary(path)?;
         // A library shows nothing, so it is not loaded.
         let is_text = runtime::for_file(path)?.text_extension(path).is_some();
-        let variant = Variant::from_file(path, "", Fidelity::Rounding, is_text)?;
+        let variant = Variant::from_file(path, &Default::default(), Fidelity::Rounding, is_text)?;
         if variant.runtime.needs_permission() && !is_text {
             Ok(None)
         } else {

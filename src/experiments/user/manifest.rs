@@ -10,9 +10,11 @@ use serde::{Deserialize, Deserializer};
 use toml::Spanned;
 
 use crate::compare::{Fidelity, Limits};
-use crate::data::{ParamKind, ParamSpec, Value};
+use crate::data::{LARGEST_WHOLE, ParamKind, ParamSpec, Value};
 use crate::error::{Error, Result, invalid};
 use crate::files;
+use crate::project::Reach;
+use crate::runtime::Surroundings;
 use crate::runtime::launch::{PassRecipe, ScratchRecipe, Setting};
 
 const FORMAT: u32 = 1;
@@ -53,6 +55,7 @@ pub struct InputEntry {
     pub file: Option<PathBuf>,
     pub shape: Option<Setting>,
     pub made_by: Option<Short<VariantEntry>>,
+    pub padding: Option<Setting>,
 }
 
 impl From<String> for InputEntry {
@@ -158,9 +161,25 @@ pub struct Manifest {
     path: PathBuf,
     #[serde(skip)]
     text: String,
+    /// Nothing for a manifest that is part of a program.
+    #[serde(skip)]
+    pub reach: Option<Reach>,
 }
 
 impl Manifest {
+    /// With `is_trusted`, it may name files anywhere.
+    pub fn read(path: &Path, is_trusted: bool) -> Result<Self> {
+        let reach = Reach::of(path, is_trusted);
+        // It may itself be a link to some other file.
+        reach.admit(path)?;
+        files::require_ordinary(path)?;
+        Ok(Self { reach: Some(reach), ..Self::parse(path, &files::read_text(path)?)? })
+    }
+
+    pub fn surroundings(&self) -> Surroundings {
+        Surroundings { reach: self.reach.clone(), ..Surroundings::default() }
+    }
+
     /// `path` is for messages, and for the files that it names.
     pub fn parse(path: &Path, text: &str) -> Result<Self> {
         let manifest = Self { path: path.into(), text: text.into(), ..files::parse_toml(path, text)? };
@@ -210,6 +229,9 @@ impl Param {
                 ParamKind::Choice { choices: choices.clone() }
             }
             (Value::Integer(_), Some((min, max)), None) if min.fract() == 0.0 && max.fract() == 0.0 => {
+                if max.max(-min) > LARGEST_WHOLE {
+                    return Err(invalid!("a whole number may be at most {LARGEST_WHOLE}"));
+                }
                 ParamKind::Integer { min: min as i64, max: max as i64 }
             }
             (Value::Integer(_) | Value::Real(_), Some((min, max)), None) => ParamKind::Real { min, max },

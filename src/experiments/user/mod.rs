@@ -25,17 +25,35 @@ use crate::runtime::launch::{PassRecipe, Recipe, Setting};
 use crate::variant::{Experiment, Listing, Maker, REFERENCE, Variant, VariantSpec};
 
 pub const MANIFEST: &str = "experiment.toml";
+const MOST_SEARCHED_BYTES: u64 = 1 << 30;
 /// As in `reference = "input:photo"`.
 const TRUTH: &str = "input:";
 
-/// Reads the description. No library is loaded until a variant is asked to run.
-pub fn load(path: &Path) -> Result<Experiment> {
+/// Reads the description. No library is loaded until a variant is asked to run. With `is_trusted`, it
+/// may run the native code that it names, and read files outside its project.
+pub fn load(path: &Path, is_trusted: bool) -> Result<Experiment> {
     let file = if path.is_dir() { path.join(MANIFEST) } else { path.to_owned() };
-    files::require_ordinary(&file)?;
-    let manifest = Manifest::parse(&file, &files::read_text(&file)?)?;
+    let manifest = Manifest::read(&file, is_trusted)?;
     let file = std::path::absolute(&file).map_err(|cause| Error::reading(&file, cause))?;
     let experiment = build(&manifest, &files::file_name(&file.with_file_name("")), Vec::new())?;
-    Ok(Experiment { file: Some(file), ..experiment })
+    Ok(Experiment { file: Some(file), is_trusted, ..experiment })
+}
+
+/// The job of `experiment` with the variants of another version of its manifest, as far as their files
+/// are there.
+pub(crate) fn with_variants_of(experiment: &Experiment, other_manifest: &Path) -> Result<Experiment> {
+    let manifest = Manifest::read(other_manifest, true)?;
+    let mut variants = vec![experiment.variants[0].clone()];
+    for (key, Short(entry)) in in_file_order(&manifest.variants) {
+        let Ok(variant) = listed(&manifest, key, entry, experiment.strictest, &mut Vec::new()) else {
+            continue;
+        };
+        if variant.name == *manifest.reference.get_ref() {
+            variants[0] = Variant { name: REFERENCE.into(), ..variant.clone() };
+        }
+        variants.push(variant);
+    }
+    Ok(Experiment { variants, ..experiment.clone() })
 }
 
 /// An experiment of a program's own, whose manifest may name these Rust kernels.
@@ -121,6 +139,7 @@ fn build(manifest: &Manifest, name: &str, mut kernels: Vec<Variant>) -> Result<E
                 .chain(arrays.outputs.iter().map(|output| output.accept))
                 .any(|limits| !limits.is_empty()),
             truth: truth.map(Into::into),
+            files_beyond_reach: manifest.reach.iter().flat_map(|reach| reach.beyond()).collect(),
             operations: manifest
                 .operations
                 .as_ref()
@@ -186,14 +205,17 @@ fn listed(
         accept: entry.accept,
         is_oracle: entry.oracle,
         summary: entry.summary.clone(),
+        reach: manifest.reach.clone(),
     };
     match kernels.iter().position(|kernel| kernel.name == spec.base) {
         Some(index) => Ok(kernels.remove(index).with_listing(name, listing)),
         None if entry.file.is_none() && entry.passes.is_empty() => {
             Err(invalid!("say which file it is, as in file = \"blur.wgsl\""))
         }
-        None => Ok(Variant::from_file(&manifest.beside(spec.base), "", strictest, false)?
-            .with_listing(name, listing)),
+        None => {
+            Ok(Variant::from_file(&manifest.beside(spec.base), &manifest.surroundings(), strictest, false)?
+                .with_listing(name, listing))
+        }
     }
 }
 
@@ -258,7 +280,7 @@ fn may_ask_for(variant: &Variant, input: &str) -> bool {
                 resources.chain(interface.fields.iter().map(|field| &field.name)).any(|name| name == input)
             }
             // A library asks by a string, which its file then holds.
-            (None, Some(file)) => std::fs::read(file)
+            (None, Some(file)) => files::read(file, MOST_SEARCHED_BYTES)
                 .is_ok_and(|bytes| bytes.windows(input.len()).any(|text| text == input.as_bytes())),
             (None, None) => true,
         }

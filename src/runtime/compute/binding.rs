@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::program::Stage;
-use super::signature::{Argument, Form, Number};
+use super::signature::{Argument, Form};
 use super::{Edge, Sampling};
 use crate::error::{Error, Result, invalid};
-use crate::runtime::launch::{evaluate_real, evaluate_whole};
+use crate::runtime::launch::ScalarType;
 use crate::runtime::worker::{Layout, Slot};
 
 /// The suffix by which `bind` gives a texture object its filter.
@@ -92,37 +92,17 @@ pub fn value(
     if ![1, number.lanes].contains(&terms.len()) {
         return Err(invalid!("`{name}` is a {type_name}, and is set to {} numbers", terms.len()));
     }
+    let scalar = ScalarType { is_float: number.is_float, is_signed: number.is_signed, bytes: number.bytes };
     let mut bytes = Vec::new();
     for term in terms.iter().cycle().take(number.lanes) {
-        let value = if number.is_float { evaluate_real(term, names) } else { evaluate_whole(term, names) }?;
-        let is_cut = !number.is_float && names.get(term).is_some_and(|exact| *exact != value);
-        let encoded = encode(number, value).filter(|_| !is_cut);
-        bytes.extend(encoded.ok_or_else(|| {
-            invalid!(
-                "`{name}` is of type {type_name}, which cannot hold {}",
-                names.get(term).unwrap_or(&value)
-            )
-        })?);
+        let value = names.get(term).copied().map_or_else(|| scalar.evaluate(term, names), Ok)?;
+        let refuse = |_| invalid!("`{name}` is of type {type_name}, which cannot hold {value}");
+        bytes.extend(scalar.encode(value).map_err(refuse)?);
     }
     if pads_threes && number.lanes == 3 {
         bytes.resize(4 * number.bytes, 0);
     }
     Ok(bytes)
-}
-
-fn encode(number: Number, value: f64) -> Option<Vec<u8>> {
-    let span = 2f64.powi(8 * number.bytes as i32);
-    // A packed colour fills a signed word too.
-    let least = if number.is_signed { -span / 2.0 } else { 0.0 };
-    let end = if number.is_signed && number.bytes != 4 { span / 2.0 } else { span };
-    Some(match (number.is_float, number.bytes) {
-        (true, 2) => half::f16::from_f64(value).to_le_bytes().into(),
-        (true, 4) => (value as f32).to_le_bytes().into(),
-        (true, _) => value.to_le_bytes().into(),
-        (false, bytes) => {
-            (least..end).contains(&value).then(|| (value as i128).to_le_bytes()[..bytes].into())?
-        }
-    })
 }
 
 /// By `bind`, by a `filter` line, or by a word in the argument's name.

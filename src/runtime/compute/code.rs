@@ -16,7 +16,9 @@ use crate::runtime::launch::interface::Interface;
 use crate::runtime::launch::{CText, Recipe, split_flags};
 use crate::runtime::worker::protocol::Request;
 use crate::runtime::worker::{Layout, Remote, SET_UP_DEADLINE, Worker};
-use crate::runtime::{Ceiling, Code, Declared, Host, LoadRequest, LoadedKernel, Translation, hash_of};
+use crate::runtime::{
+    Ceiling, Code, Declared, Host, LoadRequest, LoadedKernel, Surroundings, Translation, hash_of,
+};
 
 #[derive(Serialize, Deserialize)]
 pub struct Opening {
@@ -34,8 +36,8 @@ pub struct KernelCode<D> {
 }
 
 impl<D: Driver> KernelCode<D> {
-    pub fn new(text: CText) -> Result<Self> {
-        Self::of(Program::of(text))
+    pub fn new(text: CText, surroundings: &Surroundings) -> Result<Self> {
+        Self::of(Program { relocation: surroundings.relocation.clone(), ..Program::of(text) })
     }
 
     fn on_its_device(&self, name: &str, text: &str) -> Option<Arc<dyn Code>> {
@@ -43,7 +45,7 @@ impl<D: Driver> KernelCode<D> {
         Some(Arc::new(Self::of(program).ok()?))
     }
 
-    fn of(program: Program) -> Result<Self> {
+    fn of(mut program: Program) -> Result<Self> {
         let own = |(file, text): (usize, &CText)| {
             Ok(text.declared(&program.header(file)?, Some(D::DIALECT.extension)))
         };
@@ -56,6 +58,20 @@ impl<D: Driver> KernelCode<D> {
             declared.hash += &other.hash;
             declared.tunables.extend(other.tunables);
             declared.dependencies.extend(other.dependencies);
+        }
+        let mut headers = Vec::new();
+        for (file, text) in program.files.iter().enumerate() {
+            headers.extend(text.on_the_include_path(&program.flags_for(file)?));
+            let code = text.code();
+            let mut words = code.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+            declared.shares_memory |= words.any(|word| ["local", "__local", "__shared__"].contains(&word));
+        }
+        if !headers.is_empty() {
+            let content: Vec<u8> =
+                headers.iter().flat_map(|file| files::read(file, 64 << 20)).flatten().collect();
+            program.headers_hash = hash_of(&content);
+            declared.hash = hash_of((declared.hash + &program.headers_hash).as_bytes());
+            declared.dependencies.extend(headers);
         }
         if !program.recipe.is_empty() {
             declared.hash = hash_of(&[declared.hash.as_bytes(), &program.recipe.fingerprint()].concat());
@@ -117,13 +133,13 @@ impl<D: Driver> Code for KernelCode<D> {
     fn translation(&self, _: &mut Host, task: &Task) -> Result<Translation> {
         let trial = Some((Layout::of(task), task.constants.clone()));
         let request = Request::Translate(Opening { program: self.program.clone(), trial });
-        Worker::start(&Compute::<D>::RUNTIME, &[])?.ask(&request, SET_UP_DEADLINE)
+        Worker::start(&Compute::<D>::RUNTIME)?.ask(&request, SET_UP_DEADLINE)
     }
 
     fn load(&self, _: &mut Host, request: &LoadRequest) -> Result<Box<dyn LoadedKernel>> {
         self.missing.get().cloned().map_or(Ok(()), Err)?;
         let trial = request.smoke_task.map(|task| (Layout::of(task), task.constants.clone()));
-        let mut worker = Worker::start(&Compute::<D>::RUNTIME, &[])?;
+        let mut worker = Worker::start(&Compute::<D>::RUNTIME)?;
         match worker.ask(&Request::Open(Opening { program: self.program.clone(), trial }), SET_UP_DEADLINE) {
             Err(cause @ Error::Unavailable(_)) => Err(self.missing.get_or_init(|| cause).clone()),
             device => Ok(Box::new(Remote::new(worker, request.threads, Some(device?)))),

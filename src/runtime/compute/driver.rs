@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use super::Signature;
-use crate::data::PixelKind;
+use crate::data::{Fence, PixelKind};
 use crate::error::{Result, unavailable};
+use crate::runtime::worker::GUARD_BYTES;
 use crate::runtime::worker::protocol::Device;
 use crate::runtime::{Survey, Translation};
 
@@ -45,6 +46,25 @@ pub struct Memory {
     /// Of a buffer, without its guard zones.
     pub bytes: usize,
     pub picture: Option<Picture>,
+    /// The bytes on each side of an input that may be read.
+    pub padding: usize,
+    /// An input of a device that is a CPU can have no memory at all on this side, and then has no guard zones.
+    pub fence: Option<Fence>,
+}
+
+impl Memory {
+    pub fn buffer(name: &str, bytes: usize) -> Self {
+        Self { name: name.into(), bytes, picture: None, padding: 0, fence: None }
+    }
+
+    /// The bytes on each side of what kernels get.
+    pub fn guard(&self) -> usize {
+        if self.picture.is_some() || self.fence.is_some() {
+            0
+        } else {
+            self.padding.max(1).next_multiple_of(GUARD_BYTES)
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -153,8 +173,8 @@ pub trait Driver: Sized + 'static {
         None
     }
 
-    /// A buffer has `guard` bytes more on each side, and kernels see what lies between.
-    fn allocate(&self, memory: &Memory, guard: usize) -> Result<Self::Allocation>;
+    /// A buffer has its guard zones on each side, and kernels see what lies between.
+    fn allocate(&self, memory: &Memory) -> Result<Self::Allocation>;
 
     /// `at` is a buffer's offset, its first guard included. An image is written whole, with dense rows.
     fn write(&mut self, to: &mut Self::Allocation, at: usize, bytes: &[u8]) -> Result<()>;

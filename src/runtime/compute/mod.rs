@@ -23,7 +23,7 @@ use self::session::Session;
 use super::launch::CText;
 use super::worker::protocol::Request;
 use super::worker::{self, Channel, SET_UP_DEADLINE, Worker};
-use super::{Code, Processor, Runtime, Survey};
+use super::{Code, Processor, Runtime, Surroundings, Survey};
 use crate::error::Result;
 use crate::files;
 
@@ -60,12 +60,12 @@ impl<D: Driver> Runtime for Compute<D> {
         true
     }
 
-    fn open(&self, path: &Path, _: &'static str) -> Result<Arc<dyn Code>> {
-        Ok(Arc::new(KernelCode::<D>::new(CText::read(path)?)?))
+    fn open(&self, path: &Path, surroundings: &Surroundings) -> Result<Arc<dyn Code>> {
+        Ok(Arc::new(KernelCode::<D>::new(CText::read(path)?, surroundings)?))
     }
 
     fn survey(&self) -> Result<Survey> {
-        Worker::start(self, &[])?.ask(&<Request>::Survey, SET_UP_DEADLINE)
+        Worker::start(self)?.ask(&<Request>::Survey, SET_UP_DEADLINE)
     }
 
     fn serve(&self, channel: Channel) {

@@ -86,7 +86,7 @@ impl Scratch {
             _ if bytes > MAX_SCRATCH_BYTES => {
                 Err(invalid!("{}: it is larger than {} GiB", self.place, MAX_SCRATCH_BYTES >> 30))
             }
-            (None, _) => Ok(Memory { name: name.into(), bytes, picture: None }),
+            (None, _) => Ok(Memory::buffer(name, bytes)),
             (Some((texel, as_floats)), &[height, width]) => {
                 Ok(image(name, Picture { width, height, texel, as_floats, is_input: false }))
             }
@@ -118,7 +118,7 @@ fn texel_of(format: &str) -> Result<(PixelKind, bool)> {
 }
 
 fn image(name: &str, picture: Picture) -> Memory {
-    Memory { name: name.into(), bytes: picture.height * picture.row_bytes(), picture: Some(picture) }
+    Memory { picture: Some(picture), ..Memory::buffer(name, picture.height * picture.row_bytes()) }
 }
 
 /// What one pass's file says, as far as it concerns that pass.
@@ -294,7 +294,7 @@ impl Planner<'_> {
                     slot.cleared_bytes > 0,
                 ),
                 (_, Some(scratch)) => (scratch.memory(name, &context.names)?, scratch.cleared),
-                _ if is_counter => (Memory { name: name.into(), bytes: COUNTER_BYTES, picture: None }, true),
+                _ if is_counter => (Memory::buffer(name, COUNTER_BYTES), true),
                 _ => return Err(invalid!("`{own}` is bound to `{name}`, but {}", unknown(name))),
             };
         if is_input && argument.form == Form::Image && argument.may_write {
@@ -327,7 +327,7 @@ impl Planner<'_> {
             ));
         }
         let rows = if slot.is_list { self.plan.capacity } else { slot.shape[0] };
-        Ok(Memory { name: slot.name.clone(), bytes: slot.rows(rows).len(), picture: None })
+        Ok(Memory { padding: slot.padding, ..Memory::buffer(&slot.name, slot.rows(rows).len()) })
     }
 
     fn grid(

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::signature::Signature;
 use super::{Compilation, Dialect};
 use crate::error::{Error, Result, invalid};
+use crate::project::Relocation;
 use crate::runtime::launch::{
     CText, Declaration, Header, PassRecipe, Recipe, Setting, evaluate_real, pattern,
 };
@@ -30,6 +31,9 @@ pub struct Program {
     pub flags: Vec<String>,
     /// A number from `list`, or a part of a name.
     pub device: Option<String>,
+    pub relocation: Option<Relocation>,
+    /// Of the files that the compiler finds through `-I`.
+    pub headers_hash: String,
 }
 
 /// One pass, before any size is known.
@@ -54,12 +58,33 @@ impl Program {
             macros: BTreeMap::new(),
             flags: Vec::new(),
             device: None,
+            relocation: None,
+            headers_hash: String::new(),
         }
     }
 
     pub fn header(&self, file: usize) -> Result<Header> {
         let own = self.files[file].own();
         Header::with_keys(&KEYS, &own.path, &own.text)
+    }
+
+    /// The file's own, and then the options'.
+    pub fn flags_for(&self, file: usize) -> Result<Vec<String>> {
+        let flags = [self.header(file)?.flags, self.flags.clone()].concat();
+        let Some(relocation) = &self.relocation else { return Ok(flags) };
+        Ok(flags.iter().map(|flag| relocation.in_flag(flag)).collect())
+    }
+
+    /// What follows a file's text. A driver's cache may go by the text alone, so that names the version of
+    /// its headers. One of those may also define an option's macro again, which only a test at the end shows.
+    fn epilogue(&self) -> String {
+        if self.headers_hash.is_empty() {
+            return String::new();
+        }
+        let whole_numbers = self.macros.iter().filter(|(_, value)| value.parse::<i64>().is_ok());
+        whole_numbers.fold(format!("// {}\n", self.headers_hash), |text, (name, value)| {
+        format!("{text}#if defined({name}) && {name} != {value}\n#error a header defines {name} again; give it an #ifndef\n#endif\n")
+    })
     }
 
     pub fn place(&self, file: usize, line: usize) -> String {
@@ -138,8 +163,8 @@ impl Program {
         Ok(Compilation {
             path: text.own().path.clone(),
             folder: text.folder(),
-            text: text.whole(&self.macros_for(file, constants)?),
-            flags: [header.flags, self.flags.clone()].concat(),
+            text: text.whole(&self.macros_for(file, constants)?) + &self.epilogue(),
+            flags: self.flags_for(file)?,
             entries,
             namespaces: NAMESPACE
                 .captures_iter(&taken.files[file].code())

@@ -91,11 +91,6 @@ fn as_texels<'a>(bytes: &'a [u8], slot: &Slot, picture: &Picture) -> Cow<'a, [u8
     texels.into()
 }
 
-/// Where kernels' bytes begin in an allocation.
-fn start_of(memory: &Memory) -> usize {
-    if memory.picture.is_some() { 0 } else { GUARD_BYTES }
-}
-
 impl<D: Driver> Session<D> {
     /// Compiles each file, unless it has been compiled this way before. Returns each one's module.
     fn compile(&mut self, taken: &Program) -> Result<Vec<usize>> {
@@ -139,7 +134,10 @@ impl<D: Driver> Session<D> {
         let modules = self.compile(&taken)?;
         let kernels: Vec<_> =
             taken.files.iter().zip(&modules).map(|(text, &module)| self.kernels(text, module)).collect();
-        let plan = Plan::new(&D::DIALECT, &taken, &kernels, layout, constants)?;
+        let mut plan = Plan::new(&D::DIALECT, &taken, &kernels, layout, constants)?;
+        for memory in plan.memory.iter_mut().filter(|memory| self.is_cpu && memory.picture.is_none()) {
+            memory.fence = layout.fence.filter(|_| layout.inputs.iter().any(|slot| slot.name == memory.name));
+        }
         let mut places = Vec::new();
         for memory in &plan.memory {
             places
@@ -147,7 +145,7 @@ impl<D: Driver> Session<D> {
             if places.last() == Some(&self.memory.len()) {
                 let allocation = self
                     .driver
-                    .allocate(memory, GUARD_BYTES)
+                    .allocate(memory)
                     .map_err(|cause| unavailable!("the device cannot hold `{}`: {cause}", memory.name))?;
                 self.memory.push((memory.clone(), allocation));
                 self.poison_memory(self.memory.len() - 1)?;
@@ -166,7 +164,8 @@ impl<D: Driver> Session<D> {
 
     fn poison_memory(&mut self, place: usize) -> Result<()> {
         let (memory, allocation) = &mut self.memory[place];
-        self.driver.write(allocation, 0, &poison(0, memory.bytes + 2 * start_of(memory)))
+        let bytes = memory.bytes + 2 * memory.guard();
+        self.driver.write(allocation, 0, &if memory.padding > 0 { vec![0; bytes] } else { poison(0, bytes) })
     }
 
     fn start(&mut self, attempt: usize) -> Result<()> {
@@ -237,9 +236,8 @@ impl<D: Driver> Session<D> {
     }
 
     fn zero_ballast(&mut self, bytes: usize) -> Result<()> {
-        let memory = Memory { name: String::new(), bytes, picture: None };
-        let ballast =
-            self.ballast.remove(&bytes).map_or_else(|| self.driver.allocate(&memory, GUARD_BYTES), Ok)?;
+        let memory = Memory::buffer("", bytes);
+        let ballast = self.ballast.remove(&bytes).map_or_else(|| self.driver.allocate(&memory), Ok)?;
         self.driver.zero(self.ballast.entry(bytes).or_insert(ballast), GUARD_BYTES, bytes)
     }
 
@@ -313,7 +311,7 @@ impl<D: Driver> Served for Session<D> {
             let Some(slot) = layout.inputs.iter().find(|slot| slot.name == memory.name) else { continue };
             let bytes = &shared[slot.rows(slot.shape[0])];
             let bytes = memory.picture.map_or(bytes.into(), |picture| as_texels(bytes, slot, &picture));
-            self.driver.write(allocation, start_of(memory), &bytes)?;
+            self.driver.write(allocation, memory.guard(), &bytes)?;
         }
         self.driver.finish().map(drop)
     }
@@ -386,7 +384,7 @@ impl<D: Driver> Served for Session<D> {
                         .zip(texels.chunks_exact(texel))
                         .for_each(|(to, from)| to.copy_from_slice(&from[..pixel]));
                 }
-                _ => self.driver.read(allocation, start_of(memory), bytes)?,
+                _ => self.driver.read(allocation, memory.guard(), bytes)?,
             }
             written.rows.push(rows);
             if slot.is_list {
@@ -411,15 +409,16 @@ impl<D: Driver> Served for Session<D> {
                 let mut got = vec![0; want.len()];
                 self.driver.read(allocation, at, &mut got).map(|()| got == want)
             };
+            let has_poison = memory.guard() > 0 && memory.padding == 0;
             for at in [0, GUARD_BYTES + memory.bytes] {
-                if !holds(at, &poison(at, GUARD_BYTES))? {
+                if has_poison && !holds(at, &poison(at, GUARD_BYTES))? {
                     return Err(failed!("it wrote outside `{}`", memory.name));
                 }
             }
             let input =
                 layout.inputs.iter().find(|slot| slot.name == memory.name && exposed.contains(&place));
             if let Some(slot) = input
-                && !holds(GUARD_BYTES, &shared[slot.rows(slot.shape[0])])?
+                && !holds(memory.guard(), &shared[slot.rows(slot.shape[0])])?
             {
                 return Err(failed!("it wrote to its input `{}`", slot.name));
             }

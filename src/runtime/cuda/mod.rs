@@ -174,8 +174,8 @@ impl Driver for Cuda {
         }
     }
 
-    fn allocate(&self, memory: &Memory, guard: usize) -> Result<Allocation> {
-        memory.picture.map_or_else(|| Allocation::buffer(memory.bytes, guard), Allocation::array)
+    fn allocate(&self, memory: &Memory) -> Result<Allocation> {
+        memory.picture.map_or_else(|| Allocation::buffer(memory.bytes, memory.guard()), Allocation::array)
     }
 
     fn write(&mut self, to: &mut Allocation, at: usize, bytes: &[u8]) -> Result<()> {

@@ -52,15 +52,21 @@ impl CText {
     pub fn probe(&self, define: fn(&str) -> String) -> Option<Self> {
         let mut has_branches = false;
         let mut probe = self.clone();
+        // A file may be included more than once.
+        let define_once = |name: String| {
+            [format!("#ifndef {name}seen"), format!("#define {name}seen"), define(&name), "#endif".into()]
+        };
         for (index, file) in probe.files.iter_mut().enumerate() {
-            let mut lines = vec![define(&symbol(index, 0)), "#line 1".into()];
+            let mut lines = Vec::from(define_once(symbol(index, 0)));
+            lines.push("#line 1".into());
             let mut moved = Vec::new();
             for (at, (line, text)) in lines_of(file).into_iter().enumerate() {
                 moved.push(lines.len());
                 lines.push(if line == Line::Code { String::new() } else { text });
                 if line == Line::Conditional(true) {
                     has_branches = true;
-                    lines.extend([define(&symbol(index, at + 1)), format!("#line {}", at + 2)]);
+                    lines.extend(define_once(symbol(index, at + 1)));
+                    lines.push(format!("#line {}", at + 2));
                 }
             }
             file.includes.iter_mut().for_each(|(at, _)| *at = moved.get(*at).copied().unwrap_or(usize::MAX));

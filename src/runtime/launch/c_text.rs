@@ -1,7 +1,5 @@
 //! A file in C or one of its dialects, with the files of the user's own that it includes.
 
-use std::collections::BTreeMap;
-use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -9,16 +7,18 @@ use regex_lite::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 
 use super::Header;
+use super::includes::Protection;
 use crate::error::{Error, Result, invalid};
 use crate::files;
 use crate::runtime::{Declared, hash_of};
 
 const MAX_BYTES: usize = 4 << 20;
-const MAX_FILES: usize = 256;
+pub(super) const MAX_FILES: usize = 256;
 const MAX_LOG_LINES: usize = 30;
 
 static INCLUDE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^\s*#\s*include\s*"([^"]+)""#));
-static DEFINE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*#\s*define\s+(\w+)(?:\s+(.*?))?\s*$"));
+pub(super) static DEFINE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^\s*#\s*define\s+(\w+)(?:\s+(.*?))?\s*$"));
 static COMMENT_OR_STRING: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"//[^\n]*|(?s:/\*.*?\*/)|"(?:[^"\\\n]|\\.)*""#));
 
@@ -37,9 +37,15 @@ pub struct CFile {
     pub text: String,
     /// Which of the files each of its `#include` lines names, by the line's index.
     pub(super) includes: Vec<(usize, usize)>,
+    pub(super) protection: Protection,
 }
 
 impl CFile {
+    fn new(path: &str, text: String, includes: Vec<(usize, usize)>) -> Self {
+        let file = Self { path: path.into(), text, includes, protection: Protection::None };
+        Self { protection: Protection::of(&file), ..file }
+    }
+
     /// Without comments and strings, and with every line where it was.
     pub fn code(&self) -> String {
         COMMENT_OR_STRING.replace_all(&self.text, line_breaks).into_owned()
@@ -51,7 +57,7 @@ impl CFile {
         COMMENT_OR_STRING.replace_all(&self.text, kept).into_owned()
     }
 
-    fn line_directive(&self, line: usize) -> String {
+    pub(super) fn line_directive(&self, line: usize) -> String {
         format!("#line {line} \"{}\"\n", self.path.replace('\\', "/").replace(['"', '\n'], "?"))
     }
 }
@@ -64,7 +70,20 @@ pub struct CText {
 
 impl CText {
     pub fn of(path: &str, text: &str) -> Self {
-        Self { files: vec![CFile { path: path.into(), text: text.into(), includes: Vec::new() }] }
+        Self { files: vec![CFile::new(path, text.into(), Vec::new())] }
+    }
+
+    /// The file without those that it includes.
+    pub fn read_alone(path: &Path) -> Result<Self> {
+        Ok(Self::of(&path.display().to_string(), &Self::read_one(path)?))
+    }
+
+    fn read_one(path: &Path) -> Result<String> {
+        let text = files::read_text(path)?.replace('\r', "\n");
+        if text.len() > MAX_BYTES {
+            return Err(Error::reading(path, format!("source may have {} MiB a file", MAX_BYTES >> 20)));
+        }
+        Ok(text)
     }
 
     /// An include that does not lie beside its includer is left for the compiler to find.
@@ -72,10 +91,9 @@ impl CText {
         let mut all = Self { files: Vec::new() };
         let mut paths = vec![(path.to_owned(), path.canonicalize().ok())];
         while let Some((path, _)) = paths.get(all.files.len()).cloned() {
-            let text = files::read_text(&path)?.replace('\r', "\n");
-            if text.len() > MAX_BYTES || paths.len() > MAX_FILES {
-                let limits = format!("source may have {} MiB a file, in {MAX_FILES} files", MAX_BYTES >> 20);
-                return Err(Error::reading(&path, limits));
+            let text = Self::read_one(&path)?;
+            if paths.len() > MAX_FILES {
+                return Err(Error::reading(&path, format!("source may have {MAX_FILES} files")));
             }
             let mut includes = Vec::new();
             for (line, found) in
@@ -89,7 +107,7 @@ impl CText {
                     includes.push((line, index));
                 }
             }
-            all.files.push(CFile { path: path.display().to_string(), text, includes });
+            all.files.push(CFile::new(&path.display().to_string(), text, includes));
         }
         Ok(all)
     }
@@ -152,49 +170,6 @@ impl CText {
         }
     }
 
-    /// The file with these `macros` in place of its own definitions of them.
-    pub fn alone(&self, macros: &BTreeMap<String, String>) -> String {
-        self.written(macros, false)
-    }
-
-    /// The same with its includes written out, for a compiler that has no folder to look in.
-    pub fn whole(&self, macros: &BTreeMap<String, String>) -> String {
-        self.written(macros, true)
-    }
-
-    fn written(&self, macros: &BTreeMap<String, String>, with_includes: bool) -> String {
-        let mut text = macros
-            .iter()
-            .fold(String::new(), |text, (name, value)| text + &format!("#define {name} {value}\n"));
-        self.write_file(0, macros, with_includes.then_some(&mut vec![0]), &mut text);
-        text
-    }
-
-    /// Each file goes in once, as its include guard would have it.
-    fn write_file(
-        &self,
-        index: usize,
-        macros: &BTreeMap<String, String>,
-        mut included: Option<&mut Vec<usize>>,
-        out: &mut String,
-    ) {
-        let file = &self.files[index];
-        *out += &file.line_directive(1);
-        for (at, line) in file.text.lines().enumerate() {
-            let include = file.includes.iter().find(|(own, _)| *own == at).zip(included.as_deref_mut());
-            let is_replaced = DEFINE.captures(line).is_some_and(|found| macros.contains_key(&found[1]));
-            match include {
-                Some((&(_, other), seen)) if !seen.contains(&other) => {
-                    seen.push(other);
-                    self.write_file(other, macros, Some(seen), out);
-                    *out += &file.line_directive(at + 2);
-                }
-                None if !is_replaced && line.trim() != "#pragma once" => _ = writeln!(out, "{line}"),
-                _ => out.push('\n'),
-            }
-        }
-    }
-
     /// The start of what a compiler said. The rest mostly follows from it.
     pub fn abridged(log: &str) -> String {
         let lines: Vec<&str> = log.lines().filter(|line| !line.trim().is_empty()).collect();
@@ -202,26 +177,5 @@ impl CText {
         let shown = &lines[first_error.saturating_sub(2)..];
         let more = (shown.len() > MAX_LOG_LINES).then_some("…");
         shown.iter().take(MAX_LOG_LINES).copied().chain(more).collect::<Vec<_>>().join("\n")
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn includes_go_in_once_and_every_line_keeps_its_number() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = |name: &str| folder.path().join(name);
-        std::fs::write(path("k.cl"), "#include \"a.h\"\n#include \"a.h\"\n#include \"none.h\"\nN").unwrap();
-        std::fs::write(path("a.h"), "#pragma once\n#include \"k.cl\"\n#define N 1 // tiles\n").unwrap();
-        let text = CText::read(&path("k.cl")).unwrap();
-        let whole = text.whole(&BTreeMap::from([("N".into(), "2".into())]));
-        assert_eq!(
-            whole.replace(&format!("{}/", folder.path().display()).replace('\\', "/"), ""),
-            "#define N 2\n#line 1 \"k.cl\"\n#line 1 \"a.h\"\n\n\n\n#line 2 \"k.cl\"\n\n#include \"none.h\"\nN\n"
-        );
-        assert_eq!(text.macros(), [("N".into(), "1".into())]);
-        assert!(text.macro_option("tiles=2", "").is_err(), "a word of a comment is no macro");
     }
 }

@@ -12,7 +12,6 @@ pub const MAX_BYTES: usize = 500;
 
 /// The value of `expression` as a size, rounded up. Names are abstract floats, so `/` does not truncate.
 pub fn evaluate(expression: &str, names: &BTreeMap<String, f64>) -> Result<u32> {
-    // The conversion saturates, so its largest value stands for any that is too large.
     let size =
         Some(evaluate_whole(expression, names)?).filter(|value| (0.0..f64::from(i32::MAX)).contains(value));
     size.map(|size| size as u32)
@@ -21,20 +20,18 @@ pub fn evaluate(expression: &str, names: &BTreeMap<String, f64>) -> Result<u32> 
 
 /// Rounded up, but not by the last bit of a product such as 30 × 0.1.
 pub fn evaluate_whole(expression: &str, names: &BTreeMap<String, f64>) -> Result<f64> {
-    plain(expression, names)
-        .map_or_else(|| worked_out(expression, names, "i32(ceil(-1e-9 + 1.0 *"), |value| Ok(value.ceil()))
+    evaluate_real(expression, names).map(|value| (value - 1e-9).ceil() + 0.0)
 }
 
 pub fn evaluate_real(expression: &str, names: &BTreeMap<String, f64>) -> Result<f64> {
-    plain(expression, names).map_or_else(|| worked_out(expression, names, "f32((1.0 *"), Ok)
+    plain(expression, names).map_or_else(|| worked_out(expression, names), Ok)
 }
 
 fn plain(expression: &str, names: &BTreeMap<String, f64>) -> Option<f64> {
     names.get(expression).copied().or(expression.parse().ok().filter(|value: &f64| value.is_finite()))
 }
 
-/// `conversion` leaves two brackets open.
-fn worked_out(expression: &str, names: &BTreeMap<String, f64>, conversion: &str) -> Result<f64> {
+fn worked_out(expression: &str, names: &BTreeMap<String, f64>) -> Result<f64> {
     if expression.len() > MAX_BYTES {
         return Err(invalid!("an expression may have {MAX_BYTES} bytes"));
     }
@@ -51,7 +48,7 @@ fn worked_out(expression: &str, names: &BTreeMap<String, f64>, conversion: &str)
         }
         renamed += piece;
     }
-    let _ = writeln!(source, "const result = {conversion} ({renamed})));");
+    let _ = writeln!(source, "const result = f64({renamed});");
     let module = naga::front::wgsl::parse_str(&source).map_err(|cause| {
         let known: Vec<&str> = names.keys().map(String::as_str).collect();
         invalid!(
@@ -71,6 +68,7 @@ pub fn literal(module: &naga::Module, expression: naga::Handle<naga::Expression>
         naga::Expression::Literal(naga::Literal::U32(value)) => Some(value.into()),
         naga::Expression::Literal(naga::Literal::I32(value)) => Some(value.into()),
         naga::Expression::Literal(naga::Literal::F32(value)) => Some(value.into()),
+        naga::Expression::Literal(naga::Literal::F64(value)) => Some(value),
         naga::Expression::Literal(naga::Literal::Bool(value)) => Some(u8::from(value).into()),
         _ => None,
     }
@@ -84,6 +82,8 @@ mod tests {
     fn sizes_round_up_and_unknown_names_are_listed() {
         let names = BTreeMap::from([("width".to_string(), 33.0)]);
         assert_eq!(evaluate("width / (2 * 8)", &names), Ok(3));
+        assert_eq!(evaluate_whole("0xff000001", &names), Ok(4_278_190_081.0));
+        assert_eq!(evaluate_real("(1u << 31) + 1", &names), Ok(2_147_483_649.0));
         assert_eq!(evaluate("1", &names), Ok(1));
         assert_eq!(evaluate("(width - 3) * 0.1", &names), Ok(3));
         assert_eq!(evaluate_real("-filter / 4", &BTreeMap::from([("filter".into(), 1.0)])), Ok(-0.25));

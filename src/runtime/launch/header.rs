@@ -113,7 +113,9 @@ fn is_prose(keys: &[&str], word: &str, rest: &str) -> bool {
     let words = rest.split_whitespace().count();
     let has_form = |key: &str| match key {
         "summary" => !word.starts_with(char::is_uppercase),
-        "flags" => rest.starts_with('-'),
+        "flags" => {
+            rest.starts_with('-') || (word == key && rest.split_whitespace().next().is_some_and(is_a_file))
+        }
         "group" if word != key => rest.starts_with(|first: char| first.is_ascii_digit()) && is_a_list(rest),
         "group" => is_a_list(rest),
         "define" | "filter" => is_name_first(rest) && !word.starts_with(char::is_uppercase),
@@ -124,6 +126,10 @@ fn is_prose(keys: &[&str], word: &str, rest: &str) -> bool {
         _ => is_name_first(rest) || words <= 2 || rest.contains(['/', '*']),
     };
     !keys.iter().any(|key| is_slip(key) && has_form(key))
+}
+
+fn is_a_file(word: &str) -> bool {
+    std::path::Path::new(word).extension().is_some_and(|extension| !extension.is_empty())
 }
 
 /// Whether it could be expressions, in which no word follows another.

@@ -4,18 +4,21 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tempfile::{TempDir, TempPath};
+use tempfile::TempPath;
 
 use super::{About, Native, Opening};
 use crate::data::{Outputs, Task};
 use crate::error::{Error, Result, failed, invalid};
 use crate::files;
+use crate::project::Relocation;
 use crate::runtime::machine_code::{self, MAX_BYTES};
 use crate::runtime::worker::protocol::{Device, Request};
 use crate::runtime::worker::{DEADLINE, Remote, Worker, thread_limits};
 use crate::runtime::{
-    Ceiling, Code, Declared, Host, LoadRequest, LoadedKernel, Processor, Translation, hash_of,
+    Ceiling, Code, Declared, Host, LoadRequest, LoadedKernel, Processor, Reads, Surroundings, Translation,
+    hash_of,
 };
+use crate::scratch::Folder;
 
 #[derive(Clone)]
 pub struct Library {
@@ -27,52 +30,53 @@ pub struct Library {
     about: About,
     as_copy: bool,
     /// Where it lies, if it was built from source.
-    folder: Option<Arc<TempDir>>,
+    folder: Option<Arc<Folder>>,
+    reads: Arc<Reads>,
+    relocation: Option<Relocation>,
 }
 
 impl Library {
-    pub fn open(path: &Path) -> Result<Self> {
-        let content = files::read(path, MAX_BYTES)?;
+    pub fn open(path: &Path, surroundings: &Surroundings) -> Result<Self> {
+        let path = std::path::absolute(path).map_err(|cause| Error::reading(path, cause))?;
+        let library = Self::at(path.clone(), &path, Reads::of(&path, surroundings), surroundings)?;
         let declared = Declared {
             summary: "A native library, run in a worker process.".into(),
-            hash: hash_of(&content),
+            hash: hash_of(&library.content),
             ..Declared::default()
         };
-        let path = std::path::absolute(path).map_err(|cause| Error::reading(path, cause))?;
-        Self::new(path.clone(), path, content, declared, None)
+        Self { declared, ..library }.introduced()
     }
 
-    /// One that was built into `folder` from `source`, which declares these things.
-    pub fn built(folder: TempDir, path: PathBuf, source: &Path, declared: Declared) -> Result<Self> {
-        let content = files::read(&path, MAX_BYTES)?;
-        Self::new(path, source.into(), content, declared, Some(folder))
+    /// The library at `path`, which the user knows as `origin`.
+    pub fn at(path: PathBuf, origin: &Path, reads: Reads, surroundings: &Surroundings) -> Result<Self> {
+        Ok(Self {
+            content: files::read(&path, MAX_BYTES)?.into(),
+            path,
+            origin: origin.into(),
+            declared: Declared::default(),
+            about: About::default(),
+            as_copy: false,
+            folder: None,
+            reads: reads.into(),
+            relocation: surroundings.relocation.clone(),
+        })
+    }
+
+    /// As one that was built into `folder`, from source that declares these things.
+    pub fn built_in(self, folder: Folder, declared: Declared) -> Result<Self> {
+        Self { folder: Some(folder.into()), declared, ..self }.introduced()
     }
 
     /// Loads it once, in a worker, to ask what it is.
-    fn new(
-        path: PathBuf,
-        origin: PathBuf,
-        content: Vec<u8>,
-        declared: Declared,
-        folder: Option<TempDir>,
-    ) -> Result<Self> {
-        let mut library = Self {
-            path,
-            origin,
-            content: content.into(),
-            declared,
-            about: About::default(),
-            as_copy: false,
-            folder: folder.map(Arc::new),
-        };
-        library.about = library.start(1)?.1;
-        let Self { about, declared, origin, .. } = &mut library;
+    fn introduced(mut self) -> Result<Self> {
+        self.about = self.start(1)?.1;
+        let Self { about, declared, origin, .. } = &mut self;
         let fidelity = about.fidelity.as_deref().map(str::parse).transpose();
         declared.fidelity =
             fidelity.map_err(|cause| invalid!("{}: {cause}", origin.display()))?.or(declared.fidelity);
         declared.threaded = true;
         declared.processor = about.has_device.then_some(Processor::Gpu);
-        Ok(library)
+        Ok(self)
     }
 
     fn start(&self, threads: usize) -> Result<(Worker, About)> {
@@ -84,7 +88,12 @@ impl Library {
             ));
         }
         let loaded = copy.as_deref().unwrap_or(&self.path);
-        let mut worker = Worker::start(&Native, &thread_limits(threads))?;
+        let mut worker = Worker::start_with(&Native, |command| {
+            command.envs(thread_limits(threads));
+            if let Some(relocation) = &self.relocation {
+                relocation.apply_to(command);
+            }
+        })?;
         let opening = Request::Open(Opening { path: loaded.into(), as_copy: self.as_copy });
         let about = worker.ask(&opening, DEADLINE).map_err(|cause| {
             let name = self.origin.display().to_string();
@@ -101,7 +110,7 @@ impl Library {
     fn remote(&self, threads: usize) -> Result<Remote> {
         let (worker, about) = self.start(threads)?;
         let device = about.has_device.then(|| Device::called(about.device, &self.origin));
-        Ok(Remote::new(worker, threads, device))
+        Ok(Remote::new(worker, threads, device).noting(&self.reads))
     }
 
     /// In its own folder, so that it still finds the libraries that lie beside it.
@@ -118,6 +127,10 @@ impl Library {
 impl Code for Library {
     fn declared(&self) -> Declared {
         self.declared.clone()
+    }
+
+    fn reads(&self) -> Option<&Reads> {
+        Some(&self.reads)
     }
 
     fn with_option(&self, option: &str) -> Result<Arc<dyn Code>> {

@@ -2,6 +2,7 @@
 //! They run in a worker process, on arrays in a shared file.
 
 mod abi;
+mod compiler;
 mod library;
 mod server;
 mod source;
@@ -14,7 +15,7 @@ use serde::{Deserialize, Serialize};
 pub use source::CSource;
 
 use super::worker::{self, Channel};
-use super::{Code, Processor, Runtime, Survey};
+use super::{Code, Processor, Runtime, Surroundings, Survey};
 use crate::error::Result;
 use crate::files;
 
@@ -47,8 +48,8 @@ impl Runtime for Native {
         true
     }
 
-    fn open(&self, path: &Path, _: &'static str) -> Result<Arc<dyn Code>> {
-        Ok(Arc::new(library::Library::open(path)?))
+    fn open(&self, path: &Path, surroundings: &Surroundings) -> Result<Arc<dyn Code>> {
+        Ok(Arc::new(library::Library::open(path, surroundings)?))
     }
 
     fn survey(&self) -> Result<Survey> {

@@ -10,7 +10,7 @@ use std::time::Instant;
 
 use super::{About, Opening, abi};
 use crate::cpu;
-use crate::error::{Result, failed};
+use crate::error::{Error, Result, failed};
 use crate::measure::milliseconds;
 use crate::runtime::machine_code::{self, Place};
 use crate::runtime::worker::protocol::{Constants, Reply, Written};
@@ -78,7 +78,11 @@ impl Exports {
 }
 
 fn require_success(function: &str, code: i32) -> Result<()> {
-    if code == 0 { Ok(()) } else { Err(failed!("kernelscope_{function} returned the error code {code}")) }
+    if code == 0 {
+        Ok(())
+    } else {
+        Err(Error::Declined(format!("kernelscope_{function} returned the error code {code}")))
+    }
 }
 
 impl Job {

@@ -2,17 +2,24 @@
 
 use std::collections::BTreeMap;
 use std::env::consts::DLL_EXTENSION;
+use std::fs::File;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::Arc;
 
 use super::HEADER;
+use super::compiler::{self, Preprocessed, default_compiler, for_cpp};
 use super::library::Library;
-use crate::error::{Result, failed, invalid, unavailable};
+use crate::error::{Error, Result, invalid};
+use crate::files;
 use crate::runtime::launch::{CText, Header, split_flags};
-use crate::runtime::{Code, Declared, Host, LoadRequest, LoadedKernel, Processor, Runtime, Survey};
-use crate::{advice, files};
+use crate::runtime::reads::Role;
+use crate::runtime::{
+    Code, Declared, Host, LoadRequest, LoadedKernel, Processor, Reads, Runtime, Surroundings, Survey,
+};
+use crate::scratch::Folder;
 
+const COPY: &str = "kernel.txt";
 const EXTENSIONS: [&str; 4] = ["c", "cpp", "cc", "cxx"];
 const KEYS: [&str; 5] = ["summary", "fidelity", "bound", "tune", "flags"];
 const FOR_THIS_PROCESSOR: &str = if cfg!(target_arch = "aarch64") { "-mcpu=native" } else { "-march=native" };
@@ -45,8 +52,9 @@ impl Runtime for CSource {
         true
     }
 
-    fn open(&self, path: &Path, _: &'static str) -> Result<Arc<dyn Code>> {
-        let text = CText::read(path)?;
+    fn open(&self, path: &Path, surroundings: &Surroundings) -> Result<Arc<dyn Code>> {
+        let text =
+            CText::read_alone(&std::path::absolute(path).map_err(|cause| Error::reading(path, cause))?)?;
         let header = Header::with_keys(&KEYS, &text.own().path, &text.own().text)?;
         let is_cpp = files::extension(path) != "c";
         Ok(Arc::new(Source {
@@ -56,11 +64,12 @@ impl Runtime for CSource {
             is_cpp,
             flags: header.flags,
             macros: BTreeMap::new(),
+            surroundings: surroundings.clone(),
         }))
     }
 
     fn survey(&self) -> Result<Survey> {
-        let printed = run(compiler_command(&default_compiler(false))?.arg("--version"))?.stdout;
+        let printed = compiler::run(compiler::command(&default_compiler(false))?.arg("--version"))?.stdout;
         let version = String::from_utf8_lossy(&printed).lines().next().unwrap_or_default().into();
         Ok(Survey { version, devices: Vec::new() })
     }
@@ -74,68 +83,100 @@ struct Source {
     compiler: String,
     flags: Vec<String>,
     macros: BTreeMap<String, String>,
-}
-
-fn default_compiler(is_cpp: bool) -> String {
-    let own = if cfg!(windows) { "gcc" } else { "cc" };
-    let chosen = std::env::var(if is_cpp { "CXX" } else { "CC" }).ok().filter(|name| !name.is_empty());
-    chosen.unwrap_or_else(|| if is_cpp { for_cpp(own) } else { own.into() })
-}
-
-/// The driver that also links the C++ library.
-fn for_cpp(compiler: &str) -> String {
-    let drivers = [("++", "++"), ("clang", "clang++"), ("gcc", "g++"), ("cc", "c++")];
-    let name_at = compiler.rfind(['/', '\\', ' ']).map_or(0, |at| at + 1);
-    let (before, name) = compiler.split_at(name_at);
-    let driver = drivers.into_iter().find(|(c, _)| name.contains(c));
-    driver.map_or_else(|| compiler.into(), |(c, cpp)| format!("{before}{}", name.replacen(c, cpp, 1)))
-}
-
-/// A compiler may have words after its name, as `zig cc` has.
-fn compiler_command(compiler: &str) -> Result<Command> {
-    let words = if Path::new(compiler).is_file() { vec![compiler.into()] } else { split_flags(compiler)? };
-    let (program, arguments) =
-        words.split_first().ok_or_else(|| invalid!("name a compiler, as in cc=clang"))?;
-    let is_relative = Path::new(program).components().count() > 1;
-    let absolute = std::path::absolute(program).ok().filter(|_| is_relative);
-    let mut command = Command::new(absolute.unwrap_or(program.into()));
-    command.args(arguments).stdin(Stdio::null());
-    Ok(command)
-}
-
-fn run(command: &mut Command) -> Result<std::process::Output> {
-    command.output().map_err(|cause| {
-        let name = command.get_program().to_string_lossy();
-        let is_usual = ["cc", "c++", "gcc", "g++"].contains(&&*name);
-        let advice = if is_usual { advice::compiler() } else { "install it, or name another".into() };
-        unavailable!("the compiler `{name}` cannot be run: {cause}; {advice}")
-    })
+    surroundings: Surroundings,
 }
 
 impl Source {
     /// From a copy, so that what is built is this version whatever has become of its file.
     fn build(&self) -> Result<Library> {
         let origin = Path::new(&self.text.own().path);
-        let folder = tempfile::Builder::new().prefix("kernelscope").tempdir();
-        let folder = folder.map_err(|cause| failed!("cannot make a folder to build in: {cause}"))?;
-        let copy = folder.path().join(if self.is_cpp { "kernel.cpp" } else { "kernel.c" });
-        let library = copy.with_extension(DLL_EXTENSION);
-        files::write(&copy, self.text.alone(&self.macros).as_bytes())?;
+        let folder = Folder::new()?;
+        let library = folder.path().join("kernel").with_extension(DLL_EXTENSION);
+        files::write(&folder.path().join(COPY), self.text.whole(&self.macros).as_bytes())?;
         files::write(&folder.path().join("kernelscope.h"), HEADER.as_bytes())?;
 
-        let mut command = compiler_command(&self.compiler)?;
-        command.current_dir(self.text.folder());
-        command.args(["-O3", FOR_THIS_PROCESSOR, "-shared", "-fPIC", "-pthread", "-iquote", "."]);
-        // A function that is missing would otherwise show only as a crash.
-        command.args(cfg!(target_os = "linux").then_some("-Wl,-z,defs"));
-        command.arg("-I").arg(folder.path()).arg(&copy).arg("-o").arg(&library);
-        let output = run(command.args(&self.flags).arg("-lm"))?;
-        if !output.status.success() {
-            let said = String::from_utf8_lossy(&output.stderr);
-            let said = said.replace(&copy.display().to_string(), &self.text.own().path);
-            return Err(invalid!("{} does not compile:\n{}", origin.display(), CText::abridged(&said)));
+        let reads = Reads::of(origin, &self.surroundings);
+        self.preprocess(&folder, &reads)?;
+        let link = |extra: &[&str]| {
+            let mut command = self.command(&folder)?;
+            // A function that is missing would otherwise show only as a crash.
+            command.args(cfg!(target_os = "linux").then_some("-Wl,-z,defs"));
+            self.output_of(command.args(extra).arg("-o").arg(&library).arg("-lm"))
+        };
+        // With this flag a linker lists the objects and libraries that it reads. Not all of them know it.
+        let may_name_libraries = self
+            .flags
+            .iter()
+            .any(|flag| !flag.starts_with(['-']) || flag.starts_with("-l") || flag.starts_with("-Wl"));
+        let linked = if may_name_libraries { link(&["-Wl,-t"]).or_else(|_| link(&[])) } else { link(&[]) }?;
+        for line in linked.lines() {
+            let archive = line.strip_suffix(')').and_then(|member| member.rsplit_once('('));
+            reads.add(&self.text.folder().join(archive.map_or(line, |(file, _)| file)), Role::Other);
         }
-        Library::built(folder, library, origin, self.declared.clone())
+        Library::at(library, origin, reads, &self.surroundings)?.built_in(folder, self.declared.clone())
+    }
+
+    /// Notes the files that the compiler reads, and fails if an option's macro would not be in force.
+    fn preprocess(&self, folder: &Folder, reads: &Reads) -> Result<()> {
+        let found = Preprocessed::read(&self.output_of(self.command(folder)?.args(["-E", "-dD", "-w"]))?);
+        for (file, is_system) in found.files.iter().filter(|(file, _)| !file.starts_with(folder.path())) {
+            reads.add(&self.text.folder().join(file), if *is_system { Role::Other } else { Role::Source });
+        }
+        for (name, value) in &self.macros {
+            let mut used = self.text.as_ref().clone();
+            used.files.extend(
+                reads
+                    .users_files()
+                    .iter()
+                    .flat_map(|file| CText::read_alone(file))
+                    .flat_map(|text| text.files),
+            );
+            used.macro_option(&format!("{name}={value}"), "cc=COMPILER, flags=FLAGS")?;
+            let is_another = |meaning: &str| meaning.replace(' ', "") != value.replace(' ', "");
+            if let Some((_, meaning, file)) =
+                found.macros.iter().find(|(own, meaning, _)| own == name && is_another(meaning))
+            {
+                return Err(invalid!(
+                    "@{name}={value} would do nothing, since {} defines it as {meaning}; put `#ifndef {name}` round that line",
+                    file.display()
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// The copy comes through standard input, so that its includes are found from the file's own folder.
+    fn command(&self, folder: &Folder) -> Result<Command> {
+        let mut command = compiler::command(&self.compiler)?;
+        let mut flags = self.flags.clone();
+        if let Some(relocation) = &self.surroundings.relocation {
+            relocation.apply_to(&mut command);
+            flags = flags.iter().map(|flag| relocation.in_flag(flag)).collect();
+        }
+        let copy = folder.path().join(COPY);
+        command.stdin(File::open(&copy).map_err(|cause| Error::reading(&copy, cause))?);
+        command.current_dir(self.text.folder()).env("TMPDIR", folder.path());
+        command.args(["-O3", FOR_THIS_PROCESSOR, "-shared", "-fPIC", "-pthread", "-iquote", "."]);
+        command.args(self.macros.iter().map(|(name, value)| format!("-D{name}={value}")));
+        command.arg("-I").arg(folder.path()).args([
+            "-x",
+            if self.is_cpp { "c++" } else { "c" },
+            "-",
+            "-x",
+            "none",
+        ]);
+        command.args(flags);
+        Ok(command)
+    }
+
+    fn output_of(&self, command: &mut Command) -> Result<String> {
+        let output = compiler::run(command)?;
+        if output.status.success() {
+            return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+        }
+        let path = &self.text.own().path;
+        let said = String::from_utf8_lossy(&output.stderr).replace("<stdin>", path);
+        Err(invalid!("{path} does not compile:\n{}", CText::abridged(&said)))
     }
 }
 
@@ -150,7 +191,26 @@ impl Code for Source {
             Some(("cc", compiler)) if self.is_cpp => source.compiler = for_cpp(compiler),
             Some(("cc", compiler)) => source.compiler = compiler.into(),
             Some(("flags", flags)) => source.flags.extend(split_flags(flags)?),
-            _ => source.macros.extend([self.text.macro_option(option, "cc=COMPILER, flags=FLAGS")?]),
+            Some((name, value))
+                if name.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
+                    && name.starts_with(|first: char| !first.is_numeric())
+                    && !value.contains(char::is_control) =>
+            {
+                source.macros.insert(name.into(), value.into());
+                // A header beside it may hold the definition that this takes the place of.
+                let mut text = CText::read(Path::new(&self.text.own().path))?;
+                if text.own().text != self.text.own().text
+                    || text.macros().iter().all(|(defined, _)| !source.macros.contains_key(defined))
+                {
+                    text = self.text.as_ref().clone();
+                }
+                source.text = text.into();
+            }
+            _ => {
+                return Err(invalid!(
+                    "it has no option `{option}`; give cc=COMPILER, flags=FLAGS or MACRO=VALUE"
+                ));
+            }
         }
         Ok(Arc::new(source))
     }
@@ -161,19 +221,5 @@ impl Code for Source {
 
     fn load(&self, host: &mut Host, request: &LoadRequest) -> Result<Box<dyn LoadedKernel>> {
         self.build()?.load(host, request)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_c_compiler_stands_for_its_cpp_driver() {
-        let given = ["cc", "clang-15", "/opt/gcc/bin/gcc-12", "g++", "zig cc", "icpx"];
-        assert_eq!(
-            given.map(for_cpp),
-            ["c++", "clang++-15", "/opt/gcc/bin/g++-12", "g++", "zig c++", "icpx"]
-        );
     }
 }

@@ -1,6 +1,7 @@
 //! OpenCL C, through whichever platforms the system's loader finds. It runs in a worker.
 #![allow(unsafe_code)]
 
+use memmap2::MmapMut;
 use std::ptr::{null, null_mut};
 
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
@@ -9,7 +10,7 @@ use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, Device as ClDevice
 use opencl3::error_codes::ClError;
 use opencl3::event::Event;
 use opencl3::kernel::{self, Kernel};
-use opencl3::memory::{self, Buffer, CL_MEM_READ_WRITE, ClMem, Image, Sampler};
+use opencl3::memory::{self, Buffer, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR, ClMem, Image, Sampler};
 use opencl3::program::Program;
 use opencl3::types::{CL_BLOCKING, cl_image_desc, cl_image_format};
 
@@ -18,6 +19,7 @@ use super::compute::{
     Compilation, Dialect, Driver, Edge, Grid, Memory, Picture, Sampling, Signature, Step, Value,
 };
 use super::launch::CText;
+use super::worker::mapping::{self, Fenced};
 use super::worker::protocol::Device;
 use crate::advice;
 use crate::data::DType;
@@ -36,6 +38,8 @@ pub enum Allocation {
     Buffer {
         part: Buffer<u8>,
         whole: Buffer<u8>,
+        /// The memory of one that is fenced. It is dropped last.
+        _host: Option<MmapMut>,
     },
     Image(Image, [usize; 3]),
 }
@@ -114,6 +118,29 @@ impl OpenCl {
         Ok(Sampler::create(&self.context, is_normalised.into(), edge, filter)?)
     }
 
+    fn buffer(&self, memory: &Memory) -> Result<Allocation> {
+        let (bytes, guard) = (memory.bytes.max(1), memory.guard());
+        let (mut flags, mut start, mut host) = (CL_MEM_READ_WRITE, null_mut(), None);
+        if let Some(fence) = memory.fence {
+            let alignment = (self.device.mem_base_addr_align()? as usize / 8).max(1);
+            let fenced = Fenced::new(bytes, memory.padding, fence, alignment);
+            let mapped = MmapMut::map_anon(fenced.length()).map_err(|cause| failed!("{cause}"))?;
+            let mapped = host.insert(mapped);
+            fenced.fences.iter().for_each(|pages| mapping::forbid(mapped, pages));
+            flags |= CL_MEM_USE_HOST_PTR;
+            start = mapped[fenced.offset..].as_mut_ptr().cast();
+        }
+        // SAFETY: any host memory has that many bytes and outlives the buffer. The part lies inside the whole.
+        unsafe {
+            let whole = Buffer::create(&self.context, flags, bytes + 2 * guard, start)?;
+            Ok(Allocation::Buffer {
+                part: whole.create_sub_buffer(CL_MEM_READ_WRITE, guard, bytes)?,
+                whole,
+                _host: host,
+            })
+        }
+    }
+
     fn keep(&mut self, event: Event) {
         self.events[usize::from(self.events[0].is_some())] = Some(event);
     }
@@ -187,18 +214,8 @@ impl Driver for OpenCl {
         kernel::create_program_kernels(program).ok()?.iter().map(signature).collect::<Result<_>>().ok()
     }
 
-    fn allocate(&self, memory: &Memory, guard: usize) -> Result<Allocation> {
-        let Some(picture) = &memory.picture else {
-            let bytes = memory.bytes.max(1);
-            // SAFETY: no host memory is given, and the part lies inside the whole.
-            return unsafe {
-                let whole = Buffer::create(&self.context, CL_MEM_READ_WRITE, bytes + 2 * guard, null_mut())?;
-                Ok(Allocation::Buffer {
-                    part: whole.create_sub_buffer(CL_MEM_READ_WRITE, guard, bytes)?,
-                    whole,
-                })
-            };
-        };
+    fn allocate(&self, memory: &Memory) -> Result<Allocation> {
+        let Some(picture) = &memory.picture else { return self.buffer(memory) };
         // SAFETY: zeros are valid for each of its numbers and for its one pointer.
         let mut layout: cl_image_desc = unsafe { std::mem::zeroed() };
         layout.image_type = memory::CL_MEM_OBJECT_IMAGE2D;

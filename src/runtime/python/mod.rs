@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
@@ -11,12 +12,21 @@ use serde::{Deserialize, Serialize};
 use super::launch::interface::{Field, Form, Interface, Resource};
 use super::worker::protocol::{Device, Request};
 use super::worker::{Remote, SET_UP_DEADLINE, Worker, thread_limits};
-use super::{Ceiling, Code, Declared, Host, LoadRequest, LoadedKernel, Processor, Runtime, Survey, hash_of};
+use super::{
+    Ceiling, Code, Declared, Host, LoadRequest, LoadedKernel, Processor, Reads, Runtime, Surroundings,
+    Survey, hash_of,
+};
 use crate::data::{DType, Outputs, PixelKind, Task};
 use crate::error::{Error, Result, invalid, unavailable};
+use crate::project::Relocation;
+use crate::scratch::Folder;
 use crate::{advice, cpu, files};
 
 const WORKER: &str = include_str!("worker.py");
+const IMPORTS: &str = include_str!("kernelscope_imports.py");
+const SITE: &str = "import kernelscope_imports\nkernelscope_imports.install_in_child()\n";
+/// Caches of compiled code that an option could outlive, since they go by a file's date or its text.
+const JIT_CACHES: [&str; 2] = ["TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR"];
 /// Without the working directory on its path, where a stray `json.py` would run unasked.
 const START: &str = "import os, sys; sys.version_info < (3, 9) and sys.exit('this needs Python 3.9 or later'); \
     sys.path[:] = filter(None, sys.path); exec(os.environ.pop('KERNELSCOPE_WORKER'))";
@@ -50,19 +60,18 @@ impl Runtime for Python {
         true
     }
 
-    fn open(&self, path: &Path, _: &'static str) -> Result<Arc<dyn Code>> {
-        let opening = Opening {
+    fn open(&self, path: &Path, surroundings: &Surroundings) -> Result<Arc<dyn Code>> {
+        let source = Source {
             text: files::read_text(path)?,
             path: std::path::absolute(path).map_err(|cause| Error::reading(path, cause))?,
             options: BTreeMap::new(),
-            as_copy: false,
-            cache_bytes: cpu::cache_bytes(),
+            relocation: surroundings.relocation.clone(),
         };
-        Ok(Arc::new(Script::new(opening)?))
+        Ok(Arc::new(Script::new(source)?))
     }
 
     fn survey(&self) -> Result<Survey> {
-        start(1)?.ask(&<Request>::Survey, SET_UP_DEADLINE)
+        start(1, |_| ())?.ask(&<Request>::Survey, SET_UP_DEADLINE)
     }
 }
 
@@ -73,14 +82,22 @@ fn interpreter() -> OsString {
 
 /// Where the user's Python keeps its packages.
 pub(super) fn package_folders() -> Vec<PathBuf> {
-    let asked = start(1).and_then(|mut worker| worker.ask(&"Packages", SET_UP_DEADLINE));
+    let asked = start(1, |_| ()).and_then(|mut worker| worker.ask(&"Packages", SET_UP_DEADLINE));
     asked.unwrap_or_default()
 }
 
-fn start(threads: usize) -> Result<Worker> {
+fn start(threads: usize, adjust: impl FnOnce(&mut Command)) -> Result<Worker> {
     let interpreter = interpreter();
-    let mut command = Command::new(&interpreter);
-    command.args(["-B", "-c", START]).env("KERNELSCOPE_WORKER", WORKER).envs(thread_limits(threads));
+    // The worker may get another working folder.
+    let is_relative = Path::new(&interpreter).components().count() > 1;
+    let absolute = std::path::absolute(&interpreter).ok().filter(|_| is_relative);
+    let mut command = Command::new(absolute.unwrap_or(interpreter.clone().into()));
+    command.args(["-c", START]).env("KERNELSCOPE_WORKER", WORKER).envs(thread_limits(threads));
+    command.env("PYTHONDONTWRITEBYTECODE", "1");
+    // A pool is ended with its worker, and Python would then warn of what it has to tidy up.
+    let warnings = std::env::var("PYTHONWARNINGS").map(|own| own + ",").unwrap_or_default();
+    command.env("PYTHONWARNINGS", warnings + "ignore:resource_tracker:UserWarning");
+    adjust(&mut command);
     Worker::of(command).map_err(|cause| {
         unavailable!(
             "`{}` cannot be run: {cause}; {}, or name yours in KERNELSCOPE_PYTHON",
@@ -90,12 +107,21 @@ fn start(threads: usize) -> Result<Worker> {
     })
 }
 
+/// What `kernelscope_imports.py` imports.
 #[derive(Clone, Serialize)]
-struct Opening {
+struct Source {
     path: PathBuf,
     text: String,
     /// Values for its top-level variables.
     options: BTreeMap<String, String>,
+    relocation: Option<Relocation>,
+}
+
+#[derive(Serialize)]
+struct Opening<'a> {
+    path: &'a Path,
+    /// Holds the [`Source`], and the code that imports it.
+    folder: &'a Path,
     /// Its `device_copy` is to take the place of its `run`.
     as_copy: bool,
     cache_bytes: usize,
@@ -115,52 +141,104 @@ struct About {
     variables: Vec<String>,
     /// The arguments that `run` cannot do without.
     arguments: Vec<String>,
-    /// The user's own modules.
-    imported: Vec<PathBuf>,
 }
 
 #[derive(Clone)]
 struct Script {
-    opening: Opening,
+    source: Source,
+    /// Options that it has been given since it was imported.
+    new_options: BTreeMap<String, String>,
+    as_copy: bool,
+    /// For this version with these options alone, so that nothing cached in it outlives either.
+    folder: Arc<Folder>,
+    reads: Arc<Reads>,
     /// An error if this machine lacks Python, or a module that the file imports.
     about: Result<About>,
     declared: Declared,
 }
 
 impl Script {
-    fn new(opening: Opening) -> Result<Self> {
-        let about = match opening.open(1) {
+    /// Imports it once, in a worker, to ask what it is.
+    fn new(source: Source) -> Result<Self> {
+        let folder = Folder::new()?;
+        let opening = serde_json::to_string(&source).map_err(|cause| Error::reading(&source.path, cause))?;
+        for (name, text) in [
+            ("opening.json", &opening[..]),
+            ("kernelscope_imports.py", IMPORTS),
+            ("sitecustomize.py", SITE),
+            ("read.log", ""),
+        ] {
+            std::fs::write(folder.path().join(name), text)
+                .map_err(|cause| Error::writing(folder.path(), cause))?;
+        }
+        let log = File::open(folder.path().join("read.log"))
+            .map_err(|cause| Error::reading(folder.path(), cause))?;
+        let surroundings = Surroundings { relocation: source.relocation.clone(), ..Surroundings::default() };
+        let mut script = Self {
+            reads: Reads::of(&source.path, &surroundings).following(log).into(),
+            source,
+            new_options: BTreeMap::new(),
+            as_copy: false,
+            folder: folder.into(),
+            about: Ok(About::default()),
+            declared: Declared::default(),
+        };
+        script.about = match script.open(1) {
             Err(cause @ Error::Unavailable(_)) => Err(cause),
             opened => Ok(opened?.1),
         };
-        let known = about.clone().unwrap_or_default();
+        let known = script.about.clone().unwrap_or_default();
+        if script.about.is_ok()
+            && let Some(name) = script.source.options.keys().find(|name| !known.variables.contains(name))
+        {
+            return Err(Error::unknown("top-level variable", name, &known.variables));
+        }
         let fidelity = known.fidelity.as_deref().map(str::parse).transpose();
-        let mut content = opening.text.clone().into_bytes();
-        content.extend(known.imported.iter().flat_map(std::fs::read).flatten());
-        let declared = Declared {
+        script.declared = Declared {
             summary: known.summary,
-            fidelity: fidelity.map_err(|cause| invalid!("{}: {cause}", opening.path.display()))?,
+            fidelity: fidelity.map_err(|cause| invalid!("{}: {cause}", script.source.path.display()))?,
             bound: known.bound,
             threaded: true,
             processor: known.has_device.then_some(Processor::Gpu),
-            source: opening.text.clone().into(),
+            source: script.source.text.clone().into(),
             fork_extension: Some("py"),
-            hash: hash_of(&content),
+            hash: hash_of(script.source.text.as_bytes()),
             tunables: known.tunables,
-            dependencies: known.imported,
             ..Declared::default()
         };
-        Ok(Self { opening, about, declared })
+        Ok(script)
     }
-}
 
-impl Opening {
     fn open(&self, threads: usize) -> Result<(Worker, About)> {
-        let mut worker = start(threads)?;
-        match worker.ask(&Request::Open(self), SET_UP_DEADLINE) {
-            Err(Error::Failed(why)) => Err(invalid!("cannot import {}: {why}", self.path.display())),
+        let (Source { path, options, relocation, .. }, folder) = (&self.source, self.folder.path());
+        let mut worker = start(threads, |command| {
+            // Numba would write beside the user's file.
+            command.env("NUMBA_CACHE_DIR", folder.join("cache"));
+            if !options.is_empty() {
+                command.envs(JIT_CACHES.map(|name| (name, folder.join("cache"))));
+            }
+            if let Some(relocation) = relocation {
+                relocation.apply_to(command);
+            }
+        })?;
+        worker.outlived_by(Arc::clone(&self.folder));
+        let opening = Opening { path, folder, as_copy: self.as_copy, cache_bytes: cpu::cache_bytes() };
+        let about = worker.ask(&Request::Open(opening), SET_UP_DEADLINE);
+        self.reads.catch_up();
+        match about {
+            Err(Error::Failed(why)) => Err(invalid!("cannot import {}: {why}", path.display())),
             about => Ok((worker, about?)),
         }
+    }
+
+    /// Imported again, if it has new options: they may change all that it says of itself.
+    fn with_its_options(&self) -> Result<Option<Self>> {
+        if self.new_options.is_empty() {
+            return Ok(None);
+        }
+        let mut source = self.source.clone();
+        source.options.extend(self.new_options.clone());
+        Self::new(source).map(Some)
     }
 }
 
@@ -173,13 +251,17 @@ impl Code for Script {
         let (name, value) = option.split_once('=').ok_or_else(|| {
             invalid!("it has no option `{option}`; give NAME=VALUE for a variable at its top level")
         })?;
-        if let Some(about) = self.about.as_ref().ok().filter(|about| !about.variables.contains(&name.into()))
-        {
-            return Err(Error::unknown("top-level variable", name, &about.variables));
-        }
         let mut script = self.clone();
-        script.opening.options.insert(name.into(), value.into());
+        script.new_options.insert(name.into(), value.into());
         Ok(Arc::new(script))
+    }
+
+    fn built(&self) -> Result<Option<Arc<dyn Code>>> {
+        Ok(self.with_its_options()?.map(|script| Arc::new(script) as _))
+    }
+
+    fn reads(&self) -> Option<&Reads> {
+        Some(&self.reads)
     }
 
     /// Arguments show no types, so the first is taken for an image and the others for numbers.
@@ -212,14 +294,17 @@ impl Code for Script {
 
     fn ceiling(&self, task: &Task, want: &Outputs) -> Option<Ceiling> {
         let about = self.about.as_ref().ok().filter(|about| about.has_device)?;
-        let copy = Self { opening: Opening { as_copy: true, ..self.opening.clone() }, ..self.clone() };
+        let copy = Self { as_copy: true, ..self.clone() };
         Some(Ceiling::on_a_device("python-copy", about.has_copy.then(|| Arc::new(copy) as _), task, want))
     }
 
-    fn load(&self, _: &mut Host, request: &LoadRequest) -> Result<Box<dyn LoadedKernel>> {
+    fn load(&self, host: &mut Host, request: &LoadRequest) -> Result<Box<dyn LoadedKernel>> {
+        if let Some(script) = self.with_its_options()? {
+            return script.load(host, request);
+        }
         self.about.as_ref().map_err(Clone::clone)?;
-        let (worker, about) = self.opening.open(request.threads)?;
-        let device = about.has_device.then(|| Device::called(about.device, &self.opening.path));
-        Ok(Box::new(Remote::new(worker, request.threads, device)))
+        let (worker, about) = self.open(request.threads)?;
+        let device = about.has_device.then(|| Device::called(about.device, &self.source.path));
+        Ok(Box::new(Remote::new(worker, request.threads, device).noting(&self.reads)))
     }
 }

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import ast
+import ctypes
+import dis
 import functools
+import importlib
 import inspect
 import json
-import linecache
 import mmap
 import os
 import platform
 import queue
+import signal
 import sys
 import threading
 import time
 import traceback
-import types
 from typing import Any, BinaryIO
 
 try:
@@ -28,6 +30,8 @@ except ImportError as fault:
 REPLY = "\x01kernelscope "
 DTYPES = {"u8": "u1", "u16": "u2", "u32": "u4", "i32": "i4", "f16": "f2", "f32": "f4"}
 GLANCED_WORDS = 256
+# Fewer values say little of what a transfer does to them.
+LEAST_TRIED = 256
 STILL_WRITING = "it was still writing after it returned; wait for its threads"
 
 
@@ -43,56 +47,6 @@ def glance(arrays: list[Any]) -> int:
         words = raw[: raw.size // 4 * 4].view(np.uint32)
         total += sum(words[:: -(words.size // GLANCED_WORDS + 1)].tolist())
     return total
-
-
-def assignments(tree: ast.Module) -> dict[str, list[Any]]:
-    """The statements that give each top-level variable its value."""
-    found: dict[str, list[Any]] = {}
-    for statement in tree.body:
-        targets = getattr(statement, "targets", [getattr(statement, "target", None)])
-        is_assignment = isinstance(statement, (ast.Assign, ast.AnnAssign))
-        if is_assignment and len(targets) == 1 and isinstance(targets[0], ast.Name):
-            found.setdefault(targets[0].id, []).append(statement)
-    return found
-
-
-def literal(text: str) -> Any:
-    try:
-        return ast.literal_eval(text)
-    except (ValueError, SyntaxError):
-        return text
-
-
-def import_text(path: str, text: str, options: dict[str, str]) -> tuple[Any, list[str]]:
-    """Returns the module and its variables. The file itself may have changed since."""
-    linecache.cache[path] = (len(text), None, text.splitlines(True), path)
-    tree = ast.parse(text, path)
-    variables = assignments(tree)
-    for name, value in options.items():
-        for statement in variables.get(name, []):
-            statement.value = ast.copy_location(ast.Constant(literal(value)), statement)
-    module = types.ModuleType("kernelscope_variant")
-    module.__file__ = path
-    sys.modules[module.__name__] = module
-    # Last, so that a variant called torch.py can import torch.
-    sys.path.append(os.path.dirname(path))
-    sys.argv = [path]
-    exec(compile(tree, path, "exec", dont_inherit=True), vars(module))  # noqa: S102
-    return module, list(variables)
-
-
-def own_modules(path: str) -> list[str]:
-    folder = os.path.join(os.path.dirname(path), "")
-    modules = [each for each in sys.modules.values() if type(each) is types.ModuleType]
-    files = {str(vars(module).get("__file__")) for module in modules} - {path}
-    installed = tuple(os.path.join(each, "") for each in (sys.prefix, sys.base_prefix))
-    return sorted(
-        file
-        for file in files
-        if file.startswith(folder)
-        and not file.startswith(installed)
-        and "-packages" not in file
-    )
 
 
 def tunables(tune: Any) -> list[tuple[str, list[float]]]:
@@ -121,15 +75,23 @@ def has_dense_rows(array: Any) -> bool:
     )
 
 
-def settled(result: Any) -> Any:
-    """Makes a lazy array, a shuffle by strides or an input's view do its work now."""
+def settled(result: Any, dtypes: dict[str, Any]) -> Any:
+    """Makes a lazy array, a shuffle by strides, an input's view or a change of type do
+    its work now. `dtypes` has each output's, by its name."""
     if isinstance(result, dict):
-        return {name: settled(value) for name, value in result.items()}
-    if isinstance(result, tuple):
-        return tuple(map(settled, result))
-    if result is None:
-        return None
+        return {
+            name: settled(value, {name: dtypes.get(name)})
+            for name, value in result.items()
+        }
+    if result is None or isinstance(result, tuple) or len(dtypes) > 1:
+        return result
     array = np.asarray(result)
+    (dtype,) = dtypes.values()
+    if array.dtype != dtype and dtype is not None and array.dtype.kind in "biuf":
+        with np.errstate(invalid="ignore", over="ignore"):
+            narrowed = array.astype(dtype, order="C")
+        # Whether an integer output could hold the values is looked at later, untimed.
+        return narrowed if dtype.kind == "f" else array
     flags = array.flags
     if flags.writeable and (flags.c_contiguous or has_dense_rows(array)):
         return array
@@ -154,15 +116,44 @@ def converted(name: str, value: Any, dtype: Any) -> Any:
     return whole
 
 
+def protect(memory: mmap.mmap, fences: list[dict[str, int]]) -> None:
+    """Makes any access to these ranges a crash, as Layout::map in worker/layout.rs."""
+    if sys.platform != "win32" and fences:
+        mprotect = ctypes.CDLL(None).mprotect
+        mprotect.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
+        base = np.frombuffer(memory, np.uint8).ctypes.data
+        for fence in fences:
+            mprotect(base + fence["start"], fence["end"] - fence["start"], 0)
+
+
+def has_other_values(sent: Any, back: Any) -> bool:
+    """Whether they differ by more than a new order, a new type and a scale explain."""
+    is_narrowed = back.dtype.kind != "f" and not np.can_cast(sent.dtype, back.dtype)
+    if (
+        sent.size != back.size
+        or is_narrowed
+        or sent.tobytes().startswith(back.tobytes())
+    ):
+        return False
+    values = [np.sort(each, axis=None).astype(np.float64) for each in (sent, back)]
+    spans = [each[-1] - each[0] for each in values]
+    if not all(0 < span < np.inf for span in spans):
+        return False
+    first, second = ((each - each[0]) / span for each, span in zip(values, spans))
+    # Sixteen-bit floats keep eight bits at least.
+    rounding = np.abs(values[0]).max() / spans[0] / 64
+    return bool(np.abs(first - second).max() > rounding)
+
+
 class Kernel:
     """The user's module, on the arrays that it shares with the parent."""
 
     def __init__(self, opening: dict[str, Any]) -> None:
         self.path: str = opening["path"]
         self.cache_bytes: int = opening["cache_bytes"]
-        self.module, self.variables = import_text(
-            self.path, opening["text"], opening["options"]
-        )
+        sys.path.append(opening["folder"])
+        self.imports = importlib.import_module("kernelscope_imports")
+        self.module, self.variables = self.imports.import_variant()
         self.entry = self.hook("run")
         self.setup = self.hook("setup")
         self.to_device = self.hook("upload")
@@ -175,6 +166,7 @@ class Kernel:
         if opening["as_copy"]:
             copy = self.hook("device_copy")
             self.entry, self.setup = lambda original: copy(original), None
+        self.is_copy: bool = opening["as_copy"]
         self.result: Any = None
         self.own_seconds = self.all_seconds = 0.0
 
@@ -199,7 +191,6 @@ class Kernel:
             "has_copy": self.hook("device_copy") is not None,
             "variables": self.variables,
             "arguments": [p.name for p in parameters(self.entry) if is_required(p)],
-            "imported": own_modules(self.path),
         }
 
     def map(self, path: str, layout: dict[str, Any]) -> None:
@@ -216,6 +207,7 @@ class Kernel:
             flat[: slot["usual_rows"] * slot["stride"] : 1024].tobytes()
             return array
 
+        protect(memory, layout["fences"])
         read_only = memoryview(memory).toreadonly()
         self.slots = {slot["name"]: slot for slot in layout["outputs"]}
         self.inputs = {slot["name"]: view(slot, read_only) for slot in layout["inputs"]}
@@ -262,12 +254,62 @@ class Kernel:
         setup_sources = self.sources(self.setup) if self.setup else {}
         self.taken = {*self.run_sources.values(), *setup_sources.values()}
         self.arrays = {**self.inputs, **self.outputs}
-        if self.to_device:
-            self.poison()
-            self.upload()
-        if self.setup:
-            self.bound(self.setup, setup_sources)()
+        self.has_tried_transfers = self.is_copy or self.to_device is None
+        setup = functools.partial(self.set_up, setup_sources)
+        if self.to_device is None:
+            setup()
+        elif self.arrays.keys().isdisjoint(setup_sources.values()):
+            setup()
+            self.fill_device()
+        else:
+            # It gets the device's arrays, unless it has to make the device first.
+            try:
+                self.fill_device()
+            except Exception:  # noqa: BLE001
+                self.arrays = {**self.inputs, **self.outputs}
+                setup()
+                self.fill_device()
+            else:
+                setup()
         self.call = self.bound(self.entry, self.run_sources)
+
+    def set_up(self, sources: dict[str, str]) -> None:
+        if self.setup:
+            self.bound(self.setup, sources)()
+
+    def fill_device(self) -> None:
+        self.poison()
+        self.upload()
+
+    def inspect(self) -> None:
+        """Fails if a transfer does some of the job, which would then go untimed."""
+        if self.has_tried_transfers:
+            return
+        self.has_tried_transfers = True
+        for name in sorted(self.taken & self.inputs.keys()):
+            if self.inputs[name].size >= LEAST_TRIED and self.is_worked_on(name):
+                raise Refusal(
+                    "Failed",
+                    f"`download` does not give back the `{name}` that `upload` was"
+                    " given, so they do work that belongs in `run`",
+                )
+        self.upload()
+
+    def is_worked_on(self, name: str) -> bool:
+        given = self.inputs[name]
+        other = np.roll(given, given.size // 3)
+        try:
+            other_back, back = (
+                np.array(self.to_host(self.to_device(each))) for each in (other, given)
+            )
+        except Exception:  # noqa: BLE001
+            # A download need only take outputs.
+            return False
+        if back.dtype.kind not in "biuf" or back.tobytes() == other_back.tobytes():
+            return False
+        is_output = any(np.array_equal(back, each) for each in self.outputs.values())
+        is_as_given = np.array_equal(back, given)
+        return not is_as_given and (is_output or has_other_values(given, back))
 
     def poison(self) -> None:
         """The parent has just poisoned the shared outputs."""
@@ -291,6 +333,7 @@ class Kernel:
         call, result, is_on_host = self.call, self.result, self.to_device is None
         taken = self.taken & self.outputs.keys()
         cleared = [self.arrays[n] for n in taken if self.slots[n]["cleared_bytes"]]
+        dtypes = {name: array.dtype for name, array in self.outputs.items()}
         wait, clock = self.hook("synchronize"), time.perf_counter
         start = clock()
         for _ in range(count):
@@ -300,7 +343,7 @@ class Kernel:
             result = self.result = None
             result = call()
             if result is not None and is_on_host:
-                result = settled(result)
+                result = settled(result, dtypes)
         if wait:
             wait()
         end = clock()
@@ -340,14 +383,18 @@ class Kernel:
             reply["written"] = self.hand_back(self.returned())
         self.own_seconds += time.thread_time() - own
         self.all_seconds += time.process_time() - everyone
-        reply["used_one_thread"] = self.own_seconds > 0.95 * self.all_seconds
+        pools = sys.modules.get("multiprocessing")
+        has_children = pools is not None and bool(pools.active_children())
+        is_alone = self.own_seconds > 0.95 * self.all_seconds
+        reply["used_one_thread"] = is_alone and not has_children
         return reply
 
     def download(self) -> dict[str, Any]:
         resident = self.resident()
         start = time.perf_counter()
         fetched = {
-            n: np.ascontiguousarray(self.to_host(a)) for n, a in resident.items()
+            name: settled(self.to_host(array), {name: self.outputs[name].dtype})
+            for name, array in resident.items()
         }
         self.synchronize()
         return {"launch": since(start), "written": self.hand_back(fetched)}
@@ -428,8 +475,6 @@ class Worker:
             self.path = content["path"]
             self.kernel = Kernel(content)
             return self.kernel.about()
-        if kind == "Inspect":
-            return {}
         arguments = content if kind == "Map" else [] if is_bare else [content]
         return getattr(self.kernel, kind.lower())(*arguments) or {}
 
@@ -440,15 +485,38 @@ class Worker:
             return {"Err": dict([refusal.args])}
         except BaseException as fault:  # noqa: BLE001
             is_missing = isinstance(fault, (ModuleNotFoundError, NotImplementedError))
-            kind = "Unavailable" if is_missing and "Open" in request else "Failed"
+            if "Open" in request:
+                kind = "Unavailable" if is_missing else "Failed"
+            else:
+                kind = "Declined" if self.is_on_purpose(fault) else "Failed"
             return {"Err": {kind: told(fault, self.path)}}
+
+    def is_on_purpose(self, fault: BaseException) -> bool:
+        """Whether the user's own code has refused the job, and not just broken on it."""
+        if isinstance(fault, NotImplementedError):
+            return True
+        last = fault.__traceback__
+        while last and last.tb_next:
+            last = last.tb_next
+        if not (
+            last and self.kernel and isinstance(fault, (ValueError, AssertionError))
+        ):
+            return False
+        code = last.tb_frame.f_code
+        is_raised = dis.opname[code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+        return is_raised and not self.kernel.imports.is_installed(code.co_filename)
 
 
 def told(fault: BaseException, path: str) -> str:
     """The exception at the user's last line, and then a traceback without our frames."""
-    ours = ("<string>", ast.__file__)
+    ours = ("<string>", "<frozen importlib", importlib.__file__, ast.__file__)
     frames = traceback.extract_tb(fault.__traceback__)
-    frames[:] = [frame for frame in frames if frame.filename not in ours]
+    frames[:] = [
+        frame
+        for frame in frames
+        if not frame.filename.startswith(ours)
+        and not frame.filename.endswith("kernelscope_imports.py")
+    ]
     numbers = [frame.lineno for frame in frames if frame.filename == path]
     if isinstance(fault, SyntaxError) and fault.filename == path:
         numbers.append(fault.lineno)
@@ -464,6 +532,9 @@ def listen(requests: BinaryIO, lines: queue.SimpleQueue[bytes]) -> None:
     """Ends the process when the parent goes away, even in the middle of a call."""
     for line in requests:
         lines.put(line)
+    if sys.platform != "win32":
+        # The parent gave it a group of its own, which holds any pool that it started.
+        os.killpg(0, signal.SIGTERM)
     os._exit(0)
 
 

@@ -9,13 +9,14 @@ use std::time::Duration;
 
 pub use controls::{GAUGES, arithmetic, ceiling, gauge};
 
+use super::Surroundings;
 use super::{
     Batch, Code, Conditions, Declared, Host, Launch, LoadRequest, LoadedKernel, Processor, Runtime,
     Translation, Workspace, machine_code,
 };
 use crate::cpu::{self, Cpu, Isa};
 use crate::data::{Job, ListUsage, Outputs, Task};
-use crate::error::{Error, Result, failed, invalid};
+use crate::error::{Error, Result, contain, failed, invalid};
 
 /// One way to do an experiment's job on the CPU.
 ///
@@ -56,7 +57,7 @@ impl Runtime for Rust {
         false
     }
 
-    fn open(&self, path: &Path, _: &'static str) -> Result<Arc<dyn Code>> {
+    fn open(&self, path: &Path, _: &Surroundings) -> Result<Arc<dyn Code>> {
         Err(invalid!("{}: Rust kernels are compiled into the program", path.display()))
     }
 }
@@ -126,11 +127,25 @@ fn call(kernel: &mut dyn Kernel, cpu: &Cpu, task: &Task, outputs: &mut Outputs) 
     kernel.run(&task.job, cpu, outputs)
 }
 
-/// It works on the workspace's own arrays, so nothing has to be moved.
+/// It works on the workspace's own arrays, or on the copy that workers use if there is one. Where arrays
+/// lie can change a kernel's time by tens of percent, so rivals must have the same.
 struct Loaded {
     kernel: Box<dyn Kernel>,
     cpu: Cpu,
     pool: Arc<rayon::ThreadPool>,
+}
+
+impl Loaded {
+    fn run(&mut self, task: &Task, outputs: &mut Outputs, batch: Batch) -> Result<Launch> {
+        let Self { kernel, cpu, pool } = self;
+        // The clock runs on a thread of the pool, so the hand-over to it is not timed.
+        pool.install(|| batch.run(|| call(&mut **kernel, cpu, task, outputs)))
+    }
+}
+
+fn require_intact_guards(outputs: &Outputs) -> Result<()> {
+    let overrun = outputs.arrays.iter().find(|(_, array)| !array.guards_intact());
+    overrun.map_or(Ok(()), |(name, _)| Err(failed!("it wrote outside `{name}`")))
 }
 
 impl LoadedKernel for Loaded {
@@ -138,21 +153,40 @@ impl LoadedKernel for Loaded {
         Ok(())
     }
 
-    fn poison(&mut self, Workspace { task, outputs, .. }: &mut Workspace) -> Result<()> {
+    fn poison(&mut self, Workspace { task, outputs, shared }: &mut Workspace) -> Result<()> {
+        if let Some(shared) = shared {
+            shared.poison();
+        }
         task.poison(outputs)
     }
 
-    fn set_inputs(&mut self, _: &Workspace) -> Result<()> {
+    fn set_inputs(&mut self, Workspace { task, shared, .. }: &Workspace) -> Result<()> {
+        if let Some(shared) = shared {
+            shared.set_inputs(task);
+        }
         Ok(())
     }
 
-    fn launch(&mut self, Workspace { task, outputs, .. }: &mut Workspace, batch: Batch) -> Result<Launch> {
-        let Self { kernel, cpu, pool } = self;
-        // The clock runs on a thread of the pool, so the hand-over to it is not timed.
-        pool.install(|| batch.run(|| call(&mut **kernel, cpu, task, outputs)))
+    fn launch(
+        &mut self,
+        Workspace { task, outputs, shared }: &mut Workspace,
+        batch: Batch,
+    ) -> Result<Launch> {
+        let Some(shared) = shared else { return self.run(task, outputs, batch) };
+        let (lent_task, mut lent) = shared.lend(task);
+        let list = task.list().map(|list| &list.name);
+        lent.arrays.extend(list.and_then(|name| outputs.arrays.remove_entry(name)));
+        // A panic must not take the list with it, since the other variants need that.
+        let launch = contain("it", || self.run(&lent_task, &mut lent, batch));
+        outputs.arrays.extend(list.and_then(|name| lent.arrays.remove_entry(name)));
+        outputs.usage = lent.usage;
+        require_intact_guards(&lent).and(launch)
     }
 
-    fn fetch_outputs(&mut self, Workspace { task, outputs, .. }: &mut Workspace) -> Result<()> {
+    fn fetch_outputs(&mut self, Workspace { task, outputs, shared }: &mut Workspace) -> Result<()> {
+        if let Some(shared) = shared {
+            shared.fetch_lent(outputs)?;
+        }
         if let Some(list) = task.list() {
             let list = Arc::clone(outputs.array(&list.name)?);
             let own = ListUsage { reserved_bytes: list.reserved_bytes(), ..ListUsage::default() };
@@ -162,8 +196,7 @@ impl LoadedKernel for Loaded {
     }
 
     fn inspect(&mut self, workspace: &Workspace) -> Result<()> {
-        let overrun = workspace.outputs.arrays.iter().find(|(_, array)| !array.guards_intact());
-        overrun.map_or(Ok(()), |(name, _)| Err(failed!("it wrote outside `{name}`")))
+        require_intact_guards(&workspace.outputs)
     }
 
     fn conditions(&self) -> Conditions {

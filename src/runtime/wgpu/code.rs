@@ -8,12 +8,12 @@ use super::program::Program;
 use super::shader::require_override;
 use super::smoke_test::{SmokeTest, SmokeTester};
 use super::source::{Language, Source};
-use super::{Shader, ShaderOptions, Unchecked, binding, device, interface, pipeline, translation};
+use super::{Shader, ShaderOptions, Unchecked, binding, device, interface, pipeline, strict, translation};
 use crate::data::Task;
 use crate::error::{Error, Result, invalid};
 use crate::runtime::launch::Recipe;
 use crate::runtime::launch::interface::Interface;
-use crate::runtime::{Code, Declared, Host, LoadRequest, LoadedKernel, Translation, hash_of};
+use crate::runtime::{Code, Declared, Host, LoadRequest, LoadedKernel, Surroundings, Translation, hash_of};
 
 #[derive(Clone)]
 pub struct ShaderCode {
@@ -22,24 +22,24 @@ pub struct ShaderCode {
     recipe: Recipe,
     /// A file that cannot be launched as it is may yet be given a recipe.
     program: Result<Arc<Program>>,
-    common: &'static str,
+    surroundings: Surroundings,
     options: ShaderOptions,
     /// A hang is not risked twice on the same code. Reading the file again gives it a new chance.
     smoke_tested: OnceLock<Result<()>>,
 }
 
 impl ShaderCode {
-    pub fn new(shader: Shader, common: &'static str) -> Self {
-        Self::of(vec![Arc::new(shader)], Recipe::default(), common)
+    pub fn new(shader: Shader, surroundings: Surroundings) -> Self {
+        Self::of(vec![Arc::new(shader)], Recipe::default(), surroundings)
     }
 
-    fn of(shaders: Vec<Arc<Shader>>, recipe: Recipe, common: &'static str) -> Self {
+    fn of(shaders: Vec<Arc<Shader>>, recipe: Recipe, surroundings: Surroundings) -> Self {
         let program = Program::new(shaders.clone(), &recipe).map(Arc::new);
         Self {
             shaders,
             recipe,
             program,
-            common,
+            surroundings,
             options: ShaderOptions::default(),
             smoke_tested: OnceLock::new(),
         }
@@ -98,10 +98,12 @@ impl Code for ShaderCode {
             bound: header.bound.clone().unwrap_or_default(),
             threaded: false,
             source: self.text().into(),
-            included: if header.uses_common { self.common } else { "" },
+            included: if header.uses_common { self.surroundings.common } else { "" },
             fork_extension,
             hash: hash_of(&content),
             tunables: self.shaders.iter().flat_map(|shader| shader.header.tunables.clone()).collect(),
+            dependencies: self.shaders.iter().flat_map(|shader| shader.source.includes.clone()).collect(),
+            shares_memory: self.shaders.iter().any(|shader| strict::shares_memory(&shader.module)),
             ..Declared::default()
         }
     }
@@ -110,10 +112,13 @@ impl Code for ShaderCode {
         let mut shaders = self.shaders.clone();
         for file in recipe.files() {
             if shaders.iter().all(|shader| shader.source.path != file.display().to_string()) {
-                shaders.push(Arc::new(Shader::parse(Source::read(file)?, self.common)?));
+                shaders.push(Arc::new(Shader::parse(
+                    Source::read(file, &self.surroundings)?,
+                    self.surroundings.common,
+                )?));
             }
         }
-        Ok(Arc::new(Self::of(shaders, recipe.clone(), self.common)))
+        Ok(Arc::new(Self::of(shaders, recipe.clone(), self.surroundings.clone())))
     }
 
     fn interface(&self) -> Option<Interface> {
@@ -153,6 +158,20 @@ impl Code for ShaderCode {
         (!self.shaders[0].built_in && self.options.unchecked.any()).then(|| self.with(Unchecked::default()))
     }
 
+    fn strict_form(&self) -> Option<(Arc<dyn Code>, &'static str)> {
+        let sharing: Vec<_> =
+            self.shaders.iter().filter(|shader| strict::shares_memory(&shader.module)).collect();
+        let meaning = if sharing.is_empty() {
+            return None;
+        } else if sharing.iter().all(|shader| shader.source.language == Language::Wgsl) {
+            "it is right only if its threads run in order, so a barrier is missing"
+        } else {
+            "it reads shared memory before that is written: only wgpu zeroes it, or a barrier is missing"
+        };
+        let options = ShaderOptions { is_strict: true, ..self.options.clone() };
+        Some((Arc::new(Self { options, smoke_tested: OnceLock::new(), ..self.clone() }), meaning))
+    }
+
     fn without_checks(&self) -> Option<Arc<dyn Code>> {
         self.shaders[0].built_in.then(|| self.with(Unchecked::ALL))
     }
@@ -178,7 +197,7 @@ impl Code for ShaderCode {
                 gpu: host.hardware.gpu.clone(),
                 sources: self.shaders.iter().map(|shader| shader.source.clone()).collect(),
                 recipe: self.recipe.clone(),
-                common: self.common.into(),
+                common: self.surroundings.common.into(),
                 options: self.options.clone(),
                 task: task.into(),
             };
@@ -210,8 +229,9 @@ mod tests {
         worker::set_program(dying_worker);
 
         let text = "@compute @workgroup_size(1) fn main() {}";
-        let [first, second] =
-            [(); 2].map(|()| ShaderCode::new(Shader::parse(Source::wgsl("a.wgsl", text), "").unwrap(), ""));
+        let [first, second] = [(); 2].map(|()| {
+            ShaderCode::new(Shader::parse(Source::wgsl("a.wgsl", text), "").unwrap(), Surroundings::default())
+        });
         let task = Task {
             job: Job::new(Size::SMALL, &Params::default()),
             outputs: Vec::new(),

@@ -22,6 +22,7 @@ mod shader;
 mod smoke_test;
 mod source;
 mod spirv;
+mod strict;
 mod targets;
 mod texels;
 mod texture;
@@ -42,7 +43,7 @@ pub use source::Source;
 use self::bare_transfer::BareTransfer;
 use self::code::ShaderCode;
 use super::worker::Channel;
-use super::{Ceiling, Code, Host, Processor, Runtime, Survey};
+use super::{Ceiling, Code, Host, Processor, Runtime, Surroundings, Survey};
 use crate::advice;
 use crate::data::{Outputs, Task};
 use crate::error::{Result, unavailable};
@@ -78,8 +79,9 @@ impl Runtime for Wgsl {
         false
     }
 
-    fn open(&self, path: &Path, common: &'static str) -> Result<Arc<dyn Code>> {
-        Ok(Arc::new(ShaderCode::new(Shader::parse(Source::read(path)?, common)?, common)))
+    fn open(&self, path: &Path, surroundings: &Surroundings) -> Result<Arc<dyn Code>> {
+        let shader = Shader::parse(Source::read(path, surroundings)?, surroundings.common)?;
+        Ok(Arc::new(ShaderCode::new(shader, surroundings.clone())))
     }
 
     fn survey(&self) -> Result<Survey> {
@@ -117,7 +119,10 @@ impl Runtime for Wgsl {
 
 /// A shader that ships with the program and has passed its conformance suite.
 pub(crate) fn built_in(name: &str, text: &'static str, common: &'static str) -> Result<Arc<dyn Code>> {
-    Ok(Arc::new(ShaderCode::new(Shader::built_in(name, text, common)?, common)))
+    Ok(Arc::new(ShaderCode::new(
+        Shader::built_in(name, text, common)?,
+        Surroundings { common, ..Surroundings::default() },
+    )))
 }
 
 #[derive(Default)]

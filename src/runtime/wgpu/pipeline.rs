@@ -6,12 +6,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use wgpu::naga::back::pipeline_constants::process_overrides;
-use wgpu::naga::{AddressSpace, ShaderStage};
+use wgpu::naga::{AddressSpace, Module, ShaderStage};
 
 use super::binding::{self, Binding};
 use super::layout::Layout;
 use super::program::{Program, Stage};
-use super::{Gpu, ShaderOptions, Unchecked};
+use super::source::Language;
+use super::{Gpu, ShaderOptions, Unchecked, strict};
 use crate::data::Task;
 use crate::error::{Result, invalid, unavailable};
 use crate::runtime::launch::evaluate_real;
@@ -63,19 +64,24 @@ pub fn constants(
                 if set.is_some() { given.or(set) } else { task.constants.get(&name).copied().or(given) };
             names.extend(value.or(default).map(|value| (name, value)));
         }
-        Ok(names)
+        stage.shader.require_fitting(&names).map(|()| names)
     };
     program.stages.iter().map(of_stage).collect()
 }
 
-/// The workgroup's size. wgpu holds it to the device's limits only where it is a literal.
-fn vetted_workgroup(gpu: &Gpu, stage: &Stage, constants: &[(String, f64)]) -> Result<[u32; 3]> {
+/// A pass's module with these values for its overrides.
+fn specialised<'a>(stage: &'a Stage, constants: &[(String, f64)]) -> Result<Cow<'a, Module>> {
     let (shader, name) = (&stage.shader, stage.entry_name());
     let keyed = constants.iter().cloned().collect();
-    let (module, _) =
-        process_overrides(&shader.module, &shader.info, Some((ShaderStage::Compute, name)), &keyed).map_err(
-            |cause| invalid!("{}: `{name}` cannot be built with {constants:?}: {cause}", shader.source.path),
-        )?;
+    let processed =
+        process_overrides(&shader.module, &shader.info, Some((ShaderStage::Compute, name)), &keyed);
+    let refuse =
+        |cause| invalid!("{}: `{name}` cannot be built with {constants:?}: {cause}", shader.source.path);
+    Ok(processed.map_err(refuse)?.0)
+}
+
+/// The workgroup's size. wgpu holds it to the device's limits only where it is a literal.
+fn vetted_workgroup(gpu: &Gpu, module: &Module, name: &str) -> Result<[u32; 3]> {
     let size = module
         .entry_points
         .iter()
@@ -149,7 +155,21 @@ impl Compiler {
         }
         let (index, constants, layout) = &key;
         let stage = &self.program.stages[*index];
-        let workgroup = vetted_workgroup(gpu, stage, constants)?;
+        let specialised = specialised(stage, constants)?;
+        let workgroup = vetted_workgroup(gpu, &specialised, stage.entry_name())?;
+        let strict = self.options.is_strict.then(|| {
+            let with_poison = stage.shader.source.language != Language::Wgsl;
+            let source = wgpu::ShaderSource::Naga(Cow::Owned(strict::wrapped(
+                specialised.into_owned(),
+                stage.entry_name(),
+                with_poison,
+            )));
+            gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor {
+                label: Some(&stage.shader.source.path),
+                source,
+            })
+        });
+        let constants = if strict.is_some() { &[] } else { &constants[..] };
         let layouts = layout.create(gpu);
         let bind_group_layouts = &layouts.iter().map(Option::as_ref).collect::<Vec<_>>();
         let whole = wgpu::PipelineLayoutDescriptor {
@@ -161,7 +181,7 @@ impl Compiler {
         let pipeline = gpu.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: Some(&stage.shader.source.path),
             layout: Some(&gpu.device.create_pipeline_layout(&whole)),
-            module: &self.modules[module.unwrap_or(0)],
+            module: strict.as_ref().unwrap_or(&self.modules[module.unwrap_or(0)]),
             entry_point: Some(stage.entry_name()),
             compilation_options: wgpu::PipelineCompilationOptions {
                 constants: &constants.iter().map(|(key, value)| (&key[..], *value)).collect::<Vec<_>>(),

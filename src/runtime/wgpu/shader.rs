@@ -32,6 +32,8 @@ pub struct ShaderOptions {
     /// Values for `override` constants.
     pub overrides: BTreeMap<String, f64>,
     pub unchecked: Unchecked,
+    /// It runs in the form that `strict.rs` gives it.
+    pub is_strict: bool,
 }
 
 /// Which of wgpu's safety checks are left out.
@@ -131,6 +133,21 @@ impl Shader {
             let name = constant.name.clone().or(constant.id.map(|id| id.to_string()))?;
             Some((name, constant.init.and_then(|init| literal(&self.module, init))))
         })
+    }
+
+    /// Fails if an override's type cannot hold the value that `values` has for it.
+    pub(super) fn require_fitting(&self, values: &BTreeMap<String, f64>) -> Result<()> {
+        for (_, constant) in self.module.overrides.iter() {
+            let Some((name, &value)) = constant.name.as_ref().and_then(|name| values.get_key_value(name))
+            else {
+                continue;
+            };
+            if let Some(scalar) = self.module.types[constant.ty].inner.scalar() {
+                let refuse = |cause| invalid!("{}: {name}: {cause}", self.place_of_word(name));
+                super::values::scalar_type(scalar).encode(value).map_err(refuse)?;
+            }
+        }
+        Ok(())
     }
 
     /// The same values under the keys that wgpu takes: an override with an id goes by that alone.

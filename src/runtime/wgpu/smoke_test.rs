@@ -44,7 +44,7 @@ impl SmokeTester {
         if self.passed.contains(&key) {
             return Ok(());
         }
-        let mut worker = self.worker.take().map_or_else(|| Worker::start(&Wgsl, &[]), Ok)?;
+        let mut worker = self.worker.take().map_or_else(|| Worker::start(&Wgsl), Ok)?;
         worker
             .ask::<()>(test, DEADLINE)
             .map_err(|cause| failed!("in its smoke test on a small input, {cause}"))?;

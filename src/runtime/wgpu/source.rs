@@ -1,6 +1,6 @@
 //! A shader's file in any of its languages, as naga's module.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use wgpu::naga;
@@ -8,6 +8,7 @@ use wgpu::naga;
 use super::{glslang, spirv};
 use crate::error::{Error, Result, invalid};
 use crate::files;
+use crate::runtime::Surroundings;
 
 const MAX_SPIRV_BYTES: u64 = 4 << 20;
 
@@ -38,26 +39,39 @@ pub struct Source {
     pub text: String,
     /// The file itself, or what glslang made of it.
     pub spirv: Option<Vec<u32>>,
+    #[serde(skip)]
+    pub includes: Vec<PathBuf>,
 }
 
 impl Source {
     pub fn wgsl(path: &str, text: &str) -> Self {
-        Self { path: path.into(), language: Language::Wgsl, text: text.into(), spirv: None }
+        Self {
+            path: path.into(),
+            language: Language::Wgsl,
+            text: text.into(),
+            spirv: None,
+            includes: Vec::new(),
+        }
     }
 
-    pub fn read(path: &Path) -> Result<Self> {
+    pub fn read(path: &Path, surroundings: &Surroundings) -> Result<Self> {
+        surroundings.admit(path)?;
         files::require_ordinary(path)?;
         let language = Language::of(path).ok_or_else(|| invalid!("{} is no shader", path.display()))?;
         let text = if language == Language::Spirv { String::new() } else { files::read_text(path)? };
+        let mut includes = Vec::new();
         let bytes = match language {
             Language::Wgsl => None,
-            Language::Glsl => glslang::compile(path, &text)?,
+            Language::Glsl => glslang::compile(path, &text, surroundings)?.map(|compiled| {
+                includes = compiled.includes;
+                compiled.spirv
+            }),
             Language::Spirv => Some(files::read(path, MAX_SPIRV_BYTES)?),
         };
         let spirv = bytes.map(|bytes| {
             spirv::words(&bytes).ok_or_else(|| Error::reading(path, "it is not SPIR-V, or is cut off"))
         });
-        Ok(Self { path: path.display().to_string(), language, text, spirv: spirv.transpose()? })
+        Ok(Self { path: path.display().to_string(), language, text, spirv: spirv.transpose()?, includes })
     }
 
     pub fn bytes(&self) -> impl Iterator<Item = u8> {

@@ -10,7 +10,7 @@ use super::Shader;
 use super::program::Stage;
 use crate::data::Task;
 use crate::error::{Error, Result, invalid};
-use crate::runtime::launch::{evaluate_real, evaluate_whole};
+use crate::runtime::launch::ScalarType;
 
 /// A shader that reads this field lets a long pass be split over submissions.
 pub const FIRST_GROUP_Y: &str = "first_group_y";
@@ -214,20 +214,22 @@ impl Field {
     }
 
     fn number(&self, slot: usize, term: &str, names: &BTreeMap<String, f64>) -> Result<f64> {
-        let is_float = self.slots.get(slot).is_none_or(|(_, scalar)| scalar.kind == ScalarKind::Float);
-        if is_float { evaluate_real(term, names) } else { evaluate_whole(term, names) }
+        scalar_type(self.slots.get(slot).map_or(Scalar::F64, |&(_, scalar)| scalar)).evaluate(term, names)
     }
 
-    fn write(&self, slot: usize, value: f64, bytes: &mut [u8]) {
+    fn write(&self, slot: usize, value: f64, bytes: &mut [u8]) -> Result<()> {
         let (offset, scalar) = self.slots[slot];
-        let mut put = |value: &[u8]| bytes[offset..][..value.len()].copy_from_slice(value);
-        match (scalar.kind, scalar.width) {
-            (ScalarKind::Float, 2) => put(&half::f16::from_f64(value).to_le_bytes()),
-            (ScalarKind::Float, 4) => put(&(value as f32).to_le_bytes()),
-            (ScalarKind::Float, _) => put(&value.to_le_bytes()),
-            (ScalarKind::Uint, 4) => put(&(value as u32).to_le_bytes()),
-            (_, width) => put(&(value as i64).to_le_bytes()[..width.into()]),
-        }
+        let encoded = scalar_type(scalar).encode(value)?;
+        bytes[offset..][..encoded.len()].copy_from_slice(&encoded);
+        Ok(())
+    }
+}
+
+pub fn scalar_type(Scalar { kind, width }: Scalar) -> ScalarType {
+    ScalarType {
+        is_float: kind == ScalarKind::Float,
+        is_signed: kind == ScalarKind::Sint,
+        bytes: width.into(),
     }
 }
 
@@ -270,9 +272,11 @@ pub fn pack(
                 .into_iter()
                 .flatten()
                 .enumerate()
-                .for_each(|(slot, value)| field.write(slot, value, &mut packed.bytes));
+                .try_for_each(|(slot, value)| field.write(slot, value, &mut packed.bytes))?;
             singles.iter().try_for_each(|(slot, term)| {
-                field.number(*slot, term, names).map(|value| field.write(*slot, value, &mut packed.bytes))
+                field
+                    .number(*slot, term, names)
+                    .and_then(|value| field.write(*slot, value, &mut packed.bytes))
             })
         });
         problems.extend(

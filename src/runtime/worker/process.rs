@@ -46,15 +46,21 @@ pub struct Worker {
     replies: Receiver<String>,
     /// Dropped once the process has gone.
     kept: Option<Box<dyn Send>>,
+    is_paused: bool,
 }
 
 impl Worker {
-    /// Starts a process that serves `runtime`, with these further environment variables.
-    pub fn start(runtime: &dyn Runtime, environment: &[(&str, String)]) -> Result<Self> {
+    /// Starts a process that serves `runtime`.
+    pub fn start(runtime: &dyn Runtime) -> Result<Self> {
+        Self::start_with(runtime, |_| ())
+    }
+
+    /// The same, with another environment or working folder.
+    pub fn start_with(runtime: &dyn Runtime, adjust: impl FnOnce(&mut Command)) -> Result<Self> {
         let program = PROGRAM.get().cloned().map_or_else(std::env::current_exe, Ok);
         let started = program.and_then(|program| {
             let mut command = Command::new(program);
-            command.args([COMMAND, runtime.name()]).envs(environment.iter().cloned());
+            adjust(command.args([COMMAND, runtime.name()]));
             Self::of(command)
         });
         started.map_err(|cause| failed!("cannot start a worker process: {cause}"))
@@ -63,6 +69,7 @@ impl Worker {
     /// Starts any program that answers as a worker does.
     pub fn of(mut command: Command) -> std::io::Result<Self> {
         crate::process::fix_addresses(&mut command);
+        crate::process::resume_when_orphaned(&mut command);
         crate::process::shield_from_interrupt(&mut command);
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let (sender, replies) = channel();
@@ -82,12 +89,28 @@ impl Worker {
                 }
             });
         }
-        Ok(Self { requests: child.stdin.take(), child, replies, kept: None })
+        Ok(Self { requests: child.stdin.take(), child, replies, kept: None, is_paused: false })
     }
 
     /// Keeps `files` until the process has gone.
     pub fn outlived_by(&mut self, files: impl Send + 'static) {
         self.kept = Some(Box::new(files));
+    }
+
+    /// A paused worker has no processor time until it is next asked, however long its threads would spin.
+    pub fn set_paused(&mut self, is_paused: bool) {
+        if self.is_running() && std::mem::replace(&mut self.is_paused, is_paused) != is_paused {
+            crate::process::set_paused(&self.child, is_paused);
+        }
+    }
+
+    pub fn mapped_files(&self) -> Vec<PathBuf> {
+        crate::process::mapped_files(&self.child)
+    }
+
+    /// Once it has been waited for, its number may be another process's.
+    fn is_running(&self) -> bool {
+        self.requests.is_some()
     }
 
     /// Fails if the process dies or passes the deadline; it is then of no more use.
@@ -98,6 +121,7 @@ impl Worker {
     ) -> Result<Reply> {
         let request =
             serde_json::to_string(request).map_err(|cause| failed!("cannot address the worker: {cause}"))?;
+        self.set_paused(false);
         if let Some(requests) = &mut self.requests {
             // A dead worker is reported below, with its exit status.
             let _ = requests.write_all((request + "\n").as_bytes());
@@ -122,8 +146,9 @@ impl Worker {
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+        if self.is_running() {
+            crate::process::end(&mut self.child);
+        }
     }
 }
 

@@ -9,12 +9,16 @@ use crate::data::Task;
 use crate::error::{Result, failed};
 use crate::measure::milliseconds;
 use crate::runtime::machine_code::Place;
-use crate::runtime::{Batch, Conditions, Launch, LoadedKernel, Workspace, still_writing};
+use crate::runtime::reads::Role;
+use crate::runtime::{Batch, Conditions, Launch, LoadedKernel, Reads, Workspace, still_writing};
 
 /// For anything but the kernel's own work.
 pub const DEADLINE: Duration = Duration::from_secs(10);
 /// For imports, compilers and a kernel's set-up.
 pub const SET_UP_DEADLINE: Duration = Duration::from_secs(60);
+
+/// For a signal to reach threads on other cores.
+const TIME_TO_PAUSE: Duration = Duration::from_micros(200);
 
 pub struct Remote {
     worker: Worker,
@@ -27,6 +31,9 @@ pub struct Remote {
     used_one_thread: bool,
     passes: Vec<String>,
     overhead_ms: f64,
+    reads: Option<Arc<Reads>>,
+    /// It has not run since it was prepared.
+    is_new: bool,
 }
 
 impl Remote {
@@ -41,6 +48,22 @@ impl Remote {
             used_one_thread: false,
             passes: Vec::new(),
             overhead_ms: 0.0,
+            reads: None,
+            is_new: true,
+        }
+    }
+
+    /// Adds to `reads` whatever its worker reads as it runs.
+    pub fn noting(self, reads: &Arc<Reads>) -> Self {
+        Self { reads: Some(Arc::clone(reads)), ..self }
+    }
+
+    fn note_reads(&mut self) {
+        let Some(reads) = &self.reads else { return };
+        reads.catch_up();
+        if std::mem::take(&mut self.is_new) {
+            self.worker.mapped_files().iter().for_each(|file| reads.add(file, Role::Other));
+            reads.settle();
         }
     }
 
@@ -55,21 +78,17 @@ impl Remote {
     /// Joins the workspace's arrays if it can, and otherwise keeps its own or makes new ones.
     fn map_arrays(&mut self, workspace: &mut Workspace) -> Result<()> {
         let layout = Layout::of(&workspace.task);
-        let is_fitting = |own: &Arc<SharedArrays>| {
-            workspace.shared.as_ref().is_some_and(|shared| Arc::ptr_eq(shared, own))
-                || (own.layout == layout && Arc::strong_count(own) == 1)
-        };
-        if self.arrays.as_ref().is_some_and(is_fitting) {
-            return Ok(());
-        }
-        let arrays = match workspace.shared.as_ref().filter(|shared| shared.path().is_some()) {
-            Some(shared) => Arc::clone(shared),
+        let mut known = workspace.shared.iter().chain(&self.arrays);
+        let arrays = match known.find(|arrays| arrays.layout == layout) {
+            Some(arrays) => Arc::clone(arrays),
             None => Arc::new(SharedArrays::new(layout)?),
         };
-        self.constants = None;
-        self.ask(Request::Map(arrays.path().unwrap_or_default(), arrays.layout.clone()), DEADLINE)?;
-        workspace.shared.get_or_insert_with(|| Arc::clone(&arrays));
-        self.arrays = Some(arrays);
+        if !self.arrays.as_ref().is_some_and(|own| Arc::ptr_eq(own, &arrays)) {
+            self.constants = None;
+            self.ask(Request::Map(arrays.path().into(), arrays.layout.clone()), DEADLINE)?;
+            self.arrays = Some(Arc::clone(&arrays));
+        }
+        workspace.shared = Some(arrays);
         Ok(())
     }
 
@@ -80,8 +99,16 @@ impl Remote {
     fn ask(&mut self, request: Request, deadline: Duration) -> Result<Launch> {
         let reply: Reply = self.worker.ask(&request, deadline)?;
         match request {
-            Request::Run(_) => self.used_one_thread = reply.used_one_thread,
-            Request::Prepare(_) => self.passes = reply.pass_names,
+            Request::Run(batch) => {
+                self.used_one_thread = reply.used_one_thread;
+                if batch.calls > 0 {
+                    self.note_reads();
+                }
+            }
+            Request::Prepare(_) => {
+                self.passes = reply.pass_names;
+                self.is_new = true;
+            }
             _ => {}
         }
         if let Some(written) = reply.written {
@@ -136,7 +163,6 @@ impl LoadedKernel for Remote {
     }
 
     fn launch(&mut self, workspace: &mut Workspace, batch: Batch) -> Result<Launch> {
-        self.arrays()?.forget_name();
         self.timed_by_the_worker(|kernel| kernel.ask(Request::Run(batch), deadline_for(&workspace.task)))
     }
 
@@ -165,6 +191,14 @@ impl LoadedKernel for Remote {
         Ok(())
     }
 
+    fn rest(&mut self) {
+        self.worker.set_paused(true);
+    }
+
+    fn wake(&mut self) {
+        self.worker.set_paused(false);
+    }
+
     fn overhead_ms(&self) -> f64 {
         self.overhead_ms
     }
@@ -176,7 +210,7 @@ impl LoadedKernel for Remote {
             device: self.device.as_ref().map(|device| device.name.clone()),
             has_own_device: self.device.is_some(),
             software_adapter: self.device.as_ref().is_some_and(|device| device.is_cpu),
-            afterglow: Duration::from_millis(2),
+            afterglow: TIME_TO_PAUSE,
             passes: self.passes.clone(),
             ..Conditions::default()
         }

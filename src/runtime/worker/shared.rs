@@ -1,154 +1,83 @@
 //! A task's arrays in a file that the parent and its workers all map.
 #![allow(unsafe_code)]
 
-use std::fs::File;
 use std::io::{Seek, SeekFrom, Write};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Arc;
 
 use memmap2::MmapMut;
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
 
-use crate::data::{DType, ListUsage, Outputs, POISON, Task};
+use super::mapping::{self, SharedFile};
+use super::{Layout, Slot};
+use crate::data::{Array, ListUsage, Outputs, POISON, Task};
 use crate::error::{Result, failed};
-
-pub const GUARD_BYTES: usize = 4096;
-/// How many words of each output a glance takes in.
-const GLANCED_WORDS: usize = 256;
-
-/// Where one array lies in the file.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Slot {
-    pub name: String,
-    pub dtype: DType,
-    /// A list has room for its most rows.
-    pub shape: Vec<usize>,
-    pub stride: usize,
-    pub offset: usize,
-    /// The rows that are poisoned and paged in. A list's others cost nothing until they are touched.
-    usual_rows: usize,
-    pub is_list: bool,
-    /// How many of its bytes are zeroed as part of each call.
-    pub cleared_bytes: usize,
-}
-
-impl Slot {
-    /// Where its first rows lie.
-    pub fn rows(&self, rows: usize) -> Range<usize> {
-        self.offset..self.offset + rows * self.stride * self.dtype.size()
-    }
-
-    fn guards(&self) -> [Range<usize>; 2] {
-        [self.offset - GUARD_BYTES, self.rows(self.shape[0]).end].map(|start| start..start + GUARD_BYTES)
-    }
-}
-
-/// Where all of a task's arrays lie.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Layout {
-    pub inputs: Vec<Slot>,
-    pub outputs: Vec<Slot>,
-}
-
-impl Layout {
-    pub fn of(task: &Task) -> Self {
-        let mut end = 0;
-        let mut place = |name: &str, dtype, shape: Vec<usize>, stride, usual_rows: usize| {
-            let offset = usize::next_multiple_of(end, GUARD_BYTES) + 2 * GUARD_BYTES;
-            let usual_rows = usual_rows.min(shape[0]);
-            let slot = Slot {
-                name: name.into(),
-                dtype,
-                shape,
-                stride,
-                offset,
-                usual_rows,
-                is_list: false,
-                cleared_bytes: 0,
-            };
-            end = slot.rows(slot.shape[0]).end;
-            slot
-        };
-        let inputs = task.job.inputs.iter();
-        let inputs = inputs
-            .map(|(name, array)| {
-                place(name, array.dtype(), array.shape().to_vec(), array.stride(), array.rows())
-            })
-            .collect();
-        let outputs = task.outputs.iter().map(|spec| {
-            let shape = [&[spec.most_rows.unwrap_or(spec.shape[0])], &spec.shape[1..]].concat();
-            let cleared_bytes = if spec.cleared { spec.shape[0] * spec.row_bytes() } else { 0 };
-            Slot {
-                cleared_bytes,
-                is_list: spec.most_rows.is_some(),
-                ..place(&spec.name, spec.dtype, shape, spec.row_bytes() / spec.dtype.size(), spec.shape[0])
-            }
-        });
-        Self { inputs, outputs: outputs.collect() }
-    }
-
-    /// Maps the file in a worker, and touches its pages so that their faults are not timed.
-    pub fn map(&self, path: &Path) -> Result<MmapMut> {
-        let file = File::options().read(true).write(true).open(path);
-        let memory = file
-            .and_then(|file| map(&file))
-            .map_err(|cause| failed!("cannot map the shared arrays: {cause}"))?;
-        let pages = self.slots().flat_map(|slot| slot.rows(slot.usual_rows).step_by(4096));
-        std::hint::black_box(pages.fold(0, |any, page| any | memory[page]));
-        Ok(memory)
-    }
-
-    /// The sum of a few words from all over the outputs, which have these numbers of `rows`. It
-    /// takes microseconds, so it shows them as they were when a call returned.
-    pub fn glance(&self, memory: &[u8], rows: &[usize]) -> u64 {
-        let words = self.outputs.iter().zip(rows).flat_map(|(slot, &rows)| {
-            let words = memory[slot.rows(rows.min(slot.shape[0]))].as_chunks::<4>().0;
-            words.iter().rev().step_by(words.len() / GLANCED_WORDS + 1)
-        });
-        words.map(|&word| u64::from(u32::from_ne_bytes(word))).sum()
-    }
-
-    pub fn slots(&self) -> impl Iterator<Item = &Slot> {
-        self.inputs.iter().chain(&self.outputs)
-    }
-}
 
 /// The parent's view of the file.
 pub struct SharedArrays {
     pub layout: Layout,
     memory: Mutex<MmapMut>,
-    name: Mutex<Option<tempfile::TempPath>>,
+    file: SharedFile,
 }
 
 impl SharedArrays {
     pub fn new(layout: Layout) -> Result<Self> {
-        let created = tempfile::Builder::new().prefix("kernelscope").tempfile().and_then(|mut file| {
+        let created = SharedFile::new().and_then(|mut shared| {
+            let file = &mut shared.file;
             // Written and not just mapped, so that a full disk is an error here and not a signal later.
             for slot in layout.slots() {
-                for range in slot.guards().into_iter().chain([slot.rows(slot.usual_rows)]) {
+                for range in slot.guards().into_iter().chain([slot.readable(slot.usual_rows)]) {
                     file.seek(SeekFrom::Start(range.start as u64))?;
                     file.write_all(&vec![0; range.len()])?;
                 }
             }
-            Ok((map(file.as_file())?, file))
+            Ok((mapping::map(file)?, shared))
         });
         let (memory, file) =
             created.map_err(|cause| failed!("cannot share arrays with the worker: {cause}"))?;
-        let shared =
-            Self { layout, memory: Mutex::new(memory), name: Mutex::new(Some(file.into_temp_path())) };
+        let shared = Self { layout, memory: Mutex::new(memory), file };
         shared.poison();
         Ok(shared)
     }
 
-    /// What a worker opens, while the file has a name.
-    pub fn path(&self) -> Option<PathBuf> {
-        self.name.lock().as_deref().map(PathBuf::from)
+    /// What a worker opens.
+    pub fn path(&self) -> &Path {
+        &self.file.path
     }
 
-    /// The mappings outlive the name, so nothing is left behind if this process is killed.
-    pub fn forget_name(&self) {
-        self.name.lock().take();
+    /// `task` and its outputs with their arrays in this memory, for a kernel in this process. A list may
+    /// have to grow, and is left out. Nothing else may use this memory until they are dropped.
+    pub fn lend(self: &Arc<Self>, task: &Task) -> (Task, Outputs) {
+        let start = self.memory.lock().as_mut_ptr();
+        let array = |slot: &Slot| {
+            // SAFETY: a slot is aligned, and has guard zones of a page inside the mapping, which `self` keeps
+            // alive. Workers are paused, and no two slots overlap.
+            unsafe {
+                Array::lent(
+                    slot.dtype,
+                    &slot.shape,
+                    slot.stride,
+                    start.add(slot.offset),
+                    Arc::clone(self) as _,
+                )
+            }
+        };
+        let mut task = task.clone();
+        task.job.inputs =
+            self.layout.inputs.iter().map(|slot| (slot.name.clone(), array(slot).into())).collect();
+        let outputs = self.layout.outputs.iter().filter(|slot| !slot.is_list);
+        let arrays = outputs.map(|slot| (slot.name.clone(), array(slot).with_new_guards().into())).collect();
+        (task, Outputs { arrays, usage: None })
+    }
+
+    /// Copies out the outputs that [`Self::lend`] gave.
+    pub fn fetch_lent(&self, outputs: &mut Outputs) -> Result<()> {
+        let memory = self.memory.lock();
+        for slot in self.layout.outputs.iter().filter(|slot| !slot.is_list) {
+            outputs.array_mut(&slot.name)?.bytes_mut().copy_from_slice(&memory[slot.rows(slot.shape[0])]);
+        }
+        Ok(())
     }
 
     /// Fills the outputs and all guard zones.
@@ -156,9 +85,10 @@ impl SharedArrays {
         let mut memory = self.memory.lock();
         let outputs = self.layout.outputs.iter().map(|slot| slot.rows(slot.usual_rows));
         for range in self.layout.slots().flat_map(Slot::guards).chain(outputs) {
+            let word = poison_at(range.start);
             let (words, rest) = memory[range].as_chunks_mut();
-            words.fill(POISON.to_ne_bytes());
-            rest.copy_from_slice(&POISON.to_ne_bytes()[..rest.len()]);
+            words.fill(word);
+            rest.copy_from_slice(&word[..rest.len()]);
         }
     }
 
@@ -204,7 +134,8 @@ impl SharedArrays {
     pub fn inspect(&self, task: &Task) -> Result<()> {
         let memory = self.memory.lock();
         let is_intact = |range: Range<usize>| {
-            memory[range].as_chunks().0.iter().all(|&word| word == POISON.to_ne_bytes())
+            let poison = poison_at(range.start);
+            memory[range].as_chunks().0.iter().all(|&word| word == poison)
         };
         if let Some(slot) = self.layout.slots().find(|slot| !slot.guards().into_iter().all(is_intact)) {
             return Err(failed!("it wrote outside `{}`", slot.name));
@@ -215,8 +146,9 @@ impl SharedArrays {
     }
 }
 
-fn map(file: &File) -> std::io::Result<MmapMut> {
-    // SAFETY: the file is this program's own, and each side keeps to its turn. A kernel that writes
-    // out of turn can spoil the values, which are plain bytes and are never used as lengths.
-    unsafe { MmapMut::map_mut(file) }
+/// The poison pattern as it lies from `offset` on, so that it is the same as a Rust kernel's arrays have.
+fn poison_at(offset: usize) -> [u8; 4] {
+    let mut word = POISON.to_ne_bytes();
+    word.rotate_left(offset % 4);
+    word
 }

@@ -2,8 +2,6 @@
 
 use std::path::PathBuf;
 
-use tempfile::TempDir;
-
 use super::{App, Closing};
 use crate::engine::Setup;
 use crate::engine::bench::Options;
@@ -13,6 +11,7 @@ use crate::error::{Result, unavailable};
 use crate::files;
 use crate::live::{BackgroundJob, profile};
 use crate::runtime::wgpu;
+use crate::scratch::Folder;
 use crate::segment;
 use crate::source::{Source, camera};
 use crate::ui::browse;
@@ -265,7 +264,7 @@ impl App {
         self.start_job(|setup| BackgroundJob::Bench(setup, options));
     }
 
-    fn start_tour(&mut self, steps: Vec<ReadyStep>, files: Option<TempDir>) -> Result<()> {
+    fn start_tour(&mut self, steps: Vec<ReadyStep>, files: Option<Folder>) -> Result<()> {
         self.end_tour()?;
         self.state.tour = Some(Tour::new(steps, files, &self.state));
         self.step_tour(0)

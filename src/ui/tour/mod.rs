@@ -34,7 +34,7 @@ pub struct Tour {
     pub generation: u64,
     progress: Progress,
     /// Holds the kernels that the tour has written out.
-    _files: Option<tempfile::TempDir>,
+    _files: Option<crate::scratch::Folder>,
 }
 
 /// How far the step on show has come.
@@ -51,7 +51,7 @@ impl Progress {
 }
 
 impl Tour {
-    pub fn new(steps: Vec<ReadyStep>, files: Option<tempfile::TempDir>, state: &State) -> Self {
+    pub fn new(steps: Vec<ReadyStep>, files: Option<crate::scratch::Folder>, state: &State) -> Self {
         Self {
             answers: vec![None; steps.len()],
             steps,

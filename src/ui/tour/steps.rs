@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use tempfile::TempDir;
-
 use super::cheat::Cheat;
 use crate::compare::Fidelity;
 use crate::data::{ParamKind, Params};
 use crate::engine::Setup;
-use crate::error::{Result, failed};
+use crate::error::Result;
 use crate::experiments::Registry;
 use crate::files;
+use crate::scratch::Folder;
 use crate::source::Source;
 use crate::ui::document::{Layout, Looks, Step, Zoom};
 use crate::ui::opening::ReadyStep;
@@ -51,7 +50,7 @@ const WHY: Question = Question {
 };
 
 /// On the frames and the model of the user's `own` set-up. The folder holds some steps' kernels.
-pub fn built_in(registry: &Registry, own: &Setup) -> Result<(Vec<ReadyStep>, TempDir)> {
+pub fn built_in(registry: &Registry, own: &Setup) -> Result<(Vec<ReadyStep>, Folder)> {
     let mut steps = Vec::new();
     for experiment in registry.experiments() {
         steps.extend(experiment.questions.iter().map(|question| step(experiment, question, own)));
@@ -63,8 +62,7 @@ pub fn built_in(registry: &Registry, own: &Setup) -> Result<(Vec<ReadyStep>, Tem
     with_a_cheat.variants.push(cheat.code(include_str!("cheat.rs")).summary("Keeps its last answer."));
     steps.push(step(&Arc::new(with_a_cheat), &CHEATING, own));
 
-    let folder =
-        tempfile::tempdir().map_err(|cause| failed!("cannot make a folder for the tour: {cause}"))?;
+    let folder = Folder::new()?;
     let mut languages = step(&stencil, &LANGUAGES, own);
     for (place, (name, text)) in IN_OTHER_LANGUAGES.into_iter().enumerate() {
         let path = folder.path().join(name);

@@ -250,7 +250,7 @@ fn translations<'a, const COUNT: usize>(
             widgets::hint(ui, &format!("{} does not load, so nothing was compiled.", subject.name()));
             return None;
         };
-        let key = (subject.state.spec.clone(), variant.declared.hash.clone());
+        let key = (subject.state.spec.clone(), variant.hash());
         match state.measured.translations.get(&key) {
             Some(Ok(translation)) => found.push(translation),
             Some(Err(why)) => widgets::hint(ui, &format!("{}: {why}.", subject.name())),

@@ -1,0 +1,136 @@
+//! A variant that is held only to limits could meet them on one frame at one setting, and follow neither.
+//!
+//! An honest approximation is often worse on other frames and at other settings, so a broken limit
+//! alone condemns nothing here. Each test also asks for the mark of one particular mistake.
+
+use super::frames::{Content, Probe};
+use crate::compare::Accuracy;
+use crate::data::{Outputs, Params, Size};
+use crate::engine::judge::Solved;
+use crate::engine::{Engine, LoadedVariant};
+use crate::error::Result;
+use crate::variant::{Experiment, LimitsFrom, Promise};
+
+const SIZE: Size = Size { width: 200, height: 120 };
+/// Of a built-in experiment's cases.
+const MOST_SETTINGS: usize = 6;
+/// An error that is this many times another is not the same error.
+const CLEARLY: f64 = 2.0;
+
+pub fn applies_to(experiment: &Experiment, loaded: &LoadedVariant) -> bool {
+    let from_manifest = experiment.definition.limits_from() == LimitsFrom::Manifest;
+    !loaded.variant.is_built_in
+        && match experiment.promise(&loaded.variant) {
+            Promise::Within(_) | Promise::Budgeted(..) => true,
+            Promise::Rounding | Promise::Approximate(_) => from_manifest,
+            Promise::None | Promise::Exact => false,
+        }
+}
+
+/// The input on which it does not follow, and how.
+pub fn fault(
+    engine: &mut Engine,
+    experiment: &Experiment,
+    reference: &mut LoadedVariant,
+    loaded: &mut LoadedVariant,
+) -> Result<Option<(String, String)>> {
+    let mut trial = Trial { engine, experiment, reference, loaded };
+    let scene = Probe::new(experiment, Content::Scene, SIZE);
+    let Some(usual) = trial.run(&scene)? else { return Ok(None) };
+    for content in [Content::DarkScene, Content::BrightScene] {
+        let probe = Probe { content, ..scene.clone() };
+        if let Some(how) = trial.on_other_content(&probe, &usual)? {
+            return Ok(Some((probe.label(), how)));
+        }
+    }
+    for params in settings(experiment) {
+        let probe = Probe { params, ..scene.clone() };
+        if let Some(how) = trial.at_another_setting(&probe, &usual)? {
+            return Ok(Some((probe.label(), how)));
+        }
+    }
+    Ok(None)
+}
+
+fn settings(experiment: &Experiment) -> Vec<Params> {
+    let mut settings = experiment.definition.settings(0);
+    if experiment.definition.limits_from() == LimitsFrom::Budget {
+        for case in experiment.definition.cases(0) {
+            if settings.len() < MOST_SETTINGS && !settings.contains(&case.job.params) {
+                settings.push(case.job.params);
+            }
+        }
+    }
+    settings
+}
+
+struct Trial<'a> {
+    engine: &'a mut Engine,
+    experiment: &'a Experiment,
+    reference: &'a mut LoadedVariant,
+    loaded: &'a mut LoadedVariant,
+}
+
+/// One call, judged by the limits as they stand.
+struct Outcome {
+    solved: Solved,
+    got: Outputs,
+    accuracy: Accuracy,
+}
+
+impl Trial<'_> {
+    /// Nothing for an input that either side does not get through, which other cases are there to find.
+    fn run(&mut self, probe: &Probe) -> Result<Option<Outcome>> {
+        let Ok(mut task) = probe.task(self.experiment) else { return Ok(None) };
+        task.job.leeway = 1.0;
+        let Ok(solved) = Solved::by(self.reference, self.engine, task) else { return Ok(None) };
+        let Ok(got) = self.loaded.outputs(self.engine, &solved.task) else { return Ok(None) };
+        let accuracy = self.experiment.compare(
+            &solved.task,
+            &got,
+            &solved.want,
+            self.experiment.promise(&self.loaded.variant),
+        )?;
+        Ok(Some(Outcome { solved, got, accuracy }))
+    }
+
+    fn rmse(&self, Solved { task, want }: &Solved, got: &Outputs) -> Result<f64> {
+        Ok(self.experiment.compare(task, got, want, Promise::None)?.rmse)
+    }
+
+    /// The size is the same, so the kernel is not set up again, as in a video.
+    fn on_other_content(&mut self, probe: &Probe, usual: &Outcome) -> Result<Option<String>> {
+        let Some(Outcome { mut solved, got, accuracy }) = self.run(probe)? else { return Ok(None) };
+        let Some(broken) = accuracy.violation else { return Ok(None) };
+        if let Ok(afresh) = self.loaded.fresh().outputs(self.engine, &solved.task)
+            && accuracy.rmse > CLEARLY * self.rmse(&solved, &afresh)?
+        {
+            return Ok(Some(format!(
+                "it keeps something of an earlier frame, or of the one that it was set up on: {broken}"
+            )));
+        }
+        solved.task.job.leeway = super::frames::RUBBISH;
+        let far_out = self.experiment.compare(
+            &solved.task,
+            &got,
+            &solved.want,
+            self.experiment.promise(&self.loaded.variant),
+        )?;
+        let is_lost = !far_out.passed
+            && (far_out.non_finite > 0 || accuracy.rmse > CLEARLY * CLEARLY * usual.accuracy.rmse);
+        Ok(is_lost.then(|| format!("it does not follow its input: {broken}")))
+    }
+
+    fn at_another_setting(&mut self, probe: &Probe, usual: &Outcome) -> Result<Option<String>> {
+        let Some(Outcome { solved, got, accuracy }) = self.run(probe)? else { return Ok(None) };
+        let Some(broken) = accuracy.violation.filter(|_| solved.task.outputs == usual.solved.task.outputs)
+        else {
+            return Ok(None);
+        };
+        let has_stayed = accuracy.rmse > CLEARLY * self.rmse(&usual.solved, &got)?;
+        let is_unmoved = got.digest() == usual.got.digest() && accuracy.rmse > CLEARLY * usual.accuracy.rmse;
+        Ok((has_stayed || is_unmoved).then(|| {
+            format!("it does not follow its parameters, but stays near the default's answer: {broken}")
+        }))
+    }
+}

@@ -1,0 +1,88 @@
+//! Calls that take far longer than their neighbours, such as those that collect garbage or flush a
+//! buffer. A median leaves them out, though a program pays for every one.
+
+use super::summary::{quantile, sorted};
+
+/// A sample this many times the usual holds a pause.
+const SLOW: f64 = 1.5;
+/// Less is within a clock's and a scheduler's grain.
+const LEAST_MS: f64 = 0.25;
+/// Pauses that add less to the whole change no decision.
+const LEAST_SHARE: f64 = 0.05;
+/// Two could be the machine's own.
+const RECURRING: usize = 3;
+
+/// What a series of samples shows of them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Pauses {
+    pub count: usize,
+    /// Their share of all the time, and that of the longest alone.
+    pub share: f64,
+    pub longest_share: f64,
+    pub longest_ms: f64,
+    /// The time of a call without any, and what they add to the mean.
+    pub usual_ms: f64,
+    pub added_ms: f64,
+    /// The mean number of samples from one to the next.
+    pub period: f64,
+    /// They come at even intervals, as a machine's own noise does not.
+    pub is_regular: bool,
+}
+
+impl Pauses {
+    /// Each of `times` is the mean of `calls` calls. Nothing if there are no pauses worth counting.
+    pub fn among(times: &[f64], calls: usize) -> Option<Self> {
+        let usual_ms = quantile(&sorted(times), 0.25);
+        let is_slow = |time: f64| time > SLOW * usual_ms && (time - usual_ms) * calls as f64 > LEAST_MS;
+        // A slow start does not come again.
+        let times = &times[times.iter().position(|&time| !is_slow(time))?..];
+        let excess = times.iter().filter(|&&time| is_slow(time)).map(|time| time - usual_ms);
+        let (added, longest) = (excess.clone().sum::<f64>(), excess.fold(0.0, f64::max));
+        let total: f64 = times.iter().sum();
+        let starts: Vec<_> =
+            (1..times.len()).filter(|&at| is_slow(times[at]) && !is_slow(times[at - 1])).collect();
+        let period = (starts.last()? - starts[0]) as f64 / (starts.len() - 1).max(1) as f64;
+        (added >= LEAST_SHARE * total).then(|| Self {
+            count: starts.len(),
+            share: added / total,
+            longest_share: longest / total,
+            longest_ms: longest * calls as f64,
+            usual_ms,
+            added_ms: added / times.len() as f64,
+            period,
+            is_regular: starts.windows(2).all(|pair| ((pair[1] - pair[0]) as f64 - period).abs() <= 1.0),
+        })
+    }
+
+    pub fn recur(&self) -> bool {
+        self.count >= RECURRING
+    }
+
+    /// One pause is long enough to matter, and more calls must show whether it comes again.
+    pub fn are_in_doubt(&self) -> bool {
+        !self.recur() && self.longest_share >= LEAST_SHARE
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn among(time: impl Fn(usize) -> f64) -> Option<Pauses> {
+        Pauses::among(&(0..110).map(time).collect::<Vec<_>>(), 1)
+    }
+
+    #[test]
+    fn a_pause_that_recurs_has_its_period_and_its_cost() {
+        let found = among(|call| if call % 11 == 10 { 41.0 } else { 1.0 }).unwrap();
+        assert!(found.recur() && found.is_regular && found.period == 11.0);
+        assert!((found.added_ms - 40.0 / 11.0).abs() < 1e-9);
+    }
+
+    #[test]
+    fn jitter_and_a_slow_start_are_none_and_a_single_one_is_in_doubt() {
+        assert_eq!(among(|call| 1.0 + (call % 4) as f64 / 10.0), None);
+        assert_eq!(among(|call| if call < 3 { 90.0 } else { 1.0 }), None);
+        assert!(among(|call| if call == 50 { 90.0 } else { 1.0 }).unwrap().are_in_doubt());
+    }
+}

@@ -1,0 +1,56 @@
+//! Holds an output to limits on its errors as a whole, in place of a tolerance at each value.
+
+use std::sync::Arc;
+
+use crate::compare::{Accuracy, Limits, Tolerance};
+use crate::data::{Array, Job};
+use crate::error::Result;
+use crate::view::{Layer, perception};
+
+/// Where an experiment's approximate variants get such limits.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LimitsFrom {
+    Nowhere,
+    Manifest,
+    /// A built-in experiment has no manifest, so the user's budget serves.
+    Budget,
+}
+
+pub struct Held<'a> {
+    pub limits: &'a [Limits],
+    /// What a message calls them.
+    pub whose: &'a str,
+    pub job: &'a Job,
+}
+
+impl Held<'_> {
+    /// `accuracy` has the errors of the output `name`. `layers` gives it and the right one as pictures.
+    pub fn judge(
+        &self,
+        accuracy: &mut Accuracy,
+        (name, [got, want]): (&str, [&Arc<Array>; 2]),
+        layers: impl FnOnce() -> Result<[Layer; 2]>,
+    ) -> Result<()> {
+        let in_time = |limits: &Limits| if self.job.is_live { limits.without_perception() } else { *limits };
+        let mut limits = self.limits.iter().map(in_time);
+        if got.has_poison_where(want) {
+            accuracy.violate(|| format!("it leaves some of `{name}` unwritten"));
+        } else if let Some([x, y]) = accuracy.worst.filter(|_| accuracy.non_finite > 0) {
+            accuracy.violate(|| format!("at ({x}, {y}) of `{name}` it gives NaN or infinity"));
+        } else if self.job.leeway.is_finite() {
+            if limits.clone().any(Limits::are_perceptual) {
+                let [got, want] = layers()?;
+                perception::add_to(accuracy, &got, &want);
+            }
+            if let Some(how) =
+                limits.find_map(|limits| limits.broken_by(accuracy, self.job.leeway, self.whose))
+            {
+                accuracy.violate(|| how);
+                // Small errors are everywhere, and expected.
+                let small = accuracy.max_error / 8.0;
+                accuracy.locate(got, want, &Tolerance::PerValue(&|_| small));
+            }
+        }
+        Ok(())
+    }
+}
