@@ -215,7 +215,21 @@ impl LoadedVariant {
         workspace: &mut Workspace,
         batch: Batch,
     ) -> Result<Sample> {
-        self.with_kernel(engine, workspace, |phases, latency| phases.resident(batch, latency.unwrap_or(0.0)))
+        let sample = self.sample_in_a_row(engine, workspace, batch);
+        self.rest();
+        sample
+    }
+
+    /// The same, where its next sample follows at once. The last must be followed by [`Self::rest`].
+    pub(super) fn sample_in_a_row(
+        &mut self,
+        engine: &mut Engine,
+        workspace: &mut Workspace,
+        batch: Batch,
+    ) -> Result<Sample> {
+        self.with_kernel_awake(engine, workspace, |phases, latency| {
+            phases.resident(batch, latency.unwrap_or(0.0))
+        })
     }
 
     /// A time for each pass of one more call, if it has several. It must have run.
@@ -311,7 +325,25 @@ impl LoadedVariant {
         Ok(Self { clearance: Clearance::of(experiment, &loaded), ..loaded })
     }
 
+    /// Keeps its threads off the processor until its next call.
+    pub(super) fn rest(&mut self) {
+        if let Some(running) = &mut self.running {
+            running.kernel.rest();
+        }
+    }
+
     fn with_kernel<T>(
+        &mut self,
+        engine: &mut Engine,
+        workspace: &mut Workspace,
+        work: impl FnOnce(&mut Phases, &mut Option<f64>) -> Result<T>,
+    ) -> Result<T> {
+        let done = self.with_kernel_awake(engine, workspace, work);
+        self.rest();
+        done
+    }
+
+    fn with_kernel_awake<T>(
         &mut self,
         engine: &mut Engine,
         workspace: &mut Workspace,
@@ -329,9 +361,7 @@ impl LoadedVariant {
         });
         // After a breakdown its state cannot be trusted.
         self.running.take_if(|_| matches!(done, Err(Error::Failed(_))));
-        if let Some(running) = &mut self.running {
-            running.kernel.rest();
-        }
+
         self.has_declined = matches!(done, Err(Error::Declined(_)));
         done.map_err(|cause| if let Error::Declined(why) = cause { Error::Failed(why) } else { cause })
     }

@@ -32,6 +32,7 @@ pub struct Pausing {
     /// In the calls in a row and in the rounds, each with the calls in one of those samples.
     in_a_row: Option<(Pauses, usize)>,
     in_rounds: Option<(Pauses, usize)>,
+    samples_in_a_row: usize,
     /// Its samples hold them now.
     is_counted: bool,
 }
@@ -121,7 +122,7 @@ pub(super) fn look_for(
                     break;
                 }
             }
-            match timed.variant.sample_resident(engine, &mut workspaces[timed.workspace], batch) {
+            match timed.variant.sample_in_a_row(engine, &mut workspaces[timed.workspace], batch) {
                 Ok(sample) => times.push(sample.kernel()),
                 Err(cause) => {
                     timed.samples = Err(cause);
@@ -129,6 +130,8 @@ pub(super) fn look_for(
                 }
             }
         }
+        timed.variant.rest();
+        timed.pausing.samples_in_a_row = times.len();
     }
 }
 
@@ -139,6 +142,10 @@ pub(super) fn watch(all: &mut [Timed]) -> bool {
         let times = kernel_times(timed.samples.as_deref().unwrap_or_default());
         let found = Pauses::among(&times, timed.batch.calls)
             .filter(|_| !timed.batch.cold && !timed.pausing.is_counted);
+        // Frequent ones would have shown in the calls in a row, so these come from taking turns.
+        let could_have_shown =
+            |pauses: &Pauses| pauses.recur() && pauses.period < timed.pausing.samples_in_a_row as f64 / 4.0;
+        let found = found.filter(|pauses| !could_have_shown(pauses));
         is_in_doubt |= found.is_some_and(|pauses| pauses.are_in_doubt());
         timed.pausing.in_rounds = found.map(|pauses| (pauses, timed.batch.calls));
     }

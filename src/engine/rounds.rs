@@ -225,6 +225,7 @@ pub(super) fn run(
     pausing::span(all, budget.seconds);
 
     let mut rule = StopRule::new(budget.seconds, budget.goal);
+    let mut seconds_for_a_verdict = budget.seconds_for_a_verdict;
     let mut round = Round::default();
     let mut resident_rounds = 0;
     loop {
@@ -249,7 +250,7 @@ pub(super) fn run(
             return None;
         }
         round.number += 1;
-        let needs_more = round.trip + 1 < MIN_ROUNDS && seconds(engine) < budget.seconds_for_a_verdict;
+        let needs_more = round.trip + 1 < MIN_ROUNDS && seconds(engine) < seconds_for_a_verdict;
         let mut stop =
             if needs_more { None } else { rule.after(round.number, seconds(engine), || ratios(all)) };
         if stop.is_some() || round.number.is_power_of_two() {
@@ -258,6 +259,7 @@ pub(super) fn run(
             if pausing::span(all, budget.seconds) {
                 all.iter_mut().flat_map(|timed| &mut timed.samples).for_each(Vec::clear);
                 (rule, round) = (StopRule::new(budget.seconds, budget.goal), Round::default());
+                seconds_for_a_verdict = budget.seconds_for_a_verdict + seconds(engine);
                 continue;
             }
         }

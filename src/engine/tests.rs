@@ -3,7 +3,7 @@
 use super::bench::{Benchmark, Options};
 use super::explain::{Explanation, Inquiry, Limit};
 use super::results::{Measurement, Report};
-use super::scripted::{Scripts, engine};
+use super::scripted::{SHARE_OF_CORES, Scripts, engine};
 use super::{LoadedVariant, Progress, Start, small_task, tune};
 use crate::measure::{Stop, Verdict};
 use crate::runtime::scripted::{NOW, PHASES};
@@ -161,6 +161,51 @@ fn a_fault_that_waits_for_the_timed_calls_or_for_thousands_is_found() {
     assert!(violation(&report.results[0]).contains("which was timed"));
     assert!(violation(&report.results[1]).contains("the last of a batch"));
     assert_eq!(shipped(&report), None);
+}
+
+#[test]
+fn a_pause_that_recurs_is_paid_for_wherever_it_falls() {
+    for (period, pause_ms) in [(2, 4.0), (5, 20.0), (11, 40.0), (150, 400.0)] {
+        let report = bench(&[
+            ("steady.cpu", "ms = 2.0"),
+            ("pauses.cpu", &format!("ms = 1.0; pause = [{period}, {pause_ms:?}]")),
+        ]);
+        let mean = 1.0 + pause_ms / f64::from(period);
+        assert!(
+            (report.results[1].kernel_ms.median / mean - 1.0).abs() < 0.01,
+            "{period}: {:?}",
+            report.results[1].kernel_ms
+        );
+        assert_eq!(shipped(&report), Some("steady.cpu"));
+    }
+}
+
+#[test]
+fn a_kernel_that_stops_early_on_the_users_frame_is_timed_on_that_frame() {
+    let mut scripts = Scripts::new(&[("early.cpu", "ms = 0.5; search = [0.99, 5.0]")]);
+    let star = crate::data::Array::collect(
+        &[24, 32],
+        (0..24 * 32).map(|at| if at == 0 { 1.0 } else { at as f32 / 1e3 }),
+    );
+    let path = scripts.save("star.npy", "");
+    std::fs::write(&path, crate::data::npy::encode(&star).unwrap()).unwrap();
+    (scripts.setup.size, scripts.setup.inputs) = (None, [("image".into(), path.into())].into());
+    let report = bench_with(&scripts, &Options::default(), &mut |_, _| true);
+    assert_eq!((shipped(&report), report.results[0].kernel_ms.p99), (Some("early.cpu"), 0.5));
+}
+
+#[test]
+fn a_busy_machine_cannot_tell_threaded_from_single_threaded() {
+    let scripts = [("a.cpu", "ms = 4.0"), ("b.cpu", "ms = 2.0"), ("threaded.cpu", "ms = 1.0; threads = 4")];
+    for (share, last) in [(1.0, Verdict::Faster), (0.5, Verdict::Unclear)] {
+        SHARE_OF_CORES.set(share);
+        let report = bench(&scripts);
+        assert_eq!(
+            [1, 2].map(|index| report.results[index].versus_baseline.unwrap().verdict),
+            [Verdict::Faster, last]
+        );
+        assert_eq!(report.races[0].answer.sentence.starts_with("The machine is busy"), share < 1.0);
+    }
 }
 
 #[test]

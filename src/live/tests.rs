@@ -65,6 +65,23 @@ fn live_figures_are_a_benchmarks() {
 }
 
 #[test]
+fn a_pause_that_recurs_shows_in_the_live_figures() {
+    let mut race = Race::new(&[("a.cpu", "ms = 4.0; pause = [6, 60.0]")]);
+    race.rounds(48);
+    race.request.generation += 1;
+    race.live = LiveEngine::follow(Some((race.live, &race.request)), &race.request).unwrap();
+    assert_eq!(race.rounds(1).results[0].kernel_ms.median, 14.0);
+}
+
+#[test]
+fn nobody_is_judged_by_a_constant_reference() {
+    let mut race = Race::new(&[("a.cpu", "ms = 1.0")]);
+    race.scripts.save("truth.cpu", "ms = 1.0; wrong_from = 0");
+    let result = race.rounds(2).results[0].clone();
+    assert!(!result.fails() && result.why_unranked().unwrap().contains("the reference is constant"));
+}
+
+#[test]
 fn a_benchmark_lapses_with_the_code_that_it_describes() {
     for (file, edit) in
         [("a.cpu", "ms = 1.0; offset = 0.5"), ("a.cpu", "typo"), ("truth.cpu", "offset = 0.5")]

@@ -52,15 +52,15 @@ impl Ratio {
             low = low.max(least.exp());
             high = high.min(most.exp());
         }
-        let [low, high] = [low.min(speedup), high.max(speedup)];
+
         let verdict = match () {
             () if logs.len() < MIN_ROUNDS && !is_plain => Verdict::Unclear,
-            () if low > 1.0 + MARGIN => Verdict::Faster,
-            () if high < 1.0 - MARGIN => Verdict::Slower,
-            () if low >= 1.0 - MARGIN && high <= 1.0 + MARGIN => Verdict::Same,
+            () if low > 1.0 + MARGIN && speedup > 1.0 => Verdict::Faster,
+            () if high < 1.0 - MARGIN && speedup < 1.0 => Verdict::Slower,
+            () if low.min(speedup) >= 1.0 - MARGIN && high.max(speedup) <= 1.0 + MARGIN => Verdict::Same,
             () => Verdict::Unclear,
         };
-        Some(Self { speedup, low, high, verdict, busy: false })
+        Some(Self { speedup, low: low.min(speedup), high: high.max(speedup), verdict, busy: false })
     }
 
     pub fn is_decided(&self) -> bool {
@@ -142,8 +142,14 @@ mod tests {
     #[test]
     fn three_percent_is_found_under_drift_and_outliers() {
         let races: Vec<_> = (0..50).map(|seed| race(seed, 200, 1.03, 0.04)).collect();
-        assert!(races.iter().all(|ratio| ratio.verdict == Verdict::Slower));
+        assert_eq!(races.iter().filter(|ratio| ratio.verdict == Verdict::Slower).count(), 50);
         assert!(races.iter().filter(|ratio| (ratio.low..ratio.high).contains(&(1.0 / 1.03))).count() >= 48);
+    }
+
+    #[test]
+    fn a_ratio_is_the_quotient_of_the_two_medians() {
+        let ratio = Ratio::paired(&[2.0, 3.0, 9.0, 4.0, 8.0], &[1.0, 3.0, 3.0, 1.0, 2.0]).unwrap();
+        assert!(ratio.speedup == 2.0 && (ratio.low..=ratio.high).contains(&2.0));
     }
 
     #[test]

@@ -41,6 +41,11 @@ struct Script {
     room: Option<usize>,
     /// How many repeats of a frame it still works out.
     sightings: usize,
+    /// Every so many calls, one takes this much longer.
+    pause: Option<(usize, f64)>,
+    /// What a call takes unless the frame's first value is this bright, if that is more.
+    search: Option<(f32, f64)>,
+    threads: usize,
     upload_ms: f64,
     readback_ms: f64,
     /// What a frame takes with others in flight, if it can overlap them.
@@ -151,7 +156,12 @@ impl Loaded {
             self.seen.insert(frame, sightings + 1);
         }
         let ms = script.seen_ms.filter(|_| sightings > script.sightings).unwrap_or(script.ms);
+        let pause =
+            script.pause.filter(|(period, _)| self.calls.is_multiple_of(*period)).map_or(0.0, |(_, ms)| ms);
+        let ms =
+            script.search.filter(|(level, _)| image.values::<f32>()[0] < *level).map_or(ms, |(_, ms)| ms);
         Ok(ms
+            + pause
             + script.pixel_ms * task.job.size.pixels() as f64
             + if self.calls == 1 { script.start_ms } else { 0.0 })
     }
@@ -216,6 +226,6 @@ impl LoadedKernel for Loaded {
 
     fn conditions(&self) -> Conditions {
         let passes = (1..=self.script.passes.len()).map(|number| format!("pass {number}")).collect();
-        Conditions { threads: 1, passes, ..Conditions::default() }
+        Conditions { threads: self.script.threads.max(1), passes, ..Conditions::default() }
     }
 }

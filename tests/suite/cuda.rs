@@ -57,7 +57,7 @@ fn no_wrong_kernel_passes() {
     }
     let sandbox = Sandbox::new();
     for (first, last, status, words) in [
-        ("", "", 0, "ok, 45 cases"),
+        ("", "", 0, "ok, 56 cases"),
         ("if (sum[at] == sum[at]) return;", "", 1, "a new frame over the last one's outputs"),
         ("", "if (at == 0) sum[width * height] = 0;", 1, "wrote outside `sum`"),
     ] {

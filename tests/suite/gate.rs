@@ -60,7 +60,7 @@ fn the_old_version_comes_from_git_and_the_pages_command_repeats_it() {
     let gate =
         |revision: &str| format!("gate stencil --old git:{revision} --new 'my kernels/k.so' {ANY_SPEED}");
     sandbox.expect(&format!("{} --out gate.md", gate("HEAD")), 0, "k.so at HEAD");
-    sandbox.expect(&gate("no-such-branch"), 2, "git has no k.so at no-such-branch");
+    sandbox.expect(&gate("no-such-branch"), 2, "git has no revision no-such-branch");
 
     let page = sandbox.read("gate.md");
     assert!(page.contains("**PASS"), "{page}");

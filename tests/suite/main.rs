@@ -1,6 +1,7 @@
 //! The integration tests, as one binary so that the library is linked once.
 
 mod bench;
+mod breaking;
 mod c_source;
 mod cameras;
 mod commands;
@@ -9,9 +10,12 @@ mod cuda;
 mod driver;
 mod editor;
 mod explain;
+mod figures;
 mod files;
 mod gate;
+mod harm;
 mod hostile;
+mod invariants;
 mod jobs;
 mod known_answers;
 mod looks;
@@ -19,6 +23,8 @@ mod model;
 mod monkey;
 mod opencl;
 mod own_kernels;
+#[cfg(unix)]
+mod projects;
 mod python;
 #[cfg(target_os = "linux")]
 mod recording;

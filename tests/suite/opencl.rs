@@ -197,7 +197,7 @@ fn no_wrong_kernel_is_shipped_and_each_costs_itself_alone() {
             assert!(
                 sandbox
                     .expect("check stencil --size 64x48 --variants k.cl,cpu-simd", 1, words)
-                    .contains("ok, 45 cases")
+                    .contains("ok, 56 cases")
             );
         }
     }

@@ -25,8 +25,8 @@ fn the_native_examples_pass_and_race() {
         "rustc -O -D warnings --crate-type cdylib '{}' -o mask.so",
         in_repository("examples/native/mask.rs").display()
     ));
-    sandbox.expect("check stencil --variants stencil.so", 0, "ok, 45 cases");
-    sandbox.expect("check mask --variants mask.so", 0, "ok, 60 cases");
+    sandbox.expect("check stencil --variants stencil.so", 0, "ok, 56 cases");
+    sandbox.expect("check mask --variants mask.so", 0, "ok, 71 cases");
     sandbox.expect(
         "bench stencil --variants cpu-simd,stencil.so --size 64x64 --seconds 0.1",
         0,
@@ -54,7 +54,7 @@ fn each_fault_of_a_library_is_named() {
     ] {
         build_stencil(&sandbox, "bad.so", statement);
         assert!(
-            sandbox.expect("check stencil --variants bad.so,cpu-simd", 1, words).contains("ok, 45 cases")
+            sandbox.expect("check stencil --variants bad.so,cpu-simd", 1, words).contains("ok, 56 cases")
         );
     }
 }
@@ -81,11 +81,11 @@ fn each_fault_of_a_shader_is_named() {
     sandbox.expect("fork stencil --variant gpu-tiled --out mine.wgsl", 2, "exists");
     let good = sandbox.read("mine.wgsl").replace("//! summary", "//");
     sandbox.write("mine.wgsl", format!("\u{feff}{}", good.replace('\n', "\r\n")));
-    sandbox.expect("check stencil --variants mine.wgsl", 0, "ok, 45 cases");
+    sandbox.expect("check stencil --variants mine.wgsl", 0, "ok, 56 cases");
     let line = good.lines().position(|line| line.contains("var total")).unwrap() + 1;
     for (from, to, status, words) in [
         ("var total = 0.0;", "var total = zero;", 2, &*format!("mine.wgsl:{line}:17")),
-        ("sum", "sums", 0, "ok, 45 cases"),
+        ("sum", "sums", 0, "ok, 56 cases"),
         ("GROUP_X: u32 = 64", "GROUP_X: u32 = 6400", 2, "over this adapter's limit"),
         ("//! use ", "//! uze ", 2, "mine.wgsl:3:5"),
         ("!inside(at)", "at.x >= 0", 1, "wrote nothing"),
@@ -173,7 +173,7 @@ fn an_experiment_loads_no_library_without_leave() {
     let manifest = "format = 1\nreference = 'box'\ninputs.image = 'luma-f32'\noutputs.sum.type = 'f32'\nparams.radius = { default = 1, min = 1, max = 3 }\nvariants.box = 'box.so'";
     sandbox.write("experiment.toml", manifest);
     sandbox.expect("check .", 2, "--allow-native");
-    sandbox.expect("check . --allow-native", 0, "ok, 15 cases");
+    sandbox.expect("check . --allow-native", 0, "ok, 35 cases");
     sandbox.expect("bench . --allow-native --size 8x8 --seconds 0.01 --json r.json", 0, "");
     let command =
         sandbox.json("r.json")["races"][0]["command"].as_str().unwrap().replacen("kernelscope", "", 1);
@@ -229,8 +229,8 @@ fn a_library_prints_to_standard_error_reads_nothing_and_gets_the_threads() {
 fn ctrl_c_spares_the_worker_and_keeps_its_rounds() {
     use std::os::unix::process::CommandExt;
     let sandbox = Sandbox::new();
-    // As a terminal does, it signals the program's whole group, well into the race.
-    let statement = "int kill(int, int), getppid(void); static int calls; if (image->shape[1] == 321 && ++calls == 150) kill(-getppid(), 2);";
+    // As a terminal does, it signals the program's whole group, well into the race. Each round's first call finds poison.
+    let statement = "int kill(int, int), getppid(void); static int calls; if (image->shape[1] == 321 && __builtin_isnan(*(float *)job->outputs->data) && ++calls == 20) kill(-getppid(), 2);";
     build_stencil(&sandbox, "k.so", statement);
     let mut command =
         sandbox.command("bench stencil --variants reference,k.so --size 321x200 --seconds 600 --json r.json");

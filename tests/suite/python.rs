@@ -118,7 +118,7 @@ fn each_fault_is_named_and_costs_that_variant_alone() {
         assert!(
             sandbox
                 .expect("check stencil --size 64x48 --variants k.py,cpu-simd", 1, words)
-                .contains("ok, 45 cases")
+                .contains("ok, 56 cases")
         );
     }
     for (text, words) in [

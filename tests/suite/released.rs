@@ -198,5 +198,5 @@ fn a_gallery_folder_passes_and_the_state_that_names_it_opens_whole() {
     eframe::App::on_exit(window.0.state_mut());
     let steps = |text: &str| serde_json::to_value(&text.parse::<toml::Table>().unwrap()["step"]).unwrap();
     assert_kept(&steps(&stored), &steps(&sandbox.read("state.toml")), true, "state");
-    assert_eq!(sandbox.expect(&format!("check '{manifest}'"), 0, "").matches("ok, ").count(), 3);
+    assert_eq!(sandbox.expect(&format!("check '{manifest}'"), 0, "").matches("ok, ").count(), 4);
 }

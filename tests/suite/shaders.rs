@@ -46,7 +46,7 @@ fn any_group_storage_texture_padding_or_third_dimension_passes() {
     let Some(sandbox) = with(&files.each_ref().map(String::as_str)) else { return };
     let printed =
         sandbox.expect(&format!("check stencil --size 90x50 --variants {}", files.join(",")), 0, "");
-    assert_eq!(printed.matches("ok, 45 cases\n").count(), names.len(), "{printed}");
+    assert_eq!(printed.matches("ok, 56 cases\n").count(), names.len(), "{printed}");
 }
 
 #[test]
@@ -80,7 +80,7 @@ fn two_runs_of_one_entry_point_hand_a_texture_on() {
         ]"#,
     );
     assert_eq!([pixel(&out, 0, 0), pixel(&out, 3, 2)], [[13.0, 20.0, 200.0], [120.0, 120.0, 200.0]]);
-    sandbox.expect("check . --size 70x40", 0, "ok, 15 cases");
+    sandbox.expect("check . --size 70x40", 0, "ok, 38 cases");
 }
 
 #[test]

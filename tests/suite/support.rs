@@ -10,6 +10,8 @@ use kernelscope::engine::results::Report;
 use kernelscope::engine::{Engine, Hardware, LoadedVariant};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_kernelscope");
+/// The types of a job from bytes to bytes.
+pub const BYTES: [&str; 2] = ["'luma-u8'", "'u8'"];
 
 pub fn engine(hardware: &Hardware) -> Engine {
     kernelscope::runtime::worker::set_program(BINARY.into());
@@ -86,8 +88,48 @@ impl Sandbox {
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        std::fs::create_dir_all(self.path(name).with_file_name("")).unwrap();
         std::fs::write(self.path(name), content).unwrap();
         self.path(name)
+    }
+
+    #[track_caller]
+    pub fn replace(&self, name: &str, old: &str, new: &str) {
+        assert!(self.read(name).contains(old), "no `{old}` in {name}");
+        self.write(name, self.read(name).replace(old, new));
+    }
+
+    /// An `experiment.toml` from `image` to `out`, whose reference is the NumPy `expression`. `rest` begins
+    /// inside its variants.
+    pub fn write_job(&self, [image, out]: [&str; 2], arguments: &str, expression: &str, rest: &str) {
+        self.write("ref.py", format!("import numpy as np\ndef run({arguments}): return {expression}"));
+        let variants = "[variants]\nref = { file = 'ref.py', oracle = true }";
+        self.write("experiment.toml", format!("format = 1\nreference = 'ref'\ninputs.image = {image}\noutputs.out = {out}\n{variants}\n{rest}"));
+    }
+
+    /// C source in which `body` has `in`, `out`, `w` and `h` for a job of bytes.
+    pub fn write_c(&self, name: &str, head: &str, body: &str) {
+        self.write(
+            name,
+            format!(
+                "{head}\n#include \"kernelscope.h\"
+uint32_t kernelscope_abi_version(void) {{ return 1; }}
+int32_t kernelscope_run(ks_job *job) {{
+const uint8_t *in = job->inputs->data; uint8_t *out = job->outputs->data;
+long h = job->inputs->shape[0], w = job->inputs->shape[1];
+{body}
+return 0; }}"
+            ),
+        );
+    }
+
+    /// Commits all that is in a folder, which becomes a repository if it is none.
+    pub fn commit(&self, folder: &str) {
+        for line in
+            ["init -q", "add -A", "-c user.name=test -c user.email=test@example.com commit -qm change"]
+        {
+            self.tool(&format!("git -C {folder} {line}"));
+        }
     }
 
     /// Copies in a file of the repository.

@@ -35,6 +35,8 @@ pub struct Tried {
     pub declined: Vec<String>,
     /// Each input that it was not given, with the reason.
     pub left_out: Vec<(String, &'static str)>,
+    /// The inputs on which it is far outside its limits, though it follows them.
+    pub misses: Vec<String>,
     /// Its threads share memory, and another device may run them in another order.
     pub may_race: bool,
 }
@@ -46,6 +48,12 @@ impl Tried {
             Vec::from_iter(self.unavailable.as_ref().map(|why| format!("some cases are unavailable: {why}")));
         if !self.declined.is_empty() {
             caveats.push(format!("it declines {}", listed(&self.declined.iter().collect::<Vec<_>>())));
+        }
+        if !self.misses.is_empty() {
+            caveats.push(format!(
+                "it is far outside its limits on {}",
+                listed(&self.misses.iter().collect::<Vec<_>>())
+            ));
         }
         let mut reasons: Vec<_> = self.left_out.iter().map(|(_, why)| *why).collect();
         reasons.sort_unstable();

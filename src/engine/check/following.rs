@@ -3,8 +3,8 @@
 //! An honest approximation is often worse on other frames and at other settings, so a broken limit
 //! alone condemns nothing here. Each test also asks for the mark of one particular mistake.
 
-use super::frames::{Content, Probe};
-use crate::compare::Accuracy;
+use super::frames::{Content, Probe, RUBBISH};
+use crate::compare::{Accuracy, Tolerance, where_errors_lie};
 use crate::data::{Outputs, Params, Size};
 use crate::engine::judge::Solved;
 use crate::engine::{Engine, LoadedVariant};
@@ -27,14 +27,15 @@ pub fn applies_to(experiment: &Experiment, loaded: &LoadedVariant) -> bool {
         }
 }
 
-/// The input on which it does not follow, and how.
+/// The input on which it does not follow, and how. Those on which it only misses its limits by far go into `misses`.
 pub fn fault(
     engine: &mut Engine,
     experiment: &Experiment,
     reference: &mut LoadedVariant,
     loaded: &mut LoadedVariant,
+    misses: &mut Vec<String>,
 ) -> Result<Option<(String, String)>> {
-    let mut trial = Trial { engine, experiment, reference, loaded };
+    let mut trial = Trial { engine, experiment, reference, loaded, misses };
     let scene = Probe::new(experiment, Content::Scene, SIZE);
     let Some(usual) = trial.run(&scene)? else { return Ok(None) };
     for content in [Content::DarkScene, Content::BrightScene] {
@@ -42,6 +43,10 @@ pub fn fault(
         if let Some(how) = trial.on_other_content(&probe, &usual)? {
             return Ok(Some((probe.label(), how)));
         }
+    }
+    let odd = Probe::new(experiment, Content::Scene, Size { width: SIZE.width + 1, height: SIZE.height + 1 });
+    if let Some(how) = trial.at_an_odd_size(&odd, &usual)? {
+        return Ok(Some((odd.label(), how)));
     }
     for params in settings(experiment) {
         let probe = Probe { params, ..scene.clone() };
@@ -69,6 +74,7 @@ struct Trial<'a> {
     experiment: &'a Experiment,
     reference: &'a mut LoadedVariant,
     loaded: &'a mut LoadedVariant,
+    misses: &'a mut Vec<String>,
 }
 
 /// One call, judged by the limits as they stand.
@@ -76,6 +82,8 @@ struct Outcome {
     solved: Solved,
     got: Outputs,
     accuracy: Accuracy,
+    /// It is outside them by more than a change of scene explains.
+    is_far_out: bool,
 }
 
 impl Trial<'_> {
@@ -91,7 +99,17 @@ impl Trial<'_> {
             &solved.want,
             self.experiment.promise(&self.loaded.variant),
         )?;
-        Ok(Some(Outcome { solved, got, accuracy }))
+        let is_far_out = !accuracy.passed && !self.is_within(&solved, &got, CLEARLY * CLEARLY)?;
+        if is_far_out {
+            self.misses.push(probe.label());
+        }
+        Ok(Some(Outcome { solved, got, accuracy, is_far_out }))
+    }
+
+    fn is_within(&self, Solved { task, want }: &Solved, got: &Outputs, leeway: f64) -> Result<bool> {
+        let mut task = task.clone();
+        task.job.leeway = leeway;
+        Ok(self.experiment.compare(&task, got, want, self.experiment.promise(&self.loaded.variant))?.passed)
     }
 
     fn rmse(&self, Solved { task, want }: &Solved, got: &Outputs) -> Result<f64> {
@@ -100,7 +118,7 @@ impl Trial<'_> {
 
     /// The size is the same, so the kernel is not set up again, as in a video.
     fn on_other_content(&mut self, probe: &Probe, usual: &Outcome) -> Result<Option<String>> {
-        let Some(Outcome { mut solved, got, accuracy }) = self.run(probe)? else { return Ok(None) };
+        let Some(Outcome { solved, got, accuracy, .. }) = self.run(probe)? else { return Ok(None) };
         let Some(broken) = accuracy.violation else { return Ok(None) };
         if let Ok(afresh) = self.loaded.fresh().outputs(self.engine, &solved.task)
             && accuracy.rmse > CLEARLY * self.rmse(&solved, &afresh)?
@@ -109,25 +127,30 @@ impl Trial<'_> {
                 "it keeps something of an earlier frame, or of the one that it was set up on: {broken}"
             )));
         }
-        solved.task.job.leeway = super::frames::RUBBISH;
-        let far_out = self.experiment.compare(
-            &solved.task,
-            &got,
-            &solved.want,
-            self.experiment.promise(&self.loaded.variant),
-        )?;
-        let is_lost = !far_out.passed
-            && (far_out.non_finite > 0 || accuracy.rmse > CLEARLY * CLEARLY * usual.accuracy.rmse);
+        let is_lost = !self.is_within(&solved, &got, RUBBISH)?
+            && (accuracy.non_finite > 0 || accuracy.rmse > CLEARLY * CLEARLY * usual.accuracy.rmse);
         Ok(is_lost.then(|| format!("it does not follow its input: {broken}")))
     }
 
+    /// A mean over the whole picture hardly sees a last row or column that is wrong.
+    fn at_an_odd_size(&mut self, probe: &Probe, usual: &Outcome) -> Result<Option<String>> {
+        let Some(Outcome { solved, got, accuracy, .. }) = self.run(probe)? else { return Ok(None) };
+        let usual_error = CLEARLY * CLEARLY * usual.accuracy.max_error;
+        let mut outputs = got.arrays.values().zip(solved.want.arrays.values());
+        let place = outputs
+            .find_map(|(got, want)| where_errors_lie(got, want, &Tolerance::PerValue(&|_| usual_error)));
+        let broken = accuracy.violation.filter(|_| usual.accuracy.passed && place.is_some());
+        Ok(broken.map(|broken| format!("it is far worse than at an even size: {broken}")))
+    }
+
     fn at_another_setting(&mut self, probe: &Probe, usual: &Outcome) -> Result<Option<String>> {
-        let Some(Outcome { solved, got, accuracy }) = self.run(probe)? else { return Ok(None) };
+        let Some(Outcome { solved, got, accuracy, is_far_out }) = self.run(probe)? else { return Ok(None) };
         let Some(broken) = accuracy.violation.filter(|_| solved.task.outputs == usual.solved.task.outputs)
         else {
             return Ok(None);
         };
-        let has_stayed = accuracy.rmse > CLEARLY * self.rmse(&usual.solved, &got)?;
+        let has_stayed =
+            accuracy.rmse > self.rmse(&usual.solved, &got)? * if is_far_out { 1.0 } else { CLEARLY };
         let is_unmoved = got.digest() == usual.got.digest() && accuracy.rmse > CLEARLY * usual.accuracy.rmse;
         Ok((has_stayed || is_unmoved).then(|| {
             format!("it does not follow its parameters, but stays near the default's answer: {broken}")

@@ -212,19 +212,29 @@ impl Checker<'_> {
         let Ok(frames) = self.solve(task, Depth::OneCall) else {
             return self.leave_out(&label, "the reference itself fails on");
         };
-        if frames[0]
+        let has_gaps = frames[0]
             .want
             .arrays
             .values()
-            .any(|array| array.dtype().is_float() && !array.numbers().all(f64::is_finite))
-        {
-            return self.leave_out(&label, "the reference gives NaN or infinity on");
-        }
+            .any(|array| array.dtype().is_float() && !array.numbers().all(f64::is_finite));
+        let before: Vec<_> = self.candidates.iter().map(|candidate| candidate.finding.clone()).collect();
         // A software adapter cuts a thread's loops short, as those over so large a frame may be.
         let is_too_slow = |candidate: &Candidate| {
             candidate.pace.is_too_slow_for(size) || (is_huge && candidate.is_emulated())
         };
         self.try_all(&frames, Depth::OneCall, &label, is_too_slow);
+        // Such as 0 / 0 on a flat frame, where the reference defines nothing.
+        for (candidate, before) in self.candidates.iter_mut().zip(before).filter(|_| has_gaps) {
+            if matches!(
+                (&before, &candidate.finding),
+                (Finding::Passed(_), Finding::Failed { is_first_call: true, .. })
+            ) {
+                candidate.finding = before;
+                candidate.note(|tried| {
+                    tried.left_out.push((label.clone(), "the reference gives NaN or infinity on"))
+                });
+            }
+        }
     }
 
     fn try_following(&mut self) -> Result<()> {
@@ -232,9 +242,12 @@ impl Checker<'_> {
         for candidate in
             open(&mut self.candidates).filter(|candidate| following::applies_to(experiment, &candidate.plain))
         {
-            if let Some((input, how)) = following::fault(engine, experiment, reference, &mut candidate.plain)?
-            {
-                candidate.finding = Finding::Failed { input, how, is_first_call: false };
+            let mut misses = Vec::new();
+            match following::fault(engine, experiment, reference, &mut candidate.plain, &mut misses)? {
+                Some((input, how)) => {
+                    candidate.finding = Finding::Failed { input, how, is_first_call: false }
+                }
+                None => candidate.note(|tried| tried.misses = misses),
             }
         }
         Ok(())

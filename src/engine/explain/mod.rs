@@ -186,7 +186,9 @@ impl Inquiry<'_> {
         }
         let mut reference = LoadedVariant::reference(self.experiment)?;
         require_a_sound_reference(engine, self.experiment, &mut reference, own)?;
-        let list = Checklist { lenient: true, endurance: false, ..Checklist::full(self.experiment, 0)? };
+        let mut list = Checklist { lenient: true, endurance: false, ..Checklist::full(self.experiment, 0)? };
+        // A slow kernel gets through more of them in its time with the small ones first.
+        list.cases.rotate_left(1);
         let progress = &mut |_, doing: &str| watch.is_before(CHECKED_BY, doing);
         Ok(check(engine, self.experiment, &reference, &[loaded], list, progress)?.remove(0))
     }

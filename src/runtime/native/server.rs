@@ -6,7 +6,7 @@
 
 use std::ffi::{CStr, CString};
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::{About, Opening, abi};
 use crate::cpu;
@@ -16,6 +16,9 @@ use crate::runtime::machine_code::{self, Place};
 use crate::runtime::worker::protocol::{Constants, Reply, Written};
 use crate::runtime::worker::{Mapped, Served, Slot, has_worked_alone};
 use crate::runtime::{Batch, Launch};
+
+/// A request may wake this thread on a core where another of the kernel's spins. After a nap it finds a free one.
+const MOVE_TO_A_FREE_CORE: Duration = Duration::from_micros(100);
 
 pub struct Server {
     run: abi::Phase,
@@ -209,6 +212,9 @@ impl Served for Server {
     }
 
     fn run(&mut self, arrays: &mut Mapped, batch: Batch) -> Result<Reply> {
+        if !has_worked_alone() {
+            std::thread::sleep(MOVE_TO_A_FREE_CORE);
+        }
         (0..batch.warm_ups).try_for_each(|_| self.call(arrays))?;
         self.wait()?;
         self.take_device_time();

@@ -374,6 +374,9 @@ class Kernel:
         return np.ones(2 * self.cache_bytes, np.uint8)
 
     def run(self, batch: dict[str, Any]) -> dict[str, Any]:
+        if self.own_seconds < 0.95 * self.all_seconds:
+            # As MOVE_TO_A_FREE_CORE in native/server.rs.
+            time.sleep(1e-4)
         own, everyone = time.thread_time(), time.process_time()
         self.calls(batch["warm_ups"])
         if batch["cold"]:
