@@ -48,21 +48,22 @@ impl Pausing {
 
     /// Adds the pauses to the times that come from a single call.
     pub fn charge(&self, sample: &mut Sample, batch: Batch, has_transfers: bool) {
-        let Some((Pauses { added_ms, .. }, _)) = self.recurring() else { return };
+        let Some((Pauses { added_ms, usual_ms, .. }, _)) = self.recurring() else { return };
         if batch.cold {
             sample.wall += added_ms;
             sample.device = sample.device.map(|time| time + added_ms);
         }
-        if batch.cold || has_transfers {
+        if batch.cold {
             sample.total += added_ms;
+        } else if has_transfers {
+            sample.total += (sample.kernel() - usual_ms).max(0.0);
         }
     }
 
     pub fn remark(&self, label: &str) -> Option<String> {
-        let (pauses, calls) = self.recurring()?;
+        let (pauses, _) = self.recurring()?;
         Some(format!(
-            "About one call of {label} in {:.0} took far longer than the rest, up to {}. Its time is the mean over such calls and the others.",
-            pauses.period * calls as f64,
+            "Now and then a call of {label} took far longer than the rest, up to {}. Its time is the mean over such calls and the others.",
             format::time(pauses.longest_ms)
         ))
     }
@@ -143,11 +144,19 @@ pub(super) fn watch(all: &mut [Timed]) -> bool {
         let found = Pauses::among(&times, timed.batch.calls)
             .filter(|_| !timed.batch.cold && !timed.pausing.is_counted);
         // Frequent ones would have shown in the calls in a row, so these come from taking turns.
-        let could_have_shown =
-            |pauses: &Pauses| pauses.recur() && pauses.period < timed.pausing.samples_in_a_row as f64 / 4.0;
+        let Pausing { in_a_row, samples_in_a_row, .. } = timed.pausing;
+        let could_have_shown = |pauses: &Pauses| {
+            in_a_row.is_none() && pauses.recur() && pauses.period < samples_in_a_row as f64 / 4.0
+        };
         let found = found.filter(|pauses| !could_have_shown(pauses));
         is_in_doubt |= found.is_some_and(|pauses| pauses.are_in_doubt());
-        timed.pausing.in_rounds = found.map(|pauses| (pauses, timed.batch.calls));
+        // A pause shows only among the timed calls, but the untimed ones bring it nearer too.
+        let Batch { warm_ups, calls, .. } = timed.batch;
+        let in_samples = |pauses: Pauses| Pauses {
+            period: pauses.period * (warm_ups + calls) as f64 / calls as f64,
+            ..pauses
+        };
+        timed.pausing.in_rounds = found.map(|pauses| (in_samples(pauses), calls));
     }
     is_in_doubt
 }
@@ -173,7 +182,8 @@ pub(super) fn span(all: &mut [Timed], seconds: f64) -> bool {
     {
         let calls = match timed.pausing.recurring() {
             Some(found @ (pauses, calls)) => {
-                (sample_ms / period_ms(found)).round().max(1.0) * pauses.period * calls as f64
+                let periods = (sample_ms / period_ms(found)).round().max(1.0);
+                periods.min(LONGEST_SAMPLE_MS / period_ms(found)) * pauses.period * calls as f64
             }
             None => sample_ms / timed.estimate.kernel(),
         };

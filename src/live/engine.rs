@@ -14,7 +14,7 @@ use crate::engine::{self, Engine, LoadedVariant, Workload};
 use crate::error::Result;
 use crate::measure::Sample;
 use crate::runtime::Declared;
-use crate::variant::{REFERENCE, labels};
+use crate::variant::{LimitsFrom, REFERENCE, labels};
 
 /// About ten milliseconds of a plain loop.
 const LIVE_REFERENCE_STEPS: usize = 10_000_000;
@@ -105,7 +105,9 @@ impl LiveEngine {
             .get_or_insert_with(|| require_a_sound_reference(&mut self.engine, experiment, reference, &task));
         let is_sound = soundness.is_ok();
         for variant in self.variants.iter_mut().filter(|_| is_sound) {
-            variant.hold_to(request.accept);
+            if experiment.definition.limits_from() == LimitsFrom::Budget {
+                variant.hold_to(request.accept);
+            }
             variant.check_once(&mut self.engine, experiment, reference, &task)?;
         }
         let turns = engine::shuffled(self.variants.len()).into_iter();

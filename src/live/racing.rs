@@ -68,9 +68,11 @@ pub fn run(
             frame_rounds = FrameRounds::new();
         }
         patience = IDLE_POLL;
-        if let Some(old) =
-            post.receive(Duration::ZERO).filter(|old| old.generation != post.request.generation)
-        {
+        let old = post.receive(Duration::ZERO);
+        if old.as_ref().is_some_and(|old| old.accept != post.request.accept) {
+            frame_rounds = FrameRounds::new();
+        }
+        if let Some(old) = old.filter(|old| old.generation != post.request.generation) {
             if old.setup != post.request.setup {
                 post.shared.history.lock().clear();
             }

@@ -142,7 +142,10 @@ mod tests {
     #[test]
     fn three_percent_is_found_under_drift_and_outliers() {
         let races: Vec<_> = (0..50).map(|seed| race(seed, 200, 1.03, 0.04)).collect();
-        assert_eq!(races.iter().filter(|ratio| ratio.verdict == Verdict::Slower).count(), 50);
+        // Where the drift has turned the two medians round, there is no verdict, and the race goes on.
+        let expected = |ratio: &Ratio| if ratio.speedup < 1.0 { Verdict::Slower } else { Verdict::Unclear };
+        assert!(races.iter().all(|ratio| ratio.verdict == expected(ratio)));
+        assert!((0..50).all(|seed| race(seed, 400, 1.03, 0.04).verdict == Verdict::Slower));
         assert!(races.iter().filter(|ratio| (ratio.low..ratio.high).contains(&(1.0 / 1.03))).count() >= 48);
     }
 

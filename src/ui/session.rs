@@ -103,10 +103,11 @@ impl Session {
         let size = self.setup.size.or(self.is_shrunk().then_some(SOFTWARE_SIZE));
         let setup = Setup { variants, size, ..self.setup.clone() };
         let request = &self.request;
-        let is_new = (&setup, self.looks.output, self.retries, self.benchmark.accept())
-            != (&request.setup, request.view, request.retries, request.accept)
+        let is_new = (&setup, self.looks.output, self.retries)
+            != (&request.setup, request.view, request.retries)
             || !Arc::ptr_eq(&self.experiment, &request.experiment);
-        let has_changed = is_new || self.playback != request.playback;
+        let has_changed =
+            is_new || (self.playback, self.benchmark.accept()) != (request.playback, request.accept);
         self.request = Request {
             generation: request.generation + u64::from(is_new),
             retries: self.retries,

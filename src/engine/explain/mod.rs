@@ -15,8 +15,7 @@ use super::machine::Machine;
 use super::results::{Pass, SCHEMA};
 use super::{Engine, LoadedVariant, Progress, Setup, ceilings};
 use crate::compare::Fidelity;
-use crate::data::Frame;
-use crate::data::Task;
+use crate::data::{Frame, Task};
 use crate::error::Result;
 use crate::measure::{Ratio, Summary};
 use crate::runtime::Processor;
@@ -27,6 +26,8 @@ const CHECKED_BY: f64 = 4.0;
 const SET_UP_BY: f64 = 10.0;
 const RACED_BY: f64 = 15.0;
 const MEASURED_BY: f64 = 17.0;
+/// How many times as long as the one before it a step of the check may take.
+const STEP_GROWTH: f64 = 3.0;
 
 /// What holds a kernel back.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -131,7 +132,6 @@ impl Inquiry<'_> {
             experiment: self.experiment.name.clone(),
             variant: self.spec.into(),
             label: loaded.label.clone(),
-
             width: frames.own.job.size.width,
             height: frames.own.job.size.height,
             notes: frames.notes.clone(),
@@ -189,7 +189,15 @@ impl Inquiry<'_> {
         let mut list = Checklist { lenient: true, endurance: false, ..Checklist::full(self.experiment, 0)? };
         // A slow kernel gets through more of them in its time with the small ones first.
         list.cases.rotate_left(1);
-        let progress = &mut |_, doing: &str| watch.is_before(CHECKED_BY, doing);
+        // A step cannot be cut short, so it begins only if there is room for one well longer than the last.
+        let mut last_began = None;
+        let progress = &mut |done: f32, doing: &str| {
+            let now = watch.seconds();
+            let last = last_began.map_or(0.0, |began| now - began);
+            // The first holds the compiler's time.
+            last_began = Some(now).filter(|_| done > 0.0);
+            watch.is_before(CHECKED_BY - STEP_GROWTH * last, doing)
+        };
         Ok(check(engine, self.experiment, &reference, &[loaded], list, progress)?.remove(0))
     }
 }
