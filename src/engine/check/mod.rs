@@ -60,15 +60,16 @@ impl Checklist {
     }
 
     fn steps(self, experiment: &Experiment, has_users: bool) -> Result<Vec<Step>> {
-        let mut steps: Vec<_> = self.cases.into_iter().map(|case| Step::Given(Depth::Case, case)).collect();
-        let frames = self.frames.into_iter().map(|frame| Step::Given(Depth::Frame, frame));
-        steps.extend(frames.chain(self.own_frame.map(|frame| Step::Given(Depth::OwnFrame, frame))));
+        let mut steps: Vec<_> =
+            self.cases.into_iter().map(|case| Step::Given(Depth::Case, case.into())).collect();
+        let frames = self.frames.into_iter().map(|frame| Step::Given(Depth::Frame, frame.into()));
+        steps.extend(frames.chain(self.own_frame.map(|frame| Step::Given(Depth::OwnFrame, frame.into()))));
         if has_users {
             steps.push(Step::Following);
         }
         steps.extend(self.probes.into_iter().map(Step::Probe));
         if self.endurance && has_users {
-            steps.push(Step::Given(Depth::Endurance, scene_case(experiment, endurance::SIZE)?));
+            steps.push(Step::Given(Depth::Endurance, scene_case(experiment, endurance::SIZE)?.into()));
         }
         Ok(steps)
     }
@@ -80,7 +81,7 @@ fn scene_case(experiment: &Experiment, size: Size) -> Result<Case> {
 }
 
 enum Step {
-    Given(Depth, Case),
+    Given(Depth, Box<Case>),
     Probe(Probe),
     Following,
 }
@@ -165,7 +166,7 @@ pub fn check(
             break;
         }
         match step {
-            Step::Given(depth, case) => checker.try_given(depth, case)?,
+            Step::Given(depth, case) => checker.try_given(depth, *case)?,
             Step::Probe(probe) => checker.try_probe(&probe),
             Step::Following => checker.try_following()?,
         }

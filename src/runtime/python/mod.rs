@@ -298,13 +298,12 @@ impl Code for Script {
         Some(Ceiling::on_a_device("python-copy", about.has_copy.then(|| Arc::new(copy) as _), task, want))
     }
 
-    fn load(&self, host: &mut Host, request: &LoadRequest) -> Result<Box<dyn LoadedKernel>> {
-        if let Some(script) = self.with_its_options()? {
-            return script.load(host, request);
-        }
-        self.about.as_ref().map_err(Clone::clone)?;
-        let (worker, about) = self.open(request.threads)?;
-        let device = about.has_device.then(|| Device::called(about.device, &self.source.path));
-        Ok(Box::new(Remote::new(worker, request.threads, device).noting(&self.reads)))
+    fn load(&self, _: &mut Host, request: &LoadRequest) -> Result<Box<dyn LoadedKernel>> {
+        let with_options = self.with_its_options()?;
+        let script = with_options.as_ref().unwrap_or(self);
+        script.about.as_ref().map_err(Clone::clone)?;
+        let (worker, about) = script.open(request.threads)?;
+        let device = about.has_device.then(|| Device::called(about.device, &script.source.path));
+        Ok(Box::new(Remote::new(worker, request.threads, device).noting(&script.reads)))
     }
 }

@@ -34,7 +34,9 @@ impl Code for BareTransfer {
         let [up, down] = [self.up, self.down].map(|bytes| bytes.max(1).next_multiple_of(BUFFER_UNIT));
         if gpu.shares_memory() {
             let array = |bytes| Array::zeroed(DType::U8, &[bytes]);
-            return Ok(Box::new(Loaded::InMemory([up, down].map(|bytes| [array(bytes), array(bytes)]))));
+            return Ok(Box::new(Loaded::InMemory(Box::new(
+                [up, down].map(|bytes| [array(bytes), array(bytes)]),
+            ))));
         }
         // Memory that is mapped only for writing may lie on the card, beyond the bus.
         let can_choose = gpu.has(wgpu::Features::MAPPABLE_PRIMARY_BUFFERS);
@@ -52,7 +54,7 @@ enum Loaded {
     /// The device's copy engine alone, between its memory and the host's.
     OverTheBus(Arc<Gpu>, [[wgpu::Buffer; 2]; 2]),
     /// Where memory is shared there is no bus, and the host's copies are all that is left.
-    InMemory([[Array; 2]; 2]),
+    InMemory(Box<[[Array; 2]; 2]>),
 }
 
 impl LoadedKernel for Loaded {
