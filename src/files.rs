@@ -80,6 +80,7 @@ pub fn parse_toml<T: serde::de::DeserializeOwned>(path: &Path, text: &str) -> Re
 
 /// Refuses a path that [`write`] would fail on, before any long work is done for it.
 pub fn ensure_writable(path: &Path) -> Result<()> {
+    require_unread(path)?;
     if is_device(path) { Ok(()) } else { draft(path).map(drop) }
 }
 

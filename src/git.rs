@@ -56,8 +56,11 @@ pub fn tracked_files(top: &Path) -> Result<Vec<PathBuf>> {
 }
 
 /// Whether git has been told to ignore a file, as it is for what a build makes.
-pub fn is_ignored(file: &Path) -> bool {
-    output_of(git(&file.with_file_name("")).args(["check-ignore", "--quiet", "--"]).arg(file)).is_ok()
+pub fn is_ignored(top: &Path, file: &Path) -> bool {
+    // Its own folder may be in a submodule, or in an ignored clone.
+    [top, &file.with_file_name("")]
+        .into_iter()
+        .any(|folder| output_of(git(folder).args(["check-ignore", "--quiet", "--"]).arg(file)).is_ok())
 }
 
 impl Checkout {

@@ -116,18 +116,23 @@ impl Relocation {
         }
     }
 
-    /// Gives a program the copy's working folder and search paths. A folder that the copy lacks, such
-    /// as a virtual environment's, stays on the paths as it is.
+    /// Gives a program the copy's working folder, and its places in the environment. A folder that the copy
+    /// lacks, such as a virtual environment's, stays as it is.
     pub fn apply_to(&self, command: &mut Command) {
         if let Some(folder) = self.moved(Path::new(".")) {
             command.current_dir(folder);
         }
-        for name in SEARCH_PATHS {
-            let Some(value) = std::env::var_os(name) else { continue };
-            let moved =
-                |folder: PathBuf| self.moved(&folder).filter(|moved| moved.exists()).unwrap_or(folder);
-            command
-                .env(name, std::env::join_paths(std::env::split_paths(&value).map(moved)).unwrap_or(value));
+        for (name, value) in std::env::vars_os() {
+            let is_a_search_path = SEARCH_PATHS.iter().any(|known| name == *known);
+            let moved = |path: &PathBuf| {
+                self.moved(path).filter(|moved| (is_a_search_path || path.is_absolute()) && moved.exists())
+            };
+            let paths: Vec<_> = std::env::split_paths(&value).collect();
+            let is_set = command.get_envs().any(|(set, _)| set == name);
+            if !is_set && paths.iter().any(|path| moved(path).is_some()) {
+                let paths = paths.into_iter().map(|path| moved(&path).unwrap_or(path));
+                command.env(name, std::env::join_paths(paths).unwrap_or(value));
+            }
         }
     }
 }

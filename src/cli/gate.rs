@@ -17,25 +17,29 @@ use crate::variant::Experiment;
 
 pub fn gate(registry: &Registry, arguments: &args::Gate) -> Result<Outcome> {
     arguments.out.as_deref().map(Format::of).transpose()?;
-    arguments.out.iter().chain(&arguments.json).try_for_each(|path| files::ensure_writable(path))?;
+    if arguments.out.is_some() && arguments.out == arguments.json {
+        return Err(invalid!("--out and --json name the same file"));
+    }
     let experiment = registry.find(&arguments.experiment)?;
+    arguments.out.iter().chain(&arguments.json).try_for_each(|path| files::ensure_writable(path))?;
+    let mut reference = LoadedVariant::reference(&experiment)?;
+    let mut note = None;
     let setup = arguments.input.setup("", &[arguments.old.clone(), arguments.new.clone()])?;
     let (revision, variants) = match arguments.old.strip_prefix("git:") {
         Some(name) => {
             let new = LoadedVariant::resolve(&experiment, &arguments.new)?;
             let revision = Revision::check_out(name, &new, &arguments.share)?;
-            let old = match (revision.why_incomplete(&new), revision.variant(&experiment, &new)) {
-                (Some(why), _) => {
-                    return conclude(
-                        arguments,
-                        &Report::default(),
-                        &new.label,
-                        false,
-                        &Change::NotJudged(why),
-                    );
-                }
-                (None, old) => old?,
-            };
+            if let Some(why) = revision.why_incomplete(&new) {
+                return conclude(arguments, &Report::default(), &new.label, false, &Change::NotJudged(why));
+            }
+            let old = revision.variant(&experiment, &new)?;
+            if let Some(file) = revision.change_in_common(&reference, &new) {
+                reference = revision.variant(&experiment, &reference)?;
+                note = Some(format!(
+                    "The reference is that of {name}, since today's shares a changed file with {}: {file}.",
+                    new.label
+                ));
+            }
             (Some(revision), vec![old, new])
         }
         None if !arguments.share.is_empty() => return Err(invalid!("--share goes with --old git:REV")),
@@ -56,16 +60,20 @@ pub fn gate(registry: &Registry, arguments: &args::Gate) -> Result<Outcome> {
     terminal::catch_interrupt();
     let ran = benchmark.run_variants(
         &mut Engine::new(&setup.hardware)?,
+        &reference,
         variants,
         &mut report,
         &mut terminal::progress(),
     );
     command::record(&mut report.races, benchmark);
     let line = command_line(arguments, &experiment, &setup);
-    report.races.iter_mut().for_each(|race| race.command.clone_from(&line));
+    for race in &mut report.races {
+        race.command.clone_from(&line);
+        race.notes.extend(note.clone());
+    }
 
     let doubt = match &revision {
-        Some(revision) => revision.why_incomplete(&new).or(revision.why_mixed(&old)?),
+        Some(revision) => revision.why_in_doubt(&old, &new, &reference)?,
         None => None,
     };
     if let Some(why) = doubt {

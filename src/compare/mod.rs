@@ -128,7 +128,11 @@ impl Accuracy {
 
     /// Its chief figures, for a message.
     pub fn figures(&self) -> String {
-        let psnr = self.psnr.map(|psnr| format!(", PSNR {}", Metric::Psnr.text(psnr))).unwrap_or_default();
+        let psnr = self
+            .psnr
+            .filter(|_| self.non_finite == 0)
+            .map(|psnr| format!(", PSNR {}", Metric::Psnr.text(psnr)))
+            .unwrap_or_default();
         format!(
             "largest error {}{psnr}, {} of {} values differ",
             format::count_or_number(self.largest()),

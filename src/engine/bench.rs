@@ -62,18 +62,19 @@ impl Benchmark<'_> {
         let every = every.filter(|name| name != REFERENCE || self.experiment.variants.len() == 1);
         let specs =
             if self.setup.variants.is_empty() { every.collect() } else { self.setup.variants.clone() };
-        self.run_variants(engine, LoadedVariant::resolve_all(self.experiment, &specs)?, report, progress)
+        let variants = LoadedVariant::resolve_all(self.experiment, &specs)?;
+        self.run_variants(engine, &LoadedVariant::reference(self.experiment)?, variants, report, progress)
     }
 
-    /// The same, for variants that have been read already.
+    /// The same, for a reference and variants that have been read already.
     pub fn run_variants(
         self,
         engine: &mut Engine,
+        reference: &LoadedVariant,
         mut variants: Vec<LoadedVariant>,
         report: &mut Report,
         progress: Progress,
     ) -> Result<()> {
-        let reference = LoadedVariant::reference(self.experiment)?;
         let points = self.points()?;
         variants.iter_mut().for_each(|loaded| loaded.set_budget(self.options.accept));
         // A mistake in the source or the parameters should not wait for the checks.
@@ -84,12 +85,12 @@ impl Benchmark<'_> {
             !loaded.variant.is_built_in && loaded.variant.fidelity != Fidelity::Flawed
         };
         let unchecked: Vec<_> = variants.iter().filter(|loaded| is_checked(loaded)).collect();
-        let mut findings = full_check(engine, self.experiment, &reference, &unchecked, progress).into_iter();
+        let mut findings = full_check(engine, self.experiment, reference, &unchecked, progress).into_iter();
         let variants = variants.into_iter().map(|loaded| {
             let finding = is_checked(&loaded).then(|| findings.next()).flatten();
             (loaded, finding)
         });
-        self.race_at(engine, &points, &reference, &variants.collect::<Vec<_>>(), report, progress)
+        self.race_at(engine, &points, reference, &variants.collect::<Vec<_>>(), report, progress)
     }
 
     pub(super) fn points(self) -> Result<Vec<sweep::Point>> {

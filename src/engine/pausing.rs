@@ -63,7 +63,7 @@ impl Pausing {
     pub fn remark(&self, label: &str) -> Option<String> {
         let (pauses, _) = self.recurring()?;
         Some(format!(
-            "Now and then a call of {label} took far longer than the rest, up to {}. Its time is the mean over such calls and the others.",
+            "Now and then a call of {label} took up to {} longer than the rest. Its time is the mean over such calls and the others.",
             format::time(pauses.longest_ms)
         ))
     }

@@ -93,6 +93,9 @@ impl Gate {
             );
         }
         match ratio.filter(|ratio| rounds >= MIN_ROUNDS || ratio.verdict != Verdict::Unclear) {
+            Some(ratio) if ratio.high < self.least_speed_up() && self.is_unchanged => Change::Worse(format!(
+                "{words}, though its files are the same, so something else that it reads has changed"
+            )),
             Some(ratio) if ratio.high < self.least_speed_up() => {
                 Change::Worse(format!("{words}, over the limit of {}", self.limit()))
             }

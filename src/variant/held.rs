@@ -24,6 +24,14 @@ pub struct Held<'a> {
 }
 
 impl Held<'_> {
+    /// Whether this is a made-up input with values that an f16, a usual way to approximate, cannot hold.
+    fn passes_half_floats(&self) -> bool {
+        let is_large = |input: &Arc<Array>| {
+            input.dtype().is_float() && input.numbers().any(|value| value.abs() > half::f16::MAX.into())
+        };
+        self.job.leeway.is_infinite() && self.job.inputs.values().any(is_large)
+    }
+
     /// `accuracy` has the errors of the output `name`. `layers` gives it and the right one as pictures.
     pub fn judge(
         &self,
@@ -35,7 +43,9 @@ impl Held<'_> {
         let mut limits = self.limits.iter().map(in_time);
         if got.has_poison_where(want) {
             accuracy.violate(|| format!("it leaves some of `{name}` unwritten"));
-        } else if let Some([x, y]) = accuracy.worst.filter(|_| accuracy.non_finite > 0) {
+        } else if let Some([x, y]) =
+            accuracy.worst.filter(|_| accuracy.non_finite > 0 && !self.passes_half_floats())
+        {
             accuracy.violate(|| format!("at ({x}, {y}) of `{name}` it gives NaN or infinity"));
         } else if self.job.leeway.is_finite() {
             if limits.clone().any(Limits::are_perceptual) {

@@ -125,6 +125,8 @@ impl Variant {
     ) -> Result<Self> {
         let runtime = runtime::for_file(path)?;
         let file = std::path::absolute(path).map_err(|cause| Error::reading(path, cause))?;
+        // No result may replace it, even if it is never opened.
+        files::note_as_read(path);
         let admitted = surroundings.admit(path);
         let is_withheld = runtime.needs_permission() && !may_open;
         let code = if is_withheld {

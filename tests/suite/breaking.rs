@@ -149,7 +149,9 @@ fn a_kernel_with_limits_must_follow_its_input_its_size_and_its_parameters() {
     sandbox.write("k.py", "def run(image): return image / (image[::2].mean() + 1e-3) / 4");
     sandbox.expect(&format!("{CHECK} k"), 0, "ok, ");
     sandbox.write("k.py", "def run(image):\n    out = image / (image.mean() + 1e-3) / 4\n    out[:, out.shape[1] // 2 * 2 :] = 1\n    return out");
-    sandbox.expect(&format!("{CHECK} k"), 1, "it is far worse than at an even size");
+    sandbox.expect(&format!("{CHECK} k"), 1, "on 199×121 scene, it is far worse than at");
+    sandbox.replace("k.py", "// 2 * 2", "// 16 * 16");
+    sandbox.expect(&format!("{CHECK} k"), 1, "only columns 192 to 199 differ");
 
     sandbox.write_job(
         floats,
@@ -287,4 +289,26 @@ fn a_header_may_be_included_in_both_arms_of_an_if() {
 __kernel void k(__global const uchar *image, __global uchar *out) { out[get_global_id(0)] = image[get_global_id(0)] + ZERO; }",
     );
     sandbox.expect(&format!("{CHECK} k.cl"), 0, "ok, ");
+}
+
+#[test]
+fn a_library_may_refuse_a_tiny_frame_and_half_floats_may_overflow_on_huge_values() {
+    let Some(sandbox) = sandbox() else { return };
+    sandbox.write_job(["'luma-f32'", "'f32'"], "image", "image", "k = 'k.py'");
+    sandbox
+        .write("k.py", "import numpy as np\ndef run(image): return image + 0 * np.gradient(image, axis=1)");
+    sandbox.expect(&format!("{CHECK} k"), 0, "it declines 1×1 noise");
+    sandbox.write("k.py", "import numpy as np\ndef run(image): return np.stack([image[:, 0::2], image[:, 1::2]], 2).reshape(image.shape)");
+    sandbox.expect(&format!("{CHECK} k"), 1, "ValueError");
+
+    sandbox.write(
+        "half.py",
+        "import numpy as np
+fidelity = 'approximate'
+def run(image, radius):
+    side = 2 * radius + 1
+    padded = np.pad(image.astype('f2'), radius, mode='edge')
+    return np.lib.stride_tricks.sliding_window_view(padded, (side, side)).sum((2, 3), dtype='f4')",
+    );
+    sandbox.expect("check stencil --variants half.py --accept psnr=45 --size 64x48", 0, "ok, ");
 }

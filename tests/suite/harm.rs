@@ -30,6 +30,13 @@ fn no_command_replaces_a_file_that_it_has_read() {
         assert_eq!(before, std::fs::read(sandbox.path(file)).unwrap(), "{line}");
     }
     assert!(!sandbox.path("sum.npy").exists());
+    sandbox.write("experiment.toml", format!("{HEAD}variants.k = 'k.c'"));
+    sandbox.expect(
+        "bench . --variants reference --size 8x8 --json k.c",
+        2,
+        "it is one of the files that were read",
+    );
+    sandbox.expect("gate . --old k --new k --json a.md --out a.md", 2, "name the same file");
     sandbox.expect("run stencil --variant cpu-simd --size 8x8 --out again", 0, "");
     sandbox.expect("run stencil --variant cpu-bound --input image=again/image.npy --out again", 0, "");
 }

@@ -189,3 +189,61 @@ fn a_shallow_clone_gets_advice() {
     let mut command = sandbox.command(&format!("{GATE} ref").replace("HEAD", "HEAD~1"));
     expect(command.current_dir(sandbox.path("build")), 2, "this clone is shallow, so fetch it");
 }
+
+#[test]
+fn a_reference_that_changes_with_the_kernel_is_taken_from_the_old_project() {
+    let Some(sandbox) = with_a_package("from mylib import WHITE\ndef run(image): return WHITE - image")
+    else {
+        return;
+    };
+    let gate = || {
+        let mut command = sandbox.command(&format!("{GATE} k"));
+        command.env("PYTHONPATH", sandbox.path("src"));
+        command
+    };
+    let manifest = sandbox.read("experiment.toml");
+    let others = manifest.lines().filter(|line| !line.starts_with("reference")).collect::<Vec<_>>();
+    sandbox.write("experiment.toml", format!("reference = 'k'\n{}", others.join("\n")));
+    sandbox.tool("git add experiment.toml");
+    sandbox.tool("git -c user.name=a -c user.email=a@example.org commit -qm reference");
+    assert_told_apart(&sandbox, &mut gate());
+    expect(&mut gate(), 1, "The reference is that of HEAD");
+}
+
+#[test]
+fn another_checkout_of_the_project_is_no_old_version() {
+    let Some(sandbox) = with_a_package("import mylib\ndef run(image): return 255 - image") else { return };
+    sandbox.tool("git clone -q . build/main");
+    let mut command = sandbox.command(&format!("{GATE} k"));
+    let elsewhere = Sandbox::new();
+    std::fs::rename(sandbox.path("build/main"), elsewhere.path("main")).unwrap();
+    expect(command.env("PYTHONPATH", elsewhere.path("main/src")), 3, "copy of src/mylib/__init__.py");
+}
+
+#[test]
+fn a_library_that_is_built_outside_the_repository_is_named() {
+    let Some(sandbox) = project("k = 'k.c'") else { return };
+    let outside = tempfile::Builder::new().prefix("built").tempdir().unwrap();
+    let object = outside.path().join("white.o").display().to_string();
+    sandbox.write("white.c", "int white = 255;");
+    sandbox.write_c("k.c", &format!("//! flags '{object}'\nextern int white;\n#define WHITE white"), INVERTS);
+    sandbox.commit(".");
+    sandbox.tool(&format!("cc -fPIC -c white.c -o '{object}'"));
+    sandbox.expect(&format!("{GATE} k"), 0, "is unchanged");
+    sandbox.replace("white.c", "255", "0xff");
+    sandbox.expect(&format!("{GATE} k"), 3, "white.o, from outside the repository, and white.c has changed");
+    sandbox.expect(&format!("{GATE} k --share '{object}'"), 0, "is unchanged");
+}
+
+#[test]
+fn a_path_in_the_environment_leads_to_the_old_tree() {
+    let Some(sandbox) =
+        with_a_package("import os\ndef run(image): return int(open(os.environ['WHITE']).read()) - image")
+    else {
+        return;
+    };
+    assert_told_apart(
+        &sandbox,
+        sandbox.command(&format!("{GATE} k")).env("WHITE", sandbox.path("src/white.txt")),
+    );
+}

@@ -35,7 +35,7 @@ pub struct Tried {
     pub declined: Vec<String>,
     /// Each input that it was not given, with the reason.
     pub left_out: Vec<(String, &'static str)>,
-    /// The inputs on which it is far outside its limits, though it follows them.
+    /// The inputs on which it is outside its limits, though it follows them.
     pub misses: Vec<String>,
     /// Its threads share memory, and another device may run them in another order.
     pub may_race: bool,
@@ -51,7 +51,7 @@ impl Tried {
         }
         if !self.misses.is_empty() {
             caveats.push(format!(
-                "it is far outside its limits on {}",
+                "it is outside its limits on {}",
                 listed(&self.misses.iter().collect::<Vec<_>>())
             ));
         }

@@ -12,6 +12,8 @@ use crate::error::Result;
 use crate::variant::{Experiment, LimitsFrom, Promise};
 
 const SIZE: Size = Size { width: 200, height: 120 };
+/// Whole vectors and tiles of any usual length fill the first, and none the second.
+const OTHER_SIZES: [Size; 2] = [Size { width: 384, height: 128 }, Size { width: 199, height: 121 }];
 /// Of a built-in experiment's cases.
 const MOST_SETTINGS: usize = 6;
 /// An error that is this many times another is not the same error.
@@ -27,7 +29,7 @@ pub fn applies_to(experiment: &Experiment, loaded: &LoadedVariant) -> bool {
         }
 }
 
-/// The input on which it does not follow, and how. Those on which it only misses its limits by far go into `misses`.
+/// The input on which it does not follow, and how. Those on which it only misses its limits go into `misses`.
 pub fn fault(
     engine: &mut Engine,
     experiment: &Experiment,
@@ -44,9 +46,8 @@ pub fn fault(
             return Ok(Some((probe.label(), how)));
         }
     }
-    let odd = Probe::new(experiment, Content::Scene, Size { width: SIZE.width + 1, height: SIZE.height + 1 });
-    if let Some(how) = trial.at_an_odd_size(&odd, &usual)? {
-        return Ok(Some((odd.label(), how)));
+    if let Some(fault) = trial.at_other_sizes(&usual)? {
+        return Ok(Some(fault));
     }
     for params in settings(experiment) {
         let probe = Probe { params, ..scene.clone() };
@@ -100,7 +101,7 @@ impl Trial<'_> {
             self.experiment.promise(&self.loaded.variant),
         )?;
         let is_far_out = !accuracy.passed && !self.is_within(&solved, &got, CLEARLY * CLEARLY)?;
-        if is_far_out {
+        if is_far_out || !(accuracy.passed || probe.params.0.is_empty()) {
             self.misses.push(probe.label());
         }
         Ok(Some(Outcome { solved, got, accuracy, is_far_out }))
@@ -119,7 +120,7 @@ impl Trial<'_> {
     /// The size is the same, so the kernel is not set up again, as in a video.
     fn on_other_content(&mut self, probe: &Probe, usual: &Outcome) -> Result<Option<String>> {
         let Some(Outcome { solved, got, accuracy, .. }) = self.run(probe)? else { return Ok(None) };
-        let Some(broken) = accuracy.violation else { return Ok(None) };
+        let Some(broken) = &accuracy.violation else { return Ok(None) };
         if let Ok(afresh) = self.loaded.fresh().outputs(self.engine, &solved.task)
             && accuracy.rmse > CLEARLY * self.rmse(&solved, &afresh)?
         {
@@ -129,18 +130,30 @@ impl Trial<'_> {
         }
         let is_lost = !self.is_within(&solved, &got, RUBBISH)?
             && (accuracy.non_finite > 0 || accuracy.rmse > CLEARLY * CLEARLY * usual.accuracy.rmse);
-        Ok(is_lost.then(|| format!("it does not follow its input: {broken}")))
+        Ok(is_lost.then(|| format!("it does not follow its input: {broken} ({})", accuracy.figures())))
     }
 
     /// A mean over the whole picture hardly sees a last row or column that is wrong.
-    fn at_an_odd_size(&mut self, probe: &Probe, usual: &Outcome) -> Result<Option<String>> {
-        let Some(Outcome { solved, got, accuracy, .. }) = self.run(probe)? else { return Ok(None) };
-        let usual_error = CLEARLY * CLEARLY * usual.accuracy.max_error;
-        let mut outputs = got.arrays.values().zip(solved.want.arrays.values());
-        let place = outputs
-            .find_map(|(got, want)| where_errors_lie(got, want, &Tolerance::PerValue(&|_| usual_error)));
-        let broken = accuracy.violation.filter(|_| usual.accuracy.passed && place.is_some());
-        Ok(broken.map(|broken| format!("it is far worse than at an even size: {broken}")))
+    fn at_other_sizes(&mut self, usual: &Outcome) -> Result<Option<(String, String)>> {
+        let mut others = Vec::new();
+        for size in OTHER_SIZES {
+            others.extend(self.run(&Probe::new(self.experiment, Content::Scene, size))?);
+        }
+        let all = || [usual].into_iter().chain(&others);
+        let passing = all().filter(|outcome| outcome.accuracy.passed);
+        let Some(good) = passing.max_by(|a, b| a.accuracy.max_error.total_cmp(&b.accuracy.max_error)) else {
+            return Ok(None);
+        };
+        let tolerance = Tolerance::PerValue(&|_| CLEARLY * CLEARLY * good.accuracy.max_error);
+        Ok(all().find_map(|Outcome { solved, got, accuracy, .. }| {
+            let broken = accuracy.violation.as_ref()?;
+            let mut outputs = got.arrays.values().zip(solved.want.arrays.values());
+            outputs.find_map(|(got, want)| where_errors_lie(got, want, &tolerance))?;
+            Some((
+                format!("{} scene", solved.task.job.size),
+                format!("it is far worse than at {}: {broken}", good.solved.task.job.size),
+            ))
+        }))
     }
 
     fn at_another_setting(&mut self, probe: &Probe, usual: &Outcome) -> Result<Option<String>> {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::program::Stage;
 use super::signature::{Argument, Form};
 use super::{Edge, Sampling};
+use crate::data::LARGEST_WHOLE;
 use crate::error::{Error, Result, invalid};
 use crate::runtime::launch::ScalarType;
 use crate::runtime::worker::{Layout, Slot};
@@ -96,7 +97,10 @@ pub fn value(
     let mut bytes = Vec::new();
     for term in terms.iter().cycle().take(number.lanes) {
         let value = names.get(term).copied().map_or_else(|| scalar.evaluate(term, names), Ok)?;
-        let refuse = |_| invalid!("`{name}` is of type {type_name}, which cannot hold {value}");
+        let refuse = |_| match !number.is_float && value.abs() > LARGEST_WHOLE {
+            true => invalid!("`{name}` is set to {term}, and only whole numbers under 2⁵³ arrive exactly"),
+            false => invalid!("`{name}` is of type {type_name}, which cannot hold {value}"),
+        };
         bytes.extend(scalar.encode(value).map_err(refuse)?);
     }
     if pads_threes && number.lanes == 3 {

@@ -20,11 +20,15 @@ pub fn evaluate(expression: &str, names: &BTreeMap<String, f64>) -> Result<u32> 
 
 /// Rounded up, but not by the last bit of a product such as 30 × 0.1.
 pub fn evaluate_whole(expression: &str, names: &BTreeMap<String, f64>) -> Result<f64> {
-    evaluate_real(expression, names).map(|value| (value - 1e-9).ceil() + 0.0)
+    let value = plain(expression, names).map_or_else(|| worked_out(expression, names), Ok)?;
+    Ok((value - 1e-9).ceil() + 0.0)
 }
 
+/// `1 / 9` is a ninth here. Only integers with a type of their own, as in `7u / 2u`, divide as integers.
 pub fn evaluate_real(expression: &str, names: &BTreeMap<String, f64>) -> Result<f64> {
-    plain(expression, names).map_or_else(|| worked_out(expression, names), Ok)
+    let untruncated =
+        || worked_out(&expression.replace('/', "*1.0/"), names).or_else(|_| worked_out(expression, names));
+    plain(expression, names).map_or_else(untruncated, Ok)
 }
 
 fn plain(expression: &str, names: &BTreeMap<String, f64>) -> Option<f64> {
@@ -85,6 +89,10 @@ mod tests {
         assert_eq!(evaluate_whole("0xff000001", &names), Ok(4_278_190_081.0));
         assert_eq!(evaluate_real("(1u << 31) + 1", &names), Ok(2_147_483_649.0));
         assert_eq!(evaluate("1", &names), Ok(1));
+        assert_eq!(
+            ["1/9", "-7 / 2", "7u / 2u"].map(|term| evaluate_real(term, &names)),
+            [1.0 / 9.0, -3.5, 3.0].map(Ok)
+        );
         assert_eq!(evaluate("(width - 3) * 0.1", &names), Ok(3));
         assert_eq!(evaluate_real("-filter / 4", &BTreeMap::from([("filter".into(), 1.0)])), Ok(-0.25));
         assert!(evaluate("-1", &names).is_err() && evaluate("99999999999", &names).is_err());

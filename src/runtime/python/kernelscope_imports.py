@@ -91,7 +91,7 @@ def parsed() -> ast.Module:
     """The text as it was read, with its options. The file may have changed since."""
     text = OPENING["text"]
     linecache.cache[PATH] = (len(text), None, text.splitlines(True), PATH)
-    tree = ast.parse(text, PATH)
+    tree: ast.Module = ast.parse(text, PATH)
     variables = assignments(tree)
     for name, value in OPENING["options"].items():
         for statement in variables.get(name, []):
@@ -134,7 +134,9 @@ class Finder:
             return importlib.machinery.PathFinder.find_spec(name, [self.root])
         if not OPENING["relocation"]:
             return None
-        sys.path[:] = [in_old_tree(str(folder)) for folder in sys.path]
+        # A folder that the old tree lacks may hold links into the working tree.
+        moved = ((folder, in_old_tree(str(folder))) for folder in sys.path)
+        sys.path[:] = [old if os.path.exists(old) else folder for folder, old in moved]
         path = path and [in_old_tree(folder) for folder in path]
         others = (finder for finder in sys.meta_path if finder is not self)
         finders = (finder for finder in others if hasattr(finder, "find_spec"))

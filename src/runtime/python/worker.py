@@ -30,6 +30,8 @@ except ImportError as fault:
 REPLY = "\x01kernelscope "
 DTYPES = {"u8": "u1", "u16": "u2", "u32": "u4", "i32": "i4", "f16": "f2", "f32": "f4"}
 GLANCED_WORDS = 256
+# A library may refuse a frame with a shorter side.
+LEAST_SIDE = 16
 # Fewer values say little of what a transfer does to them.
 LEAST_TRIED = 256
 STILL_WRITING = "it was still writing after it returned; wait for its threads"
@@ -168,6 +170,7 @@ class Kernel:
             self.entry, self.setup = lambda original: copy(original), None
         self.is_copy: bool = opening["as_copy"]
         self.result: Any = None
+        self.constants: dict[str, Any] = {}
         self.own_seconds = self.all_seconds = 0.0
 
     def hook(self, name: str) -> Any:
@@ -495,19 +498,25 @@ class Worker:
             return {"Err": {kind: told(fault, self.path)}}
 
     def is_on_purpose(self, fault: BaseException) -> bool:
-        """Whether the user's own code has refused the job, and not just broken on it."""
+        """Whether the kernel has refused the job, and not just broken on it."""
         if isinstance(fault, NotImplementedError):
             return True
         last = fault.__traceback__
         while last and last.tb_next:
             last = last.tb_next
-        if not (
-            last and self.kernel and isinstance(fault, (ValueError, AssertionError))
-        ):
+        if not (last and self.kernel):
             return False
         code = last.tb_frame.f_code
-        is_raised = dis.opname[code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
-        return is_raised and not self.kernel.imports.is_installed(code.co_filename)
+        step = dis.opname[code.co_code[last.tb_lasti]]
+        is_a_refusal = isinstance(fault, (ValueError, AssertionError))
+        is_in_a_library = self.kernel.imports.is_installed(code.co_filename)
+        if step == "RAISE_VARARGS" and not is_in_a_library:
+            return is_a_refusal
+        # A library's error is more often the caller's mistake, except on a tiny frame.
+        sides = [self.kernel.constants.get(side) for side in ("width", "height")]
+        is_tiny = any(side and side < LEAST_SIDE for side in sides)
+        is_its_own = type(fault).__module__ != "builtins"
+        return is_tiny and (is_its_own or (is_a_refusal and is_in_a_library))
 
 
 def told(fault: BaseException, path: str) -> str:

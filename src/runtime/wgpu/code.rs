@@ -11,8 +11,8 @@ use super::source::{Language, Source};
 use super::{Shader, ShaderOptions, Unchecked, binding, device, interface, pipeline, strict, translation};
 use crate::data::Task;
 use crate::error::{Error, Result, invalid};
-use crate::runtime::launch::Recipe;
 use crate::runtime::launch::interface::Interface;
+use crate::runtime::launch::{Recipe, evaluate_real};
 use crate::runtime::{Code, Declared, Host, LoadRequest, LoadedKernel, Surroundings, Translation, hash_of};
 
 #[derive(Clone)]
@@ -138,10 +138,9 @@ impl Code for ShaderCode {
             (Some(unchecked), _) => code.options.unchecked = unchecked,
             (_, Some((name, value))) => {
                 require_override(name, self.shaders.iter().map(Arc::as_ref))?;
-                let number = value.parse().ok().filter(|number: &f64| number.is_finite());
-                code.options
-                    .overrides
-                    .insert(name.into(), number.ok_or_else(|| invalid!("`{value}` is no number"))?);
+                let number = evaluate_real(value, &Default::default())
+                    .map_err(|_| invalid!("`{value}` is no number"))?;
+                code.options.overrides.insert(name.into(), number);
             }
             _ => {
                 return Err(Error::unknown(
@@ -164,7 +163,7 @@ impl Code for ShaderCode {
         let meaning = if sharing.is_empty() {
             return None;
         } else if sharing.iter().all(|shader| shader.source.language == Language::Wgsl) {
-            "it is right only if its threads run in order, so a barrier is missing"
+            "it is right only if its threads run in order, so a barrier is missing, or two of them write one value"
         } else {
             "it reads shared memory before that is written: only wgpu zeroes it, or a barrier is missing"
         };

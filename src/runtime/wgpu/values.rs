@@ -219,7 +219,8 @@ impl Field {
 
     fn write(&self, slot: usize, value: f64, bytes: &mut [u8]) -> Result<()> {
         let (offset, scalar) = self.slots[slot];
-        let encoded = scalar_type(scalar).encode(value)?;
+        let encoded =
+            scalar_type(scalar).encode(value).map_err(|cause| invalid!("{}: {cause}", self.name))?;
         bytes[offset..][..encoded.len()].copy_from_slice(&encoded);
         Ok(())
     }
