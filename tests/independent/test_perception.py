@@ -79,6 +79,9 @@ class Perception(unittest.TestCase):
         ]:
             with self.subTest(kind):
                 want, got, accuracy = measured(kind, self.photo)
+                if kind == "rgba-u8":
+                    # An opaque alpha is left out.
+                    want, got = want[..., :3], got[..., :3]
                 ssim = structural_similarity(
                     want.astype(np.float64),
                     got.astype(np.float64),
