@@ -4,7 +4,10 @@
 use super::summary::{quantile, sorted};
 
 /// A sample this many times the usual holds a pause.
-const SLOW: f64 = 1.5;
+const SLOW: f64 = 2.0;
+/// A neighbour on the same core slows a sample this much too, but not so often at even intervals.
+const MILDLY_SLOW: f64 = 1.5;
+const MILDLY_RECURRING: usize = 6;
 /// Less is within a clock's and a scheduler's grain.
 const LEAST_MS: f64 = 0.25;
 /// Pauses that add less to the whole change no decision.
@@ -32,8 +35,14 @@ pub struct Pauses {
 impl Pauses {
     /// Each of `times` is the mean of `calls` calls. Nothing if there are no pauses worth counting.
     pub fn among(times: &[f64], calls: usize) -> Option<Self> {
+        let mild = Self::over(MILDLY_SLOW, times, calls)
+            .filter(|pauses| pauses.is_regular && pauses.count >= MILDLY_RECURRING);
+        mild.or_else(|| Self::over(SLOW, times, calls))
+    }
+
+    fn over(factor: f64, times: &[f64], calls: usize) -> Option<Self> {
         let usual_ms = quantile(&sorted(times), 0.25);
-        let is_slow = |time: f64| time > SLOW * usual_ms && (time - usual_ms) * calls as f64 > LEAST_MS;
+        let is_slow = |time: f64| time > factor * usual_ms && (time - usual_ms) * calls as f64 > LEAST_MS;
         // A slow start does not come again.
         let times = &times[times.iter().position(|&time| !is_slow(time))?..];
         let excess = times.iter().filter(|&&time| is_slow(time)).map(|time| time - usual_ms);
@@ -77,6 +86,12 @@ mod tests {
         let found = among(|call| if call % 11 == 10 { 41.0 } else { 1.0 }).unwrap();
         assert!(found.recur() && found.is_regular && found.period == 11.0);
         assert!((found.added_ms - 40.0 / 11.0).abs() < 1e-9);
+    }
+
+    #[test]
+    fn a_mild_slowdown_is_a_pause_only_at_even_intervals() {
+        assert!(among(|call| if call % 4 == 3 { 1.7 } else { 1.0 }).unwrap().recur());
+        assert_eq!(among(|call| if call * call % 37 < 12 { 1.7 } else { 1.0 }), None);
     }
 
     #[test]
