@@ -276,9 +276,10 @@ impl<'a> RaceInProgress<'a> {
             }
         }
         self.race.reference_hash = self.reference.hash();
-        self.race.notes.extend(self.load.remark());
+        let busy = self.load.remark();
+        self.race.notes.extend(busy.clone());
         for result in &mut results {
-            result.detail.busy_machine = self.load.remark().is_some();
+            result.detail.busy_machine = busy.is_some();
             result.detail.colour = self.experiment.colour_of(&result.variant, specs.iter());
         }
         results::rank(&mut results);

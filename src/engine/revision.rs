@@ -1,9 +1,9 @@
 //! A variant as it was at another revision of its project, and whether a race against it can be believed.
 //!
 //! The job is today's: the frames, the tolerances and, unless it has changed with the variant, the reference.
-//! All else of the old variant comes
-//! from a copy of the whole old tree, its entry in the manifest included. Paths into the working tree are
-//! led to that copy. Not every path can be, so the files that each side really read are examined afterwards.
+//! All else of the old variant comes from a copy of the whole old tree, its entry in the manifest included.
+//! Paths into the working tree are led to that copy. Not every path can be, so the files that each side
+//! really read are examined afterwards.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -139,9 +139,11 @@ impl Revision {
     ) -> Result<Option<String>> {
         let tracked = git::tracked_files(&self.checkout.relocation.from)?;
         let circular = || {
-            self.change_in_common(reference, new).map(|file| {
-            format!("the reference reads {file} too, and that has changed since {}; have it read that file as it is imported, or use a reference that shares no code", self.name)
-        })
+            let file = self.change_in_common(reference, new)?;
+            Some(format!(
+                "the reference reads {file} too, and that has changed since {}; have it read that file as it is imported, or use a reference that shares no code",
+                self.name
+            ))
         };
         Ok(self
             .why_incomplete(new)
@@ -158,8 +160,7 @@ impl Revision {
         tracked: &[PathBuf],
     ) -> Option<String> {
         let top = real_path(&self.checkout.relocation.from);
-        let [of_old, of_new] = [old, new]
-            .map(|side| Vec::from_iter(side.variant.reads().into_iter().flat_map(Reads::all_files)));
+        let [of_old, of_new] = [old, new].map(all_files);
         let library = of_old.iter().find(|file| {
             of_new.contains(file)
                 && !file.starts_with(&top)
@@ -185,7 +186,7 @@ impl Revision {
         let Relocation { from, to } = &self.checkout.relocation;
         let [top, old_top] = [from, to].map(|folder| real_path(folder));
         let users = users_files(old);
-        let all = users.iter().cloned().chain(old.variant.reads().into_iter().flat_map(Reads::all_files));
+        let all = users.iter().cloned().chain(all_files(old));
         for file in all.filter(|file| !file.starts_with(&old_top) && !self.is_shared(file)) {
             if users.contains(&file)
                 && let Ok(inside) = file.strip_prefix(&top)
@@ -227,6 +228,11 @@ impl Revision {
 
 fn users_files(loaded: &LoadedVariant) -> Vec<PathBuf> {
     loaded.variant.files().iter().map(|file| real_path(file)).collect()
+}
+
+/// With those of the system and of installed packages.
+fn all_files(loaded: &LoadedVariant) -> Vec<PathBuf> {
+    loaded.variant.reads().map(Reads::all_files).unwrap_or_default()
 }
 
 /// Not the system's, an installed package's, or one that a tool keeps in a hidden folder.

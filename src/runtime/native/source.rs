@@ -122,15 +122,14 @@ impl Source {
         for (file, is_system) in found.files.iter().filter(|(file, _)| !file.starts_with(folder.path())) {
             reads.add(&self.text.folder().join(file), if *is_system { Role::Other } else { Role::Source });
         }
+        if self.macros.is_empty() {
+            return Ok(());
+        }
+        let mut used = self.text.as_ref().clone();
+        used.files.extend(
+            reads.users_files().iter().flat_map(|file| CText::read_alone(file)).flat_map(|text| text.files),
+        );
         for (name, value) in &self.macros {
-            let mut used = self.text.as_ref().clone();
-            used.files.extend(
-                reads
-                    .users_files()
-                    .iter()
-                    .flat_map(|file| CText::read_alone(file))
-                    .flat_map(|text| text.files),
-            );
             used.macro_option(&format!("{name}={value}"), "cc=COMPILER, flags=FLAGS")?;
             let is_another = |meaning: &str| meaning.replace(' ', "") != value.replace(' ', "");
             if let Some((_, meaning, file)) =
