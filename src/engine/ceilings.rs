@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use super::batches::hot_batch;
 use super::controls::{Control, ceiling_of, control};
-use super::{Engine, LoadedVariant, Start, rounds};
+use super::{Engine, LoadedVariant, Start};
 use crate::data::{Array, DType, Job, OutputSpec, Params, Size, Task};
 use crate::runtime::{Batch, Processor, Workspace, arithmetic_task};
 
@@ -82,8 +83,9 @@ fn least_time(
     workspace: &mut Workspace,
     mut least: f64,
 ) -> Option<f64> {
+    kernel.study(engine, workspace).ok()?;
     for _ in 0..TRIES {
-        let batch = Batch { warm_ups: 0, ..rounds::hot_batch(least) };
+        let batch = kernel.lengthened(engine, Batch { warm_ups: 0, ..hot_batch(least) });
         least = least.min(kernel.sample_resident(engine, workspace, batch).ok()?.kernel());
     }
     Some(least)

@@ -1,7 +1,9 @@
 //! The engine's only way to the time, so that a test can script it.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use crate::measure::milliseconds;
 
@@ -28,5 +30,19 @@ impl Clock for WallClock {
 
     fn share_of_cores(&self, threads: usize) -> f64 {
         crate::cpu::share_of_cores(threads)
+    }
+}
+
+/// The milliseconds that kernels' first calls have spent on compiling and the like. No deadline counts them.
+#[derive(Clone, Default)]
+pub struct SetUpTime(Arc<Mutex<f64>>);
+
+impl SetUpTime {
+    pub fn add(&self, milliseconds: f64) {
+        *self.0.lock() += milliseconds.max(0.0);
+    }
+
+    pub fn so_far(&self) -> f64 {
+        *self.0.lock()
     }
 }

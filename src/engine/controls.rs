@@ -3,10 +3,11 @@
 
 use std::sync::Arc;
 
+use super::batches::{hot_batch, warm_ups_for};
 use super::judge::Solved;
 use super::phases::Start;
 use super::reversal::unchecked_spec;
-use super::rounds::{self, Turns};
+use super::rounds::Turns;
 use super::{Engine, LoadedVariant};
 use crate::compare::Fidelity;
 use crate::data::{Outputs, Task};
@@ -230,11 +231,11 @@ impl Control {
     }
 
     fn tries(&self) -> usize {
-        if rounds::warm_ups_for(self.estimate.kernel()) > 0 { TRIES } else { 1 }
+        if warm_ups_for(self.estimate.kernel()) > 0 { TRIES } else { 1 }
     }
 
     fn time(&mut self, engine: &mut Engine, workspace: &mut Workspace, cold: bool) -> Result<Sample> {
-        let hot = rounds::hot_batch(self.estimate.kernel());
+        let hot = hot_batch(self.estimate.kernel());
         let batch = Batch { calls: 1, cold, ..hot };
         self.estimate = match self.variant.variant.processor() {
             Processor::Gpu => self.variant.sample_resident(engine, workspace, batch)?,

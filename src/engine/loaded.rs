@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::clearance::Clearance;
+use super::device::{Ramp, Timing};
 use super::phases::{Phases, Split, Start};
 use super::results::{Detail, Measurement, Pass};
 use super::{Engine, machine, small_task};
@@ -39,7 +40,9 @@ pub struct LoadedVariant {
 struct Running {
     kernel: Box<dyn LoadedKernel>,
     calls: usize,
-    latency: Option<f64>,
+    timing: Timing,
+    /// The round trip of its first call, until a second shows how much of that was set-up.
+    first_call_ms: Option<f64>,
 }
 
 impl LoadedVariant {
@@ -186,7 +189,7 @@ impl LoadedVariant {
 
     /// Loads it if need be, and readies it for the workspace's task. A lost device is replaced first.
     pub(super) fn prepare(&mut self, engine: &mut Engine, workspace: &mut Workspace) -> Result<()> {
-        self.with_kernel(engine, workspace, |_, _| Ok(()))
+        self.with_kernel(engine, workspace, |_| Ok(()))
     }
 
     /// Times a batch, and leaves the last call's outputs in the workspace.
@@ -197,19 +200,56 @@ impl LoadedVariant {
         start: Start,
         batch: Batch,
     ) -> Result<Sample> {
-        let has_transfers = self.variant.processor() == Processor::Gpu;
-        let sample = self.with_kernel(engine, workspace, |phases, latency| {
-            if has_transfers && latency.is_none() {
-                *latency = Some(phases.latency()?);
-            }
-            phases.sample(start, batch, *latency)
-        })?;
+        let has_transfers = self.is_on_a_device();
+        let is_first = self.calls() == 0;
+        let sample =
+            self.with_kernel(engine, workspace, |phases| phases.sample(start, batch, has_transfers))?;
         self.last_call_ms = sample.total;
+        if let Some(running) = &mut self.running {
+            let first_ms = std::mem::replace(&mut running.first_call_ms, is_first.then_some(sample.total));
+            first_ms.inspect(|first_ms| engine.set_up.add(first_ms - sample.total));
+        }
         Ok(sample)
     }
 
+    /// Finds out how it can be timed, if it is on a device. That must still have the inputs of a sample.
+    pub fn study(&mut self, engine: &mut Engine, workspace: &mut Workspace) -> Result<()> {
+        if self.is_on_a_device() {
+            let mut ramp = self.ramp(engine);
+            self.with_kernel(engine, workspace, |phases| phases.study(&mut ramp))?;
+            engine.ramps.set(self.device(), ramp);
+        }
+        Ok(())
+    }
+
+    /// What its launches have shown since it was loaded.
+    pub fn timing(&self) -> Timing {
+        self.running.as_ref().map(|running| running.timing).unwrap_or_default()
+    }
+
+    /// It must have run.
+    pub(super) fn ramp(&self, engine: &Engine) -> Ramp {
+        if self.runs_on_the_cpu() { Ramp::NONE } else { engine.ramps.of(self.device()) }
+    }
+
+    /// The untimed calls that bring its device to full speed. It must have been studied.
+    fn warm_ups(&self, engine: &Engine) -> usize {
+        if self.runs_on_the_cpu() { 0 } else { self.timing().warm_ups(self.ramp(engine)) }
+    }
+
+    /// `batch`, with as many more calls as its device needs for a true time. It must have been studied.
+    pub fn lengthened(&self, engine: &Engine, batch: Batch) -> Batch {
+        let calls = if batch.cold { batch.calls } else { self.timing().timed_calls(batch.calls) };
+        Batch { warm_ups: batch.warm_ups.max(self.warm_ups(engine)), calls, ..batch }
+    }
+
+    /// Whether its inputs and outputs must be transferred.
+    pub fn is_on_a_device(&self) -> bool {
+        self.variant.processor() == Processor::Gpu
+    }
+
     /// Times a batch on the inputs that its device still has from its last sample.
-    pub(super) fn sample_resident(
+    pub fn sample_resident(
         &mut self,
         engine: &mut Engine,
         workspace: &mut Workspace,
@@ -227,9 +267,7 @@ impl LoadedVariant {
         workspace: &mut Workspace,
         batch: Batch,
     ) -> Result<Sample> {
-        self.with_kernel_awake(engine, workspace, |phases, latency| {
-            phases.resident(batch, latency.unwrap_or(0.0))
-        })
+        self.with_kernel_awake(engine, workspace, |phases| phases.resident(batch))
     }
 
     /// A time for each pass of one more call, if it has several. It must have run.
@@ -237,9 +275,8 @@ impl LoadedVariant {
         if self.conditions.passes.len() < 2 {
             return Ok(None);
         }
-        self.with_kernel(engine, workspace, |phases, latency| {
-            phases.pass_by_pass(latency.unwrap_or(0.0)).map(Some)
-        })
+        let warm_ups = self.warm_ups(engine);
+        self.with_kernel(engine, workspace, |phases| phases.pass_by_pass(warm_ups).map(Some))
     }
 
     /// What its passes are called. It must have run.
@@ -254,7 +291,7 @@ impl LoadedVariant {
                 |splits: &Vec<Split>| splits.iter().filter_map(|split| split.get(index).copied()).collect();
             let kernel_ms = match self.pass_names() {
                 [_] => whole.clone(),
-                _ => Summary::of_pass(&frames.iter().map(own).collect::<Vec<_>>()),
+                _ => Summary::of_kernel(&frames.iter().map(own).collect::<Vec<_>>()),
             };
             (!kernel_ms.samples.is_empty()).then(|| Pass { name: name.clone(), kernel_ms })
         };
@@ -267,7 +304,7 @@ impl LoadedVariant {
         engine: &mut Engine,
         workspace: &mut Workspace,
     ) -> Result<Option<f64>> {
-        self.with_kernel(engine, workspace, |phases, _| phases.pipelined())
+        self.with_kernel(engine, workspace, |phases| phases.pipelined())
     }
 
     /// The outputs of one call, with an error that says whose it is.
@@ -284,7 +321,7 @@ impl LoadedVariant {
         workspace: &mut Workspace,
         patience: Duration,
     ) -> Result<()> {
-        self.with_kernel(engine, workspace, |phases, _| {
+        self.with_kernel(engine, workspace, |phases| {
             let before = phases.workspace.outputs.digest();
 
             phases.clock.sleep(patience);
@@ -301,11 +338,11 @@ impl LoadedVariant {
         batch: Batch,
         rest: Duration,
     ) -> Result<f64> {
-        self.with_kernel(engine, workspace, |phases, _| phases.readback_after(batch, rest))
+        self.with_kernel(engine, workspace, |phases| phases.readback_after(batch, rest))
     }
 
     pub(super) fn transfer_alone(&mut self, engine: &mut Engine, workspace: &mut Workspace) -> Result<()> {
-        self.with_kernel(engine, workspace, |phases, _| phases.transfer_alone())
+        self.with_kernel(engine, workspace, |phases| phases.transfer_alone())
     }
 
     /// Lets its kernel say more about the wrong outputs that it has just given.
@@ -315,7 +352,7 @@ impl LoadedVariant {
         workspace: &mut Workspace,
         seen: String,
     ) -> Result<String> {
-        self.with_kernel(engine, workspace, |phases, _| phases.kernel.explain(phases.workspace, seen))
+        self.with_kernel(engine, workspace, |phases| phases.kernel.explain(phases.workspace, seen))
     }
 
     /// Another version of the same variant, with the same options.
@@ -336,7 +373,7 @@ impl LoadedVariant {
         &mut self,
         engine: &mut Engine,
         workspace: &mut Workspace,
-        work: impl FnOnce(&mut Phases, &mut Option<f64>) -> Result<T>,
+        work: impl FnOnce(&mut Phases) -> Result<T>,
     ) -> Result<T> {
         let done = self.with_kernel_awake(engine, workspace, work);
         self.rest();
@@ -347,17 +384,17 @@ impl LoadedVariant {
         &mut self,
         engine: &mut Engine,
         workspace: &mut Workspace,
-        work: impl FnOnce(&mut Phases, &mut Option<f64>) -> Result<T>,
+        work: impl FnOnce(&mut Phases) -> Result<T>,
     ) -> Result<T> {
         self.running.take_if(|running| running.kernel.is_lost());
         let done = contain("it", || {
             let running = self.running.take().map_or_else(|| self.load(engine), Ok)?;
-            let Running { kernel, calls, latency } = self.running.insert(running);
+            let Running { kernel, calls, timing, .. } = self.running.insert(running);
             kernel.wake();
             let prepared = kernel.prepare(workspace);
             self.conditions = kernel.conditions();
             prepared?;
-            work(&mut Phases { kernel: &mut **kernel, workspace, clock: &*engine.clock, calls }, latency)
+            work(&mut Phases { kernel: &mut **kernel, workspace, clock: &*engine.clock, calls, timing })
         });
         // After a breakdown its state cannot be trusted.
         self.running.take_if(|_| matches!(done, Err(Error::Failed(_))));
@@ -371,12 +408,12 @@ impl LoadedVariant {
         let threads = if self.variant.declared.threaded { engine.threads() } else { 1 };
         let request = LoadRequest { threads, smoke_task: self.smoke_task.as_deref() };
         let kernel = self.variant.code.clone()?.load(&mut engine.host, &request)?;
-        Ok(Running { kernel, calls: 0, latency: None })
+        Ok(Running { kernel, calls: 0, timing: Timing::default(), first_call_ms: None })
     }
 
     /// Its times as a result. `frames` has, for each frame, a sample from each round.
     pub fn measurement(&self, experiment: &Experiment, size: Size, frames: &[Vec<Sample>]) -> Measurement {
-        let on_gpu = self.variant.processor() == Processor::Gpu;
+        let on_gpu = self.is_on_a_device();
         let kernel_ms = Summary::of_kernel(frames);
         let samples = frames.concat();
         let megahertz: Vec<f64> = samples.iter().filter_map(|sample| sample.megahertz).collect();
@@ -394,7 +431,7 @@ impl LoadedVariant {
             instruction_set: self.conditions.instruction_set.clone(),
             shader_checks: self.conditions.shader_checks,
             software_adapter: self.conditions.software_adapter,
-            wall_clock: on_gpu && KernelClock::believed(&samples) == KernelClock::Wall,
+            wall_clock: on_gpu && KernelClock::of(&samples) == KernelClock::Wall,
             upload_ms: on_gpu.then(|| Summary::over_trips(frames, |sample| sample.upload)),
             readback_ms: on_gpu.then(|| Summary::over_trips(frames, |sample| sample.readback)),
             pipelined_ms: samples

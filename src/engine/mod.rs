@@ -1,11 +1,13 @@
 //! Runs a request, synchronously. The commands, the window and the tests all come through here.
 
+mod batches;
 pub mod bench;
 mod ceilings;
 pub mod check;
 mod clearance;
 mod clock;
 mod controls;
+mod device;
 pub mod explain;
 mod judge;
 mod load;
@@ -26,6 +28,8 @@ mod setup;
 pub mod sweep;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod tests_of_devices;
 pub mod tune;
 mod unfinished;
 pub mod verdict;
@@ -58,6 +62,8 @@ pub struct Engine {
     threads: usize,
     clock: Arc<dyn Clock>,
     peaks: ceilings::Peaks,
+    ramps: device::Ramps,
+    set_up: clock::SetUpTime,
     /// What the live race's workers share, from one frame to the next.
     #[cfg(feature = "window")]
     pub(crate) live_memory: std::sync::Weak<crate::runtime::worker::SharedArrays>,
@@ -71,6 +77,8 @@ impl Engine {
             threads: hardware.thread_count()?,
             clock: Arc::new(clock::WallClock),
             peaks: ceilings::Peaks::default(),
+            ramps: device::Ramps::default(),
+            set_up: clock::SetUpTime::default(),
             #[cfg(feature = "window")]
             live_memory: Default::default(),
         };
@@ -83,6 +91,11 @@ impl Engine {
     /// What it was opened on.
     pub fn hardware(&self) -> &Hardware {
         &self.host.hardware
+    }
+
+    /// Milliseconds since some fixed moment.
+    pub fn now(&self) -> f64 {
+        self.clock.now()
     }
 
     /// How many threads a threaded variant gets.

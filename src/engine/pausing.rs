@@ -5,7 +5,8 @@
 //! rounds begin anew. Should the pauses be the machine's own, no harm is done: the rivals' samples are as
 //! long, and hold as many.
 
-use super::rounds::{self, Timed};
+use super::batches::hot_batch;
+use super::rounds::Timed;
 use super::{Engine, Progress};
 use crate::measure::{Pauses, Sample, format, kernel_times};
 use crate::runtime::{Batch, Workspace};
@@ -52,11 +53,20 @@ impl Pausing {
         if batch.cold {
             sample.wall += added_ms;
             sample.device = sample.device.map(|time| time + added_ms);
-        }
-        if batch.cold {
             sample.total += added_ms;
         } else if has_transfers {
             sample.total += (sample.kernel() - usual_ms).max(0.0);
+        }
+    }
+
+    pub fn may_be_slower_cores(&self) -> bool {
+        self.seen().any(|(pauses, calls)| pauses.may_be_a_slower_core(calls))
+    }
+
+    /// Forgets pauses that a machine with two kinds of core accounts for.
+    pub fn excuse_slower_cores(&mut self) {
+        for seen in [&mut self.in_a_row, &mut self.in_rounds] {
+            seen.take_if(|(pauses, calls)| pauses.may_be_a_slower_core(*calls));
         }
     }
 
@@ -102,7 +112,7 @@ pub(super) fn look_for(
 ) {
     let each_ms = seconds * 1e3 / all.iter().filter(|timed| may_pause(timed)).count() as f64;
     for timed in all.iter_mut().filter(|timed| may_pause(timed) && timed.samples.is_ok()) {
-        let hot = rounds::hot_batch(timed.estimate.kernel());
+        let hot = hot_batch(timed.estimate.kernel());
         let batch = Batch { warm_ups: 0, calls: hot.calls.max(timed.batch.calls), cold: false };
         let start = engine.clock.now();
         let mut times = Vec::new();

@@ -4,11 +4,14 @@
 use std::time::Duration;
 
 use super::Clock;
+use super::batches::SLOW_CALL_MS;
+use super::device::Timing;
 use crate::error::Result;
-use crate::measure::{Sample, median};
+use crate::measure::{LEAST_TIME_MS, Sample};
 use crate::runtime::{Batch, Launch, LoadedKernel, Workspace};
 
-const EMPTY_LAUNCHES: usize = 5;
+/// Some drivers now and then give a launch no timestamps.
+const TRIES_FOR_A_TIME: usize = 3;
 /// The frames that are timed once a pipeline is full.
 const PIPELINED_FRAMES: usize = 3;
 
@@ -31,25 +34,22 @@ pub(super) struct Phases<'a> {
     pub clock: &'a dyn Clock,
     /// Counts the kernel's calls.
     pub calls: &'a mut usize,
+    pub timing: &'a mut Timing,
 }
 
 impl Phases<'_> {
-    /// Times a batch, and leaves its last call's outputs in the workspace. `latency` is the cost of
-    /// an empty launch, for a device whose transfers are timed.
-    pub fn sample(&mut self, start: Start, batch: Batch, latency: Option<f64>) -> Result<Sample> {
+    /// Times a batch, and leaves its last call's outputs in the workspace.
+    pub fn sample(&mut self, start: Start, batch: Batch, has_transfers: bool) -> Result<Sample> {
         if start == Start::Poisoned {
             self.kernel.poison(self.workspace)?;
         }
-        let sample = match latency {
-            Some(latency) => self.with_transfers(batch, latency)?,
-            None => self.in_place(batch)?,
-        };
+        let sample = if has_transfers { self.with_transfers(batch)? } else { self.in_place(batch)? };
         self.kernel.inspect(self.workspace).map(|()| sample)
     }
 
     /// Times a batch on the inputs that the device already has, and leaves its outputs there.
-    pub fn resident(&mut self, batch: Batch, latency: f64) -> Result<Sample> {
-        let sample = self.time_kernel(batch, latency)?;
+    pub fn resident(&mut self, batch: Batch) -> Result<Sample> {
+        let sample = self.time_kernel(batch)?;
         Ok(Sample { total: sample.wall, ..sample })
     }
 
@@ -73,53 +73,48 @@ impl Phases<'_> {
 
     /// One more call on the same inputs, with a time for each pass. A wait after each would add to the
     /// kernel's own time, so that is never taken from here.
-    pub fn pass_by_pass(&mut self, latency: f64) -> Result<Split> {
+    pub fn pass_by_pass(&mut self, warm_ups: usize) -> Result<Split> {
+        let cost = self.launch_cost(warm_ups)?;
+        if warm_ups > 0 {
+            self.launch(Batch { warm_ups, ..Batch::ONCE })?;
+        }
         *self.calls += 1;
-        let sample = |launch: Launch| Sample {
-            wall: launch.wall_ms,
-            device: launch.device_ms,
-            latency,
-            ..Sample::default()
-        };
-        Ok(self.kernel.launch_passes(self.workspace)?.into_iter().map(sample).collect())
-    }
-
-    /// What a launch of no calls costs by the wall clock.
-    pub fn latency(&mut self) -> Result<f64> {
-        let empty = (0..EMPTY_LAUNCHES).map(|_| Ok(self.launch(Batch { calls: 0, ..Batch::ONCE })?.wall_ms));
-        Ok(median(&empty.collect::<Result<Vec<_>>>()?))
+        let passes = self.kernel.launch_passes(self.workspace)?;
+        Ok(passes.into_iter().map(|launch| Sample { launch: cost, ..self.per_call(launch, 1) }).collect())
     }
 
     fn in_place(&mut self, batch: Batch) -> Result<Sample> {
         self.kernel.set_inputs(self.workspace)?;
-        let sample = self.time_kernel(batch, 0.0)?;
+        let sample = self.time_kernel(batch)?;
         self.kernel.fetch_outputs(self.workspace)?;
         Ok(Sample { total: sample.wall, ..sample })
     }
 
-    fn with_transfers(&mut self, batch: Batch, latency: f64) -> Result<Sample> {
+    fn with_transfers(&mut self, mut batch: Batch) -> Result<Sample> {
         let start = self.clock.now();
-        let mut sample = self.phase_by_phase(latency)?;
+        let mut sample = self.phase_by_phase()?;
         if batch == Batch::ONCE {
             return Ok(sample);
         }
         // Where a call is too slow for a warm-up, the waits between phases are too short to matter.
-        if batch.warm_ups > 0 {
+        if batch.warm_ups > 0 && sample.kernel() < SLOW_CALL_MS {
             sample.total = self.end_to_end()?;
-            self.keep_busy(batch.calls, self.clock.now() - start - 2.0 * sample.kernel())?;
+            // A device that is mostly idle lowers its clock, so it works for as long as it has waited.
+            let idle_ms = self.clock.now() - start - 2.0 * sample.kernel();
+            batch.warm_ups = batch.warm_ups.max(self.timing.calls_to_make_up_for(idle_ms));
         }
-        let resident = self.time_kernel(Batch { warm_ups: 0, ..batch }, latency)?;
+        let resident = self.time_kernel(batch)?;
         self.kernel.fetch_outputs(self.workspace)?;
         Ok(Sample { upload: sample.upload, readback: sample.readback, total: sample.total, ..resident })
     }
 
     /// One round trip that waits after each phase, so that each has its own time.
-    fn phase_by_phase(&mut self, latency: f64) -> Result<Sample> {
+    fn phase_by_phase(&mut self) -> Result<Sample> {
         let start = self.now();
         self.kernel.set_inputs(self.workspace)?;
         self.kernel.wait()?;
         let upload = self.now() - start;
-        let sample = self.time_kernel(Batch::ONCE, latency)?;
+        let sample = self.time_kernel(Batch::ONCE)?;
         let computed = self.now();
         self.kernel.fetch_outputs(self.workspace)?;
         let readback = self.now() - computed;
@@ -157,30 +152,32 @@ impl Phases<'_> {
         self.clock.now() - self.kernel.overhead_ms()
     }
 
-    /// A device that is mostly idle lowers its clock, so it works for as long as it has waited.
-    fn keep_busy(&mut self, calls: usize, idle_ms: f64) -> Result<()> {
-        let end = self.clock.now() + idle_ms;
-        while self.clock.now() < end {
-            self.launch(Batch { warm_ups: calls, calls: 0, cold: false })?;
+    pub fn time_kernel(&mut self, batch: Batch) -> Result<Sample> {
+        let mut launch = self.launch(batch)?;
+        for _ in 1..TRIES_FOR_A_TIME {
+            if launch.device_ms.is_none() && self.timing.believes_the_clock() {
+                launch = self.launch(batch)?;
+            }
         }
-        Ok(())
+        if launch.device_ms.is_none() {
+            self.timing.give_up_on_the_clock();
+        }
+        let sample = Sample { megahertz: self.kernel.megahertz(), ..self.per_call(launch, batch.calls) };
+        // A cold call cannot be one of a long batch.
+        Ok(Sample { launch: if batch.cold { self.launch_cost(batch.warm_ups)? } else { 0.0 }, ..sample })
     }
 
-    fn time_kernel(&mut self, batch: Batch, latency: f64) -> Result<Sample> {
-        let launch = self.launch(batch)?;
-        // A coarse clock may not have moved at all, and a time of zero has no ratio.
-        let per_call = |total: f64| total.max(1e-6) / batch.calls as f64;
-        Ok(Sample {
-            wall: per_call(launch.wall_ms),
-            device: launch.device_ms.map(per_call),
-            latency: latency / batch.calls as f64,
-            megahertz: self.kernel.megahertz(),
-            ..Sample::default()
-        })
+    fn per_call(&self, launch: Launch, calls: usize) -> Sample {
+        let share = |total: f64| total.max(LEAST_TIME_MS) / calls as f64;
+        let claimed = launch.device_ms.map(share);
+        let device = claimed.filter(|_| self.timing.believes_the_clock());
+        Sample { wall: share(launch.wall_ms), device, claimed, ..Sample::default() }
     }
 
-    fn launch(&mut self, batch: Batch) -> Result<Launch> {
+    pub fn launch(&mut self, batch: Batch) -> Result<Launch> {
         *self.calls += batch.warm_ups + batch.calls;
-        self.kernel.launch(self.workspace, batch)
+        let launch = self.kernel.launch(self.workspace, batch)?;
+        self.timing.witness(launch, batch);
+        Ok(launch)
     }
 }

@@ -69,6 +69,8 @@ pub struct RaceInProgress<'a> {
     operations: Vec<f64>,
     is_empty: bool,
     load: Load,
+    /// For each frame on which two kinds of core showed.
+    on_slower_cores: Vec<f64>,
     frames_done: usize,
     /// A variant that cannot run is an error.
     pub strict: bool,
@@ -100,6 +102,7 @@ impl<'a> RaceInProgress<'a> {
             operations: Vec::new(),
             is_empty: true,
             load: Load::default(),
+            on_slower_cores: Vec::new(),
             frames_done: 0,
             strict: false,
             with_previews: false,
@@ -166,7 +169,9 @@ impl<'a> RaceInProgress<'a> {
             own.turns = control.turns;
             timed.push(own);
         }
-        self.race.stop = rounds::run(engine, &mut timed, &mut workspaces, budget, &mut self.load, progress);
+        let ending = rounds::run(engine, &mut timed, &mut workspaces, budget, &mut self.load, progress);
+        self.race.stop = ending.stop;
+        self.on_slower_cores.extend(ending.on_slower_cores);
         self.load.finish(engine);
 
         for (name, samples) in quickest_by_name(timed.split_off(records.len())) {
@@ -276,6 +281,7 @@ impl<'a> RaceInProgress<'a> {
             }
         }
         self.race.reference_hash = self.reference.hash();
+        self.race.notes.extend(cores_note(&self.on_slower_cores));
         let busy = self.load.remark();
         self.race.notes.extend(busy.clone());
         for result in &mut results {
@@ -458,11 +464,18 @@ fn device_notes(results: &[Measurement]) -> Vec<String> {
     labels.iter().map(|(device, labels)| format!("{} ran on {device}.", labels.join(", "))).collect()
 }
 
+fn cores_note(slower_shares: &[f64]) -> Option<String> {
+    (!slower_shares.is_empty()).then(|| format!(
+        "The processor ran at two speeds, as with two kinds of core. The times are those of the faster; {} of the samples were slower, and are left out.",
+        format::percent(median(slower_shares))
+    ))
+}
+
 /// Says what a device's clock claimed, if it was not believed.
 fn clock_note(label: &str, samples: &[Sample]) -> Option<String> {
-    let device: Vec<f64> = samples.iter().filter_map(|sample| sample.device).collect();
+    let device: Vec<f64> = samples.iter().filter_map(|sample| sample.claimed).collect();
     let wall: Vec<f64> = samples.iter().map(|sample| sample.wall).collect();
-    (device.len() == samples.len() && !samples.is_empty() && KernelClock::believed(samples) == KernelClock::Wall).then(|| {
+    (device.len() == samples.len() && !samples.is_empty() && KernelClock::of(samples) == KernelClock::Wall).then(|| {
         let [device, wall] = [&device, &wall].map(|times| format::time(median(times)));
         format!("The device's clock gave {label} {device} where the wall clock gave {wall}, so it is not believed.")
     })

@@ -3,12 +3,15 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
+use super::batches::hot_batch;
+use super::device::REST;
 use super::judge::{Fault, TWIN_SHIFT};
 use super::phases::Start;
-use super::{Engine, LoadedVariant, rounds};
+use super::{Engine, LoadedVariant};
 use crate::data::Task;
-use crate::measure::{Summary, format, kernel_times};
+use crate::measure::{Sample, Summary, format, kernel_times};
 use crate::runtime::{Batch, Workspace};
 use crate::variant::Experiment;
 
@@ -44,19 +47,54 @@ pub(super) fn require_even_work(
     workspace: &mut Workspace,
     task: &Task,
 ) -> Result<Work, Fault> {
+    variant.study(engine, workspace)?;
+    // A device may be quicker just for having worked a moment ago. After a rest, all calls find it alike.
+    let rest = if variant.ramp(engine).is_seen { REST } else { Duration::ZERO };
+    match compare_calls(engine, experiment, variant, workspace, task, rest) {
+        Err(Fault::Wrong(_)) if rest.is_zero() && !variant.runs_on_the_cpu() => {
+            // This instance has seen the new frames by now.
+            let (unused, workspace) = (&mut variant.fresh(), &mut Workspace::new(task));
+            unused.sample(engine, workspace, Start::AsLeft, Batch::ONCE)?;
+            unused.study(engine, workspace)?;
+            compare_calls(engine, experiment, unused, workspace, task, REST)
+        }
+        found => found,
+    }
+}
+
+/// One call after a rest. A launch that costs more than the kernel would hide what that saves.
+fn lone_call(
+    engine: &mut Engine,
+    variant: &mut LoadedVariant,
+    workspace: &mut Workspace,
+    rest: Duration,
+) -> Result<Sample, Fault> {
+    engine.clock.sleep(rest);
+    let sample = variant.sample(engine, workspace, Start::AsLeft, Batch::ONCE)?;
+    Ok(Sample { launch: variant.timing().launch_ms(), ..sample })
+}
+
+fn compare_calls(
+    engine: &mut Engine,
+    experiment: &Experiment,
+    variant: &mut LoadedVariant,
+    workspace: &mut Workspace,
+    task: &Task,
+    rest: Duration,
+) -> Result<Work, Fault> {
     let shifts = unseen_shifts(task);
     let all_frames = shifts.len();
     let has_predictor = variant.runs_on_the_cpu();
     let mut samples = [const { Vec::new() }; 3];
     for (frames, shift) in (1..).zip(shifts) {
         let shifted = experiment.shifted(task, shift)?;
-        let mut call = |task: &Task, batch| {
-            workspace.overwrite_inputs(task);
-            variant.sample(engine, workspace, Start::AsLeft, batch)
-        };
-        let first = call(&shifted, Batch::ONCE)?;
-        call(&shifted, rounds::hot_batch(first.kernel()))?;
-        let taken = [first, call(&shifted, Batch::ONCE)?, call(task, Batch::ONCE)?];
+        workspace.overwrite_inputs(&shifted);
+        let first = lone_call(engine, variant, workspace, rest)?;
+        variant.sample(engine, workspace, Start::AsLeft, hot_batch(first.wall))?;
+        workspace.overwrite_inputs(&shifted);
+        let repeat = lone_call(engine, variant, workspace, rest)?;
+        workspace.overwrite_inputs(task);
+        let taken = [first, repeat, lone_call(engine, variant, workspace, rest)?];
         samples.iter_mut().zip(taken).for_each(|(samples, sample)| samples.push(sample));
 
         let [new, repeated, raced] = samples.each_ref().map(|samples| Summary::of(kernel_times(samples)));
@@ -73,7 +111,7 @@ pub(super) fn require_even_work(
             Some((seen, gap)) if frames == all_frames => {
                 let halfway = (new.median * seen.median).sqrt();
                 if gap == RACED_FRAME_GAP
-                    && is_quick_at_first_sight(engine, variant, [task, &shifted], halfway)?
+                    && is_quick_at_first_sight(engine, variant, [task, &shifted], halfway, rest)?
                 {
                     return Ok(Work::ByContent);
                 }
@@ -95,11 +133,13 @@ fn is_quick_at_first_sight(
     variant: &LoadedVariant,
     [task, other]: [&Task; 2],
     limit_ms: f64,
+    rest: Duration,
 ) -> Result<bool, Fault> {
     for turn in 1..=FIRST_SIGHTS {
         let (mut unused, workspace) = (variant.fresh(), &mut Workspace::new(other));
         let first = unused.sample(engine, workspace, Start::AsLeft, Batch::ONCE)?;
-        unused.sample(engine, workspace, Start::AsLeft, rounds::hot_batch(first.kernel()))?;
+        unused.sample(engine, workspace, Start::AsLeft, hot_batch(first.kernel()))?;
+        unused.study(engine, workspace)?;
         workspace.overwrite_inputs(task);
         for array in workspace.task.job.inputs.values_mut().map(Arc::make_mut) {
             let lowest = array.bytes().len().checked_sub(turn * array.dtype().size());
@@ -107,7 +147,7 @@ fn is_quick_at_first_sight(
                 array.bytes_mut()[at] ^= 1;
             }
         }
-        if unused.sample(engine, workspace, Start::AsLeft, Batch::ONCE)?.kernel() < limit_ms {
+        if lone_call(engine, &mut unused, workspace, rest)?.kernel() < limit_ms {
             return Ok(true);
         }
     }

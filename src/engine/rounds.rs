@@ -1,24 +1,17 @@
 //! Times variants against each other on one task: warm up, then shuffled rounds until enough is known.
 
+use super::batches::{SLOW_CALL_MS, calls_to_last, hot_batch};
 use super::judge::{Call, Judge};
 use super::load::Load;
 use super::pausing::{self, Pausing};
 use super::phases::{Split, Start};
 use super::{Engine, LoadedVariant, Progress};
 use crate::error::Result;
-use crate::measure::{Goal, MIN_ROUNDS, Ratio, Sample, Stop, StopRule, kernel_times};
+use crate::measure::{FasterCores, Goal, MIN_ROUNDS, Ratio, Sample, Stop, StopRule, kernel_times};
 use crate::runtime::{Batch, Processor, Workspace};
 
-/// A batch lasts this long at least, so that the clock's own cost and grain do not show.
-const BATCH_MS: f64 = 0.5;
 /// A copy decides no verdict, and should leave the rounds' time to those who do.
 const COPY_BATCH_MS: f64 = 0.1;
-/// Without a clock of its own, a device's time also holds the one wait at the batch's end.
-const WAITED_BATCH_MS: f64 = 4.0;
-const MAX_CALLS: usize = 256;
-/// Beyond this, a call outlasts whatever an untimed one before it could warm.
-const SLOW_CALL_MS: f64 = 20.0;
-const CACHED_CALL_MS: f64 = 3.0;
 /// A kernel this many times slower than its copy hardly cares which cache its arrays are in.
 const BEYOND_MEMORY: f64 = 5.0;
 const STABLE: f64 = 0.05;
@@ -27,6 +20,10 @@ const WARM_UP_SHARE: f64 = 0.15;
 const MOST_RESIDENT_ROUNDS: usize = 7;
 /// Where the transfers are less of a round trip, frames in flight have nothing to gain.
 const LEAST_TRANSFER_SHARE: f64 = 0.05;
+
+/// Enough to tell two kinds of core apart, for which the default budget stretches so many times.
+const TWO_SPEED_ROUNDS: usize = 24;
+const TWO_SPEED_BUDGETS: f64 = 4.0;
 
 /// Passes decide no verdict, and a slow kernel's should leave the time to the rounds.
 const MOST_SPLITS: usize = 25;
@@ -123,7 +120,7 @@ impl<'a> Timed<'a> {
     }
 
     fn is_on_a_device(&self) -> bool {
-        self.variant.variant.processor() == Processor::Gpu
+        self.variant.is_on_a_device()
     }
 
     /// Takes its turn, and keeps the sample.
@@ -131,7 +128,7 @@ impl<'a> Timed<'a> {
         let start = engine.clock.now();
         let Some(mut sample) = self.sample(engine, workspaces, round) else { return };
         sample.is_resident = round.is_resident;
-        self.pausing.charge(&mut sample, self.batch, self.is_on_a_device());
+
         if self.is_on_a_device() && sample.upload + sample.readback > LEAST_TRANSFER_SHARE * sample.total {
             match self.variant.pipelined(engine, &mut workspaces[self.workspace]) {
                 Ok(pipelined) => sample.pipelined = pipelined,
@@ -183,17 +180,24 @@ impl<'a> Timed<'a> {
         taken.map_err(|cause| self.samples = Err(cause)).ok()
     }
 
-    fn includes_a_wait(&self) -> bool {
-        self.variant.own_device().is_some() && self.estimate.device.is_none()
+    /// Gives it the calls that its device needs, and tells whether those are others than it had.
+    fn lengthen(&mut self, engine: &Engine) -> bool {
+        let batch = self.variant.lengthened(engine, self.batch);
+        std::mem::replace(&mut self.batch, batch) != batch
+    }
+
+    fn study(&mut self, engine: &mut Engine, workspaces: &mut [Workspace]) {
+        if self.samples.is_ok()
+            && let Err(cause) = self.variant.study(engine, &mut workspaces[self.workspace])
+        {
+            self.samples = Err(cause);
+        }
+        self.estimate = self.variant.timing().call().unwrap_or(self.estimate);
     }
 
     fn warm_up(&mut self, engine: &mut Engine, workspaces: &mut [Workspace], milliseconds: f64) {
         let end = engine.clock.now() + milliseconds;
         while engine.clock.now() + self.estimate.total < end {
-            // A single call would say more of the wait than of the kernel.
-            if self.includes_a_wait() {
-                self.batch.calls = calls_to_last(WAITED_BATCH_MS, self.estimate.kernel());
-            }
             let Some(sample) = self.sample(engine, workspaces, Round::default()) else { return };
             let change = (sample.kernel() / self.estimate.kernel() - 1.0).abs();
             self.estimate = sample;
@@ -204,7 +208,15 @@ impl<'a> Timed<'a> {
     }
 }
 
-/// Fills in everyone's samples, and says why it stopped. Nothing if every subject broke down.
+/// How the rounds went.
+pub(super) struct Ending {
+    /// Nothing if every subject broke down.
+    pub stop: Option<Stop>,
+    /// The share of the samples that ran on slower cores, and were left out.
+    pub on_slower_cores: Option<f64>,
+}
+
+/// Fills in everyone's samples.
 pub(super) fn run(
     engine: &mut Engine,
     all: &mut [Timed],
@@ -212,14 +224,37 @@ pub(super) fn run(
     budget: Budget,
     load: &mut Load,
     progress: Progress,
+) -> Ending {
+    let stop = take_rounds(engine, all, workspaces, budget, load, progress);
+    let on_slower_cores = keep_to_the_faster_cores(all);
+    for timed in all {
+        let has_transfers = timed.is_on_a_device();
+        let samples = timed.samples.iter_mut().flatten();
+        samples.for_each(|sample| timed.pausing.charge(sample, timed.batch, has_transfers));
+    }
+    Ending { stop, on_slower_cores }
+}
+
+fn take_rounds(
+    engine: &mut Engine,
+    all: &mut [Timed],
+    workspaces: &mut [Workspace],
+    budget: Budget,
+    load: &mut Load,
+    progress: Progress,
 ) -> Option<Stop> {
+    all.iter_mut().for_each(|timed| timed.study(engine, workspaces));
     let start = engine.clock.now();
     let seconds = |engine: &Engine| (engine.clock.now() - start) / 1e3;
     for index in 0..all.len() {
         let share = WARM_UP_SHARE * budget.seconds * 1e3 / all.len() as f64;
-        all[index].warm_up(engine, workspaces, share);
+        // A device has been warmed by its study.
+        if !all[index].is_on_a_device() {
+            all[index].warm_up(engine, workspaces, share);
+        }
         all[index].batch = batch_for(&all[index], &all[..index], budget.cold);
     }
+    all.iter_mut().for_each(|timed| _ = timed.lengthen(engine));
 
     pausing::look_for(engine, all, workspaces, budget.seconds, progress);
     pausing::span(all, budget.seconds);
@@ -250,18 +285,26 @@ pub(super) fn run(
             return None;
         }
         round.number += 1;
-        let needs_more = round.trip + 1 < MIN_ROUNDS && seconds(engine) < seconds_for_a_verdict;
+        let may_have_two_speeds = round.number < TWO_SPEED_ROUNDS
+            && seconds(engine) < TWO_SPEED_BUDGETS * budget.seconds
+            && all.iter().any(|timed| timed.pausing.may_be_slower_cores());
+        let needs_more =
+            (round.trip + 1 < MIN_ROUNDS || may_have_two_speeds) && seconds(engine) < seconds_for_a_verdict;
         let mut stop =
             if needs_more { None } else { rule.after(round.number, seconds(engine), || ratios(all)) };
+        // A device's clock may have failed.
+        let mut has_new_batches =
+            all.iter_mut().map(|timed| timed.lengthen(engine)).filter(|&has| has).count() > 0;
         if stop.is_some() || round.number.is_power_of_two() {
             let is_in_doubt = pausing::watch(all);
             stop.take_if(|stop| is_in_doubt && *stop == Stop::Precision);
-            if pausing::span(all, budget.seconds) {
-                all.iter_mut().flat_map(|timed| &mut timed.samples).for_each(Vec::clear);
-                (rule, round) = (StopRule::new(budget.seconds, budget.goal), Round::default());
-                seconds_for_a_verdict = budget.seconds_for_a_verdict + seconds(engine);
-                continue;
-            }
+            has_new_batches |= pausing::span(all, budget.seconds);
+        }
+        if has_new_batches {
+            all.iter_mut().flat_map(|timed| &mut timed.samples).for_each(Vec::clear);
+            (rule, round) = (StopRule::new(budget.seconds, budget.goal), Round::default());
+            seconds_for_a_verdict = budget.seconds_for_a_verdict + seconds(engine);
+            continue;
         }
         if stop.is_some() {
             return stop;
@@ -294,25 +337,6 @@ pub fn shuffled(count: usize) -> Vec<usize> {
     order
 }
 
-/// How many untimed calls should come before a sample of a kernel that takes this long.
-pub fn warm_ups_for(kernel_ms: f64) -> usize {
-    match kernel_ms {
-        SLOW_CALL_MS.. => 0,
-        // Arrays that fit the cache need several calls to settle there, after the last sample's checks.
-        ..CACHED_CALL_MS => 4,
-        _ => 1,
-    }
-}
-
-/// The calls that make one sample of a kernel that takes this long, with the caches left as they are.
-pub(super) fn hot_batch(kernel_ms: f64) -> Batch {
-    Batch { warm_ups: warm_ups_for(kernel_ms), calls: calls_to_last(BATCH_MS, kernel_ms), cold: false }
-}
-
-fn calls_to_last(batch_ms: f64, kernel_ms: f64) -> usize {
-    ((batch_ms / kernel_ms).ceil() as usize).clamp(1, MAX_CALLS)
-}
-
 /// Variants of like speed get the same batch, since the first call of one is never quite like the rest.
 fn batch_for(timed: &Timed, earlier: &[Timed], cold: bool) -> Batch {
     let Some(copy_ms) = timed.copy_ms else { return Batch { warm_ups: 1, ..Batch::ONCE } };
@@ -325,9 +349,7 @@ fn batch_for(timed: &Timed, earlier: &[Timed], cold: bool) -> Batch {
     {
         own.calls = calls_to_last(COPY_BATCH_MS, kernel);
     }
-    if timed.includes_a_wait() {
-        own.calls = calls_to_last(WAITED_BATCH_MS, kernel);
-    }
+
     if kernel > BEYOND_MEMORY * copy_ms {
         own.warm_ups = own.warm_ups.min(1);
     }
@@ -337,16 +359,43 @@ fn batch_for(timed: &Timed, earlier: &[Timed], cold: bool) -> Batch {
     let alike = |other: &&Timed| {
         other.copy_ms.is_some()
             && other.is_cold == timed.is_cold
-            && other.includes_a_wait() == timed.includes_a_wait()
             && other.variant.variant.processor() == timed.variant.variant.processor()
             && (0.6..1.6).contains(&(other.estimate.kernel() / kernel))
     };
     earlier.iter().find(alike).map_or(own, |other| other.batch)
 }
 
+/// Only kernels that run on the processor in every round can show its cores.
+fn faster_cores(all: &[Timed]) -> Option<FasterCores> {
+    let times = |timed: &Timed| match (&timed.samples, timed.turns) {
+        (Ok(samples), Turns::Every) if !timed.is_on_a_device() => kernel_times(samples),
+        _ => Vec::new(),
+    };
+    FasterCores::among(&all.iter().map(times).collect::<Vec<_>>())
+}
+
+/// Returns the share of the samples that were on slower ones, if there are two kinds.
+fn keep_to_the_faster_cores(all: &mut [Timed]) -> Option<f64> {
+    let cores = faster_cores(all)?;
+    for (index, timed) in all.iter_mut().enumerate().filter(|(_, timed)| matches!(timed.turns, Turns::Every))
+    {
+        timed.pausing.excuse_slower_cores();
+        let Ok(samples) = &mut timed.samples else { continue };
+        let kept = cores.keep(index, samples).into_iter().zip(&cores.rounds);
+        *samples = kept
+            .map(|(sample, &round)| Sample { is_resident: samples[round].is_resident, ..sample })
+            .collect();
+    }
+    Some(cores.slower_share)
+}
+
 fn ratios(all: &[Timed]) -> Vec<Ratio> {
-    let variants = all.iter().filter(|timed| timed.judge.is_some());
-    let mut times = variants.map(|timed| kernel_times(timed.samples.as_deref().unwrap_or_default()));
+    let cores = faster_cores(all);
+    let variants = all.iter().enumerate().filter(|(_, timed)| timed.judge.is_some());
+    let mut times = variants.map(|(index, timed)| {
+        let times = kernel_times(timed.samples.as_deref().unwrap_or_default());
+        cores.as_ref().map_or(times.clone(), |cores| cores.keep(index, &times))
+    });
     let baseline = times.next().unwrap_or_default();
     times.filter_map(|times| Ratio::paired(&baseline, &times)).collect()
 }

@@ -63,3 +63,86 @@ impl Scripts {
         path.display().to_string()
     }
 }
+
+/// What a script needs for its kernel to run on one of the [`devices`].
+pub struct Device {
+    pub name: String,
+    extension: &'static str,
+    habits: String,
+}
+
+impl Device {
+    /// Each kernel is a file's stem and its own part of the script.
+    pub fn scripts(&self, kernels: &[(&str, String)]) -> Scripts {
+        let whole = |(stem, own): &(&str, String)| {
+            (format!("{stem}.{}", self.extension), format!("{own};{}", self.habits))
+        };
+        let scripts: Vec<_> = kernels.iter().map(whole).collect();
+        Scripts::new(&scripts.iter().map(|(name, text)| (&name[..], &text[..])).collect::<Vec<_>>())
+    }
+
+    pub fn is_a_processor(&self) -> bool {
+        self.extension == "cpu"
+    }
+}
+
+/// Devices that behave as real ones are reported to. Each card is there once for shaders, which share it,
+/// and once for workers, which do not.
+pub fn devices() -> Vec<Device> {
+    const RIGHT: &str = "device_share = 1.0";
+    const LOW: &str = "device_share = 0.024";
+    const DEAR: &str = "latency_ms = 0.26";
+    const CHEAP: &str = "latency_ms = 0.015";
+    const BUS: &str = "upload_ms = 1.0; readback_ms = 1.0";
+    const SLOW_BUS: &str = "upload_ms = 30.0; readback_ms = 20.0";
+    const QUICK_RAMP: &str = "ramp = [3.6, 5.0]; cooling_ms = 1.0";
+    const SLOW_RAMP: &str = "ramp = [3.6, 20.0]; cooling_ms = 10.0";
+    const COMPILES: &str = "start_ms = 30000.0";
+    let cards: [(&str, &[&str]); 12] = [
+        ("a dear launch", &[RIGHT, DEAR, BUS]),
+        ("a launch of uneven cost", &[RIGHT, "latency_ms = 0.12; latency_spread_ms = 0.14", BUS]),
+        ("a clock that reads 42× low", &[LOW, DEAR, BUS]),
+        ("a clock that misses the first call", &[RIGHT, "clock_is_late = true", DEAR, BUS]),
+        ("no clock", &[DEAR, BUS]),
+        ("a ramp of 5 ms", &[RIGHT, CHEAP, BUS, QUICK_RAMP]),
+        ("a ramp of 20 ms", &[RIGHT, CHEAP, BUS, SLOW_RAMP]),
+        ("a ramp and no clock", &[DEAR, BUS, SLOW_RAMP]),
+        ("slow transfers", &[RIGHT, CHEAP, SLOW_BUS]),
+        ("slow transfers and a ramp", &[RIGHT, CHEAP, SLOW_BUS, SLOW_RAMP]),
+        ("a first call of half a minute", &[RIGHT, CHEAP, BUS, COMPILES]),
+        ("all at once", &[LOW, DEAR, SLOW_BUS, SLOW_RAMP, COMPILES]),
+    ];
+    let processors = [
+        ("a processor that compiles for half a minute", COMPILES),
+        ("two kinds of core, at each launch", "slower_core = [2.5, 0.5, 0.0]"),
+        ("two kinds of core, for 10 ms", "slower_core = [2.5, 0.5, 10.0]"),
+        ("two kinds of core, for 50 ms", "slower_core = [1.8, 0.4, 50.0]"),
+    ];
+    let cards = cards.into_iter().flat_map(|(name, habits)| {
+        [("shaders", false), ("workers", true)].map(|(users, is_a_worker)| Device {
+            name: format!("{name}, for {users}"),
+            extension: "gpu",
+            habits: format!("{}; is_a_worker = {is_a_worker}", habits.join(";")),
+        })
+    });
+    let processor =
+        |(name, habits): (&str, &str)| Device { name: name.into(), extension: "cpu", habits: habits.into() };
+    cards.chain(processors.map(processor)).collect()
+}
+
+/// Fails, and names each device on which `test` has found fault.
+pub fn on_every_device(test: impl Fn(&Device) -> Result<(), String>) {
+    let faults =
+        devices().into_iter().filter_map(|device| Some(format!("{}: {}", device.name, test(&device).err()?)));
+    let faults: Vec<_> = faults.collect();
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+/// Whether a figure is within 5% of the truth.
+pub fn require_near(what: &str, seen: f64, truth: f64) -> Result<(), String> {
+    if (seen / truth - 1.0).abs() <= 0.05 {
+        Ok(())
+    } else {
+        Err(format!("{what} is {seen}, and should be {truth}"))
+    }
+}

@@ -41,6 +41,8 @@ fn a_devices_sample_times_each_phase_and_nothing_else() {
     let mut variant = LoadedVariant::resolve(&scripts.experiment, &scripts.setup.variants[0]).unwrap();
     let workspace = &mut Workspace::new(&small_task(&scripts.experiment).unwrap());
     let mut engine = engine();
+    variant.sample(&mut engine, workspace, Start::AsLeft, Batch::ONCE).unwrap();
+    variant.study(&mut engine, workspace).unwrap();
     let once = variant.sample(&mut engine, workspace, Start::AsLeft, Batch::ONCE).unwrap();
     assert_eq!([once.upload, once.kernel(), once.readback, once.total], [3.5, 2.0, 1.0, 7.0]);
 
@@ -50,7 +52,7 @@ fn a_devices_sample_times_each_phase_and_nothing_else() {
     assert_eq!([batched.upload, batched.kernel(), batched.readback, batched.total], [3.5, 2.0, 1.0, 6.0]);
     let in_phases = ["poison", "set inputs", "wait", "launch 0+1", "fetch"];
     let end_to_end = ["set inputs", "start", "fetch"];
-    let resident = ["launch 4+0", "launch 4+0", "launch 0+4", "fetch", "inspect"];
+    let resident = ["launch 5+4", "fetch", "inspect"];
     assert_eq!(PHASES.take(), [&in_phases[..], &end_to_end, &resident].concat());
 }
 
@@ -135,8 +137,8 @@ fn a_device_clock_that_the_wall_clock_belies_is_replaced_and_marked() {
     ]);
     let figures: Vec<_> =
         report.results.iter().map(|result| (result.kernel_ms.median, result.detail.wall_clock)).collect();
-    assert_eq!(figures, [(8.0, false), (8.25, true), (8.25, true)]);
-    assert!(report.races[0].notes[0].contains("short.gpu 8.00 µs where the wall clock gave 8.25 ms"));
+    assert_eq!(figures, [(8.0, false), (8.125, true), (8.125, true)]);
+    assert!(report.races[0].notes[0].contains("short.gpu 8.00 µs where the wall clock gave 8.12 ms"));
 }
 
 #[test]

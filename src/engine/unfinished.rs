@@ -4,8 +4,9 @@
 
 use std::time::Duration;
 
+use super::batches::hot_batch;
 use super::judge::{Call, Fault, Judge};
-use super::{Engine, LoadedVariant, Start, rounds};
+use super::{Engine, LoadedVariant, Start};
 use crate::measure::format;
 use crate::runtime::{Batch, Workspace};
 
@@ -25,7 +26,7 @@ pub(super) fn require_a_true_wait(
         return Ok(());
     }
     // Work that is not waited for piles up over a batch.
-    let batch = Batch { warm_ups: 0, ..rounds::hot_batch(kernel_ms) };
+    let batch = Batch { warm_ups: 0, ..hot_batch(kernel_ms) };
     let [mut at_once, mut rested] = [f64::INFINITY; 2];
     for _ in 0..TRIES {
         at_once = at_once.min(variant.readback_after(engine, workspace, batch, Duration::ZERO)?);

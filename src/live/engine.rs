@@ -12,7 +12,7 @@ use crate::engine::check::require_a_sound_reference;
 use crate::engine::results::{self, Measurement};
 use crate::engine::{self, Engine, LoadedVariant, Workload};
 use crate::error::Result;
-use crate::measure::Sample;
+use crate::measure::{FasterCores, Sample, kernel_times};
 use crate::runtime::Declared;
 use crate::variant::{LimitsFrom, REFERENCE, labels};
 
@@ -22,6 +22,8 @@ const LIVE_REFERENCE_STEPS: usize = 10_000_000;
 const FIGURES_PERIOD: Duration = Duration::from_millis(500);
 /// The first figures are shown as soon as they are there.
 const EAGER_ROUNDS: usize = 8;
+/// Rounds in which a device has to work for long get this share of the time. The rest only show outputs.
+const TIMED_SHARE: f64 = 0.3;
 
 pub struct LiveEngine {
     pub engine: Engine,
@@ -33,6 +35,8 @@ pub struct LiveEngine {
     figures: Option<Figures>,
     /// Whether anything can be held to the reference, once that has been looked into.
     soundness: Option<Result<()>>,
+    /// When the next round is to be timed, by the engine's clock.
+    next_timed_ms: f64,
 }
 
 struct Figures {
@@ -72,7 +76,16 @@ impl LiveEngine {
             variant
         };
         let variants = setup.variants.iter().zip(labels(&setup.variants)).map(variant).collect();
-        Ok(Self { engine, variants, reference, stand_in: None, own_inputs, figures: None, soundness: None })
+        Ok(Self {
+            engine,
+            variants,
+            reference,
+            stand_in: None,
+            own_inputs,
+            figures: None,
+            soundness: None,
+            next_timed_ms: 0.0,
+        })
     }
 
     /// Reads again whichever files have changed, and tells whether any had.
@@ -110,11 +123,7 @@ impl LiveEngine {
             }
             variant.check_once(&mut self.engine, experiment, reference, &task)?;
         }
-        let turns = engine::shuffled(self.variants.len()).into_iter();
-        let mut runs: Vec<_> =
-            turns.map(|index| (index, self.variants[index].run(&mut self.engine, &task))).collect();
-        runs.sort_by_key(|(index, _)| *index);
-        let runs: Vec<_> = runs.into_iter().map(|(_, run)| run).collect();
+        let runs = self.take_turns(&task, request.playback.paused);
 
         let scrutiny = match experiment.definition.reference_steps(&task.job) {
             _ if thorough => Scrutiny::Thorough,
@@ -158,6 +167,22 @@ impl LiveEngine {
             job: task.job,
             variants,
         })
+    }
+
+    /// Each variant's outputs.
+    fn take_turns(&mut self, task: &Task, is_paused: bool) -> Vec<Result<Outputs>> {
+        let start = self.engine.now();
+        let is_timed = is_paused
+            || start >= self.next_timed_ms
+            || self.variants.iter().any(|variant| variant.has_fewer_samples_than(EAGER_ROUNDS));
+        let turns = engine::shuffled(self.variants.len()).into_iter();
+        let mut runs: Vec<_> =
+            turns.map(|index| (index, self.variants[index].run(&mut self.engine, task, is_timed))).collect();
+        if is_timed && self.variants.iter().any(|variant| variant.is_slow_to_time(&self.engine)) {
+            self.next_timed_ms = start + (self.engine.now() - start) / TIMED_SHARE;
+        }
+        runs.sort_by_key(|(index, _)| *index);
+        runs.into_iter().map(|(_, run)| run).collect()
     }
 
     /// The outputs of the reference or its stand-in, which need not run again if it is in the race.
@@ -206,19 +231,23 @@ impl LiveEngine {
         {
             return Arc::clone(&figures.results);
         }
+        let last_rounds = |variant: &LiveVariant| -> Vec<Sample> {
+            variant.samples.iter().skip(variant.samples.len() - rounds).copied().collect()
+        };
+        let on_the_processor = |(variant, loaded, _): (&LiveVariant, &LoadedVariant, _)| {
+            if loaded.is_on_a_device() { Vec::new() } else { kernel_times(&last_rounds(variant)) }
+        };
         // A median would leave a kernel's pauses out, unless each sample spans one.
-        let span = self
-            .variants
-            .iter()
-            .filter_map(LiveVariant::pause_period)
-            .max()
-            .unwrap_or(1)
-            .clamp(1, rounds.max(1));
+        let pause_period = self.variants.iter().filter_map(LiveVariant::pause_period).max();
+        let span = pause_period.unwrap_or(1).clamp(1, rounds.max(1));
+        let cores = FasterCores::among(&running.clone().map(on_the_processor).collect::<Vec<_>>())
+            .filter(|_| span == 1);
         let unsound = self.soundness.clone().and_then(Result::err).map(|cause| cause.to_string());
-        let measurement = |(variant, loaded, ran): (&LiveVariant, &LoadedVariant, &Ran)| {
-            let samples: Vec<_> =
-                variant.samples.iter().skip(variant.samples.len() - rounds).copied().collect();
-            let samples = samples.chunks_exact(span).map(Sample::mean).collect();
+        let measurement = |(index, (variant, loaded, ran)): (usize, (&LiveVariant, &LoadedVariant, &Ran))| {
+            let samples = match &cores {
+                Some(cores) => cores.keep(index, &last_rounds(variant)),
+                None => last_rounds(variant).chunks_exact(span).map(Sample::mean).collect(),
+            };
             let mut result = loaded.measurement(&request.experiment, task.job.size, &[samples]);
             result.detail.passes = loaded.passes(&result.kernel_ms, &[variant.splits.clone().into()]);
             result.accuracy = ran.accuracy.clone();
@@ -236,7 +265,7 @@ impl LiveEngine {
                 unsound.clone().or((want.bytes() == 0).then(|| results::EMPTY_JOB.into()));
             result
         };
-        let mut results: Vec<_> = running.map(measurement).collect();
+        let mut results: Vec<_> = running.enumerate().map(measurement).collect();
         results::rank(&mut results);
         Arc::clone(
             &self

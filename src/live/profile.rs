@@ -8,7 +8,7 @@ use puffin::{
 };
 
 use crate::error::{Error, Result};
-use crate::measure::{KernelClock, Sample};
+use crate::measure::Sample;
 use crate::runtime::Processor;
 
 const KEPT_FRAMES: usize = 600;
@@ -53,9 +53,8 @@ pub(super) fn record(variant: &str, processor: Processor, sample: Sample) {
 
 /// The same for a call that was made pass by pass.
 pub(super) fn record_passes(variant: &str, names: &[String], split: &[Sample]) {
-    let pass = |(name, sample): (&String, &Sample)| {
-        (PASS, format!("{variant}{PASS_MARK}{name}"), KernelClock::believed(&[*sample]).read_alone(sample))
-    };
+    let pass =
+        |(name, sample): (&String, &Sample)| (PASS, format!("{variant}{PASS_MARK}{name}"), sample.kernel());
     put_on_lane(Processor::Gpu, names.iter().zip(split).map(pass).collect());
 }
 

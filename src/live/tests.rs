@@ -6,8 +6,11 @@ use super::engine::LiveEngine;
 use super::{Playback, Request, Snapshot};
 use crate::engine::bench::{Benchmark, Options};
 use crate::engine::results::Report;
-use crate::engine::scripted::{Scripts, engine};
+use crate::engine::scripted::{Scripts, engine, on_every_device, require_near};
+use crate::runtime::scripted::NOW;
 use crate::source::scene::{self, Scene};
+
+const FRAME_MS: f64 = 1e3 / 30.0;
 
 struct Race {
     scripts: Scripts,
@@ -17,7 +20,10 @@ struct Race {
 
 impl Race {
     fn new(scripts: &[(&str, &str)]) -> Self {
-        let scripts = Scripts::new(scripts);
+        Self::of(Scripts::new(scripts))
+    }
+
+    fn of(scripts: Scripts) -> Self {
         let request = Request {
             generation: 0,
             retries: 0,
@@ -38,6 +44,19 @@ impl Race {
         let mut scene = Scene::new(scene::DEFAULT, self.request.setup.size.unwrap()).unwrap();
         let rounds = (0..count)
             .map(|index| self.live.round(&self.request, &Arc::new(scene.frame(index)), false).unwrap());
+        rounds.reduce(|_, later| later).unwrap()
+    }
+
+    /// The same, with the devices idle until each frame is due, and with figures that are up to date.
+    fn at_30_frames_a_second(&mut self, count: usize) -> Snapshot {
+        let mut scene = Scene::new(scene::DEFAULT, self.request.setup.size.unwrap()).unwrap();
+        let rounds = (1..=count).map(|index| {
+            let due = NOW.get() + FRAME_MS;
+            let snapshot =
+                self.live.round(&self.request, &Arc::new(scene.frame(index)), index == count).unwrap();
+            NOW.set(NOW.get().max(due));
+            snapshot
+        });
         rounds.reduce(|_, later| later).unwrap()
     }
 
@@ -129,4 +148,30 @@ fn a_kernel_that_keeps_results_or_goes_wrong_later_is_not_ranked() {
         |snapshot: Snapshot| snapshot.results.iter().map(|result| result.is_ranked()).collect::<Vec<_>>();
     assert_eq!(ranked(race.rounds(5)), [false, true]);
     assert_eq!(ranked(race.rounds(35)), [false, false]);
+}
+
+#[test]
+fn on_every_device_a_true_2x_reads_as_2x_and_only_a_kernel_that_keeps_results_is_condemned() {
+    on_every_device(|device| {
+        let kernels = [("a", "ms = 0.6"), ("b", "ms = 0.3"), ("keeps", "ms = 0.9; seen_ms = 0.01")];
+        let mut race = Race::of(device.scripts(&kernels.map(|(stem, script)| (stem, script.into()))));
+        let results = race.at_30_frames_a_second(60).results;
+        let ranked: Vec<_> = results.iter().map(|result| result.is_ranked()).collect();
+        if ranked != [true, true, false] {
+            return Err(format!("{ranked:?} are ranked"));
+        }
+        require_near("the speed-up", results[1].versus_baseline.unwrap().speedup, 2.0)?;
+        require_near("the time", results[1].kernel_ms.median, 0.3)
+    });
+}
+
+#[test]
+fn a_device_that_is_slow_to_time_still_leaves_most_frames_their_pace() {
+    let script = "ms = 0.3; latency_ms = 0.26; ramp = [3.6, 20.0]; cooling_ms = 10.0";
+    let mut race = Race::new(&[("a.gpu", script), ("b.gpu", script)]);
+    race.at_30_frames_a_second(10);
+    let start = race.live.engine.now();
+    race.at_30_frames_a_second(100);
+    let each_ms = (race.live.engine.now() - start) / 100.0;
+    assert!(each_ms < 1.4 * FRAME_MS, "{each_ms}");
 }

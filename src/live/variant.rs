@@ -166,8 +166,18 @@ impl LiveVariant {
         Ok(())
     }
 
-    /// Takes one sample, and returns the outputs of the call that was timed.
-    pub fn run(&mut self, engine: &mut Engine, task: &Task) -> Result<Outputs> {
+    /// One that cannot run lacks none.
+    pub fn has_fewer_samples_than(&self, wanted: usize) -> bool {
+        self.samples.len() < wanted && self.watched.loaded.is_ok() && self.failures.is_none()
+    }
+
+    /// Whether its device needs more calls for a true time than every frame could spare.
+    pub fn is_slow_to_time(&self, engine: &Engine) -> bool {
+        self.watched.loaded.as_ref().is_ok_and(|loaded| loaded.lengthened(engine, Batch::ONCE) != Batch::ONCE)
+    }
+
+    /// Returns the outputs of a call on the task. If the round `is_timed`, that adds a sample.
+    pub fn run(&mut self, engine: &mut Engine, task: &Task, is_timed: bool) -> Result<Outputs> {
         let loaded = self.watched.get()?;
         if let Some((MAX_FAILURES.., cause)) = &self.failures {
             return Err(cause.clone());
@@ -183,9 +193,10 @@ impl LiveVariant {
             ..Batch::ONCE
         };
         let start = Instant::now();
-        let wants_split = is_quick || self.rounds.is_multiple_of(SPLIT_PERIOD);
-        self.rounds += 1;
-        let ran = timed(engine, loaded, task, batch, &self.label).and_then(|(mut workspace, sample)| {
+        let wants_split = is_timed && (is_quick || self.rounds.is_multiple_of(SPLIT_PERIOD));
+        let turn = Turn { task, batch, label: &self.label, is_timed, is_new: self.rounds == 0 };
+        self.rounds += usize::from(is_timed);
+        let ran = turn.take(engine, loaded).and_then(|(mut workspace, sample)| {
             let split = if wants_split { loaded.split(engine, &mut workspace)? } else { None };
             split.iter().for_each(|split| profile::record_passes(&self.label, loaded.pass_names(), split));
             Ok((workspace.outputs, sample, split))
@@ -196,6 +207,11 @@ impl LiveVariant {
                 Some((if start.elapsed() > HANG { MAX_FAILURES } else { earlier + 1 }, cause.clone()));
         })?;
         self.failures = None;
+        if !is_timed {
+            return Ok(outputs);
+        }
+        // Times by two clocks do not mix.
+        self.samples.retain(|earlier| earlier.device.is_some() == sample.device.is_some());
         if self.samples.len() == WINDOW {
             self.samples.pop_front();
         }
@@ -204,7 +220,7 @@ impl LiveVariant {
         self.splits.drain(..self.splits.len().saturating_sub(WINDOW / SPLIT_PERIOD));
 
         if let Some(mut previous) = self.previous.take()
-            && let Ok((_, old)) = timed(engine, &mut previous.loaded, task, batch, &self.label)
+            && let Ok((_, old)) = (Turn { is_new: false, ..turn }).take(engine, &mut previous.loaded)
         {
             previous.before.push(old);
             previous.after.push(sample);
@@ -254,22 +270,45 @@ fn is_on_trial(loaded: &LoadedVariant) -> bool {
     !loaded.variant.is_built_in && loaded.variant.fidelity != Fidelity::Flawed
 }
 
-fn timed(
-    engine: &mut Engine,
-    loaded: &mut LoadedVariant,
-    task: &Task,
+/// What a variant does in one round.
+#[derive(Clone, Copy)]
+struct Turn<'a> {
+    task: &'a Task,
     batch: Batch,
-    label: &str,
-) -> Result<(Workspace, Sample)> {
-    puffin::profile_scope!("variant", label);
-    let mut workspace = Workspace::to_overwrite(task);
-    workspace.join(&engine.live_memory);
-    let is_known_to_write_all = loaded.variant.is_built_in && loaded.variant.fidelity != Fidelity::Flawed;
-    let start = if is_known_to_write_all { Start::AsLeft } else { Start::Poisoned };
-    let sample = loaded.sample(engine, &mut workspace, start, batch)?;
-    if let Some(shared) = workspace.shared_memory() {
-        engine.live_memory = shared;
+    label: &'a str,
+    is_timed: bool,
+    /// It is the first at these settings.
+    is_new: bool,
+}
+
+impl Turn<'_> {
+    fn take(self, engine: &mut Engine, loaded: &mut LoadedVariant) -> Result<(Workspace, Sample)> {
+        puffin::profile_scope!("variant", self.label);
+        let mut workspace = Workspace::to_overwrite(self.task);
+        workspace.join(&engine.live_memory);
+        let is_known_to_write_all = loaded.variant.is_built_in && loaded.variant.fidelity != Fidelity::Flawed;
+        let start = if is_known_to_write_all { Start::AsLeft } else { Start::Poisoned };
+        let mut sample = loaded.sample(engine, &mut workspace, start, self.batch)?;
+        if let Some(shared) = workspace.shared_memory() {
+            engine.live_memory = shared;
+        }
+        if self.is_timed && loaded.is_on_a_device() {
+            if self.is_new || loaded.timing().call().is_none() {
+                loaded.study(engine, &mut workspace)?;
+                sample = loaded.sample(engine, &mut workspace, start, self.batch)?;
+            }
+            let batch = loaded.lengthened(engine, self.batch);
+            if batch != self.batch {
+                let Sample { upload, readback, total, .. } = sample;
+                sample = Sample {
+                    upload,
+                    readback,
+                    total,
+                    ..loaded.sample_resident(engine, &mut workspace, batch)?
+                };
+            }
+        }
+        profile::record(self.label, loaded.variant.processor(), sample);
+        Ok((workspace, sample))
     }
-    profile::record(label, loaded.variant.processor(), sample);
-    Ok((workspace, sample))
 }

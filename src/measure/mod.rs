@@ -1,5 +1,6 @@
 //! Samples, statistics, verdicts and the stopping rule. Nothing here reads a clock.
 
+mod cores;
 pub mod format;
 mod pauses;
 mod ratio;
@@ -7,9 +8,10 @@ mod sample;
 mod stop;
 mod summary;
 
+pub use cores::FasterCores;
 pub use pauses::Pauses;
 pub use ratio::{MARGIN, MIN_ROUNDS, Ratio, Verdict, median_interval};
-pub use sample::{KernelClock, Sample, kernel_times};
+pub use sample::{KernelClock, LEAST_TIME_MS, Sample, kernel_times};
 pub use stop::{Goal, Stop, StopRule};
 pub use summary::{Summary, median};
 

@@ -1,6 +1,7 @@
 //! Calls that take far longer than their neighbours, such as those that collect garbage or flush a
 //! buffer. A median leaves them out, though a program pays for every one.
 
+use super::cores::SLOWER_CORE;
 use super::summary::{quantile, sorted};
 
 /// A sample this many times the usual holds a pause.
@@ -14,6 +15,8 @@ const LEAST_MS: f64 = 0.25;
 const LEAST_SHARE: f64 = 0.05;
 /// Two could be the machine's own.
 const RECURRING: usize = 3;
+/// A pause is in one call. Spells of this many slow samples are spent on a slower core.
+const LEAST_SPELL: usize = 3;
 
 /// What a series of samples shows of them.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -51,7 +54,10 @@ impl Pauses {
         let starts: Vec<_> =
             (1..times.len()).filter(|&at| is_slow(times[at]) && !is_slow(times[at - 1])).collect();
         let period = (starts.last()? - starts[0]) as f64 / (starts.len() - 1).max(1) as f64;
-        (added >= LEAST_SHARE * total).then(|| Self {
+        let is_regular = starts.windows(2).all(|pair| ((pair[1] - pair[0]) as f64 - period).abs() <= 1.0);
+        let slow = times.iter().filter(|&&time| is_slow(time)).count();
+        let is_a_slower_core = slow >= LEAST_SPELL * starts.len() && longest < SLOWER_CORE.end() * usual_ms;
+        (added >= LEAST_SHARE * total && !is_a_slower_core).then(|| Self {
             count: starts.len(),
             share: added / total,
             longest_share: longest / total,
@@ -59,12 +65,18 @@ impl Pauses {
             usual_ms,
             added_ms: added / times.len() as f64,
             period,
-            is_regular: starts.windows(2).all(|pair| ((pair[1] - pair[0]) as f64 - period).abs() <= 1.0),
+            is_regular,
         })
     }
 
     pub fn recur(&self) -> bool {
         self.count >= RECURRING
+    }
+
+    /// They are no longer than a slower core would make a call, and come by chance.
+    pub fn may_be_a_slower_core(&self, calls: usize) -> bool {
+        !(self.is_regular && self.count >= MILDLY_RECURRING)
+            && self.longest_ms < SLOWER_CORE.end() * self.usual_ms * calls as f64
     }
 
     /// One pause is long enough to matter, and more calls must show whether it comes again.

@@ -39,16 +39,10 @@ impl Summary {
         Self::over_frames(&frames.iter().map(trips).collect::<Vec<_>>(), part)
     }
 
-    /// The kernel's times over the frames, all by the one clock that is believed.
+    /// The kernel's times over the frames, all by one clock.
     pub fn of_kernel(frames: &[Vec<Sample>]) -> Self {
-        let clock = KernelClock::believed(&frames.concat());
+        let clock = KernelClock::of(&frames.concat());
         Self::over_frames(frames, |sample| clock.read(sample))
-    }
-
-    /// The same for one pass, whose wall clock holds a whole wait of its own.
-    pub fn of_pass(frames: &[Vec<Sample>]) -> Self {
-        let clock = KernelClock::believed(&frames.concat());
-        Self::over_frames(frames, |sample| clock.read_alone(sample))
     }
 
     pub fn of(samples: Vec<f64>) -> Self {

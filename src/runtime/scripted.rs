@@ -22,6 +22,9 @@ thread_local! {
     pub static NOW: Cell<f64> = const { Cell::new(0.0) };
     /// Every phase of every kernel that has run on this thread.
     pub static PHASES: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
+    /// Of the device that all kernels share, unless they are workers.
+    static SPEED: Cell<Speed> = const { Cell::new(Speed::IDLE) };
+    static RANDOM: RefCell<fastrand::Rng> = const { RefCell::new(fastrand::Rng::with_seed(7)) };
 }
 
 /// Claims `.cpu` files, or `.gpu` files. They are TOML.
@@ -52,6 +55,23 @@ struct Script {
     overlapped_ms: Option<f64>,
     /// What each launch takes besides its calls.
     latency_ms: f64,
+    /// And up to this much more, by chance.
+    latency_spread_ms: f64,
+    /// How many times slower its device is when idle, and the work that brings it to full speed.
+    ramp: Option<(f64, f64)>,
+    /// The idle time that takes it all the way down again.
+    cooling_ms: f64,
+    /// How many times slower the other kind of core is, the share of the time that it is on one, and
+    /// how long it stays on either.
+    slower_core: Option<(f64, f64, f64)>,
+    /// It has a device of its own, which no other kernel warms.
+    is_a_worker: bool,
+    /// Only the last call of a batch takes any time.
+    is_lazy: bool,
+    /// Its device's clock misses the first call of each launch.
+    clock_is_late: bool,
+    /// The call from which its device has no clock.
+    clock_fails_from: Option<usize>,
     /// The share of the calls' time that its device's clock reports.
     device_share: Option<f64>,
     /// What it adds to every value.
@@ -100,7 +120,9 @@ impl Runtime for Scripted {
     }
 
     fn ceiling(&self, _: &Task, _: &Outputs, _: bool) -> Ceiling {
-        let copy = |ms| (Arc::new(Script { ms, ..Script::default() }) as Arc<dyn Code>, false);
+        let copy = |ms| {
+            (Arc::new(Script { ms, device_share: Some(1.0), ..Script::default() }) as Arc<dyn Code>, false)
+        };
         Ceiling { name: "copy", candidates: vec![copy(0.8), copy(0.5), copy(0.6)], task: None }
     }
 
@@ -120,14 +142,54 @@ impl Code for Script {
     }
 
     fn load(&self, _: &mut Host, _: &LoadRequest) -> Result<Box<dyn LoadedKernel>> {
-        Ok(Box::new(Loaded { script: self.clone(), calls: 0, seen: HashMap::new() }))
+        Ok(Box::new(Loaded {
+            script: self.clone(),
+            calls: 0,
+            seen: HashMap::new(),
+            speed: Speed::IDLE,
+            core: (1.0, 0.0),
+        }))
     }
 }
 
 struct Loaded {
     script: Script,
     calls: usize,
-    seen: HashMap<String, usize>,
+    seen: HashMap<u64, usize>,
+    speed: Speed,
+    /// The slowdown of the core that it is on, and when it is next moved.
+    core: (f64, f64),
+}
+
+/// How far a device has come up, from 0 to 1, and when it last worked.
+#[derive(Clone, Copy)]
+struct Speed {
+    level: f64,
+    worked_at: f64,
+}
+
+impl Speed {
+    const IDLE: Self = Self { level: 0.0, worked_at: 0.0 };
+
+    /// How long it takes over `work_ms` at full speed, from now on.
+    fn work(&mut self, mut work_ms: f64, (slowdown, ramp_ms): (f64, f64), cooling_ms: f64) -> f64 {
+        const STEP_MS: f64 = 0.1;
+        self.level = (self.level - (NOW.get() - self.worked_at) / cooling_ms).max(0.0);
+        let mut took = 0.0;
+        while work_ms > 1e-12 {
+            let rate = (1.0 + (slowdown - 1.0) * self.level) / slowdown;
+            let step = if self.level < 1.0 { STEP_MS.min(work_ms / rate) } else { work_ms };
+            work_ms -= step * rate;
+            took += step;
+            self.level = (self.level + step / ramp_ms).min(1.0);
+        }
+        self.worked_at = NOW.get() + took;
+        took
+    }
+}
+
+fn chance() -> f64 {
+    RANDOM.with_borrow_mut(fastrand::Rng::f64)
 }
 
 fn phase(name: &str, ms: f64) -> Result<()> {
@@ -137,20 +199,61 @@ fn phase(name: &str, ms: f64) -> Result<()> {
 }
 
 impl Loaded {
-    fn call(&mut self, Workspace { task, outputs, .. }: &mut Workspace) -> Result<f64> {
-        let script = &self.script;
-        self.calls += 1;
-        if script.crashes_on == Some(self.calls) || task.job.width() < script.least_width {
-            return Err(failed!("it crashed"));
+    /// Lets the time pass that so much work takes on its device or its core, and returns that.
+    fn work(&mut self, work_ms: f64) -> f64 {
+        let took = match self.script.ramp {
+            Some(ramp) if self.script.is_a_worker => self.speed.work(work_ms, ramp, self.script.cooling_ms),
+            Some(ramp) => {
+                let mut speed = SPEED.get();
+                let took = speed.work(work_ms, ramp, self.script.cooling_ms);
+                SPEED.set(speed);
+                took
+            }
+            None => work_ms * self.core.0,
+        };
+        NOW.set(NOW.get() + took);
+        took
+    }
+
+    /// Returns what it cost.
+    fn begin_a_launch(&mut self) -> f64 {
+        if let Some((slowdown, share, stay_ms)) = self.script.slower_core.filter(|_| NOW.get() >= self.core.1)
+        {
+            self.core = (if chance() < share { slowdown } else { 1.0 }, NOW.get() + 2.0 * chance() * stay_ms);
         }
+        let cost = self.script.latency_ms + chance() * self.script.latency_spread_ms;
+        NOW.set(NOW.get() + cost);
+        cost
+    }
+
+    fn device_time(&self, ms: f64) -> Option<f64> {
+        let has_failed = self.script.clock_fails_from.is_some_and(|first| self.calls >= first);
+        self.script.device_share.filter(|_| !has_failed).map(|share| share * ms)
+    }
+
+    /// The work of each of so many calls. Only the last one's outputs can be seen, so only those are written.
+    fn calls(&mut self, Workspace { task, outputs, .. }: &mut Workspace, count: usize) -> Result<Vec<f64>> {
         let image = task.job.input("image")?;
+        let frame = twox_hash::XxHash3_64::oneshot(image.bytes());
+        let first_value = image.values::<f32>()[0];
+        let times = (0..count).map(|_| self.call(task, frame, first_value)).collect::<Result<Vec<_>>>()?;
+        let script = &self.script;
         let is_wrong = script.wrong_from.is_some_and(|first| self.calls >= first)
             || script.width_unit.is_some_and(|unit| !task.job.width().is_multiple_of(unit));
         let offset = script.offset + if self.calls > 1 { script.later_offset } else { 0.0 };
         for (out, value) in outputs.values_mut::<f32>("copy")?.iter_mut().zip(image.values::<f32>()) {
             *out = if is_wrong { 0.0 } else { value + offset };
         }
-        let frame = hash_of(image.bytes());
+
+        Ok(times)
+    }
+
+    fn call(&mut self, task: &Task, frame: u64, first_value: f32) -> Result<f64> {
+        let script = &self.script;
+        self.calls += 1;
+        if script.crashes_on == Some(self.calls) || task.job.width() < script.least_width {
+            return Err(failed!("it crashed"));
+        }
         let sightings = self.seen.get(&frame).copied().unwrap_or(0);
         if sightings > 0 || script.room.is_none_or(|room| self.seen.len() < room) {
             self.seen.insert(frame, sightings + 1);
@@ -158,8 +261,7 @@ impl Loaded {
         let ms = script.seen_ms.filter(|_| sightings > script.sightings).unwrap_or(script.ms);
         let pause =
             script.pause.filter(|(period, _)| self.calls.is_multiple_of(*period)).map_or(0.0, |(_, ms)| ms);
-        let ms =
-            script.search.filter(|(level, _)| image.values::<f32>()[0] < *level).map_or(ms, |(_, ms)| ms);
+        let ms = script.search.filter(|(level, _)| first_value < *level).map_or(ms, |(_, ms)| ms);
         Ok(ms
             + pause
             + script.pixel_ms * task.job.size.pixels() as f64
@@ -185,23 +287,32 @@ impl LoadedKernel for Loaded {
     }
 
     fn launch(&mut self, workspace: &mut Workspace, batch: Batch) -> Result<Launch> {
-        let mut calls = |count| (0..count).map(|_| self.call(workspace)).sum::<Result<f64>>();
-        let untimed = calls(batch.warm_ups)?;
-        let timed = calls(batch.calls)?;
-        let wall_ms = timed + self.script.latency_ms;
-        phase(&format!("launch {}+{}", batch.warm_ups, batch.calls), untimed + wall_ms)?;
-        Ok(Launch { wall_ms, device_ms: self.script.device_share.map(|share| share * timed) })
+        let cost = self.begin_a_launch();
+        let mut untimed = self.calls(workspace, batch.warm_ups + batch.calls)?;
+        if self.script.is_lazy {
+            untimed.iter_mut().rev().skip(1).for_each(|work_ms| *work_ms = 0.0);
+        }
+        let timed = untimed.split_off(batch.warm_ups);
+        self.work(untimed.iter().sum());
+        let [first, rest] = [&timed[..1], &timed[1..]].map(|calls| self.work(calls.iter().sum()));
+        phase(&format!("launch {}+{}", batch.warm_ups, batch.calls), 0.0)?;
+        let seen = if self.script.clock_is_late { rest } else { first + rest };
+        Ok(Launch { wall_ms: first + rest + cost, device_ms: self.device_time(seen) })
     }
 
     fn launch_passes(&mut self, _: &mut Workspace) -> Result<Vec<Launch>> {
-        let Script { passes, latency_ms, device_share, .. } = &self.script;
-        let launch =
-            |ms: &f64| Launch { wall_ms: ms + latency_ms, device_ms: device_share.map(|share| share * ms) };
-        phase("passes", passes.iter().sum()).map(|()| passes.iter().map(launch).collect())
+        let passes = self.script.passes.clone();
+        let launch = |work_ms| {
+            let (cost, took) = (self.begin_a_launch(), self.work(work_ms));
+            Launch { wall_ms: took + cost, device_ms: self.device_time(took) }
+        };
+        phase("passes", 0.0).map(|()| passes.into_iter().map(launch).collect())
     }
 
     fn start(&mut self, workspace: &mut Workspace) -> Result<()> {
-        phase("start", self.call(workspace)?)
+        let work_ms = self.calls(workspace, 1)?[0];
+        self.work(work_ms);
+        phase("start", 0.0)
     }
 
     fn fetch_outputs(&mut self, _: &mut Workspace) -> Result<()> {
@@ -226,6 +337,12 @@ impl LoadedKernel for Loaded {
 
     fn conditions(&self) -> Conditions {
         let passes = (1..=self.script.passes.len()).map(|number| format!("pass {number}")).collect();
-        Conditions { threads: self.script.threads.max(1), passes, ..Conditions::default() }
+        Conditions {
+            threads: self.script.threads.max(1),
+            passes,
+            device: self.script.ramp.map(|_| "a card".into()),
+            has_own_device: self.script.is_a_worker,
+            ..Conditions::default()
+        }
     }
 }

@@ -11,6 +11,7 @@ use serde::Serialize;
 use self::frames::Frames;
 use self::trials::Trials;
 use super::check::{Checklist, Finding, check, require_a_sound_reference};
+use super::clock::SetUpTime;
 use super::machine::Machine;
 use super::results::{Pass, SCHEMA};
 use super::{Engine, LoadedVariant, Progress, Setup, ceilings};
@@ -21,7 +22,7 @@ use crate::measure::{Ratio, Summary};
 use crate::runtime::Processor;
 use crate::variant::Experiment;
 
-/// The second by which each stage ends, so that all is over in twenty.
+/// The second by which each stage ends, so that all is over in twenty, besides what kernels take to set themselves up.
 const CHECKED_BY: f64 = 4.0;
 const SET_UP_BY: f64 = 10.0;
 const RACED_BY: f64 = 15.0;
@@ -106,12 +107,13 @@ pub struct Inquiry<'a> {
 struct Watch<'a> {
     start_ms: f64,
     clock: std::sync::Arc<dyn super::Clock>,
+    set_up: SetUpTime,
     progress: Progress<'a>,
 }
 
 impl Watch<'_> {
     fn seconds(&self) -> f64 {
-        (self.clock.now() - self.start_ms) / 1e3
+        (self.clock.now() - self.set_up.so_far() - self.start_ms) / 1e3
     }
 
     /// Whether it is not yet `deadline`, and nobody has cancelled.
@@ -124,7 +126,12 @@ impl Watch<'_> {
 impl Inquiry<'_> {
     /// Fails if the variant cannot run on the frame.
     pub fn run(self, engine: &mut Engine, progress: Progress) -> Result<Explanation> {
-        let watch = &mut Watch { start_ms: engine.clock.now(), clock: engine.clock.clone(), progress };
+        let watch = &mut Watch {
+            start_ms: engine.now() - engine.set_up.so_far(),
+            clock: engine.clock.clone(),
+            set_up: engine.set_up.clone(),
+            progress,
+        };
         let loaded = LoadedVariant::resolve(self.experiment, self.spec)?;
         let frames = Frames::open(engine, self, &loaded)?;
         let mut explanation = Explanation {

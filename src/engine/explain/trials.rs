@@ -116,11 +116,13 @@ impl Field<'_, '_> {
 
     /// Runs it twice, since a first call may set things up.
     fn start(&mut self, variant: LoadedVariant, task: &Task) -> Result<(Control, Workspace)> {
+        let had_time = self.has_time();
         let mut own = [Workspace::new(task)];
         let mut entrant = Control::once(self.engine, variant, &mut own, 0)?;
         let [mut workspace] = own;
-        if self.has_time() {
-            entrant.estimate = entrant.variant.sample_resident(self.engine, &mut workspace, Batch::ONCE)?;
+        if had_time {
+            entrant.estimate =
+                entrant.variant.sample(self.engine, &mut workspace, Start::AsLeft, Batch::ONCE)?;
         }
         Ok((Control { workspace: self.workspaces.len(), ..entrant }, workspace))
     }

@@ -36,8 +36,8 @@ pub struct Session<D: Driver> {
     /// How many of those the inputs need. Unknown for a list, until a call has counted its rows.
     needed: Option<usize>,
     memory: Vec<(Memory, D::Allocation)>,
-    /// Memory to zero for the sake of doing so, by its size.
-    ballast: BTreeMap<usize, D::Allocation>,
+    /// Memory that is zeroed to evict the caches.
+    ballast: Option<D::Allocation>,
     modules: Vec<(Compilation, D::Module)>,
     probes: Vec<(Compilation, Vec<u8>)>,
     driver: D,
@@ -232,13 +232,9 @@ impl<D: Driver> Session<D> {
             cpu::evict_caches();
             return Ok(());
         }
-        self.zero_ballast(EVICTION_BYTES)
-    }
-
-    fn zero_ballast(&mut self, bytes: usize) -> Result<()> {
-        let memory = Memory::buffer("", bytes);
-        let ballast = self.ballast.remove(&bytes).map_or_else(|| self.driver.allocate(&memory), Ok)?;
-        self.driver.zero(self.ballast.entry(bytes).or_insert(ballast), GUARD_BYTES, bytes)
+        let memory = Memory::buffer("", EVICTION_BYTES);
+        let ballast = self.ballast.take().map_or_else(|| self.driver.allocate(&memory), Ok)?;
+        self.driver.zero(self.ballast.insert(ballast), GUARD_BYTES, EVICTION_BYTES)
     }
 
     /// Compiles and binds it with no device.
@@ -277,7 +273,7 @@ impl<D: Driver> Served for Session<D> {
             attempts: Vec::new(),
             needed: None,
             memory: Vec::new(),
-            ballast: BTreeMap::new(),
+            ballast: None,
             modules: Vec::new(),
             probes: Vec::new(),
             driver: D::open(index)?,
@@ -325,10 +321,6 @@ impl<D: Driver> Served for Session<D> {
         }
         let start = Instant::now();
         (0..batch.calls).try_for_each(|_| self.call(layout))?;
-        // A queue with nothing in it is never sent, so it would not show what a launch costs.
-        if batch.calls == 0 {
-            self.zero_ballast(4)?;
-        }
         let device_ms = self.driver.finish()?;
         Ok(Reply { launch: Launch { wall_ms: milliseconds(start.elapsed()), device_ms }, ..Reply::default() })
     }

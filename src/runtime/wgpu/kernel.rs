@@ -67,6 +67,11 @@ impl Loaded {
         })
     }
 
+    /// Has its pipelines made, without running any.
+    pub fn compile(&mut self, task: &Task) -> Result<()> {
+        self.compiler.passes(&self.gpu, task).map(drop)
+    }
+
     /// Starts `calls` calls. With `timed`, their passes get timestamps.
     fn submit(&mut self, task: &Task, mut calls: usize, mut timed: Option<&mut Submitted>) -> Result<()> {
         if self.attempts.is_none() && calls > 0 {

@@ -12,7 +12,7 @@ use super::{Gpu, GpuChoice, Shader, ShaderOptions, Source, Wgsl};
 use crate::data::{Task, TaskMessage};
 use crate::error::{Error, Result, contain, failed};
 use crate::runtime::launch::Recipe;
-use crate::runtime::worker::{Channel, Worker};
+use crate::runtime::worker::{Channel, SET_UP_DEADLINE, Worker};
 use crate::runtime::{Batch, LoadedKernel, Workspace, hash_of};
 
 const DEADLINE: Duration = Duration::from_secs(15);
@@ -30,6 +30,13 @@ pub struct SmokeTest {
     pub task: TaskMessage,
 }
 
+/// A compiler may take half a minute, which is too long to leave a device in an endless loop.
+#[derive(Serialize, Deserialize)]
+enum Request<Test> {
+    Compile(Test),
+    Run,
+}
+
 /// The worker stays up between tests, so that a reload does not wait for a device to open.
 #[derive(Default)]
 pub struct SmokeTester {
@@ -45,9 +52,11 @@ impl SmokeTester {
             return Ok(());
         }
         let mut worker = self.worker.take().map_or_else(|| Worker::start(&Wgsl), Ok)?;
-        worker
-            .ask::<()>(test, DEADLINE)
-            .map_err(|cause| failed!("in its smoke test on a small input, {cause}"))?;
+        for (request, deadline) in [(Request::Compile(test), SET_UP_DEADLINE), (Request::Run, DEADLINE)] {
+            worker
+                .ask::<()>(&request, deadline)
+                .map_err(|cause| failed!("in its smoke test on a small input, {cause}"))?;
+        }
         self.worker = Some(worker);
         self.passed.insert(key);
         Ok(())
@@ -58,25 +67,39 @@ impl SmokeTester {
 /// harmless, and the parent will meet it and report it for what it is.
 pub fn serve(channel: Channel) {
     let mut opened = None;
-    channel.serve(|test: SmokeTest| {
-        let gpu = opened.get_or_insert_with(|| Gpu::open(&test.gpu)).clone()?;
-        gpu.take_longest_wait();
-        let ran = contain("it", || {
-            let shaders =
-                test.sources.into_iter().map(|source| Shader::parse(source, &test.common).map(Arc::new));
-            let program = Arc::new(Program::new(shaders.collect::<Result<_>>()?, &test.recipe)?);
-            let mut kernel = Loaded::new(Arc::clone(&gpu), program, &test.options)?;
-            let workspace = &mut Workspace::new(&Task::try_from(test.task)?);
-            kernel.prepare(workspace)?;
-            kernel.poison(workspace)?;
-            kernel.set_inputs(workspace)?;
-            kernel.launch(workspace, Batch::ONCE)
-        });
-        match ran {
-            Err(cause @ Error::Failed(_)) if gpu.is_lost() => Err(cause),
-            _ => require_unaborted(&gpu.summary.backend, gpu.take_longest_wait()),
+    let mut compiled = None;
+    channel.serve(|request: Request<SmokeTest>| match request {
+        Request::Compile(test) => {
+            let gpu = opened.get_or_insert_with(|| Gpu::open(&test.gpu)).clone()?;
+            compiled = Some((contain("it", || compile(&gpu, test)), gpu));
+            Ok(())
+        }
+        Request::Run => {
+            let Some((ready, gpu)) = compiled.take() else { return Ok(()) };
+            gpu.take_longest_wait();
+            match ready.and_then(|(kernel, task)| contain("it", || run_once(kernel, &task))) {
+                Err(cause @ Error::Failed(_)) if gpu.is_lost() => Err(cause),
+                _ => require_unaborted(&gpu.summary.backend, gpu.take_longest_wait()),
+            }
         }
     });
+}
+
+fn compile(gpu: &Arc<Gpu>, test: SmokeTest) -> Result<(Loaded, Task)> {
+    let shaders = test.sources.into_iter().map(|source| Shader::parse(source, &test.common).map(Arc::new));
+    let program = Arc::new(Program::new(shaders.collect::<Result<_>>()?, &test.recipe)?);
+    let mut kernel = Loaded::new(Arc::clone(gpu), program, &test.options)?;
+    let task = Task::try_from(test.task)?;
+    kernel.compile(&task)?;
+    Ok((kernel, task))
+}
+
+fn run_once(mut kernel: Loaded, task: &Task) -> Result<()> {
+    let workspace = &mut Workspace::new(task);
+    kernel.prepare(workspace)?;
+    kernel.poison(workspace)?;
+    kernel.set_inputs(workspace)?;
+    kernel.launch(workspace, Batch::ONCE).map(drop)
 }
 
 fn require_unaborted(backend: &str, took: Duration) -> Result<()> {

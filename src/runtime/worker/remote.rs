@@ -14,7 +14,7 @@ use crate::runtime::{Batch, Conditions, Launch, LoadedKernel, Reads, Workspace, 
 
 /// For anything but the kernel's own work.
 pub const DEADLINE: Duration = Duration::from_secs(10);
-/// For imports, compilers and a kernel's set-up.
+/// For imports, compilers, a kernel's set-up, and its first call on a new shape, which may compile too.
 pub const SET_UP_DEADLINE: Duration = Duration::from_secs(60);
 
 /// For a signal to reach threads on other cores.
@@ -61,7 +61,7 @@ impl Remote {
     fn note_reads(&mut self) {
         let Some(reads) = &self.reads else { return };
         reads.catch_up();
-        if std::mem::take(&mut self.is_new) {
+        if self.is_new {
             self.worker.mapped_files().iter().for_each(|file| reads.add(file, Role::Other));
             reads.settle();
         }
@@ -72,7 +72,7 @@ impl Remote {
         let workspace = &mut Workspace::new(task);
         self.prepare(workspace)?;
         self.set_inputs(workspace)?;
-        self.worker.ask(&<Request>::Locate, deadline_for(task))
+        self.worker.ask(&<Request>::Locate, SET_UP_DEADLINE)
     }
 
     /// Joins the workspace's arrays if it can, and otherwise keeps its own or makes new ones.
@@ -99,11 +99,10 @@ impl Remote {
     fn ask(&mut self, request: Request, deadline: Duration) -> Result<Launch> {
         let reply: Reply = self.worker.ask(&request, deadline)?;
         match request {
-            Request::Run(batch) => {
+            Request::Run(_) => {
                 self.used_one_thread = reply.used_one_thread;
-                if batch.calls > 0 {
-                    self.note_reads();
-                }
+                self.note_reads();
+                self.is_new = false;
             }
             Request::Prepare(_) => {
                 self.passes = reply.pass_names;
@@ -163,7 +162,9 @@ impl LoadedKernel for Remote {
     }
 
     fn launch(&mut self, workspace: &mut Workspace, batch: Batch) -> Result<Launch> {
-        self.timed_by_the_worker(|kernel| kernel.ask(Request::Run(batch), deadline_for(&workspace.task)))
+        let deadline = deadline_for(&workspace.task)
+            + if self.is_new { SET_UP_DEADLINE - DEADLINE } else { Duration::ZERO };
+        self.timed_by_the_worker(|kernel| kernel.ask(Request::Run(batch), deadline))
     }
 
     fn launch_passes(&mut self, workspace: &mut Workspace) -> Result<Vec<Launch>> {

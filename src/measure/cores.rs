@@ -1,0 +1,103 @@
+//! Two kinds of core. Where the system moves a thread between them, a kernel's times fall into two
+//! clusters, and two kernels' medians may lie in different ones.
+
+use super::summary::{quantile, sorted};
+
+/// The slower cores of laptops and phones take this much longer, at the least and at the most.
+pub const SLOWER_CORE: std::ops::RangeInclusive<f64> = 1.4..=5.0;
+/// The room between two clusters. Noise leaves none.
+const GAP: f64 = 1.2;
+/// A cluster has at least this many samples, and this share of them.
+const LEAST_SAMPLES: usize = 3;
+const LEAST_SHARE: f64 = 0.08;
+
+/// Which samples to keep, so that all come from the faster cores.
+#[derive(Clone, Debug, PartialEq)]
+pub struct FasterCores {
+    /// For each series with two clusters, the rounds that were in the quicker.
+    quick_rounds: Vec<Option<Vec<usize>>>,
+    /// Those of the series that has the fewest.
+    pub rounds: Vec<usize>,
+    /// Of the samples of those series.
+    pub slower_share: f64,
+}
+
+impl FasterCores {
+    /// Each series has a time for each round. One kernel may have two speeds of its own, so nothing is
+    /// found unless at least two have.
+    pub fn among(all: &[Vec<f64>]) -> Option<Self> {
+        let quick_rounds: Vec<_> = all.iter().map(|times| quicker_cluster(times)).collect();
+        let clustered: Vec<_> = quick_rounds
+            .iter()
+            .zip(all)
+            .filter_map(|(quick, times)| Some((quick.as_ref()?, times)))
+            .collect();
+        if clustered.len() < 2 {
+            return None;
+        }
+        let quick: usize = clustered.iter().map(|(quick, _)| quick.len()).sum();
+        let whole: usize = clustered.iter().map(|(_, times)| times.len()).sum();
+        let rounds = clustered.iter().map(|(quick, _)| *quick).min_by_key(|quick| quick.len())?.clone();
+        Some(Self { rounds, slower_share: 1.0 - quick as f64 / whole as f64, quick_rounds })
+    }
+
+    /// One of a series' samples for each of [`Self::rounds`]. None is taken twice.
+    pub fn keep<T: Copy>(&self, series: usize, samples: &[T]) -> Vec<T> {
+        let quick = self.quick_rounds[series].as_ref().unwrap_or(&self.rounds);
+        let count = self.rounds.len();
+        (0..count).filter_map(|at| samples.get(quick[at * quick.len() / count]).copied()).collect()
+    }
+}
+
+/// The rounds of the quicker of two clusters, if there are two.
+fn quicker_cluster(times: &[f64]) -> Option<Vec<usize>> {
+    let ranked = sorted(times);
+    let least = LEAST_SAMPLES.max((LEAST_SHARE * times.len() as f64) as usize);
+    // A sample in which the thread was moved lies between the two, so a few may.
+    let between = times.len() / 20;
+    let gap_at = |&split: &usize| ranked[split + between] / ranked[split - 1];
+    let splits = least..=times.len().checked_sub(least + between)?;
+    let split = splits.max_by(|a, b| gap_at(a).total_cmp(&gap_at(b)))?;
+    let factor = quantile(&ranked[split + between..], 0.5) / quantile(&ranked[..split], 0.5);
+    let limit = (ranked[split - 1] * ranked[split + between]).sqrt();
+    let quick: Vec<_> = (0..times.len()).filter(|&round| times[round] < limit).collect();
+    // The rounds take two frames in turn, and one of them may be more work.
+    let is_by_frame =
+        quick.iter().all(|round| round % 2 == quick[0] % 2) && 2 * quick.len() + 1 >= times.len();
+    (gap_at(&split) >= GAP && SLOWER_CORE.contains(&factor) && !is_by_frame).then_some(quick)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn series(seed: u64, slowdown: impl Fn(&mut fastrand::Rng, usize) -> f64) -> Vec<f64> {
+        let mut random = fastrand::Rng::with_seed(seed);
+        (0..100).map(|round| slowdown(&mut random, round) * (1.0 + 0.05 * random.f64())).collect()
+    }
+
+    fn on_two_kinds(seed: u64, slower_share: f64) -> Vec<f64> {
+        series(seed, |random, _| if random.f64() < slower_share { 2.5 } else { 1.0 })
+    }
+
+    #[test]
+    fn each_series_keeps_as_many_samples_from_the_faster_cores() {
+        let all = [on_two_kinds(1, 0.3), on_two_kinds(2, 0.7), series(3, |_, _| 1.0)];
+        let found = FasterCores::among(&all).unwrap();
+        for (index, times) in all.iter().enumerate() {
+            let mut kept = found.keep(index, times);
+            kept.dedup();
+            assert_eq!(kept.len(), all[1].iter().filter(|&&time| time < 2.0).count());
+            assert!(kept.iter().all(|&time| time < 1.06));
+        }
+    }
+
+    #[test]
+    fn noise_two_frames_and_one_kernels_own_two_speeds_are_left_alone() {
+        let noisy = |seed| series(seed, |random, _| 1.0 + 2.0 * random.f64().powi(2));
+        let by_frame = |seed| series(seed, |_, round| [1.0, 2.0][round % 2]);
+        assert_eq!(FasterCores::among(&[noisy(1), noisy(2)]), None);
+        assert_eq!(FasterCores::among(&[by_frame(1), by_frame(2)]), None);
+        assert_eq!(FasterCores::among(&[on_two_kinds(1, 0.7), series(2, |_, _| 1.0)]), None);
+    }
+}
