@@ -1,6 +1,6 @@
 //! Pictures from the numbers that files hold, with a remark for whatever had to be changed.
 
-use super::{Array, Element, Picture, Size};
+use super::{Array, DType, Element, Picture, Size};
 use crate::error::{Result, invalid};
 use crate::measure::format;
 
@@ -69,6 +69,39 @@ impl Picture {
         let raised: Vec<u16> = values.iter().map(|&value| value as u16 ^ lift).collect();
         let remark = (lift > 0).then(|| "its signed values are raised by 32768".into());
         Ok(Self::of_channels(size, channels, &raised, u16::MAX)?.with_remark(remark))
+    }
+
+    /// With straight alpha, for one whose colours were stored multiplied by it. Where alpha is 0 they stay.
+    pub fn unpremultiplied(self) -> Self {
+        fn divided<T: Element + Into<f64>>(
+            pixels: &Array,
+            opaque: f64,
+            narrow: impl Fn(f64) -> T,
+        ) -> Option<Array> {
+            let share = |pixel: &[T]| {
+                Some(pixel[3].into() / opaque)
+                    .filter(|share| share.is_normal() && *share > 0.0 && *share != 1.0)
+            };
+            let all = || pixels.values::<T>().chunks_exact(4);
+            let straight = all().flat_map(|pixel| {
+                let colour =
+                    |at: usize| share(pixel).map_or(pixel[at], |share| narrow(pixel[at].into() / share));
+                [colour(0), colour(1), colour(2), pixel[3]]
+            });
+            all().any(|pixel| share(pixel).is_some()).then(|| Array::collect(pixels.shape(), straight))
+        }
+        let straight = match self.pixels().dtype() {
+            _ if self.is_grey() => None,
+            DType::U8 => divided(self.pixels(), 255.0, |value| value.round() as u8),
+            DType::U16 => divided(self.pixels(), 65_535.0, |value| value.round() as u16),
+            _ => divided(self.pixels(), 1.0, |value| value as f32),
+        };
+        match straight {
+            Some(pixels) => self
+                .with_pixels(pixels)
+                .with_remark(Some("its colours are premultiplied, and are divided by their alpha".into())),
+            None => self,
+        }
     }
 
     /// Wide integers seldom use their range, so they are scaled by the bits that they do use.

@@ -11,10 +11,11 @@ use image::DynamicImage;
 use image::codecs::pnm::PnmDecoder;
 
 use super::clip::{Clip, Info, Rewinding, Stream};
-use super::ffprobe::{Input, NO_REASON, Probed, Video, complaint, not_started};
+use super::ffprobe::{Input, NO_REASON, Probed, TILES_ADVICE, Video, complaint, not_started};
 use super::raw::Raw;
+use super::rgb_filter::RgbFilter;
 use super::still::{explain, vetted};
-use crate::data::{Picture, Size};
+use crate::data::Picture;
 use crate::error::{Error, Result, invalid, unavailable};
 use crate::scratch;
 
@@ -24,16 +25,10 @@ const SAME_SIZE: &str = "scale=iw:ih:flags=bicubic";
 /// How ffmpeg's buffer source warns of a new size.
 const CHANGED: &str = "Changing video frame properties";
 
-/// Without a tag, players take BT.709 for these and BT.601 for smaller pictures.
-pub fn is_high_definition(size: Size) -> bool {
-    size.width >= 1280 || size.height > 576
-}
-
-/// `note` is what is already known to be wrong with the file.
-pub fn open(path: &Path, container: &'static str, note: Option<String>) -> Result<Box<dyn Clip>> {
+pub fn open(path: &Path, container: &'static str) -> Result<Box<dyn Clip>> {
     let input = Input::new(path, Some(container));
     let probed = input.probe().map_err(|cause| Error::reading(path, cause))?;
-    Ok(clip(input, probed, note))
+    Ok(clip(input, probed, None))
 }
 
 pub fn open_raw(path: &Path, raw: Raw) -> Result<Box<dyn Clip>> {
@@ -82,6 +77,7 @@ pub fn still(path: &Path, container: &'static str) -> Result<Picture> {
     decoder.next().unwrap_or_else(|| Err(invalid!("it holds no picture")))
 }
 
+/// `note` is what is already known to be wrong with the file.
 fn clip(input: Input, probed: Probed, note: Option<String>) -> Box<dyn Clip> {
     let mut info = Info { note, remarks: probed.remarks(), ..Info::new(None, probed.rate()) };
     info.frames = probed.frames(info.rate);
@@ -102,49 +98,29 @@ struct Decoder {
     _log_folder: scratch::Folder,
     first_error: Option<String>,
     has_changed_size: bool,
-    /// ffmpeg takes deep limited-range white to 255 × 256, not to 65535.
-    falls_short: bool,
+    to_rgb: RgbFilter,
+    /// The pixels of the whole, if it is made of tiles.
+    tiled_pixels: Option<usize>,
 }
 
 impl Decoder {
     fn start(input: &Input, video: &Video, first: usize) -> Result<Self> {
-        let is_deep = video.pix_fmt.ends_with("le") || video.pix_fmt.ends_with("be");
-        let is_any_of = |formats: &[&str]| formats.iter().any(|format| video.pix_fmt.starts_with(format));
-        let has_alpha = video.alpha_decoder().is_some()
-            || is_any_of(&["yuva", "rgba", "bgra", "argb", "abgr", "gbrap", "ya"]);
-        let (codec, pixels) = match (is_any_of(&["gray", "mono"]), is_deep) {
-            (_, true) if has_alpha => ("pam", "rgba64be"),
-            (_, false) if has_alpha => ("pam", "rgba"),
-            (true, true) => ("pgm", "gray16be"),
-            (true, false) => ("pgm", "gray"),
-            (false, true) => ("ppm", "rgb48be"),
-            (false, false) => ("ppm", "rgb24"),
-        };
-        let is_untagged = matches!(&*video.color_space, "" | "unknown") && !video.pix_fmt.starts_with("yuvj");
-        let matrix = if is_untagged && is_high_definition(Size { width: video.width, height: video.height }) {
-            "bt709"
-        } else {
-            "auto"
-        };
-        // ffmpeg's quickest path to RGB is a level too dark. Repeating chroma, as it does, halves
-        // the cost of the accurate one.
-        let is_odd = (video.width | video.height) % 2 == 1;
-        let scaler = if is_deep || is_odd { "bicubic" } else { "neighbor" };
-        let flags = format!("{scaler}+accurate_rnd+full_chroma_int");
-        let falls_short = is_deep && is_any_of(&["yuv"]) && video.color_range != "pc";
+        let to_rgb = RgbFilter::of(video);
         // Counting frames is slower than seeking by time, but gives the same frame every time.
         let from_first = format!("select=gte(n\\,{first})");
         // At one frame a second none is dropped or repeated. The option for that differs by version.
-        let filters = format!(
-            "{from_first},setpts=N/TB,{SAME_SIZE},scale=iw:ih:interl=-1:in_color_matrix={matrix}:flags={flags}"
-        );
+        let filters = format!("{from_first},setpts=N/TB,{SAME_SIZE},{}", to_rgb.filter);
 
         // New filters at a change of size would count frames from 0 again.
         let mut input_options = vec!["-reinit_filter", "0"];
         input_options.extend(video.alpha_decoder().into_iter().flat_map(|decoder| ["-c:v", decoder]));
         let mut command = input.command("ffmpeg", &input_options);
-        command.args(["-nostdin", "-map", &format!("0:{}", video.index), "-vf", &filters, "-r", "1"]);
-        command.args(["-c:v", codec, "-pix_fmt", pixels, "-threads", "1", "-f", "image2pipe", "-"]);
+        match &video.grid {
+            Some(grid) => command.args(["-filter_complex", &format!("[0:g:{}]{filters}", grid.index)]),
+            None => command.args(["-map", &format!("0:{}", video.index), "-vf", &filters]),
+        };
+        command.args(["-nostdin", "-r", "1", "-c:v", to_rgb.codec, "-pix_fmt", to_rgb.pixels]);
+        command.args(["-threads", "1", "-f", "image2pipe", "-"]);
         let _log_folder = scratch::Folder::new()?;
         let log_path = _log_folder.path().join("log");
         let logs = File::create(&log_path).and_then(|written| Ok((File::open(&log_path)?, written)));
@@ -159,7 +135,8 @@ impl Decoder {
             _log_folder,
             first_error: None,
             has_changed_size: false,
-            falls_short,
+            to_rgb,
+            tiled_pixels: video.grid.as_ref().map(|grid| grid.pixels),
         })
     }
 
@@ -175,13 +152,12 @@ impl Decoder {
     fn read_picture(&mut self) -> Result<Picture> {
         let mut image =
             DynamicImage::from_decoder(vetted(PnmDecoder::new(&mut self.pictures))?).map_err(explain)?;
-        if self.falls_short && matches!(image, DynamicImage::ImageRgb16(_) | DynamicImage::ImageRgba16(_)) {
-            let mut rgba = image.into_rgba16();
-            let colours = rgba.pixels_mut().flat_map(|pixel| &mut pixel.0[..3]);
-            colours.for_each(|value| *value = value.saturating_add(*value >> 8));
-            image = rgba.into();
-        }
+        self.to_rgb.stretch(&mut image);
         let picture = Picture::from_image(image)?;
+        // An older ffmpeg gives the first tile instead.
+        if self.tiled_pixels.is_some_and(|pixels| pixels != picture.size().pixels()) {
+            return Err(unavailable!("{TILES_ADVICE}"));
+        }
         self.read_log();
         let remark =
             format!("its size or format changes on the way, and every frame is scaled to {}", picture.size());
@@ -199,7 +175,8 @@ impl Iterator for Decoder {
         let succeeded = self.child.wait().is_ok_and(|status| status.success());
         self.read_log();
         let error = self.first_error.take().or_else(|| (!succeeded).then(|| NO_REASON.into()));
-        error.map(|error| Err(invalid!("ffmpeg: {error}")))
+        let advice = if self.tiled_pixels.is_some() { format!("; {TILES_ADVICE}") } else { String::new() };
+        error.map(|error| Err(invalid!("ffmpeg: {error}{advice}")))
     }
 }
 

@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 
 use serde::Deserialize;
 
+use super::colour_tags;
 use super::raw::Raw;
 use crate::data::Size;
 use crate::error::{Error, Result, invalid, unavailable};
@@ -18,7 +19,10 @@ const SELF_CONTAINED: &str = "mov,matroska,avi,mpegts,mpeg,flv,asf,mxf,ogg,nut,d
 const RAW_RATE: u64 = 25;
 pub const NO_REASON: &str = "no reason given";
 const ENTRIES: &str = "stream=index,codec_name,width,height,pix_fmt,color_space,color_range,color_transfer,\
-    avg_frame_rate,sample_aspect_ratio,nb_frames,bit_rate:stream_disposition:stream_tags:format=duration";
+    color_primaries,chroma_location,avg_frame_rate,sample_aspect_ratio,nb_frames,bit_rate\
+    :stream_disposition:stream_tags:stream_side_data=side_data_type,rotation:format=duration";
+pub const TILES_ADVICE: &str =
+    "it is stored as tiles, which need ffmpeg 8.1 or newer; or convert it to PNG, as with `heif-convert`";
 
 /// A file, with ffmpeg's name for its container if that is known.
 #[derive(Clone)]
@@ -40,18 +44,50 @@ pub struct Video {
     pub color_space: String,
     pub color_range: String,
     color_transfer: String,
+    color_primaries: String,
+    pub chroma_location: String,
     avg_frame_rate: String,
     sample_aspect_ratio: String,
     pub nb_frames: String,
     bit_rate: String,
     disposition: BTreeMap<String, u8>,
     tags: BTreeMap<String, String>,
+    side_data_list: Vec<SideData>,
+    /// The picture of which it is one tile.
+    #[serde(skip)]
+    pub grid: Option<Grid>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+struct SideData {
+    side_data_type: String,
+    /// Degrees against the clock.
+    rotation: f64,
+}
+
+/// A photo that is stored as tiles.
+#[derive(Clone)]
+pub struct Grid {
+    /// Among the file's groups of streams.
+    pub index: usize,
+    pub pixels: usize,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Group {
+    index: usize,
+    disposition: BTreeMap<String, u8>,
+    components: Vec<Video>,
+    streams: Vec<Video>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Answer {
     streams: Vec<Video>,
+    stream_groups: Vec<Group>,
     format: BTreeMap<String, String>,
 }
 
@@ -93,11 +129,11 @@ impl Input {
         let mut command = self.command("ffprobe", &[]);
         command.args(["-select_streams", "V", "-of", "json", "-show_entries", ENTRIES]);
         let output = command.output().map_err(|cause| not_started("ffprobe", &cause))?;
-        let Answer { streams, format } = serde_json::from_slice(&output.stdout).unwrap_or_default();
+        let Answer { streams, format, .. } = serde_json::from_slice(&output.stdout).unwrap_or_default();
         if streams.len() > 1 && streams.iter().any(|video| video.is("dependent")) {
-            return Err(unavailable!(
-                "it is stored as tiles, which are not joined here; convert it to PNG, as with `heif-convert`"
-            ));
+            let video = self.first_tile().ok_or_else(|| unavailable!("{TILES_ADVICE}"))?;
+            Size::new(video.width, video.height)?;
+            return Ok(Probed { video, seconds: None, streams: 1 });
         }
         // Of equals the last wins, so the first must come last.
         let rank =
@@ -120,9 +156,30 @@ impl Input {
             }
         }
     }
+
+    /// Of the main picture, with that picture's size. A phone's depth and gain maps have tiles too.
+    fn first_tile(&self) -> Option<Video> {
+        let output =
+            self.command("ffprobe", &[]).args(["-of", "json", "-show_stream_groups"]).output().ok()?;
+        let groups = serde_json::from_slice::<Answer>(&output.stdout).ok()?.stream_groups;
+        let tiles = groups.iter().filter_map(|group| {
+            let (whole, mut tile) = (group.components.first()?, group.streams.first()?.clone());
+            tile.side_data_list.extend(whole.side_data_list.clone());
+            let grid = Grid { index: group.index, pixels: whole.width.checked_mul(whole.height)? };
+            let rank = (group.disposition.get("default") == Some(&1), grid.pixels);
+            Some((rank, Video { width: whole.width, height: whole.height, grid: Some(grid), ..tile }))
+        });
+        tiles.max_by_key(|(rank, _)| *rank).map(|(_, tile)| tile)
+    }
 }
 
 impl Video {
+    /// The quarter turns by which ffmpeg sets it upright.
+    pub fn clockwise_turns(&self) -> usize {
+        let degrees: f64 = self.side_data_list.iter().map(|data| data.rotation).sum();
+        (-degrees / 90.0).round().rem_euclid(4.0) as usize
+    }
+
     fn is(&self, disposition: &str) -> bool {
         self.disposition.get(disposition) == Some(&1)
     }
@@ -161,14 +218,12 @@ impl Probed {
     /// Where its frames are not what a player would show.
     pub fn remarks(&self) -> Vec<String> {
         let Self { video, streams, .. } = self;
-        let curve = match &*video.color_transfer {
-            "arib-std-b67" => Some("HLG"),
-            "smpte2084" => Some("PQ"),
-            _ => None,
-        };
+        let has_profile = video.side_data_list.iter().any(|data| data.side_data_type.starts_with("ICC"));
         let remarks = [
             (*streams > 1).then(|| format!("of its {streams} video streams, number {} is read", video.index)),
-            curve.map(|curve| format!("its values are {curve} and are not tone-mapped, so they look pale")),
+            colour_tags::of_video(&video.color_primaries, &video.color_transfer).or(has_profile.then(|| {
+                "its colour profile is not applied; FLIP and the window take its colours for sRGB".into()
+            })),
             aspect_remark(&video.sample_aspect_ratio),
         ];
         remarks.into_iter().flatten().collect()
@@ -182,7 +237,7 @@ pub fn aspect_remark(ratio: &str) -> Option<String> {
         .map(|_| format!("its pixels are not square ({ratio}), and are taken as stored, without stretching"))
 }
 
-fn fraction(text: &str, bar: char) -> Option<f64> {
+pub fn fraction(text: &str, bar: char) -> Option<f64> {
     let (above, below) = text.split_once(bar)?;
     Some(above.parse::<f64>().ok()? / below.parse::<f64>().ok()?).filter(|value| value.is_normal())
 }

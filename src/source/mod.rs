@@ -2,13 +2,17 @@
 
 pub mod camera;
 mod clip;
+mod colour_tags;
 mod exr;
 mod ffmpeg;
 mod ffprobe;
+mod file;
 mod folder;
 mod npy;
+mod planes;
 mod raw;
 mod reader;
+mod rgb_filter;
 pub mod scene;
 mod sniff;
 mod still;

@@ -6,6 +6,9 @@ use super::clip::{Clip, Info};
 use crate::data::{Array, DType, Picture, Size, npy};
 use crate::error::{Error, Result};
 
+const CHANNELS_LAST: &str =
+    "; for colour, save it with its channels last, as `np.moveaxis(array, -3, -1)` has them";
+
 pub struct Frames {
     array: Array,
     was_narrowed: bool,
@@ -24,9 +27,10 @@ impl Frames {
             [count, height, width, channels @ 1..=4] => [count, height, width, channels],
             ref shape => {
                 let shapes = "[h, w] or [h, w, 1 to 4 channels], perhaps with the frames before them";
+                let hint = if matches!(shape, [_, 1..=4, _, _]) { CHANNELS_LAST } else { "" };
                 return Err(Error::reading(
                     path,
-                    format!("its shape is {shape:?}, and a picture's is {shapes}"),
+                    format!("its shape is {shape:?}, and a picture's is {shapes}{hint}"),
                 ));
             }
         };
@@ -59,6 +63,9 @@ impl Clip for Frames {
     }
 
     fn info(&self) -> Info {
-        Info::new(Some(self.count), 10.0)
+        let may_be_planes = matches!(self.array.shape(), [3 | 4, _, (5..)]);
+        let remark =
+            may_be_planes.then(|| format!("it is read as {} grey frames{CHANNELS_LAST}", self.count));
+        Info { remarks: Vec::from_iter(remark), ..Info::new(Some(self.count), 10.0) }
     }
 }

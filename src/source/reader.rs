@@ -8,8 +8,8 @@ use super::camera::Feed;
 use super::clip::{Clip, Info};
 use super::folder::Folder;
 use super::scene::Scene;
-use super::sniff::{self, Kind};
-use super::{Source, ffmpeg, npy, raw, still, y4m};
+
+use super::{Source, ffmpeg, file, raw};
 use crate::data::{Frame, Picture, Size};
 use crate::error::{Result, invalid};
 
@@ -113,13 +113,5 @@ fn open_clip(path: &Path) -> Result<Box<dyn Clip>> {
     if let Some(sequence) = Folder::sequence(path) {
         return Ok(Box::new(sequence?));
     }
-    match sniff::kind_of(path)? {
-        Kind::Image(format) => still::open(path, format),
-        Kind::Y4m => y4m::open(path),
-        Kind::Npy => Ok(Box::new(npy::Frames::open(path)?)),
-        Kind::Video(container) => ffmpeg::open(path, container, None),
-        Kind::Heif => ffmpeg::open_photo(path),
-        Kind::Unknown if raw::has_extension(path) => Err(raw::undescribed(path)),
-        Kind::Unknown => ffmpeg::open_unknown(path),
-    }
+    file::open(path)
 }

@@ -9,7 +9,7 @@ use image::metadata::Orientation;
 use image::{AnimationDecoder, DynamicImage, Frames, ImageDecoder, ImageError, ImageFormat, ImageReader};
 
 use super::clip::{Clip, Info, Rewinding, Stream};
-use super::{exr, ffmpeg, sniff, tiff};
+use super::{colour_tags, exr, ffmpeg, sniff, tiff};
 use crate::data::{Picture, Size};
 use crate::error::{Error, Result, contain, invalid};
 use crate::{files, memory};
@@ -20,13 +20,14 @@ const FIRST_FRAME_BYTES: u64 = 16 << 20;
 
 pub fn open(path: &Path, format: ImageFormat) -> Result<Box<dyn Clip>> {
     if format == ImageFormat::Png && is_deep_apng(path) {
-        return ffmpeg::open(path, "apng", None);
+        return ffmpeg::open(path, "apng");
     }
     if format == ImageFormat::Jpeg && is_jpeg_stream(path) {
-        return ffmpeg::open(path, "mjpeg", None);
+        return ffmpeg::open(path, "mjpeg");
     }
     if format == ImageFormat::Tiff
-        && let Ok(Some(stack)) = contain("the decoder", || Ok(tiff::Stack::open(path)))
+        && let Ok(Some(stack)) =
+            contain("the decoder", || Ok(tiff::Stack::open(path).filter(tiff::Stack::has_several_pages)))
     {
         return Ok(Box::new(stack));
     }
@@ -44,8 +45,9 @@ pub fn open(path: &Path, format: ImageFormat) -> Result<Box<dyn Clip>> {
     let Some(rate) = rate.map_err(|cause| Error::reading(path, cause))? else {
         return Ok(Box::new(read(path, format)?));
     };
+    let remarks = Vec::from_iter(reader(path).ok().and_then(colour_tags::of_png));
     let path = path.to_owned();
-    Ok(Box::new(Rewinding::new(Info::new(None, rate), move |start| -> Result<Stream> {
+    Ok(Box::new(Rewinding::new(Info { remarks, ..Info::new(None, rate) }, move |start| -> Result<Stream> {
         let frames = animation(&path, format)?.into_iter().flatten().enumerate();
         let wanted = frames.filter(move |(index, frame)| *index >= start || frame.is_err());
         Ok(Box::new(
@@ -60,8 +62,11 @@ pub fn read(path: &Path, format: ImageFormat) -> Result<Picture> {
         (_, Some(bytes)) => decode_jpeg(&bytes),
         (ImageFormat::Tiff, _) => tiff::first_page(path),
         // `image` reads only EXRs that have R, G and B.
-        (ImageFormat::OpenExr, _) => {
-            decode(reader(path)?, format).or_else(|cause| exr::read(path).ok_or(cause))
+        (ImageFormat::OpenExr, _) => decode(reader(path)?, format)
+            .or_else(|cause| exr::read(path).ok_or(cause))
+            .map(Picture::unpremultiplied),
+        (ImageFormat::Png, _) => {
+            Ok(decode(reader(path)?, format)?.with_remark(colour_tags::of_png(reader(path)?)))
         }
         _ => decode(reader(path)?, format),
     });
@@ -91,14 +96,16 @@ pub fn decode(input: impl BufRead + Seek, format: ImageFormat) -> Result<Picture
     reader.limits(limits());
     let mut decoder = vetted(reader.into_decoder())?;
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
+    let profile = decoder.icc_profile().ok().flatten().filter(|_| format != ImageFormat::Png);
     let mut image = DynamicImage::from_decoder(decoder).map_err(explain)?;
     image.apply_orientation(orientation);
     let size = Size { width: image.width() as usize, height: image.height() as usize };
     // A TIFF does not say which float is white.
-    match image.as_flat_samples_f32().filter(|_| format == ImageFormat::Tiff) {
+    let picture = match image.as_flat_samples_f32().filter(|_| format == ImageFormat::Tiff) {
         Some(floats) => Picture::of_floats(size, floats.layout.channels.into(), floats.samples),
         None => Picture::from_image(image),
-    }
+    };
+    Ok(picture?.with_remark(profile.and_then(|profile| colour_tags::of_profile(&profile))))
 }
 
 /// Room for the largest frame as four floats a pixel, twice over.

@@ -5,9 +5,9 @@ use std::io::{BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use image::ImageFormat;
-use tiff::ColorType;
 use tiff::decoder::{Decoder, DecodingResult, Limits};
-use tiff::tags::Tag;
+use tiff::tags::{IfdPointer, Tag};
+use tiff::{ColorType, TiffResult};
 
 use super::clip::{Clip, Info};
 use super::{ffmpeg, still};
@@ -18,23 +18,41 @@ use crate::memory;
 /// Bounds the walk through a file whose pages form a ring.
 const MAX_PAGES: usize = 1 << 20;
 
+const DNG_VERSION: Tag = Tag::Unknown(50_706);
+const ASSOCIATED_ALPHA: u16 = 1;
+const RAW_ADVICE: &str = "develop it to TIFF or PNG, or save its mosaic as `.npy`, as with rawpy";
+
 /// The pages of a file as frames, without its thumbnails.
 pub struct Stack {
     path: PathBuf,
-    /// Where each page's directory lies.
+    /// Where the file's first directory lies, and each page's.
+    first: u64,
     pages: Vec<u64>,
     is_cut_off: bool,
+    is_raw: bool,
+}
+
+fn is_thumbnail(kind: TiffResult<Option<u32>>) -> bool {
+    kind.ok().flatten().unwrap_or(0) & 1 == 1
 }
 
 impl Stack {
-    /// Nothing for a file of one page.
+    /// Nothing if its first directory cannot be read.
     pub fn open(path: &Path) -> Option<Self> {
         let mut decoder = Decoder::new(BufReader::new(File::open(path).ok()?)).ok()?;
-        let mut stack = Self { path: path.into(), pages: Vec::new(), is_cut_off: false };
+        let mut stack = Self {
+            path: path.into(),
+            first: decoder.ifd_pointer()?.0,
+            pages: Vec::new(),
+            is_cut_off: false,
+            is_raw: decoder.find_tag(DNG_VERSION).is_ok_and(|version| version.is_some()),
+        };
         for _ in 0..MAX_PAGES {
-            let kind = decoder.find_tag_unsigned::<u32>(Tag::NewSubfileType).ok().flatten().unwrap_or(0);
-            let is_thumbnail = kind & 1 == 1;
-            stack.pages.extend(decoder.ifd_pointer().filter(|_| !is_thumbnail).map(|pointer| pointer.0));
+            if is_thumbnail(decoder.find_tag_unsigned(Tag::NewSubfileType)) {
+                stack.pages.extend(page_behind(&mut decoder));
+            } else {
+                stack.pages.extend(decoder.ifd_pointer().map(|pointer| pointer.0));
+            }
             if !decoder.more_images() {
                 break;
             }
@@ -43,17 +61,36 @@ impl Stack {
                 break;
             }
         }
-        (stack.pages.len() > 1).then_some(stack)
+        Some(stack)
     }
+
+    pub fn has_several_pages(&self) -> bool {
+        self.pages.len() > 1
+    }
+
+    fn page(&self, at: u64) -> Result<Picture> {
+        if at == self.first {
+            return as_it_begins(&self.path);
+        }
+        decode(|| FromPage::open(&self.path, at).map_err(|cause| invalid!("{cause}")))
+    }
+}
+
+/// The whole picture that hangs from a thumbnail's directory, as in a camera's raw file.
+fn page_behind(decoder: &mut Decoder<impl Read + Seek>) -> Option<u64> {
+    let below = decoder.find_tag(Tag::SubIfd).ok()??.into_ifd_vec().ok()?;
+    let is_whole = |&pointer: &IfdPointer| {
+        decoder.read_directory(pointer).is_ok_and(|directory| {
+            !is_thumbnail(decoder.read_directory_tags(&directory).find_tag_unsigned(Tag::NewSubfileType))
+        })
+    };
+    below.into_iter().find(is_whole).map(|pointer| pointer.0)
 }
 
 impl Clip for Stack {
     fn picture(&mut self, index: usize) -> Result<Option<Picture>> {
         let Some(&page) = self.pages.get(index) else { return Ok(None) };
-        let picture = contain("the decoder", || match index {
-            0 => first_page(&self.path),
-            _ => decode(|| FromPage::open(&self.path, page).map_err(|cause| invalid!("{cause}"))),
-        });
+        let picture = contain("the decoder", || self.page(page));
         picture.map(Some).map_err(|cause| Error::reading(&self.path, format!("page {index}: {cause}")))
     }
 
@@ -64,17 +101,51 @@ impl Clip for Stack {
     }
 }
 
-/// ffmpeg is asked last, for palettes and odd depths.
+/// The first that is no thumbnail.
 pub fn first_page(path: &Path) -> Result<Picture> {
-    match decode(|| File::open(path).map_err(|cause| invalid!("{cause}"))) {
-        Err(Error::Unavailable(_)) => ffmpeg::still(path, "tiff_pipe"),
+    let only_a_preview =
+        || invalid!("only its preview can be read; if it is a camera's raw file, {RAW_ADVICE}");
+    let mut start = [0; 10];
+    // Canon's first page is a preview that does not say so.
+    if File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && start.starts_with(b"II*")
+        && start.ends_with(b"\x10\0\0\0CR")
+    {
+        return Err(only_a_preview());
+    }
+    let Some(stack) = Stack::open(path) else { return as_it_begins(path) };
+    match stack.pages.first() {
+        Some(&page) => {
+            stack.page(page).map_err(|cause| if page == stack.first { cause } else { only_a_preview() })
+        }
+        None if stack.is_raw || stack.is_cut_off => Err(only_a_preview()),
+        None => Ok(as_it_begins(path)?.with_remark(Some("its only picture is marked as a preview".into()))),
+    }
+}
+
+/// The page of the file's first directory. ffmpeg is asked last, for palettes and odd depths.
+fn as_it_begins(path: &Path) -> Result<Picture> {
+    let open = || File::open(path).map_err(|cause| invalid!("{cause}"));
+    match decode(open) {
+        Err(Error::Unavailable(_)) => Ok(with_straight_alpha(ffmpeg::still(path, "tiff_pipe")?, open()?)),
         decoded => decoded,
     }
 }
 
 fn decode<R: Read + Seek>(open: impl Fn() -> Result<R>) -> Result<Picture> {
-    still::decode(BufReader::new(open()?), ImageFormat::Tiff)
-        .or_else(|cause| scientific(BufReader::new(open()?)).ok_or(cause))
+    let picture = still::decode(BufReader::new(open()?), ImageFormat::Tiff)
+        .or_else(|cause| scientific(BufReader::new(open()?)).ok_or(cause))?;
+    Ok(with_straight_alpha(picture, open()?))
+}
+
+fn with_straight_alpha(picture: Picture, input: impl Read + Seek) -> Picture {
+    let extras = Decoder::new(BufReader::new(input))
+        .and_then(|mut decoder| decoder.get_tag_u16_vec(Tag::ExtraSamples));
+    if extras.is_ok_and(|extras| extras.first() == Some(&ASSOCIATED_ALPHA)) {
+        picture.unpremultiplied()
+    } else {
+        picture
+    }
 }
 
 /// The signed, wide and floating-point kinds, which `image` lacks.

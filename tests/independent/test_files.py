@@ -7,6 +7,7 @@ DIR/files holds the sample files. Without it, only the generated files are teste
 Pictures are compared as RGBA in 0..1, and tolerances are in 8-bit levels at every depth.
 """
 
+import functools
 import os
 import subprocess
 import tempfile
@@ -48,6 +49,7 @@ DEEP_YUV = Tolerance(0.5, 0.15)
 
 # The weights of red and blue in luma.
 BT601, BT709 = (0.299, 0.114), (0.2126, 0.0722)
+LEFT, CENTRE, TOP_LEFT = (0, 0.5), (0.5, 0.5), (0, 0)
 
 
 def ffmpeg(*arguments: object, feed: bytes = b"") -> bytes:
@@ -96,6 +98,7 @@ def read_tiff(path: Path) -> tuple[Pixels, bool]:
         kind = tifffile.PHOTOMETRIC(page.photometric).name
         if page.axes == "SYX":
             pixels = np.moveaxis(pixels, 0, -1)
+        is_premultiplied = page.extrasamples[:1] == (1,)
         if kind == "PALETTE":
             # The entries have 16 bits, of which an 8-bit picture keeps the upper half.
             return rgba(
@@ -109,11 +112,26 @@ def read_tiff(path: Path) -> tuple[Pixels, bool]:
     peak = 1 if pixels.dtype.kind == "f" else 2**bits - 1
     if kind == "MINISWHITE":
         pixels = peak - pixels.astype(np.float64)
+    if is_premultiplied:
+        alpha = np.where(pixels[..., -1:] > 0, pixels[..., -1:], peak) / peak
+        pixels = np.dstack([np.floor(pixels[..., :-1] / alpha + 0.5), pixels[..., -1]])
     return rgba(pixels, peak), bits > 8
 
 
+def upsampled(
+    plane: Pixels, size: tuple[int, int], siting: tuple[float, float]
+) -> Pixels:
+    """Linear between its samples. A siting is from 0, on the first pixel, to 1."""
+    for axis, pixels, place in [(1, size[0], siting[0]), (0, size[1], siting[1])]:
+        step = round(pixels / plane.shape[axis])
+        known = np.arange(plane.shape[axis]) * step + place * (step - 1)
+        line = functools.partial(np.interp, np.arange(pixels), known)
+        plane = np.apply_along_axis(line, axis, plane)
+    return plane
+
+
 def read_y4m(path: Path, frame: int = 0) -> tuple[Pixels, bool]:
-    """ffmpeg unpacks the planes, and each chroma sample is repeated over its pixels."""
+    """ffmpeg unpacks the planes."""
     with path.open("rb") as file:
         header = file.readline().decode()
     fields = {field[0]: field[1:] for field in header.split()[1:]}
@@ -123,8 +141,8 @@ def read_y4m(path: Path, frame: int = 0) -> tuple[Pixels, bool]:
     samples = np.frombuffer(raw, "<u2" if bits > 8 else "u1")
     down = 2 if form.startswith("420") else 1
     chroma = samples[width * height :].reshape(2, -(-height // down), -1)
-    across = round(width / chroma.shape[2])
-    chroma = chroma.repeat(down, 1).repeat(across, 2)[:, :height, :width]
+    siting = {"420": CENTRE, "420jpeg": CENTRE, "420paldv": TOP_LEFT}.get(form, LEFT)
+    chroma = [upsampled(plane, (width, height), siting) for plane in chroma]
     planes = np.stack([samples[: width * height].reshape(height, width), *chroma])
     full = "XCOLORRANGE=FULL" in header
     return from_yuv(planes, bits, untagged_matrix(width, height), full), bits > 8
@@ -298,19 +316,24 @@ class Video(Case):
                 self.shows(path, FRAMES - 1)
                 self.refuses(path, FRAMES, "has no frame")
 
-    def test_rotation(self) -> None:
-        clip = self.encode("clip.mp4", H264).read_bytes()
-        upright = from_yuv(pattern(64, 48), 8, BT601, False)
-        # The track's matrix is written here, because ffmpeg's option for it differs by version.
+    def turned(self, path: Path, clockwise: int) -> Path:
+        """The track's matrix is written here, because ffmpeg's option for it differs by version."""
+        clip = path.read_bytes()
         start = clip.index(b"tkhd") + 44
-        for clockwise, (cos, sin) in {1: (0, 1), 2: (-1, 0), 3: (0, -1)}.items():
+        cos, sin = {1: (0, 1), 2: (-1, 0), 3: (0, -1)}[clockwise]
+        matrix = (np.array([cos, sin, 0, -sin, cos]) << 16).astype(">i4").tobytes()
+        turned = self.folder / "turned.mp4"
+        turned.write_bytes(clip[:start] + matrix + clip[start + len(matrix) :])
+        return turned
+
+    def test_rotation(self) -> None:
+        clip = self.encode("clip.mp4", H264)
+        upright = from_yuv(pattern(64, 48), 8, BT601, False)
+        for clockwise in (1, 2, 3):
             with self.subTest(degrees=90 * clockwise):
-                matrix = (
-                    (np.array([cos, sin, 0, -sin, cos]) << 16).astype(">i4").tobytes()
+                self.agrees(
+                    self.turned(clip, clockwise), np.rot90(upright, -clockwise), YUV
                 )
-                path = self.folder / "turned.mp4"
-                path.write_bytes(clip[:start] + matrix + clip[start + len(matrix) :])
-                self.agrees(path, np.rot90(upright, -clockwise), YUV)
 
     def test_tags_decide_matrix_and_range(self) -> None:
         for size, options, matrix, full in [
@@ -333,6 +356,44 @@ class Video(Case):
                 self.shows(
                     self.folder / "tagged.mkv", 0, size, matrix=matrix, full=full
                 )
+
+    def test_chroma_lies_where_the_file_says(self) -> None:
+        chroma = np.random.default_rng(5).integers(100, 156, (2, 24, 32), np.uint8)
+        luma = np.full((48, 64), 128, np.uint8)
+        raw = luma.tobytes() + chroma.tobytes()
+        source = "-f rawvideo -pix_fmt yuv420p -s 64x48 -i -"
+        for tag, form, siting in [
+            (0, "420mpeg2", LEFT),
+            (1, "420jpeg", CENTRE),
+            (2, "420paldv", TOP_LEFT),
+        ]:
+            with self.subTest(form):
+                planes = [upsampled(plane, (64, 48), siting) for plane in chroma]
+                wanted = from_yuv(np.stack([luma, *planes]), 8, BT601, False)
+                self.agrees(self.y4m(form, (64, 48), [raw]), wanted, ROUNDED)
+                path = self.folder / "clip.mp4"
+                options = (
+                    f"{source} {H264} -bsf:v h264_metadata=chroma_sample_loc_type={tag}"
+                )
+                ffmpeg(*options.split(), path, feed=raw)
+                self.agrees(path, wanted, YUV)
+                for clockwise in (1, 2, 3):
+                    self.agrees(
+                        self.turned(path, clockwise), np.rot90(wanted, -clockwise), YUV
+                    )
+
+    def test_limited_range_greys(self) -> None:
+        for form, bits in [("gray", 8), ("gray10le", 10)]:
+            with self.subTest(form):
+                step = 2 ** (bits - 8)
+                grey = np.linspace(16 * step, 235 * step, 64 * 48).reshape(48, 64)
+                grey = grey.astype("<u2" if bits > 8 else "u1")
+                wanted = rgba((grey - 16.0 * step) / (219 * step))
+                name = f"mono{bits if bits > 8 else ''} XCOLORRANGE=LIMITED"
+                plain = self.y4m(name, (64, 48), [grey.tobytes()])
+                ffmpeg("-i", plain, *FFV1.split(), self.folder / "clip.mkv")
+                for path in (plain, self.folder / "clip.mkv"):
+                    self.agrees(path, wanted, Tolerance(0.51, 0.3), bits > 8)
 
     def test_full_range_h264(self) -> None:
         tags = "-bsf:v h264_metadata=video_full_range_flag=1:matrix_coefficients=1"
@@ -491,6 +552,8 @@ class Images(Case):
                 raw = np.moveaxis(values, -1, 0)[order].tobytes()
                 options = f"-f rawvideo -pix_fmt {form} -s 11x9 -i - -compression zip16"
                 ffmpeg(*options.split(), path, feed=raw)
+                if len(order) == 4:
+                    values[..., :3] /= np.where(values[..., 3:] > 0, values[..., 3:], 1)
                 self.agrees(path, rgba(values), EXACT, True)
 
     def test_grey_exr(self) -> None:
@@ -504,6 +567,18 @@ class Images(Case):
         path = self.folder / "float.hdr"
         path.write_bytes(imagecodecs.rgbe_encode(values))
         self.agrees(path, rgba(imagecodecs.rgbe_decode(path.read_bytes())), EXACT, True)
+
+    def test_a_tiffs_thumbnail_is_passed_over(self) -> None:
+        whole = np.random.default_rng(6).integers(0, 256, (9, 11, 3), np.uint8)
+        for below in (0, 1):
+            with self.subTest(subifds=below):
+                path = self.folder / "with-thumbnail.tif"
+                with tifffile.TiffWriter(path) as tiff:
+                    tiff.write(
+                        whole[::2, ::2], subfiletype=1, subifds=below, metadata=None
+                    )
+                    tiff.write(whole, metadata=None)
+                self.agrees(path, rgba(whole), EXACT)
 
     def test_scientific_tiffs(self) -> None:
         signed = np.arange(99, dtype=np.int16).reshape(9, 11) * 300

@@ -63,7 +63,9 @@ fn whatever_is_changed_or_left_out_is_said() {
     for (name, words) in [
         ("hlg.mov", "HLG"),
         ("pq.mov", "PQ"),
-        ("mixed", "IMG_1.avif, IMG_2.heic"),
+        ("pq.png", "BT.2020 in PQ, not sRGB"),
+        ("p3.jpg", "Display P3"),
+        ("chw.npy", "3 grey frames; for colour, save it with its channels last"),
         ("float255.tif", "only 0 to 255"),
         ("uint32.tif", "0 is black and 4095 white"),
         ("int32.tif", "its integers are scaled"),
@@ -92,6 +94,66 @@ fn pixels_that_are_not_square_are_taken_as_stored() {
     }
 }
 
+fn joins_tiles() -> bool {
+    let version = std::process::Command::new("ffmpeg").arg("-version").output().unwrap().stdout;
+    let version = String::from_utf8_lossy(&version);
+    let major = version.split(|letter: char| !letter.is_ascii_digit()).find(|number| !number.is_empty());
+    major.unwrap().parse::<u32>().unwrap() >= 9
+}
+
+fn colours(frame: &Frame) -> Vec<[u16; 4]> {
+    frame.picture.rgba_u16().values::<[u16; 4]>().to_vec()
+}
+
+/// In levels of 255.
+fn largest_difference(one: &Frame, other: &Frame) -> f64 {
+    let [one, other] = [one, other].map(|frame| colours(frame).concat());
+    one.iter().zip(other).map(|(one, other)| f64::from(one.abs_diff(other)) / 257.0).fold(0.0, f64::max)
+}
+
+#[test]
+fn a_raw_files_preview_is_not_taken_for_its_picture() {
+    assert!(refusal(&case("camera.dng"), 0).contains("only its preview can be read"));
+}
+
+#[test]
+fn premultiplied_colours_become_straight() {
+    let [(premultiplied, notes), (straight, none)] =
+        ["premultiplied.tif", "straight.tif"].map(|name| read(&case(name), 0).unwrap());
+    // At an alpha of a quarter, one stored level is four.
+    assert!(largest_difference(&premultiplied, &straight) <= 2.0);
+    assert!(notes.contains("premultiplied") && none.is_empty(), "{notes}{none}");
+}
+
+#[test]
+fn limited_range_runs_from_black_to_white_in_grey_and_in_p010() {
+    for name in ["gray8.mkv", "ramp10.p010@64x48/p010le"] {
+        let greys = read(&case(name), 0).unwrap().0.picture.luma_u16();
+        let greys = greys.values::<u16>();
+        assert_eq!([greys.iter().min(), greys.iter().max()], [Some(&0), Some(&u16::MAX)], "{name}");
+    }
+}
+
+#[test]
+fn chroma_is_in_one_place_whatever_the_container() {
+    let [mkv, y4m] = ["edge10.mkv", "edge10.y4m"].map(|name| read(&case(name), 0).unwrap().0);
+    assert!(largest_difference(&mkv, &y4m) < 0.5, "{}", largest_difference(&mkv, &y4m));
+}
+
+#[test]
+fn a_sequence_and_a_folder_play_any_still_that_opens_alone() {
+    let sandbox = Sandbox::new();
+    let names = ["scan.0001.dpx", "scan.0002.dpx"];
+    names.iter().for_each(|name| _ = std::fs::copy(case(name), sandbox.path(name)).unwrap());
+    sandbox.write("notes.dpx.txt", "no picture");
+    let alone = read(&case(names[1]), 0).unwrap().0;
+    for source in [sandbox.path("scan.%04d.dpx"), sandbox.path("")] {
+        assert_eq!(colours(&read(&source, 1).unwrap().0), colours(&alone));
+    }
+    let is_left_out = read(&case("mixed"), 0).unwrap().1.contains("IMG_2.heic");
+    assert_eq!(is_left_out, read(&case("mixed/IMG_2.heic"), 0).is_err());
+}
+
 #[test]
 fn a_phones_photo_is_whole_or_is_refused_with_advice() {
     for name in ["grid.heic", "grid.avif", "single.heic"] {
@@ -99,7 +161,7 @@ fn a_phones_photo_is_whole_or_is_refused_with_advice() {
             Ok((frame, _)) => {
                 assert!(mean_error(&frame, &image::open(case("grid.want.png")).unwrap().into_rgba8()) < 4.0)
             }
-            Err(cause) => assert!(cause.to_string().contains("to PNG"), "{cause}"),
+            Err(cause) => assert!(cause.to_string().contains("to PNG") && !joins_tiles(), "{cause}"),
         }
     }
 }

@@ -1,0 +1,180 @@
+//! Planes of luma and chroma as a picture.
+
+use crate::data::{Array, Element, Picture, Size};
+
+/// The weights of red and blue in luma.
+const BT601: [f32; 2] = [0.299, 0.114];
+const BT709: [f32; 2] = [0.2126, 0.0722];
+
+/// Without a tag, players take BT.709 for these and BT.601 for smaller pictures.
+pub fn is_high_definition(size: Size) -> bool {
+    size.width >= 1280 || size.height > 576
+}
+
+/// Where a chroma sample lies among the pixels that share it, across and down: from 0 on the first to 1 on the last.
+pub type Siting = [f32; 2];
+/// As in MPEG-2, H.264 and nearly all video since.
+pub const LEFT: Siting = [0.0, 0.5];
+/// As in JPEG.
+pub const CENTRE: Siting = [0.5, 0.5];
+pub const TOP_LEFT: Siting = [0.0, 0.0];
+
+/// How the planes of a frame lie one after another.
+#[derive(Clone, Copy)]
+pub struct Planes {
+    pub size: Size,
+    pub bits: u32,
+    /// Pixels to a chroma sample, across and down; none for grey.
+    pub subsampling: Option<[usize; 2]>,
+    pub siting: Siting,
+    pub is_full_range: bool,
+    /// Its even and its odd rows have their chroma apart.
+    pub is_interlaced: bool,
+    pub has_alpha: bool,
+}
+
+/// Two neighbouring samples, and the weight of the second.
+fn taps(pixel: usize, step: usize, siting: f32, samples: usize) -> (usize, usize, f32) {
+    let at = ((pixel as f32 - siting * (step - 1) as f32) / step as f32).max(0.0);
+    let first = (at as usize).min(samples - 1);
+    (first, (first + 1).min(samples - 1), at.fract())
+}
+
+impl Planes {
+    fn chroma_size(&self) -> Size {
+        let Some([across, down]) = self.subsampling else { return Size { width: 0, height: 0 } };
+        Size { width: self.size.width.div_ceil(across), height: self.size.height.div_ceil(down) }
+    }
+
+    pub fn frame_bytes(&self) -> usize {
+        let samples =
+            self.size.pixels() * (1 + usize::from(self.has_alpha)) + 2 * self.chroma_size().pixels();
+        samples * self.bits.div_ceil(8) as usize
+    }
+
+    /// `frame` has [`Self::frame_bytes`]. Chroma is interpolated linearly.
+    pub fn picture(&self, frame: &[u8]) -> Picture {
+        // The last bits of a float of 2²³ or more are the whole number that it was rounded to.
+        let rounded = |value: f32, peak: f32| (value.clamp(0.0, 1.0) * peak + 8_388_608.0).to_bits();
+        Picture::new(match self.bits {
+            8 => self.pixels(frame, f32::from, |value| rounded(value, 255.0) as u8),
+            _ => {
+                let word = |pair| f32::from(u16::from_le_bytes(pair));
+                self.pixels(frame.as_chunks().0, word, |value| rounded(value, 65_535.0) as u16)
+            }
+        })
+    }
+
+    fn pixels<Stored: Copy + Sync, T: Element>(
+        &self,
+        samples: &[Stored],
+        read: impl Fn(Stored) -> f32 + Sync,
+        write: impl Fn(f32) -> T + Sync,
+    ) -> Array {
+        let Size { width, height } = self.size;
+        let (level, peak) = ((1 << (self.bits - 8)) as f32, ((1 << self.bits) - 1) as f32);
+        let [black, luma_span, chroma_span] = if self.is_full_range {
+            [0.0, peak, peak]
+        } else {
+            [16.0, 219.0, 224.0].map(|levels| levels * level)
+        };
+        let (luma, rest) = samples.split_at(width * height);
+        let luma = |y: usize| {
+            luma[y * width..][..width].iter().map(|&value| (read(value) - black) * (1.0 / luma_span))
+        };
+        let Some(subsampling) = self.subsampling else {
+            return Array::by_rows(&[height, width], |y, row: &mut [T]| {
+                row.iter_mut().zip(luma(y)).for_each(|(out, grey)| *out = write(grey))
+            });
+        };
+        let chroma = self.chroma_size();
+        let [red, blue] = if is_high_definition(self.size) { BT709 } else { BT601 };
+        let [from_u, from_v] = [blue, red].map(|weight| 2.0 * (1.0 - weight) * weight / (1.0 - red - blue));
+        Array::by_rows(
+            &[height, width, 4],
+            #[inline(always)]
+            |y, row: &mut [T]| {
+                let (above, below, weight) = self.rows_of_chroma(y, subsampling[1]);
+                let [u, v] = [0, chroma.pixels()].map(
+                    #[inline(always)]
+                    |plane| {
+                        let [above, below] =
+                            [above, below].map(|row| &rest[plane + row * chroma.width..][..chroma.width]);
+                        let between = above.iter().zip(below).map(|(&above, &below)| {
+                            (read(above) + (read(below) - read(above)) * weight - 128.0 * level)
+                                * (1.0 / chroma_span)
+                        });
+                        widened(&between.collect::<Vec<_>>(), subsampling[0], self.siting[0])
+                    },
+                );
+                let pixels = row.as_chunks_mut::<4>().0;
+                for (((out, grey), u), v) in pixels.iter_mut().zip(luma(y)).zip(u).zip(v) {
+                    let (r, b) = (grey + 2.0 * (1.0 - red) * v, grey + 2.0 * (1.0 - blue) * u);
+                    *out = [write(r), write(grey - from_u * u - from_v * v), write(b), write(1.0)];
+                }
+                let alphas = rest[2 * chroma.pixels()..].iter().skip(y * width);
+                pixels.iter_mut().zip(alphas).for_each(|(out, &alpha)| out[3] = write(read(alpha) / peak));
+            },
+        )
+    }
+
+    /// As [`taps`].
+    fn rows_of_chroma(&self, y: usize, down: usize) -> (usize, usize, f32) {
+        let rows = self.chroma_size().height;
+        if !self.is_interlaced || down == 1 || rows < 2 {
+            return taps(y, down, self.siting[1], rows);
+        }
+        let field = y % 2;
+        let (above, below, weight) = taps(y / 2, down, [0.25, 0.75][field], (rows + 1 - field) / 2);
+        (2 * above + field, 2 * below + field, weight)
+    }
+}
+
+/// A row of chroma with a value for each of `step` pixels a sample.
+#[inline(always)]
+fn widened(row: &[f32], step: usize, siting: f32) -> Vec<f32> {
+    let padded = [&row[..1], row, &row[row.len() - 1..]].concat();
+    let mut wide = vec![0.0; row.len() * step];
+    for phase in 0..step {
+        let (first, _, weight) = taps(step + phase, step, siting, usize::MAX);
+        let pairs = padded[first..].iter().zip(&padded[first + 1..]);
+        wide[phase..]
+            .iter_mut()
+            .step_by(step)
+            .zip(pairs)
+            .for_each(|(out, (left, right))| *out = left + (right - left) * weight);
+    }
+    wide
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    #[test]
+    fn chroma_lies_where_its_siting_says() {
+        assert_eq!(widened(&[0.0, 4.0], 2, LEFT[0]), [0.0, 2.0, 4.0, 4.0]);
+        assert_eq!(widened(&[0.0, 4.0], 2, CENTRE[0]), [0.0, 1.0, 3.0, 4.0]);
+        assert_eq!(widened(&[0.0, 4.0], 4, LEFT[0])[..5], [0.0, 1.0, 2.0, 3.0, 4.0]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases(256))]
+        #[test]
+        fn limited_range_greys_span_black_to_white(
+            (width, height) in (1usize..40, 1usize..9),
+            bits in prop::sample::select(vec![8u32, 10, 12, 16]),
+            subsampling in prop::sample::select(vec![None, Some([2, 2]), Some([4, 1]), Some([1, 1])]),
+            is_interlaced: bool,
+            luma in 16u16..=235,
+        ) {
+            let size = Size { width, height };
+            let planes = Planes { size, bits, subsampling, siting: LEFT, is_full_range: false, is_interlaced, has_alpha: false };
+            let plane = |value: u16, count: usize| (value << (bits - 8)).to_le_bytes()[..bits.div_ceil(8) as usize].repeat(count);
+            let picture = planes.picture(&[plane(luma, size.pixels()), plane(128, 2 * planes.chroma_size().pixels())].concat());
+            let wanted = f64::from(luma - 16) * 255.0 / 219.0;
+            prop_assert!(picture.luma_u8().bytes().iter().all(|&grey| (f64::from(grey) - wanted).abs() <= 0.51));
+        }
+    }
+}
