@@ -2,6 +2,7 @@
 //! It prints a Markdown table. The app is the real one, but nothing is drawn on a screen.
 
 use std::error::Error;
+use std::io::Write;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -28,8 +29,8 @@ const REPAINT: Duration = Duration::from_millis(30);
 
 /// The default scene, which is decoded like any other file when it plays.
 fn write_clip(path: &Path, size: Size, rate: usize) -> Result<()> {
-    let file = std::io::BufWriter::new(std::fs::File::create(path)?);
-    let mut clip = y4m::encode(size.width, size.height, y4m::Ratio::new(rate, 1)).write_header(file)?;
+    let mut clip = std::io::BufWriter::new(std::fs::File::create(path)?);
+    writeln!(clip, "YUV4MPEG2 W{} H{} F{rate}:1 C420jpeg", size.width, size.height)?;
     let mut scene = Scene::new(scene::DEFAULT, size)?;
     let mut planes =
         YuvPlanarImageMut::alloc(size.width as u32, size.height as u32, YuvChromaSubsampling::Yuv420);
@@ -44,12 +45,12 @@ fn write_clip(path: &Path, size: Size, rate: usize) -> Result<()> {
             matrix,
             YuvConversionMode::default(),
         )?;
-        clip.write_frame(&y4m::Frame::new(
-            [&planes.y_plane, &planes.u_plane, &planes.v_plane].map(|plane| plane.borrow()),
-            None,
-        ))?;
+        writeln!(clip, "FRAME")?;
+        for plane in [&planes.y_plane, &planes.u_plane, &planes.v_plane] {
+            clip.write_all(plane.borrow())?;
+        }
     }
-    Ok(())
+    Ok(clip.flush()?)
 }
 
 /// Frames a second, and each variant's live time.

@@ -33,6 +33,7 @@
 
 mod advice;
 mod cli;
+mod doctor;
 mod error;
 mod files;
 mod git;

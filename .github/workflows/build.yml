@@ -15,20 +15,33 @@ defaults:
 
 jobs:
   build:
+    name: ${{ matrix.name }}
     strategy:
       fail-fast: false
       matrix:
         include:
-          # The oldest Ubuntu that is supported, so that its binary runs on the newer ones.
-          - { os: ubuntu-22.04, name: linux-x86_64, binary: kernelscope }
-          - { os: macos-latest, name: macos-arm64, binary: kernelscope }
-          - { os: windows-latest, name: windows-x86_64, binary: kernelscope.exe }
+          # The container has the oldest glibc that is supported, so that its binary runs on the newer ones.
+          - { name: linux-x86_64, os: ubuntu-24.04, container: "ubuntu:22.04", binary: kernelscope }
+          - { name: linux-arm64, os: ubuntu-24.04-arm, container: "ubuntu:22.04", binary: kernelscope }
+          - { name: macos-arm64, os: macos-latest, binary: kernelscope }
+          # Without the flag, it needs Visual C++'s runtime to be installed.
+          - { name: windows-x86_64, os: windows-latest, binary: kernelscope.exe, rustflags: -C target-feature=+crt-static }
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 90
+    container: ${{ matrix.container }}
+    timeout-minutes: 120
+    env:
+      RUSTFLAGS: ${{ matrix.rustflags }}
     steps:
+      - if: runner.os == 'Linux'
+        name: Install Git and rustup in the container
+        run: |
+          apt-get update -qq
+          apt-get install -y -qq --no-install-recommends ca-certificates curl git
+          curl --proto '=https' --tlsv1.2 -sSf https://sh.rustup.rs | sh -s -- -y --default-toolchain none
+          echo "$HOME/.cargo/bin" >>"$GITHUB_PATH"
       - run: git config --global core.autocrlf false
       - uses: actions/checkout@v4
-      - run: rustup toolchain install 1.95 --profile minimal --component clippy && rustup default 1.95
+      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
       - uses: Swatinem/rust-cache@v2
 
       - if: runner.os == 'Linux'
@@ -38,14 +51,9 @@ jobs:
       - if: runner.os == 'Windows'
         run: choco install ffmpeg --no-progress
 
-      - run: cargo clippy --locked --all-targets -- -D warnings
-      - if: runner.os == 'Linux'
-        run: scripts/test
-      # The rest of the suite builds its kernels with a Unix C compiler, or holds pictures to Mesa's.
+      # Linux's tests run in the job `test`, outside the container and its old Mesa.
       - if: runner.os != 'Linux'
-        run: |
-          cargo test --locked --lib
-          cargo test --locked --test suite -- cameras:: conformance:: files:: known_answers:: sources::
+        run: scripts/test-portable
 
       - name: Pack the binary
         env:
@@ -56,16 +64,48 @@ jobs:
           mkdir "$NAME"
           cp "target/release/$BINARY" README.md LICENSE-MIT LICENSE-APACHE "$NAME"
           cp assets/fonts/LICENSE.txt "$NAME/LICENSE-FONT"
-          "$NAME/$BINARY" bench stencil --variants cpu-bound,cpu-simd --size 320x180 --seconds 2
+          "$NAME/$BINARY" check stencil --variants cpu-simd,cpu-threads
           tar --create --gzip --file "$NAME.tar.gz" "$NAME"
       - uses: actions/upload-artifact@v4
         with:
-          name: ${{ matrix.name }}
+          name: binary-${{ matrix.name }}
           path: kernelscope-${{ matrix.name }}.tar.gz
 
+      - name: See what works on this machine
+        continue-on-error: true
+        run: target/release/${{ matrix.binary }} doctor --out doctor.json
+      - uses: actions/upload-artifact@v4
+        with:
+          name: doctor-${{ matrix.name }}
+          path: doctor.json
+
+  test:
+    name: tests on ${{ matrix.name }}
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { name: linux-x86_64, os: ubuntu-24.04, script: scripts/test }
+          - { name: linux-arm64, os: ubuntu-24.04-arm, script: scripts/test-portable }
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup toolchain install 1.95 --profile minimal --component clippy && rustup default 1.95
+      - uses: Swatinem/rust-cache@v2
+      - run: scripts/setup --tests
+      - run: cargo clippy --locked --all-targets -- -D warnings
+      - run: ${{ matrix.script }}
+      - run: touch passed
+      - uses: actions/upload-artifact@v4
+        with:
+          name: passed-${{ matrix.name }}
+          path: passed
+
+  # One system's failure does not withhold the others' binaries.
   release:
-    if: github.ref_type == 'tag'
-    needs: build
+    if: github.ref_type == 'tag' && !cancelled()
+    needs: [build, test]
     runs-on: ubuntu-latest
     permissions:
       contents: write
@@ -74,7 +114,11 @@ jobs:
       GH_REPO: ${{ github.repository }}
     steps:
       - uses: actions/download-artifact@v4
-        with:
-          merge-multiple: true
+      - name: Leave out a Linux binary whose tests failed
+        run: |
+          for name in linux-x86_64 linux-arm64; do
+            [[ -d passed-$name ]] || rm -rf "binary-$name"
+          done
+          ls binary-*/*.tar.gz
       - run: gh release view "$GITHUB_REF_NAME" || gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes
-      - run: gh release upload "$GITHUB_REF_NAME" --clobber kernelscope-*.tar.gz
+      - run: gh release upload "$GITHUB_REF_NAME" --clobber binary-*/*.tar.gz

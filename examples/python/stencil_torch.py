@@ -26,8 +26,8 @@ def upload(array: Any) -> Any:
 def run(image: Any, radius: int) -> Any:
     side = 2 * radius + 1
     padded = functional.pad(image[None], [radius] * 4, mode="replicate")
-    # Not conv2d, which CUDA may round to TF32.
-    return functional.avg_pool2d(padded, side, stride=1, divisor_override=1)[0]
+    # Not conv2d, which CUDA may round to TF32, and not avg_pool2d, whose error grows on MPS.
+    return padded[0].unfold(0, side, 1).sum(-1).unfold(1, side, 1).sum(-1)
 
 
 def synchronize() -> None:

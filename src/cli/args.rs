@@ -18,6 +18,7 @@ Examples:
   kernelscope                                        the window, on a built-in scene
   kernelscope camera --experiment mask               the window, on the webcam
   kernelscope --tour                                 each question, answered on this machine
+  kernelscope doctor                                 what works here, and what to install
   kernelscope bench stencil --variants cpu-indexed,cpu-bound
   kernelscope bench interpolate --max-error 0.05 --json result.json
   kernelscope bench mask --variants cpu-branchy,cpu-branchless --sweep coherence=0..1
@@ -54,6 +55,12 @@ pub enum Command {
         json: bool,
         #[command(flatten)]
         hardware: HardwareFlags,
+    },
+    /// Try each adapter, language and camera, and ffmpeg, and say what to do about those that fail
+    Doctor {
+        /// Save it as JSON for a bug report, with no picture and without your name
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
     },
     /// Run one variant, and save every input and output as .npy, with view.png
     Run(Run),

@@ -3,6 +3,7 @@
 mod args;
 mod bench;
 mod check;
+mod doctor;
 mod explain;
 mod gate;
 mod input;
@@ -77,6 +78,7 @@ fn dispatch(arguments: Arguments, mut registry: Registry) -> Result<Outcome> {
         }
         Some(Command::Run(run)) => inspect::run(&registry, &run)?,
         Some(Command::Check(check)) => return check::check(&registry, &check),
+        Some(Command::Doctor { out }) => return doctor::doctor(out.as_deref()),
         Some(Command::Explain(explain)) => return explain::explain(&registry, &explain),
         Some(Command::Gate(gate)) => return gate::gate(&registry, &gate),
         Some(Command::Grab(grab)) => inspect::grab(&grab)?,

@@ -89,7 +89,10 @@ impl<'a> RaceInProgress<'a> {
         let participant = |(loaded, finding): &(LoadedVariant, Option<Finding>)| Participant {
             loaded: loaded.fresh(),
             finding: finding.clone(),
-            record: Ok(Record::default()),
+            record: finding
+                .as_ref()
+                .and_then(Finding::hang)
+                .map_or(Ok(Record::default()), |how| Err(Error::Failed(how))),
         };
         Self {
             experiment,

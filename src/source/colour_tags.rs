@@ -91,8 +91,9 @@ mod tests {
 
     #[test]
     fn a_profile_is_known_by_its_numbers_and_not_by_its_name() {
-        let remark = |profile: ColorProfile| {
-            of_profile(&ColorProfile { description: None, ..profile }.encode().unwrap())
+        let remark = |mut profile: ColorProfile| {
+            profile.description = None;
+            of_profile(&profile.encode().unwrap())
         };
         assert_eq!(
             [remark(ColorProfile::new_srgb()), remark(ColorProfile::new_gray_with_gamma(2.2))],

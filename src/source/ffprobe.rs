@@ -22,7 +22,7 @@ const ENTRIES: &str = "stream=index,codec_name,width,height,pix_fmt,color_space,
     color_primaries,chroma_location,avg_frame_rate,sample_aspect_ratio,nb_frames,bit_rate\
     :stream_disposition:stream_tags:stream_side_data=side_data_type,rotation:format=duration";
 pub const TILES_ADVICE: &str =
-    "it is stored as tiles, which need ffmpeg 8.1 or newer; or convert it to PNG, as with `heif-convert`";
+    "it is stored as tiles, which this ffmpeg cannot join; use ffmpeg 9, or convert it to PNG, as with `heif-convert`";
 
 /// A file, with ffmpeg's name for its container if that is known.
 #[derive(Clone)]

@@ -93,7 +93,7 @@ fn chroma_position(video: &Video) -> String {
         // Left to itself, it puts each field's rows where they belong.
         let rows = if turns == 0 && down == 128.0 { String::new() } else { format!(":in_v_chr_pos={down}") };
         format!(":in_h_chr_pos={across}{rows}")
-    } else if is_any_of(&["422", "nv16", "nv20", "p21", "y21"]) && turns % 2 == 0 {
+    } else if is_any_of(&["422", "nv16", "nv20", "p21", "y21"]) && turns.is_multiple_of(2) {
         format!(":in_h_chr_pos={across}")
     } else {
         String::new()

@@ -137,3 +137,21 @@ fn without_a_card_the_others_race_on() {
         assert!(report.results.len() > 1 && matches!(&report.races[0].skipped[..], [only] if !only.failed));
     }
 }
+
+#[test]
+fn an_nvrtc_that_does_not_know_the_card_is_passed_over_or_named() {
+    if !has_nvrtc() {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    let old = "int nvrtcVersion(int *major, int *minor) { *major = 11; *minor = 2; return 0; }
+int nvrtcGetNumSupportedArchs(int *count) { *count = 1; return 0; }
+int nvrtcGetSupportedArchs(int *known) { *known = 80; return 0; }";
+    sandbox.write("old/lib/nvrtc.c", old);
+    sandbox.tool("cc -shared -fPIC old/lib/nvrtc.c -o old/lib/libnvrtc.so.11.2");
+    let file = sandbox.copy("assets/doctor/stencil.cu");
+    let mut command =
+        on_the_stand_in(&sandbox, &file, "box", "check stencil --size 64x48 --variants stencil.cu");
+    expect(command.env("CUDA_PATH", sandbox.path("old")), 0, "ok, ");
+    expect(command.env("KERNELSCOPE_PYTHON", "none"), 2, "NVRTC 11.2 does not know this card (sm_90)");
+}

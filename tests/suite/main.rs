@@ -7,6 +7,8 @@ mod cameras;
 mod commands;
 mod conformance;
 mod cuda;
+#[cfg(unix)]
+mod doctor;
 mod driver;
 mod editor;
 mod explain;

@@ -191,7 +191,7 @@ fn no_wrong_kernel_is_shipped_and_each_costs_itself_alone() {
     {
         for (first, words) in [
             ("sum[1L << 44] = 0;", "it crashed"),
-            ("for (volatile int spin = 1; spin;) {}", "did not finish"),
+            ("for (volatile int spin = !isnan(sum[at]); spin;) {}", "did not finish"),
         ] {
             sandbox.write("k.cl", stencil(first, ""));
             assert!(

@@ -46,7 +46,7 @@ fn each_fault_of_a_library_is_named() {
     }
     for (statement, words) in [
         ("*(volatile int *)0 = 1;", "it crashed"),
-        ("for (volatile int spin = 1; spin;) {}", "did not finish"),
+        ("static int calls; for (volatile int spin = calls++; spin;) {}", "did not finish"),
         ("((float *)sum->data)[sum->shape[0] * sum->row_stride] = 1;", "wrote outside `sum`"),
         ("*(float *)image->data = -1;", "wrote to its input"),
         ("return 0;", "wrote nothing"),

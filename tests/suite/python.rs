@@ -107,7 +107,10 @@ fn each_fault_is_named_and_costs_that_variant_alone() {
         ("image[0, 0] = 1", "read-only"),
         ("import ctypes; ctypes.string_at(0)", "it crashed"),
         ("raise SystemExit(0)", "SystemExit"),
-        ("\n    while True: pass", "did not finish"),
+        (
+            "run.calls = getattr(run, 'calls', 0) + 1\n    while run.calls > 1: pass\n    return right(image, 1)",
+            "did not finish",
+        ),
         ("print('noise'); input()", "EOFError"),
         ("pass", "wrote nothing"),
         ("return np.zeros((3, 2))", "the shape (3, 2) for `sum`"),
@@ -238,4 +241,15 @@ fn the_gate_takes_the_old_version_of_what_a_script_imports() {
     let results = sandbox.report("r.json").results;
     assert_eq!([0, 1].map(|index| results[index].accuracy.passed), [true, false]);
     assert_ne!(results[0].detail.hash, results[1].detail.hash);
+}
+
+#[test]
+fn a_first_call_may_take_longer_than_any_other() {
+    if !has_python("numpy") {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write("k.py", "import time\ndef run(image):\n    time.sleep(11)\n    return image");
+    sandbox.expect("run stencil --variant k.py --size 64x48 --out arrays", 0, "");
+    assert!(sandbox.path("arrays/sum.npy").exists());
 }

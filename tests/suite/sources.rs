@@ -67,16 +67,20 @@ fn a_folder_plays_in_natural_order_past_strays_and_a_change_of_size() {
 #[test]
 fn a_clip_gives_the_same_frame_by_playing_and_by_seeking() {
     let sandbox = Sandbox::new();
-    sandbox.tool("ffmpeg -v error -f lavfi -i testsrc=size=64x48:rate=25:duration=6 -c:v mpeg4 -bf 2 -f mp4 'file:-a é:b.mp4'");
-    let open = || Reader::open(&Source::Path(sandbox.path("-a é:b.mp4")), None).unwrap();
+    // Windows allows no colon in a name.
+    let name = if cfg!(windows) { "-a é b.mp4" } else { "-a é:b.mp4" };
+    std::fs::copy(crate::support::in_repository("tests/fixtures/files/b-frames.mp4"), sandbox.path(name))
+        .unwrap();
+    let open = || Reader::open(&Source::Path(sandbox.path(name)), None).unwrap();
     let mut player = open();
     let mut seeker = open();
     let played: Vec<_> = (0..150).map(|index| player.frame(index).unwrap().picture).collect();
     for index in [149, 3, 120, 0] {
         assert_eq!(seeker.frame(index).unwrap().picture.pixels().bytes(), played[index].pixels().bytes());
     }
-    sandbox.expect("grab --out a.png -- '-a é:b.mp4'", 0, "");
-    expect(sandbox.command("grab --out a.png -- '-a é:b.mp4'").env("PATH", ""), 2, "apt install ffmpeg");
+    let line = format!("grab --out a.png -- '{name}'");
+    sandbox.expect(&line, 0, "");
+    expect(sandbox.command(&line).env("PATH", ""), 2, "needs ffmpeg, and `ffprobe` did not start");
 }
 
 #[test]

@@ -40,10 +40,10 @@ pub fn has_python(modules: &str) -> bool {
     )
 }
 
-/// Says so past the test harness's capture. With `KERNELSCOPE_REQUIRE_GPU`, a skip is a failure.
+/// Says so past the test harness's capture. Where `CI` is set, a skip is a failure.
 pub fn is_there(missing: Option<String>) -> bool {
     assert!(
-        missing.is_none() || std::env::var_os("KERNELSCOPE_REQUIRE_GPU").is_none(),
+        missing.is_none() || std::env::var_os("CI").is_none(),
         "these tests may not be skipped: {missing:?}"
     );
     missing.inspect(|why| skip(why)).is_none()

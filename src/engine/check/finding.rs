@@ -84,6 +84,11 @@ impl Finding {
         matches!(self, Self::Escaped | Self::Failed { .. } | Self::Refused(_))
     }
 
+    /// Why it failed, if it had to be stopped. That takes up to a minute, which a race need not wait again.
+    pub fn hang(&self) -> Option<String> {
+        self.violation().filter(|how| how.ends_with(crate::runtime::worker::STOPPED))
+    }
+
     /// What keeps a variant that was right on the raced frame from being ranked.
     pub fn violation(&self) -> Option<String> {
         match self {

@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::files;
 use crate::runtime::launch::interface::Interface;
 use crate::runtime::launch::{CText, Recipe, split_flags};
+use crate::runtime::wgpu::GpuChoice;
 use crate::runtime::worker::protocol::Request;
 use crate::runtime::worker::{Layout, Remote, SET_UP_DEADLINE, Worker};
 use crate::runtime::{
@@ -25,6 +26,7 @@ pub struct Opening {
     pub program: Program,
     /// A small job's arrays and constants, to try it on if there is no device.
     pub trial: Option<(Layout, BTreeMap<String, f64>)>,
+    pub gpu: GpuChoice,
 }
 
 pub struct KernelCode<D> {
@@ -130,17 +132,24 @@ impl<D: Driver> Code for KernelCode<D> {
         self.on_its_device("arithmetic", D::DIALECT.arithmetic)
     }
 
-    fn translation(&self, _: &mut Host, task: &Task) -> Result<Translation> {
+    fn translation(&self, host: &mut Host, task: &Task) -> Result<Translation> {
         let trial = Some((Layout::of(task), task.constants.clone()));
-        let request = Request::Translate(Opening { program: self.program.clone(), trial });
+        let request = Request::Translate(Opening {
+            program: self.program.clone(),
+            trial,
+            gpu: host.hardware.gpu.clone(),
+        });
         Worker::start(&Compute::<D>::RUNTIME)?.ask(&request, SET_UP_DEADLINE)
     }
 
-    fn load(&self, _: &mut Host, request: &LoadRequest) -> Result<Box<dyn LoadedKernel>> {
+    fn load(&self, host: &mut Host, request: &LoadRequest) -> Result<Box<dyn LoadedKernel>> {
         self.missing.get().cloned().map_or(Ok(()), Err)?;
         let trial = request.smoke_task.map(|task| (Layout::of(task), task.constants.clone()));
         let mut worker = Worker::start(&Compute::<D>::RUNTIME)?;
-        match worker.ask(&Request::Open(Opening { program: self.program.clone(), trial }), SET_UP_DEADLINE) {
+        match worker.ask(
+            &Request::Open(Opening { program: self.program.clone(), trial, gpu: host.hardware.gpu.clone() }),
+            SET_UP_DEADLINE,
+        ) {
             Err(cause @ Error::Unavailable(_)) => Err(self.missing.get_or_init(|| cause).clone()),
             device => Ok(Box::new(Remote::new(worker, request.threads, Some(device?)))),
         }

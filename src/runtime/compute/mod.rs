@@ -2,6 +2,7 @@
 //! worker. Each of the two adds only a [`Driver`].
 
 mod binding;
+mod choice;
 mod code;
 mod driver;
 mod interface;

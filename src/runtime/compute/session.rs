@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::time::Instant;
 
+use super::choice::choose;
 use super::code::Opening;
 use super::plan::Plan;
 use super::program::Program;
@@ -44,20 +45,6 @@ pub struct Session<D: Driver> {
     is_cpu: bool,
     program: Program,
     constants: BTreeMap<String, f64>,
-}
-
-/// The one that the user asked for, or else the first that is no CPU.
-fn choose(devices: &[Device], wanted: Option<&str>) -> Result<usize> {
-    let Some(wanted) = wanted else {
-        return Ok(devices.iter().position(|device| !device.is_cpu).unwrap_or(0));
-    };
-    let found = match wanted.parse::<usize>() {
-        Ok(index) if index < devices.len() => Some(index),
-        Ok(..10) => None,
-        _ => devices.iter().position(|device| device.name.to_lowercase().contains(&wanted.to_lowercase())),
-    };
-    let known = devices.iter().enumerate().map(|(index, device)| format!("{index} ({})", device.name));
-    found.ok_or_else(|| unavailable!("{}", Error::unknown("device", wanted, known)))
 }
 
 /// The poison pattern, as it lies from `start` on.
@@ -268,7 +255,7 @@ impl<D: Driver> Served for Session<D> {
                 _ => missing,
             }
         })?;
-        let index = choose(&devices, opening.program.device.as_deref())?;
+        let index = choose(&devices, opening.program.device.as_deref(), &opening.gpu)?;
         let session = Self {
             attempts: Vec::new(),
             needed: None,
@@ -341,9 +328,9 @@ impl<D: Driver> Served for Session<D> {
         })
     }
 
-    fn translate(Opening { program, trial }: Opening) -> Result<Translation> {
+    fn translate(Opening { program, trial, gpu }: Opening) -> Result<Translation> {
         let constants = &trial.map(|(_, constants)| constants).unwrap_or_default();
-        let chosen = D::devices().and_then(|devices| choose(&devices, program.device.as_deref()));
+        let chosen = D::devices().and_then(|devices| choose(&devices, program.device.as_deref(), &gpu));
         let driver = chosen.ok().map(D::open).transpose()?;
         let taken = program.taken(&D::DIALECT, constants, |probe| D::symbols(driver.as_ref(), &probe))?;
         let files = 0..program.files.len();
@@ -416,19 +403,5 @@ impl<D: Driver> Served for Session<D> {
             }
         }
         Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_gpu_comes_before_a_cpu_unless_another_is_asked_for() {
-        let devices = [("pthread", true), ("Iris Xe", false), ("RTX 4090", false)]
-            .map(|(name, is_cpu)| Device { name: name.into(), is_cpu });
-        let chosen = [None, Some("0"), Some("rtx"), Some("4090"), Some("9")]
-            .map(|wanted| choose(&devices, wanted).ok());
-        assert_eq!(chosen, [Some(1), Some(0), Some(2), Some(2), None]);
     }
 }

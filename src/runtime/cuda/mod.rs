@@ -23,8 +23,6 @@ use crate::error::{Error, Result, failed, unavailable};
 const USUAL_CAPABILITY: c_int = 80;
 /// The block of a kernel that states none, by whether its grid has rows.
 const USUAL_BLOCKS: [[usize; 3]; 2] = [[256, 1, 1], [32, 8, 1]];
-/// Older cards need an NVRTC from before CUDA 13.
-const LEAST_FOR_CUDA_13: c_int = 75;
 
 pub struct Cuda {
     nvrtc: Nvrtc,
@@ -67,6 +65,17 @@ fn driver_version() -> Result<[c_int; 2]> {
     Ok([version / 1000, version % 1000 / 10])
 }
 
+/// Such as 90.
+fn capability_of(device: sys::CUdevice) -> Result<c_int> {
+    let parts = [
+        Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+        Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+    ];
+    // SAFETY: the device is the driver's own.
+    let [major, minor] = parts.map(|attribute| unsafe { result::device::get_attribute(device, attribute) });
+    Ok(10 * major? + minor?)
+}
+
 impl Cuda {
     fn start_clock(&mut self) -> Result<()> {
         if !std::mem::replace(&mut self.has_started, true) {
@@ -94,7 +103,11 @@ impl Driver for Cuda {
 
     fn survey() -> Result<Survey> {
         let driver = driver_version();
-        let nvrtc = Nvrtc::find(driver.as_ref().ok().map(|[major, _]| *major));
+        let capability = driver.clone().and_then(|_| capability_of(result::device::get(0)?));
+        let nvrtc = Nvrtc::find(
+            driver.as_ref().ok().map(|[major, _]| *major),
+            capability.unwrap_or(USUAL_CAPABILITY),
+        );
         match (driver, nvrtc.map(|nvrtc| nvrtc.version)) {
             (Ok([major, minor]), Ok([nvrtc, update])) => Ok(Survey {
                 version: format!("CUDA {major}.{minor}, NVRTC {nvrtc}.{update}"),
@@ -115,7 +128,7 @@ impl Driver for Cuda {
             let number = if count > 1 { format!(" {index}") } else { String::new() };
             Ok(Device {
                 name: format!("{} (CUDA{number})", result::device::get_name(result::device::get(index)?)?),
-                is_cpu: false,
+                ..Device::default()
             })
         };
         if count == 0 {
@@ -128,17 +141,9 @@ impl Driver for Cuda {
     fn open(index: usize) -> Result<Self> {
         let device = result::device::get(index as c_int)?;
         // SAFETY: the device is the driver's own, and its context is kept for as long as the worker lives.
-        let [major, minor] = unsafe {
-            result::ctx::set_current(result::primary_ctx::retain(device)?)?;
-            [
-                Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
-                Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
-            ]
-            .map(|attribute| result::device::get_attribute(device, attribute))
-        };
-        let capability = 10 * major? + minor?;
-        let newest = if capability < LEAST_FOR_CUDA_13 { 12 } else { c_int::MAX };
-        let nvrtc = Nvrtc::find(Some(driver_version()?[0].min(newest)))?;
+        unsafe { result::ctx::set_current(result::primary_ctx::retain(device)?) }?;
+        let capability = capability_of(device)?;
+        let nvrtc = Nvrtc::find(Some(driver_version()?[0]), capability)?;
         let event = || result::event::create(sys::CUevent_flags::CU_EVENT_DEFAULT);
         Ok(Self {
             nvrtc,
@@ -152,7 +157,7 @@ impl Driver for Cuda {
     fn symbols(driver: Option<&Self>, source: &Compilation) -> Result<Vec<u8>> {
         let cubin = match driver {
             Some(driver) => driver.nvrtc.compile(source, driver.capability),
-            None => Nvrtc::find(None)?.compile(source, USUAL_CAPABILITY),
+            None => Nvrtc::find(None, USUAL_CAPABILITY)?.compile(source, USUAL_CAPABILITY),
         };
         Ok(cubin?.image)
     }
@@ -170,7 +175,7 @@ impl Driver for Cuda {
     fn translate(driver: Option<&Self>, sources: &[Compilation]) -> Result<Translation> {
         match driver {
             Some(driver) => registers::translation(&driver.nvrtc, sources, driver.capability),
-            None => registers::translation(&Nvrtc::find(None)?, sources, USUAL_CAPABILITY),
+            None => registers::translation(&Nvrtc::find(None, USUAL_CAPABILITY)?, sources, USUAL_CAPABILITY),
         }
     }
 

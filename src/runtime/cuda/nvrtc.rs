@@ -22,8 +22,15 @@ const NAMES: &[&str] = if cfg!(windows) {
     &["libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2", "libnvrtc.so"]
 };
 const IN_A_TOOLKIT: [&str; 4] = ["lib64", "lib", "bin/x64", "bin"];
-const IN_PACKAGES: [&str; 4] =
-    ["nvidia/cu13/lib", "nvidia/cu13/bin/x86_64", "nvidia/cuda_nvrtc/lib", "nvidia/cuda_nvrtc/bin"];
+const IN_PACKAGES: [&str; 5] = [
+    "nvidia/cu13/lib",
+    "nvidia/cu13/bin/x86_64",
+    "nvidia/cuda_nvrtc/lib",
+    "nvidia/cuda_nvrtc/bin",
+    "torch/lib",
+];
+/// Older cards need an NVRTC from before CUDA 13.
+const LEAST_FOR_CUDA_13: c_int = 75;
 const STANDARD: &str = include_str!("../../../shaders/engine/standard.cuh");
 /// NVRTC knows what kernels need of these without them.
 const STANDARD_NAMES: &str = "cuda.h cuda_runtime.h cuda_runtime_api.h device_launch_parameters.h device_functions.h \
@@ -106,15 +113,39 @@ fn folders() -> impl Iterator<Item = Option<PathBuf>> {
 }
 
 impl Nvrtc {
-    /// The first that is no newer than the `driver`'s major version, whose code the driver would refuse.
-    pub fn find(driver: Option<c_int>) -> Result<Self> {
-        let mut found = folders()
+    /// The first that knows a card of this `capability`, and is no newer than the `driver`'s major
+    /// version, whose code the driver would refuse.
+    pub fn find(driver: Option<c_int>, capability: c_int) -> Result<Self> {
+        let found = folders()
             .flat_map(|folder| NAMES.iter().filter_map(move |name| Self::load(folder.clone(), name)));
-        found.find(|nvrtc| driver.is_none_or(|major| nvrtc.version[0] <= major)).ok_or_else(|| {
-            let package = if driver == Some(12) { "nvidia-cuda-nvrtc-cu12" } else { "nvidia-cuda-nvrtc" };
-            let fit = driver.map(|major| format!(" for CUDA {major}")).unwrap_or_default();
-            unavailable!("there is no NVRTC{fit}; install the CUDA toolkit or `pip install {package}`")
-        })
+        let mut passed_over = None;
+        for nvrtc in found.filter(|nvrtc| driver.is_none_or(|major| nvrtc.version[0] <= major)) {
+            if nvrtc.capabilities().is_ok_and(|known| known.contains(&capability)) {
+                return Ok(nvrtc);
+            }
+            passed_over = passed_over.or(Some(nvrtc.version));
+        }
+        let needs_12 = driver == Some(12) || capability < LEAST_FOR_CUDA_13;
+        let package = if needs_12 { "nvidia-cuda-nvrtc-cu12" } else { "nvidia-cuda-nvrtc" };
+        let lack = match (passed_over, driver) {
+            (Some([major, minor]), _) => {
+                format!("NVRTC {major}.{minor} does not know this card (sm_{capability})")
+            }
+            (None, Some(major)) => format!("there is no NVRTC for CUDA {major}"),
+            (None, None) => "there is no NVRTC".into(),
+        };
+        Err(unavailable!("{lack}; install the CUDA toolkit that fits, or `pip install --upgrade {package}`"))
+    }
+
+    /// Those of the cards that it compiles for.
+    fn capabilities(&self) -> Result<Vec<c_int>> {
+        let mut count = 0;
+        // SAFETY: nvrtc.h declares both so, and the list has the length that was just asked for.
+        unsafe {
+            call!(self, nvrtcGetNumSupportedArchs(&raw mut count => *mut c_int))?;
+            let mut known = vec![0; count.try_into().unwrap_or(0)];
+            call!(self, nvrtcGetSupportedArchs(known.as_mut_ptr() => *mut c_int)).map(|()| known)
+        }
     }
 
     fn load(folder: Option<PathBuf>, name: &str) -> Option<Self> {

@@ -73,6 +73,8 @@ fn describe(device: &ClDevice) -> Result<Device> {
     Ok(Device {
         name: format!("{} (OpenCL{})", device.name()?.trim(), if is_cpu { " on a CPU" } else { "" }),
         is_cpu,
+        vendor: device.vendor_id().unwrap_or(0),
+        is_integrated: device.host_unified_memory().unwrap_or(false),
     })
 }
 

@@ -1,11 +1,11 @@
 //! Python files as variants. The user's own interpreter runs `worker.py`, and is the worker.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::sync::Arc;
+use std::process::{Command, Stdio};
+use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
 
@@ -75,10 +75,25 @@ impl Runtime for Python {
     }
 }
 
-fn interpreter() -> OsString {
+/// The first that really runs. Windows and macOS have a stub of Python's name, which only offers to install it.
+static INTERPRETER: LazyLock<Result<PathBuf>> = LazyLock::new(|| {
+    let usual: &[&str] = if cfg!(windows) { &["python", "py"] } else { &["python3"] };
     let chosen = std::env::var_os("KERNELSCOPE_PYTHON").filter(|name| !name.is_empty());
-    chosen.unwrap_or_else(|| (if cfg!(windows) { "python" } else { "python3" }).into())
-}
+    let names = chosen.map_or_else(|| usual.iter().map(PathBuf::from).collect(), |name| vec![name.into()]);
+    let mut faults = Vec::new();
+    for name in names {
+        match Command::new(&name).args(["-S", "-c", "pass"]).stdin(Stdio::null()).output() {
+            // The worker may get another working folder.
+            Ok(ran) if ran.status.success() && name.components().count() > 1 => {
+                return Ok(std::path::absolute(&name).unwrap_or(name));
+            }
+            Ok(ran) if ran.status.success() => return Ok(name),
+            Ok(ran) => faults.push(format!("`{}` is no working Python ({})", name.display(), ran.status)),
+            Err(cause) => faults.push(format!("`{}` cannot be run: {cause}", name.display())),
+        }
+    }
+    Err(unavailable!("{}; {}, or name yours in KERNELSCOPE_PYTHON", faults.join("; "), advice::python()))
+});
 
 /// Where the user's Python keeps its packages.
 pub(super) fn package_folders() -> Vec<PathBuf> {
@@ -87,24 +102,14 @@ pub(super) fn package_folders() -> Vec<PathBuf> {
 }
 
 fn start(threads: usize, adjust: impl FnOnce(&mut Command)) -> Result<Worker> {
-    let interpreter = interpreter();
-    // The worker may get another working folder.
-    let is_relative = Path::new(&interpreter).components().count() > 1;
-    let absolute = std::path::absolute(&interpreter).ok().filter(|_| is_relative);
-    let mut command = Command::new(absolute.unwrap_or(interpreter.clone().into()));
+    let mut command = Command::new(INTERPRETER.clone()?);
     command.args(["-c", START]).env("KERNELSCOPE_WORKER", WORKER).envs(thread_limits(threads));
     command.env("PYTHONDONTWRITEBYTECODE", "1");
     // A pool is ended with its worker, and Python would then warn of what it has to tidy up.
     let warnings = std::env::var("PYTHONWARNINGS").map(|own| own + ",").unwrap_or_default();
     command.env("PYTHONWARNINGS", warnings + "ignore:resource_tracker:UserWarning");
     adjust(&mut command);
-    Worker::of(command).map_err(|cause| {
-        unavailable!(
-            "`{}` cannot be run: {cause}; {}, or name yours in KERNELSCOPE_PYTHON",
-            interpreter.display(),
-            advice::python()
-        )
-    })
+    Worker::of(command).map_err(|cause| unavailable!("cannot start Python: {cause}"))
 }
 
 /// What `kernelscope_imports.py` imports.

@@ -197,7 +197,7 @@ class Kernel:
         }
 
     def map(self, path: str, layout: dict[str, Any]) -> None:
-        with open(path, "r+b") as file:
+        with open(path, "r+b", opener=open_shared) as file:
             memory = mmap.mmap(file.fileno(), 0)
 
         def view(slot: dict[str, Any], buffer: Any) -> Any:
@@ -391,7 +391,7 @@ class Kernel:
         self.all_seconds += time.process_time() - everyone
         pools = sys.modules.get("multiprocessing")
         has_children = pools is not None and bool(pools.active_children())
-        is_alone = self.own_seconds > 0.95 * self.all_seconds
+        is_alone = has_worked_alone(self.own_seconds, self.all_seconds)
         reply["used_one_thread"] = is_alone and not has_children
         return reply
 
@@ -454,6 +454,27 @@ class Kernel:
         with np.errstate(over="ignore"):
             target[...] = array.reshape(target.shape)
         return len(target)
+
+
+def open_shared(path: str, flags: int) -> int:
+    """On Windows the file deletes itself, and whoever opens it must allow that."""
+    if sys.platform == "win32":
+        import _winapi
+        import msvcrt
+
+        access, share_all = _winapi.GENERIC_READ | _winapi.GENERIC_WRITE, 7
+        handle = _winapi.CreateFile(
+            path, access, share_all, 0, _winapi.OPEN_EXISTING, 0, 0
+        )
+        return msvcrt.open_osfhandle(handle, os.O_RDWR)
+    return os.open(path, flags)
+
+
+def has_worked_alone(own_seconds: float, all_seconds: float) -> bool:
+    """As the function of this name in worker/channel.rs."""
+    tick = 1 / 64 if sys.platform == "win32" else 0.0
+    others = all_seconds - own_seconds
+    return own_seconds > 4 * tick and others <= max(0.05 * all_seconds, 1.5 * tick)
 
 
 def since(start: float) -> dict[str, float]:

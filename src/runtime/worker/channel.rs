@@ -18,12 +18,20 @@ pub(super) const REPLY: &str = "\u{1}kernelscope ";
 /// The processor time of the thread that reads requests.
 static LISTENING: Mutex<Duration> = Mutex::new(Duration::ZERO);
 
+/// The step in which the system counts a thread's time.
+const TICK: Duration = Duration::from_micros(if cfg!(windows) { 15_625 } else { 0 });
+
 /// Whether the threads that users' code has started have had next to none of the worker's time.
 pub fn has_worked_alone() -> bool {
     let times = ProcessTime::try_now().ok().zip(ThreadTime::try_now().ok());
     times.is_some_and(|(all, own)| {
-        own.as_duration() > all.as_duration().saturating_sub(*LISTENING.lock()).mul_f64(0.95)
+        is_alone(own.as_duration(), all.as_duration().saturating_sub(*LISTENING.lock()), TICK)
     })
+}
+
+/// A whole `tick` may go to a thread that ran for only a moment of it, and a few ticks show nothing.
+fn is_alone(own: Duration, all: Duration, tick: Duration) -> bool {
+    own > 4 * tick && all.saturating_sub(own) <= (all / 20).max(tick.mul_f64(1.5))
 }
 
 /// Requests come from the parent, and a reply to each goes back.
@@ -83,4 +91,16 @@ fn duplicate(stream: impl std::os::fd::AsFd) -> std::io::Result<File> {
 #[cfg(windows)]
 fn duplicate(stream: impl std::os::windows::io::AsHandle) -> std::io::Result<File> {
     stream.as_handle().try_clone_to_owned().map(File::from)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stray_tick_does_not_make_a_kernel_threaded() {
+        let tick = Duration::from_micros(15_625);
+        let ticks = [(8, 9), (8, 16), (1, 1)].map(|(own, all)| is_alone(own * tick, all * tick, tick));
+        assert_eq!(ticks, [true, false, false]);
+    }
 }

@@ -8,7 +8,6 @@ use std::path::PathBuf;
 use memmap2::MmapMut;
 
 use crate::data::Fence;
-use crate::scratch;
 
 /// A multiple of every system's page size.
 pub const PAGE_BYTES: usize = 64 << 10;
@@ -65,7 +64,8 @@ pub fn map(file: &File) -> std::io::Result<MmapMut> {
 pub struct SharedFile {
     pub file: File,
     pub path: PathBuf,
-    _folder: Option<scratch::Folder>,
+    #[cfg(all(unix, not(target_os = "linux")))]
+    _folder: crate::scratch::Folder,
 }
 
 impl SharedFile {
@@ -80,13 +80,25 @@ impl SharedFile {
         }
         // SAFETY: the descriptor is open, and nothing else owns it.
         let file = unsafe { File::from_raw_fd(descriptor) };
-        Ok(Self { file, path: format!("/proc/{}/fd/{descriptor}", std::process::id()).into(), _folder: None })
+        Ok(Self { file, path: format!("/proc/{}/fd/{descriptor}", std::process::id()).into() })
     }
 
-    #[cfg(not(target_os = "linux"))]
+    /// A file that is mapped cannot be deleted, so the system does that once the last process has let it go.
+    #[cfg(windows)]
     pub fn new() -> std::io::Result<Self> {
-        let folder = scratch::Folder::new().map_err(std::io::Error::other)?;
+        use std::os::windows::fs::OpenOptionsExt;
+        const DELETE_ON_CLOSE: u32 = 0x0400_0000;
+        const TEMPORARY: u32 = 0x100;
+        let path = std::env::temp_dir().join(format!("kernelscope-{:x}.arrays", fastrand::u64(..)));
+        let mut options = File::options();
+        options.read(true).write(true).create_new(true).custom_flags(DELETE_ON_CLOSE).attributes(TEMPORARY);
+        Ok(Self { file: options.open(&path)?, path })
+    }
+
+    #[cfg(all(unix, not(target_os = "linux")))]
+    pub fn new() -> std::io::Result<Self> {
+        let folder = crate::scratch::Folder::new().map_err(std::io::Error::other)?;
         let path = folder.path().join("arrays");
-        Ok(Self { file: File::create_new(&path)?, path, _folder: Some(folder) })
+        Ok(Self { file: File::create_new(&path)?, path, _folder: folder })
     }
 }

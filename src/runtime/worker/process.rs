@@ -18,11 +18,19 @@ use crate::runtime::Runtime;
 pub const COMMAND: &str = "worker";
 const MAX_LINE_BYTES: u64 = 1 << 20;
 
+/// Ends the message about a worker that has passed its deadline.
+pub const STOPPED: &str = "and was stopped; look for an endless loop";
+
 static PROGRAM: OnceLock<PathBuf> = OnceLock::new();
 
 /// Names the `kernelscope` binary, for a process that is not it, such as a test.
 pub fn set_program(path: PathBuf) {
     PROGRAM.get_or_init(|| path);
+}
+
+/// The `kernelscope` binary.
+pub fn program() -> std::io::Result<PathBuf> {
+    PROGRAM.get().cloned().map_or_else(std::env::current_exe, Ok)
 }
 
 /// What holds the usual thread pools to `threads`.
@@ -57,8 +65,7 @@ impl Worker {
 
     /// The same, with another environment or working folder.
     pub fn start_with(runtime: &dyn Runtime, adjust: impl FnOnce(&mut Command)) -> Result<Self> {
-        let program = PROGRAM.get().cloned().map_or_else(std::env::current_exe, Ok);
-        let started = program.and_then(|program| {
+        let started = program().and_then(|program| {
             let mut command = Command::new(program);
             adjust(command.args([COMMAND, runtime.name()]));
             Self::of(command)
@@ -129,10 +136,9 @@ impl Worker {
         match self.replies.recv_timeout(deadline) {
             Ok(reply) => serde_json::from_str::<Result<Reply>>(&reply)
                 .map_err(|cause| failed!("the worker's reply is damaged: {cause}"))?,
-            Err(RecvTimeoutError::Timeout) => Err(failed!(
-                "it did not finish in {} s and was stopped; look for an endless loop",
-                deadline.as_secs()
-            )),
+            Err(RecvTimeoutError::Timeout) => {
+                Err(failed!("it did not finish in {} s {STOPPED}", deadline.as_secs()))
+            }
             Err(RecvTimeoutError::Disconnected) => {
                 self.requests = None;
                 Err(failed!(

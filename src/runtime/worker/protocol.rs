@@ -79,10 +79,13 @@ impl Written {
 }
 
 /// Where a kernel runs, if that is not in the host's memory.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Device {
     pub name: String,
     pub is_cpu: bool,
+    /// Its maker's PCI number, and whether it works in the host's memory, where the driver tells.
+    pub vendor: u32,
+    pub is_integrated: bool,
 }
 
 impl Device {
@@ -90,6 +93,10 @@ impl Device {
     pub fn called(name: Option<String>, file: &Path) -> Self {
         let mut words = name.iter().flat_map(|name| name.split(|letter: char| !letter.is_alphanumeric()));
         let is_cpu = words.any(|word| word.eq_ignore_ascii_case("cpu"));
-        Self { name: name.unwrap_or_else(|| format!("the device of {}", files::file_name(file))), is_cpu }
+        Self {
+            name: name.unwrap_or_else(|| format!("the device of {}", files::file_name(file))),
+            is_cpu,
+            ..Self::default()
+        }
     }
 }
