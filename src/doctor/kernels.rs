@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use super::{Finding, State, Trial};
 use crate::engine::results::{Measurement, Report};
 use crate::error::{Error, Result, failed, unavailable};
-use crate::experiments::Registry;
+
 use crate::measure::format;
 use crate::runtime::wgpu::{self, AdapterSummary};
 use crate::runtime::{self, Survey, worker};
@@ -104,40 +104,21 @@ fn clock_of(result: &Measurement) -> &'static str {
     }
 }
 
-/// Holds each built-in shader to its promise.
+/// Holds each built-in shader to its promise on a small frame.
 fn check_on(adapter: &AdapterSummary, limit: Duration) -> Result<Finding> {
-    let end = Instant::now() + limit;
-    let folder = scratch::Folder::new()?;
-    let (mut passed, mut unavailable) = (0, Vec::new());
-    for experiment in Registry::built_in().select(None, &[], &Default::default())? {
-        let shaders = experiment.variants.iter().filter(|variant| variant.runtime.uses_the_adapter());
-        let shaders: Vec<_> = shaders.map(|variant| &variant.name[..]).collect();
-        let names = shaders.join(",");
-        let words = [
-            &["check", &experiment.name, "--variants", &names, "--size", "200x120"],
-            &flags_for(adapter)[..],
-        ]
-        .concat();
-        let Some((status, said)) = command(folder.path(), &words, end)? else {
-            return Ok(Finding::new(
-                State::Unfinished,
-                format!(
-                    "{passed} pass, and there was no time for the rest; run `kernelscope check --backend {}`",
-                    adapter.backend
-                ),
-            ));
-        };
-        let lacking = said.lines().filter(|line| line.contains("unavailable"));
-        let lacking: Vec<_> =
-            lacking.map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
-        if !status.success() && (status.code() != Some(2) || lacking.is_empty()) {
-            return Err(failure(status, &said));
-        }
-        passed += shaders.len().saturating_sub(lacking.len());
-        unavailable.extend(lacking);
-    }
-    unavailable.insert(0, format!("{passed} built-in shaders do as they promise"));
-    Ok(Finding::new(State::Works, unavailable.join("; ")))
+    let words = [&["--size", "160x96", "--seconds", "0.01"], &flags_for(adapter)[..]].concat();
+    let finding = bench(scratch::Folder::new()?.path(), &words, limit, |report| {
+        let is_a_shader = |result: &&Measurement| result.detail.shader_checks.is_some();
+        let right = format!(
+            "{} built-in shaders do as they promise",
+            report.results.iter().filter(is_a_shader).count()
+        );
+        let skipped = report.races.iter().flat_map(|race| &race.skipped);
+        let skipped = skipped.map(|skipped| format!("{} cannot run here: {}", skipped.variant, skipped.why));
+        Some([right].into_iter().chain(skipped).collect::<Vec<_>>().join("; "))
+    })?;
+    // Times of so small a frame say nothing.
+    Ok(Finding { result: finding.result.filter(|_| finding.state == State::Broken), ..finding })
 }
 
 /// A short benchmark of a box sum, which `describe` puts into words.
@@ -147,18 +128,32 @@ fn race(
     limit: Duration,
     describe: impl Fn(&Measurement) -> String,
 ) -> Result<Finding> {
-    let words = [&["bench", "stencil", "--seconds", "0.3", "--json", "result.json"], flags].concat();
+    let words = [&["stencil", "--seconds", "0.3"], flags].concat();
+    bench(folder, &words, limit, |report| report.results.first().map(&describe))
+}
+
+fn bench(
+    folder: &Path,
+    words: &[&str],
+    limit: Duration,
+    describe: impl Fn(&Report) -> Option<String>,
+) -> Result<Finding> {
+    let words = [&["bench", "--json", "result.json"], words].concat();
     let Some((status, said)) = command(folder, &words, Instant::now() + limit)? else {
-        let advice = "run this again while nothing else is busy, and if it stays, update the driver";
+        let advice = "run this again while nothing else is busy, and if it stays so, update the driver";
         return Ok(Finding::new(
             State::Unfinished,
             format!("it did not finish in {:.0} s; {advice}", limit.as_secs_f64()),
         ));
     };
-    let report = Report::read(&folder.join("result.json")).ok();
-    let finding = match report.as_ref().and_then(|report| report.results.first()) {
-        Some(result) if status.success() => Finding::new(State::Works, describe(result)),
-        _ => Finding::of_error(&failure(status, &said)),
+    let mut report = Report::read(&folder.join("result.json")).ok();
+    report
+        .iter_mut()
+        .flat_map(|report| &mut report.results)
+        .for_each(|result| result.detail.previews.clear());
+    let finding = match report.as_ref().filter(|_| status.success()).and_then(describe) {
+        Some(words) => Finding::new(State::Works, words),
+        None => Finding::of_error(&failure(status, &said)),
     };
     Ok(Finding { result: report, ..finding })
 }

@@ -109,7 +109,7 @@ fn compare_calls(
                 return Ok(if is_quicker { Work::ByContent } else { Work::Even });
             }
             Some((seen, gap)) if frames == all_frames => {
-                let halfway = (new.median * seen.median).sqrt();
+                let halfway = (new.min * seen.median).sqrt();
                 if gap == RACED_FRAME_GAP
                     && is_quick_at_first_sight(engine, variant, [task, &shifted], halfway, rest)?
                 {

@@ -365,13 +365,16 @@ fn batch_for(timed: &Timed, earlier: &[Timed], cold: bool) -> Batch {
     earlier.iter().find(alike).map_or(own, |other| other.batch)
 }
 
-/// Only kernels that run on the processor in every round can show its cores.
+/// Only kernels that run on the processor in every round can show its cores. Controls alone cost no variant its rounds.
 fn faster_cores(all: &[Timed]) -> Option<FasterCores> {
     let times = |timed: &Timed| match (&timed.samples, timed.turns) {
-        (Ok(samples), Turns::Every) if !timed.is_on_a_device() => kernel_times(samples),
+        (Ok(samples), Turns::Every) if !timed.is_on_a_device() && timed.copy_ms.is_some() => {
+            kernel_times(samples)
+        }
         _ => Vec::new(),
     };
-    FasterCores::among(&all.iter().map(times).collect::<Vec<_>>())
+    let cores = FasterCores::among(&all.iter().map(times).collect::<Vec<_>>())?;
+    (0..all.len()).any(|index| all[index].is_a_subject && cores.has_two_clusters(index)).then_some(cores)
 }
 
 /// Returns the share of the samples that were on slower ones, if there are two kinds.

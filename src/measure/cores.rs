@@ -41,6 +41,10 @@ impl FasterCores {
         Some(Self { rounds, slower_share: 1.0 - quick as f64 / whole as f64, quick_rounds })
     }
 
+    pub fn has_two_clusters(&self, series: usize) -> bool {
+        self.quick_rounds[series].is_some()
+    }
+
     /// One of a series' samples for each of [`Self::rounds`]. None is taken twice.
     pub fn keep<T: Copy>(&self, series: usize, samples: &[T]) -> Vec<T> {
         let quick = self.quick_rounds[series].as_ref().unwrap_or(&self.rounds);

@@ -21,8 +21,7 @@ pub const NO_REASON: &str = "no reason given";
 const ENTRIES: &str = "stream=index,codec_name,width,height,pix_fmt,color_space,color_range,color_transfer,\
     color_primaries,chroma_location,avg_frame_rate,sample_aspect_ratio,nb_frames,bit_rate\
     :stream_disposition:stream_tags:stream_side_data=side_data_type,rotation:format=duration";
-pub const TILES_ADVICE: &str =
-    "it is stored as tiles, which this ffmpeg cannot join; use ffmpeg 9, or convert it to PNG, as with `heif-convert`";
+pub const TILES_ADVICE: &str = "it is stored as tiles, which this ffmpeg cannot join; use ffmpeg 9, or convert it to PNG, as with `heif-convert`";
 
 /// A file, with ffmpeg's name for its container if that is known.
 #[derive(Clone)]

@@ -38,6 +38,10 @@ impl RgbFilter {
         let matrix = if is_untagged && is_high_definition(size) { "bt709" } else { "auto" };
         // Its quickest path to RGB is a level too dark. Only some versions heed a grey's range or chroma's siting.
         let own = if is_grey { ":in_range=pc:out_range=pc".into() } else { chroma_position(video) };
+        // To packed RGB, older versions take the nearer row of chroma, or the mean of two.
+        let planar =
+            format!(",format=gbr{}p{}", if has_alpha { "a" } else { "" }, if is_deep { "16le" } else { "" });
+        let own = if is_yuv { own + &planar } else { own };
         let filter = format!(
             "scale=iw:ih:interl=-1:in_color_matrix={matrix}:flags=bilinear+accurate_rnd+full_chroma_int{own}"
         );

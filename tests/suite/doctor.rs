@@ -26,7 +26,7 @@ fn what_is_installed_is_tried_and_the_file_names_nobody() {
     command.env("USER", "Quillon").env("KERNELSCOPE_PYTHON", "quillon-env/bin/python3");
     assert!(expect(&mut command, 0, "its clock is right").contains("quillon-env"));
     let report = sandbox.json("report.json");
-    for subject in ["vulkan", "GLSL", "Python", "(OpenCL", "ffmpeg"] {
+    for subject in ["vulkan", "shaders on", "GLSL", "Python", "(OpenCL", "ffmpeg"] {
         assert_eq!(state_of(&report, subject), "works", "{subject}");
     }
     let text = sandbox.read("report.json").to_lowercase();

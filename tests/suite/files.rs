@@ -156,10 +156,15 @@ fn a_sequence_and_a_folder_play_any_still_that_opens_alone() {
 
 #[test]
 fn a_phones_photo_is_whole_or_is_refused_with_advice() {
-    for name in ["grid.heic", "grid.avif", "single.heic"] {
+    for (name, want) in
+        [("grid.heic", "grid"), ("grid.avif", "grid"), ("single.heic", "grid"), ("turned.heic", "turned")]
+    {
         match read(&case(name), 0) {
             Ok((frame, _)) => {
-                assert!(mean_error(&frame, &image::open(case("grid.want.png")).unwrap().into_rgba8()) < 4.0)
+                assert!(
+                    mean_error(&frame, &image::open(case(&format!("{want}.want.png"))).unwrap().into_rgba8())
+                        < 4.0
+                )
             }
             Err(cause) => assert!(cause.to_string().contains("to PNG") && !joins_tiles(), "{cause}"),
         }
