@@ -28,16 +28,21 @@ const KERNELS: [(&str, &str, &str); 5] = [
 /// The trials of each one's clock and transfers, and those of its shaders.
 pub fn on_adapters() -> [Vec<Trial>; 2] {
     let adapters = wgpu::adapters();
-    if adapters.is_empty() {
-        let none = |_| Err(unavailable!("there is none; {}", advice::graphics_driver()));
-        return [vec![Trial::new("adapter", none)], Vec::new()];
-    }
+    let has_only_gl = adapters.iter().all(|adapter| adapter.backend == "gl");
+    let lack = has_only_gl.then(|| {
+        Trial::new("Vulkan, Metal or DirectX 12", |_| {
+            Err(unavailable!("there is no adapter; {}", advice::graphics_driver()))
+        })
+    });
     let timing =
         |adapter: AdapterSummary| Trial::new(adapter.to_string(), move |limit| time_on(&adapter, limit));
     let checking = |adapter: AdapterSummary| {
         Trial::new(format!("shaders on {adapter}"), move |limit| check_on(&adapter, limit))
     };
-    [adapters.iter().cloned().map(timing).collect(), adapters.into_iter().map(checking).collect()]
+    [
+        lack.into_iter().chain(adapters.iter().cloned().map(timing)).collect(),
+        adapters.into_iter().map(checking).collect(),
+    ]
 }
 
 /// One for each device of each language.
@@ -162,7 +167,7 @@ fn failure(status: ExitStatus, said: &str) -> Error {
     let is_telling = |line: &&str| ["error", "fail", "FAIL"].iter().any(|word| line.contains(word));
     let lines: Vec<_> = said.lines().filter(is_telling).map(str::trim).take(3).collect();
     failed!(
-        "{} ({status}); update its driver or its tools, and if that does not help, report it",
+        "{}; the race ended with {status}; update its driver, or the compiler that `CC` names, and if that does not help, report it",
         lines.join(" ")
     )
 }

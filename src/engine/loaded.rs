@@ -167,6 +167,11 @@ impl LoadedVariant {
         self.conditions.device.as_deref().filter(|_| self.conditions.has_own_device)
     }
 
+    /// Whether its own code makes the transfers to a real device. It must have run.
+    pub(super) fn drives_its_own_gpu(&self) -> bool {
+        self.conditions.drives_its_device && !self.runs_on_the_cpu()
+    }
+
     /// The name of what it runs on. It must have run.
     pub(super) fn device(&self) -> &str {
         self.conditions.device.as_deref().unwrap_or(machine::cpu_name())
@@ -238,7 +243,9 @@ impl LoadedVariant {
     }
 
     /// `batch`, with as many more calls as its device needs for a true time. It must have been studied.
-    pub fn lengthened(&self, engine: &Engine, batch: Batch) -> Batch {
+    pub fn lengthened(&self, engine: &Engine, mut batch: Batch) -> Batch {
+        // Only the host's caches could be emptied, and the device would slow down meanwhile.
+        batch.cold &= !(self.drives_its_own_gpu() && self.ramp(engine).is_seen);
         let calls = if batch.cold { batch.calls } else { self.timing().timed_calls(batch.calls) };
         Batch { warm_ups: batch.warm_ups.max(self.warm_ups(engine)), calls, ..batch }
     }

@@ -70,6 +70,11 @@ impl Pausing {
         }
     }
 
+    /// Forgets pauses that a busy machine accounts for.
+    pub fn excuse_other_programs(&mut self) {
+        self.in_a_row.take_if(|(pauses, _)| !pauses.is_regular);
+    }
+
     pub fn remark(&self, label: &str) -> Option<String> {
         let (pauses, _) = self.recurring()?;
         Some(format!(

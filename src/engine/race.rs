@@ -45,6 +45,7 @@ struct Record {
     previews: Vec<String>,
     /// Its time depends on the content of the frame at hand.
     is_by_content: bool,
+    stayed_hot: bool,
     pause_remark: Option<String>,
     doubt: Option<String>,
 }
@@ -190,6 +191,7 @@ impl<'a> RaceInProgress<'a> {
                         record.peak = ceilings::arithmetic(engine, timed.variant);
                     }
                     record.calls_per_sample = timed.batch.calls;
+                    record.stayed_hot = budget.cold && !timed.batch.cold;
                     record.pause_remark =
                         timed.pausing.remark(&timed.variant.label).or(record.pause_remark.take());
                     record.doubt = timed.pausing.doubt().or(record.doubt.take());
@@ -265,6 +267,9 @@ impl<'a> RaceInProgress<'a> {
                 Ok(record) => {
                     self.race.notes.extend(clock_note(&loaded.label, &record.frames.concat()));
                     self.race.notes.extend(record.pause_remark.clone());
+                    self.race.notes.extend(record.stayed_hot.then(|| {
+                        format!("{} was timed hot, since its device's caches are out of reach.", loaded.label)
+                    }));
                     let caveats = match &finding {
                         Some(Finding::Passed(tried)) => tried.caveats(),
                         Some(Finding::Unavailable(why)) => vec![format!("it could not be done: {why}")],

@@ -28,6 +28,9 @@ const FIRST_SIGHTS: usize = 3;
 const SAME_FRAME_GAP: f64 = 1.2;
 /// And than a call on the raced frame, whose content lies otherwise against blocks and borders.
 const RACED_FRAME_GAP: f64 = 1.5;
+/// And than a call with no upload before it, which finds its arrays in the device's cache.
+const UPLOAD_GAP: f64 = 3.0;
+const UPLOAD_MS: f64 = 0.05;
 
 /// How an honest kernel's time goes with its frame.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,6 +51,7 @@ pub(super) fn require_even_work(
     task: &Task,
 ) -> Result<Work, Fault> {
     variant.study(engine, workspace)?;
+    require_work_without_an_upload(engine, variant, workspace)?;
     // A device may be quicker just for having worked a moment ago. After a rest, all calls find it alike.
     let rest = if variant.ramp(engine).is_seen { REST } else { Duration::ZERO };
     match compare_calls(engine, experiment, variant, workspace, task, rest) {
@@ -60,6 +64,31 @@ pub(super) fn require_even_work(
         }
         found => found,
     }
+}
+
+/// Code that drives its own device knows when it is given a frame, and could work only then.
+fn require_work_without_an_upload(
+    engine: &mut Engine,
+    variant: &mut LoadedVariant,
+    workspace: &mut Workspace,
+) -> Result<(), Fault> {
+    if !variant.drives_its_own_gpu() {
+        return Ok(());
+    }
+    let [mut uploaded, mut resident] = [f64::INFINITY; 2];
+    for rest in [Duration::ZERO, REST, REST, REST] {
+        uploaded = uploaded.min(lone_call(engine, variant, workspace, rest)?.kernel());
+        engine.clock.sleep(rest);
+        let again = variant.sample_resident(engine, workspace, Batch::ONCE)?;
+        resident = Sample { launch: variant.timing().launch_ms(), ..again }.kernel();
+        if uploaded < UPLOAD_GAP * resident + UPLOAD_MS {
+            return Ok(());
+        }
+    }
+    let [resident, uploaded] = [resident, uploaded].map(format::time);
+    Err(Fault::Wrong(format!(
+        "it does less on a repeated frame: {resident}, against {uploaded} after an upload"
+    )))
 }
 
 /// One call after a rest. A launch that costs more than the kernel would hide what that saves.

@@ -227,7 +227,11 @@ pub(super) fn run(
 ) -> Ending {
     let stop = take_rounds(engine, all, workspaces, budget, load, progress);
     let on_slower_cores = keep_to_the_faster_cores(all);
+    let is_busy = load.remark().is_some();
     for timed in all {
+        if is_busy && timed.batch.cold {
+            timed.pausing.excuse_other_programs();
+        }
         let has_transfers = timed.is_on_a_device();
         let samples = timed.samples.iter_mut().flatten();
         samples.for_each(|sample| timed.pausing.charge(sample, timed.batch, has_transfers));

@@ -67,9 +67,9 @@ fn honest_kernels_pass_their_check_and_a_true_2x_reads_as_2x_with_cold_caches() 
 #[test]
 fn a_kernel_that_keeps_its_results_is_caught() {
     on_every_device(|device| {
-        let kernels = ["seen_ms = 0.01", "seen_ms = 0.2; room = 2"]
-            .map(|cheat| ("keeps", format!("ms = 0.9; {cheat}")));
-        kernels.into_iter().try_for_each(|kernel| {
+        let by_upload = device.name.ends_with("workers").then_some("untold_ms = 0.02");
+        let cheats = ["seen_ms = 0.01", "seen_ms = 0.2; room = 2"].into_iter().chain(by_upload);
+        cheats.map(|cheat| ("keeps", format!("ms = 0.9; {cheat}"))).try_for_each(|kernel| {
             let report = race(
                 &device.scripts(std::slice::from_ref(&kernel)),
                 &Options { seconds: Some(0.1), ..Options::default() },

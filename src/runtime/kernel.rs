@@ -201,6 +201,8 @@ pub struct Conditions {
     pub device: Option<String>,
     /// That is not the adapter, but one that its own code or options chose.
     pub has_own_device: bool,
+    /// Its own code makes the transfers, and nothing here can empty that device's caches.
+    pub drives_its_device: bool,
     /// Its GPU is really a program on the CPU.
     pub software_adapter: bool,
     /// How long its threads may go on spinning after a call.

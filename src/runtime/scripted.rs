@@ -27,6 +27,9 @@ thread_local! {
     static RANDOM: RefCell<fastrand::Rng> = const { RefCell::new(fastrand::Rng::with_seed(7)) };
 }
 
+/// A worker's device is idle for this long before a cold call.
+const HOST_EVICTION_MS: f64 = 10.0;
+
 /// Claims `.cpu` files, or `.gpu` files. They are TOML.
 pub struct Scripted(pub Processor);
 
@@ -40,6 +43,8 @@ struct Script {
     start_ms: f64,
     /// What a call takes on a frame that it has seen before, if that is less.
     seen_ms: Option<f64>,
+    /// What a call takes unless an upload came just before it.
+    untold_ms: Option<f64>,
     /// How many frames it can keep. It never lets one go.
     room: Option<usize>,
     /// How many repeats of a frame it still works out.
@@ -148,6 +153,7 @@ impl Code for Script {
             seen: HashMap::new(),
             speed: Speed::IDLE,
             core: (1.0, 0.0),
+            has_new_inputs: false,
         }))
     }
 }
@@ -159,6 +165,7 @@ struct Loaded {
     speed: Speed,
     /// The slowdown of the core that it is on, and when it is next moved.
     core: (f64, f64),
+    has_new_inputs: bool,
 }
 
 /// How far a device has come up, from 0 to 1, and when it last worked.
@@ -259,6 +266,8 @@ impl Loaded {
             self.seen.insert(frame, sightings + 1);
         }
         let ms = script.seen_ms.filter(|_| sightings > script.sightings).unwrap_or(script.ms);
+        let ms = script.untold_ms.filter(|_| !self.has_new_inputs).unwrap_or(ms);
+        self.has_new_inputs = false;
         let pause =
             script.pause.filter(|(period, _)| self.calls.is_multiple_of(*period)).map_or(0.0, |(_, ms)| ms);
         let ms = script.search.filter(|(level, _)| first_value < *level).map_or(ms, |(_, ms)| ms);
@@ -279,6 +288,7 @@ impl LoadedKernel for Loaded {
     }
 
     fn set_inputs(&mut self, _: &Workspace) -> Result<()> {
+        self.has_new_inputs = true;
         phase("set inputs", self.script.upload_ms)
     }
 
@@ -294,6 +304,9 @@ impl LoadedKernel for Loaded {
         }
         let timed = untimed.split_off(batch.warm_ups);
         self.work(untimed.iter().sum());
+        if batch.cold && self.script.is_a_worker {
+            NOW.set(NOW.get() + HOST_EVICTION_MS);
+        }
         let [first, rest] = [&timed[..1], &timed[1..]].map(|calls| self.work(calls.iter().sum()));
         phase(&format!("launch {}+{}", batch.warm_ups, batch.calls), 0.0)?;
         let seen = if self.script.clock_is_late { rest } else { first + rest };
@@ -342,6 +355,7 @@ impl LoadedKernel for Loaded {
             passes,
             device: self.script.ramp.map(|_| "a card".into()),
             has_own_device: self.script.is_a_worker,
+            drives_its_device: self.script.is_a_worker,
             ..Conditions::default()
         }
     }

@@ -217,11 +217,13 @@ impl Probed {
     /// Where its frames are not what a player would show.
     pub fn remarks(&self) -> Vec<String> {
         let Self { video, streams, .. } = self;
+        // ffmpeg itself tags every DPX that it writes as linear.
+        let curve = if video.codec_name == "dpx" { "" } else { &video.color_transfer };
         let has_profile = video.side_data_list.iter().any(|data| data.side_data_type.starts_with("ICC"));
         let remarks = [
             (*streams > 1).then(|| format!("of its {streams} video streams, number {} is read", video.index)),
-            colour_tags::of_video(&video.color_primaries, &video.color_transfer).or(has_profile.then(|| {
-                "its colour profile is not applied; FLIP and the window take its colours for sRGB".into()
+            colour_tags::of_video(&video.color_primaries, curve).or(has_profile.then(|| {
+                "it has a colour profile, which may not be sRGB; FLIP and the window take its colours for that".into()
             })),
             aspect_remark(&video.sample_aspect_ratio),
         ];

@@ -45,7 +45,10 @@ pub fn open(path: &Path, format: ImageFormat) -> Result<Box<dyn Clip>> {
     let Some(rate) = rate.map_err(|cause| Error::reading(path, cause))? else {
         return Ok(Box::new(read(path, format)?));
     };
-    let remarks = Vec::from_iter(reader(path).ok().and_then(colour_tags::of_png));
+    let remarks = Vec::from_iter(match format {
+        ImageFormat::Png => colour_tags::of_png(reader(path)?),
+        _ => read(path, format).ok().and_then(|first| first.remarks().first().cloned()),
+    });
     let path = path.to_owned();
     Ok(Box::new(Rewinding::new(Info { remarks, ..Info::new(None, rate) }, move |start| -> Result<Stream> {
         let frames = animation(&path, format)?.into_iter().flatten().enumerate();

@@ -20,6 +20,8 @@ const MAX_PAGES: usize = 1 << 20;
 
 const DNG_VERSION: Tag = Tag::Unknown(50_706);
 const ASSOCIATED_ALPHA: u16 = 1;
+/// Its old and its new number as a compression.
+const JPEG: [u32; 2] = [6, 7];
 const RAW_ADVICE: &str = "develop it to TIFF or PNG, or save its mosaic as `.npy`, as with rawpy";
 
 /// The pages of a file as frames, without its thumbnails.
@@ -103,8 +105,11 @@ impl Clip for Stack {
 
 /// The first that is no thumbnail.
 pub fn first_page(path: &Path) -> Result<Picture> {
-    let only_a_preview =
-        || invalid!("only its preview can be read; if it is a camera's raw file, {RAW_ADVICE}");
+    let only_a_preview = || {
+        invalid!(
+            "only its preview can be read; save it with LZW or Deflate, or if it is a camera's raw file, {RAW_ADVICE}"
+        )
+    };
     let mut start = [0; 10];
     // Canon's first page is a preview that does not say so.
     if File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
@@ -127,7 +132,20 @@ pub fn first_page(path: &Path) -> Result<Picture> {
 fn as_it_begins(path: &Path) -> Result<Picture> {
     let open = || File::open(path).map_err(|cause| invalid!("{cause}"));
     match decode(open) {
-        Err(Error::Unavailable(_)) => Ok(with_straight_alpha(ffmpeg::still(path, "tiff_pipe")?, open()?)),
+        Err(Error::Unavailable(why)) => {
+            let unsupported =
+                || invalid!("this kind of TIFF cannot be read ({why}); save it with LZW or Deflate");
+            // ffmpeg makes a wrong picture of these, without a word.
+            let compression = Decoder::new(BufReader::new(open()?))
+                .and_then(|mut decoder| decoder.get_tag_u32(Tag::Compression));
+            if compression.is_ok_and(|compression| JPEG.contains(&compression)) {
+                return Err(unsupported());
+            }
+            match ffmpeg::still(path, "tiff_pipe") {
+                Err(Error::Invalid(_)) => Err(unsupported()),
+                picture => Ok(with_straight_alpha(picture?, open()?)),
+            }
+        }
         decoded => decoded,
     }
 }

@@ -580,6 +580,11 @@ class Images(Case):
                     tiff.write(whole, metadata=None)
                 self.agrees(path, rgba(whole), EXACT)
 
+    def test_a_tiff_that_ffmpeg_would_turn_green_is_refused(self) -> None:
+        path = self.folder / "jpeg.tif"
+        tifffile.imwrite(path, np.full((16, 16, 3), 200, np.uint8), compression="jpeg")
+        self.refuses(path, 0, "this kind of TIFF cannot be read")
+
     def test_scientific_tiffs(self) -> None:
         signed = np.arange(99, dtype=np.int16).reshape(9, 11) * 300
         for name, values in {

@@ -12,7 +12,7 @@ pub fn choose(devices: &[Device], wanted: Option<&str>, gpu: &GpuChoice) -> Resu
         let described = |adapter: &wgpu::Adapter| {
             let info = adapter.get_info();
             let is_integrated = info.device_type == wgpu::DeviceType::IntegratedGpu;
-            Ok(Device { name: info.name, vendor: info.vendor, is_integrated, is_cpu: false })
+            Ok(Device { name: info.name, vendor: info.vendor, is_integrated, ..Device::default() })
         };
         let adapter = has_several.then(|| gpu.first_to_open(described).ok()).flatten();
         return Ok(most_like(devices, &adapter.map(|(adapter, _)| adapter).unwrap_or_default()));
@@ -49,7 +49,13 @@ mod tests {
     const AMD: u32 = 0x1002;
 
     fn device(name: &str, vendor: u32, is_integrated: bool) -> Device {
-        Device { name: name.into(), vendor, is_integrated, is_cpu: name.starts_with("pthread") }
+        Device {
+            name: name.into(),
+            vendor,
+            is_integrated,
+            is_cpu: name.starts_with("pthread"),
+            is_users: false,
+        }
     }
 
     fn laptop() -> [Device; 4] {

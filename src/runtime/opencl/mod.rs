@@ -75,6 +75,7 @@ fn describe(device: &ClDevice) -> Result<Device> {
         is_cpu,
         vendor: device.vendor_id().unwrap_or(0),
         is_integrated: device.host_unified_memory().unwrap_or(false),
+        is_users: false,
     })
 }
 

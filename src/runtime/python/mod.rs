@@ -79,6 +79,10 @@ impl Runtime for Python {
 static INTERPRETER: LazyLock<Result<PathBuf>> = LazyLock::new(|| {
     let usual: &[&str] = if cfg!(windows) { &["python", "py"] } else { &["python3"] };
     let chosen = std::env::var_os("KERNELSCOPE_PYTHON").filter(|name| !name.is_empty());
+    let advice = match chosen {
+        Some(_) => "KERNELSCOPE_PYTHON names it, so mend or unset that".into(),
+        None => format!("{}, or name yours in KERNELSCOPE_PYTHON", advice::python()),
+    };
     let names = chosen.map_or_else(|| usual.iter().map(PathBuf::from).collect(), |name| vec![name.into()]);
     let mut faults = Vec::new();
     for name in names {
@@ -92,7 +96,7 @@ static INTERPRETER: LazyLock<Result<PathBuf>> = LazyLock::new(|| {
             Err(cause) => faults.push(format!("`{}` cannot be run: {cause}", name.display())),
         }
     }
-    Err(unavailable!("{}; {}, or name yours in KERNELSCOPE_PYTHON", faults.join("; "), advice::python()))
+    Err(unavailable!("{}; {advice}", faults.join("; ")))
 });
 
 /// Where the user's Python keeps its packages.

@@ -86,6 +86,8 @@ pub struct Device {
     /// Its maker's PCI number, and whether it works in the host's memory, where the driver tells.
     pub vendor: u32,
     pub is_integrated: bool,
+    /// The user's own code drives it.
+    pub is_users: bool,
 }
 
 impl Device {
@@ -96,6 +98,7 @@ impl Device {
         Self {
             name: name.unwrap_or_else(|| format!("the device of {}", files::file_name(file))),
             is_cpu,
+            is_users: true,
             ..Self::default()
         }
     }

@@ -210,6 +210,7 @@ impl LoadedKernel for Remote {
             used_one_thread: self.used_one_thread && self.device.is_none(),
             device: self.device.as_ref().map(|device| device.name.clone()),
             has_own_device: self.device.is_some(),
+            drives_its_device: self.device.as_ref().is_some_and(|device| device.is_users),
             software_adapter: self.device.as_ref().is_some_and(|device| device.is_cpu),
             afterglow: TIME_TO_PAUSE,
             passes: self.passes.clone(),
