@@ -1,14 +1,14 @@
 //! Two kinds of core. Where the system moves a thread between them, a kernel's times fall into two
 //! clusters, and two kernels' medians may lie in different ones.
 
+use super::MIN_ROUNDS;
 use super::summary::{quantile, sorted};
 
 /// The slower cores of laptops and phones take this much longer, at the least and at the most.
 pub const SLOWER_CORE: std::ops::RangeInclusive<f64> = 1.4..=5.0;
 /// The room between two clusters. Noise leaves none.
 const GAP: f64 = 1.2;
-/// A cluster has at least this many samples, and this share of them.
-const LEAST_SAMPLES: usize = 3;
+/// A cluster has at least this share of the samples, and enough of them for a verdict.
 const LEAST_SHARE: f64 = 0.08;
 
 /// Which samples to keep, so that all come from the faster cores.
@@ -56,7 +56,7 @@ impl FasterCores {
 /// The rounds of the quicker of two clusters, if there are two.
 fn quicker_cluster(times: &[f64]) -> Option<Vec<usize>> {
     let ranked = sorted(times);
-    let least = LEAST_SAMPLES.max((LEAST_SHARE * times.len() as f64) as usize);
+    let least = MIN_ROUNDS.max((LEAST_SHARE * times.len() as f64) as usize);
     // A sample in which the thread was moved lies between the two, so a few may.
     let between = times.len() / 20;
     let gap_at = |&split: &usize| ranked[split + between] / ranked[split - 1];

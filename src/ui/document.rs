@@ -163,6 +163,7 @@ mod tests {
     #[test]
     fn the_first_format_opens_whole_and_survives_saving() {
         let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/tour-format-1.toml");
+        let fixture = std::path::absolute(fixture).unwrap();
         let document = Document::read(&fixture).unwrap();
         let Step { race, view, .. } = &document.steps[1];
         assert_eq!(race.source, Source::Path(fixture.with_file_name("clip.mp4")));

@@ -189,7 +189,7 @@ fn floats_reach_a_float_input_as_they_are_and_the_result_says_so() {
     sandbox.expect(
         "bench stencil --variants cpu-simd --source bright.exr --seconds 0.1 --json r.json",
         0,
-        "Ship",
+        "cpu-simd",
     );
     assert!(sandbox.json("r.json")["races"][0]["notes"][0].as_str().unwrap().contains("its floats"));
 }
