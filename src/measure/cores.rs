@@ -10,6 +10,8 @@ pub const SLOWER_CORE: std::ops::RangeInclusive<f64> = 1.4..=5.0;
 const GAP: f64 = 1.2;
 /// A cluster has at least this share of the samples, and enough of them for a verdict.
 const LEAST_SHARE: f64 = 0.08;
+/// A median is well inside a cluster that has this share.
+const SAFE_SHARE: f64 = 0.75;
 
 /// Which samples to keep, so that all come from the faster cores.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,7 +34,10 @@ impl FasterCores {
             .zip(all)
             .filter_map(|(quick, times)| Some((quick.as_ref()?, times)))
             .collect();
-        if clustered.len() < 2 {
+        let moves_a_median = |(quick, times): &(&Vec<usize>, &Vec<f64>)| {
+            (quick.len() as f64) < SAFE_SHARE * times.len() as f64
+        };
+        if clustered.len() < 2 || !clustered.iter().any(moves_a_median) {
             return None;
         }
         let quick: usize = clustered.iter().map(|(quick, _)| quick.len()).sum();

@@ -64,7 +64,7 @@ fn a_launch_has_the_devices_own_time() {
         let mut variant = LoadedVariant::resolve(&experiment, &example("stencil-image")).unwrap();
         let sample = variant.sample(engine, workspace, Start::Poisoned, Batch::ONCE).unwrap();
         assert!(
-            sample.device.is_some_and(|device| device <= sample.wall) && sample.upload > 0.0,
+            sample.claimed.is_some_and(|device| device <= sample.wall) && sample.upload > 0.0,
             "{sample:?}"
         );
     }
