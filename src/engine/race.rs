@@ -474,7 +474,7 @@ fn device_notes(results: &[Measurement]) -> Vec<String> {
 
 fn cores_note(slower_shares: &[f64]) -> Option<String> {
     (!slower_shares.is_empty()).then(|| format!(
-        "The processor ran at two speeds, as with two kinds of core. The times are those of the quicker; {} of the samples were slower, and are left out.",
+        "The processor ran at two speeds, as with two kinds of core. The times are those at full speed; {} of the samples were not, and are left out.",
         format::percent(median(slower_shares))
     ))
 }

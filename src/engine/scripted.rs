@@ -33,6 +33,8 @@ impl Clock for ScriptedClock {
 }
 
 pub fn engine() -> Engine {
+    // The order of the turns, so that a test gives the same every time.
+    fastrand::seed(1);
     Engine { clock: Arc::new(ScriptedClock), ..Engine::new(&Hardware::default()).unwrap() }
 }
 
