@@ -125,7 +125,8 @@ impl LiveVariant {
     pub fn pause_period(&self) -> Option<usize> {
         self.watched.loaded.as_ref().ok().filter(|loaded| is_on_trial(loaded))?;
         let times = kernel_times(&Vec::from(self.samples.clone()));
-        let pauses = Pauses::among(&times, 1).filter(|pauses| pauses.recur() && pauses.is_regular)?;
+        let pauses = Pauses::among(&times, 1)
+            .filter(|pauses| pauses.recur() && pauses.is_regular && !pauses.may_be_a_slower_core(1))?;
         Some(pauses.period.round() as usize)
     }
 

@@ -18,9 +18,6 @@ const SELF_CONTAINED: &str = "mov,matroska,avi,mpegts,mpeg,flv,asf,mxf,ogg,nut,d
 /// What ffmpeg assumes of raw video.
 const RAW_RATE: u64 = 25;
 pub const NO_REASON: &str = "no reason given";
-const ENTRIES: &str = "stream=index,codec_name,width,height,pix_fmt,color_space,color_range,color_transfer,\
-    color_primaries,chroma_location,avg_frame_rate,sample_aspect_ratio,nb_frames,bit_rate\
-    :stream_disposition:stream_tags:stream_side_data=side_data_type,rotation:format=duration";
 pub const TILES_ADVICE: &str = "it is stored as tiles, which this ffmpeg cannot join; use ffmpeg 9, or convert it to PNG, as with `heif-convert`";
 
 /// A file, with ffmpeg's name for its container if that is known.
@@ -126,7 +123,15 @@ impl Input {
 
     pub fn probe(&self) -> Result<Probed> {
         let mut command = self.command("ffprobe", &[]);
-        command.args(["-select_streams", "V", "-of", "json", "-show_entries", ENTRIES]);
+        command.args([
+            "-select_streams",
+            "V",
+            "-of",
+            "json",
+            "-show_streams",
+            "-show_entries",
+            "format=duration",
+        ]);
         let output = command.output().map_err(|cause| not_started("ffprobe", &cause))?;
         let Answer { streams, format, .. } = serde_json::from_slice(&output.stdout).unwrap_or_default();
         if streams.len() > 1 && streams.iter().any(|video| video.is("dependent")) {
