@@ -33,6 +33,8 @@ pub struct Pauses {
     pub period: f64,
     /// They come at even intervals, as a machine's own noise does not.
     pub is_regular: bool,
+    /// No two slow samples follow each other.
+    pub are_single: bool,
 }
 
 impl Pauses {
@@ -66,6 +68,7 @@ impl Pauses {
             added_ms: added / times.len() as f64,
             period,
             is_regular,
+            are_single: slow == starts.len(),
         })
     }
 
@@ -75,7 +78,7 @@ impl Pauses {
 
     /// They are no longer than a slower core would make a call, and come by chance.
     pub fn may_be_a_slower_core(&self, calls: usize) -> bool {
-        !(self.is_regular && self.count >= MILDLY_RECURRING)
+        !(self.is_regular && self.are_single && self.count >= MILDLY_RECURRING)
             && self.longest_ms < SLOWER_CORE.end() * self.usual_ms * calls as f64
     }
 
