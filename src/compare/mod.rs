@@ -106,8 +106,8 @@ impl Accuracy {
         let Some(other) = other else { return self };
         let worse = |of: fn(&Self) -> Option<f64>, pick| of(&self).into_iter().chain(of(&other)).reduce(pick);
         let least = f64::min as fn(f64, f64) -> f64;
-        let psnr = worse(|own| own.psnr, least);
-        let share = |own: &Self| own.differing as f64 / own.compared.max(1) as f64;
+        let psnr = worse(|side| side.psnr, least);
+        let share = |side: &Self| side.differing as f64 / side.compared.max(1) as f64;
         let counted = if share(&other) > share(&self) { &other } else { &self };
         let largest = if other.largest() > self.largest() { &other } else { &self };
         Self {
@@ -117,8 +117,8 @@ impl Accuracy {
             rmse: self.rmse.max(other.rmse),
             psnr,
             peak: if psnr == self.psnr { self.peak } else { other.peak },
-            ssim: worse(|own| own.ssim, least),
-            flip: worse(|own| own.flip, f64::max),
+            ssim: worse(|side| side.ssim, least),
+            flip: worse(|side| side.flip, f64::max),
             compared: counted.compared,
             differing: counted.differing,
             non_finite: self.non_finite.max(other.non_finite),
@@ -128,17 +128,12 @@ impl Accuracy {
 
     /// Its chief figures, for a message.
     pub fn figures(&self) -> String {
-        let psnr = self
-            .psnr
-            .filter(|_| self.non_finite == 0)
-            .map(|psnr| format!(", PSNR {}", Metric::Psnr.text(psnr)))
-            .unwrap_or_default();
-        format!(
-            "largest error {}{psnr}, {} of {} values differ",
-            format::count_or_number(self.largest()),
-            self.differing,
-            self.compared
-        )
+        let psnr = match self.psnr {
+            Some(psnr) if self.non_finite == 0 => format!(", PSNR {}", Metric::Psnr.text(psnr)),
+            _ => String::new(),
+        };
+        let largest = format::count_or_number(self.largest());
+        format!("largest error {largest}{psnr}, {} of {} values differ", self.differing, self.compared)
     }
 
     /// Adds where the errors lie to what is said of them, if that follows a pattern.
@@ -211,7 +206,7 @@ impl ErrorTally {
     }
 
     fn finish_with(self, rmse: f64, peak: Option<f64>) -> Accuracy {
-        let psnr = peak.filter(|_| rmse > 0.0).map(|peak| 20.0 * (peak / rmse).log10());
+        let psnr = if rmse > 0.0 { peak.map(|peak| 20.0 * (peak / rmse).log10()) } else { None };
         Accuracy { rmse, psnr, peak, ..self.accuracy }
     }
 }
@@ -305,9 +300,9 @@ fn tally_of<T: Element>(got: &Array, want: &Array, tolerance: &Tolerance) -> Err
             if matches!(tolerance, Tolerance::Unjudged) || !tally.accuracy.passed {
                 continue;
             }
-            let allowed = tolerance.at(index / channels, y, want);
+            let x = index / channels;
+            let allowed = tolerance.at(x, y, want);
             if !error.is_finite() || error > allowed {
-                let x = index / channels;
                 // As an f32 would be written, unless that would round a count.
                 let [got, want] = [got, want].map(|value| {
                     if T::DTYPE.is_float() { (value as f32).to_string() } else { value.to_string() }

@@ -22,9 +22,11 @@ impl RowErrors {
     pub fn of_each<T: Element>(rows: &[(&[u8], &[u8])]) -> Vec<Self> {
         let isa = Isa::detect();
         let row_bytes = rows.first().map_or(0, |(row, _)| row.len()).max(1);
-        let of_row = |&(got, want): &(&[u8], &[u8])| match got == want {
-            true => Self::default(),
-            false => with_isa!(isa, Self::of::<T>(bytemuck::cast_slice(got), bytemuck::cast_slice(want))),
+        let of_row = |&(got, want): &(&[u8], &[u8])| {
+            if got == want {
+                return Self::default();
+            }
+            with_isa!(isa, Self::of::<T>(bytemuck::cast_slice(got), bytemuck::cast_slice(want)))
         };
         rows.par_iter().with_min_len(SHARED_BYTES.div_ceil(row_bytes)).map(of_row).collect()
     }

@@ -175,7 +175,7 @@ impl Array {
     pub fn is_same_as(&self, other: &Self) -> bool {
         let parts = || self.bytes().par_chunks(SHARED_BYTES).zip(other.bytes().par_chunks(SHARED_BYTES));
         (self.dtype, &self.shape, self.stride) == (other.dtype, &other.shape, other.stride)
-            && parts().all(|(own, other)| own == other)
+            && parts().all(|(part, other)| part == other)
     }
 
     /// A copy whose rows are followed by `padding` zeros each.
@@ -237,10 +237,9 @@ impl Array {
     pub fn cropped(&self, [height, width]: [usize; 2]) -> Self {
         let mut copy = Self::zeroed(self.dtype, &[&[height, width], &self.shape[2..]].concat());
         let pitch = copy.bytes_in(1);
-        copy.bytes_mut()
-            .chunks_exact_mut(pitch)
-            .zip(self.byte_rows())
-            .for_each(|(out, row)| out.copy_from_slice(&row[..pitch]));
+        for (out, row) in copy.bytes_mut().chunks_exact_mut(pitch).zip(self.byte_rows()) {
+            out.copy_from_slice(&row[..pitch]);
+        }
         copy
     }
 
@@ -351,7 +350,7 @@ impl Array {
     /// Whether it has poison in a place where `right` has not.
     pub fn has_poison_where(&self, right: &Self) -> bool {
         let mut words = self.bytes().as_chunks().0.iter().zip(right.bytes().as_chunks().0);
-        words.any(|(own, right)| *own == POISON.to_ne_bytes() && own != right)
+        words.any(|(word, right)| *word == POISON.to_ne_bytes() && word != right)
     }
 
     pub fn is_all_poison(&self) -> bool {

@@ -59,12 +59,10 @@ impl FromStr for Size {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let sides = text.split_once(['x', 'X', '×']);
-        let sides =
-            sides.and_then(|(width, height)| width.trim().parse().ok().zip(height.trim().parse().ok()));
-        let (width, height) =
-            sides.ok_or_else(|| invalid!("`{text}` is no size; write it like 1920x1080"))?;
-        Self::new(width, height)
+        let malformed = || invalid!("`{text}` is no size; write it like 1920x1080");
+        let (width, height) = text.split_once(['x', 'X', '×']).ok_or_else(malformed)?;
+        let [width, height] = [width, height].map(|side| side.trim().parse().map_err(|_| malformed()));
+        Self::new(width?, height?)
     }
 }
 
@@ -116,7 +114,9 @@ impl Cutout {
     pub fn over(&self, frame: Size) -> Array {
         Array::by_rows(&frame.shape(), |y, out: &mut [f32]| {
             out.fill(1.0);
-            self.row(y).inspect(|row| out[self.corner[0]..][..row.len()].copy_from_slice(row));
+            if let Some(row) = self.row(y) {
+                out[self.corner[0]..][..row.len()].copy_from_slice(row);
+            }
         })
     }
 
@@ -162,13 +162,11 @@ impl Frame {
 
     /// Its pictures and masks at another size, as [`Array::tiled`] makes them.
     pub fn tiled(&self, size: Size) -> Self {
-        let picture = |picture: &Picture| picture.with_pixels(picture.pixels().tiled(size.shape()));
-        let mask =
-            |mask: &Mask| Mask { background: mask.background.tiled(size.shape()).into(), ..mask.clone() };
-        let cutout = |own: &Cutout| Cutout {
-            corner: [0, 0],
-            background: own.over(self.size()).tiled(size.shape()).into(),
-        };
+        let tiled = |array: &Array| array.tiled(size.shape());
+        let picture = |picture: &Picture| picture.with_pixels(tiled(picture.pixels()));
+        let mask = |mask: &Mask| Mask { background: tiled(&mask.background).into(), ..mask.clone() };
+        let cutout =
+            |cutout: &Cutout| Cutout { corner: [0, 0], background: tiled(&cutout.over(self.size())).into() };
         Self {
             true_background: self.true_background.as_ref().map(cutout),
             mask: self.mask.as_ref().map(mask),

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use image::{DynamicImage, ImageBuffer};
+use image::{DynamicImage, ImageBuffer, Pixel};
 
 use super::{Array, DType, Element, Resampling, Size, resample};
 use crate::error::{Result, failed};
@@ -140,12 +140,7 @@ impl Picture {
 
     pub fn rgba_u8(&self) -> Arc<Array> {
         if self.is_grey() {
-            let Size { width, height } = self.size();
-            let mut rgba = Array::zeroed(DType::U8, &[height, width, 4]);
-            for (out, &grey) in rgba.values_mut().iter_mut().zip(self.luma_u8().bytes()) {
-                *out = [grey, grey, grey, u8::MAX];
-            }
-            return Arc::new(rgba);
+            return spread(&self.luma_u8(), u8::MAX);
         }
         match self.pixels.dtype() {
             DType::U8 => Arc::clone(&self.pixels),
@@ -157,8 +152,8 @@ impl Picture {
     pub fn rgba_u16(&self) -> Arc<Array> {
         match self.pixels.dtype() {
             DType::U8 => map(&self.rgba_u8(), |value: u8| u16::from(value) * 257),
-            DType::U16 => self.spread(u16::MAX),
-            _ => map(&self.within_unit().spread(1f32), quantise),
+            DType::U16 => spread(&self.pixels, u16::MAX),
+            _ => map(&spread(&self.within_unit().pixels, 1f32), quantise),
         }
     }
 
@@ -167,17 +162,8 @@ impl Picture {
         match self.pixels.dtype() {
             DType::U8 => map(&self.rgba_u8(), |value: u8| f32::from(value) / 255.0),
             DType::U16 => map(&self.rgba_u16(), |value: u16| f32::from(value) / 65_535.0),
-            _ => self.spread(1f32),
+            _ => spread(&self.pixels, 1f32),
         }
-    }
-
-    /// Its own elements in four channels.
-    fn spread<T: Element>(&self, opaque: T) -> Arc<Array> {
-        if !self.is_grey() {
-            return Arc::clone(&self.pixels);
-        }
-        let rgba = self.pixels.values::<T>().iter().flat_map(|&grey| [grey, grey, grey, opaque]);
-        Arc::new(Array::collect(&[self.pixels.shape(), &[4]].concat(), rgba))
     }
 
     /// The same picture from other pixels of its type.
@@ -197,19 +183,12 @@ impl Picture {
         } else {
             Arc::clone(&self.pixels)
         };
-        let width = self.size().width as u32;
-        let height = self.size().height as u32;
-        let image =
-            match (self.is_grey(), self.is_deep()) {
-                (true, false) => ImageBuffer::from_raw(width, height, pixels.values().to_vec())
-                    .map(DynamicImage::ImageLuma8),
-                (true, true) => ImageBuffer::from_raw(width, height, pixels.values().to_vec())
-                    .map(DynamicImage::ImageLuma16),
-                (false, false) => ImageBuffer::from_raw(width, height, pixels.values().to_vec())
-                    .map(DynamicImage::ImageRgba8),
-                (false, true) => ImageBuffer::from_raw(width, height, pixels.values().to_vec())
-                    .map(DynamicImage::ImageRgba16),
-            };
+        let image = match (self.is_grey(), self.is_deep()) {
+            (true, false) => image_buffer(&pixels).map(DynamicImage::ImageLuma8),
+            (true, true) => image_buffer(&pixels).map(DynamicImage::ImageLuma16),
+            (false, false) => image_buffer(&pixels).map(DynamicImage::ImageRgba8),
+            (false, true) => image_buffer(&pixels).map(DynamicImage::ImageRgba16),
+        };
         let image = match image.ok_or_else(|| failed!("the picture does not fill its size"))? {
             DynamicImage::ImageRgba8(rgba) if rgba.pixels().all(|pixel| pixel[3] == u8::MAX) => {
                 DynamicImage::from(rgba).into_rgb8().into()
@@ -248,6 +227,20 @@ impl Picture {
         let values = self.pixels.values::<f32>().iter().zip(whites);
         Self::new(Array::collect(self.pixels.shape(), values.map(|(value, white)| Self::unit(value / white))))
     }
+}
+
+/// A picture's pixels in four channels, without changing their type.
+fn spread<T: Element>(pixels: &Arc<Array>, opaque: T) -> Arc<Array> {
+    let &[height, width] = pixels.shape() else { return Arc::clone(pixels) };
+    let mut rgba = Array::zeroed(T::DTYPE, &[height, width, 4]);
+    for (out, &grey) in rgba.values_mut::<[T; 4]>().iter_mut().zip(pixels.values::<T>()) {
+        *out = [grey, grey, grey, opaque];
+    }
+    Arc::new(rgba)
+}
+
+fn image_buffer<T: Element, P: Pixel<Subpixel = T>>(pixels: &Array) -> Option<ImageBuffer<P, Vec<T>>> {
+    ImageBuffer::from_raw(pixels.shape()[1] as u32, pixels.rows() as u32, pixels.values().to_vec())
 }
 
 #[inline(always)]

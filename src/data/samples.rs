@@ -73,11 +73,7 @@ impl Picture {
 
     /// With straight alpha, for one whose colours were stored multiplied by it. Where alpha is 0 they stay.
     pub fn unpremultiplied(self) -> Self {
-        fn divided<T: Element + Into<f64>>(
-            pixels: &Array,
-            opaque: f64,
-            narrow: impl Fn(f64) -> T,
-        ) -> Option<Array> {
+        fn divided<T: Element>(pixels: &Array, opaque: f64, narrow: impl Fn(f64) -> T) -> Option<Array> {
             let share = |pixel: &[T]| {
                 Some(pixel[3].into() / opaque)
                     .filter(|share| share.is_normal() && *share > 0.0 && *share != 1.0)
@@ -90,18 +86,17 @@ impl Picture {
             });
             all().any(|pixel| share(pixel).is_some()).then(|| Array::collect(pixels.shape(), straight))
         }
+        if self.is_grey() {
+            return self;
+        }
         let straight = match self.pixels().dtype() {
-            _ if self.is_grey() => None,
             DType::U8 => divided(self.pixels(), 255.0, |value| value.round() as u8),
             DType::U16 => divided(self.pixels(), 65_535.0, |value| value.round() as u16),
             _ => divided(self.pixels(), 1.0, |value| value as f32),
         };
-        match straight {
-            Some(pixels) => self
-                .with_pixels(pixels)
-                .with_remark(Some("its colours are premultiplied, and are divided by their alpha".into())),
-            None => self,
-        }
+        let Some(pixels) = straight else { return self };
+        let remark = "its colours are premultiplied, and are divided by their alpha";
+        self.with_pixels(pixels).with_remark(Some(remark.into()))
     }
 
     /// Wide integers seldom use their range, so they are scaled by the bits that they do use.

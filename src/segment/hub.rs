@@ -75,13 +75,9 @@ impl Download<'_> {
 
         let mut body = response.into_body().into_reader();
         let mut bytes = Vec::new();
+        let cut = |cause: std::io::Error| refuse(format!("the connection was cut ({cause})"));
         while bytes.len() <= self.bytes
-            && body
-                .by_ref()
-                .take(16 << 10)
-                .read_to_end(&mut bytes)
-                .map_err(|cause| refuse(format!("the connection was cut ({cause})")))?
-                > 0
+            && body.by_ref().take(16 << 10).read_to_end(&mut bytes).map_err(cut)? > 0
         {
             progress(bytes.len() as f32 / self.bytes as f32);
         }

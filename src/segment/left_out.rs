@@ -15,7 +15,7 @@ pub enum Segmenter {}
 impl Segmenter {
     /// Fails if a model was named.
     pub fn open(choice: &ModelChoice) -> Result<Option<Self>> {
-        choice.file.as_ref().map_or(Ok(None), |_| Err(Error::left_out("model")))
+        if choice.file.is_some() { Err(Error::left_out("model")) } else { Ok(None) }
     }
 
     pub fn mask(&self, _: &Picture) -> Result<Mask> {

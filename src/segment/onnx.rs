@@ -89,29 +89,18 @@ impl Segmenter {
         let Size { width, height } = self.size;
         let scaled = |pixel: usize, channel: usize| self.choice.range.scale(pixels[pixel][channel], channel);
         let count = pixels.len();
-        let input = if self.channels_first {
-            Value::from_shape(
-                [1, 3, height, width],
-                (0..3 * count).map(|index| scaled(index % count, index / count)).collect::<Vec<_>>(),
-            )
+        let (shape, values): (_, Vec<f32>) = if self.channels_first {
+            ([1, 3, height, width], (0..3 * count).map(|at| scaled(at % count, at / count)).collect())
         } else {
-            Value::from_shape(
-                [1, height, width, 3],
-                (0..3 * count).map(|index| scaled(index / 3, index % 3)).collect::<Vec<_>>(),
-            )
+            ([1, height, width, 3], (0..3 * count).map(|at| scaled(at / 3, at % 3)).collect())
         };
-        let output = self
-            .model
-            .run_one(input.map_err(|cause| invalid!("{cause}"))?.into(), None)
-            .map_err(|cause| invalid!("{cause}"))?;
-        let shaped = output.clone().into_shape_vec::<f32, 4>().ok();
-        let shaped = shaped.or_else(|| {
-            output
-                .into_shape_vec::<f32, 3>()
-                .ok()
-                .map(|([batch, rows, columns], values)| ([batch, 1, rows, columns], values))
-        });
-        let (shape, values) = shaped.ok_or_else(|| invalid!("its output is no image of floats"))?;
+        let input = Value::from_shape(shape, values).map_err(|cause| invalid!("{cause}"))?;
+        let output = self.model.run_one(input.into(), None).map_err(|cause| invalid!("{cause}"))?;
+        if let Ok(([batch, rows, columns], values)) = output.clone().into_shape_vec::<f32, 3>() {
+            return background_from([batch, 1, rows, columns], &values, &self.choice);
+        }
+        let (shape, values) =
+            output.into_shape_vec::<f32, 4>().map_err(|_| invalid!("its output is no image of floats"))?;
         background_from(shape, &values, &self.choice)
     }
 }
@@ -129,11 +118,8 @@ fn background_from(shape: [usize; 4], values: &[f32], choice: &ModelChoice) -> R
     let background = (0..size.pixels()).map(|pixel| {
         let at = |channel: usize| values[pixel * pixel_step + channel * channel_step];
         let rival = if channels == 2 { at(1 - channel) } else { 0.0 };
-        let chosen = Picture::unit(if choice.logits {
-            1.0 / (1.0 + (rival - at(channel)).exp())
-        } else {
-            at(channel)
-        });
+        let value = if choice.logits { 1.0 / (1.0 + (rival - at(channel)).exp()) } else { at(channel) };
+        let chosen = Picture::unit(value);
         if choice.invert { chosen } else { 1.0 - chosen }
     });
     Ok(Array::collect(&size.shape(), background))

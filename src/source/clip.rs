@@ -67,10 +67,11 @@ impl Rewinding {
 
 impl Clip for Rewinding {
     fn picture(&mut self, index: usize) -> Result<Option<Picture>> {
-        let near =
-            self.stream.take().filter(|(_, next)| (*next..=next.saturating_add(MAX_SKIP)).contains(&index));
-        let (mut stream, start) =
-            near.map_or_else(|| (self.open_at)(index).map(|stream| (stream, index)), Ok)?;
+        let is_near = |(_, next): &(Stream, usize)| (*next..=next.saturating_add(MAX_SKIP)).contains(&index);
+        let (mut stream, start) = match self.stream.take().filter(is_near) {
+            Some(near) => near,
+            None => ((self.open_at)(index)?, index),
+        };
         for next in start..=index {
             match contain("the decoder", || stream.next().transpose()) {
                 Ok(Some(picture)) => {
@@ -84,9 +85,8 @@ impl Clip for Rewinding {
                 Err(cause) if next == 0 => return Err(cause),
                 ended => {
                     if let Err(cause) = ended {
-                        self.info.note = Some(format!(
-                            "the clip is cut off or damaged, and plays as far as it goes ({cause})"
-                        ));
+                        let note = "the clip is cut off or damaged, and plays as far as it goes";
+                        self.info.note = Some(format!("{note} ({cause})"));
                     }
                     self.info.frames = if next == self.proven {
                         Some(next)

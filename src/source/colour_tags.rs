@@ -7,12 +7,13 @@ use moxcms::{ColorProfile, DataColorSpace, ProfileText, ToneReprCurve};
 /// Makers' sRGB profiles differ by less than this in each primary, and a gamma of 2.2 does in its curve.
 const ALIKE: f64 = 0.012;
 /// Of ITU-T H.273, each with ffmpeg's name and the usual one.
-const CURVES: [(u8, &str, &str); 3] =
+type Tag = (u8, &'static str, &'static str);
+const CURVES: [Tag; 3] =
     [(8, "linear", "linear light"), (16, "smpte2084", "PQ"), (18, "arib-std-b67", "HLG")];
-const PRIMARIES: [(u8, &str, &str); 3] =
+const PRIMARIES: [Tag; 3] =
     [(9, "bt2020", "BT.2020"), (11, "smpte431", "DCI-P3"), (12, "smpte432", "Display P3")];
 
-pub fn remark(space: &str) -> String {
+fn remark(space: &str) -> String {
     format!(
         "its colours are {space}, not sRGB; kernels get them as stored, and FLIP and the window take them for sRGB"
     )
@@ -23,12 +24,9 @@ pub fn of_video(primaries: &str, curve: &str) -> Option<String> {
     of_tags(|(_, name, _)| *name == primaries, |(_, name, _)| *name == curve)
 }
 
-type Tag = (u8, &'static str, &'static str);
-
 fn of_tags(is_primaries: impl Fn(&Tag) -> bool, is_curve: impl Fn(&Tag) -> bool) -> Option<String> {
-    let found =
-        PRIMARIES.iter().filter(|tag| is_primaries(tag)).chain(CURVES.iter().filter(|tag| is_curve(tag)));
-    let names: Vec<_> = found.map(|(.., name)| *name).collect();
+    let found = PRIMARIES.into_iter().filter(is_primaries).chain(CURVES.into_iter().filter(is_curve));
+    let names: Vec<_> = found.map(|(.., name)| name).collect();
     (!names.is_empty()).then(|| remark(&names.join(" in ")))
 }
 
@@ -45,7 +43,10 @@ pub fn of_png(input: impl BufRead + Seek) -> Option<String> {
     if let Some(profile) = &info.icc_profile {
         return of_profile(profile);
     }
-    let gamma = 1.0 / info.gama_chunk.filter(|_| info.srgb.is_none())?.into_value();
+    if info.srgb.is_some() {
+        return None;
+    }
+    let gamma = 1.0 / info.gama_chunk?.into_value();
     (!(2.1..2.3).contains(&gamma)).then(|| remark(&format!("of gamma {gamma:.1}")))
 }
 
@@ -76,12 +77,11 @@ fn is_like_srgb(profile: &ColorProfile) -> bool {
         let light = curve.as_ref()?.make_linear_evaluator().ok()?;
         Some(Vec::from([0.25, 0.5, 0.75].map(|value| f64::from(light.evaluate_value(value)))))
     };
-    let are_alike =
-        |own: &[f64], right: &[f64]| own.iter().zip(right).all(|(own, right)| (own - right).abs() < ALIKE);
+    let are_alike = |a: &[f64], b: &[f64]| a.iter().zip(b).all(|(a, b)| (a - b).abs() < ALIKE);
     let is_grey = profile.color_space == DataColorSpace::Gray;
     let curves =
         curve(if is_grey { &profile.gray_trc } else { &profile.green_trc }).zip(curve(&srgb.green_trc));
-    curves.is_some_and(|(own, right)| are_alike(&own, &right))
+    curves.is_some_and(|(stated, right)| are_alike(&stated, &right))
         && (is_grey || are_alike(&primaries(profile), &primaries(&srgb)))
 }
 

@@ -22,8 +22,8 @@ pub fn read(path: &Path) -> Option<Picture> {
     let chosen = choose(all)?;
     let mut values = vec![0.0; size.pixels() * chosen.len()];
     for (index, channel) in chosen.iter().enumerate() {
-        let own = values.iter_mut().skip(index).step_by(chosen.len());
-        own.zip(channel.sample_data.values_as_f32()).for_each(|(out, value)| *out = value);
+        let places = values.iter_mut().skip(index).step_by(chosen.len());
+        places.zip(channel.sample_data.values_as_f32()).for_each(|(out, value)| *out = value);
     }
     let names: Vec<String> = chosen.iter().map(|channel| channel.name.to_string()).collect();
     let others = all.len() - chosen.len();

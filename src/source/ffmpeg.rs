@@ -113,7 +113,9 @@ impl Decoder {
 
         // New filters at a change of size would count frames from 0 again.
         let mut input_options = vec!["-reinit_filter", "0"];
-        input_options.extend(video.alpha_decoder().into_iter().flat_map(|decoder| ["-c:v", decoder]));
+        if let Some(decoder) = video.alpha_decoder() {
+            input_options.extend(["-c:v", decoder]);
+        }
         let mut command = input.command("ffmpeg", &input_options);
         match &video.grid {
             Some(grid) => command.args(["-filter_complex", &format!("[0:g:{}]{filters}", grid.index)]),

@@ -21,7 +21,6 @@ pub const NO_REASON: &str = "no reason given";
 pub const TILES_ADVICE: &str = "it is stored as tiles, which this ffmpeg cannot join; use ffmpeg 9, or convert it to PNG, as with `heif-convert`";
 
 /// A file, with ffmpeg's name for its container if that is known.
-#[derive(Clone)]
 pub struct Input {
     pub path: PathBuf,
     container: Option<&'static str>,
@@ -123,15 +122,8 @@ impl Input {
 
     pub fn probe(&self) -> Result<Probed> {
         let mut command = self.command("ffprobe", &[]);
-        command.args([
-            "-select_streams",
-            "V",
-            "-of",
-            "json",
-            "-show_streams",
-            "-show_entries",
-            "format=duration",
-        ]);
+        command.args(["-select_streams", "V", "-of", "json"]);
+        command.args(["-show_streams", "-show_entries", "format=duration"]);
         let output = command.output().map_err(|cause| not_started("ffprobe", &cause))?;
         let Answer { streams, format, .. } = serde_json::from_slice(&output.stdout).unwrap_or_default();
         if streams.len() > 1 && streams.iter().any(|video| video.is("dependent")) {

@@ -48,11 +48,12 @@ impl Folder {
             let number = name.strip_prefix(before).and_then(|rest| rest.strip_suffix(after));
             number.is_some_and(|number| number.parse::<u64>().is_ok())
         };
-        let found = Self::of_files(&Path::new(".").join(pattern).with_file_name(""), is_member, |_| true);
-        Some(found.and_then(|sequence| match sequence.images.is_empty() {
-            true => Err(Error::reading(pattern, "no image has a name like that")),
-            false => Ok(sequence),
-        }))
+        Some(match Self::of_files(&Path::new(".").join(pattern).with_file_name(""), is_member, |_| true) {
+            Ok(found) if found.images.is_empty() => {
+                Err(Error::reading(pattern, "no image has a name like that"))
+            }
+            found => found,
+        })
     }
 
     fn of_files(
@@ -86,10 +87,7 @@ impl Clip for Folder {
     }
 
     fn info(&self) -> Info {
-        Info {
-            note: self.note.clone(),
-            remarks: Vec::from_iter(self.remark()),
-            ..Info::new(Some(self.images.len()), 10.0)
-        }
+        let remarks = Vec::from_iter(self.remark());
+        Info { note: self.note.clone(), remarks, ..Info::new(Some(self.images.len()), 10.0) }
     }
 }

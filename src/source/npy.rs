@@ -28,10 +28,8 @@ impl Frames {
             ref shape => {
                 let shapes = "[h, w] or [h, w, 1 to 4 channels], perhaps with the frames before them";
                 let hint = if matches!(shape, [_, 1..=4, _, _]) { CHANNELS_LAST } else { "" };
-                return Err(Error::reading(
-                    path,
-                    format!("its shape is {shape:?}, and a picture's is {shapes}{hint}"),
-                ));
+                let why = format!("its shape is {shape:?}, and a picture's is {shapes}{hint}");
+                return Err(Error::reading(path, why));
             }
         };
         let size = Size::new(width, height).map_err(|cause| Error::reading(path, cause))?;
@@ -46,18 +44,17 @@ impl Clip for Frames {
             return Ok(None);
         }
         let length = size.pixels() * channels;
-        let own = index * length..(index + 1) * length;
+        let frame = index * length..(index + 1) * length;
         let picture = match array.dtype() {
-            DType::U8 => Picture::of_channels(size, channels, &array.values()[own], u8::MAX),
-            DType::U16 => Picture::of_channels(size, channels, &array.values()[own], u16::MAX),
-            DType::U32 => Picture::of_counts::<u32>(size, channels, &array.values()[own]),
-            DType::I32 => Picture::of_counts::<i32>(size, channels, &array.values()[own]),
-            DType::F16 => Picture::of_floats(
-                size,
-                channels,
-                &own.map(|index| array.number(index) as f32).collect::<Vec<_>>(),
-            ),
-            DType::F32 => Picture::of_floats(size, channels, &array.values()[own]),
+            DType::U8 => Picture::of_channels(size, channels, &array.values()[frame], u8::MAX),
+            DType::U16 => Picture::of_channels(size, channels, &array.values()[frame], u16::MAX),
+            DType::U32 => Picture::of_counts::<u32>(size, channels, &array.values()[frame]),
+            DType::I32 => Picture::of_counts::<i32>(size, channels, &array.values()[frame]),
+            DType::F16 => {
+                let floats: Vec<f32> = frame.map(|index| array.number(index) as f32).collect();
+                Picture::of_floats(size, channels, &floats)
+            }
+            DType::F32 => Picture::of_floats(size, channels, &array.values()[frame]),
         };
         Ok(Some(picture?.with_remark(was_narrowed.then(|| Picture::NARROWED.into()))))
     }

@@ -44,10 +44,8 @@ pub fn has_extension(path: &Path) -> bool {
 
 pub fn undescribed(path: &Path) -> Error {
     let example = format!("{}@1920x1080/yuv420p", files::file_name(path));
-    Error::reading(
-        path,
-        format!(
-            "raw video does not say its size and format; add them to its name, as in {example} (or nv12, yuyv, yuv420p10le, gray, rgb24)"
-        ),
-    )
+    let why = format!(
+        "raw video does not say its size and format; add them to its name, as in {example} (or nv12, yuyv, yuv420p10le, gray, rgb24)"
+    );
+    Error::reading(path, why)
 }

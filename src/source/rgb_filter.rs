@@ -25,25 +25,25 @@ impl RgbFilter {
         let is_grey = is_any_of(&["gray", "mono", "ya"]);
         let is_yuv =
             !is_grey && !["rgb", "bgr", "gbr", "bayer", "xyz", "pal"].iter().any(|kind| name.contains(kind));
-        let (codec, pixels) = match (is_grey, is_deep) {
-            (_, true) if has_alpha => ("pam", "rgba64be"),
-            (_, false) if has_alpha => ("pam", "rgba"),
-            (true, true) => ("pgm", "gray16be"),
-            (true, false) => ("pgm", "gray"),
-            (false, true) => ("ppm", "rgb48be"),
-            (false, false) => ("ppm", "rgb24"),
+        let (codec, [shallow, deep]) = if has_alpha {
+            ("pam", ["rgba", "rgba64be"])
+        } else if is_grey {
+            ("pgm", ["gray", "gray16be"])
+        } else {
+            ("ppm", ["rgb24", "rgb48be"])
         };
+        let pixels = if is_deep { deep } else { shallow };
         let is_untagged = matches!(&*video.color_space, "" | "unknown") && !name.starts_with("yuvj");
         let size = Size { width: video.width, height: video.height };
         let matrix = if is_untagged && is_high_definition(size) { "bt709" } else { "auto" };
         // Its quickest path to RGB is a level too dark. Only some versions heed a grey's range or chroma's siting.
-        let own = if is_grey { ":in_range=pc:out_range=pc".into() } else { chroma_position(video) };
+        let rest = if is_grey { ":in_range=pc:out_range=pc".into() } else { chroma_position(video) };
         // To packed RGB, older versions take the nearer row of chroma, or the mean of two.
         let planar =
             format!(",format=gbr{}p{}", if has_alpha { "a" } else { "" }, if is_deep { "16le" } else { "" });
-        let own = if is_yuv { own + &planar } else { own };
+        let rest = if is_yuv { rest + &planar } else { rest };
         let filter = format!(
-            "scale=iw:ih:interl=-1:in_color_matrix={matrix}:flags=bilinear+accurate_rnd+full_chroma_int{own}"
+            "scale=iw:ih:interl=-1:in_color_matrix={matrix}:flags=bilinear+accurate_rnd+full_chroma_int{rest}"
         );
         let bits: i32 = name.trim_matches(char::is_alphabetic).parse().unwrap_or(8);
         let range = match &*video.color_range {

@@ -21,11 +21,15 @@ pub enum Kind {
 
 pub fn kind_of(path: &Path) -> Result<Kind> {
     crate::files::require_ordinary(path)?;
-    let mut start = Vec::new();
-    std::fs::File::open(path)
-        .and_then(|file| file.take(512).read_to_end(&mut start))
-        .map_err(|cause| Error::reading(path, cause))?;
+    let start = first_bytes(path, 512).map_err(|cause| Error::reading(path, cause))?;
     if start.is_empty() { Err(Error::reading(path, "it is empty")) } else { Ok(recognise(&start)) }
+}
+
+/// Fewer than `count` if the file is shorter.
+pub fn first_bytes(path: &Path, count: u64) -> std::io::Result<Vec<u8>> {
+    let mut start = Vec::new();
+    std::fs::File::open(path)?.take(count).read_to_end(&mut start)?;
+    Ok(start)
 }
 
 fn recognise(start: &[u8]) -> Kind {

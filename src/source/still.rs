@@ -1,7 +1,7 @@
 //! Image files, still and animated.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Cursor, Read, Seek};
+use std::io::{BufRead, BufReader, Cursor, Seek};
 use std::path::Path;
 
 use image::codecs::{gif::GifDecoder, png::PngDecoder, webp::WebPDecoder};
@@ -22,7 +22,9 @@ pub fn open(path: &Path, format: ImageFormat) -> Result<Box<dyn Clip>> {
     if format == ImageFormat::Png && is_deep_apng(path) {
         return ffmpeg::open(path, "apng");
     }
-    if format == ImageFormat::Jpeg && is_jpeg_stream(path) {
+    if format == ImageFormat::Jpeg
+        && sniff::first_bytes(path, FIRST_FRAME_BYTES).is_ok_and(|start| sniff::is_jpeg_stream(&start))
+    {
         return ffmpeg::open(path, "mjpeg");
     }
     if format == ImageFormat::Tiff
@@ -33,14 +35,11 @@ pub fn open(path: &Path, format: ImageFormat) -> Result<Box<dyn Clip>> {
     }
     let rate = contain("the decoder", || {
         let mut frames = animation(path, format)?.into_iter().flatten();
-        let delay = frames
-            .next()
-            .and_then(Result::ok)
-            .map(|first| std::time::Duration::from(first.delay()).as_secs_f64());
+        let Some(Ok(first)) = frames.next() else { return Ok(None) };
+        let seconds = std::time::Duration::from(first.delay()).as_secs_f64();
         // Viewers show frames that ask for no delay ten to a second.
-        Ok(delay
-            .filter(|_| frames.next().is_some())
-            .map(|seconds| if seconds < 0.015 { 10.0 } else { 1.0 / seconds }))
+        let rate = if seconds < 0.015 { 10.0 } else { 1.0 / seconds };
+        Ok(frames.next().is_some().then_some(rate))
     });
     let Some(rate) = rate.map_err(|cause| Error::reading(path, cause))? else {
         return Ok(Box::new(read(path, format)?));
@@ -99,7 +98,7 @@ pub fn decode(input: impl BufRead + Seek, format: ImageFormat) -> Result<Picture
     reader.limits(limits());
     let mut decoder = vetted(reader.into_decoder())?;
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
-    let profile = decoder.icc_profile().ok().flatten().filter(|_| format != ImageFormat::Png);
+    let profile = if format == ImageFormat::Png { None } else { decoder.icc_profile().ok().flatten() };
     let mut image = DynamicImage::from_decoder(decoder).map_err(explain)?;
     image.apply_orientation(orientation);
     let size = Size { width: image.width() as usize, height: image.height() as usize };
@@ -136,12 +135,6 @@ pub fn explain(cause: ImageError) -> Error {
         ImageError::Unsupported(cause) => Error::Unavailable(cause.to_string()),
         cause => invalid!("it is cut off or damaged ({})", cause.to_string().trim()),
     }
-}
-
-fn is_jpeg_stream(path: &Path) -> bool {
-    let mut start = Vec::new();
-    File::open(path).and_then(|file| file.take(FIRST_FRAME_BYTES).read_to_end(&mut start)).is_ok()
-        && sniff::is_jpeg_stream(&start)
 }
 
 /// `image` animates only eight bits.

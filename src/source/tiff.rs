@@ -10,7 +10,7 @@ use tiff::tags::{IfdPointer, Tag};
 use tiff::{ColorType, TiffResult};
 
 use super::clip::{Clip, Info};
-use super::{ffmpeg, still};
+use super::{ffmpeg, sniff, still};
 use crate::data::{Picture, Size};
 use crate::error::{Error, Result, contain, invalid};
 use crate::memory;
@@ -110,12 +110,8 @@ pub fn first_page(path: &Path) -> Result<Picture> {
             "only its preview can be read; save it with LZW or Deflate, or if it is a camera's raw file, {RAW_ADVICE}"
         )
     };
-    let mut start = [0; 10];
     // Canon's first page is a preview that does not say so.
-    if File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-        && start.starts_with(b"II*")
-        && start.ends_with(b"\x10\0\0\0CR")
-    {
+    if let Ok([b'I', b'I', b'*', _, 0x10, 0, 0, 0, b'C', b'R']) = sniff::first_bytes(path, 10).as_deref() {
         return Err(only_a_preview());
     }
     let Some(stack) = Stack::open(path) else { return as_it_begins(path) };
@@ -159,11 +155,8 @@ fn decode<R: Read + Seek>(open: impl Fn() -> Result<R>) -> Result<Picture> {
 fn with_straight_alpha(picture: Picture, input: impl Read + Seek) -> Picture {
     let extras = Decoder::new(BufReader::new(input))
         .and_then(|mut decoder| decoder.get_tag_u16_vec(Tag::ExtraSamples));
-    if extras.is_ok_and(|extras| extras.first() == Some(&ASSOCIATED_ALPHA)) {
-        picture.unpremultiplied()
-    } else {
-        picture
-    }
+    let is_premultiplied = extras.is_ok_and(|extras| extras.first() == Some(&ASSOCIATED_ALPHA));
+    if is_premultiplied { picture.unpremultiplied() } else { picture }
 }
 
 /// The signed, wide and floating-point kinds, which `image` lacks.
@@ -220,7 +213,7 @@ impl Read for FromPage {
         let position = self.file.stream_position()?;
         let count = self.file.read(buffer)?;
         let header = self.header.iter().skip(position.try_into().unwrap_or(usize::MAX));
-        buffer[..count].iter_mut().zip(header).for_each(|(byte, &own)| *byte = own);
+        buffer[..count].iter_mut().zip(header).for_each(|(out, &byte)| *out = byte);
         Ok(count)
     }
 }

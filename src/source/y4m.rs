@@ -34,24 +34,24 @@ pub fn open(path: &Path) -> Result<Box<dyn Clip>> {
     let note = is_cut.then(|| format!("the clip is cut off after {frames} whole frames, and plays that far"));
     let remarks = Vec::from_iter(field(&text, "A").and_then(ffprobe::aspect_remark));
     let rate = field(&text, "F").and_then(|rate| ffprobe::fraction(rate, ':')).unwrap_or(0.0);
+    let info = Info { note, remarks, ..Info::new(Some(frames), rate) };
     let path = path.to_owned();
-    Ok(Box::new(Rewinding::new(
-        Info { note, remarks, ..Info::new(Some(frames), rate) },
-        move |start| -> Result<Stream> {
-            let mut input = BufReader::new(File::open(&path).map_err(|cause| Error::reading(&path, cause))?);
-            line(&mut input)?;
-            let mut frame = vec![0; planes.frame_bytes()];
-            for _ in 0..start {
-                if !has_a_frame(&mut input)? || input.seek_relative(frame.len() as i64).is_err() {
-                    return Ok(Box::new(std::iter::empty()));
-                }
-            }
-            Ok(Box::new(std::iter::from_fn(move || match has_a_frame(&mut input) {
-                Ok(has) => (has && input.read_exact(&mut frame).is_ok()).then(|| Ok(planes.picture(&frame))),
-                Err(cause) => Some(Err(cause)),
-            })))
-        },
-    )))
+    Ok(Box::new(Rewinding::new(info, move |start| frames_from(start, &path, planes))))
+}
+
+fn frames_from(start: usize, path: &Path, planes: Planes) -> Result<Stream> {
+    let mut input = BufReader::new(File::open(path).map_err(|cause| Error::reading(path, cause))?);
+    line(&mut input)?;
+    let mut frame = vec![0; planes.frame_bytes()];
+    for _ in 0..start {
+        if !has_a_frame(&mut input)? || input.seek_relative(frame.len() as i64).is_err() {
+            return Ok(Box::new(std::iter::empty()));
+        }
+    }
+    Ok(Box::new(std::iter::from_fn(move || match has_a_frame(&mut input) {
+        Ok(has) => (has && input.read_exact(&mut frame).is_ok()).then(|| Ok(planes.picture(&frame))),
+        Err(cause) => Some(Err(cause)),
+    })))
 }
 
 fn line(input: &mut impl BufRead) -> Result<Vec<u8>> {

@@ -33,15 +33,14 @@ pub enum Table {
 
 /// Viridis, inferno, and blue to red through white.
 pub static TABLES: LazyLock<[[[u8; 4]; 256]; 3]> = LazyLock::new(|| {
-    [(colorous::VIRIDIS, false), (colorous::INFERNO, false), (colorous::RED_BLUE, true)].map(
-        |(gradient, reversed)| {
-            std::array::from_fn(|step| {
-                let colour =
-                    gradient.eval_continuous((if reversed { 255 - step } else { step }) as f64 / 255.0);
-                [colour.r, colour.g, colour.b, u8::MAX]
-            })
-        },
-    )
+    let rgba = |gradient: colorous::Gradient, step: usize| {
+        let colour = gradient.eval_continuous(step as f64 / 255.0);
+        [colour.r, colour.g, colour.b, u8::MAX]
+    };
+    let table = |gradient| -> [[u8; 4]; 256] { std::array::from_fn(|step| rgba(gradient, step)) };
+    let mut signed = table(colorous::RED_BLUE);
+    signed.reverse();
+    [table(colorous::VIRIDIS), table(colorous::INFERNO), signed]
 });
 
 impl Table {

@@ -91,13 +91,13 @@ impl RegionStats {
         let [words, baseline_words] = [layer, baseline].map(|layer| layer.texels.values::<u32>());
         for row in rows {
             let start = row * layer.columns() + columns.start;
-            let [own, other] =
+            let [shown, other] =
                 [words, baseline_words].map(|words| &words[start * each..][..columns.len() * each]);
-            if own == other {
+            if shown == other {
                 continue;
             }
-            let pairs = own.chunks_exact(each).zip(other.chunks_exact(each)).enumerate();
-            for (offset, _) in pairs.filter(|(_, (own, other))| own.iter().ne(*other)) {
+            let pairs = shown.chunks_exact(each).zip(other.chunks_exact(each)).enumerate();
+            for (offset, _) in pairs.filter(|(_, (shown, other))| shown.iter().ne(*other)) {
                 let at = [(columns.start + offset) * layer.cell, row * layer.cell];
                 stats.add(layer.texel(start + offset), baseline.texel(start + offset), at);
             }

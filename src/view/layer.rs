@@ -63,31 +63,21 @@ impl Layer {
         let width = sides[sides.len() - 1];
         let size = [sides.iter().product::<usize>() / width, width];
         let whole = [size[0], width, 4];
+        let floats = array.numbers().map(|value| value as f32);
+        let bytes = array.bytes().iter().copied();
         let (kind, texels) = match (array.dtype(), channels) {
             (_, 1) if array.shape() == size => return Self::grey(array, peak),
-            (_, 1) => {
-                (LayerKind::Grey, Array::collect(&size, array.numbers().map(|value| value as f32)).into())
-            }
+            (_, 1) => (LayerKind::Grey, Array::collect(&size, floats).into()),
             (DType::U8, 4) if array.shape() == whole => (LayerKind::Colour, Arc::clone(array)),
             (DType::F32, 4) if array.shape() == whole => (LayerKind::Light, Arc::clone(array)),
-            (DType::U8, _) => (
-                LayerKind::Colour,
-                padded(&whole, array.bytes().iter().copied(), channels, [0, 0, 0, u8::MAX]),
-            ),
-            _ => (
-                LayerKind::Light,
-                padded(&whole, array.numbers().map(|value| value as f32), channels, [0.0; 4]),
-            ),
+            (DType::U8, _) => (LayerKind::Colour, padded(&whole, bytes, channels, [0, 0, 0, u8::MAX])),
+            _ => (LayerKind::Light, padded(&whole, floats, channels, [0.0; 4])),
         };
         Self { kind, texels, cell: 1, range: [0.0, peak], channels }
     }
 
     pub fn heat(array: &Arc<Array>, peak: f32, cell: usize) -> Self {
         Self { kind: LayerKind::Heat, cell, ..Self::grey(array, peak) }
-    }
-
-    pub fn colour(array: &Arc<Array>) -> Self {
-        Self { kind: LayerKind::Colour, texels: Arc::clone(array), cell: 1, range: [0.0, 255.0], channels: 4 }
     }
 
     /// From i32 `[h, w, 2]`.
@@ -134,11 +124,8 @@ impl Layer {
     /// Its own range, unless the values fill so little of it that the picture would look flat.
     pub fn legible_range(&self, [low, high]: [f32; 2]) -> [f32; 2] {
         let within = high.min(self.range[1]) - low.max(self.range[0]);
-        if self.kind == LayerKind::Grey && low < high && within * 16.0 < self.range[1] - self.range[0] {
-            [low, high]
-        } else {
-            self.range
-        }
+        let looks_flat = low < high && within * 16.0 < self.range[1] - self.range[0];
+        if self.kind == LayerKind::Grey && looks_flat { [low, high] } else { self.range }
     }
 
     /// The least and the greatest finite value of a scalar layer.
@@ -194,18 +181,15 @@ impl Texel {
     /// Signed for scalars; the channel that differs most for colours; the distance for vectors.
     #[inline]
     pub fn minus(self, other: Self) -> f32 {
+        let worse =
+            |most: f32, error: f32| if error.abs() > most.abs() || error.is_nan() { error } else { most };
         match (self, other) {
             (Self::Scalar(a), Self::Scalar(b)) if a.to_bits() == b.to_bits() => 0.0,
             (Self::Colour(a), Self::Colour(b)) => {
-                let channels = a.into_iter().zip(b).map(|(a, b)| f32::from(a) - f32::from(b));
-                channels.fold(0.0, |most, error| if error.abs() > most.abs() { error } else { most })
+                a.into_iter().zip(b).map(|(a, b)| f32::from(a) - f32::from(b)).fold(0.0, worse)
             }
             (Self::Light(a, _), Self::Light(b, _)) => {
-                let channels = a.into_iter().zip(b).map(|(a, b)| Self::Scalar(a).minus(Self::Scalar(b)));
-                channels.fold(
-                    0.0,
-                    |most: f32, error| if error.abs() > most.abs() || error.is_nan() { error } else { most },
-                )
+                a.into_iter().zip(b).map(|(a, b)| Self::Scalar(a).minus(Self::Scalar(b))).fold(0.0, worse)
             }
             (Self::Vector(a), Self::Vector(b)) => {
                 (f32::from(a[0]) - f32::from(b[0])).hypot(f32::from(a[1]) - f32::from(b[1]))
@@ -224,15 +208,9 @@ impl std::fmt::Display for Texel {
             Self::Scalar(value) => write!(out, "{value}"),
             Self::Colour([r, g, b, a]) => write!(out, "{r} {g} {b} {a}"),
             Self::Light(parts, count) => {
-                write!(
-                    out,
-                    "{}",
-                    parts[..*count]
-                        .iter()
-                        .map(|&part| Self::Scalar(part).to_string())
-                        .collect::<Vec<_>>()
-                        .join(" ")
-                )
+                let texts: Vec<_> =
+                    parts[..*count].iter().map(|&part| Self::Scalar(part).to_string()).collect();
+                out.write_str(&texts.join(" "))
             }
             Self::Vector([dx, dy]) => write!(out, "{dx:+} {dy:+}"),
         }

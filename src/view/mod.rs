@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 pub use difference::{Difference, DifferenceMode, RegionStats};
 pub use layer::{Layer, LayerKind, Texel};
-pub use render::{previews, render, render_difference};
+pub use render::{previews, render};
 
 use crate::data::Size;
 

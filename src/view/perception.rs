@@ -64,8 +64,8 @@ fn dissimilarity(got: &Layer, want: &Layer) -> (f64, Vec<f32>) {
     let over = |channels: std::ops::Range<usize>| {
         let mut all = vec![0.0; want.rows() * want.columns()];
         for channel in channels.clone() {
-            let own = ssim::map(&got.plane(channel), &want.plane(channel), want.columns());
-            all.iter_mut().zip(own).for_each(|(sum, own)| *sum += own);
+            let map = ssim::map(&got.plane(channel), &want.plane(channel), want.columns());
+            all.iter_mut().zip(map).for_each(|(sum, similarity)| *sum += similarity);
         }
         all.iter_mut().for_each(|sum| *sum /= channels.len() as f32);
         (ssim::mean(&all, want.columns()), all.into_iter().map(|similarity| 1.0 - similarity).collect())
@@ -74,8 +74,11 @@ fn dissimilarity(got: &Layer, want: &Layer) -> (f64, Vec<f32>) {
         return over(0..want.channels);
     };
     let colours = over(0..3);
-    let own = (got.alpha() != Some(alpha)).then(|| over(3..4));
-    own.filter(|own| own.0 < colours.0 || own.0.is_nan()).unwrap_or(colours)
+    if got.alpha() == Some(alpha) {
+        return colours;
+    }
+    let opacity = over(3..4);
+    if opacity.0 < colours.0 || opacity.0.is_nan() { opacity } else { colours }
 }
 
 /// FLIP knows no alpha. Where that differs, the pictures are also laid over black and over white, and
@@ -87,16 +90,12 @@ fn flip(got: &Layer, want: &Layer) -> Option<(f64, Vec<f32>)> {
         for background in [0.0, 1.0] {
             let laid = |(layer, alpha): (&Layer, &[f32])| {
                 let cover = alpha.iter().flat_map(|alpha| [(alpha / opaque).clamp(0.0, 1.0); 3]);
-                layer
-                    .rgb()
-                    .into_iter()
-                    .zip(cover)
-                    .map(|(value, cover)| value * cover + background * (1.0 - cover))
-                    .collect()
+                let values = layer.rgb().into_iter().zip(cover);
+                values.map(|(value, cover)| value * cover + background * (1.0 - cover)).collect()
             };
-            let own = flip_of(want, [(got, &got_alpha[..]), (want, &want_alpha[..])].map(laid))?;
-            if own.0 > worst.0 {
-                worst = own;
+            let candidate = flip_of(want, [(got, &got_alpha[..]), (want, &want_alpha[..])].map(laid))?;
+            if candidate.0 > worst.0 {
+                worst = candidate;
             }
         }
     }
@@ -111,11 +110,11 @@ fn flip_of(want: &Layer, [got_rgb, want_rgb]: [Vec<f32>; 2]) -> Option<(f64, Vec
         RgbImage::new(want.columns(), want.rows(), rgb).ok()
     };
     let (got, want) = (image(got_rgb)?, image(want_rgb)?);
-    let map = match is_light {
-        true => flip_rs::hdr_flip(&want, &got, HdrOptions::default()).ok()?.error_map,
-        false => flip_rs::ldr_flip(&want, &got, DEFAULT_PPD).ok()?,
-    }
-    .into_pixels();
+    let map = if is_light {
+        flip_rs::hdr_flip(&want, &got, HdrOptions::default()).ok()?.error_map.into_pixels()
+    } else {
+        flip_rs::ldr_flip(&want, &got, DEFAULT_PPD).ok()?.into_pixels()
+    };
     Some((map.iter().map(|&error| f64::from(error)).sum::<f64>() / map.len() as f64, map))
 }
 

@@ -21,41 +21,34 @@ pub fn render(view: &View) -> Picture {
 
 /// Small JPEGs in base64: the view, and its difference from `baseline` up to the largest error.
 pub fn previews(view: &View, baseline: Option<&View>) -> Result<Vec<String>> {
-    let difference = baseline.map(|baseline| {
-        let largest =
-            RegionStats::of(&view.values, &baseline.values, 0..view.size.width, 0..view.size.height)
-                .max_error;
-        render_difference(
-            view,
-            baseline,
-            Difference { mode: DifferenceMode::Absolute, scale: largest.max(f32::MIN_POSITIVE) },
-        )
-    });
-    let encode = |picture: Picture| {
-        let size = picture.size();
-        let shrink = (size.width.max(size.height) as f64 / PREVIEW_SIDE).max(1.0);
-        let [height, width] = size.shape().map(|side| (side as f64 / shrink).ceil() as usize);
-        let small = picture.resized(Size { width, height })?;
-        let mut jpeg = Vec::new();
-        let rgb: Vec<u8> =
-            small.pixels().values::<[u8; 4]>().iter().flat_map(|&[r, g, b, _]| [r, g, b]).collect();
-        let encoded = JpegEncoder::new_with_quality(&mut jpeg, 80).encode(
-            &rgb,
-            width as u32,
-            height as u32,
-            image::ExtendedColorType::Rgb8,
-        );
-        encoded
-            .map(|()| BASE64_STANDARD.encode(jpeg))
-            .map_err(|cause| failed!("cannot encode a preview: {cause}"))
-    };
-    std::iter::once(render(view)).chain(difference).map(encode).collect()
+    let mut previews = vec![small_jpeg(&render(view))?];
+    if let Some(baseline) = baseline {
+        previews.push(small_jpeg(&render_difference(view, baseline))?);
+    }
+    Ok(previews)
 }
 
-pub fn render_difference(view: &View, baseline: &View, difference: Difference) -> Picture {
+fn small_jpeg(picture: &Picture) -> Result<String> {
+    let size = picture.size();
+    let shrink = (size.width.max(size.height) as f64 / PREVIEW_SIDE).max(1.0);
+    let [height, width] = size.shape().map(|side| (side as f64 / shrink).ceil() as usize);
+    let small = picture.resized(Size { width, height })?;
+    let rgb: Vec<u8> =
+        small.pixels().values::<[u8; 4]>().iter().flat_map(|&[r, g, b, _]| [r, g, b]).collect();
+    let mut jpeg = Vec::new();
+    JpegEncoder::new_with_quality(&mut jpeg, 80)
+        .encode(&rgb, width as u32, height as u32, image::ExtendedColorType::Rgb8)
+        .map_err(|cause| failed!("cannot encode a preview: {cause}"))?;
+    Ok(BASE64_STANDARD.encode(jpeg))
+}
+
+fn render_difference(view: &View, baseline: &View) -> Picture {
     if view.values.kind == LayerKind::Series {
         return plot(&view.values.less(&baseline.values));
     }
+    let stats = RegionStats::of(&view.values, &baseline.values, 0..view.size.width, 0..view.size.height);
+    let scale = stats.max_error.max(f32::MIN_POSITIVE);
+    let difference = Difference { mode: DifferenceMode::Absolute, scale };
     let shade = |x, y| Some(difference.shade(view.values.at(x, y)?, baseline.values.at(x, y)?));
     paint(view.size, shade, view.marks.iter().filter(|mark| !view.arrows && mark.kind != MarkKind::Agrees))
 }

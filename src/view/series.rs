@@ -17,10 +17,8 @@ impl Layer {
     /// This series less another.
     pub fn less(&self, other: &Self) -> Self {
         let pairs = self.texels.values::<f32>().iter().zip(other.texels.values::<f32>());
-        Self {
-            texels: Array::collect(self.texels.shape(), pairs.map(|(own, other)| own - other)).into(),
-            ..self.clone()
-        }
+        let differences = pairs.map(|(value, other)| value - other);
+        Self { texels: Array::collect(self.texels.shape(), differences).into(), ..self.clone() }
     }
 
     /// The least and the greatest finite value, with zero between them and never both.

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 const SIGMA: f64 = 1.5;
 /// The window is cut off at 3.5 σ. Nearer to the edge than this, no value counts towards the mean.
-pub const RADIUS: usize = 5;
+const RADIUS: usize = 5;
 const TAPS: usize = 2 * RADIUS + 1;
 /// Rows that one thread takes at a time.
 const BAND: usize = 64;

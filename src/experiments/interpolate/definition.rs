@@ -21,6 +21,11 @@ fn peak(job: &Job) -> f64 {
     if is_deep(job) { 65_535.0 } else { 255.0 }
 }
 
+/// The full scale of the bits that the right output uses.
+fn output_peak(job: &Job, want: &Outputs) -> Result<f64> {
+    Ok(compare::peak_of(want.array("warped")?, peak(job), job.bits))
+}
+
 impl Definition for Interpolate {
     fn prepare(&self, frame: &Frame, params: &Params) -> Result<Job> {
         let deep =
@@ -58,22 +63,19 @@ impl Definition for Interpolate {
             Promise::Exact => Tolerance::Zero,
             _ => Tolerance::PerPixel(&at),
         };
-        let want = want.array("warped")?;
-        Ok(compare::images(
-            got.array("warped")?,
-            want,
-            compare::peak_of(want, peak(job), job.bits),
-            &tolerance,
-        ))
+        Ok(compare::images(got.array("warped")?, want.array("warped")?, output_peak(job, want)?, &tolerance))
     }
 
     fn tolerance(&self, job: &Job, _: &Outputs, promise: Promise) -> Option<f64> {
-        let bound = Bound::new(job, promise).ok().filter(|_| promise != Promise::Exact)?;
+        if promise == Promise::Exact {
+            return None;
+        }
+        let bound = Bound::new(job, promise).ok()?;
         compare::largest_bound(job.size, |x, y| bound.at(x, y))
     }
 
     fn view(&self, _: usize, job: &Job, got: &Outputs, want: &Outputs) -> Result<View> {
-        let peak = compare::peak_of(want.array("warped")?, peak(job), job.bits);
+        let peak = output_peak(job, want)?;
         Ok(View::of(job.size, Layer::grey(got.array("warped")?, peak as f32), "levels"))
     }
 

@@ -54,12 +54,9 @@ impl Definition for Masking {
                 }
                 _ => return Err(invalid!("mask=model needs a model; pass --fetch-model or --model FILE")),
             };
-        if params.number("coherence") < 1.0 {
-            shuffle_share(
-                Arc::make_mut(&mut background).values_mut(),
-                1.0 - params.number("coherence"),
-                &mut random,
-            );
+        let coherence = params.number("coherence");
+        if coherence < 1.0 {
+            shuffle_share(Arc::make_mut(&mut background).values_mut(), 1.0 - coherence, &mut random);
             note += ", made ragged";
         }
         let job =
@@ -86,7 +83,7 @@ impl Definition for Masking {
     }
 
     fn view(&self, index: usize, job: &Job, got: &Outputs, _: &Outputs) -> Result<View> {
-        let mut view = View::of(job.size, Layer::colour(got.array("masked")?), "levels");
+        let mut view = View::of(job.size, Layer::image(got.array("masked")?, 255.0), "levels");
         if index == 1 {
             view.shown = Layer::heat(job.input("background")?, 1.0, 1);
         }
@@ -117,13 +114,10 @@ impl Definition for Masking {
                 ];
                 let image = filled(&[size.height, size.width, 4], || random.u8(..));
                 let edges = filled(&size.shape(), || pick(random, &values));
-                cases.push(case(
-                    "edge values",
-                    size,
-                    &params,
-                    [("image", image.clone()), ("background", edges)],
-                ));
-                cases.push(case("oval", size, &params, [("image", image), ("background", oval(size))]));
+                for (content, background) in [("edge values", edges), ("oval", oval(size))] {
+                    let inputs = [("image", image.clone()), ("background", background)];
+                    cases.push(case(content, size, &params, inputs));
+                }
             }
         }
         cases

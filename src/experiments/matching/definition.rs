@@ -117,11 +117,8 @@ impl Definition for Matching {
         let tiles = Tiles::of(job)?;
         let tally = PairTally::of(job, got, want)?;
         let counts = Array::collect(&[tiles.size.height.div_ceil(tiles.side), tiles.columns], tally.counts());
-        let mut view = View::of(
-            tiles.size,
-            Layer::heat(&Arc::new(counts), 2.0 * FIXED_SLOTS as f32, tiles.side),
-            "pairs",
-        );
+        let counts = Layer::heat(&Arc::new(counts), 2.0 * FIXED_SLOTS as f32, tiles.side);
+        let mut view = View::of(tiles.size, counts, "pairs");
         if index == 0 {
             let place = |name: &str, set: usize, point: usize| match job.context.get(name) {
                 Some(places) => {
@@ -165,15 +162,17 @@ impl Definition for Matching {
                     let counts = filled(&[sets], || {
                         if all_match { 60u32 } else { pick(random, &[0, 1, 31, 32, 33, 59, 60, 60]) }
                     });
-                    let point =
-                        |slot: usize| match slot % POINTS < counts.values::<u32>()[slot / POINTS] as usize {
-                            false => [pick(random, &[0, u32::MAX]), 0],
-                            true if all_match => [random.u32(..256), random.u32(..100)],
-                            true => [
-                                pick(random, &[0, 126, 253]) + random.u32(..3),
-                                pick(random, &[0, 65_500, (1 << 31) - 30, u32::MAX - 60]) + random.u32(..=60),
-                            ],
-                        };
+                    let point = |slot: usize| {
+                        if slot % POINTS >= counts.values::<u32>()[slot / POINTS] as usize {
+                            [pick(random, &[0, u32::MAX]), 0]
+                        } else if all_match {
+                            [random.u32(..256), random.u32(..100)]
+                        } else {
+                            let angle = pick(random, &[0, 126, 253]) + random.u32(..3);
+                            let magnitude = pick(random, &[0, 65_500, (1 << 31) - 30, u32::MAX - 60]);
+                            [angle, magnitude + random.u32(..=60)]
+                        }
+                    };
                     (Array::collect(&[sets, POINTS, 2], (0..sets * POINTS).flat_map(point)), counts)
                 };
                 let (probe, probe_count) = side();

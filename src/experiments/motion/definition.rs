@@ -62,15 +62,17 @@ impl Definition for Motion {
         let mut tally = ErrorTally::new(blocks);
         let mut end_points = 0.0;
         let mut excess = 0.0;
-        for ((x, y), (got, want)) in
-            frames.corners().zip(field(got)?.zip(field(want)?)).filter(|(_, (got, want))| got != want)
-        {
-            let (vector, sad) = got;
+        let mut vectors_differing = 0;
+        let pairs = field(got)?.zip(field(want)?);
+        for ((x, y), (got, want)) in frames.corners().zip(pairs).filter(|(_, (got, want))| got != want) {
+            let ((vector, sad), (best, least_sad)) = (got, want);
             let block = frames.block(x, y);
-            tally.differs(distance(vector, want.0), || [x + frames.side / 2, y + frames.side / 2]);
-            end_points += distance(vector, want.0);
+            let error = distance(vector, best);
+            tally.differs(error, || [x + frames.side / 2, y + frames.side / 2]);
+            end_points += error;
+            vectors_differing += usize::from(vector != best);
             if block.allows(vector) {
-                excess += f64::from(block.plain_sad(vector)) - f64::from(want.1);
+                excess += f64::from(block.plain_sad(vector)) - f64::from(least_sad);
             }
             let kept = match promise {
                 Promise::None => true,
@@ -81,18 +83,15 @@ impl Definition for Motion {
             };
             if !kept {
                 tally.violate(|| {
-                    format!(
-                        "the block at ({x}, {y}) has {vector:?} with SAD {sad}, for {:?} with {}",
-                        want.0, want.1
-                    )
+                    let found = format!("{vector:?} with SAD {sad}");
+                    format!("the block at ({x}, {y}) has {found}, for {best:?} with {least_sad}")
                 });
             }
         }
         let mut accuracy = tally.finish(None);
         let per_block = |total: f64| total / blocks.max(1) as f64;
         accuracy.detail("blocks_differing", accuracy.differing as f64);
-        let vectors = field(got)?.zip(field(want)?).filter(|((got, _), (want, _))| got != want);
-        accuracy.detail("vectors_differing", vectors.count() as f64);
+        accuracy.detail("vectors_differing", vectors_differing as f64);
         accuracy.detail("mean_end_point_error", per_block(end_points));
         accuracy.detail("mean_excess_sad", per_block(excess));
         if let Some(truth) = job.context.get("true vectors") {

@@ -25,11 +25,10 @@ pub fn view(index: usize, job: &Job, got: &Outputs, want: &Outputs) -> Result<Vi
             ..flow
         },
         1 => flow,
-        2 => View::of(
-            job.size,
-            Layer::heat(got.array("sad")?, HOT_LEVELS * frames.side.pow(2) as f32, frames.side),
-            "SAD",
-        ),
+        2 => {
+            let hottest = HOT_LEVELS * frames.side.pow(2) as f32;
+            View::of(job.size, Layer::heat(got.array("sad")?, hottest, frames.side), "SAD")
+        }
         _ => View::of(job.size, Layer::heat(&Arc::new(residual(&frames, got)?), HOT_LEVELS, 1), "levels"),
     };
     Ok(View { choices, ..view })
@@ -69,9 +68,10 @@ fn residual(frames: &Frames, got: &Outputs) -> Result<Array> {
 }
 
 pub fn costs(job: &Job, at: [usize; 2]) -> Option<Inset> {
-    let frames = Frames::of(job)
-        .ok()
-        .filter(|frames| at[0] / frames.side < frames.columns && at[1] / frames.side < frames.rows)?;
+    let frames = Frames::of(job).ok()?;
+    if at[0] / frames.side >= frames.columns || at[1] / frames.side >= frames.rows {
+        return None;
+    }
     let [x, y] = at.map(|pixel| pixel / frames.side * frames.side);
     let block = frames.block(x, y);
     let reach = -frames.range..=frames.range;

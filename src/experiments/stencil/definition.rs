@@ -63,12 +63,8 @@ impl Definition for Stencil {
             // A running sum, which subtracts, drags a huge value's error along to small neighbours.
             let wide =
                 filled(&size.shape(), || (random.f32() - 0.5) * pick(random, &[1e-6, 1e-3, 1.0, 1.0, 1e6]));
-            cases.push(case(
-                "mixed magnitudes",
-                size,
-                &params(2 + index % 7, pick(random, &[0, 3])),
-                [("image", wide)],
-            ));
+            let wider_window = params(2 + index % 7, pick(random, &[0, 3]));
+            cases.push(case("mixed magnitudes", size, &wider_window, [("image", wide)]));
         }
         cases
     }

@@ -64,12 +64,9 @@ impl Arrays {
         let params = in_file_order(&manifest.params)
             .map(|(key, param)| param.spec(key.get_ref()).map_err(|cause| manifest.mistake(key, cause)));
         let inputs = in_file_order(&manifest.inputs).map(|(key, Short(entry))| {
-            let origin = Origin::of(entry, manifest, manifest.place(key, key.get_ref()))
-                .map_err(|cause| manifest.mistake(key, cause))?;
-            let padding = entry
-                .padding
-                .as_ref()
-                .map(|padding| (manifest.place(key, key.get_ref()), padding.terms().join(", ")));
+            let place = manifest.place(key, key.get_ref());
+            let padding = entry.padding.as_ref().map(|padding| (place.clone(), padding.terms().join(", ")));
+            let origin = Origin::of(entry, manifest, place).map_err(|cause| manifest.mistake(key, cause))?;
             Ok(Input { name: key.get_ref().clone(), origin, padding })
         });
         let outputs = manifest.outputs.get_ref().iter().map(|(key, Short(entry))| {
@@ -82,16 +79,10 @@ impl Arrays {
                 Sides::Both(side) => [side; 2],
                 Sides::Each(sides) => sides,
             });
-        if let Some(size) = manifest
-            .size
-            .as_ref()
-            .filter(|_| least.iter().chain(&multiple).any(|side| !(1..=LARGEST_TRIED).contains(side)))
-        {
-            return Err(manifest.mistake_at(
-                size,
-                "size",
-                format!("`least` and `multiple` are from 1 to {LARGEST_TRIED}"),
-            ));
+        let is_in_range = least.iter().chain(&multiple).all(|side| (1..=LARGEST_TRIED).contains(side));
+        if !is_in_range && let Some(size) = &manifest.size {
+            let rule = format!("`least` and `multiple` are from 1 to {LARGEST_TRIED}");
+            return Err(manifest.mistake_at(size, "size", rule));
         }
         let arrays = Self {
             params: params.collect::<Result<_>>()?,
@@ -135,14 +126,11 @@ impl Arrays {
             Size { width: side(width, 0), height: side(height, 1) }
         };
         let doubled = std::iter::successors(Some([size.width, size.height]), |sides| {
-            sides
-                .iter()
-                .any(|&side| side < LARGEST_TRIED)
-                .then(|| sides.map(|side| (2 * side).min(LARGEST_TRIED)))
+            let can_grow = sides.iter().any(|&side| side < LARGEST_TRIED);
+            can_grow.then(|| sides.map(|side| (2 * side).min(LARGEST_TRIED)))
         });
-        let mut sizes = doubled.map(allowed);
         let works = |size: &Size| self.shapes(*size, &Params::default(), &Shapes::new()).is_ok();
-        sizes.find(works).unwrap_or_else(|| allowed([size.width, size.height]))
+        doubled.map(allowed).find(works).unwrap_or_else(|| allowed([size.width, size.height]))
     }
 
     /// As much of a frame as it takes.
@@ -161,19 +149,16 @@ impl Arrays {
     }
 
     pub fn input_specs(&self) -> Vec<InputSpec> {
+        let of_any_shape = |name: &str, dtype, rank| InputSpec::new(name, &[dtype], &vec![Axis::Any; rank]);
         let spec = |Input { name, origin, .. }: &Input| match origin {
             Origin::Frame { kind, .. } => InputSpec::image(name, &[kind.dtype], kind.channels),
             Origin::Made(shape) if shape.axes == frame_axes() => {
                 InputSpec::image(name, &[shape.kind.dtype], shape.kind.channels)
             }
-            Origin::Made(shape) => InputSpec::new(
-                name,
-                &[shape.kind.dtype],
-                &vec![Axis::Any; shape.kind.shape(&vec![0; shape.axes.len()]).len()],
-            ),
-            Origin::Fixed(array) => {
-                InputSpec::new(name, &[array.dtype()], &vec![Axis::Any; array.shape().len()])
+            Origin::Made(Shape { kind, axes, .. }) => {
+                of_any_shape(name, kind.dtype, axes.len() + usize::from(kind.channels > 1))
             }
+            Origin::Fixed(array) => of_any_shape(name, array.dtype(), array.shape().len()),
         };
         self.inputs.iter().map(spec).collect()
     }
@@ -214,17 +199,18 @@ impl Origin {
                 let path = manifest.beside(file);
                 manifest.surroundings().admit(&path)?;
                 files::require_ordinary(&path)?;
-                npy::read(&path).and_then(|array| match array.bytes() {
-                    [] => Err(invalid!("{} is empty", path.display())),
-                    _ => Ok(Self::Fixed(array.into())),
-                })
+                let array = npy::read(&path)?;
+                if array.bytes().is_empty() {
+                    return Err(invalid!("{} is empty", path.display()));
+                }
+                Ok(Self::Fixed(array.into()))
             }
             InputEntry { kind: Some(text), file: None, shape: None, made_by: None, .. } => {
-                let (own, is_previous) =
-                    text.strip_prefix("previous-").map_or((&text[..], false), |own| (own, true));
+                let is_previous = text.starts_with("previous-");
+                let name = text.strip_prefix("previous-").unwrap_or(text);
                 let is_of_a_frame =
-                    |kind: &PixelKind| own.contains('-') && !matches!(kind.dtype, DType::U32 | DType::I32);
-                let kind = own.parse().ok().filter(is_of_a_frame).ok_or_else(|| {
+                    |kind: &PixelKind| name.contains('-') && !matches!(kind.dtype, DType::U32 | DType::I32);
+                let kind = name.parse().ok().filter(is_of_a_frame).ok_or_else(|| {
                     invalid!("a frame gives no `{text}`; write luma-, rgb- or rgba-, then u8, u16, f16 or f32, and perhaps previous- before them")
                 })?;
                 Ok(Self::Frame { kind, is_previous })
@@ -258,9 +244,8 @@ impl Shape {
             Ok(0) => Err(invalid!(
                 "{place}: `{expression}` is 0 for a frame of {size}; every axis needs at least 1"
             )),
-            worked_out => {
-                worked_out.map(|length| length as usize).map_err(|cause| invalid!("{place}: {cause}"))
-            }
+            Ok(length) => Ok(length as usize),
+            Err(cause) => Err(invalid!("{place}: {cause}")),
         };
         let shape = self.kind.shape(&self.axes.iter().map(axis).collect::<Result<Vec<_>>>()?);
         let elements = shape.iter().copied().fold(1, usize::saturating_mul);
@@ -303,23 +288,22 @@ impl Output {
 
     /// White, and PSNR's full scale. A vector's is its greatest right value.
     pub fn peak(&self, job: &Job, want: &Array) -> f64 {
-        self.peak.unwrap_or_else(|| match self.shape.kind.dtype {
-            _ if !self.is_image() => {
-                let greatest =
-                    want.numbers().map(f64::abs).filter(|value| value.is_finite()).fold(0.0, f64::max);
-                if greatest > 0.0 { greatest } else { 1.0 }
-            }
+        if let Some(peak) = self.peak {
+            return peak;
+        }
+        if !self.is_image() {
+            let greatest = want.numbers().map(f64::abs).filter(|value| value.is_finite()).fold(0.0, f64::max);
+            return if greatest > 0.0 { greatest } else { 1.0 };
+        }
+        let is_deep_image = |array: &Array| array.dtype() == DType::U16 && array.shape().len() > 1;
+        match self.shape.kind.dtype {
             DType::F16 | DType::F32 => peak_of(want, 1.0, job.bits),
-            DType::U16
-                if job
-                    .all_inputs()
-                    .any(|(_, array)| array.dtype() == DType::U16 && array.shape().len() > 1) =>
-            {
+            DType::U16 if job.all_inputs().any(|(_, array)| is_deep_image(array)) => {
                 peak_of(want, 65_535.0, job.bits)
             }
             // Nothing but its own values tells how deep it is.
             DType::U16 => f64::from((1u32 << want.used_bits()) - 1),
             DType::U8 | DType::U32 | DType::I32 => peak_of(want, 255.0, job.bits),
-        })
+        }
     }
 }

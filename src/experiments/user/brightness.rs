@@ -25,8 +25,8 @@ impl<'a> Brightness<'a> {
         let count = want.rows() * want.stride();
         let sampled = (0..count).step_by((count / SAMPLES) | 1).map(|index| want.number(index).abs());
         let is_bright = 2 * sampled.clone().filter(|&value| value > stated_peak).count() > sampled.count();
-        let whites = float_inputs(job).filter(|_| is_bright).map(Picture::white_of);
-        Self { job, stated_peak, unit: whites.fold(1.0, f32::max).into(), brightest_input: OnceCell::new() }
+        let unit = if is_bright { float_inputs(job).map(Picture::white_of).fold(1.0, f32::max) } else { 1.0 };
+        Self { job, stated_peak, unit: unit.into(), brightest_input: OnceCell::new() }
     }
 
     pub fn peak(&self) -> f64 {

@@ -62,6 +62,17 @@ fn guess(value: &str, why: &str) -> String {
     format!("{value}  # guess: {why}")
 }
 
+/// `stem`, or else `stem` with the first number from 2 that makes it free.
+fn first_free(stem: &str, separator: &str, is_free: impl Fn(&String) -> bool) -> String {
+    let numbered = (2..).map(|number| format!("{stem}{separator}{number}"));
+    std::iter::once(stem.into()).chain(numbered).find(is_free).unwrap_or_default()
+}
+
+/// Three channels take the room of four.
+fn padded(kind: PixelKind) -> PixelKind {
+    PixelKind { channels: kind.channels.next_power_of_two(), ..kind }
+}
+
 /// Writes a manifest into `folder` that names the kernels where they lie. The first is the reference.
 pub fn create_from(folder: &Path, kernels: &[PathBuf]) -> Result<()> {
     let interface = |path: &PathBuf| {
@@ -92,9 +103,8 @@ pub fn create_from(folder: &Path, kernels: &[PathBuf]) -> Result<()> {
     }
     files::create_folder(folder)?;
     for (path, interface) in kernels.iter().zip(&interfaces) {
-        let [file, home] =
-            [path, folder].map(|path| path.canonicalize().map_err(|cause| Error::reading(path, cause)));
-        let (file, home) = (file?, home?);
+        let real = |path: &Path| path.canonicalize().map_err(|cause| Error::reading(path, cause));
+        let (file, home) = (real(path)?, real(folder)?);
         draft.add_variant(&pathdiff::diff_paths(&file, home).unwrap_or(file), interface.as_ref());
     }
     let manifest = draft.text();
@@ -117,19 +127,14 @@ impl Draft {
         let is_free = |name: &String| {
             self.inputs.iter().chain(&self.outputs).chain(&self.params).all(|(taken, _)| taken != name)
         };
-        let stem = if is_name(wanted) { wanted } else { otherwise };
-        std::iter::once(stem.into())
-            .chain((2..).map(|number| format!("{stem}{number}")))
-            .find(is_free)
-            .unwrap_or_default()
+        first_free(if is_name(wanted) { wanted } else { otherwise }, "", is_free)
     }
 
     fn take_arrays(&mut self, interface: &Interface) -> Result<()> {
         let roles = Roles::of(interface);
-        let first_output = *roles
-            .outputs
-            .first()
-            .ok_or_else(|| invalid!("it writes to no buffer or texture, so there is nothing to compare"))?;
+        let Some(&first_output) = roles.outputs.first() else {
+            return Err(invalid!("it writes to no buffer or texture, so there is nothing to compare"));
+        };
         let is_packed = roles.inputs.iter().any(|input| {
             matches!(input.form, Form::Buffer { .. })
                 && input.kind.is_some_and(|kind| kind.dtype == DType::U32)
@@ -143,13 +148,13 @@ impl Draft {
             self.outputs.push((self.free_name(&resource.name, "result"), output(resource, is_packed)));
         }
         let writes_a_buffer = matches!(first_output.form, Form::Buffer { .. });
-        let may_overrun =
-            |entry: &&Entry| writes_a_buffer && !interface.has_branches && entry.group != [1; 3];
-        if let Some(entry) = interface.entries.first().filter(may_overrun) {
-            let multiple = guess(
-                &format!("multiple = [{}, {}]", entry.group[0], entry.group[1]),
-                "it seems not to test for the frame's edge",
-            );
+        let may_overrun = writes_a_buffer && !interface.has_branches;
+        if may_overrun
+            && let Some(Entry { group, .. }) = interface.entries.first()
+            && *group != [1; 3]
+        {
+            let multiple = format!("multiple = [{}, {}]", group[0], group[1]);
+            let multiple = guess(&multiple, "it seems not to test for the frame's edge");
             self.size = format!("\n[size]\n{multiple}\n");
         }
         Ok(())
@@ -164,18 +169,14 @@ impl Draft {
                 dtype => Array::zeroed(dtype, &[count]),
             };
             self.files.push((format!("{name}.npy"), npy::encode(&array)?));
-            return Ok(guess(
-                &format!("{{ file = \"{name}.npy\" }}"),
-                "it has a fixed length; save your own values over this file",
-            ));
+            let why = "it has a fixed length; save your own values over this file";
+            return Ok(guess(&format!("{{ file = \"{name}.npy\" }}"), why));
         }
         let (kind, why) = match (input.kind, output.kind) {
             (Some(PixelKind { dtype: DType::U32 | DType::I32, .. }), _) => {
                 (BYTES, "a pixel is packed into each word")
             }
-            (Some(own), _) => {
-                (PixelKind { channels: own.channels.next_power_of_two(), ..own }, "it is the frame")
-            }
+            (Some(declared), _) => (padded(declared), "it is the frame"),
             (None, Some(written)) if written.dtype.is_float() => {
                 (PixelKind { dtype: DType::F32, ..written }, "the texture is like the output")
             }
@@ -193,14 +194,14 @@ impl Draft {
 
     /// Returns the name that it got.
     fn add_parameter(&mut self, field: &Field) -> String {
-        let own = self.free_name(&field.name, "value");
+        let name = self.free_name(&field.name, "value");
         let range = if field.is_float {
             "default = 1.0, min = 0.25, max = 4.0"
         } else {
             "default = 1, min = 1, max = 4"
         };
-        self.params.push((own.clone(), guess(&format!("{{ {range} }}"), "its default and range")));
-        own
+        self.params.push((name.clone(), guess(&format!("{{ {range} }}"), "its default and range")));
+        name
     }
 
     /// What `set` must give a field, unless it becomes a parameter or is a constant already.
@@ -209,12 +210,8 @@ impl Draft {
         let says = |words: &[&str]| {
             words.iter().any(|word| if word.len() > 2 { name.contains(word) } else { name == *word })
         };
-        let side = |side: &str| {
-            quoted(&format!(
-                "{}{side}",
-                if says(&["inv", "rcp", "texel"]) && field.is_float { "1 / " } else { "" }
-            ))
-        };
+        let inverse = if says(&["inv", "rcp", "texel"]) && field.is_float { "1 / " } else { "" };
+        let side = |side: &str| quoted(&format!("{inverse}{side}"));
         Some(match (field.count, field.columns) {
             (1, _) if self.is_constant(&field.name) => return None,
             (1, _) if says(&["width", "cols", "stride", "pitch", "w", "nx"]) => side("width"),
@@ -225,8 +222,8 @@ impl Draft {
             (1, _) if says(&["flip", "swap", "is_", "use_", "enable", "offset", "seed"]) => "0".into(),
             (1, _) if says(&["bins"]) => USUAL_BINS.to_string(),
             (1, _) => {
-                let own = self.add_parameter(field);
-                return (own != field.name).then(|| quoted(&own));
+                let parameter = self.add_parameter(field);
+                return (parameter != field.name).then(|| quoted(&parameter));
             }
             (2, None) if says(&["size", "dim", "res", "extent"]) => {
                 format!("[{}, {}]", side("width"), side("height"))
@@ -249,10 +246,7 @@ impl Draft {
         let is_free = |name: &String| {
             !name.is_empty() && name != REFERENCE && self.variants.iter().all(|(taken, _)| taken != name)
         };
-        let name = std::iter::once(stem.clone())
-            .chain((2..).map(|number| format!("{stem}-{number}")))
-            .find(is_free)
-            .unwrap_or_default();
+        let name = first_free(&stem, "-", is_free);
         let mut lines = vec![format!("file = {}", quoted(&file.display().to_string()))];
         match interface {
             // Each number that it asks for becomes a parameter of that name.
@@ -289,31 +283,27 @@ impl Draft {
             }
         }
         for (written, read) in &roles.between {
-            read.inspect(|read| bind(read, &written.name, "it reads what the pass before wrote"));
+            if let Some(read) = read {
+                bind(read, &written.name, "it reads what the pass before wrote");
+            }
         }
         for (written, _) in &roles.between {
             let form = match &written.form {
                 Form::Texture { format } => {
                     format!("texture = {}", quoted(format.as_deref().unwrap_or("r32float")))
                 }
-                _ => format!(
-                    "type = \"{}\"",
-                    written.kind.map_or("rgba-f32".into(), |kind| PixelKind {
-                        channels: kind.channels.next_power_of_two(),
-                        ..kind
-                    }
-                    .to_string())
-                ),
+                _ => match written.kind {
+                    Some(kind) => format!("type = \"{}\"", padded(kind)),
+                    None => "type = \"rgba-f32\"".into(),
+                },
             };
-            lines.push(guess(
-                &format!("scratch.{} = {{ {form} }}", quoted(&written.name)),
-                "it has the frame's size",
-            ));
+            let scratch = format!("scratch.{} = {{ {form} }}", quoted(&written.name));
+            lines.push(guess(&scratch, "it has the frame's size"));
         }
         for field in &interface.fields {
-            lines.extend(self.setting(field).map(|value| {
-                guess(&format!("set.{} = {value}", quoted(&field.key)), "by its name and type")
-            }));
+            if let Some(value) = self.setting(field) {
+                lines.push(guess(&format!("set.{} = {value}", quoted(&field.key)), "by its name and type"));
+            }
         }
         if !interface.has_passes
             && (interface.entries.len() > 1 || interface.entries.iter().any(|entry| entry.is_flat))
@@ -343,7 +333,9 @@ impl Draft {
         );
         text += &guess(&format!("reference = {}", quoted(&self.variants[0].0)), "the first one is right\n");
         text += &(table("inputs", &self.inputs) + &table("outputs", &self.outputs));
-        text.extend((!self.params.is_empty()).then(|| table("params", &self.params)));
+        if !self.params.is_empty() {
+            text += &table("params", &self.params);
+        }
         text += &self.size;
         self.variants.iter().fold(text, |text, (name, lines)| format!("{text}\n[variants.{name}]\n{lines}\n"))
     }
@@ -351,12 +343,6 @@ impl Draft {
 
 fn output(resource: &Resource, is_packed: bool) -> String {
     let declared = resource.kind.unwrap_or(BYTES);
-    let tolerance = |kind: PixelKind| match kind.dtype {
-        DType::F32 => "1e-4",
-        DType::F16 => "2e-3",
-        DType::U8 | DType::U16 => "1",
-        DType::U32 | DType::I32 => "0",
-    };
     let (kind, shape, why) = match resource.form {
         Form::Buffer { length, is_atomic: true } => (
             declared,
@@ -371,6 +357,12 @@ fn output(resource: &Resource, is_packed: bool) -> String {
         }
         _ => (declared, String::new(), "it has the frame's size; its tolerance"),
     };
-    let kind = PixelKind { channels: kind.channels.next_power_of_two(), ..kind };
-    guess(&format!("{{ type = \"{kind}\"{shape}, tolerance = {} }}", tolerance(kind)), why)
+    let kind = padded(kind);
+    let tolerance = match kind.dtype {
+        DType::F32 => "1e-4",
+        DType::F16 => "2e-3",
+        DType::U8 | DType::U16 => "1",
+        DType::U32 | DType::I32 => "0",
+    };
+    guess(&format!("{{ type = \"{kind}\"{shape}, tolerance = {tolerance} }}"), why)
 }

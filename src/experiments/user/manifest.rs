@@ -184,11 +184,8 @@ impl Manifest {
     pub fn parse(path: &Path, text: &str) -> Result<Self> {
         let manifest = Self { path: path.into(), text: text.into(), ..files::parse_toml(path, text)? };
         if *manifest.format.get_ref() != FORMAT {
-            return Err(manifest.mistake_at(
-                &manifest.format,
-                "format",
-                format!("this version reads format {FORMAT}"),
-            ));
+            let why = format!("this version reads format {FORMAT}");
+            return Err(manifest.mistake_at(&manifest.format, "format", why));
         }
         Ok(manifest)
     }

@@ -57,26 +57,25 @@ impl<Address> Cameras<Address> {
     /// The camera that `which` names, as in `camera:WHICH`, and the modes to try in turn.
     pub fn choose(&self, which: &str) -> Result<(&Address, Vec<Mode>), Fault> {
         let (camera, wanted) = split(which);
-        let chosen = number_of(which, self.0.iter().map(|found| &found.name[..]))
-            .and_then(|number| self.0.get(number));
+        if self.0.is_empty() {
+            return Err(Fault::Absent);
+        }
         let unknown =
             |kind, name, known: Vec<String>| Fault::Other(Error::unknown(kind, name, known).to_string());
-        let chosen = match chosen {
-            Some(chosen) => chosen,
-            None if self.0.is_empty() => return Err(Fault::Absent),
-            None => {
-                let known =
-                    self.0.iter().enumerate().map(|(number, found)| format!("{number} ({})", found.name));
-                return Err(unknown("camera", camera, known.collect()));
-            }
+        let names = || self.0.iter().map(|found| &found.name[..]);
+        let Some(chosen) = number_of(which, names()).and_then(|number| self.0.get(number)) else {
+            let known = names().enumerate().map(|(number, name)| format!("{number} ({name})"));
+            return Err(unknown("camera", camera, known.collect()));
         };
-        let modes = chosen.modes.as_ref().map_err(|fault| match self.passed_over() {
-            _ if !chosen.is_passed_over() => fault.clone(),
-            Some(reasons) if camera.is_empty() => {
-                Fault::Other(format!("no camera here can be used. {reasons}"))
+        let modes = match &chosen.modes {
+            Ok(modes) => modes,
+            Err(fault) if !chosen.is_passed_over() => return Err(fault.clone()),
+            Err(_) if camera.is_empty() => {
+                let reasons = self.passed_over().unwrap_or_default();
+                return Err(Fault::Other(format!("no camera here can be used. {reasons}")));
             }
-            _ => Fault::Other(format!("{} cannot be used: {fault}", chosen.name)),
-        })?;
+            Err(fault) => return Err(Fault::Other(format!("{} cannot be used: {fault}", chosen.name))),
+        };
         let matching: Vec<_> =
             modes.iter().copied().filter(|mode| mode.to_string().contains(&wanted.to_lowercase())).collect();
         if matching.is_empty() {

@@ -66,11 +66,8 @@ impl Feed {
         stall: Duration,
     ) -> Self {
         let frames = Mailbox::default();
-        let status = Arc::new(Mutex::new(Status {
-            info: Info::default(),
-            fault: None,
-            owed_since: Some(Instant::now()),
-        }));
+        let status = Status { info: Info::default(), fault: None, owed_since: Some(Instant::now()) };
+        let status = Arc::new(Mutex::new(status));
         let outbox = frames.clone();
         let shared = Arc::clone(&status);
         let thread = std::thread::spawn(move || {
@@ -93,13 +90,11 @@ impl Feed {
             return Ok(Some(frame));
         }
         let status = self.status.lock();
-        match status.fault.clone() {
-            Some(fault) => Err(fault),
-            None if status.owed_since.is_some_and(|since| since.elapsed() > self.stall) => {
-                Err(Fault::Stalled.into())
-            }
-            None => Ok(None),
+        if let Some(fault) = &status.fault {
+            return Err(fault.clone());
         }
+        let has_stalled = status.owed_since.is_some_and(|since| since.elapsed() > self.stall);
+        if has_stalled { Err(Fault::Stalled.into()) } else { Ok(None) }
     }
 
     pub fn info(&self) -> Info {

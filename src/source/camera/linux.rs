@@ -40,11 +40,8 @@ pub fn formats(camera: &CameraInfo) -> Result<Option<Vec<Format>>, Fault> {
     let can = device.query_caps()?.capabilities;
     if !can.contains(Flags::VIDEO_CAPTURE) {
         let why = "its driver has only V4L2's multi-planar interface, which kernelscope does not read";
-        return if can.contains(Flags::VIDEO_CAPTURE_MPLANE) {
-            Err(Fault::Other(why.into()))
-        } else {
-            Ok(None)
-        };
+        let is_multi_planar = can.contains(Flags::VIDEO_CAPTURE_MPLANE);
+        return if is_multi_planar { Err(Fault::Other(why.into())) } else { Ok(None) };
     }
     let mut table = Vec::new();
     for code in device.enum_formats()?.into_iter().map(|format| format.fourcc) {

@@ -1,6 +1,6 @@
 //! From the table of formats that a driver reports to the modes on offer, the best first.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::{Encoding, Fault};
 use crate::data::Size;
@@ -81,16 +81,12 @@ pub fn modes(table: &[Format]) -> Result<Vec<Mode>, Fault> {
     if !modes.is_empty() {
         return Ok(modes);
     }
-    let mut codes: Vec<_> = table.iter().map(|format| format.code.trim()).collect();
-    codes.sort_unstable();
-    codes.dedup();
-    Err(Fault::Other(
-        if table.is_empty() || table.iter().any(|format| Encoding::named(&format.code).is_some()) {
-            "its driver lists no size and rate that can be used".into()
-        } else {
-            format!("it offers only {}, which kernelscope does not decode", codes.join(", "))
-        },
-    ))
+    if table.is_empty() || table.iter().any(|format| Encoding::named(&format.code).is_some()) {
+        return Err(Fault::Other("its driver lists no size and rate that can be used".into()));
+    }
+    let codes: BTreeSet<_> = table.iter().map(|format| format.code.trim()).collect();
+    let codes = Vec::from_iter(codes).join(", ");
+    Err(Fault::Other(format!("it offers only {codes}, which kernelscope does not decode")))
 }
 
 /// The tables hold sizes and rates that people have reported of their devices.

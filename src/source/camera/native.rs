@@ -35,7 +35,9 @@ pub fn open(which: &str, opening: &Opening) -> Result<impl Camera + use<>, Fault
     }
     let cameras = find()?;
     let ((camera, table), modes) = cameras.choose(which)?;
-    if let Some(reasons) = cameras.passed_over().filter(|_| which.is_empty()) {
+    if which.is_empty()
+        && let Some(reasons) = cameras.passed_over()
+    {
         opening.remark(format!("passed over {reasons}"));
     }
     let mut first_refusal = None;
@@ -44,7 +46,9 @@ pub fn open(which: &str, opening: &Opening) -> Result<impl Camera + use<>, Fault
         let started = system::start(camera, &table[mode.row], mode);
         match started.and_then(|mut stream| stream.capture().map(|_| stream)) {
             Ok(stream) => {
-                first_refusal.inspect(|refusal| opening.remark(format!("{refusal}, so it runs at {mode}")));
+                if let Some(refusal) = first_refusal {
+                    opening.remark(format!("{refusal}, so it runs at {mode}"));
+                }
                 return Ok(stream);
             }
             Err(Fault::Other(why)) => {
