@@ -1,4 +1,7 @@
-//! The files that a variant's compiler, interpreter and loader have really read.
+//! Lists the files that a variant's compiler, interpreter and loader have really read.
+//!
+//! A variant is more than its main file: it may include headers, import modules and load data. Those
+//! that are the user's go into the variant's hash, so that a change to any of them makes a new version.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -24,9 +27,9 @@ pub enum Role {
     Written,
 }
 
-/// One version's list, which grows as it runs.
+/// The files that one version of a variant has read. The list grows as the variant runs.
 pub struct Reads {
-    own: PathBuf,
+    main_file: PathBuf,
     projects: Vec<PathBuf>,
     state: Mutex<State>,
 }
@@ -34,22 +37,22 @@ pub struct Reads {
 #[derive(Default)]
 struct State {
     all: BTreeSet<PathBuf>,
-    /// Each with a digest of its content.
+    /// The user's files, each with a digest of its content.
     users: BTreeMap<PathBuf, String>,
-    /// The digests as they were after its first call, so that its hash then stays the same.
+    /// The digests as they were after the variant's first call, so that its hash then stays the same.
     settled: Option<Vec<String>>,
     log: Option<File>,
 }
 
 impl Reads {
-    /// For the variant in this file.
+    /// Starts an empty list for the variant whose main file is `file`.
     pub fn of(file: &Path, surroundings: &Surroundings) -> Self {
         let folder = project::folder_of(file);
         let mut projects = Vec::from_iter(project::repository_of(&folder));
         projects.extend(project::repository_of(Path::new(".")));
         projects.extend(surroundings.relocation.iter().map(|relocation| files::real_path(&relocation.to)));
         projects.push(folder);
-        Self { own: files::real_path(file), projects, state: Mutex::default() }
+        Self { main_file: files::real_path(file), projects, state: Mutex::default() }
     }
 
     /// Follows a file to which other processes add entries: `S`, `O` or `W` for the role, a path and a zero.
@@ -61,9 +64,11 @@ impl Reads {
     /// Takes in what has been added to the log.
     pub fn catch_up(&self) {
         let mut entries = Vec::new();
-        if let Some(log) = &mut self.state.lock().log {
+        if let Some(file) = &mut self.state.lock().log
+            && let Err(cause) = file.read_to_end(&mut entries)
+        {
             // What is left unread now is read next time.
-            let _ = log.read_to_end(&mut entries);
+            log::debug!("cannot read the log of the files that {} uses: {cause}", self.main_file.display());
         }
         for entry in String::from_utf8_lossy(&entries).split('\0') {
             for (letter, role) in [('S', Role::Source), ('O', Role::Other), ('W', Role::Written)] {
@@ -80,7 +85,7 @@ impl Reads {
         if role == Role::Written {
             state.users.remove(&path);
             state.all.insert(path);
-        } else if path != self.own && path.is_file() && state.all.insert(path.clone()) {
+        } else if path != self.main_file && path.is_file() && state.all.insert(path.clone()) {
             files::note_as_read(&path);
             if role == Role::Source || self.is_in_the_project(&path) {
                 let digest = digest(&path);
@@ -95,7 +100,7 @@ impl Reads {
         !is_this_program && self.projects.iter().any(holds)
     }
 
-    /// Called after a call. Files that only later calls read are listed, but leave the hash as it is.
+    /// Fixes the hash after the first call. Files that only later calls read are listed, but do not change it.
     pub fn settle(&self) {
         let mut state = self.state.lock();
         if state.settled.is_none() {
@@ -103,18 +108,17 @@ impl Reads {
         }
     }
 
-    /// `own_hash`, changed by the content of the user's files.
-    pub fn hash_with(&self, own_hash: &str) -> String {
+    /// `code_hash`, changed by the content of the user's files.
+    pub fn hash_with(&self, code_hash: &str) -> String {
         let state = self.state.lock();
         let digests = state.settled.clone().unwrap_or_else(|| state.digests());
         if digests.is_empty() {
-            own_hash.into()
-        } else {
-            hash_of(format!("{own_hash}{}", digests.concat()).as_bytes())
+            return code_hash.into();
         }
+        hash_of(format!("{code_hash}{}", digests.concat()).as_bytes())
     }
 
-    /// Of all the user's files so far, in an order that does not depend on where they lie.
+    /// The digests of all the user's files so far, in an order that does not depend on where they lie.
     pub fn digests(&self) -> Vec<String> {
         self.state.lock().digests()
     }
@@ -123,7 +127,7 @@ impl Reads {
         self.state.lock().users.keys().cloned().collect()
     }
 
-    /// With those of the system and of installed packages.
+    /// Every file so far, those of the system and of installed packages included.
     pub fn all_files(&self) -> Vec<PathBuf> {
         self.state.lock().all.iter().cloned().collect()
     }
@@ -137,7 +141,7 @@ impl State {
     }
 }
 
-/// Of its name too, so that two files cannot trade places unseen.
+/// The digest covers the file's name as well as its content, so that two files cannot trade places unseen.
 fn digest(file: &Path) -> String {
     let by_date = || format!("{:?}", file.metadata().map(|found| (found.len(), found.modified())));
     files::file_name(file)

@@ -4,8 +4,8 @@ use crate::error::{Error, Result, unavailable};
 use crate::runtime::wgpu::GpuChoice;
 use crate::runtime::worker::protocol::Device;
 
-/// The one that the user asked for. Else the GPU that the race's shaders get, since a laptop's two
-/// differ by more than any two kernels.
+/// The index of the device that the user asked for, by number or by name. The default is the GPU that the
+/// race's shaders get, since a laptop's two GPUs differ by more than any two kernels do.
 pub fn choose(devices: &[Device], wanted: Option<&str>, gpu: &GpuChoice) -> Result<usize> {
     let Some(wanted) = wanted else {
         let has_several = devices.iter().filter(|device| !device.is_cpu).count() > 1;
@@ -14,11 +14,18 @@ pub fn choose(devices: &[Device], wanted: Option<&str>, gpu: &GpuChoice) -> Resu
             let is_integrated = info.device_type == wgpu::DeviceType::IntegratedGpu;
             Ok(Device { name: info.name, vendor: info.vendor, is_integrated, ..Device::default() })
         };
-        let adapter = has_several.then(|| gpu.first_to_open(described).ok()).flatten();
-        return Ok(most_like(devices, &adapter.map(|(adapter, _)| adapter).unwrap_or_default()));
+        let mut adapter = Device::default();
+        if has_several {
+            match gpu.first_to_open(described) {
+                Ok((opened, _)) => adapter = opened,
+                Err(cause) => log::debug!("no adapter tells which device to prefer: {cause}"),
+            }
+        }
+        return Ok(most_like(devices, &adapter));
     };
     let found = match wanted.parse::<usize>() {
         Ok(index) if index < devices.len() => Some(index),
+        // A single digit is a wrong index. A longer number may be part of a name, such as `1102`.
         Ok(..10) => None,
         _ => devices.iter().position(|device| device.name.to_lowercase().contains(&wanted.to_lowercase())),
     };
@@ -26,17 +33,15 @@ pub fn choose(devices: &[Device], wanted: Option<&str>, gpu: &GpuChoice) -> Resu
     found.ok_or_else(|| unavailable!("{}", Error::unknown("device", wanted, known)))
 }
 
-/// Drivers name one card differently: AMD's calls it `gfx1103` in OpenCL.
+/// The device that best matches the adapter. The name alone cannot decide, since drivers name one card
+/// differently: AMD's OpenCL driver calls a Radeon 780M `gfx1103`.
 fn most_like(devices: &[Device], adapter: &Device) -> usize {
     let differences = |device: &Device| {
         let has_its_name =
             !adapter.name.is_empty() && device.name.starts_with(&format!("{} (", adapter.name));
-        [
-            device.is_cpu,
-            !has_its_name,
-            device.vendor != adapter.vendor,
-            device.is_integrated != adapter.is_integrated,
-        ]
+        let is_other_kind = device.is_integrated != adapter.is_integrated;
+        // The differences are compared in order, so the first matters most.
+        [device.is_cpu, !has_its_name, device.vendor != adapter.vendor, is_other_kind]
     };
     (0..devices.len()).min_by_key(|&index| differences(&devices[index])).unwrap_or(0)
 }

@@ -1,4 +1,7 @@
-//! A kernel's name and arguments, read from its text.
+//! Reads the names and arguments of OpenCL and CUDA kernels from their text.
+//!
+//! This is no C parser. Regular expressions find the kernels in code whose comments and attributes have been
+//! removed. An argument's type is then split into words, and macros and typedefs among them are expanded.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -43,9 +46,8 @@ pub fn without_other_kernels(code: &str, name: &str) -> String {
     let code = without_attributes(code);
     let mut kept = String::new();
     let mut from = 0;
-    for other in
-        KERNEL.captures_iter(&code).filter(|found| &found[1] != name).filter_map(|found| found.get(0))
-    {
+    let others = KERNEL.captures_iter(&code).filter(|found| &found[1] != name);
+    for other in others.filter_map(|found| found.get(0)) {
         let mut depth = 1;
         let is_last_brace = |letter| {
             depth += i32::from(letter == '{') - i32::from(letter == '}');
@@ -94,7 +96,7 @@ impl Number {
         (lanes <= 16).then_some(Self { is_float, is_signed, bytes, lanes })
     }
 
-    /// The nearest that an array can hold.
+    /// The element type of an array that is nearest to this number.
     pub fn dtype(self) -> DType {
         match (self.is_float, self.bytes) {
             (true, 2) => DType::F16,
@@ -110,7 +112,7 @@ impl Number {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Form {
     Pointer,
-    /// OpenCL's pointer to a group's own memory.
+    /// OpenCL's pointer to the memory that a group's threads share.
     Local,
     /// An OpenCL image, or a CUDA surface.
     Image,
@@ -126,7 +128,7 @@ pub struct Argument {
     pub form: Form,
     /// Its type as it was written, without qualifiers.
     pub type_name: String,
-    /// What it is or points to, if that is a number.
+    /// The type that the argument has or points to, if that is a number.
     pub number: Option<Number>,
     pub may_write: bool,
 }
@@ -154,6 +156,7 @@ impl Aliases {
         Self(aliases)
     }
 
+    /// Expands the aliases among `words`. Depth and length are limited, since a macro may refer to itself.
     pub fn resolved(&self, words: Vec<String>) -> Vec<String> {
         const DEPTH: usize = 4;
         (0..DEPTH).fold(words, |words, _| {
@@ -170,11 +173,15 @@ fn words_of(text: &str) -> Vec<String> {
 impl Argument {
     fn parse(declaration: &str, aliases: &Aliases) -> Option<Self> {
         let declaration = declaration.split('=').next()?;
-        let (declaration, brackets) =
-            declaration.split_once('[').map_or((declaration, None), |(own, _)| (own, Some("*")));
-        let mut words = words_of(declaration);
-        let name = words.pop().filter(|_| !words.is_empty())?;
-        words.extend(brackets.map(Into::into));
+        let mut words = words_of(declaration.split('[').next()?);
+        let name = words.pop()?;
+        if words.is_empty() {
+            return None;
+        }
+        // An array argument is a pointer.
+        if declaration.contains('[') {
+            words.push("*".into());
+        }
         let words = aliases.resolved(words);
         let words: Vec<&str> = words.iter().map(|word| word.trim_matches('_')).collect();
         // What follows the star qualifies the pointer itself.
@@ -204,27 +211,26 @@ pub struct Signature {
     pub name: String,
     /// Its file and line, where those are known.
     pub place: Option<String>,
-    /// Each as it was written.
+    /// The declaration of each argument, as it was written.
     pub declarations: Vec<String>,
     pub required_group: Option<[usize; 3]>,
 }
 
 impl Signature {
-    /// Of two kernels with one name, this has the first.
+    /// Finds every kernel in the text. Of two kernels with one name, only the first is kept.
     pub fn all_in(text: &CText) -> Vec<Self> {
         let mut all: Vec<Self> = Vec::new();
         for file in &text.files {
             let code = without_attributes(&file.code());
             for found in KERNEL.captures_iter(&code) {
+                if all.iter().any(|known| known.name == found[1]) {
+                    continue;
+                }
                 let line = code[..found.get(1).map_or(0, |name| name.start())].matches('\n').count() + 1;
-                let declarations =
-                    found[2].split(',').map(str::trim).filter(|text| !["", "void"].contains(text));
-                all.extend(all.iter().all(|known| known.name != found[1]).then(|| Self {
-                    name: found[1].into(),
-                    place: Some(format!("{}:{line}", file.path)),
-                    declarations: declarations.map(Into::into).collect(),
-                    required_group: None,
-                }));
+                let written = found[2].split(',').map(str::trim).filter(|text| !["", "void"].contains(text));
+                let declarations = written.map(Into::into).collect();
+                let place = Some(format!("{}:{line}", file.path));
+                all.push(Self { name: found[1].into(), place, declarations, required_group: None });
             }
         }
         all

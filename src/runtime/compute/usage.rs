@@ -17,18 +17,18 @@ static SHARED_ARRAY: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\bextern\s+__shared__\s[^;\[]*?\b(\w+)\s*\[\s*\]"));
 static ATOMIC: LazyLock<Regex> = LazyLock::new(|| pattern(r"\batom(?:ic)?\w*\s*\(\s*&?\s*(\w+)"));
 
-/// Code without its comments.
+/// A kernel's code, with its comments removed.
 pub struct Usage(pub String);
 
 impl Usage {
-    /// Whether it takes its position as one index.
+    /// Whether the kernel takes its position as one index.
     pub fn is_flat(&self, aliases: &Aliases) -> bool {
         let is_first =
             |axis: &str| aliases.resolved(vec![axis.into()]).concat().trim_end_matches(['u', 'U']) == "0";
         !SECOND_AXIS.is_match(&self.0) && AXIS.captures_iter(&self.0).all(|found| is_first(&found[1]))
     }
 
-    /// A `__constant__` variable that it reads, and that only a host could have filled.
+    /// A `__constant__` variable that the kernel reads, and that only a host could have filled.
     pub fn unset_constant(&self) -> Option<&str> {
         let mut names =
             UNSET_CONSTANT.captures_iter(&self.0).filter_map(|found| Some(found.get(1)?.as_str()));
@@ -45,8 +45,8 @@ impl Usage {
         let accesses = TEXEL_ACCESS
             .captures_iter(&self.0)
             .map(|found| (&found[2] == name, found[1].ends_with(['f', 'h']) || found[1].contains("float")));
-        let (own, others): (Vec<_>, Vec<_>) = accesses.partition(|&(is_own, _)| is_own);
-        let telling = if own.is_empty() { others } else { own };
+        let (named, others): (Vec<_>, Vec<_>) = accesses.partition(|&(is_named, _)| is_named);
+        let telling = if named.is_empty() { others } else { named };
         telling.is_empty() || telling.iter().any(|&(_, is_float)| is_float)
     }
 
@@ -55,6 +55,7 @@ impl Usage {
         SHARED_ARRAY.captures_iter(&self.0).filter_map(|found| Some(found.get(1)?.as_str()))
     }
 
+    /// Whether the kernel does an atomic operation on the array of this name.
     pub fn counts_into(&self, name: &str) -> bool {
         ATOMIC.captures_iter(&self.0).any(|found| &found[1] == name)
     }

@@ -1,4 +1,7 @@
 //! A card's buffers and arrays, and the pinned memory that transfers go through.
+//!
+//! The card can copy in the background only to and from pinned host memory. A transfer therefore goes
+//! through such memory in parts, so that the host copies one part while the bus moves another.
 #![allow(unsafe_code)]
 
 use std::ptr::null_mut;
@@ -6,10 +9,9 @@ use std::ptr::null_mut;
 use cudarc::driver::{result, sys};
 
 use crate::data::DType;
-use crate::error::{Result, failed};
+use crate::error::Result;
 use crate::runtime::compute::{Edge, Picture, Sampling};
 
-/// The host copies one part while the bus moves another.
 const PART_BYTES: usize = 2 << 20;
 const READ_AS_INTEGER: u32 = 1;
 const NORMALISED_COORDINATES: u32 = 2;
@@ -17,7 +19,7 @@ const SURFACE_ACCESS: u32 = 2;
 const GATHER_ACCESS: u32 = 8;
 
 pub enum Allocation {
-    /// With the length of the guard zone that it starts with.
+    /// The buffer's address, and the length of the guard zone at its start.
     Buffer(sys::CUdeviceptr, usize),
     Array(sys::CUarray, Picture),
 }
@@ -46,7 +48,7 @@ impl Allocation {
             Flags: if picture.is_input { GATHER_ACCESS } else { SURFACE_ACCESS },
         };
         let mut array = null_mut();
-        // SAFETY: both outlive the call.
+        // SAFETY: `array` and `layout` outlive the call.
         unsafe { sys::cuArray3DCreate_v2(&raw mut array, &raw const layout) }.result()?;
         Ok(Self::Array(array, picture))
     }
@@ -78,18 +80,14 @@ impl Allocation {
             }
             texture.flags = u32::from(!picture.as_floats) * READ_AS_INTEGER
                 + u32::from(is_normalised) * NORMALISED_COORDINATES;
-            sys::cuTexObjectCreate(
-                &raw mut object,
-                &raw const resource,
-                &raw const texture,
-                std::ptr::null(),
-            )
-            .result()?;
+            let no_view = std::ptr::null();
+            sys::cuTexObjectCreate(&raw mut object, &raw const resource, &raw const texture, no_view)
+                .result()?;
         }
         Ok(Handle::Texture(object))
     }
 
-    /// Parts end with an array's rows.
+    /// The size of one part of a transfer. An array is copied in whole rows.
     fn part_bytes(&self) -> usize {
         match self {
             Self::Buffer(..) => PART_BYTES,
@@ -115,7 +113,7 @@ impl Allocation {
                 Self::Array(array, picture) => (array, picture),
             };
             let pitch = picture.row_bytes();
-            // Each side reads only the fields of its own kind of memory.
+            // Each side reads only the fields that belong to its kind of memory.
             let [from, to] = [is_upload, !is_upload].map(|is_host| {
                 if is_host { (CU_MEMORYTYPE_HOST, 0) } else { (CU_MEMORYTYPE_ARRAY, at / pitch) }
             });
@@ -191,13 +189,12 @@ impl Pinned {
             if let Some((outgrown, _)) = self.0.take_if(|(_, length)| *length < bytes) {
                 result::free_host(outgrown.cast())?;
             }
-            if self.0.is_none() {
-                let length = bytes.max(PART_BYTES);
-                self.0 = Some((result::malloc_host(length, 0)?.cast(), length));
-            }
-            self.0
-                .map(|(start, _)| std::slice::from_raw_parts_mut(start, bytes))
-                .ok_or_else(|| failed!("no memory is pinned"))
+            let length = bytes.max(PART_BYTES);
+            let (start, _) = match self.0 {
+                Some(held) => held,
+                None => *self.0.insert((result::malloc_host(length, 0)?.cast(), length)),
+            };
+            Ok(std::slice::from_raw_parts_mut(start, bytes))
         }
     }
 
@@ -219,13 +216,15 @@ impl Pinned {
         for (index, (pinned, part)) in parts.enumerate() {
             // SAFETY: this part is not read before the wait below.
             unsafe { from.start_copy(at + index * step, pinned, false) }?;
-            arrived
-                .replace((pinned, part))
-                .into_iter()
-                .for_each(|(pinned, part)| part.copy_from_slice(pinned));
+            // The host copies out the previous part while this one is on the bus.
+            if let Some((pinned, part)) = arrived.replace((pinned, part)) {
+                part.copy_from_slice(pinned);
+            }
             result::ctx::synchronize()?;
         }
-        arrived.into_iter().for_each(|(pinned, part)| part.copy_from_slice(pinned));
+        if let Some((pinned, part)) = arrived {
+            part.copy_from_slice(pinned);
+        }
         Ok(())
     }
 }

@@ -17,7 +17,7 @@ static USAGE: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-/// Each file is compiled as it is for a launch, but has the assembler report.
+/// Compiles each file as for a launch, with one more flag that makes the assembler report its usage.
 pub fn translation(nvrtc: &Nvrtc, sources: &[Compilation], capability: c_int) -> Result<Translation> {
     let mut translation =
         Translation { language: format!("PTX for sm_{capability}"), ..Translation::default() };
@@ -34,8 +34,8 @@ pub fn translation(nvrtc: &Nvrtc, sources: &[Compilation], capability: c_int) ->
 }
 
 fn usage(log: &str, entry: &str, symbol: &str) -> Option<String> {
-    let (_, own) = log.split_once(&format!("Function properties for {symbol}\n"))?;
-    let (_, [stack, stores, loads, registers]) = USAGE.captures(own)?.extract();
+    let (_, report) = log.split_once(&format!("Function properties for {symbol}\n"))?;
+    let (_, [stack, stores, loads, registers]) = USAGE.captures(report)?.extract();
     let spills = match [stores, loads, stack] {
         ["0", "0", "0"] => "spills none".into(),
         ["0", "0", _] => format!("spills none, but keeps {stack} bytes in local memory"),

@@ -1,7 +1,6 @@
 //! Sizes in a header are WGSL constant expressions, so WGSL's own front end works them out.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 
 use wgpu::naga;
 
@@ -12,25 +11,28 @@ pub const MAX_BYTES: usize = 500;
 
 /// The value of `expression` as a size, rounded up. Names are abstract floats, so `/` does not truncate.
 pub fn evaluate(expression: &str, names: &BTreeMap<String, f64>) -> Result<u32> {
-    let size =
-        Some(evaluate_whole(expression, names)?).filter(|value| (0.0..f64::from(i32::MAX)).contains(value));
-    size.map(|size| size as u32)
-        .ok_or_else(|| invalid!("`{expression}` is no size from 0 to {}", i32::MAX - 1))
+    let size = evaluate_whole(expression, names)?;
+    if !(0.0..f64::from(i32::MAX)).contains(&size) {
+        return Err(invalid!("`{expression}` is no size from 0 to {}", i32::MAX - 1));
+    }
+    Ok(size as u32)
 }
 
-/// Rounded up, but not by the last bit of a product such as 30 × 0.1.
+/// Rounds the value up, but ignores a rounding error: a product that is a last bit above 3 gives 3.
 pub fn evaluate_whole(expression: &str, names: &BTreeMap<String, f64>) -> Result<f64> {
     let value = plain(expression, names).map_or_else(|| worked_out(expression, names), Ok)?;
+    // Adding zero turns -0 into 0.
     Ok((value - 1e-9).ceil() + 0.0)
 }
 
-/// `1 / 9` is a ninth here. Only integers with a type of their own, as in `7u / 2u`, divide as integers.
+/// `1 / 9` is a ninth here. Only integers with a type suffix, as in `7u / 2u`, divide as integers.
 pub fn evaluate_real(expression: &str, names: &BTreeMap<String, f64>) -> Result<f64> {
     let untruncated =
         || worked_out(&expression.replace('/', "*1.0/"), names).or_else(|_| worked_out(expression, names));
     plain(expression, names).map_or_else(untruncated, Ok)
 }
 
+/// The value of a lone name or number, which needs no parser.
 fn plain(expression: &str, names: &BTreeMap<String, f64>) -> Option<f64> {
     names.get(expression).copied().or(expression.parse().ok().filter(|value: &f64| value.is_finite()))
 }
@@ -46,20 +48,19 @@ fn worked_out(expression: &str, names: &BTreeMap<String, f64>) -> Result<f64> {
     for piece in expression.split_inclusive(|character| !is_word(character)) {
         let word = piece.trim_end_matches(|character| !is_word(character));
         if let Some(value) = names.get(word) {
-            let declaration = format!("const given_{word} = {value:?};");
-            let _ = (!source.contains(&declaration)).then(|| writeln!(source, "{declaration}"));
+            let declaration = format!("const given_{word} = {value:?};\n");
+            if !source.contains(&declaration) {
+                source += &declaration;
+            }
             renamed += "given_";
         }
         renamed += piece;
     }
-    let _ = writeln!(source, "const result = f64({renamed});");
+    source += &format!("const result = f64({renamed});\n");
     let module = naga::front::wgsl::parse_str(&source).map_err(|cause| {
         let known: Vec<&str> = names.keys().map(String::as_str).collect();
-        invalid!(
-            "cannot work out `{expression}`: {}; it may use {}",
-            cause.message().replace("given_", ""),
-            known.join(", ")
-        )
+        let message = cause.message().replace("given_", "");
+        invalid!("cannot work out `{expression}`: {message}; it may use {}", known.join(", "))
     })?;
     let result = module.constants.iter().find(|(_, constant)| constant.name.as_deref() == Some("result"));
     result

@@ -1,4 +1,9 @@
-//! The `//!` lines at the top of a kernel's file, which say how to run it.
+//! Parses the `//!` lines at the top of a kernel's file, which say how to run it.
+//!
+//! Each line starts with a key, as in `//! pass main: width / 8`. People also write documentation after
+//! `//!`, so `is_prose` decides which lines are meant as keys. Prose is skipped; a misspelt key is refused.
+
+use std::ops::RangeInclusive;
 
 use super::expression::MAX_BYTES;
 use crate::compare::Fidelity;
@@ -25,13 +30,14 @@ pub struct Header {
     pub uses_common: bool,
     pub scratch: Vec<Declaration>,
     pub textures: Vec<Declaration>,
-    /// Two words, cleared before each run: the rows that the list needs, and the rows lost.
+    /// The name of a buffer of two words, cleared before each run: the rows that the list needs, and
+    /// the rows that were lost.
     pub counter: Option<String>,
     pub passes: Vec<Declaration>,
     pub tunables: Vec<(String, Vec<f64>)>,
-    /// The size of a group, for the passes below each. They have no names.
+    /// Each `group` line gives the size of a group for the passes below it. Its name has no meaning.
     pub groups: Vec<Declaration>,
-    /// For the compiler.
+    /// Flags for the compiler.
     pub flags: Vec<String>,
     /// Macros that are worked out from the job's constants.
     pub defines: Vec<Declaration>,
@@ -39,31 +45,30 @@ pub struct Header {
 }
 
 impl Header {
-    /// A shader's.
+    /// Parses a shader's header.
     pub fn parse(path: &str, text: &str) -> Result<Self> {
         Self::with_keys(&SHADER_KEYS, path, text)
     }
 
-    /// That of a language which has these `keys`. A line with another is a comment.
+    /// Parses the header of a language that has these `keys`. A line that resembles none of them is a comment.
     pub fn with_keys(keys: &[&str], path: &str, text: &str) -> Result<Self> {
         let mut header = Self::default();
         for (number, line) in (1..).zip(text.lines()) {
-            let Some(entry) =
-                line.trim().strip_prefix("//!").map(str::trim).filter(|entry| !entry.is_empty())
-            else {
+            let entry = line.trim().strip_prefix("//!").unwrap_or_default().trim();
+            if entry.is_empty() {
                 continue;
-            };
-            let column = line.chars().count()
-                - line.trim_start().trim_start_matches("//!").trim_start().chars().count()
-                + 1;
+            }
+            let from_key = line.trim_start().trim_start_matches("//!").trim_start();
+            let column = line.chars().count() - from_key.chars().count() + 1;
             let (key, value) = entry.split_once(char::is_whitespace).unwrap_or((entry, ""));
             let (key, value) = (key.trim_end_matches(':'), value.trim());
             if is_prose(keys, key, value) {
                 continue;
             }
-            let added = match keys.contains(&key) {
-                true => header.add(number, key, value),
-                false => Err(Error::unknown("header key", key, keys)),
+            let added = if keys.contains(&key) {
+                header.add(number, key, value)
+            } else {
+                Err(Error::unknown("header key", key, keys))
             };
             added.map_err(|cause| invalid!("{path}:{number}:{column}: {cause}"))?;
         }
@@ -71,6 +76,7 @@ impl Header {
     }
 
     fn add(&mut self, line: usize, key: &str, value: &str) -> Result<()> {
+        let declared = |counts, form| declaration(line, value, counts, form);
         match key {
             "summary" => self.summary = format!("{} {value}", self.summary).trim().into(),
             "fidelity" => self.fidelity = Some(value.parse()?),
@@ -78,17 +84,11 @@ impl Header {
             "use" if value == "common" => self.uses_common = true,
             "use" => return Err(Error::unknown("library", value, ["common"])),
             "counter" => self.counter = Some(value.into()),
-            "scratch" => self.scratch.push(declaration(line, value, 1..=1, "scratch NAME: WORDS [cleared]")?),
-            "texture" => self.textures.push(declaration(line, value, 2..=2, "texture NAME: WIDTH, HEIGHT")?),
-            "pass" => self.passes.push(declaration(
-                line,
-                value,
-                1..=3,
-                "pass ENTRY: GROUPS_X[, GROUPS_Y[, GROUPS_Z]]",
-            )?),
+            "scratch" => self.scratch.push(declared(1..=1, "scratch NAME: WORDS [cleared]")?),
+            "texture" => self.textures.push(declared(2..=2, "texture NAME: WIDTH, HEIGHT")?),
+            "pass" => self.passes.push(declared(1..=3, "pass ENTRY: GROUPS_X[, GROUPS_Y[, GROUPS_Z]]")?),
             "tune" => {
-                let Declaration { name, sizes, .. } =
-                    declaration(line, value, 1..=32, "tune NAME: 8, 16, 32")?;
+                let Declaration { name, sizes, .. } = declared(1..=32, "tune NAME: 8, 16, 32")?;
                 let number = |text: &String| text.parse().ok().filter(|value: &f64| value.is_finite());
                 let values =
                     sizes.iter().map(|text| number(text).ok_or_else(|| invalid!("`{text}` is no number")));
@@ -98,16 +98,16 @@ impl Header {
                 self.groups.push(declaration(line, &format!("group: {value}"), 1..=3, "group X[, Y[, Z]]")?)
             }
             "flags" => self.flags.extend(split_flags(value)?),
-            "define" => self.defines.push(declaration(line, value, 1..=1, "define MACRO: EXPRESSION")?),
-            "filter" => self.filters.push(declaration(line, value, 1..=1, "filter NAME: linear")?),
+            "define" => self.defines.push(declared(1..=1, "define MACRO: EXPRESSION")?),
+            "filter" => self.filters.push(declared(1..=1, "filter NAME: linear")?),
             _ => return Err(invalid!("`{key}` is no header key")),
         }
         Ok(())
     }
 }
 
-/// `//!` also starts a file's documentation. A line is meant for us if it has the form of a key's
-/// line, and begins with that key or with a slip of it.
+/// Whether a line is documentation. It is not if its first `word` is a key or a near misspelling of one,
+/// and the `rest` has the form that this key takes. A misspelt key must fit that form more closely.
 fn is_prose(keys: &[&str], word: &str, rest: &str) -> bool {
     let is_slip = |key: &str| strsim::damerau_levenshtein(&word.to_lowercase(), key) <= 1 + key.len() / 7;
     let words = rest.split_whitespace().count();
@@ -132,15 +132,15 @@ fn is_a_file(word: &str) -> bool {
     std::path::Path::new(word).extension().is_some_and(|extension| !extension.is_empty())
 }
 
-/// Whether it could be expressions, in which no word follows another.
+/// Whether the text could be a list of expressions. In those, one word never directly follows another.
 fn is_a_list(text: &str) -> bool {
     let words: Vec<&str> = text.split_whitespace().collect();
-    !words
-        .windows(2)
-        .any(|pair| pair[0].ends_with(char::is_alphabetic) && pair[1].starts_with(char::is_alphabetic))
+    let are_words =
+        |pair: &[&str]| pair[0].ends_with(char::is_alphabetic) && pair[1].starts_with(char::is_alphabetic);
+    !words.windows(2).any(are_words)
 }
 
-/// Words as a shell would part them.
+/// Splits the text into words as a shell would.
 pub fn split_flags(text: &str) -> Result<Vec<String>> {
     shlex::split(text).ok_or_else(|| invalid!("a quote is left open in `{text}`"))
 }
@@ -150,12 +150,8 @@ fn is_name_first(text: &str) -> bool {
     text.split_once(':').is_some_and(|(name, _)| is_name(name.trim()))
 }
 
-fn declaration(
-    line: usize,
-    text: &str,
-    counts: std::ops::RangeInclusive<usize>,
-    form: &str,
-) -> Result<Declaration> {
+/// Parses `name: size, size`. `counts` is how many sizes it may have, and `form` is shown if it is refused.
+fn declaration(line: usize, text: &str, counts: RangeInclusive<usize>, form: &str) -> Result<Declaration> {
     if text.len() > MAX_BYTES {
         return Err(invalid!("this line is too long; it may have {MAX_BYTES} bytes"));
     }

@@ -7,11 +7,11 @@ pub struct Interface {
     pub entries: Vec<Entry>,
     pub resources: Vec<Resource>,
     pub fields: Vec<Field>,
-    /// It has `//!` lines that say how to launch it.
+    /// Whether the file has `//!` lines that say how to launch it.
     pub has_passes: bool,
-    /// Whether it seems to test its position against the edge.
+    /// Whether the kernel seems to test its position against the edge.
     pub has_branches: bool,
-    /// Its types are guesses, and it takes no `bind` or `set`.
+    /// Whether the file shows only names. The types here are then guesses, and it takes no `bind` or `set`.
     pub has_names_only: bool,
 }
 
@@ -19,18 +19,18 @@ pub struct Interface {
 pub struct Entry {
     pub name: String,
     pub group: [u32; 3],
-    /// It seems to take its position as one index.
+    /// Whether the entry point seems to take its position as one index.
     pub is_flat: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Form {
-    /// With its length, if that is fixed.
+    /// `length` is the number of elements, if that is fixed.
     Buffer {
         length: Option<u32>,
         is_atomic: bool,
     },
-    /// With its format, if it is a storage texture.
+    /// Only a storage texture has a `format`.
     Texture {
         format: Option<String>,
     },
@@ -39,27 +39,27 @@ pub enum Form {
 
 #[derive(Clone, Debug)]
 pub struct Resource {
-    /// What `bind` knows it by.
+    /// The name by which a manifest's `bind` refers to the resource.
     pub name: String,
     pub form: Form,
-    /// Nothing where its type leaves that open, as a sampled texture's does.
+    /// The kind of its elements, or `None` where its type leaves that open, as a sampled texture's does.
     pub kind: Option<PixelKind>,
     pub is_written: bool,
-    /// The file's own header provides it.
+    /// Whether the file's header declares it, so that the job need not provide it.
     pub is_scratch: bool,
-    /// Which of the entry points use it.
+    /// The indices in [`Interface::entries`] of the entry points that use it.
     pub users: Vec<usize>,
 }
 
 /// A member of a uniform or of the push constants.
 #[derive(Clone, Debug)]
 pub struct Field {
-    /// What `set` knows it by.
+    /// The name by which a manifest's `set` refers to the field.
     pub key: String,
     pub name: String,
     pub is_float: bool,
     /// How many numbers it holds.
     pub count: usize,
-    /// A matrix's columns.
+    /// The number of columns, if the field is a matrix.
     pub columns: Option<usize>,
 }

@@ -2,16 +2,17 @@
 
 use std::path::Path;
 
-/// From each pass's file and entry point. The file names a pass whose entry point does not set it
-/// apart, and one that is repeated is numbered.
+/// Names the passes, which are given as a file and an entry point each. A pass is named after its entry
+/// point, unless another file has one of that name: the file's name is then used. Repeats are numbered.
 pub fn pass_names(passes: &[(&str, &str)]) -> Vec<String> {
     let name = |(index, &(file, entry)): (usize, &(&str, &str))| {
         let is_shared = passes.iter().any(|other| other.1 == entry && other.0 != file);
         let stem = Path::new(file).file_stem().unwrap_or_default().to_string_lossy();
-        let name = match passes.iter().any(|other| other.0 == file && other.1 != entry) {
-            _ if !is_shared => entry.into(),
-            true => format!("{stem}:{entry}"),
-            false => stem.into(),
+        let has_siblings = passes.iter().any(|other| other.0 == file && other.1 != entry);
+        let name = match (is_shared, has_siblings) {
+            (false, _) => entry.into(),
+            (true, false) => stem.into(),
+            (true, true) => format!("{stem}:{entry}"),
         };
         match passes[..index].iter().filter(|&&earlier| earlier == (file, entry)).count() {
             0 => name,

@@ -26,23 +26,21 @@ impl ScalarType {
 
     /// A float is rounded to its width. No other value may change.
     pub fn encode(self, value: f64) -> Result<Vec<u8>> {
-        let (held, bytes) = match (self.is_float, self.bytes) {
-            (true, 2) => {
-                (half::f16::from_f64(value).to_f64(), half::f16::from_f64(value).to_le_bytes().into())
-            }
-            (true, 4) => (f64::from(value as f32), (value as f32).to_le_bytes().into()),
-            (true, _) => (value, value.to_le_bytes().into()),
-            (false, bytes) => (value, (value as i128).to_le_bytes()[..bytes].into()),
+        let stays_finite = |is_finite: bool| is_finite == value.is_finite();
+        let (as_f16, as_f32) = (half::f16::from_f64(value), value as f32);
+        let (fits, bytes) = match (self.is_float, self.bytes) {
+            (true, 2) => (stays_finite(as_f16.is_finite()), as_f16.to_le_bytes().into()),
+            (true, 4) => (stays_finite(as_f32.is_finite()), as_f32.to_le_bytes().into()),
+            (true, _) => (true, value.to_le_bytes().into()),
+            (false, bytes) => (self.holds_whole(value), (value as i128).to_le_bytes()[..bytes].into()),
         };
-        let fits =
-            if self.is_float { held.is_finite() == value.is_finite() } else { self.holds_whole(value) };
         if fits { Ok(bytes) } else { Err(invalid!("its type cannot hold {value}")) }
     }
 
     fn holds_whole(self, value: f64) -> bool {
         let span = 2f64.powi(8 * self.bytes as i32);
         let least = if self.is_signed { -span / 2.0 } else { 0.0 };
-        // A packed colour fills a signed word too.
+        // A signed 32-bit word also takes the unsigned range, since a packed colour needs all of its bits.
         let end = if self.is_signed && self.bytes != 4 { span / 2.0 } else { span };
         (least..end).contains(&value) && value.fract() == 0.0 && value.abs() <= LARGEST_WHOLE
     }

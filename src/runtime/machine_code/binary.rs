@@ -1,4 +1,7 @@
-//! The functions of a library or a program, by its symbols.
+//! Finds the functions in a library or a program, and decodes them.
+//!
+//! The file's symbols say where each function starts, and usually how long it is. A stripped file has
+//! code with no symbol. For such code, a stretch around the sampled address stands in for the function.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -10,12 +13,12 @@ use super::decode;
 use super::function::Function;
 use crate::error::{Result, unavailable};
 
-/// How much code without a symbol is read on each side of where it was found at work.
+/// How many bytes of code without a symbol are read on each side of a sampled address.
 const NAMELESS_REACH: u64 = 1024;
 
 pub struct Binary<'a> {
     file: object::File<'a>,
-    /// By address, each with its size if that is known.
+    /// The name and the size of the symbol at each address. The size is 0 where the file does not give it.
     symbols: BTreeMap<u64, (String, u64)>,
 }
 
@@ -41,7 +44,7 @@ impl<'a> Binary<'a> {
         if self.file.architecture() == Architecture::Aarch64 { "Arm64" } else { "x86-64" }
     }
 
-    /// Each function that one of these offsets from the loaded file lies in.
+    /// The functions that contain the `offsets`, which count from the address where the file is loaded.
     pub fn functions_at(&self, offsets: &[u64]) -> Vec<Function> {
         let loaded = self.file.segments().filter(|segment| segment.file_range().1 > 0);
         let base = loaded.map(|segment| segment.address()).min().unwrap_or(0);
@@ -78,38 +81,38 @@ impl<'a> Binary<'a> {
     }
 
     fn function(&self, name: Option<String>, range: Range<u64>, hits: &[u64]) -> Option<Function> {
-        let holds = |section: &object::Section| {
-            range.start.checked_sub(section.address()).is_some_and(|at| at < section.size())
-        };
-        let section = self.file.sections().find(holds)?;
+        let extent =
+            |section: &object::Section| section.address()..section.address().saturating_add(section.size());
+        let section = self.file.sections().find(|section| extent(section).contains(&range.start))?;
         let read = |start: u64| {
-            let length = range.end.min(section.address() + section.size()) - start;
-            Some(decode::instructions(
-                self.file.architecture(),
-                section.data_range(start, length).ok()??,
-                start,
-            ))
+            let code = section.data_range(start, range.end.min(extent(&section).end) - start).ok()??;
+            Some(decode::instructions(self.file.architecture(), code, start))
         };
         let mut instructions = read(range.start)?;
-        // Only a hit or a jump's target is known to begin an instruction.
-        let targets =
-            instructions.iter().filter(|own| name.is_none() && !own.is_call).filter_map(|own| own.target);
-        let earliest = range.start.saturating_sub(NAMELESS_REACH).max(section.address());
-        if let Some(start) = targets.filter(|target| (earliest..range.start).contains(target)).min() {
-            instructions = read(start)?;
+        if name.is_none() {
+            // Decoding must start at an instruction, and only a hit or a jump's target is known to be one.
+            let jumps = instructions.iter().filter(|instruction| !instruction.is_call);
+            let before = range.start.saturating_sub(NAMELESS_REACH).max(section.address())..range.start;
+            if let Some(start) = jumps.filter_map(|jump| jump.target).filter(|at| before.contains(at)).min() {
+                instructions = read(start)?;
+            }
         }
-        for instruction in instructions.iter_mut().filter(|own| own.is_call) {
+        for instruction in instructions.iter_mut().filter(|instruction| instruction.is_call) {
             let callee = instruction.target.take().and_then(|target| self.symbols.get(&target));
             instruction.text.extend(callee.map(|(name, _)| format!(" {}", self.readable(name))));
         }
         Some(Function::new(name.unwrap_or_else(|| "(no symbol)".into()), instructions, hits))
     }
 
-    fn readable(&self, name: &str) -> String {
-        let is_apples = self.file.format() == object::BinaryFormat::MachO;
-        let name = name.strip_prefix('_').filter(|_| is_apples).unwrap_or(name);
-        let rust = rustc_demangle::try_demangle(name).ok().map(|name| format!("{name:#}"));
-        let cpp = || cpp_demangle::Symbol::new(name).ok().filter(|_| name.starts_with("_Z"))?.demangle().ok();
-        rust.or_else(cpp).unwrap_or(name.into())
+    /// Demangles a symbol of Rust or C++, and drops the underscore that Mach-O puts before every symbol.
+    fn readable(&self, symbol: &str) -> String {
+        let is_mach_o = self.file.format() == object::BinaryFormat::MachO;
+        let name = if is_mach_o { symbol.strip_prefix('_').unwrap_or(symbol) } else { symbol };
+        let as_cpp = || cpp_demangle::Symbol::new(name).ok()?.demangle().ok();
+        match rustc_demangle::try_demangle(name) {
+            Ok(rust_name) => format!("{rust_name:#}"),
+            Err(_) if name.starts_with("_Z") => as_cpp().unwrap_or(name.into()),
+            Err(_) => name.into(),
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Instructions of x86-64 and Arm64 as text, each with what it works on.
+//! Decodes x86-64 and Arm64 instructions into text, and tells vector work from scalar work by that text.
 
 use iced_x86::{Formatter, IntelFormatter};
 use object::Architecture;
@@ -8,15 +8,15 @@ use yaxpeax_arm::armv8::a64::{InstDecoder, Opcode, Operand};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Work {
     Other,
-    /// One float, although in a vector register.
+    /// The instruction works on one float, although that float is in a vector register.
     Scalar,
-    /// With its bits.
+    /// The instruction works on a vector of this many bits.
     Vector(usize),
 }
 
 pub struct Instruction {
     pub address: u64,
-    /// Without its target.
+    /// The text leaves out the target of a jump or a call, so that a listing can put a label there.
     pub text: String,
     pub target: Option<u64>,
     pub is_call: bool,
@@ -45,18 +45,11 @@ fn x86(code: &[u8], start: u64) -> Vec<Instruction> {
             Some(_) => formatter.format_mnemonic(&decoded, &mut text),
             None => formatter.format(&decoded, &mut text),
         }
-        Instruction {
-            address: decoded.ip(),
-            work: x86_work(&text),
-            is_call: decoded.is_call_near(),
-            text,
-            target,
-        }
+        let is_call = decoded.is_call_near();
+        Instruction { address: decoded.ip(), work: x86_work(&text), is_call, text, target }
     };
-    iced_x86::Decoder::with_ip(64, code, start, iced_x86::DecoderOptions::NONE)
-        .into_iter()
-        .map(instruction)
-        .collect()
+    let decoder = iced_x86::Decoder::with_ip(64, code, start, iced_x86::DecoderOptions::NONE);
+    decoder.into_iter().map(instruction).collect()
 }
 
 fn x86_work(text: &str) -> Work {
@@ -64,14 +57,19 @@ fn x86_work(text: &str) -> Work {
     let has = |parts: &[&str]| parts.iter().any(|part| mnemonic.contains(part));
     let is_for_one_float =
         (mnemonic.ends_with("ss") || mnemonic.ends_with("sd")) && !mnemonic.starts_with('p');
-    match () {
-        () if text.contains("zmm") => Work::Vector(512),
-        () if text.contains("ymm") => Work::Vector(256),
-        () if !text.contains("xmm") || has(&["broadcast", "pinsr", "pextr"]) => Work::Other,
-        () if is_for_one_float || has(&["2si"]) || matches!(mnemonic, "movd" | "movq") => Work::Scalar,
+    if text.contains("zmm") {
+        Work::Vector(512)
+    } else if text.contains("ymm") {
+        Work::Vector(256)
+    } else if !text.contains("xmm") || has(&["broadcast", "pinsr", "pextr"]) {
+        Work::Other
+    } else if is_for_one_float || has(&["2si"]) || matches!(mnemonic, "movd" | "movq") {
+        Work::Scalar
+    } else if has(&["or", "and", "blend"]) || (has(&["mov"]) && !text.contains('[')) {
         // Scalar code copies, clears and masks whole registers too.
-        () if has(&["or", "and", "blend"]) || (has(&["mov"]) && !text.contains('[')) => Work::Other,
-        () => Work::Vector(128),
+        Work::Other
+    } else {
+        Work::Vector(128)
     }
 }
 
@@ -84,7 +82,9 @@ fn arm(code: &[u8], start: u64) -> Vec<Instruction> {
             Operand::PCOffset(offset) if jumps => Some(address.wrapping_add_signed(offset)),
             _ => None,
         });
-        if let Some((before, _)) = text.split_once(" $").filter(|_| target.is_some()) {
+        if target.is_some()
+            && let Some((before, _)) = text.split_once(" $")
+        {
             text = before.into();
         }
         let is_call = decoded.is_some_and(|decoded| decoded.opcode == Opcode::BL);
@@ -95,12 +95,16 @@ fn arm(code: &[u8], start: u64) -> Vec<Instruction> {
 
 fn arm_work(text: &str) -> Work {
     let has = |parts: &[&str]| parts.iter().any(|part| text.contains(part));
-    match () {
-        () if text.starts_with("mov") || text.starts_with("dup") => Work::Other,
-        () if has(&[".16b", ".8h", ".4s", ".2d", " q"]) => Work::Vector(128),
-        () if has(&[".8b", ".4h", ".2s"]) => Work::Vector(64),
-        () if text.starts_with('f') => Work::Scalar,
-        () => Work::Other,
+    if text.starts_with("mov") || text.starts_with("dup") {
+        Work::Other
+    } else if has(&[".16b", ".8h", ".4s", ".2d", " q"]) {
+        Work::Vector(128)
+    } else if has(&[".8b", ".4h", ".2s"]) {
+        Work::Vector(64)
+    } else if text.starts_with('f') {
+        Work::Scalar
+    } else {
+        Work::Other
     }
 }
 
@@ -113,7 +117,7 @@ mod tests {
         // addss, addps, xorps, vaddps on ymm, pminsd, and a jump back to the start.
         let code = b"\xf3\x0f\x58\xc1\x0f\x58\xc1\x0f\x57\xc0\xc5\xfc\x58\xc1\x66\x0f\x38\x39\xc1\x75\xeb";
         let found = x86(code, 0x100);
-        let works: Vec<_> = found.iter().map(|own| own.work).collect();
+        let works: Vec<_> = found.iter().map(|instruction| instruction.work).collect();
         assert_eq!(
             works[..5],
             [Work::Scalar, Work::Vector(128), Work::Other, Work::Vector(256), Work::Vector(128)]
@@ -123,7 +127,7 @@ mod tests {
         // fadd on s0, fadd on v0.4s, ldr q0, and a jump back to the start.
         let code = [0x1e21_2800u32, 0x4e21_d400, 0x3dc0_0000, 0x54ff_ffa1].map(u32::to_le_bytes).concat();
         let found = arm(&code, 0x100);
-        let works: Vec<_> = found.iter().map(|own| own.work).collect();
+        let works: Vec<_> = found.iter().map(|instruction| instruction.work).collect();
         assert_eq!(works, [Work::Scalar, Work::Vector(128), Work::Vector(128), Work::Other]);
         assert_eq!((&found[3].text[..], found[3].target), ("b.ne", Some(0x100)));
     }

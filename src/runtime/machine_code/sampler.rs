@@ -1,4 +1,8 @@
-//! Finds where a thread spends its time, by interrupting it. That needs no privilege.
+//! Finds where a thread spends its time by interrupting it, which needs no privilege.
+//!
+//! While the thread repeats a call, a second thread sends it `SIGPROF` at short intervals. The signal's
+//! handler stores the program counter, and the second thread collects it before the next signal. On
+//! systems other than Linux and macOS, no places are found.
 #![allow(unsafe_code)]
 
 use super::Place;
@@ -12,16 +16,16 @@ pub fn locate(_own_code: usize, _call: impl FnMut() -> Result<()>) -> Result<Vec
     Ok(Vec::new())
 }
 
-/// Repeats `call` on this thread for a while. `own_code` is any address in the kernel's own library.
+/// Repeats `call` on this thread for a while. `kernel_address` is any address in the kernel's library.
 #[cfg(all(
     any(target_os = "linux", target_os = "macos"),
     any(target_arch = "x86_64", target_arch = "aarch64")
 ))]
-pub fn locate(own_code: usize, mut call: impl FnMut() -> Result<()>) -> Result<Vec<Place>> {
-    let own = signals::library_at(own_code).map(|(_, base)| base);
+pub fn locate(kernel_address: usize, mut call: impl FnMut() -> Result<()>) -> Result<Vec<Place>> {
+    let kernel_base = signals::library_at(kernel_address).map(|(_, base)| base);
     let place = |address| {
         let (path, base) = signals::library_at(address)?;
-        Some(Place { library: (Some(base) != own).then_some(path), offset: (address - base) as u64 })
+        Some(Place { library: (Some(base) != kernel_base).then_some(path), offset: (address - base) as u64 })
     };
     Ok(signals::addresses(&mut call)?.into_iter().filter_map(place).collect())
 }
@@ -47,6 +51,7 @@ mod signals {
 
     /// Where the thread was when it was last interrupted.
     static LAST: AtomicUsize = AtomicUsize::new(0);
+    /// There is only one `LAST`, so only one thread can be sampled at a time.
     static TURN: Mutex<()> = Mutex::new(());
 
     extern "C" fn note(_: c_int, _: *mut libc::siginfo_t, context: *mut c_void) {
@@ -65,9 +70,9 @@ mod signals {
 
     pub fn addresses(call: &mut dyn FnMut() -> Result<()>) -> Result<Vec<usize>> {
         let _turn = TURN.lock();
-        // A first call may set things up.
+        // The first call is not sampled, since it may do work that later calls do not.
         call()?;
-        // SAFETY: the handler only stores a number. It stays, since a signal may still be on its way.
+        // SAFETY: the handler only stores a number. It is never removed, since a signal may be on its way.
         let target = unsafe {
             let mut action: libc::sigaction = std::mem::zeroed();
             action.sa_sigaction = note as *const () as usize;
@@ -81,8 +86,11 @@ mod signals {
                 let mut found = Vec::new();
                 LAST.store(0, Ordering::Relaxed);
                 while ended.recv_timeout(PERIOD) == Err(RecvTimeoutError::Timeout) {
-                    found.extend(Some(LAST.swap(0, Ordering::Relaxed)).filter(|&address| address != 0));
-                    // SAFETY: that thread waits for this one, at the end of the scope.
+                    match LAST.swap(0, Ordering::Relaxed) {
+                        0 => {}
+                        address => found.push(address),
+                    }
+                    // SAFETY: the target is alive, since it waits for this thread at the end of the scope.
                     unsafe { libc::pthread_kill(target as libc::pthread_t, libc::SIGPROF) };
                 }
                 found
@@ -96,19 +104,16 @@ mod signals {
         })
     }
 
-    /// Its file, and where that is loaded.
+    /// The file of the library that holds `address`, and the address at which that library is loaded.
     pub fn library_at(address: usize) -> Option<(PathBuf, usize)> {
         // SAFETY: any address may be asked about, and the name lives as long as its library.
         unsafe {
             let mut found: libc::Dl_info = std::mem::zeroed();
-            (libc::dladdr(address as *const c_void, &raw mut found) != 0 && !found.dli_fname.is_null()).then(
-                || {
-                    (
-                        OsStr::from_bytes(CStr::from_ptr(found.dli_fname).to_bytes()).into(),
-                        found.dli_fbase.addr(),
-                    )
-                },
-            )
+            if libc::dladdr(address as *const c_void, &raw mut found) == 0 || found.dli_fname.is_null() {
+                return None;
+            }
+            let path = OsStr::from_bytes(CStr::from_ptr(found.dli_fname).to_bytes());
+            Some((path.into(), found.dli_fbase.addr()))
         }
     }
 }

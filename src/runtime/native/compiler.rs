@@ -14,12 +14,12 @@ use crate::runtime::launch::{pattern, split_flags};
 static LINE_MARKER: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^# \d+ "(.*)"((?: \d)*)\s*$"#));
 
 pub fn default_compiler(is_cpp: bool) -> String {
-    let own = if cfg!(windows) { "gcc" } else { "cc" };
+    let usual = if cfg!(windows) { "gcc" } else { "cc" };
     let chosen = std::env::var(if is_cpp { "CXX" } else { "CC" }).ok().filter(|name| !name.is_empty());
-    chosen.unwrap_or_else(|| if is_cpp { for_cpp(own) } else { own.into() })
+    chosen.unwrap_or_else(|| if is_cpp { for_cpp(usual) } else { usual.into() })
 }
 
-/// The driver that also links the C++ library.
+/// The C++ driver that belongs to a C compiler. Unlike the C driver, it links the C++ library.
 pub fn for_cpp(compiler: &str) -> String {
     let drivers = [("++", "++"), ("clang", "clang++"), ("gcc", "g++"), ("cc", "c++")];
     let name_at = compiler.rfind(['/', '\\', ' ']).map_or(0, |at| at + 1);
@@ -33,9 +33,12 @@ pub fn command(compiler: &str) -> Result<Command> {
     let words = if Path::new(compiler).is_file() { vec![compiler.into()] } else { split_flags(compiler)? };
     let (program, arguments) =
         words.split_first().ok_or_else(|| invalid!("name a compiler, as in cc=clang"))?;
-    let is_relative = Path::new(program).components().count() > 1;
-    let absolute = std::path::absolute(program).ok().filter(|_| is_relative);
-    let mut command = Command::new(absolute.unwrap_or(program.into()));
+    // A path is made absolute, since the command may run in another folder. A bare name is left for `PATH`.
+    let is_path = Path::new(program).components().count() > 1;
+    let mut command = match std::path::absolute(program) {
+        Ok(absolute) if is_path => Command::new(absolute),
+        _ => Command::new(program),
+    };
     command.args(arguments).stdin(Stdio::null());
     Ok(command)
 }
@@ -52,7 +55,7 @@ pub fn run(command: &mut Command) -> Result<std::process::Output> {
 /// What a compiler's `-E -dD` output tells.
 #[derive(Default)]
 pub struct Preprocessed {
-    /// Each with whether it is a system header.
+    /// Each file that was read, and whether it is a system header.
     pub files: Vec<(PathBuf, bool)>,
     /// Each macro's name and meaning, with the file that defines it so. System headers are left out.
     pub macros: Vec<(String, String, PathBuf)>,
@@ -61,19 +64,19 @@ pub struct Preprocessed {
 impl Preprocessed {
     pub fn read(output: &str) -> Self {
         let mut all = Self::default();
-        let mut current = (PathBuf::new(), true);
+        let (mut file, mut is_system) = (PathBuf::new(), true);
         for line in output.lines() {
             if let Some(definition) = line.strip_prefix("#define ") {
                 let (name, meaning) = definition.split_once(' ').unwrap_or((definition, ""));
-                if !current.1 {
-                    all.macros.push((name.into(), meaning.into(), current.0.clone()));
+                if !is_system {
+                    all.macros.push((name.into(), meaning.into(), file.clone()));
                 }
             } else if line.starts_with("# ")
                 && let Some(marker) = LINE_MARKER.captures(line)
             {
-                current = (unescaped(&marker[1]), marker[2].contains('3'));
-                if all.files.iter().all(|(known, _)| *known != current.0) {
-                    all.files.push(current.clone());
+                (file, is_system) = (unescaped(&marker[1]), marker[2].contains('3'));
+                if all.files.iter().all(|(known, _)| *known != file) {
+                    all.files.push((file.clone(), is_system));
                 }
             }
         }

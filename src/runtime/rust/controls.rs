@@ -8,10 +8,12 @@ use crate::cpu::{self, CopyMethod, Cpu};
 use crate::data::{Job, Outputs};
 use crate::runtime::{CHAINS, Ceiling, Code};
 
-/// Each gauge's name, and whether it is threaded: another process may have taken just one of the cores.
+/// Each gauge's name, and whether it is threaded. Only the threaded one notices when another process has
+/// taken just one of the cores.
 pub const GAUGES: [(&str, bool); 2] = [("arithmetic", false), ("arithmetic-threads", true)];
 
-/// Reads the job's own inputs and writes its own outputs, since a read costs less than a write.
+/// A copy that reads the job's inputs and writes its outputs. It moves as many bytes in each direction
+/// as a kernel must, since a read costs less than a write.
 pub fn ceiling(want: &Outputs, threaded: bool) -> Ceiling {
     let rows: Vec<usize> = want.arrays.values().map(|array| array.rows()).collect();
     let copy = |method: CopyMethod| {
@@ -27,15 +29,12 @@ pub fn ceiling(want: &Outputs, threaded: bool) -> Ceiling {
             Ok(())
         })
     };
-    // Waking other threads can cost a small job more than they save it.
-    let threads = [false].into_iter().chain(threaded.then_some(true));
-    Ceiling {
-        name: if threaded { "copy-threads" } else { "copy" },
-        candidates: threads
-            .flat_map(|threaded| CopyMethod::ALL.map(|method| (copy(method), threaded)))
-            .collect(),
-        task: None,
+    // One thread is always a candidate, since waking the others can cost a small job more than they save.
+    let mut candidates = Vec::from(CopyMethod::ALL.map(|method| (copy(method), false)));
+    if threaded {
+        candidates.extend(CopyMethod::ALL.map(|method| (copy(method), true)));
     }
+    Ceiling { name: if threaded { "copy-threads" } else { "copy" }, candidates, task: None }
 }
 
 pub fn arithmetic() -> Arc<dyn Code> {

@@ -1,4 +1,4 @@
-//! Which adapters there are, and which is meant.
+//! Lists the adapters that can compute, and picks the one that the user has asked for.
 
 use serde::{Deserialize, Serialize};
 
@@ -18,7 +18,7 @@ pub struct GpuChoice {
     /// Any part of an adapter's name.
     pub adapter: Option<String>,
     pub backend: Option<String>,
-    /// No optional feature, and WebGPU's default limits.
+    /// Whether to open the device with no optional feature, and with WebGPU's default limits.
     pub baseline: bool,
 }
 
@@ -62,7 +62,7 @@ fn compute_adapters(backends: wgpu::Backends) -> Vec<wgpu::Adapter> {
     let found = contain("the graphics driver", || {
         Ok(pollster::block_on(wgpu::Instance::new(descriptor).enumerate_adapters(backends)))
     });
-    let mut adapters = found.unwrap_or_default();
+    let mut adapters = found.inspect_err(|cause| log::debug!("{backends:?}: {cause}")).unwrap_or_default();
     adapters.retain(|adapter| {
         adapter.get_downlevel_capabilities().flags.contains(wgpu::DownlevelFlags::COMPUTE_SHADERS)
     });
@@ -70,7 +70,7 @@ fn compute_adapters(backends: wgpu::Backends) -> Vec<wgpu::Adapter> {
     adapters
 }
 
-/// The least is the best.
+/// A key that sorts the best adapter first.
 pub fn preference(adapter: &wgpu::Adapter) -> impl Ord + use<> {
     let info = adapter.get_info();
     let rank = match info.device_type {
@@ -114,10 +114,14 @@ impl GpuChoice {
                     }
                 }
             }
-            seen.extend((!seen.contains(&name)).then_some(name));
+            if !seen.contains(&name) {
+                seen.push(name);
+            }
+        }
+        if !failures.is_empty() {
+            return Err(unavailable!("{}", failures.join("; ")));
         }
         Err(match (&self.adapter, &self.backend) {
-            _ if !failures.is_empty() => unavailable!("{}", failures.join("; ")),
             (Some(name), _) => Error::unknown("adapter", name, seen),
             (None, Some(backend)) => invalid!(
                 "the {backend} back end has no compute adapter here; `kernelscope list` shows those there are"

@@ -7,10 +7,12 @@ use nvml_wrapper::Nvml;
 use nvml_wrapper::enum_wrappers::device::Clock;
 
 const NVIDIA: u32 = 0x10de;
-/// Where Linux's AMD and Intel drivers have it, under a folder of the card's, and how many make a megahertz.
+/// Where Linux's AMD and Intel drivers publish the clock: a folder under the card's, the name of a file
+/// in one of its subfolders, and how many of that file's units make a megahertz.
 const FILES: [(&str, &str, f64); 2] = [("hwmon", "freq1_input", 1e6), ("drm", "gt_act_freq_mhz", 1.0)];
 
-static NVML: LazyLock<Option<Nvml>> = LazyLock::new(|| Nvml::init().ok());
+static NVML: LazyLock<Option<Nvml>> =
+    LazyLock::new(|| Nvml::init().inspect_err(|cause| log::debug!("NVML gives no clock: {cause}")).ok());
 
 pub enum CardClock {
     Nvidia(nvml_wrapper::Device<'static>),
@@ -34,7 +36,7 @@ impl CardClock {
         })
     }
 
-    /// Nothing for a card that has already gone back to sleep.
+    /// Returns `None` if the clock cannot be read, or if the card has already gone back to sleep.
     pub fn megahertz(&self) -> Option<f64> {
         let megahertz = match self {
             Self::Nvidia(device) => device.clock_info(Clock::SM).ok()?.into(),

@@ -1,4 +1,7 @@
-//! Opening a device, and surviving its errors.
+//! Opens a device, and survives its errors.
+//!
+//! wgpu reports errors and the loss of a device through callbacks, and not from the call that caused them.
+//! [`Gpu`] stores what the callbacks say, and `raised` turns that into a `Result` after each wait.
 
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -12,6 +15,7 @@ use super::timer::Timer;
 use super::{AdapterSummary, GpuChoice};
 use crate::error::{Result, contain, failed, unavailable};
 
+/// A device that has not answered after this long counts as lost.
 const PATIENCE: Duration = Duration::from_secs(120);
 
 pub struct Gpu {
@@ -25,7 +29,7 @@ pub struct Gpu {
     fault: Arc<Mutex<Option<String>>>,
     /// Pipelines that fill a buffer with zeros, and with poison.
     fills: [OnceLock<wgpu::ComputePipeline>; 2],
-    /// One for all kernels: Metal loses the device at its 33rd set of queries.
+    /// All kernels share one timer, since Metal loses the device at its 33rd set of queries.
     timer: OnceLock<Option<Timer>>,
     clock: OnceLock<Option<CardClock>>,
     longest_wait: Mutex<Duration>,
@@ -38,7 +42,7 @@ impl Gpu {
         Ok(Arc::new(Self { passed_over, ..gpu }))
     }
 
-    /// Whether an adapter gives such a device, and it outlives its first piece of work.
+    /// Fails unless the adapter gives such a device, and that device survives its first piece of work.
     pub fn try_out(adapter: &wgpu::Adapter, descriptor: &wgpu::DeviceDescriptor) -> Result<()> {
         contain("its driver", || Self::connect(adapter, descriptor).map(drop))
     }
@@ -101,7 +105,7 @@ impl Gpu {
         self.timer.get_or_init(|| Timer::new(self)).as_ref()
     }
 
-    /// Its shader cores' clock at this moment.
+    /// The clock of the card's shader cores at this moment.
     pub(super) fn megahertz(&self) -> Option<f64> {
         self.clock.get_or_init(|| CardClock::of(&self.adapter.get_info())).as_ref()?.megahertz()
     }
@@ -123,10 +127,10 @@ impl Gpu {
     }
 
     pub(super) fn format_flags(&self, format: wgpu::TextureFormat) -> wgpu::TextureFormatFeatureFlags {
-        match self.has(wgpu::Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES) {
-            true => self.adapter.get_texture_format_features(format).flags,
-            false => format.guaranteed_format_features(self.device.features()).flags,
+        if self.has(wgpu::Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES) {
+            return self.adapter.get_texture_format_features(format).flags;
         }
+        format.guaranteed_format_features(self.device.features()).flags
     }
 
     pub fn is_lost(&self) -> bool {
@@ -178,7 +182,7 @@ impl Gpu {
         })
     }
 
-    /// A pipeline for one of the engine's own chores.
+    /// Compiles one of the engine's helper shaders, such as the one that fills a buffer.
     pub(super) fn own_pipeline(&self, text: &str, constants: &[(&str, f64)]) -> wgpu::ComputePipeline {
         let source = wgpu::ShaderSource::Wgsl(text.into());
         self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
@@ -205,12 +209,8 @@ impl Gpu {
 /// The innermost cause on one line, without the chain of wgpu's calls that leads to it.
 fn plain_words(error: &wgpu::Error) -> String {
     let text = error.to_string();
-    let is_cause =
-        |line: &&str| !["Validation Error", "Caused by:", "In "].iter().any(|start| line.starts_with(start));
-    text.lines()
-        .map(str::trim)
-        .filter(|line| !line.is_empty())
-        .filter(is_cause)
-        .collect::<Vec<_>>()
-        .join(": ")
+    let is_chain =
+        |line: &str| ["Validation Error", "Caused by:", "In "].iter().any(|start| line.starts_with(start));
+    let causes = text.lines().map(str::trim).filter(|line| !line.is_empty() && !is_chain(line));
+    causes.collect::<Vec<_>>().join(": ")
 }

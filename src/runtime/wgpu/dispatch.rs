@@ -5,7 +5,7 @@ use super::Gpu;
 #[derive(Clone)]
 pub struct Dispatch {
     pub pipeline: wgpu::ComputePipeline,
-    /// Each with its number.
+    /// Each bind group, with the number that the shader knows it by.
     pub bind_groups: Vec<(u32, wgpu::BindGroup)>,
     pub pushed: Vec<u8>,
     pub groups: [u32; 3],
@@ -23,16 +23,8 @@ impl Dispatch {
 
     fn fill(gpu: &Gpu, buffer: &wgpu::Buffer, bytes: u64, poison: bool) -> Self {
         let groups = bytes.div_ceil(16 * 64).min(16_384) as u32;
-        Self::new(
-            gpu,
-            gpu.fill_pipeline(poison).clone(),
-            [wgpu::BindingResource::Buffer(wgpu::BufferBinding {
-                buffer,
-                offset: 0,
-                size: wgpu::BufferSize::new(bytes),
-            })],
-            groups,
-        )
+        let binding = wgpu::BufferBinding { buffer, offset: 0, size: wgpu::BufferSize::new(bytes) };
+        Self::new(gpu, gpu.fill_pipeline(poison).clone(), [wgpu::BindingResource::Buffer(binding)], groups)
     }
 
     /// One row of workgroups, with `resources` bound in their order.
@@ -47,15 +39,11 @@ impl Dispatch {
         let entries = &entries.collect::<Vec<_>>();
         let descriptor =
             wgpu::BindGroupDescriptor { label: None, layout: &pipeline.get_bind_group_layout(0), entries };
-        Self {
-            bind_groups: vec![(0, gpu.device.create_bind_group(&descriptor))],
-            pushed: Vec::new(),
-            pipeline,
-            groups: [groups, 1, 1],
-        }
+        let bind_groups = vec![(0, gpu.device.create_bind_group(&descriptor))];
+        Self { pipeline, bind_groups, pushed: Vec::new(), groups: [groups, 1, 1] }
     }
 
-    /// Starts them, untimed.
+    /// Starts the dispatches without timestamps, and does not wait for them.
     pub fn submit<'a>(gpu: &Gpu, dispatches: impl IntoIterator<Item = &'a Self>) {
         gpu.queue.submit([Self::encode(gpu, dispatches, None)]);
     }
@@ -70,10 +58,9 @@ impl Dispatch {
                 encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
             for dispatch in dispatches {
                 pass.set_pipeline(&dispatch.pipeline);
-                dispatch
-                    .bind_groups
-                    .iter()
-                    .for_each(|(number, group)| pass.set_bind_group(*number, group, &[]));
+                for (number, group) in &dispatch.bind_groups {
+                    pass.set_bind_group(*number, group, &[]);
+                }
                 if !dispatch.pushed.is_empty() {
                     pass.set_immediates(0, &dispatch.pushed);
                 }

@@ -1,4 +1,4 @@
-//! What can be read from a shader about the job that it does.
+//! Describes a shader's entry points, arrays and values in the terms that all languages share.
 
 use wgpu::naga::valid::GlobalUse;
 use wgpu::naga::{self, AddressSpace, ArraySize, BuiltIn, Handle, ImageClass, Scalar, ScalarKind, TypeInner};
@@ -36,24 +36,23 @@ pub fn elements(module: &naga::Module, of: Handle<naga::Type>) -> Option<(PixelK
 
 pub fn of(shader: &Shader) -> Interface {
     let module = &shader.module;
+    let describe = |entry: &naga::EntryPoint| Entry {
+        name: entry.name.clone(),
+        group: entry.workgroup_size,
+        is_flat: is_flat(shader, entry),
+    };
     let mut interface = Interface {
-        entries: shader
-            .entries()
-            .map(|(_, entry)| Entry {
-                name: entry.name.clone(),
-                group: entry.workgroup_size,
-                is_flat: is_flat(shader, entry),
-            })
-            .collect(),
+        entries: shader.entries().map(|(_, entry)| describe(entry)).collect(),
         has_passes: !shader.header.passes.is_empty(),
         has_branches: shader.text.is_empty() || shader.text.contains("if"),
         ..Interface::default()
     };
     for (handle, variable) in module.global_variables.iter() {
-        let usage: GlobalUse =
+        let usages: Vec<GlobalUse> =
             shader.entries().map(|(index, _)| shader.info.get_entry_point(index)[handle]).collect();
-        let is_written = usage.intersects(GlobalUse::WRITE | GlobalUse::ATOMIC);
-        if usage.is_empty() {
+        let users: Vec<usize> = (0..usages.len()).filter(|&entry| !usages[entry].is_empty()).collect();
+        let is_written = usages.iter().any(|usage| usage.intersects(GlobalUse::WRITE | GlobalUse::ATOMIC));
+        if users.is_empty() {
             continue;
         }
         if values::may_hold_values(shader, variable) && !is_written {
@@ -70,19 +69,16 @@ pub fn of(shader: &Shader) -> Interface {
             continue;
         }
         let (form, kind) = match (variable.space, &module.types[variable.ty].inner) {
-            (AddressSpace::Storage { .. }, _) => {
-                let found = elements(module, variable.ty);
-                let form = Form::Buffer {
-                    length: found.and_then(|found| found.1),
-                    is_atomic: found.is_some_and(|found| found.2),
-                };
-                (form, found.map(|found| found.0))
-            }
+            (AddressSpace::Storage { .. }, _) => match elements(module, variable.ty) {
+                Some((kind, length, is_atomic)) => (Form::Buffer { length, is_atomic }, Some(kind)),
+                None => (Form::Buffer { length: None, is_atomic: false }, None),
+            },
             (_, TypeInner::Image { class: ImageClass::Storage { format, .. }, .. }) => {
                 let format = texels::of_storage(*format);
                 (Form::Texture { format: format.map(texels::name) }, format.and_then(texels::kind))
             }
             (_, TypeInner::Image { .. }) => (Form::Texture { format: None }, None),
+            // A sampler at a higher binding was added by `spirv.rs`, and is not the user's to bind.
             (_, TypeInner::Sampler { .. })
                 if variable.binding.is_some_and(|place| place.binding < SAMPLER_OFFSET) =>
             {
@@ -93,30 +89,19 @@ pub fn of(shader: &Shader) -> Interface {
         let name = shader.names(variable).remove(0);
         let mut lines = shader.header.scratch.iter().chain(&shader.header.textures);
         let is_scratch = lines.any(|line| name.strip_suffix("_store").unwrap_or(&name) == line.name);
-        let users = shader
-            .entries()
-            .enumerate()
-            .filter(|(_, (index, _))| !shader.info.get_entry_point(*index)[handle].is_empty());
-        interface.resources.push(Resource {
-            name,
-            form,
-            kind,
-            is_written,
-            is_scratch,
-            users: users.map(|(place, _)| place).collect(),
-        });
+        interface.resources.push(Resource { name, form, kind, is_written, is_scratch, users });
     }
     interface
 }
 
-/// Whether its workgroup is one row, and its text never asks for its invocation's y.
+/// Whether the entry point's workgroup is one row, and the shader never asks for an invocation's y.
 pub fn is_flat(shader: &Shader, entry: &naga::EntryPoint) -> bool {
     let is_id = |argument: &&naga::FunctionArgument| {
         argument.binding == Some(naga::Binding::BuiltIn(BuiltIn::GlobalInvocationId))
     };
-    let own = entry.function.arguments.iter().filter(is_id).filter_map(|argument| argument.name.as_deref());
+    let ids = entry.function.arguments.iter().filter(is_id).filter_map(|argument| argument.name.as_deref());
     let says = |suffix: &str| {
-        own.clone().chain(["gl_GlobalInvocationID"]).any(|id| shader.text.contains(&format!("{id}{suffix}")))
+        ids.clone().chain(["gl_GlobalInvocationID"]).any(|id| shader.text.contains(&format!("{id}{suffix}")))
     };
     entry.workgroup_size[1..] == [1, 1] && says(".x") && !says(".y") && !says(".xy")
 }

@@ -1,9 +1,9 @@
-//! A pass's bindings as wgpu's layout, if this adapter can give them.
+//! Turns a pass's bindings into wgpu's layout, and refuses those that this adapter cannot give.
 
 use wgpu::naga::ScalarKind;
 use wgpu::{
-    BindingType, BufferBindingType, Features, StorageTextureAccess, TextureDimension, TextureFormat,
-    TextureFormatFeatureFlags, TextureSampleType, TextureViewDimension,
+    BindingType, BufferBindingType, Features, SamplerBindingType, StorageTextureAccess, TextureDimension,
+    TextureFormat, TextureFormatFeatureFlags, TextureSampleType, TextureViewDimension,
 };
 
 use super::binding::{Binding, Role};
@@ -12,40 +12,37 @@ use crate::error::{Result, unavailable};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Layout {
-    /// By group; empty for one that is not used.
+    /// The entries of each bind group, by its number. A group that is not used has none.
     pub groups: Vec<Vec<wgpu::BindGroupLayoutEntry>>,
     pub pushed_bytes: u32,
 }
 
 impl Layout {
     pub fn of(gpu: &Gpu, bindings: &[Binding]) -> Result<Self> {
-        let limits = gpu.device.limits();
+        let wgpu::Limits { max_bind_groups, max_immediate_size, .. } = gpu.device.limits();
         let mut layout = Self { groups: Vec::new(), pushed_bytes: 0 };
         for binding in bindings {
             let Some([group, slot]) = binding.place else {
                 layout.pushed_bytes = binding.packed().map_or(0, |packed| packed.bytes.len() as u32);
                 continue;
             };
-            if group >= limits.max_bind_groups {
+            if group >= max_bind_groups {
                 return Err(unavailable!(
-                    "it uses group {group}, and this adapter has {} groups",
-                    limits.max_bind_groups
+                    "it uses group {group}, and this adapter has {max_bind_groups} groups"
                 ));
             }
             layout.groups.resize(layout.groups.len().max(group as usize + 1), Vec::new());
-            let entry = wgpu::BindGroupLayoutEntry {
+            layout.groups[group as usize].push(wgpu::BindGroupLayoutEntry {
                 binding: slot,
                 visibility: wgpu::ShaderStages::COMPUTE,
                 ty: binding_type(gpu, &binding.role)?,
                 count: None,
-            };
-            layout.groups[group as usize].push(entry);
+            });
         }
-        if layout.pushed_bytes > limits.max_immediate_size {
+        if layout.pushed_bytes > max_immediate_size {
             return Err(unavailable!(
-                "it has {} bytes of push constants, and this adapter takes {}",
-                layout.pushed_bytes,
-                limits.max_immediate_size
+                "it has {} bytes of push constants, and this adapter takes {max_immediate_size}",
+                layout.pushed_bytes
             ));
         }
         Ok(layout)
@@ -71,10 +68,8 @@ fn binding_type(gpu: &Gpu, role: &Role) -> Result<BindingType> {
         Role::Buffer { read_only } | Role::Stored { read_only, .. } => {
             buffer(BufferBindingType::Storage { read_only })
         }
-        Role::Sampler(sampling) if sampling.filters => {
-            BindingType::Sampler(wgpu::SamplerBindingType::Filtering)
-        }
-        Role::Sampler(_) => BindingType::Sampler(wgpu::SamplerBindingType::NonFiltering),
+        Role::Sampler(sampling) if sampling.filters => BindingType::Sampler(SamplerBindingType::Filtering),
+        Role::Sampler(_) => BindingType::Sampler(SamplerBindingType::NonFiltering),
         Role::Texture { form, filters } => BindingType::Texture {
             sample_type: sample_type(gpu, form.format, filters)?,
             view_dimension: view(form.dimension),
@@ -91,10 +86,8 @@ fn binding_type(gpu: &Gpu, role: &Role) -> Result<BindingType> {
                 StorageTextureAccess::Atomic => (TextureFormatFeatureFlags::STORAGE_ATOMIC, "do atomics on"),
             };
             if !gpu.format_flags(form.format).contains(flag) {
-                return Err(unavailable!(
-                    "this adapter cannot {verb} a storage texture of {}",
-                    texels::name(form.format)
-                ));
+                let format = texels::name(form.format);
+                return Err(unavailable!("this adapter cannot {verb} a storage texture of {format}"));
             }
             BindingType::StorageTexture { access, format: form.format, view_dimension: view(form.dimension) }
         }
@@ -102,10 +95,10 @@ fn binding_type(gpu: &Gpu, role: &Role) -> Result<BindingType> {
 }
 
 fn require_format(gpu: &Gpu, format: TextureFormat) -> Result<()> {
-    match gpu.has(format.required_features()) {
-        true => Ok(()),
-        false => Err(unavailable!("this adapter has no {format:?} textures (TEXTURE_FORMAT_16BIT_NORM)")),
+    if !gpu.has(format.required_features()) {
+        return Err(unavailable!("this adapter has no {format:?} textures (TEXTURE_FORMAT_16BIT_NORM)"));
     }
+    Ok(())
 }
 
 pub fn sample_type(gpu: &Gpu, format: TextureFormat, filters: bool) -> Result<TextureSampleType> {

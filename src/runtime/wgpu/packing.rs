@@ -1,4 +1,7 @@
-//! The host's side of a transfer: an array into staging memory and out of it, on every thread.
+//! The host's side of a transfer: copies an array into staging memory and out of it, on every thread.
+//!
+//! A buffer is staged byte for byte. A texture's staged rows are padded to wgpu's alignment, and its
+//! texels may differ from the array's pixels in type or in channels, so they are converted on the way.
 
 use rayon::prelude::*;
 use wgpu::WriteOnly;
@@ -7,9 +10,9 @@ use super::resource::BUFFER_UNIT;
 use super::texels::Conversion;
 use crate::data::{Array, DType, POISON, PixelKind};
 
-/// What a thread takes at a time. It is whole texels of any format.
+/// A thread copies this much at a time. It is a whole number of texels in every format.
 const BLOCK_BYTES: usize = 64 << 10;
-/// Less is copied before another thread has woken.
+/// Fewer blocks than this are not shared out, since one thread copies them before another has woken.
 const LEAST_SHARED_BLOCKS: usize = 4;
 
 /// How an array's rows lie in staging memory.
@@ -19,12 +22,12 @@ pub struct Packing {
     pub staged_pitch: usize,
     /// The staged bytes of a row that are not padding.
     pub staged_row: usize,
-    /// From the array's pixels to the staged ones.
+    /// How the array's pixels become the staged ones.
     pub conversion: Conversion,
 }
 
 impl Packing {
-    /// Byte for byte.
+    /// The packing of a buffer, which is copied byte for byte.
     pub const PLAIN: Self = {
         let byte = PixelKind { dtype: DType::U8, channels: 1 };
         let conversion = Conversion { from: byte, to: byte, is_normalised: false };
@@ -74,7 +77,7 @@ impl Packing {
             .enumerate()
             .for_each(|(index, (out, row))| {
                 if from != to {
-                    // A texel that was not written then shows as such in the array.
+                    // The conversion skips texels that are still poison, so the array must start as poison.
                     let offset = (start / self.staged_pitch + index) * self.host_pitch;
                     let poison = POISON.to_ne_bytes().into_iter().cycle().skip(offset % 4);
                     out.iter_mut().zip(poison).for_each(|(byte, poison)| *byte = poison);

@@ -18,7 +18,7 @@ pub enum Resource {
 }
 
 impl Resource {
-    /// Starts to fill it with poison, or with zeros.
+    /// Starts to fill the resource with poison, or with zeros.
     pub fn fill(&self, gpu: &Gpu, poison: bool) {
         match self {
             Self::Buffer(buffer) if poison => Dispatch::submit(gpu, [&Dispatch::poison(gpu, buffer)]),
@@ -33,7 +33,7 @@ impl Gpu {
         self.storage_buffer_with(name, bytes, BufferUsages::empty())
     }
 
-    /// One that the host writes or reads in place, where that costs shaders nothing.
+    /// A storage buffer that the host can write or read in place, on devices where that costs shaders nothing.
     pub(super) fn shared_buffer(&self, name: &str, bytes: usize, mode: MapMode) -> Result<wgpu::Buffer> {
         // Only on Apple's chips does a GPU write as fast to memory that the host has in its caches.
         let caches_agree = self.summary.software || self.summary.backend == wgpu::Backend::Metal.to_str();
@@ -66,21 +66,15 @@ impl Gpu {
     /// Staging memory for an upload, ready to be filled.
     pub(super) fn mapped_buffer(&self, size: u64) -> wgpu::Buffer {
         let usage = BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC;
-        self.device.create_buffer(&wgpu::BufferDescriptor {
-            label: None,
-            size,
-            usage,
-            mapped_at_creation: true,
-        })
+        self.create_buffer(size, usage, true)
     }
 
     pub(super) fn buffer(&self, size: u64, usage: BufferUsages) -> wgpu::Buffer {
-        self.device.create_buffer(&wgpu::BufferDescriptor {
-            label: None,
-            size,
-            usage,
-            mapped_at_creation: false,
-        })
+        self.create_buffer(size, usage, false)
+    }
+
+    fn create_buffer(&self, size: u64, usage: BufferUsages, mapped_at_creation: bool) -> wgpu::Buffer {
+        self.device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation })
     }
 
     /// Copies some `bytes` of `buffer` through `staging`, and hands them to `take`.

@@ -1,4 +1,7 @@
 //! A shader's file, parsed and validated without a GPU.
+//!
+//! naga parses by recursion, and a stack overflow would end the whole program. A user's shader is
+//! therefore limited in size, and parsed on a thread whose stack grows with the length of the file.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +15,8 @@ use crate::error::{Error, Result, contain, invalid, unavailable};
 use crate::runtime::launch::{Header, literal};
 
 const MAX_BYTES: usize = 1 << 20;
-/// Each nests the module one deeper, and it is dropped by recursion on whichever thread has it.
+/// Each `else` nests the module one level deeper. A module is dropped by recursion, on whichever thread
+/// holds it last, so the parser's large stack does not help then.
 const MAX_ELSES: usize = 2000;
 /// WGSL's front end recurses for each term of an expression, which can be two bytes long.
 const STACK_PER_BYTE: usize = 2048;
@@ -32,7 +36,7 @@ pub struct ShaderOptions {
     /// Values for `override` constants.
     pub overrides: BTreeMap<String, f64>,
     pub unchecked: Unchecked,
-    /// It runs in the form that `strict.rs` gives it.
+    /// Whether the shader runs in the form that `strict.rs` gives it.
     pub is_strict: bool,
 }
 
@@ -49,7 +53,7 @@ impl Unchecked {
     pub const ALL: Self = Self { bounds: true, loops: true, rest: true };
     pub const OPTIONS: [&str; 3] = ["unchecked", "unchecked-bounds", "unchecked-loops"];
 
-    /// With those of an option left out too, if it is one of [`Self::OPTIONS`].
+    /// Also leaves out the checks that `option` names. Returns `None` unless it is in [`Self::OPTIONS`].
     pub fn and(self, option: &str) -> Option<Self> {
         let widened = [Self::ALL, Self { bounds: true, ..self }, Self { loops: true, ..self }];
         Self::OPTIONS.iter().position(|known| *known == option).map(|index| widened[index])
@@ -63,7 +67,7 @@ impl Unchecked {
 pub struct Shader {
     pub source: Source,
     pub header: Header,
-    /// The file, then its library: errors keep the file's own line numbers.
+    /// The file's text and then the common library, in that order so that errors keep the file's line numbers.
     pub(super) text: String,
     pub(super) module: naga::Module,
     pub(super) info: ModuleInfo,
@@ -96,22 +100,18 @@ impl Shader {
         let uses_common = header.uses_common && source.language == Language::Wgsl;
         let text = if uses_common { format!("{}\n{common}", source.text) } else { source.text.clone() };
         let module = source.module(&text)?;
-        let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).map_err(
-            |cause| {
-                if source.spirv.is_some() {
-                    let causes =
-                        std::iter::successors(Some(cause.as_inner() as &dyn std::error::Error), |cause| {
-                            cause.source()
-                        });
-                    return invalid!(
-                        "{path}: {}",
-                        causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
-                    );
-                }
-                let innermost = cause.spans().last().map(|(span, _)| span.location(&text));
-                with_excerpt(path, innermost, &cause.to_string(), &cause.emit_to_string(&text))
-            },
-        )?;
+        let validated = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module);
+        let info = validated.map_err(|cause| {
+            if source.spirv.is_some() {
+                // SPIR-V has no text to quote, so the message is the chain of causes.
+                let outermost: &dyn std::error::Error = cause.as_inner();
+                let causes = std::iter::successors(Some(outermost), |cause| cause.source());
+                let causes: Vec<_> = causes.map(ToString::to_string).collect();
+                return invalid!("{path}: {}", causes.join(": "));
+            }
+            let innermost = cause.spans().last().map(|(span, _)| span.location(&text));
+            with_excerpt(path, innermost, &cause.to_string(), &cause.emit_to_string(&text))
+        })?;
         let shader = Self { source, header, text, module, info, built_in: false };
         for pass in &shader.header.passes {
             shader.entry(&pass.name).map_err(|cause| invalid!("{}: {cause}", shader.line(pass.line)))?;
@@ -138,11 +138,10 @@ impl Shader {
     /// Fails if an override's type cannot hold the value that `values` has for it.
     pub(super) fn require_fitting(&self, values: &BTreeMap<String, f64>) -> Result<()> {
         for (_, constant) in self.module.overrides.iter() {
-            let Some((name, &value)) = constant.name.as_ref().and_then(|name| values.get_key_value(name))
-            else {
-                continue;
-            };
-            if let Some(scalar) = self.module.types[constant.ty].inner.scalar() {
+            if let Some(name) = &constant.name
+                && let Some(&value) = values.get(name)
+                && let Some(scalar) = self.module.types[constant.ty].inner.scalar()
+            {
                 let refuse = |cause| invalid!("{}: {name}: {cause}", self.place_of_word(name));
                 super::values::scalar_type(scalar).encode(value).map_err(refuse)?;
             }
@@ -162,21 +161,17 @@ impl Shader {
 
     /// The compute entry points, each with its index.
     pub(super) fn entries(&self) -> impl Iterator<Item = (usize, &naga::EntryPoint)> + Clone {
-        self.module
-            .entry_points
-            .iter()
-            .enumerate()
-            .filter(|(_, entry)| entry.stage == naga::ShaderStage::Compute)
+        let entries = self.module.entry_points.iter().enumerate();
+        entries.filter(|(_, entry)| entry.stage == naga::ShaderStage::Compute)
     }
 
     pub(super) fn entry(&self, name: &str) -> Result<usize> {
+        let names = self.entries().map(|(_, entry)| &entry.name);
         let found = self.entries().find(|(_, entry)| entry.name == name).map(|(index, _)| index);
-        found.ok_or_else(|| {
-            Error::unknown("compute entry point", name, self.entries().map(|(_, entry)| &entry.name))
-        })
+        found.ok_or_else(|| Error::unknown("compute entry point", name, names))
     }
 
-    /// Fails if it uses something that a device with these features lacks.
+    /// Fails if the shader uses something that a device with these features lacks.
     pub(super) fn require_features(&self, features: Features) -> Result<()> {
         let lacking = OPTIONAL.into_iter().filter(|(feature, ..)| !features.contains(*feature));
         let is_valid_without = |capability: Capabilities| {
@@ -185,22 +180,23 @@ impl Shader {
         if is_valid_without(lacking.clone().map(|(_, capability, _)| capability).collect()) {
             return Ok(());
         }
-        let needed: Vec<_> = lacking
-            .filter(|(_, capability, _)| !is_valid_without(*capability))
-            .map(|(.., name)| name)
-            .collect();
+        let needed = lacking.filter(|(_, capability, _)| !is_valid_without(*capability));
+        let needed: Vec<_> = needed.map(|(.., name)| name).collect();
         Err(unavailable!("this adapter has no {}", needed.join(" and no ")))
     }
 
-    /// What a variable is known by: its own name, and for a GLSL block the block's and its lone member's.
+    /// The names that a manifest may use for a variable: its declared name, and `GROUP.BINDING`. A GLSL block
+    /// also goes by the name of its only member, if it has just one, and by the name of the block.
     pub(super) fn names(&self, variable: &GlobalVariable) -> Vec<String> {
         let mut names = Vec::from_iter(variable.name.clone());
-        let of = &self.module.types[variable.ty];
-        if let (naga::TypeInner::Struct { members, .. }, false) =
-            (&of.inner, self.source.language == Language::Wgsl)
+        let declared_type = &self.module.types[variable.ty];
+        if self.source.language != Language::Wgsl
+            && let naga::TypeInner::Struct { members, .. } = &declared_type.inner
         {
-            names.extend(if let [only] = &members[..] { only.name.clone() } else { None });
-            names.extend(of.name.clone());
+            if let [only] = &members[..] {
+                names.extend(only.name.clone());
+            }
+            names.extend(declared_type.name.clone());
         }
         names.extend(variable.binding.map(|place| format!("{}.{}", place.group, place.binding)));
         names.retain(|name| !name.is_empty());
@@ -219,7 +215,8 @@ impl Shader {
         }
     }
 
-    /// Where a name first stands outside a comment. Neither SPIR-V nor a struct's member keeps its place.
+    /// Where a name first stands outside a comment. The text is searched because naga records no place for
+    /// a struct's member, nor for anything that came from SPIR-V.
     pub(super) fn place_of_word(&self, word: &str) -> String {
         let is_word = |character: char| character.is_alphanumeric() || character == '_';
         let in_line = |(number, line): (usize, &str)| {

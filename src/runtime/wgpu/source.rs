@@ -1,4 +1,6 @@
-//! A shader's file in any of its languages, as naga's module.
+//! Reads a shader's file in WGSL, GLSL or SPIR-V, and parses it into naga's module.
+//!
+//! GLSL goes through glslang and SPIR-V where glslang is installed, and through naga's front end otherwise.
 
 use std::path::{Path, PathBuf};
 
@@ -35,7 +37,7 @@ impl Language {
 pub struct Source {
     pub path: String,
     pub language: Language,
-    /// Empty for SPIR-V.
+    /// The file's text, which is empty for SPIR-V.
     pub text: String,
     /// The file itself, or what glslang made of it.
     pub spirv: Option<Vec<u32>>,
@@ -45,13 +47,8 @@ pub struct Source {
 
 impl Source {
     pub fn wgsl(path: &str, text: &str) -> Self {
-        Self {
-            path: path.into(),
-            language: Language::Wgsl,
-            text: text.into(),
-            spirv: None,
-            includes: Vec::new(),
-        }
+        let language = Language::Wgsl;
+        Self { path: path.into(), language, text: text.into(), spirv: None, includes: Vec::new() }
     }
 
     pub fn read(path: &Path, surroundings: &Surroundings) -> Result<Self> {
@@ -59,37 +56,30 @@ impl Source {
         files::require_ordinary(path)?;
         let language = Language::of(path).ok_or_else(|| invalid!("{} is no shader", path.display()))?;
         let text = if language == Language::Spirv { String::new() } else { files::read_text(path)? };
-        let mut includes = Vec::new();
-        let bytes = match language {
-            Language::Wgsl => None,
-            Language::Glsl => glslang::compile(path, &text, surroundings)?.map(|compiled| {
-                includes = compiled.includes;
-                compiled.spirv
-            }),
-            Language::Spirv => Some(files::read(path, MAX_SPIRV_BYTES)?),
+        let (bytes, includes) = match language {
+            Language::Glsl if let Some(compiled) = glslang::compile(path, &text, surroundings)? => {
+                (Some(compiled.spirv), compiled.includes)
+            }
+            Language::Wgsl | Language::Glsl => (None, Vec::new()),
+            Language::Spirv => (Some(files::read(path, MAX_SPIRV_BYTES)?), Vec::new()),
         };
-        let spirv = bytes.map(|bytes| {
-            spirv::words(&bytes).ok_or_else(|| Error::reading(path, "it is not SPIR-V, or is cut off"))
-        });
-        Ok(Self { path: path.display().to_string(), language, text, spirv: spirv.transpose()?, includes })
+        let malformed = || Error::reading(path, "it is not SPIR-V, or is cut off");
+        let spirv = bytes.map(|bytes| spirv::words(&bytes).ok_or_else(malformed)).transpose()?;
+        Ok(Self { path: path.display().to_string(), language, text, spirv, includes })
     }
 
     pub fn bytes(&self) -> impl Iterator<Item = u8> {
         self.text.bytes().chain(self.spirv.iter().flatten().flat_map(|word| word.to_le_bytes()))
     }
 
-    /// `text` is the file's, with whatever is appended to it.
+    /// Parses the shader. `text` is the file's text, followed by the common library if the file uses that.
     pub(super) fn module(&self, text: &str) -> Result<naga::Module> {
         let path = &self.path;
         match (&self.spirv, self.language) {
             (Some(words), _) => {
                 let options = naga::front::spv::Options { strict_capabilities: false, ..Default::default() };
-                let parsed = naga::front::spv::Frontend::new(
-                    spirv::with_separate_samplers(words).into_iter(),
-                    &options,
-                )
-                .parse();
-                parsed.map_err(|cause| {
+                let words = spirv::with_separate_samplers(words);
+                naga::front::spv::Frontend::new(words.into_iter(), &options).parse().map_err(|cause| {
                     invalid!("{path}: its SPIR-V has something that wgpu does not take: {cause}")
                 })
             }

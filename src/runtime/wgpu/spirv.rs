@@ -1,4 +1,7 @@
-//! The one change that SPIR-V needs before naga reads it.
+//! Makes the one change that SPIR-V needs before naga reads it: it splits combined image samplers.
+//!
+//! A SPIR-V module is a header and a list of instructions. An instruction's first word holds its length in
+//! the high half and its opcode in the low half. The numbers below are those of the specification.
 
 use std::collections::HashMap;
 
@@ -19,10 +22,10 @@ const BINDING: u32 = 33;
 const DESCRIPTOR_SET: u32 = 34;
 const UNIFORM_CONSTANT: u32 = 0;
 
-/// Added to a combined sampler's binding to give that of its own sampler.
+/// Added to a combined sampler's binding to give the binding of the sampler that is split off.
 pub const SAMPLER_OFFSET: u32 = 500;
 
-/// Nothing unless it is SPIR-V, of either byte order, in whole instructions.
+/// Returns `None` unless the bytes are SPIR-V, in either byte order, and end with a whole instruction.
 pub fn words(bytes: &[u8]) -> Option<Vec<u32>> {
     let (chunks, []) = bytes.as_chunks() else { return None };
     let read = [u32::from_le_bytes, u32::from_be_bytes]
@@ -43,8 +46,8 @@ fn parts(instruction: &[u32]) -> (u32, &[u32]) {
     (instruction[0] & 0xffff, &instruction[1..])
 }
 
-/// Gives each combined image and sampler, such as GLSL's `sampler2D`, a sampler of its own, since
-/// wgpu has only separate ones. One that is handed to a function is sampled with the first of them.
+/// Gives each combined image and sampler, such as GLSL's `sampler2D`, a separate sampler, since wgpu has
+/// no combined ones. An image that is passed to a function is sampled there with the first new sampler.
 pub fn with_separate_samplers(words: &[u32]) -> Vec<u32> {
     let mut next_id = words[BOUND];
     let mut fresh = || {
@@ -109,7 +112,7 @@ pub fn with_separate_samplers(words: &[u32]) -> Vec<u32> {
     out
 }
 
-/// A string's words, with `_sampler` at its end.
+/// Appends `_sampler` to a string, which SPIR-V packs into words and ends with a zero byte.
 fn suffixed(name: &[u32]) -> Vec<u32> {
     let letters = name.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0);
     let mut bytes: Vec<u8> = letters.chain(*b"_sampler\0").collect();

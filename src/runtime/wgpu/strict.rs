@@ -18,16 +18,18 @@ pub fn shares_memory(module: &Module) -> bool {
     module.global_variables.iter().any(|(_, variable)| variable.space == AddressSpace::WorkGroup)
 }
 
-/// `module` has no overrides left.
+/// Wraps the entry point as described above. The overrides of `module` must already have been resolved.
 pub fn wrapped(mut module: Module, entry: &str, with_poison: bool) -> Module {
-    let Some(index) = module.entry_points.iter().position(|own| own.name == entry) else { return module };
+    let Some(index) = module.entry_points.iter().position(|point| point.name == entry) else { return module };
     // Shaders count on a subgroup's lanes being threads in rising order.
     let may_reverse = !uses_subgroups(&module);
     let mut inner = std::mem::take(&mut module.entry_points[index].function);
     let function =
         Function { name: inner.name.take(), arguments: inner.arguments.clone(), ..Function::default() };
-    let own_arguments = function.arguments.len();
-    inner.arguments.iter_mut().for_each(|argument| argument.binding = None);
+    let declared_arguments = function.arguments.len();
+    for argument in &mut inner.arguments {
+        argument.binding = None;
+    }
     let inner = module.functions.append(inner, NOWHERE);
 
     let size = module.entry_points[index].workgroup_size;
@@ -41,7 +43,7 @@ pub fn wrapped(mut module: Module, entry: &str, with_poison: bool) -> Module {
     let reversed = builder.binary(BinaryOperator::Subtract, last, thread);
     let threads = Threads { thread, reversed, count: size.iter().product() };
     let mut arguments = Vec::new();
-    for index in 0..own_arguments {
+    for index in 0..declared_arguments {
         let FunctionArgument { ty, binding, .. } = builder.function.arguments[index].clone();
         let value = builder.add(Expression::FunctionArgument(index as u32));
         arguments.push(if may_reverse { builder.renumbered(value, ty, binding, threads) } else { value });
@@ -59,8 +61,9 @@ fn uses_subgroups(module: &Module) -> bool {
 
 #[derive(Clone, Copy)]
 struct Threads {
-    /// The local id as the device has it, and as the shader is to see it.
+    /// The local id that the device gives the thread.
     thread: Handle<Expression>,
+    /// The local id that the shader is to see.
     reversed: Handle<Expression>,
     count: u32,
 }
@@ -68,7 +71,7 @@ struct Threads {
 struct Builder<'a> {
     module: &'a mut Module,
     function: Function,
-    /// Where statements go.
+    /// The block to which new statements are added.
     block: Block,
 }
 
@@ -113,16 +116,14 @@ impl Builder<'_> {
     fn thread_id(&mut self) -> Handle<Expression> {
         let binding = Some(Binding::BuiltIn(BuiltIn::LocalInvocationId));
         for (index, argument) in (0..).zip(self.function.arguments.clone()) {
-            let member = match &self.module.types[argument.ty].inner {
-                TypeInner::Struct { members, .. } => {
-                    members.iter().position(|member| member.binding == binding)
-                }
-                _ => None,
-            };
-            if member.is_some() || argument.binding == binding {
+            if let TypeInner::Struct { members, .. } = &self.module.types[argument.ty].inner
+                && let Some(member) = members.iter().position(|member| member.binding == binding)
+            {
                 let base = self.add(Expression::FunctionArgument(index));
-                return member
-                    .map_or(base, |index| self.add(Expression::AccessIndex { base, index: index as u32 }));
+                return self.add(Expression::AccessIndex { base, index: member as u32 });
+            }
+            if argument.binding == binding {
+                return self.add(Expression::FunctionArgument(index));
             }
         }
         let ty = self.vector_type();
@@ -151,8 +152,8 @@ impl Builder<'_> {
             (None, TypeInner::Struct { members, .. }) => {
                 let mut components = Vec::new();
                 for (index, member) in (0..).zip(members) {
-                    let own = self.add(Expression::AccessIndex { base: value, index });
-                    components.push(self.renumbered(own, member.ty, member.binding, threads));
+                    let field = self.add(Expression::AccessIndex { base: value, index });
+                    components.push(self.renumbered(field, member.ty, member.binding, threads));
                 }
                 self.add(Expression::Compose { ty, components })
             }
@@ -160,19 +161,18 @@ impl Builder<'_> {
         }
     }
 
-    /// The first thread fills all that has no value of its own, and the others wait for it.
+    /// The first thread poisons every workgroup variable that has no initial value, and the others wait for it.
     fn poison_shared_memory(&mut self) {
         let thread = self.thread_id();
         let first = self.vector([0; 3]);
         let argument = self.binary(BinaryOperator::Equal, thread, first);
         let condition =
             self.add(Expression::Relational { fun: wgpu::naga::RelationalFunction::All, argument });
-        let shared = self
-            .module
-            .global_variables
-            .iter()
-            .filter(|(_, own)| own.space == AddressSpace::WorkGroup && own.init.is_none());
-        let shared: Vec<_> = shared.map(|(handle, own)| (handle, own.ty)).collect();
+        let shared = self.module.global_variables.iter().filter_map(|(handle, variable)| {
+            (variable.space == AddressSpace::WorkGroup && variable.init.is_none())
+                .then_some((handle, variable.ty))
+        });
+        let shared: Vec<_> = shared.collect();
         let accept = self.in_a_block(|builder| {
             for (variable, ty) in shared {
                 let pointer = builder.add(Expression::GlobalVariable(variable));
@@ -192,7 +192,7 @@ impl Builder<'_> {
     fn fill(&mut self, pointer: Handle<Expression>, inner: TypeInner) {
         let parts = match inner {
             TypeInner::Scalar(scalar) | TypeInner::Atomic(scalar) => {
-                // Large and finite, so that neither a sum nor a maximum hides it.
+                // A float's poison is large and finite, so that neither a sum nor a maximum hides it.
                 let poison = self.number(if scalar.kind == ScalarKind::Float { 30_000 } else { POISON });
                 let value =
                     self.add(Expression::As { expr: poison, kind: scalar.kind, convert: Some(scalar.width) });

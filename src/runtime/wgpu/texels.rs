@@ -1,4 +1,4 @@
-//! Texture formats, and arrays to and from them.
+//! The texture formats that shaders may use, and the conversion between their texels and an array's pixels.
 
 use half::f16;
 use wgpu::naga::{ScalarKind, StorageFormat};
@@ -8,7 +8,7 @@ use crate::data::{DType, POISON, PixelKind};
 
 macro_rules! formats {
     ($($name:ident $(: $dtype:ident * $channels:literal)?),* $(,)?) => {
-        /// Those without an element type can only be scratch memory.
+        /// A format without an element type can only be scratch memory.
         const FORMATS: &[(TextureFormat, StorageFormat, Option<PixelKind>)] =
             &[$((TextureFormat::$name, StorageFormat::$name, formats!(@kind $($dtype $channels)?))),*];
     };
@@ -25,7 +25,7 @@ formats! {
     R16Snorm, Rg16Snorm, Rgba16Snorm, Rgb10a2Unorm, Rgb10a2Uint, Rg11b10Ufloat,
 }
 
-/// As WGSL writes it.
+/// The format's name as WGSL writes it.
 pub fn name(format: TextureFormat) -> String {
     format!("{format:?}").to_lowercase()
 }
@@ -42,7 +42,7 @@ pub fn kind(format: TextureFormat) -> Option<PixelKind> {
     FORMATS.iter().find(|(known, ..)| *known == format)?.2
 }
 
-/// What a shader reads from it.
+/// The kind of number that a shader reads from a texture of this format.
 pub fn scalar(format: TextureFormat) -> ScalarKind {
     match format.sample_type(None, None) {
         Some(TextureSampleType::Uint) => ScalarKind::Uint,
@@ -79,7 +79,7 @@ impl Conversion {
         let pixels =
             row.chunks_exact(from_size * from.channels).zip(out.chunks_exact_mut(to_size * to.channels));
         if (from.dtype, to.dtype, from.channels + to.channels) == (DType::U8, DType::U8, 7) {
-            // The usual case, which is part of the transfer's time.
+            // Bytes between three and four channels are the usual case. It has a fast path, since it is timed.
             return pixels.filter(|(pixel, _)| *pixel != POISON.to_ne_bytes()).for_each(|(pixel, out)| {
                 out[..3].copy_from_slice(&pixel[..3]);
                 out[3..].fill(opaque[0]);

@@ -24,28 +24,24 @@ impl Gpu {
         form: TextureForm,
         usage: TextureUsages,
     ) -> Result<Texture> {
-        let count = axes(form.dimension);
-        let mut sides = shape.iter().take(count).rev().map(|&side| side.max(1));
-        let [width, height, depth] = [(); 3].map(|()| sides.next().unwrap_or(1));
+        let mut sides = shape.iter().take(axes(form.dimension)).rev().map(|&side| side.max(1));
+        let [width, height, depth] = std::array::from_fn(|_| sides.next().unwrap_or(1));
         let limits = self.device.limits();
-        let limit = [
-            limits.max_texture_dimension_1d,
-            limits.max_texture_dimension_2d,
-            limits.max_texture_dimension_3d,
-        ][count - 1];
+        let limit = match form.dimension {
+            wgpu::TextureDimension::D1 => limits.max_texture_dimension_1d,
+            wgpu::TextureDimension::D2 => limits.max_texture_dimension_2d,
+            wgpu::TextureDimension::D3 => limits.max_texture_dimension_3d,
+        };
         if width.max(height).max(depth) > limit as usize {
             return Err(unavailable!(
                 "`{name}` is {width}×{height}, over this adapter's limit of {limit} a texture side; use a smaller size"
             ));
         }
         crate::memory::require(width * height * depth * texel_bytes(form.format))?;
+        let [width, height, depth_or_array_layers] = [width, height, depth].map(|side| side as u32);
         let texture = self.device.create_texture(&wgpu::TextureDescriptor {
             label: Some(name),
-            size: Extent3d {
-                width: width as u32,
-                height: height as u32,
-                depth_or_array_layers: depth as u32,
-            },
+            size: Extent3d { width, height, depth_or_array_layers },
             mip_level_count: 1,
             sample_count: 1,
             dimension: form.dimension,
@@ -94,12 +90,12 @@ impl Texture {
         }
     }
 
-    /// `bytes` are in its own format, with `pitch` of them from row to row.
+    /// `bytes` are in the texture's format, with `pitch` of them from row to row.
     pub fn write(&self, gpu: &Gpu, bytes: &[u8], pitch: usize) {
         gpu.queue.write_texture(self.0.texture().as_image_copy(), bytes, self.layout(pitch), self.size());
     }
 
-    /// How `array` lies in staging memory, on its way to or from here.
+    /// How `array` lies in staging memory, on its way to or from this texture.
     pub fn packing(&self, array: &Array) -> Packing {
         let format = self.0.texture().format();
         let channels = array.rows() * array.row_len() / (self.rows() * self.size().width as usize);
@@ -113,7 +109,7 @@ impl Texture {
         }
     }
 
-    /// Fills it with a word, from the host.
+    /// Fills the texture with a repeated word, by an upload from the host.
     pub fn fill(&self, gpu: &Gpu, word: u32) {
         self.write(gpu, Array::of_words(&[self.rows(), self.row_bytes()], word).bytes(), self.row_bytes());
     }
@@ -141,16 +137,16 @@ impl Texture {
     ) {
         let [y, rows] = [part.start, part.len()].map(|bytes| (bytes / self.staged_pitch()) as u32);
         let origin = wgpu::Origin3d { x: 0, y, z: 0 };
-        let own = wgpu::TexelCopyTextureInfo { origin, ..self.0.texture().as_image_copy() };
+        let texture = wgpu::TexelCopyTextureInfo { origin, ..self.0.texture().as_image_copy() };
         let staged = wgpu::TexelCopyBufferInfo { buffer: staging, layout: self.layout(self.staged_pitch()) };
         let size = Extent3d { height: rows.min(self.size().height), ..self.size() };
         match mode {
-            wgpu::MapMode::Write => encoder.copy_buffer_to_texture(staged, own, size),
-            wgpu::MapMode::Read => encoder.copy_texture_to_buffer(own, staged, size),
+            wgpu::MapMode::Write => encoder.copy_buffer_to_texture(staged, texture, size),
+            wgpu::MapMode::Read => encoder.copy_texture_to_buffer(texture, staged, size),
         }
     }
 
-    /// Zeroes it from inside a compute pass, where the timestamps see it.
+    /// A dispatch that zeroes the texture from inside a compute pass, where the timestamps see it.
     pub fn clearing(&self, gpu: &Gpu, name: &str) -> Result<Dispatch> {
         let texture = self.0.texture();
         if texture.dimension() != wgpu::TextureDimension::D2 {

@@ -1,4 +1,4 @@
-//! Pass timestamps.
+//! Times compute passes on the device's clock, with a timestamp at the start and the end of each.
 
 use super::Gpu;
 use super::dispatch::Dispatch;
@@ -19,14 +19,12 @@ impl Timer {
         let count = 2 * MAX_PASSES;
         let bytes = u64::from(count) * 8;
         let descriptor = wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count };
+        let trivial_dispatch = || Dispatch::clear(gpu, &gpu.buffer(16, wgpu::BufferUsages::STORAGE), None);
         gpu.has(wgpu::Features::TIMESTAMP_QUERY).then(|| Self {
             queries: gpu.device.create_query_set(&descriptor),
             resolved: gpu.buffer(bytes, wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC),
             staging: gpu.staging_buffer(bytes),
-            primer: gpu
-                .summary
-                .software
-                .then(|| Dispatch::clear(gpu, &gpu.buffer(16, wgpu::BufferUsages::STORAGE), None)),
+            primer: gpu.summary.software.then(trivial_dispatch),
         })
     }
 
@@ -52,10 +50,8 @@ impl Timer {
         }
         gpu.submit(|encoder| encoder.resolve_query_set(&self.queries, 0..2 * passes, &self.resolved, 0));
         let ticks = gpu.read(&self.resolved, &self.staging, 0..passes as usize * 16, |bytes| {
-            let pairs = bytes.chunks_exact(16).map(bytemuck::pod_read_unaligned::<[u64; 2]>);
-            pairs
-                .map(|[begin, end]| end.checked_sub(begin))
-                .try_fold(0u64, |sum, ticks| sum.checked_add(ticks?))
+            let mut pairs = bytes.chunks_exact(16).map(bytemuck::pod_read_unaligned::<[u64; 2]>);
+            pairs.try_fold(0u64, |sum, [begin, end]| sum.checked_add(end.checked_sub(begin)?))
         })?;
         let period = f64::from(gpu.queue.get_timestamp_period());
         Ok(ticks.filter(|&ticks| ticks > 0).map(|ticks| ticks as f64 * period / 1e6))

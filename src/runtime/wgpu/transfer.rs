@@ -13,7 +13,7 @@ use super::resource::{BUFFER_UNIT, Resource};
 use crate::data::Array;
 use crate::error::{Result, failed};
 
-/// Long enough on a bus that a submission's own cost does not show.
+/// A chunk of this size takes long enough on a bus that the cost of submitting it does not show.
 const CHUNK_BYTES: usize = 4 << 20;
 
 /// Which way an array takes.
@@ -35,9 +35,9 @@ pub struct Port {
 
 struct Chunk {
     buffer: wgpu::Buffer,
-    /// Where it lies among the array's staged bytes.
+    /// Where the chunk starts among the array's staged bytes.
     start: usize,
-    /// It is mapped once this has finished.
+    /// The submission that is copying the chunk. The buffer is mapped once that has finished.
     in_transit: RefCell<Option<SubmissionIndex>>,
 }
 
@@ -48,7 +48,8 @@ impl Chunk {
     }
 
     fn wait(&self, gpu: &Gpu) -> Result<()> {
-        self.in_transit.take().map_or(Ok(()), |submission| gpu.wait_for(Some(submission)))
+        let Some(submission) = self.in_transit.take() else { return Ok(()) };
+        gpu.wait_for(Some(submission))
     }
 }
 
@@ -61,7 +62,7 @@ impl Port {
         Self { resource, mode: MapMode::Read, staging: Default::default() }
     }
 
-    /// Its own buffer, if the route needs no staging.
+    /// The array's buffer on the device, if the host can map that and the route needs no staging.
     fn mappable(&self, route: Route) -> Option<&wgpu::Buffer> {
         let Resource::Buffer(buffer) = &self.resource else { return None };
         let can_map = buffer.usage().intersects(BufferUsages::MAP_READ | BufferUsages::MAP_WRITE);
@@ -69,7 +70,7 @@ impl Port {
     }
 
     fn chunks(&self, gpu: &Gpu, route: Route) -> &[Chunk] {
-        // An upload's chunks are free again before the frame ahead has been computed.
+        // Uploads need only one slot: their chunks are free again before the frame ahead has been computed.
         let slot = match route {
             Route::InFlight { slot } if self.mode == MapMode::Read => slot,
             _ => 0,
@@ -111,14 +112,15 @@ impl Port {
 
     fn record_copy(&self, encoder: &mut wgpu::CommandEncoder, chunk: &Chunk, part: Range<usize>) {
         let [start, size] = [part.start, part.len()].map(|bytes| bytes as u64);
+        let staging = &chunk.buffer;
         match (&self.resource, self.mode) {
-            (Resource::Buffer(own), MapMode::Write) => {
-                encoder.copy_buffer_to_buffer(&chunk.buffer, 0, own, start, size)
+            (Resource::Buffer(to), MapMode::Write) => {
+                encoder.copy_buffer_to_buffer(staging, 0, to, start, size)
             }
-            (Resource::Buffer(own), MapMode::Read) => {
-                encoder.copy_buffer_to_buffer(own, start, &chunk.buffer, 0, size)
+            (Resource::Buffer(from), MapMode::Read) => {
+                encoder.copy_buffer_to_buffer(from, start, staging, 0, size)
             }
-            (Resource::Texture(texture), mode) => texture.record_copy(encoder, &chunk.buffer, part, mode),
+            (Resource::Texture(texture), mode) => texture.record_copy(encoder, staging, part, mode),
         }
     }
 
@@ -134,9 +136,11 @@ impl Port {
             return gpu.finish().and_then(|()| drain(buffer, 0, array));
         }
         let parts: Vec<_> = self.parts(gpu, route, array).collect();
-        parts.into_iter().try_for_each(|(chunk, part)| {
-            chunk.wait(gpu).and_then(|()| drain(&chunk.buffer, part.start, array))
-        })
+        for (chunk, part) in parts {
+            chunk.wait(gpu)?;
+            drain(&chunk.buffer, part.start, array)?;
+        }
+        Ok(())
     }
 }
 
@@ -146,13 +150,12 @@ pub fn upload<'a>(
     route: Route,
     arrays: impl IntoIterator<Item = (&'a Port, &'a Array)>,
 ) -> Result<()> {
-    let mut convoy = Convoy::new(gpu);
+    let mut convoy = Convoy { gpu, copies: Vec::new() };
     for (port, array) in arrays {
         let packing = port.packing(array);
         let fill = |buffer: &wgpu::Buffer, start: usize| {
-            let filled = buffer
-                .get_mapped_range_mut(..)
-                .map(|mut staged| packing.pack(array, start, staged.slice(..)));
+            let mapped = buffer.get_mapped_range_mut(..);
+            let filled = mapped.map(|mut staged| packing.pack(array, start, staged.slice(..)));
             buffer.unmap();
             filled.map_err(|cause| failed!("cannot write to the GPU: {cause}"))
         };
@@ -174,7 +177,7 @@ pub fn upload<'a>(
 
 /// Starts all of the arrays on their way back, so that the device is waited for only once.
 pub fn request<'a>(gpu: &Gpu, route: Route, arrays: impl IntoIterator<Item = (&'a Port, &'a Array)>) {
-    let mut convoy = Convoy::new(gpu);
+    let mut convoy = Convoy { gpu, copies: Vec::new() };
     for (port, array) in arrays {
         match port.mappable(route) {
             Some(buffer) => buffer.map_async(MapMode::Read, .., |_| ()),
@@ -191,10 +194,6 @@ struct Convoy<'a> {
 }
 
 impl<'a> Convoy<'a> {
-    fn new(gpu: &'a Gpu) -> Self {
-        Self { gpu, copies: Vec::new() }
-    }
-
     fn add(&mut self, port: &'a Port, chunk: &'a Chunk, part: Range<usize>) {
         self.copies.push((port, chunk, part));
         if self.copies.iter().map(|(.., part)| part.len()).sum::<usize>() >= CHUNK_BYTES / 2 {

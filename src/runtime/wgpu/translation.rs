@@ -1,5 +1,7 @@
-//! A shader as its back end gets it. wgpu keeps its own translation to itself, so this has naga make
-//! one with the same checks.
+//! Shows a shader as its back end gets it, and marks the lines that wgpu's safety checks add.
+//!
+//! wgpu does not hand out its translation, so this module has naga make one with the same checks. A second
+//! translation without any checks is compared with it, and the lines that differ are marked.
 
 use std::error::Error;
 use std::sync::LazyLock;
@@ -31,7 +33,7 @@ const BACKENDS: [(&str, &str, &str, Writer); 4] = [
     ("gl", "GLSL", "//", opengl),
 ];
 
-/// What a check renumbers in every line after it.
+/// SPIR-V's ids. A check shifts all the ids after it, so the comparison ignores them.
 static NUMBERED: LazyLock<Regex> = LazyLock::new(|| pattern(r"%\d+|Bound: \d+"));
 
 pub fn of(backend: &str, program: &Program, options: &ShaderOptions, task: &Task) -> Result<Translation> {
@@ -60,10 +62,9 @@ pub fn of(backend: &str, program: &Program, options: &ShaderOptions, task: &Task
         0 => format!("wgpu's checks are in none of its {lines} lines."),
         _ => format!("wgpu's checks add or change {added} of its {lines} lines, which are marked."),
     }];
-    findings.extend(
-        (backend == "vulkan" && !options.unchecked.bounds)
-            .then(|| "A driver with robust access does the checks on buffers and textures itself.".into()),
-    );
+    if backend == "vulkan" && !options.unchecked.bounds {
+        findings.push("A driver with robust access does the checks on buffers and textures itself.".into());
+    }
     Ok(Translation { language: language.into(), findings, text }.abridged())
 }
 
@@ -131,7 +132,7 @@ fn direct3d(module: &Module, info: &ModuleInfo, unchecked: Unchecked) -> Written
     Ok(text)
 }
 
-/// wgpu checks no bounds here but those of textures, and it always checks those.
+/// On OpenGL, wgpu always checks the bounds of textures, and never any other bounds.
 fn opengl(module: &Module, info: &ModuleInfo, unchecked: Unchecked) -> Written {
     let options = glsl::Options {
         version: glsl::Version::Desktop(450),

@@ -1,4 +1,8 @@
-//! The bytes of a uniform or of push constants: which fields they have, and what each gets.
+//! Fills in the bytes of a uniform or of push constants.
+//!
+//! A variable is flattened into fields, and each field into slots of one number each. A field takes its
+//! numbers from the manifest's `set`, or else from the input that the variable is bound to, or else from the
+//! input or constant that has the field's name. `set` may then replace single slots, as in `size.x`.
 
 use std::collections::BTreeMap;
 
@@ -26,7 +30,7 @@ pub struct Field {
     pub slots: Vec<(usize, Scalar)>,
     pub columns: Option<usize>,
     is_array: bool,
-    /// Which of the variable's own members it is, or is part of.
+    /// The index of the variable's top-level member that the field is, or is part of.
     member: u32,
 }
 
@@ -39,23 +43,23 @@ pub struct Packed {
     pub inputs: Vec<String>,
 }
 
-/// Whether it holds values. A small storage buffer of plain fields that is only read may too.
+/// Whether the variable can hold values and not an array. Uniforms and push constants can, and so can a
+/// small storage buffer of plain fields, provided that the shader only reads it.
 pub fn may_hold_values(shader: &Shader, variable: &GlobalVariable) -> bool {
     let types = &shader.module.types;
     let inner = &types[variable.ty].inner;
     let is_plain = |member: &naga::StructMember| {
-        matches!(
-            types[member.ty].inner,
-            TypeInner::Scalar(_) | TypeInner::Vector { .. } | TypeInner::Matrix { .. }
-        )
+        let inner = &types[member.ty].inner;
+        matches!(inner, TypeInner::Scalar(_) | TypeInner::Vector { .. } | TypeInner::Matrix { .. })
     };
     let is_small = inner.try_size(shader.module.to_ctx()).is_some_and(|bytes| bytes <= MAX_BYTES);
-    is_small
-        && match (variable.space, inner) {
-            (AddressSpace::Uniform | AddressSpace::Immediate, _) => true,
-            (AddressSpace::Storage { .. }, TypeInner::Struct { members, .. }) => members.iter().all(is_plain),
-            _ => false,
+    match (variable.space, inner) {
+        (AddressSpace::Uniform | AddressSpace::Immediate, _) => is_small,
+        (AddressSpace::Storage { .. }, TypeInner::Struct { members, .. }) => {
+            is_small && members.iter().all(is_plain)
         }
+        _ => false,
+    }
 }
 
 pub fn fields(shader: &Shader, variable: &GlobalVariable) -> Vec<Field> {
@@ -65,26 +69,22 @@ pub fn fields(shader: &Shader, variable: &GlobalVariable) -> Vec<Field> {
     }
     let names = shader.names(variable);
     for field in &mut fields {
+        // `gather` has named the field by its dotted path, which is empty if the variable is no struct.
         let path = std::mem::take(&mut field.name);
-        field.name = if path.is_empty() {
-            names[0].clone()
+        if path.is_empty() {
+            field.name = names[0].clone();
+            field.keys = names.clone();
         } else {
-            path.rsplit('.').next().unwrap_or_default().into()
-        };
-        field.keys = match path.is_empty() {
-            true => names.clone(),
-            false => names
-                .iter()
-                .filter(|name| **name != path)
-                .map(|name| format!("{name}.{path}"))
-                .chain([path.clone()])
-                .collect(),
-        };
+            field.name = path.rsplit('.').next().unwrap_or_default().into();
+            let prefixes = names.iter().filter(|name| **name != path);
+            field.keys = prefixes.map(|name| format!("{name}.{path}")).collect();
+            field.keys.push(path);
+        }
     }
     fields
 }
 
-/// `path` has the index and name of each member that leads to this type.
+/// Collects a type's fields. `path` has the index and name of each member that leads to this type.
 fn gather(
     module: &naga::Module,
     of: Handle<naga::Type>,
@@ -96,13 +96,8 @@ fn gather(
     if let TypeInner::Struct { members, .. } = inner {
         for (index, member) in (0..).zip(members) {
             let name = member.name.clone().unwrap_or_else(|| index.to_string());
-            gather(
-                module,
-                member.ty,
-                offset + member.offset as usize,
-                &[path, &[(index, name)]].concat(),
-                fields,
-            );
+            let path = [path, &[(index, name)]].concat();
+            gather(module, member.ty, offset + member.offset as usize, &path, fields);
         }
         return;
     }
@@ -142,42 +137,37 @@ fn slots(module: &naga::Module, of: Handle<naga::Type>, offset: usize) -> Vec<(u
 
 impl Field {
     pub fn is_set_by(&self, key: &str) -> bool {
-        self.keys.iter().any(|own| own == key) || self.slot_set_by(key).is_some()
+        self.keys.iter().any(|known| known == key) || self.slot_set_by(key).is_some()
     }
 
     /// The one number that `KEY.x` or `KEY[2]` names.
     fn slot_set_by(&self, key: &str) -> Option<usize> {
-        let suffix = self.keys.iter().find_map(|own| key.strip_prefix(own))?;
+        let suffix = self.keys.iter().find_map(|known| key.strip_prefix(known))?;
         let lettered = [".x", ".y", ".z", ".w"].iter().position(|letter| *letter == suffix);
-        lettered
-            .or_else(|| suffix.strip_prefix('[')?.strip_suffix(']')?.parse().ok())
-            .filter(|&slot| slot < self.slots.len())
+        let slot = lettered.or_else(|| suffix.strip_prefix('[')?.strip_suffix(']')?.parse().ok())?;
+        (slot < self.slots.len()).then_some(slot)
     }
 
-    /// Padding, and whatever else the shader never reads, needs no value.
+    /// Whether the shader reads the field. One that is never read, such as padding, needs no value.
     pub fn is_read(&self, shader: &Shader, variable: Handle<GlobalVariable>) -> bool {
         let module = &shader.module;
-        let is_struct =
-            matches!(module.types[module.global_variables[variable].ty].inner, TypeInner::Struct { .. });
-        let mut functions = module
-            .functions
-            .iter()
-            .map(|(_, function)| function)
-            .chain(module.entry_points.iter().map(|entry| &entry.function));
-        !is_struct
-            || functions.any(|function| {
-                let is_own = |base| function.expressions[base] == Expression::GlobalVariable(variable);
-                function.expressions.iter().any(|(_, expression)| match *expression {
-                    Expression::AccessIndex { base, index } => is_own(base) && index == self.member,
-                    Expression::Load { pointer } => {
-                        is_own(pointer) && !self.name.starts_with('_') && !self.name.contains("pad")
-                    }
-                    _ => false,
-                })
+        if !matches!(module.types[module.global_variables[variable].ty].inner, TypeInner::Struct { .. }) {
+            return true;
+        }
+        // Where the whole struct is loaded at once, only a field's name can tell that it is padding.
+        let is_padding = self.name.starts_with('_') || self.name.contains("pad");
+        let helpers = module.functions.iter().map(|(_, function)| function);
+        helpers.chain(module.entry_points.iter().map(|entry| &entry.function)).any(|function| {
+            let is_variable = |base| function.expressions[base] == Expression::GlobalVariable(variable);
+            function.expressions.iter().any(|(_, expression)| match *expression {
+                Expression::AccessIndex { base, index } => is_variable(base) && index == self.member,
+                Expression::Load { pointer } => is_variable(pointer) && !is_padding,
+                _ => false,
             })
+        })
     }
 
-    /// Nothing if neither `terms` nor its name gives it any.
+    /// The field's numbers, from `terms` or else from what has the field's name. `None` if there is neither.
     fn numbers(
         &self,
         terms: Option<&[String]>,
@@ -185,31 +175,28 @@ impl Field {
         names: &BTreeMap<String, f64>,
         packed: &mut Packed,
     ) -> Result<Option<Vec<f64>>> {
-        let own_name = std::slice::from_ref(&self.name);
+        let name_as_term = std::slice::from_ref(&self.name);
         let is_known = task.job.inputs.contains_key(&self.name)
             || (names.contains_key(&self.name) && self.slots.len() == 1);
-        let Some(terms) = terms.or(is_known.then_some(own_name)) else { return Ok(None) };
+        let Some(terms) = terms.or(is_known.then_some(name_as_term)) else { return Ok(None) };
         let mut numbers = Vec::new();
         for term in terms {
             if let Some(array) = task.job.inputs.get(term) {
                 numbers.extend(array.numbers().take(self.slots.len() + 1));
                 packed.inputs.push(term.clone());
-            } else if terms == own_name && is_known {
+            } else if terms == name_as_term && is_known {
                 numbers.push(names[term]);
             } else {
                 numbers.push(self.number(numbers.len(), term, names)?);
             }
         }
+        let room = self.slots.len();
         match numbers[..] {
-            [all] if !self.is_array && self.columns.is_none() => Ok(Some(vec![all; self.slots.len()])),
-            _ if numbers.len() == self.slots.len() || (self.is_array && numbers.len() < self.slots.len()) => {
-                Ok(Some(numbers))
-            }
-            _ => Err(invalid!(
-                "it holds {} numbers, and is given {}",
-                self.slots.len(),
-                if numbers.len() > self.slots.len() { "more" } else { "fewer" }
-            )),
+            // One number fills every lane of a vector.
+            [all] if !self.is_array && self.columns.is_none() => Ok(Some(vec![all; room])),
+            _ if numbers.len() > room => Err(invalid!("it holds {room} numbers, and is given more")),
+            _ if numbers.len() == room || self.is_array => Ok(Some(numbers)),
+            _ => Err(invalid!("it holds {room} numbers, and is given fewer")),
         }
     }
 
@@ -234,7 +221,8 @@ pub fn scalar_type(Scalar { kind, width }: Scalar) -> ScalarType {
     }
 }
 
-/// Each problem is with its place. `bound` is the input that the whole variable is bound to, if it is.
+/// Gives the variable's bytes, or else a message for each faulty field that starts with its place in the
+/// file. `bound` is the input that the whole variable is bound to, if there is one.
 pub fn pack(
     stage: &Stage,
     handle: Handle<GlobalVariable>,
@@ -246,45 +234,32 @@ pub fn pack(
     let variable = &shader.module.global_variables[handle];
     let size = shader.module.types[variable.ty].inner.size(shader.module.to_ctx()) as usize;
     let mut packed = Packed { bytes: vec![0; size], ..Packed::default() };
+    let mut fill = |field: &Field| -> Result<()> {
+        let set_terms = field.keys.iter().find_map(|key| stage.set.get(key)).map(Vec::as_slice);
+        let numbers =
+            field.numbers(set_terms.or(bound.map(std::slice::from_ref)), task, names, &mut packed)?;
+        let singles = stage.set.iter().filter_map(|(key, terms)| Some((field.slot_set_by(key)?, terms)));
+        let singles: Vec<_> = singles.collect();
+        if field.name == FIRST_GROUP_Y {
+            packed.first_group_y = field.slots.first().map(|(offset, _)| *offset);
+        } else if numbers.is_none() && singles.is_empty() && field.is_read(shader, handle) {
+            let unknown = Error::unknown("parameter", &field.name, task.constants.keys());
+            let key = &field.keys[0];
+            return Err(invalid!("{unknown}; or give it in a manifest, as in set = {{ \"{key}\" = … }}"));
+        }
+        for (slot, value) in numbers.unwrap_or_default().into_iter().enumerate() {
+            field.write(slot, value, &mut packed.bytes)?;
+        }
+        for (slot, terms) in singles {
+            field.write(slot, field.number(slot, &terms.concat(), names)?, &mut packed.bytes)?;
+        }
+        Ok(())
+    };
     let mut problems = Vec::new();
     for field in fields(shader, variable) {
-        let terms = field
-            .keys
-            .iter()
-            .find_map(|key| stage.set.get(key))
-            .map(Vec::as_slice)
-            .or(bound.map(std::slice::from_ref));
-        let singles: Vec<_> = stage
-            .set
-            .iter()
-            .filter_map(|(key, terms)| Some((field.slot_set_by(key)?, terms.concat())))
-            .collect();
-        let filled = field.numbers(terms, task, names, &mut packed).and_then(|numbers| {
-            if field.name == FIRST_GROUP_Y {
-                packed.first_group_y = field.slots.first().map(|(offset, _)| *offset);
-            } else if numbers.is_none() && singles.is_empty() && field.is_read(shader, handle) {
-                let unknown = Error::unknown("parameter", &field.name, task.constants.keys());
-                return Err(invalid!(
-                    "{unknown}; or give it in a manifest, as in set = {{ \"{}\" = … }}",
-                    field.keys[0]
-                ));
-            }
-            numbers
-                .into_iter()
-                .flatten()
-                .enumerate()
-                .try_for_each(|(slot, value)| field.write(slot, value, &mut packed.bytes))?;
-            singles.iter().try_for_each(|(slot, term)| {
-                field
-                    .number(*slot, term, names)
-                    .and_then(|value| field.write(*slot, value, &mut packed.bytes))
-            })
-        });
-        problems.extend(
-            filled
-                .err()
-                .map(|cause| format!("{}: {}", shader.place_of_word(&field.name), cause.about(&field.name))),
-        );
+        if let Err(cause) = fill(&field) {
+            problems.push(format!("{}: {}", shader.place_of_word(&field.name), cause.about(&field.name)));
+        }
     }
     if problems.is_empty() { Ok(packed) } else { Err(problems) }
 }

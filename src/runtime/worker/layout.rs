@@ -1,4 +1,8 @@
 //! Where a task's arrays lie in the memory that is shared with workers.
+//!
+//! The inputs come first, and then the outputs. Each array has a guard zone on both sides, whose poison
+//! shows a stray write afterwards. If the job asks for a fence, each input also lies against pages that a
+//! worker may not touch, so that a stray read crashes the worker at once.
 
 use std::fs::File;
 use std::ops::Range;
@@ -15,7 +19,7 @@ pub const GUARD_BYTES: usize = 4096;
 /// How many words of each output a glance takes in.
 const GLANCED_WORDS: usize = 256;
 
-/// What `kernelscope.h` promises.
+/// `kernelscope.h` promises kernels that every array has this alignment.
 const ALIGNMENT: usize = 64;
 
 /// Where one array lies in the file.
@@ -23,11 +27,11 @@ const ALIGNMENT: usize = 64;
 pub struct Slot {
     pub name: String,
     pub dtype: DType,
-    /// A list has room for its most rows.
+    /// For a list, the first side is the most rows that it can have.
     pub shape: Vec<usize>,
     pub stride: usize,
     pub offset: usize,
-    /// The rows that are poisoned and paged in. A list's others cost nothing until they are touched.
+    /// The rows that are poisoned and paged in. A list's further rows cost nothing until they are touched.
     pub(super) usual_rows: usize,
     /// The bytes on each side that may be read. They are zeros.
     pub padding: usize,
@@ -37,12 +41,12 @@ pub struct Slot {
 }
 
 impl Slot {
-    /// Where its first rows lie.
+    /// The bytes of the file that hold the array's first `rows`.
     pub fn rows(&self, rows: usize) -> Range<usize> {
         self.offset..self.offset + rows * self.stride * self.dtype.size()
     }
 
-    /// With its padding.
+    /// As [`Self::rows`], with the padding on each side.
     pub(super) fn readable(&self, rows: usize) -> Range<usize> {
         self.offset - self.padding..self.rows(rows).end + self.padding
     }
@@ -60,24 +64,21 @@ pub struct Layout {
     pub outputs: Vec<Slot>,
     /// The side of each input that lies against memory which a worker may not touch.
     pub fence: Option<Fence>,
-    /// That memory.
+    /// The ranges of the file that a worker may not touch.
     fences: Vec<Range<usize>>,
 }
 
 impl Layout {
     pub fn of(task: &Task) -> Self {
-        let mut layout =
-            Self { inputs: Vec::new(), outputs: Vec::new(), fence: task.job.fence, fences: Vec::new() };
+        let (mut inputs, mut outputs, mut fences) = (Vec::new(), Vec::new(), Vec::new());
         let mut end = 0;
         for (name, array) in &task.job.inputs {
             let padding = task.job.padding.get(name).copied().unwrap_or(0);
-            let offset = match layout.fence {
+            let offset = match task.job.fence {
                 Some(fence) => {
                     let start = usize::next_multiple_of(end, PAGE_BYTES);
                     let fenced = mapping::Fenced::new(array.bytes().len(), padding, fence, ALIGNMENT);
-                    layout
-                        .fences
-                        .extend(fenced.fences.clone().map(|range| start + range.start..start + range.end));
+                    fences.extend(fenced.fences.iter().map(|range| start + range.start..start + range.end));
                     end = start + fenced.length();
                     start + fenced.offset
                 }
@@ -87,7 +88,7 @@ impl Layout {
                     offset
                 }
             };
-            layout.inputs.push(Slot {
+            inputs.push(Slot {
                 name: name.clone(),
                 dtype: array.dtype(),
                 shape: array.shape().to_vec(),
@@ -113,18 +114,19 @@ impl Layout {
                 cleared_bytes: if spec.cleared { spec.shape[0] * spec.row_bytes() } else { 0 },
             };
             end = slot.rows(rows).end;
-            layout.outputs.push(slot);
+            outputs.push(slot);
         }
-        layout
+        Self { inputs, outputs, fence: task.job.fence, fences }
     }
 
     /// Maps the file in a worker, and touches its pages so that their faults are not timed.
     pub fn map(&self, path: &Path) -> Result<MmapMut> {
         let file = File::options().read(true).write(true).open(path);
-        let mut memory = file
-            .and_then(|file| mapping::map(&file))
-            .map_err(|cause| failed!("cannot map the shared arrays: {cause}"))?;
-        self.fences.iter().for_each(|range| mapping::forbid(&mut memory, range));
+        let mapped = file.and_then(|file| mapping::map(&file));
+        let mut memory = mapped.map_err(|cause| failed!("cannot map the shared arrays: {cause}"))?;
+        for range in &self.fences {
+            mapping::forbid(&mut memory, range);
+        }
         let pages = self.slots().flat_map(|slot| slot.rows(slot.usual_rows).step_by(4096));
         std::hint::black_box(pages.fold(0, |any, page| any | memory[page]));
         Ok(memory)

@@ -1,4 +1,4 @@
-//! Memory that is mapped: a file's, and pages that end a worker if it touches them.
+//! Creates and maps the file that is shared with workers, and forbids the pages that fence an input.
 #![allow(unsafe_code)]
 
 use std::fs::File;
@@ -39,7 +39,7 @@ impl Fenced {
 pub fn forbid(memory: &mut MmapMut, pages: &Range<usize>) {
     let pages = &mut memory[pages.clone()];
     #[cfg(unix)]
-    // SAFETY: the pages lie inside the mapping, and no array does inside them.
+    // SAFETY: the pages lie inside the mapping, and no array lies inside them.
     unsafe {
         libc::mprotect(pages.as_mut_ptr().cast(), pages.len(), libc::PROT_NONE);
     }
@@ -49,18 +49,18 @@ pub fn forbid(memory: &mut MmapMut, pages: &Range<usize>) {
         unsafe extern "system" {
             fn VirtualProtect(start: *mut u8, bytes: usize, new: u32, old: *mut u32) -> i32;
         }
-        // SAFETY: the pages lie inside the mapping, and no array does inside them.
+        // SAFETY: the pages lie inside the mapping, and no array lies inside them.
         unsafe { VirtualProtect(pages.as_mut_ptr(), pages.len(), PAGE_NOACCESS, &mut 0) };
     }
 }
 
 pub fn map(file: &File) -> std::io::Result<MmapMut> {
-    // SAFETY: the file is this program's own, and each side keeps to its turn. A kernel that writes
+    // SAFETY: only this program and its workers use the file, and they take turns. A kernel that writes
     // out of turn can spoil the values, which are plain bytes and are never used as lengths.
     unsafe { MmapMut::map_mut(file) }
 }
 
-/// An empty file that workers can open by its path, and that goes when this does.
+/// An empty file that workers can open by its path, and that is deleted when this value is dropped.
 pub struct SharedFile {
     pub file: File,
     pub path: PathBuf,
@@ -69,7 +69,7 @@ pub struct SharedFile {
 }
 
 impl SharedFile {
-    /// In memory, so that no write to a disk makes its pages fault in a timed call.
+    /// The file lives in memory, so that no write to a disk makes its pages fault in a timed call.
     #[cfg(target_os = "linux")]
     pub fn new() -> std::io::Result<Self> {
         use std::os::fd::FromRawFd;

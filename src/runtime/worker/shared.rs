@@ -1,4 +1,7 @@
 //! A task's arrays in a file that the parent and its workers all map.
+//!
+//! The parent copies the inputs in and poisons the outputs. A worker runs its kernel on that same memory,
+//! so no array crosses a pipe. The parent then copies the outputs out, and checks for stray writes.
 #![allow(unsafe_code)]
 
 use std::io::{Seek, SeekFrom, Write};
@@ -25,7 +28,7 @@ impl SharedArrays {
     pub fn new(layout: Layout) -> Result<Self> {
         let created = SharedFile::new().and_then(|mut shared| {
             let file = &mut shared.file;
-            // Written and not just mapped, so that a full disk is an error here and not a signal later.
+            // The file is written and not just mapped, so that a full disk is an error here, not a signal later.
             for slot in layout.slots() {
                 for range in slot.guards().into_iter().chain([slot.readable(slot.usual_rows)]) {
                     file.seek(SeekFrom::Start(range.start as u64))?;
@@ -41,27 +44,20 @@ impl SharedArrays {
         Ok(shared)
     }
 
-    /// What a worker opens.
+    /// The path by which a worker opens the file.
     pub fn path(&self) -> &Path {
         &self.file.path
     }
 
-    /// `task` and its outputs with their arrays in this memory, for a kernel in this process. A list may
-    /// have to grow, and is left out. Nothing else may use this memory until they are dropped.
+    /// Gives a kernel in this process the task and its outputs, with their arrays in this memory. A list may
+    /// have to grow, so it is left out. Nothing else may use this memory until the arrays are dropped.
     pub fn lend(self: &Arc<Self>, task: &Task) -> (Task, Outputs) {
         let start = self.memory.lock().as_mut_ptr();
         let array = |slot: &Slot| {
+            let owner = Arc::clone(self);
             // SAFETY: a slot is aligned, and has guard zones of a page inside the mapping, which `self` keeps
             // alive. Workers are paused, and no two slots overlap.
-            unsafe {
-                Array::lent(
-                    slot.dtype,
-                    &slot.shape,
-                    slot.stride,
-                    start.add(slot.offset),
-                    Arc::clone(self) as _,
-                )
-            }
+            unsafe { Array::lent(slot.dtype, &slot.shape, slot.stride, start.add(slot.offset), owner as _) }
         };
         let mut task = task.clone();
         task.job.inputs =
@@ -80,7 +76,7 @@ impl SharedArrays {
         Ok(())
     }
 
-    /// Fills the outputs and all guard zones.
+    /// Fills the outputs and all guard zones with poison.
     pub fn poison(&self) {
         let mut memory = self.memory.lock();
         let outputs = self.layout.outputs.iter().map(|slot| slot.rows(slot.usual_rows));
@@ -106,10 +102,8 @@ impl SharedArrays {
             let room = slot.shape[0];
             if spec.most_rows.is_some() {
                 if rows > room {
-                    return Err(failed!(
-                        "it reports {rows} rows of `{}`, which has room for {room}",
-                        slot.name
-                    ));
+                    let name = &slot.name;
+                    return Err(failed!("it reports {rows} rows of `{name}`, which has room for {room}"));
                 }
                 outputs.set_rows(&slot.name, rows)?;
                 outputs.usage = Some(ListUsage {
@@ -125,7 +119,7 @@ impl SharedArrays {
         Ok(())
     }
 
-    /// As [`Layout::glance`], now.
+    /// Takes a [`Layout::glance`] at the outputs as they are now.
     pub fn glance(&self, rows: &[usize]) -> u64 {
         self.layout.glance(&self.memory.lock(), rows)
     }
@@ -140,9 +134,12 @@ impl SharedArrays {
         if let Some(slot) = self.layout.slots().find(|slot| !slot.guards().into_iter().all(is_intact)) {
             return Err(failed!("it wrote outside `{}`", slot.name));
         }
-        let mut inputs = self.layout.inputs.iter().zip(task.job.inputs.values());
-        let changed = inputs.find(|(slot, array)| memory[slot.rows(slot.shape[0])] != *array.bytes());
-        changed.map_or(Ok(()), |(slot, _)| Err(failed!("it wrote to its input `{}`", slot.name)))
+        for (slot, array) in self.layout.inputs.iter().zip(task.job.inputs.values()) {
+            if memory[slot.rows(slot.shape[0])] != *array.bytes() {
+                return Err(failed!("it wrote to its input `{}`", slot.name));
+            }
+        }
+        Ok(())
     }
 }
 
