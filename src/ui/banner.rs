@@ -29,7 +29,7 @@ fn answer(ui: &mut Ui, state: &State) {
     let size = if state.presenting { 28.0 } else { 15.0 };
     let palette = palette(ui);
     if state.presenting {
-        ui.label(RichText::new(&state.session.experiment.title).font(theme::bold(40.0)));
+        ui.label(theme::bold_text(&state.session.experiment.title, 40.0));
         ui.label(RichText::new(&state.session.experiment.about).size(22.0).weak());
     }
     let plain = |text: &str| Cell::from(text.to_owned());
@@ -48,18 +48,14 @@ fn answer(ui: &mut Ui, state: &State) {
         None => ("LIVE", palette.dim, live_sentence(state)),
     };
     ui.horizontal_top(|ui| {
-        ui.label(RichText::new(tag).font(theme::bold(size)).color(colour));
-        let mut job = LayoutJob::simple(
-            sentence.text,
-            theme::bold(size),
-            palette.of(sentence.tone),
-            ui.available_width(),
-        );
+        ui.label(theme::bold_text(tag, size).color(colour));
+        let (font, ink) = (theme::bold(size), palette.of(sentence.tone));
+        let mut job = LayoutJob::simple(sentence.text, font.clone(), ink, ui.available_width());
         // A live sentence keeps its room, so that the panes do not jump as it changes.
         if tag == "LIVE" && !state.presenting {
             job.wrap.max_rows = if ui.available_width() < ONE_LINE_WIDTH { 2 } else { 1 };
             ui.set_min_height(
-                job.wrap.max_rows as f32 * ui.fonts_mut(|fonts| fonts.row_height(&theme::bold(size))).ceil(),
+                job.wrap.max_rows as f32 * ui.fonts_mut(|fonts| fonts.row_height(&font)).ceil(),
             );
         }
         ui.label(ui.painter().layout_job(job));

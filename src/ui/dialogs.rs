@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use egui::{RichText, Ui};
+use egui::Ui;
 
 use super::command::{Browsing, Command, Commands, Part};
 use super::state::State;
@@ -94,7 +94,9 @@ impl Part for Dialogs {
                 Dialog::Tuning(tuning) => tuning_dialog(ui, tuning, state, commands),
             }
         });
-        self.0.take_if(|_| modal.inner || modal.should_close());
+        if modal.inner || modal.should_close() {
+            self.0 = None;
+        }
     }
 }
 
@@ -114,7 +116,7 @@ impl PathDialog {
             field.request_focus();
         }
         if let Some(problem) = &self.problem {
-            ui.label(RichText::new(problem).color(theme::palette(ui).bad));
+            ui.colored_label(theme::palette(ui).bad, problem);
         }
         let path = PathBuf::from(self.text.trim());
         let has_path = !self.text.trim().is_empty();
@@ -129,7 +131,7 @@ impl PathDialog {
             _ => "Save",
         };
         let row = ui.horizontal(|ui| {
-            let confirm = ui.add_enabled(has_path, widgets::primary(ui, verb)).on_hover_text("Enter");
+            let is_confirmed = widgets::primary_if(ui, has_path, verb, "Enter");
             let opens = self.target == Target::Open;
             let mut browse = |kind| commands.push(Command::Browse { name: files::file_name(&path), kind });
             if widgets::button(ui, "Browse…", "Choose in the system's own dialog") {
@@ -140,12 +142,15 @@ impl PathDialog {
             {
                 browse(Browsing::Folder);
             }
-            let is_raced = matches!(&self.target, Target::ExperimentFrom(shader) if {
-                let is_pressed = widgets::button(ui, "Add it here anyway", "See why it does not fit, and mend it while it races");
-                commands.0.extend(is_pressed.then(|| Command::AddVariantFile(shader.clone())));
-                is_pressed
-            });
-            (confirm.clicked(), is_raced | widgets::button(ui, "Cancel", "Escape"))
+            let mut is_raced = false;
+            if let Target::ExperimentFrom(shader) = &self.target {
+                let tip = "See why it does not fit, and mend it while it races";
+                is_raced = widgets::button(ui, "Add it here anyway", tip);
+                if is_raced {
+                    commands.push(Command::AddVariantFile(shader.clone()));
+                }
+            }
+            (is_confirmed, is_raced | widgets::button(ui, "Cancel", "Escape"))
         });
         let (is_confirmed, is_cancelled) = row.inner;
         if is_confirmed || (is_entered && has_path) {
@@ -164,10 +169,12 @@ fn tuning_dialog(ui: &mut Ui, tuning: &Tuning, state: &State, commands: &mut Com
     });
     ui.label(tables::tuning_verdict(tuning));
     let row = ui.horizontal(|ui| {
-        let race = ui.add_enabled(tuning.winner.is_some(), widgets::primary(ui, "Race the winner"));
-        let is_chosen = race.on_hover_text("Add it to the variants").clicked();
-        let is_new = |winner: &&String| !state.session.setup.variants.contains(winner);
-        if let Some(winner) = tuning.winner.as_ref().filter(is_new).filter(|_| is_chosen) {
+        let is_chosen =
+            widgets::primary_if(ui, tuning.winner.is_some(), "Race the winner", "Add it to the variants");
+        if is_chosen
+            && let Some(winner) = &tuning.winner
+            && !state.session.setup.variants.contains(winner)
+        {
             commands.push(Command::ToggleVariant(winner.clone()));
             commands.push(Command::Play(Playback { paused: false, ..state.session.playback }));
         }
@@ -180,7 +187,7 @@ fn keys_dialog(ui: &mut Ui) -> bool {
     ui.heading("Keys and mouse");
     egui::Grid::new("keys").striped(true).spacing([24.0, 3.0]).show(ui, |ui| {
         for (keys, effect) in keys::HELP {
-            ui.label(RichText::new(keys).font(theme::bold(13.5)));
+            ui.label(theme::bold_text(keys, 13.5));
             ui.label(effect);
             ui.end_row();
         }

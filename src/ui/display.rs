@@ -103,17 +103,14 @@ pub fn open(launch: Launch, registry: Registry) -> Result<()> {
             Err(cause) => (cause.to_string(), false),
         };
         let mut turns = turns.lock();
+        let failures: String = turns.failures().into_iter().map(|failure| failure + "; ").collect();
         match turns.current.take() {
             Some(adapter) if frames < FIRST_FRAMES => turns.failed.push((adapter, why)),
             None if is_of_graphics => {
-                let failures = turns.failures().into_iter().map(|failure| failure + "; ").collect::<String>();
-                return Err(unavailable!(
-                    "the window needs a graphics adapter; {failures}{}",
-                    advice::graphics_driver()
-                ));
+                let advice = advice::graphics_driver();
+                return Err(unavailable!("the window needs a graphics adapter; {failures}{advice}"));
             }
             _ => {
-                let failures = turns.failures().into_iter().map(|failure| failure + "; ").collect::<String>();
                 return Err(unavailable!(
                     "cannot show the window ({failures}{why}); `kernelscope bench` needs none"
                 ));

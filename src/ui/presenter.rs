@@ -58,20 +58,22 @@ pub struct Presented {
 
 impl Presented {
     pub fn texture(&self, layer: &Layer) -> Option<&Arc<wgpu::TextureView>> {
-        self.textures
-            .iter()
-            .find(|(texels, _)| Arc::ptr_eq(texels, &layer.texels))
-            .map(|(_, texture)| texture)
+        let (_, texture) = self.textures.iter().find(|(texels, _)| Arc::ptr_eq(texels, &layer.texels))?;
+        Some(texture)
+    }
+
+    pub fn reference(&self) -> &View {
+        &self.snapshot.reference.view
     }
 
     /// A variant's view; for none, the reference's.
     pub fn view(&self, index: Option<usize>) -> Option<&View> {
-        index.map_or(Some(&self.snapshot.reference.view), |index| self.snapshot.view(index))
+        index.map_or(Some(self.reference()), |index| self.snapshot.view(index))
     }
 
     /// Whether the outputs on show are vectors or scalars.
     pub fn is_series(&self) -> bool {
-        self.snapshot.reference.view.shown.kind == LayerKind::Series
+        self.reference().shown.kind == LayerKind::Series
     }
 
     pub fn colour(&self, index: usize) -> egui::Color32 {
@@ -131,10 +133,8 @@ impl Presenter {
                     && (analysed.0.elapsed() > ANALYSIS_PERIOD
                         || analysed.1 != presented.snapshot.generation);
                 if is_due || presented.analysis.selection != selection {
-                    presented.analysis = Arc::new(Analysis {
-                        map: uploader.map(presented, &selection),
-                        ..analyse(presented, &selection)
-                    });
+                    let map = uploader.map(presented, &selection);
+                    presented.analysis = Arc::new(analyse(presented, &selection, map));
                     presented.is_analysed = true;
                     analysed = (Instant::now(), presented.snapshot.generation);
                 } else if !has_arrived {
@@ -149,20 +149,20 @@ impl Presenter {
     }
 }
 
-fn analyse(presented: &Presented, selection: &Selection) -> Analysis {
+fn analyse(presented: &Presented, selection: &Selection, map: Option<Map>) -> Analysis {
     puffin::profile_scope!("statistics");
     let pair = presented.view(Some(selection.selected)).zip(presented.view(selection.against));
     let stats = |[xs, ys]: [Range<usize>; 2]| {
         pair.map(|(view, baseline)| RegionStats::of(&view.values, &baseline.values, xs, ys))
     };
-    let reference = &presented.snapshot.reference.view;
+    let reference = presented.reference();
     let whole = stats([0..reference.size.width, 0..reference.size.height]).unwrap_or_default();
     Analysis {
         selection: selection.clone(),
         whole,
         region: selection.region.clone().and_then(stats),
         extent: reference.shown.extent(),
-        map: None,
+        map,
     }
 }
 
@@ -182,10 +182,10 @@ impl Uploader {
             .filter_map(|index| snapshot.view(index))
             .chain([&snapshot.reference.view]);
         for layer in views.flat_map(|view| [&view.shown, &view.values]) {
-            if presented.texture(layer).is_none() {
-                presented
-                    .textures
-                    .extend(self.upload(layer).map(|texture| (Arc::clone(&layer.texels), texture)));
+            if presented.texture(layer).is_none()
+                && let Some(texture) = self.upload(layer)
+            {
+                presented.textures.push((Arc::clone(&layer.texels), texture));
             }
         }
         self.pool.retain(|texture| Arc::strong_count(texture) > 1);
@@ -221,23 +221,15 @@ impl Uploader {
         {
             return None;
         }
-        let unused = self
-            .pool
-            .iter()
-            .find(|texture| {
-                Arc::strong_count(texture) == 1
-                    && (texture.texture().size(), texture.texture().format()) == (size, format)
-            })
-            .cloned();
-        let texture = unused.unwrap_or_else(|| {
+        let is_reusable = |view: &&Arc<wgpu::TextureView>| {
+            Arc::strong_count(view) == 1 && (view.texture().size(), view.texture().format()) == (size, format)
+        };
+        let texture = self.pool.iter().find(is_reusable).cloned().unwrap_or_else(|| {
             let texture = Arc::new(super::viewer::texture(device, size, format));
             self.pool.push(Arc::clone(&texture));
             texture
         });
-        let layout =
-            wgpu::TexelCopyBufferLayout { bytes_per_row: Some(4 * words * size.width), ..Default::default() };
-        queue.write_texture(texture.texture().as_image_copy(), layer.texels.bytes(), layout, size);
-
+        super::viewer::write_texture(queue, &texture, layer.texels.bytes(), 4 * words);
         Some(texture)
     }
 }

@@ -1,6 +1,6 @@
 //! The variants, the parameters, the hardware and the Benchmark button.
 
-use egui::{Align, Layout, RichText, Ui, vec2};
+use egui::{Align, Layout, Ui, vec2};
 
 use super::command::{Command, Commands, Part};
 use super::parameter::parameter;
@@ -20,7 +20,7 @@ impl Part for SidePanel {
         let frame = egui::Frame::new().inner_margin(egui::Margin { top: 8, ..Default::default() });
         egui::Panel::bottom("benchmark").frame(frame).show(ui, |ui| benchmark(ui, state, commands));
         egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
-            ui.label(RichText::new(&state.session.experiment.title).font(theme::bold(15.0)));
+            ui.label(theme::bold_text(&state.session.experiment.title, 15.0));
             if !state.session.experiment.about.is_empty() {
                 ui.weak(&state.session.experiment.about);
             }
@@ -63,13 +63,9 @@ fn variants(ui: &mut Ui, state: &State, commands: &mut Commands) {
         for variant in variants {
             let about = || format!("{}\nFidelity: {}.", variant.declared.summary, variant.fidelity.name());
             let tip = missing.clone().unwrap_or_else(about);
-            let entry = Entry {
-                spec: &variant.name,
-                label: &variant.name,
-                fidelity: Some(variant.fidelity),
-                tip: &tip,
-            };
-            ui.add_enabled_ui(missing.is_none() || ticked.contains(&variant.name), |ui| {
+            let name = &variant.name;
+            let entry = Entry { spec: name, label: name, fidelity: Some(variant.fidelity), tip: &tip };
+            ui.add_enabled_ui(missing.is_none() || ticked.contains(name), |ui| {
                 entry.show(ui, state, commands)
             });
         }
@@ -80,11 +76,8 @@ fn variants(ui: &mut Ui, state: &State, commands: &mut Commands) {
     {
         Entry { spec, label: &label, fidelity: None, tip: spec }.show(ui, state, commands);
     }
-    if widgets::button(
-        ui,
-        "Add a kernel…",
-        &state.with_drop_hint("A shader, Python, C, C++, OpenCL, CUDA or a shared library."),
-    ) {
+    let tip = state.with_drop_hint("A shader, Python, C, C++, OpenCL, CUDA or a shared library.");
+    if widgets::button(ui, "Add a kernel…", &tip) {
         commands.push(Command::AskForPath(Target::Open));
     }
 }
@@ -99,7 +92,8 @@ struct Entry<'a> {
 
 impl Entry<'_> {
     fn show(&self, ui: &mut Ui, state: &State, commands: &mut Commands) {
-        let is_ticked = state.session.setup.variants.iter().any(|known| known == self.spec);
+        let ticked = &state.session.setup.variants;
+        let is_ticked = ticked.iter().any(|known| known == self.spec);
         ui.horizontal(|ui| {
             ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
             let tick = ui.scope(|ui| {
@@ -110,9 +104,7 @@ impl Entry<'_> {
                 commands.push(Command::ToggleVariant(self.spec.into()));
             }
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-                let colour = theme::series(
-                    state.session.experiment.colour_of(self.spec, state.session.setup.variants.iter()),
-                );
+                let colour = theme::series(state.session.experiment.colour_of(self.spec, ticked.iter()));
                 widgets::dot(ui, colour.gamma_multiply(if is_ticked { 1.0 } else { 0.25 }));
                 match self.fidelity {
                     Some(Fidelity::Flawed) => _ = widgets::tag(ui, "flawed", palette(ui).bad),
@@ -154,11 +146,8 @@ fn model(ui: &mut Ui, state: &State, commands: &mut Commands) {
         (Some(mask), _) => _ = ui.add(egui::Label::new(&mask.model).truncate()),
         (None, _) => {
             ui.colored_label(palette(ui).warn, "There is no model, so an oval stands in for the person.");
-            if widgets::button(
-                ui,
-                "Fetch the model",
-                "MediaPipe's selfie segmentation, 460 kB, from the Hugging Face hub",
-            ) {
+            let tip = "MediaPipe's selfie segmentation, 460 kB, from the Hugging Face hub";
+            if widgets::button(ui, "Fetch the model", tip) {
                 commands.push(Command::FetchModel);
             }
         }
@@ -171,12 +160,8 @@ fn model(ui: &mut Ui, state: &State, commands: &mut Commands) {
 fn hardware(ui: &mut Ui, hardware: &mut Hardware, state: &State, commands: &mut Commands) {
     section(ui, "HARDWARE");
     let cores = crate::cpu::available_threads();
-    let spec = ParamSpec::integer(
-        "threads",
-        1..=cores.max(2) as i64,
-        cores as i64,
-        "How many threads the threaded variants get.",
-    );
+    let help = "How many threads the threaded variants get.";
+    let spec = ParamSpec::integer("threads", 1..=cores.max(2) as i64, cores as i64, help);
     if let Some(threads) = parameter(ui, &spec, &Value::Integer(hardware.threads.unwrap_or(cores) as i64)) {
         hardware.threads = Some(threads.number() as usize);
     }
@@ -187,17 +172,14 @@ fn hardware(ui: &mut Ui, hardware: &mut Hardware, state: &State, commands: &mut 
             commands.push(Command::FindAdapters);
         }
         let choice = &mut hardware.gpu;
-        if ui
-            .selectable_label(choice.adapter.is_none(), "The best one")
-            .on_hover_text("A discrete GPU if there is one")
-            .clicked()
+        if widgets::selectable(ui, choice.adapter.is_none(), "The best one", "A discrete GPU if there is one")
         {
             choice.adapter = None;
             choice.backend = None;
         }
         for adapter in state.devices.adapters.iter().flatten() {
             let is_chosen = choice.adapter.is_some() && adapter.to_string() == shown;
-            if ui.selectable_label(is_chosen, adapter.to_string()).on_hover_text(&adapter.driver).clicked() {
+            if widgets::selectable(ui, is_chosen, &adapter.to_string(), &adapter.driver) {
                 choice.adapter = Some(adapter.name.clone());
                 choice.backend = Some(adapter.backend.clone());
             }
@@ -213,11 +195,8 @@ fn benchmark(ui: &mut Ui, state: &State, commands: &mut Commands) {
     let size = vec2(ui.available_width(), 30.0);
     if let Some((share, doing)) = &state.status.job {
         ui.add(egui::ProgressBar::new(*share).desired_height(22.0).corner_radius(5).text(doing));
-        if ui
-            .add_sized(size, egui::Button::new("Cancel"))
-            .on_hover_text("Stop, and keep what has been measured")
-            .clicked()
-        {
+        let cancel = ui.add_sized(size, egui::Button::new("Cancel"));
+        if cancel.on_hover_text("Stop, and keep what has been measured").clicked() {
             commands.push(Command::Cancel);
         }
         return;

@@ -24,15 +24,8 @@ impl StateFile {
     pub fn open(path: Option<PathBuf>) -> (Self, Result<Document>) {
         let stored =
             path.as_deref().filter(|path| path.exists()).map_or(Ok(Document::default()), Document::read);
-        (
-            Self {
-                path: path.filter(|_| stored.is_ok()),
-                saved: None,
-                looked: Instant::now(),
-                writing: None,
-            },
-            stored,
-        )
+        let path = if stored.is_ok() { path } else { None };
+        (Self { path, saved: None, looked: Instant::now(), writing: None }, stored)
     }
 
     /// Saves now and then, on another thread. Fails once if that has not worked.
@@ -57,8 +50,8 @@ impl StateFile {
 
     fn start(&mut self, state: &State) {
         // A tour's steps are not the user's own set-up.
-        let own = state.tour.as_ref().map_or_else(|| state.session.step(0), |tour| tour.before.clone());
-        let mut document = Document::of(vec![own.step]);
+        let ready = state.tour.as_ref().map_or_else(|| state.session.step(0), |tour| tour.before.clone());
+        let mut document = Document::of(vec![ready.step]);
         document.recent.clone_from(&state.session.recent);
         document.dark = state.dark;
         document.tab = Some(state.tab.clone());

@@ -5,6 +5,7 @@ use egui::{RichText, Ui};
 use super::command::{Commands, Part};
 use super::state::State;
 use super::theme::palette;
+use super::widgets;
 use crate::source::Source;
 
 pub struct StatusBar;
@@ -31,7 +32,7 @@ impl Part for StatusBar {
             ui.label(RichText::new(figures).monospace().size(11.5).weak());
             ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
                 ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
-                let mut say = |text: &str, colour| ui.label(RichText::new(text).small().color(colour));
+                let mut say = |text: &str, colour| widgets::tag(ui, text, colour);
                 match state.benchmark() {
                     Some(_) => {
                         say("benchmark", palette.good).on_hover_text("Measured with everything else quiet")
@@ -56,11 +57,9 @@ impl Part for StatusBar {
                 if cfg!(debug_assertions) {
                     say("debug build: its times mean little ·", palette.warn);
                 }
-                status
-                    .source
-                    .notes()
-                    .chain(&status.passed_over)
-                    .for_each(|note| _ = say(&format!("{note} ·"), palette.warn));
+                for note in status.source.notes().chain(&status.passed_over) {
+                    say(&format!("{note} ·"), palette.warn);
+                }
             });
         });
     }

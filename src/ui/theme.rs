@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use egui::{Color32, CornerRadius, FontData, FontFamily, FontId, Stroke, TextStyle, Theme, vec2};
+use egui::{Color32, CornerRadius, FontData, FontFamily, FontId, RichText, Stroke, TextStyle, Theme, vec2};
 
 use crate::report::row::Tone;
 use crate::view::colour::{self, Rgb};
@@ -84,6 +84,14 @@ pub fn series(index: usize) -> Color32 {
 
 pub fn bold(size: f32) -> FontId {
     FontId::new(size, FontFamily::Name("bold".into()))
+}
+
+pub fn bold_text(text: impl Into<String>, size: f32) -> RichText {
+    RichText::new(text).font(bold(size))
+}
+
+pub fn small_print(text: impl Into<String>) -> RichText {
+    RichText::new(text).small().weak()
 }
 
 pub fn install(context: &egui::Context) {

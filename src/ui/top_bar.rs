@@ -7,6 +7,7 @@ use egui::{Align, Layout, Ui};
 use super::command::{Command, Commands, Part};
 use super::state::State;
 use super::target::Target;
+use super::theme;
 use super::widgets::{self, Transport, button, icon};
 use crate::data::Size;
 use crate::experiments::user;
@@ -54,13 +55,12 @@ fn sources(ui: &mut Ui, state: &State, commands: &mut Commands) {
     let current = &state.session.setup.source;
     let mut chosen = None;
     let mut offer = |ui: &mut Ui, source: Source, text: &str, tip: &str| {
-        if ui.selectable_label(source == *current, text).on_hover_text(tip).clicked() {
+        if widgets::selectable(ui, source == *current, text, tip) {
             chosen = Some(Command::SetSource(source));
         }
     };
     ui.set_min_width(230.0);
-    if ui.selectable_label(false, "Open…").on_hover_text("An image, a video or a folder (Ctrl+O)").clicked()
-    {
+    if widgets::selectable(ui, false, "Open…", "An image, a video or a folder (Ctrl+O)") {
         commands.push(Command::AskForPath(Target::Open));
     }
     widgets::section(ui, "SCENES");
@@ -79,27 +79,24 @@ fn sources(ui: &mut Ui, state: &State, commands: &mut Commands) {
     if cameras.is_empty() {
         offer(ui, Source::Camera(String::new()), "Default camera", "None was found, but it can be tried");
     }
-    let in_use = if let Source::Camera(which) = current {
-        camera::number_of(which, cameras.iter().map(|camera| &camera.name[..]))
-    } else {
-        None
+    let in_use = match current {
+        Source::Camera(which) => camera::number_of(which, cameras.iter().map(|camera| &camera.name[..])),
+        _ => None,
     };
     for (number, camera) in cameras.iter().enumerate() {
         offer(ui, Source::Camera(number.to_string()), &camera.name, "Start it in its default mode");
         if let Some(why) = &camera.unavailable {
-            ui.add(egui::Label::new(egui::RichText::new(why).small().weak()).wrap());
+            ui.add(egui::Label::new(theme::small_print(why)).wrap());
         }
-        for mode in camera.modes.iter().filter(|_| in_use == Some(number)) {
-            offer(
-                ui,
-                Source::Camera(format!("{number}@{mode}")),
-                &format!("    {mode}"),
-                "Size, frames a second and encoding",
-            );
+        if in_use == Some(number) {
+            for mode in &camera.modes {
+                let source = Source::Camera(format!("{number}@{mode}"));
+                offer(ui, source, &format!("    {mode}"), "Size, frames a second and encoding");
+            }
         }
     }
-    let look_again = ui.selectable_label(false, "Look for cameras again").on_hover_text("Refresh the list");
-    if look_again.clicked() || state.devices.cameras.is_none() {
+    let looks_again = widgets::selectable(ui, false, "Look for cameras again", "Refresh the list");
+    if looks_again || state.devices.cameras.is_none() {
         commands.push(Command::FindCameras);
     }
     if !state.session.recent.is_empty() {
@@ -138,11 +135,8 @@ fn transport(ui: &mut Ui, state: &State, commands: &mut Commands) {
         if widgets::transport(ui, Transport::Forward, "Step forward", "One frame on (→)") {
             commands.push(Command::PauseAt(frame.saturating_add(1)));
         }
-        let last = state
-            .status
-            .source
-            .frames
-            .map_or((frame + 1).next_multiple_of(600), |frames| frames.saturating_sub(1));
+        let frames = state.status.source.frames;
+        let last = frames.map_or((frame + 1).next_multiple_of(600), |frames| frames.saturating_sub(1));
         ui.spacing_mut().slider_width = (ui.available_width() - 830.0).clamp(50.0, 220.0);
         let slider = egui::Slider::new(&mut frame, 0..=last.max(1))
             .show_value(false)
@@ -167,9 +161,9 @@ fn experiments(ui: &mut Ui, state: &State, commands: &mut Commands) {
     ui.spacing_mut().item_spacing.x = 2.0;
     for experiment in &state.session.experiments {
         let is_current = experiment.address() == state.session.experiment.address();
-        let tab =
-            ui.selectable_label(is_current, capitalised(&experiment.name)).on_hover_text(&experiment.title);
-        if tab.clicked() && !is_current {
+        if widgets::selectable(ui, is_current, &capitalised(&experiment.name), &experiment.title)
+            && !is_current
+        {
             commands.push(Command::SwitchTo(Arc::clone(experiment)));
         }
     }
@@ -201,21 +195,17 @@ fn right_end(ui: &mut Ui, state: &State, commands: &mut Commands) {
         .on_hover_text("Save or copy what you see");
     if let Some(stop) = &state.recording {
         let text = egui::RichText::new(if stop.is_set() { "Saving…" } else { "Stop recording" });
-        let button =
-            ui.add_enabled(!stop.is_set(), egui::Button::new(text.color(super::theme::palette(ui).bad)));
-        commands.0.extend(
-            button.on_hover_text("Stop, and save the clip (F9)").clicked().then_some(Command::StopRecording),
-        );
+        let button = ui.add_enabled(!stop.is_set(), egui::Button::new(text.color(theme::palette(ui).bad)));
+        if button.on_hover_text("Stop, and save the clip (F9)").clicked() {
+            commands.push(Command::StopRecording);
+        }
     }
     if button(ui, "Present", "Full screen, large type, no controls (F11)") {
         commands.push(Command::Present(true));
     }
     let is_touring = state.tour.is_some();
-    if ui
-        .add(egui::Button::new("Tour").selected(is_touring))
-        .on_hover_text("Each question, answered on this machine")
-        .clicked()
-    {
+    let tour = ui.add(egui::Button::new("Tour").selected(is_touring));
+    if tour.on_hover_text("Each question, answered on this machine").clicked() {
         commands.push(if is_touring { Command::EndTour } else { Command::StartTour });
     }
 }

@@ -2,17 +2,28 @@
 
 use egui::{Color32, Response, RichText, Sense, Ui, vec2};
 
-use super::theme::{self, palette};
+use super::theme::{self, bold_text, palette, small_print};
 use crate::compare::Metric;
-use crate::report::row::{Row, Segment};
+use crate::report::row::Row;
 
 pub fn button(ui: &mut Ui, text: &str, tip: &str) -> bool {
     ui.button(text).on_hover_text(tip).clicked()
 }
 
+pub fn button_if(ui: &mut Ui, is_enabled: bool, text: &str, tip: &str) -> bool {
+    ui.add_enabled(is_enabled, egui::Button::new(text)).on_hover_text(tip).clicked()
+}
+
 pub fn primary(ui: &Ui, text: &str) -> egui::Button<'static> {
-    egui::Button::new(RichText::new(text).font(theme::bold(13.5)).color(Color32::WHITE))
-        .fill(palette(ui).accent)
+    egui::Button::new(bold_text(text, 13.5).color(Color32::WHITE)).fill(palette(ui).accent)
+}
+
+pub fn primary_if(ui: &mut Ui, is_enabled: bool, text: &str, tip: &str) -> bool {
+    ui.add_enabled(is_enabled, primary(ui, text)).on_hover_text(tip).clicked()
+}
+
+pub fn selectable(ui: &mut Ui, is_selected: bool, text: &str, tip: &str) -> bool {
+    ui.selectable_label(is_selected, text).on_hover_text(tip).clicked()
 }
 
 /// For a control whose own text does not say what it is.
@@ -20,31 +31,22 @@ pub fn named(response: Response, name: &str, tip: &str) -> Response {
     response.accessible_name(name).on_hover_text(tip)
 }
 
-/// For a large area, where a tooltip would be in the way.
-pub fn unexplained(response: Response, name: &str) -> Response {
-    response.accessible_name(name)
+/// Names a painted area for screen readers.
+pub fn name_image(response: &Response, name: &str) {
+    response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Image, true, name));
 }
 
 /// A variant's time from `corner` on, at `scale` points a millisecond. A large bar names its parts.
-/// Returns where it ends.
-pub fn time_bar(
-    ui: &Ui,
-    row: &Row,
-    segments: Vec<Segment>,
-    corner: egui::Pos2,
-    height: f32,
-    scale: f64,
-) -> f32 {
+/// Without `round_trip` it leaves out the transfers. Returns where it ends.
+pub fn time_bar(ui: &Ui, row: &Row, round_trip: bool, corner: egui::Pos2, height: f32, scale: f64) -> f32 {
+    let segments = row.segments(round_trip);
+    let colour = theme::series(row.colour());
     let is_named = segments.len() > 1 && height >= 28.0;
     segments.into_iter().fold(corner.x, |left, segment| {
         let width = ((segment.milliseconds * scale) as f32).max(1.5);
         let gap = if width > 4.0 { 1.0 } else { 0.0 };
         let rect = egui::Rect::from_min_size(egui::pos2(left, corner.y), vec2(width - gap, height));
-        ui.painter().rect_filled(
-            rect,
-            height / 8.0,
-            theme::series(row.colour()).gamma_multiply(segment.strength),
-        );
+        ui.painter().rect_filled(rect, height / 8.0, colour.gamma_multiply(segment.strength));
         if is_named {
             let ink = if segment.strength < 1.0 { palette(ui).ink } else { Color32::BLACK };
             let name = ui.painter().layout_no_wrap(segment.name.into(), theme::bold(0.4 * height), ink);
@@ -93,10 +95,26 @@ pub fn transport(ui: &mut Ui, symbol: Transport, name: &str, tip: &str) -> bool 
 pub fn choices<T: PartialEq + Copy>(ui: &mut Ui, current: &mut T, all: &[(T, &str, &str)]) {
     ui.scope(|ui| {
         ui.spacing_mut().item_spacing.x = 2.0;
-        for &(value, name, tip) in all {
-            ui.selectable_value(current, value, name).on_hover_text(tip);
-        }
+        options(ui, current, all);
     });
+}
+
+/// The same choices in a drop-down.
+pub fn pick<T: PartialEq + Copy>(
+    ui: &mut Ui,
+    name: &str,
+    width: f32,
+    current: &mut T,
+    all: &[(T, &str, &str)],
+) {
+    let (_, shown, tip) = all.iter().copied().find(|(value, ..)| value == current).unwrap_or(all[0]);
+    drop_down(ui, name, shown, &format!("{name}: {tip}"), width, |ui| options(ui, current, all));
+}
+
+fn options<T: PartialEq + Copy>(ui: &mut Ui, current: &mut T, all: &[(T, &str, &str)]) {
+    for &(value, name, tip) in all {
+        ui.selectable_value(current, value, name).on_hover_text(tip);
+    }
 }
 
 pub fn drop_down(ui: &mut Ui, name: &str, shown: &str, tip: &str, width: f32, list: impl FnOnce(&mut Ui)) {
@@ -108,7 +126,7 @@ pub fn drop_down(ui: &mut Ui, name: &str, shown: &str, tip: &str, width: f32, li
 
 pub fn section(ui: &mut Ui, title: &str) {
     ui.add_space(8.0);
-    ui.add(egui::Label::new(RichText::new(title).font(theme::bold(11.5)).color(palette(ui).dim)).truncate());
+    ui.add(egui::Label::new(bold_text(title, 11.5).color(palette(ui).dim)).truncate());
 }
 
 pub fn dot(ui: &mut Ui, colour: Color32) {
@@ -129,13 +147,13 @@ pub fn hint(ui: &mut Ui, text: &str) {
 /// Lines of small print.
 pub fn remarks(ui: &mut Ui, remarks: Vec<String>) {
     for remark in remarks {
-        ui.label(RichText::new(remark).small().weak());
+        ui.label(small_print(remark));
     }
 }
 
 pub fn table(ui: &mut Ui, id: &str, table: &crate::report::table::Table) {
     egui::Grid::new(id).striped(true).spacing([18.0, 3.0]).min_row_height(18.0).show(ui, |ui| {
-        table.header.iter().for_each(|title| _ = ui.label(RichText::new(title).small().weak()));
+        table.header.iter().for_each(|title| _ = ui.label(small_print(title)));
         for row in &table.rows {
             ui.end_row();
             let cell =

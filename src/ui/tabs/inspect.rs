@@ -53,7 +53,7 @@ impl Part for Inspect {
 }
 
 fn line_profile(ui: &mut Ui, presented: &Presented, pointing: &Pointing, plots_errors: &mut bool) {
-    let reference = &presented.snapshot.reference.view;
+    let reference = presented.reference();
     let [x, y] = pointing.focus().unwrap_or([reference.size.width / 2, reference.size.height / 2]);
     let cell = reference.values.cell;
     let xs = pointing.region().map_or(x.saturating_sub(REACH * cell)..x + REACH * cell, |[xs, _]| xs);
@@ -70,19 +70,13 @@ fn line_profile(ui: &mut Ui, presented: &Presented, pointing: &Pointing, plots_e
     let shown = plot("Line profile").show(ui, |plot| {
         for (index, colour) in lines {
             let Some(view) = presented.view(index) else { continue };
-            let value = |x| match (view.values.at(x, y)?, *plots_errors) {
-                (own, true) => Some(own.minus(reference.values.at(x, y)?)),
-                (own, false) => Some(own.level()),
+            let value = |x| {
+                let texel = view.values.at(x, y)?;
+                Some(if *plots_errors { texel.minus(reference.values.at(x, y)?) } else { texel.level() })
             };
             let points = xs.clone().step_by(cell).filter_map(|x| Some([x as f64, value(x)?.into()]));
-            plot.line(
-                Line::new(
-                    presented.label(index),
-                    points.filter(|[_, level]| level.is_finite()).collect::<Vec<_>>(),
-                )
-                .color(colour)
-                .width(1.5),
-            );
+            let finite: Vec<_> = points.filter(|[_, level]| level.is_finite()).collect();
+            plot.line(Line::new(presented.label(index), finite).color(colour).width(1.5));
         }
         plot.vline(VLine::new("", x as f64).color(dim.gamma_multiply(0.5)));
     });
@@ -99,10 +93,8 @@ fn histogram(ui: &mut Ui, stats: &RegionStats) {
             Bar::new(octave as f64 - 126.5, (count as f64).log10() + 0.3).base_offset(-0.3).width(0.9)
         })
         .collect();
-    let power = |base: f64| {
-        move |mark: egui_plot::GridMark, _: &_| {
-            if mark.value.fract() == 0.0 { format::number(base.powf(mark.value)) } else { String::new() }
-        }
+    let power_of_two = |mark: egui_plot::GridMark, _: &_| {
+        if mark.value.fract() == 0.0 { format::number(2f64.powf(mark.value)) } else { String::new() }
     };
     let count = |mark: egui_plot::GridMark, _: &_| {
         if mark.value.fract() == 0.0 && mark.value >= 0.0 {
@@ -116,7 +108,7 @@ fn histogram(ui: &mut Ui, stats: &RegionStats) {
     let shown = plot("Histogram")
         .x_grid_spacer(marks(6.0, 1.0))
         .y_grid_spacer(marks(6.0, 1.0))
-        .x_axis_formatter(power(2.0))
+        .x_axis_formatter(power_of_two)
         .y_axis_formatter(count)
         .show_x(false)
         .show_y(false)

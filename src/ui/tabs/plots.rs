@@ -3,11 +3,12 @@
 use std::f64::consts::LOG10_2;
 
 use egui::{Color32, RichText, TextStyle, TextWrapMode, Ui, WidgetText};
-use egui_plot::{GridInput, GridMark, Plot};
+use egui_plot::{GridInput, GridMark, Line, LineStyle, Plot, Points};
 
 use crate::measure::format::{self, round_step};
 use crate::report::plots::round_logarithms;
-use crate::ui::widgets;
+use crate::report::row::Row;
+use crate::ui::{theme, widgets};
 
 const DOT_AND_GAP: f32 = 16.0;
 
@@ -47,9 +48,24 @@ pub fn key(ui: &mut Ui, entries: impl IntoIterator<Item = (String, Color32)>, re
                 ui.label(name);
                 ui.add_space(10.0);
             }
-            ui.label(RichText::new(remark).small().weak());
+            ui.label(theme::small_print(remark));
         });
     });
+}
+
+/// A variant's name and colour, for the [`key`].
+pub fn key_entry(row: &Row) -> (String, Color32) {
+    (row.name(), theme::series(row.colour()))
+}
+
+/// The point that stands for a variant.
+pub fn marker(name: &str, row: &Row, point: [f64; 2]) -> Points<'static> {
+    Points::new(name, vec![point]).radius(5.5).color(theme::series(row.colour()))
+}
+
+/// A line that is there to be compared with.
+pub fn dashed(name: &str, points: Vec<[f64; 2]>, colour: Color32) -> Line<'static> {
+    Line::new(name, points).color(colour).style(LineStyle::dashed_loose())
 }
 
 /// At most `count` round values, at least `least_step` apart.

@@ -77,11 +77,7 @@ impl Profiler {
 }
 
 fn controls(ui: &mut Ui, history: &[Tick], shown: Option<&Tick>, state: &State, commands: &mut Commands) {
-    if ui
-        .selectable_label(state.chosen_tick.is_none(), "Latest")
-        .on_hover_text("Follow the newest frames")
-        .clicked()
-    {
+    if widgets::selectable(ui, state.chosen_tick.is_none(), "Latest", "Follow the newest frames") {
         commands.push(Command::ChooseTick(None));
     }
     let describe = |tick: &Tick| format!("frame {}: {}", tick.frame, format::time(length(tick)));
@@ -90,7 +86,7 @@ fn controls(ui: &mut Ui, history: &[Tick], shown: Option<&Tick>, state: &State, 
     for (name, ticks) in [("Recent", history.iter().rev().collect()), ("Slowest", slowest)] {
         widgets::drop_down(ui, &format!("{name} frames"), name, "Choose a frame to look at", 90.0, |ui| {
             for tick in ticks.into_iter().take(20) {
-                if ui.selectable_label(false, describe(tick)).on_hover_text("Show its scopes").clicked() {
+                if widgets::selectable(ui, false, &describe(tick), "Show its scopes") {
                     commands.push(Command::ChooseTick(Some(tick.clone())));
                 }
             }
@@ -101,11 +97,8 @@ fn controls(ui: &mut Ui, history: &[Tick], shown: Option<&Tick>, state: &State, 
     }
     ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
         let mut serves = state.puffin_server.is_some();
-        if ui
-            .checkbox(&mut serves, "Serve")
-            .on_hover_text(format!("Serve to puffin_viewer on {}", profile::ADDRESS))
-            .changed()
-        {
+        let tip = format!("Serve to puffin_viewer on {}", profile::ADDRESS);
+        if ui.checkbox(&mut serves, "Serve").on_hover_text(tip).changed() {
             commands.push(Command::ServePuffin(serves));
         }
         if widgets::button(ui, "Save…", "The recent and slowest frames, as a .puffin file") {
@@ -126,11 +119,13 @@ fn flame_graph(
     let height = lanes.iter().map(|(_, scopes)| depth(scopes) * ROW + 3.0).sum::<f32>() + RULER;
     let (rect, response) =
         ui.allocate_exact_size(vec2(ui.available_width(), height), Sense::CLICK | Sense::DRAG);
-    response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Image, true, "Flame graph"));
+    widgets::name_image(&response, "Flame graph");
     let graph = rect.with_min_x(rect.left() + NAMES_WIDTH);
     let [mut start, mut end] = span.unwrap_or([0.0, whole.max(1e-3)]);
     let zoom = f64::from(ui.input(|input| (-input.smooth_scroll_delta.y / 200.0).exp()));
-    if let Some(pointer) = response.hover_pos().filter(|_| zoom != 1.0 || response.dragged()) {
+    if let Some(pointer) = response.hover_pos()
+        && (zoom != 1.0 || response.dragged())
+    {
         let per_point = (end - start) / f64::from(graph.width());
         let fixed = start + f64::from(pointer.x - graph.left()) * per_point;
         let shift = f64::from(response.drag_delta().x) * per_point;
@@ -139,7 +134,9 @@ fn flame_graph(
         [start, end] = [start, end].map(|time| fixed + (time - fixed) * zoom - shift);
         *span = Some([start, end]);
     }
-    span.take_if(|_| response.double_clicked());
+    if response.double_clicked() {
+        *span = None;
+    }
 
     let palette = palette(ui);
     let painter = ui.painter().with_clip_rect(graph);
@@ -151,28 +148,16 @@ fn flame_graph(
     {
         painter.vline(x(time), rect.y_range(), (1.0, palette.rule));
         let label = format!("{} ms", time as f32);
-        painter.text(
-            pos2(x(time) + 3.0, rect.top()),
-            Align2::LEFT_TOP,
-            label,
-            FontId::proportional(11.0),
-            palette.dim,
-        );
+        let corner = pos2(x(time) + 3.0, rect.top());
+        painter.text(corner, Align2::LEFT_TOP, label, FontId::proportional(11.0), palette.dim);
     }
     let mut tip = "The wheel zooms, a drag pans, and a double click shows all.".to_owned();
+    let font = FontId::proportional(11.5);
     for (name, scopes) in lanes {
-        ui.painter().text(
-            pos2(rect.left(), top + ROW / 2.0),
-            Align2::LEFT_CENTER,
-            name,
-            FontId::proportional(11.5),
-            palette.dim,
-        );
-        painter.rect_filled(
-            Rect::from_x_y_ranges(graph.x_range(), top..=top + depth(scopes) * ROW - 1.0),
-            2,
-            palette.page,
-        );
+        let left = pos2(rect.left(), top + ROW / 2.0);
+        ui.painter().text(left, Align2::LEFT_CENTER, name, font.clone(), palette.dim);
+        let lane = Rect::from_x_y_ranges(graph.x_range(), top..=top + depth(scopes) * ROW - 1.0);
+        painter.rect_filled(lane, 2, palette.page);
         for scope in scopes {
             let corner = pos2(x(scope.span[0]), top + scope.depth as f32 * ROW);
             let bar =
@@ -183,19 +168,12 @@ fn flame_graph(
                 (name, detail) => format!("{name} {detail}"),
             };
             let text = format!("{subject} {}", format::time(scope.span[1] - scope.span[0]));
-            painter.rect_filled(
-                bar,
-                3,
-                colour(scope).gamma_multiply(if matches!(&*scope.name, "upload" | "readback") {
-                    0.7
-                } else {
-                    1.0
-                }),
-            );
+            let strength = if matches!(&*scope.name, "upload" | "readback") { 0.7 } else { 1.0 };
+            painter.rect_filled(bar, 3, colour(scope).gamma_multiply(strength));
             let shortest = if matches!(&*scope.name, "variant" | "pass") { &subject } else { &scope.name };
-            let mut labels = [&text, &subject, shortest].into_iter().map(|label| {
-                painter.layout_no_wrap(label.clone(), FontId::proportional(11.5), Color32::BLACK)
-            });
+            let mut labels = [&text, &subject, shortest]
+                .into_iter()
+                .map(|label| painter.layout_no_wrap(label.clone(), font.clone(), Color32::BLACK));
             if bar.width() > 28.0
                 && let Some(label) = labels.find(|label| label.size().x + 6.0 < bar.width())
             {

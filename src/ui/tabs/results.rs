@@ -64,7 +64,7 @@ impl Part for Results {
 }
 
 fn header(ui: &mut Ui, columns: &[&Column], has_transfers: bool, digit: f32) {
-    let title = |text: &str| egui::Label::new(RichText::new(text).small().weak()).extend();
+    let title = |text: &str| egui::Label::new(theme::small_print(text)).extend();
     ui.add(title("variant"));
     ui.add(title(if has_transfers { "upload, kernel, readback" } else { "" }));
     for column in columns {
@@ -114,7 +114,7 @@ fn name(ui: &mut Ui, row: &Row, state: &State, commands: &mut Commands) {
 fn bar(ui: &mut Ui, row: &Row, width: f32, longest: f64) {
     let (rect, response) = ui.allocate_exact_size(vec2(width, 12.0), Sense::hover());
     if width > GAP {
-        widgets::time_bar(ui, row, row.segments(true), rect.min, rect.height(), f64::from(width) / longest);
+        widgets::time_bar(ui, row, true, rect.min, rect.height(), f64::from(width) / longest);
     }
     let figures = || row.figures(&BREAKDOWN).into_iter().chain(row.passes()).collect::<Vec<_>>();
     response.on_hover_ui(|ui| _ = ui.label(figures().join("\n")));

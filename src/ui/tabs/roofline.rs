@@ -1,9 +1,9 @@
 //! Every variant of the benchmark under the roof of its device.
 
 use egui::Ui;
-use egui_plot::{GridMark, Line, Points};
+use egui_plot::{GridMark, Line};
 
-use super::plots::{key, log_marks, plot};
+use super::plots::{key, key_entry, log_marks, marker, plot};
 use crate::report::roofline;
 use crate::ui::command::{Commands, Part};
 use crate::ui::state::State;
@@ -18,24 +18,16 @@ impl Part for Roofline {
         let roofline::Roofline { points, roofs } = roofline::Roofline::of(&rows);
         if roofs.is_empty() {
             let is_stated = rows.iter().any(|row| row.result.detail.operations.is_some());
-            return widgets::hint(
-                ui,
-                match (state.benchmark(), is_stated) {
-                    (None, _) => {
-                        "Press Benchmark: it measures the copy and the arithmetic that make each roof."
-                    }
-                    (_, false) => {
-                        "This experiment does not state its operations. Add `operations` to its manifest."
-                    }
-                    (_, true) => "No variant here is ranked, on a device whose ceilings can be measured.",
-                },
-            );
+            let advice = if state.benchmark().is_none() {
+                "Press Benchmark: it measures the copy and the arithmetic that make each roof."
+            } else if is_stated {
+                "No variant here is ranked, on a device whose ceilings can be measured."
+            } else {
+                "This experiment does not state its operations. Add `operations` to its manifest."
+            };
+            return widgets::hint(ui, advice);
         }
-        key(
-            ui,
-            points.iter().map(|(row, _)| (row.name(), theme::series(row.colour()))),
-            roofline::Roofline::CAPTION,
-        );
+        key(ui, points.iter().map(|(row, _)| key_entry(row)), roofline::Roofline::CAPTION);
         let roof_names =
             roofs.iter().map(|roof| (format!("roof of {}", roof.name), theme::series(roof.row.colour())));
         key(ui, roof_names, "");
@@ -50,20 +42,14 @@ impl Part for Roofline {
             .show_y(false)
             .show(ui, |plot| {
                 for roof in roofs {
-                    plot.line(
-                        Line::new(roof.name, roof.corners.to_vec())
-                            .color(theme::series(roof.row.colour()))
-                            .width(2.0),
-                    );
+                    let colour = theme::series(roof.row.colour());
+                    plot.line(Line::new(roof.name, roof.corners.to_vec()).color(colour).width(2.0));
                 }
                 for (row, point) in &points {
-                    plot.points(Points::new("", vec![*point]).radius(5.5).color(theme::series(row.colour())));
+                    plot.points(marker("", row, *point));
                 }
             });
-        widgets::named(
-            shown.response,
-            "Roofline plot",
-            "Under the slope memory is the limit, and under the flat, arithmetic",
-        );
+        let tip = "Under the slope memory is the limit, and under the flat, arithmetic";
+        widgets::named(shown.response, "Roofline plot", tip);
     }
 }

@@ -1,9 +1,9 @@
 //! The sampler's staircase over the true line.
 
 use egui::{RichText, Ui};
-use egui_plot::{Legend, Line, LineStyle};
+use egui_plot::{Legend, Line};
 
-use super::plots::plot;
+use super::plots::{dashed, plot};
 use crate::measure::format;
 use crate::ui::command::{Command, Commands, Part};
 use crate::ui::state::State;
@@ -23,33 +23,23 @@ impl Part for Sampler {
                 ui,
                 "A linear sampler keeps only some bits of the fraction and of the result. The probe finds out how many.",
             );
-            let button = widgets::primary(ui, "Probe the sampler");
-            if ui
-                .vertical_centered(|ui| ui.add_enabled(!state.is_busy(), button))
-                .inner
-                .on_hover_text("Sweep between two texels in each format")
-                .clicked()
-            {
+            let tip = "Sweep between two texels in each format";
+            let button = |ui: &mut Ui| widgets::primary_if(ui, !state.is_busy(), "Probe the sampler", tip);
+            if ui.vertical_centered(button).inner {
                 commands.push(Command::Probe);
             }
             return;
         };
-        let all: Vec<_> = probe.formats.iter().chain(&probe.model).collect();
-        let tip = |index: usize| {
-            if index < probe.formats.len() {
-                "On this adapter"
-            } else {
-                "cpu-fixed-point's model of NVIDIA's unit"
-            }
-        };
-        let choices: Vec<_> = all
-            .iter()
-            .enumerate()
-            .map(|(index, sampled)| (index, sampled.format.as_str(), tip(index)))
-            .collect();
+        let on_adapter = probe.formats.iter().map(|sampled| (sampled, "On this adapter"));
+        let modelled =
+            probe.model.iter().map(|sampled| (sampled, "cpu-fixed-point's model of NVIDIA's unit"));
+        let all: Vec<_> = on_adapter.chain(modelled).collect();
+        let choices: Vec<_> =
+            all.iter().enumerate().map(|(index, (sampled, tip))| (index, &*sampled.format, *tip)).collect();
         let row = ui.horizontal(|ui| {
             widgets::choices(ui, &mut self.format, &choices);
-            let found = all[self.format].precision.as_ref()?;
+            let (sampled, _) = all[self.format];
+            let found = sampled.precision.as_ref()?;
             let words = format!(
                 "{} results · {} bits of fraction · {} bits of result · largest error {}",
                 found.distinct_results,
@@ -61,10 +51,9 @@ impl Part for Sampler {
             Some(found)
         });
         let Some(found) = row.inner else {
-            return widgets::hint(
-                ui,
-                &format!("Unavailable: {}", all[self.format].unavailable.as_deref().unwrap_or_default()),
-            );
+            let (sampled, _) = all[self.format];
+            let why = sampled.unavailable.as_deref().unwrap_or_default();
+            return widgets::hint(ui, &format!("Unavailable: {why}"));
         };
         let curves = [
             ("Between texels one level apart", &found.staircase, 1.0),
@@ -81,11 +70,7 @@ impl Part for Sampler {
                     .collect();
                 let dim = palette(ui).dim;
                 let shown = plot(title).legend(legend.clone()).x_axis_label(title).show(ui, |plot| {
-                    plot.line(
-                        Line::new("true", vec![[0.0, 0.0], [reach, reach]])
-                            .color(dim)
-                            .style(LineStyle::dashed_loose()),
-                    );
+                    plot.line(dashed("true", vec![[0.0, 0.0], [reach, reach]], dim));
                     plot.line(Line::new("sampled", points).color(theme::series(1)).width(2.0));
                 });
                 widgets::named(shown.response, title, "What the sampler returns, over what it should");

@@ -3,7 +3,7 @@
 use egui::Ui;
 use egui_plot::{Line, LineStyle, Points, VLine};
 
-use super::plots::{key, marks, time_plot};
+use super::plots::{key, key_entry, marks, time_plot};
 use crate::data::{ParamKind, ParamSpec};
 use crate::engine::results::Report;
 use crate::engine::sweep::{self, BUILT_IN_PREFIX, Sweep};
@@ -35,7 +35,7 @@ impl Part for Sweeps {
 
 /// Every axis that an experiment with these parameters can be swept over, with sensible values.
 fn choices(params: &[ParamSpec]) -> Vec<Sweep> {
-    let own = params.iter().filter_map(|spec| {
+    let parameters = params.iter().filter_map(|spec| {
         let values = match (&spec.kind, &spec.usual) {
             (_, Some(usual)) => format!("{}..{}", usual.start(), usual.end()),
             (ParamKind::Integer { min, max }, _) => format!("{min}..{}:6", max.min(&min.saturating_add(400))),
@@ -54,7 +54,7 @@ fn choices(params: &[ParamSpec]) -> Vec<Sweep> {
         let prefix = if params.iter().any(|spec| spec.name == name) { BUILT_IN_PREFIX } else { "" };
         Sweep { axis: format!("{prefix}{name}"), values }
     });
-    general.into_iter().chain(own).collect()
+    general.into_iter().chain(parameters).collect()
 }
 
 impl Sweeps {
@@ -78,16 +78,12 @@ impl Sweeps {
             });
             if let Some(sweep) = axis {
                 let field = egui::TextEdit::singleline(&mut sweep.values).desired_width(width);
-                widgets::named(
-                    ui.add(field),
-                    &format!("{name} values"),
-                    "a,b,c or FROM..TO or FROM..TO:COUNT",
-                );
+                let tip = "a,b,c or FROM..TO or FROM..TO:COUNT";
+                widgets::named(ui.add(field), &format!("{name} values"), tip);
             }
         }
         let is_idle = !state.is_busy() && state.current_snapshot().is_some();
-        let run = ui.add_enabled(is_idle, widgets::primary(ui, "Run the sweep"));
-        if run.on_hover_text("Benchmark the ticked variants at each value").clicked() {
+        if widgets::primary_if(ui, is_idle, "Run the sweep", "Benchmark the ticked variants at each value") {
             commands.push(Command::Sweep(self.axes.iter().flatten().cloned().collect()));
         }
         ui.checkbox(&mut self.round_trip, "Round trip")
@@ -108,11 +104,7 @@ impl Sweeps {
         }
         let Some(races) = all.get(self.series).or(all.first()) else { return };
         let series = Series::of(report, races);
-        key(
-            ui,
-            series.lines.iter().map(|(row, _)| (row.name(), theme::series(row.colour()))),
-            &series.sentences().join(" "),
-        );
+        key(ui, series.lines.iter().map(|(row, _)| key_entry(row)), &series.sentences().join(" "));
 
         let value = |mark: egui_plot::GridMark, _: &_| {
             let race =
@@ -137,10 +129,7 @@ impl Sweeps {
                 plot.vline(VLine::new("crossover", *step).color(dim).style(LineStyle::dashed_loose()));
             }
         });
-        widgets::named(
-            shown.response,
-            "Sweep plot",
-            "Dashed lines are where a variant and the baseline change places",
-        );
+        let tip = "Dashed lines are where a variant and the baseline change places";
+        widgets::named(shown.response, "Sweep plot", tip);
     }
 }

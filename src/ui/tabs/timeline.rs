@@ -25,10 +25,9 @@ impl Part for Timeline {
         };
         let lines: Vec<_> = snapshot.variants.iter().enumerate().map(line).collect();
         key(ui, lines.clone(), "Live kernel times. Click a spike to open its frame and its scopes.");
+        let point = |tick: &Tick, time: f64| [tick.serial as f64, time.max(1e-6).log10()];
         let points_of = |index: usize| {
-            let point =
-                |tick: &Tick| Some([tick.serial as f64, tick.times.get(index).copied()??.max(1e-6).log10()]);
-            history.iter().filter_map(point).collect()
+            history.iter().filter_map(|tick| Some(point(tick, tick.times.get(index).copied()??))).collect()
         };
         let points: Vec<Vec<_>> = (0..lines.len()).map(points_of).collect();
         let shown = time_plot("Timeline", points.iter().flatten().map(|[_, time]| *time))
@@ -43,22 +42,21 @@ impl Part for Timeline {
                 for ((name, colour), points) in lines.into_iter().zip(points) {
                     plot.line(Line::new(name, points).color(colour).width(1.5));
                 }
-                state.chosen_tick.iter().for_each(|tick| {
-                    plot.vline(VLine::new("", tick.serial as f64).color(egui::Color32::GRAY))
-                });
+                if let Some(tick) = &state.chosen_tick {
+                    plot.vline(VLine::new("", tick.serial as f64).color(egui::Color32::GRAY));
+                }
             });
         let response = widgets::named(shown.response, "Timeline plot", "Click a spike to open its frame");
         // The nearest point on the screen, so that a click near a spike's tip finds the spike.
         let distance = |tick: &&Tick, pointer: egui::Pos2| {
-            let at = |time: f64| {
-                shown.transform.position_from_point(&[tick.serial as f64, time.max(1e-6).log10()].into())
-            };
+            let at = |time: f64| shown.transform.position_from_point(&point(tick, time).into());
             tick.times.iter().flatten().map(|&time| at(time).distance(pointer)).fold(f32::MAX, f32::min)
         };
-        let clicked = response.interact_pointer_pos().filter(|_| response.clicked());
-        if let Some(tick) = clicked.and_then(|pointer| {
-            history.iter().min_by(|a, b| distance(a, pointer).total_cmp(&distance(b, pointer)))
-        }) {
+        if response.clicked()
+            && let Some(pointer) = response.interact_pointer_pos()
+            && let Some(tick) =
+                history.iter().min_by(|a, b| distance(a, pointer).total_cmp(&distance(b, pointer)))
+        {
             commands.push(Command::PauseAt(tick.frame));
             commands.push(Command::ChooseTick(Some(tick.clone())));
             commands.push(Command::ShowTab(PROFILER));

@@ -1,15 +1,15 @@
 //! Speed against error, with the Pareto front.
 
 use egui::Ui;
-use egui_plot::{GridInput, GridMark, Line, LineStyle, Points, VLine};
+use egui_plot::{GridInput, GridMark, Points, VLine};
 
-use super::plots::{key, marks, time_plot};
+use super::plots::{dashed, key, key_entry, marker, marks, time_plot};
 use crate::compare::Metric;
 use crate::measure::format;
 use crate::report::plots::Trade;
 use crate::ui::command::{Commands, Part};
 use crate::ui::state::State;
-use crate::ui::theme::{self, palette};
+use crate::ui::theme::palette;
 use crate::ui::widgets;
 
 #[derive(Default)]
@@ -27,10 +27,8 @@ impl Part for SpeedAndError {
 fn plot(ui: &mut Ui, state: &State, metric: Metric) {
     let Trade { points, front, exact } = Trade::of(&state.rows(), metric);
     if points.is_empty() && !state.rows().is_empty() {
-        return widgets::hint(
-            ui,
-            "Press Benchmark: it works out SSIM and FLIP, for outputs that are images.",
-        );
+        let advice = "Press Benchmark: it works out SSIM and FLIP, for outputs that are images.";
+        return widgets::hint(ui, advice);
     } else if points.is_empty() {
         return widgets::hint(ui, &state.why_empty("to see what it trades"));
     }
@@ -49,7 +47,7 @@ fn plot(ui: &mut Ui, state: &State, metric: Metric) {
             .collect()
     };
     let right = points.iter().map(|(_, [error, _])| *error).fold(exact + 1.0, f64::max).ceil();
-    let named = points.iter().map(|(row, _)| (row.name(), theme::series(row.colour())));
+    let named = points.iter().map(|(row, _)| key_entry(row));
     key(ui, named, "Rings mark the Pareto front: no other variant is both faster and more accurate.");
     let plot = time_plot("Speed against error", points.iter().map(|(_, [_, time])| *time))
         .x_axis_formatter(error)
@@ -58,21 +56,15 @@ fn plot(ui: &mut Ui, state: &State, metric: Metric) {
         .include_x(exact - 0.05 * (right - exact))
         .include_x(right + 0.05 * (right - exact));
     let shown = plot.show(ui, |plot| {
-        plot.points(
-            Points::new("Pareto front", front.clone())
-                .radius(9.0)
-                .filled(false)
-                .color(dim)
-                .allow_hover(false),
-        );
-        plot.line(Line::new("Pareto front", front).color(dim).style(LineStyle::dashed_loose()));
+        let rings = Points::new("Pareto front", front.clone()).radius(9.0).filled(false);
+        plot.points(rings.color(dim).allow_hover(false));
+        plot.line(dashed("Pareto front", front, dim));
         for (row, point) in &points {
-            plot.points(Points::new(row.name(), vec![*point]).radius(5.5).color(theme::series(row.colour())));
+            plot.points(marker(&row.name(), row, *point));
         }
         if let Some((_, budget)) = state.session.benchmark.budget.filter(|budget| budget.0 == metric) {
-            plot.vline(
-                VLine::new("error budget", Trade::error(metric, budget).log10().max(exact)).color(dim),
-            );
+            let x = Trade::error(metric, budget).log10().max(exact);
+            plot.vline(VLine::new("error budget", x).color(dim));
         }
     });
     widgets::named(shown.response, "Speed against error plot", "Down is faster, and left is more accurate");

@@ -1,6 +1,6 @@
 //! What limits a variant, with the evidence.
 
-use egui::{RichText, Ui};
+use egui::Ui;
 
 use crate::engine::explain::Explanation;
 use crate::report::explanation;
@@ -25,25 +25,15 @@ impl Part for Why {
         };
         let found = state.explanation(&variant.spec);
         ui.horizontal(|ui| {
-            widgets::drop_down(
-                ui,
-                "Variant to explain",
-                &variant.label,
-                "Whose limit to find",
-                180.0,
-                |ui| {
-                    for other in variants {
-                        ui.selectable_value(&mut self.chosen, Some(other.spec.clone()), &other.label)
-                            .on_hover_text("Ask about this one");
-                    }
-                },
-            );
-            let button =
-                ui.add_enabled(!state.is_busy() && variant.ran.is_ok(), widgets::primary(ui, "Explain"));
-            if button
-                .on_hover_text("Freeze this frame, change one thing at a time, and race the results")
-                .clicked()
-            {
+            let tip = "Whose limit to find";
+            widgets::drop_down(ui, "Variant to explain", &variant.label, tip, 180.0, |ui| {
+                for other in variants {
+                    ui.selectable_value(&mut self.chosen, Some(other.spec.clone()), &other.label)
+                        .on_hover_text("Ask about this one");
+                }
+            });
+            let tip = "Freeze this frame, change one thing at a time, and race the results";
+            if widgets::primary_if(ui, !state.is_busy() && variant.ran.is_ok(), "Explain", tip) {
                 commands.push(Command::Explain {
                     spec: variant.spec.clone(),
                     may_drop_checks: self.may_drop_checks,
@@ -55,24 +45,22 @@ impl Part for Why {
                 ui.checkbox(&mut self.may_drop_checks, "Try it without wgpu's checks")
                     .on_hover_text("Once it has passed with them. A stray index can then crash the driver");
             }
-            found.inspect(|found| _ = ui.weak(explanation::heading(found)));
-        });
-        match found {
-            Some(found) => {
-                _ = egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| answer(ui, found))
+            if let Some(found) = found {
+                ui.weak(explanation::heading(found));
             }
-            None => widgets::hint(
-                ui,
-                "Explain finds what limits a variant on this frame, in under twenty seconds.",
-            ),
-        }
+        });
+        let Some(found) = found else {
+            let about = "Explain finds what limits a variant on this frame, in under twenty seconds.";
+            return widgets::hint(ui, about);
+        };
+        egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| answer(ui, found));
     }
 }
 
 /// The sentence, and the evidence under it.
 fn answer(ui: &mut Ui, found: &Explanation) {
     let colour = if found.fails { palette(ui).bad } else { palette(ui).ink };
-    ui.label(RichText::new(&found.sentence).font(theme::bold(15.0)).color(colour));
+    ui.label(theme::bold_text(&found.sentence, 15.0).color(colour));
     ui.add_space(4.0);
     ui.horizontal_top(|ui| {
         for (id, table) in

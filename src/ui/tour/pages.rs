@@ -36,7 +36,7 @@ pub fn banner(ui: &mut Ui, tour: &Tour, state: &State, commands: &mut Commands) 
         }
         let title = tour.steps.get(tour.index).map_or(LAST_TITLE.into(), title);
         ui.with_layout(egui::Layout::top_down(egui::Align::Min), |ui| {
-            ui.label(RichText::new(title).font(theme::bold(21.0 * scale)))
+            ui.label(theme::bold_text(title, 21.0 * scale))
         });
     });
     let Some(step) = tour.step() else { return };
@@ -53,12 +53,9 @@ pub fn banner(ui: &mut Ui, tour: &Tour, state: &State, commands: &mut Commands) 
     ui.scope(|ui| {
         ui.set_min_height(37.0 * scale);
         let mut job = egui::text::LayoutJob::default();
-        job.append(&text, 0.0, egui::TextFormat::simple(theme::bold(14.0 * scale), colour));
-        job.append(
-            &format!(" {remark}"),
-            0.0,
-            egui::TextFormat::simple(theme::bold(14.0 * scale), palette.dim),
-        );
+        let format = |colour| egui::TextFormat::simple(theme::bold(14.0 * scale), colour);
+        job.append(&text, 0.0, format(colour));
+        job.append(&format!(" {remark}"), 0.0, format(palette.dim));
         ui.add(egui::Label::new(job).wrap());
     });
 }
@@ -68,11 +65,7 @@ fn buttons(ui: &mut Ui, tour: &Tour, commands: &mut Commands) {
         commands.push(Command::EndTour);
     }
     for (text, by, is_possible) in [("Next", 1, tour.step().is_some()), ("Previous", -1, tour.index > 0)] {
-        if ui
-            .add_enabled(is_possible, egui::Button::new(text))
-            .on_hover_text("Another question (← →)")
-            .clicked()
-        {
+        if widgets::button_if(ui, is_possible, text, "Another question (← →)") {
             commands.push(Command::StepTour(by));
         }
     }
@@ -104,7 +97,7 @@ fn explanation(ui: &mut Ui, state: &State, scale: f32) {
     let (share, doing) = state.status.job.clone().unwrap_or((0.0, "Measuring…".into()));
     ui.add_space(0.3 * ui.available_height());
     ui.vertical_centered(|ui| {
-        ui.label(RichText::new(doing).font(theme::bold(14.0 * scale)).color(palette(ui).dim));
+        ui.label(theme::bold_text(doing, 14.0 * scale).color(palette(ui).dim));
         // The usual track has the colour of this page.
         ui.visuals_mut().extreme_bg_color = palette(ui).edge;
         let bar = egui::ProgressBar::new(share).desired_width(0.6 * ui.available_width());
@@ -115,17 +108,12 @@ fn explanation(ui: &mut Ui, state: &State, scale: f32) {
 fn answers(ui: &mut Ui, tour: &Tour, state: &State, commands: &mut Commands, scale: f32) {
     let palette = palette(ui);
     ui.horizontal(|ui| {
-        if ui
-            .add(widgets::primary(ui, "Export the answers…"))
-            .on_hover_text("As a page, or as Markdown")
-            .clicked()
-        {
+        if widgets::primary_if(ui, true, "Export the answers…", "As a page, or as Markdown") {
             commands.push(Command::AskForPath(Target::Answers));
         }
         let machine = state.status.machine.as_ref().map(|machine| format!("{machine}. ")).unwrap_or_default();
-        ui.add(
-            egui::Label::new(RichText::new(machine + LIVE_FIGURES).size(8.0 * scale.max(1.4)).weak()).wrap(),
-        );
+        let caveat = RichText::new(machine + LIVE_FIGURES).size(8.0 * scale.max(1.4)).weak();
+        ui.add(egui::Label::new(caveat).wrap());
     });
     ui.add_space(4.0 * scale);
     // A question and two lines each, as large as fills the page.
@@ -144,7 +132,7 @@ fn answers(ui: &mut Ui, tour: &Tour, state: &State, commands: &mut Commands, sca
                 let column = &mut columns[index / rows];
                 column.vertical(|ui| {
                     ui.set_min_height(4.3 * size);
-                    ui.label(RichText::new(format!("{}. {title}", index + 1)).font(theme::bold(size)));
+                    ui.label(theme::bold_text(format!("{}. {title}", index + 1), size));
                     ui.label(RichText::new(text).size(0.95 * size).color(colour));
                     ui.add_space(0.3 * size);
                 });

@@ -1,10 +1,11 @@
 //! An explanation for the back of the room: its sentence, and each trial's time as a bar.
 
-use egui::{Align2, Color32, FontId, Painter, Rect, RichText, Sense, Ui, pos2, vec2};
+use egui::{Align2, Color32, FontId, Painter, Rect, Sense, Ui, pos2, vec2};
 
 use crate::engine::explain::Explanation;
 use crate::measure::{Verdict, format};
 use crate::ui::theme::{self, palette};
+use crate::ui::widgets;
 
 /// In type sizes.
 const ROW: f32 = 1.8;
@@ -24,14 +25,14 @@ pub fn show(ui: &mut Ui, found: &Explanation, scale: f32) {
     let palette = palette(ui);
     let colour = if found.fails { palette.bad } else { palette.ink };
     let sentence = format!("{}: {}", found.label, found.sentence);
-    ui.label(RichText::new(sentence).font(theme::bold(14.0 * scale)).color(colour));
+    ui.label(theme::bold_text(sentence, 14.0 * scale).color(colour));
     ui.add_space(8.0 * scale);
     let bars = bars(found);
     if bars.is_empty() {
         return;
     }
     let (area, response) = ui.allocate_exact_size(ui.available_size(), Sense::hover());
-    response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Image, true, "The trials' times"));
+    widgets::name_image(&response, "The trials' times");
     let painter = ui.painter_at(area);
     painter.rect_filled(area, 7, palette.panel);
     let names = widest(&painter, bars.iter().map(|bar| bar.change), name_font);
@@ -75,17 +76,14 @@ fn widest<'a>(painter: &Painter, texts: impl Iterator<Item = &'a str>, font: fn(
 
 /// The kernel as it is, and then each trial that was raced against it.
 fn bars(found: &Explanation) -> Vec<Bar<'_>> {
-    let Some(own) = &found.kernel_ms else { return Vec::new() };
-    let own = Bar { change: "as it is", length: 1.0, outcome: format::time(own.median), differs: false };
+    let Some(time) = &found.kernel_ms else { return Vec::new() };
+    let unchanged =
+        Bar { change: "as it is", length: 1.0, outcome: format::time(time.median), differs: false };
     let trials = found.evidence.iter().filter_map(|trial| {
         let ratio = trial.ratio?;
         let differs = matches!(ratio.verdict, Verdict::Faster | Verdict::Slower);
-        Some(Bar {
-            change: &trial.change,
-            length: 1.0 / ratio.speedup,
-            outcome: trial.outcome.clone(),
-            differs,
-        })
+        let length = 1.0 / ratio.speedup;
+        Some(Bar { change: &trial.change, length, outcome: trial.outcome.clone(), differs })
     });
-    std::iter::once(own).chain(trials).collect()
+    std::iter::once(unchanged).chain(trials).collect()
 }

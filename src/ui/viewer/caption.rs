@@ -7,7 +7,6 @@ use super::pane::{Content, TRIM};
 use super::{Panes, legend};
 use crate::measure::format;
 use crate::report::row::{Cell, STALE, Tone};
-use crate::ui::presenter::Presented;
 use crate::ui::theme::{self, palette};
 use crate::ui::{document, widgets};
 use crate::view::LayerKind;
@@ -21,7 +20,8 @@ pub struct Title {
 }
 
 impl Panes<'_> {
-    pub(super) fn title(&self, presented: &Presented, content: Content) -> Title {
+    pub(super) fn title(&self, content: Content) -> Title {
+        let presented = self.presented;
         let looks = &*self.looks;
         match content {
             Content::Output(None) => Title { name: presented.label(None).into(), ..Title::default() },
@@ -36,8 +36,7 @@ impl Panes<'_> {
                 });
                 let against = looks
                     .against
-                    .map(widgets::letter)
-                    .map_or_else(|| presented.label(None).into(), String::from);
+                    .map_or(presented.label(None).into(), |index| widgets::letter(index).to_string());
                 Title {
                     name: format!("{} − {against}", widgets::letter(looks.selected)),
                     figure: mean.or((whole.differing > 0)
@@ -65,22 +64,17 @@ impl Panes<'_> {
     /// The width that a title needs on one line. It allows for the longest figure, so that nothing
     /// jumps as the figure changes.
     pub(super) fn title_width(&self, ui: &Ui, title: &Title) -> f32 {
-        let type_size = self.pane_type_size();
-        let name =
-            ui.painter().layout_no_wrap(title.name.clone(), theme::bold(type_size), Color32::PLACEHOLDER);
-        name.size().x
-            + type_size
-                * (8.5 + title.marks.iter().map(|mark| 0.55 * mark.text.len() as f32 + 0.5).sum::<f32>())
+        let name = ui.painter().layout_no_wrap(
+            title.name.clone(),
+            theme::bold(self.type_size),
+            Color32::PLACEHOLDER,
+        );
+        let marks: f32 = title.marks.iter().map(|mark| 0.55 * mark.text.len() as f32 + 0.5).sum();
+        name.size().x + self.type_size * (8.5 + marks)
     }
 
-    pub(super) fn pane_title(
-        &mut self,
-        ui: &mut Ui,
-        presented: &Presented,
-        title: Title,
-        head: Rect,
-        type_size: f32,
-    ) {
+    pub(super) fn pane_title(&mut self, ui: &mut Ui, title: Title, head: Rect) {
+        let type_size = self.type_size;
         let palette = palette(ui);
         // These are one line, unless the head has room for two.
         let line = TRIM[0] * type_size;
@@ -93,10 +87,9 @@ impl Panes<'_> {
             row
         };
         let mut figures = row(strip, Layout::right_to_left(Align::Center));
-        title
-            .figure
-            .into_iter()
-            .for_each(|figure| _ = figures.label(RichText::new(figure).font(FontId::monospace(type_size))));
+        if let Some(figure) = title.figure {
+            figures.label(RichText::new(figure).font(FontId::monospace(type_size)));
+        }
         for mark in title.marks {
             figures.label(RichText::new(mark.text).size(0.85 * type_size).color(palette.of(mark.tone)));
         }
@@ -104,24 +97,18 @@ impl Panes<'_> {
         let looks = &mut *self.looks;
         let colour =
             if title.variant.is_none_or(|index| index == looks.selected) { palette.ink } else { palette.dim };
-        let name = egui::Label::new(RichText::new(title.name).font(theme::bold(type_size)).color(colour));
+        let name = egui::Label::new(theme::bold_text(title.name, type_size).color(colour));
         let name = row(rect, Layout::left_to_right(Align::Center)).add(name.truncate().sense(Sense::CLICK));
         let Some(index) = title.variant else { return };
         if name.on_hover_text("Click to show this variant's difference (1 to 9)").clicked() {
             looks.selected = index;
         }
         let bar = Rect::from_min_max(pos2(strip.left(), strip.bottom() - 2.0), strip.right_bottom());
-        ui.painter().rect_filled(bar, 0, presented.colour(index));
+        ui.painter().rect_filled(bar, 0, self.presented.colour(index));
     }
 
-    pub(super) fn pane_foot(
-        &self,
-        ui: &Ui,
-        presented: &Presented,
-        index: Option<usize>,
-        rect: Rect,
-        type_size: f32,
-    ) {
+    pub(super) fn pane_foot(&self, ui: &Ui, index: Option<usize>, rect: Rect) {
+        let Self { presented, type_size, .. } = *self;
         let Some(view) = presented.view(index) else { return };
         let previous = index.and_then(|index| presented.snapshot.variants.get(index)?.versus_previous);
         let is_first = index.is_none_or(|index| index == 0)
@@ -138,23 +125,17 @@ impl Panes<'_> {
             (_, LayerKind::Vector) => Some("Hue is direction; white is still".into()),
             _ => None,
         };
-        match note {
-            Some(note) => {
-                let colour = palette(ui).dim;
-                let mut job =
-                    LayoutJob::simple_singleline(note, FontId::proportional(0.88 * type_size), colour);
-                job.wrap = TextWrapping::truncate_at_width(rect.width());
-                let galley = ui.painter().layout_job(job);
-                ui.painter().galley(rect.left_center() - vec2(0.0, galley.size().y / 2.0), galley, colour);
-            }
-            _ if view.marks.is_empty() => legend::of_layer(
-                ui,
-                rect,
-                &self.ranged(presented, &view.shown),
-                if view.shown.kind == view.values.kind { view.unit } else { "" },
-                type_size,
-            ),
-            _ => legend::of_marks(ui, rect, view.arrows, type_size),
+        if let Some(note) = note {
+            let colour = palette(ui).dim;
+            let mut job = LayoutJob::simple_singleline(note, FontId::proportional(0.88 * type_size), colour);
+            job.wrap = TextWrapping::truncate_at_width(rect.width());
+            let galley = ui.painter().layout_job(job);
+            ui.painter().galley(rect.left_center() - vec2(0.0, galley.size().y / 2.0), galley, colour);
+        } else if view.marks.is_empty() {
+            let unit = if view.shown.kind == view.values.kind { view.unit } else { "" };
+            legend::of_layer(ui, rect, &self.ranged(&view.shown), unit, type_size);
+        } else {
+            legend::of_marks(ui, rect, view.arrows, type_size);
         }
     }
 }

@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use egui::{Key, Modifiers, Pos2, Rect, Ui, Vec2, vec2};
 
-pub use paint::texture;
+pub use paint::{texture, write_texture};
 
 use self::pane::{Content, Pane, TRIM};
 use super::command::{Command, Commands, Part};
@@ -66,8 +66,10 @@ impl Pointing {
 struct Panes<'a> {
     viewer: &'a mut Viewer,
     state: &'a State,
+    presented: &'a Presented,
     looks: &'a mut Looks,
     commands: &'a mut Commands,
+    type_size: f32,
 }
 
 pub struct Viewer {
@@ -116,9 +118,8 @@ fn extent(size: Size) -> Vec2 {
 
 impl Viewer {
     pub fn new(gpu: Option<&eframe::egui_wgpu::RenderState>) -> Self {
-        let pipeline = gpu.map(paint::Pipeline::new);
         Self {
-            pipeline,
+            pipeline: gpu.map(paint::Pipeline::new),
             pointing: Pointing::default(),
             wipe: 0.5,
             camera: (1.0, Vec2::ZERO),
@@ -141,66 +142,112 @@ impl Viewer {
         state: &State,
         commands: &mut Commands,
     ) -> bool {
-        let mut is_taken = false;
-        self.at_work(state, commands, |panes| is_taken = panes.take_key(key, modifiers));
+        let arrow = ARROWS.into_iter().find(|(arrow, _)| *arrow == key);
+        let digit = DIGITS.iter().take(state.session.setup.variants.len()).position(|&digit| digit == key);
+        let mut is_taken = true;
+        commands.edit(&state.session.looks, Command::Look, |looks, commands| match key {
+            _ if modifiers.alt
+                && let Some((_, [dx, dy])) = arrow =>
+            {
+                let pinned = &mut self.pointing.pinned;
+                *pinned = pinned.map(|[x, y]| [x.saturating_add_signed(dx), y.saturating_add_signed(dy)]);
+            }
+            _ if let Some(index) = digit => looks.selected = index,
+            Key::F => looks.zoom = if looks.zoom == Zoom::Fit { Zoom::Fill } else { Zoom::Fit },
+            Key::Num0 if modifiers.command => self.zoom_to_one(looks),
+            Key::E => self.change_gain(looks, if modifiers.shift { 0.5 } else { 2.0 }),
+            Key::B => {
+                let stops = if modifiers.shift { -1.0 } else { 1.0 };
+                looks.exposure = (exposure(looks) + stops).clamp(-MOST_STOPS, MOST_STOPS);
+            }
+            Key::N => looks.normalise ^= true,
+            Key::W => self.seek_worst(state, commands),
+            Key::Escape => is_taken = self.clear_marks(),
+            _ => is_taken = false,
+        });
+        self.report_pointing(state, commands);
         is_taken
     }
 
-    fn at_work(&mut self, state: &State, commands: &mut Commands, work: impl FnOnce(&mut Panes)) {
-        commands.edit(&state.session.looks, Command::Look, |looks, commands| {
-            work(&mut Panes { viewer: self, state, looks, commands });
-        });
+    fn report_pointing(&self, state: &State, commands: &mut Commands) {
         if self.pointing != state.pointing {
             commands.push(Command::Point(self.pointing.clone()));
         }
     }
+
+    fn difference(&self, looks: &Looks) -> Difference {
+        // Nothing is over the largest error, so a threshold starts lower.
+        let share = if looks.difference == DifferenceMode::Threshold { 0.25 } else { 1.0 };
+        let scale = looks.scale.filter(|scale| scale.is_finite()).unwrap_or(share * self.automatic_scale);
+        Difference { mode: looks.difference, scale: scale.max(1e-30) }
+    }
+
+    fn change_gain(&self, looks: &mut Looks, factor: f32) {
+        looks.scale = Some(self.difference(looks).scale / factor);
+    }
+
+    fn zoom_to_one(&self, looks: &mut Looks) {
+        looks.zoom = Zoom::At { scale: 1.0, centre: self.camera.1.into() };
+    }
+
+    /// The worst pixel belongs to one frame, so this pauses on it.
+    fn seek_worst(&mut self, state: &State, commands: &mut Commands) {
+        commands.push(Command::Freeze);
+        self.seeks_worst = Some(state.frame_index());
+    }
+}
+
+/// In stops. A set-up file may hold any number.
+fn exposure(looks: &Looks) -> f32 {
+    if looks.exposure.abs() <= MOST_STOPS { looks.exposure } else { 0.0 }
 }
 
 impl Part for Viewer {
     fn show(&mut self, ui: &mut Ui, state: &State, commands: &mut Commands) {
-        self.at_work(state, commands, |panes| panes.show(ui));
+        if let Some(presented) = &state.presented {
+            let type_size = if state.presenting { 20.0 } else { 13.0 };
+            commands.edit(&state.session.looks, Command::Look, |looks, commands| {
+                Panes { viewer: self, state, presented, looks, commands, type_size }.show(ui);
+            });
+        } else if state.has_stopped() {
+            widgets::hint(ui, &state.with_drop_hint("Choose another source at the top left."));
+        } else if let Some(note) = &state.status.source.note {
+            widgets::hint(ui, &format!("Waiting for the first frame: {note}."));
+        } else {
+            widgets::hint(ui, "Loading the first frame…");
+        }
+        self.report_pointing(state, commands);
     }
 }
 
 impl Panes<'_> {
     fn show(&mut self, ui: &mut Ui) {
-        let Some(presented) = &self.state.presented else {
-            let has_failed = self.state.has_stopped();
-            return widgets::hint(
-                ui,
-                &match &self.state.status.source.note {
-                    _ if has_failed => self.state.with_drop_hint("Choose another source at the top left."),
-                    Some(note) => format!("Waiting for the first frame: {note}."),
-                    None => "Loading the first frame…".into(),
-                },
-            );
-        };
-        self.follow(presented, ui.pixels_per_point());
+        self.follow(ui.pixels_per_point());
         if !self.state.presenting {
-            self.toolbar(ui, presented);
+            self.toolbar(ui);
             let frame = egui::Frame::new().inner_margin(egui::Margin { top: 6, ..Default::default() });
             egui::Panel::bottom("readout")
                 .frame(frame)
                 .exact_size(26.0)
                 .resizable(false)
                 .show_separator_line(false)
-                .show(ui, |ui| self.readout(ui, presented));
+                .show(ui, |ui| self.readout(ui));
         }
         let mut area = ui.available_rect_before_wrap();
-        let contents = self.contents(ui, presented);
-        let aspect = extent(presented.snapshot.reference.view.size);
+        let contents = self.contents(ui);
+        let aspect = extent(self.presented.reference().size);
         if self.looks.layout == Layout::Speed {
             let bars;
             (bars, area) = area.split_left_right_at_fraction(0.74);
             speed::show(ui, self.state, bars.with_max_x(bars.right() - GAP));
-            let trim = self.pane_type_size() * (TRIM[0] + TRIM[1] + 1.3);
+            let trim = self.type_size * (TRIM[0] + TRIM[1] + 1.3);
             area.set_height(
                 area.height().min(contents.len() as f32 * (area.width() * aspect.y / aspect.x + trim + GAP)),
             );
         }
         let columns = match self.looks.layout {
             Layout::Grid => {
-                best_columns(area.size(), contents.len(), aspect, self.pane_type_size() * (TRIM[0] + TRIM[1]))
+                best_columns(area.size(), contents.len(), aspect, self.type_size * (TRIM[0] + TRIM[1]))
             }
             Layout::Speed => 1,
             _ => contents.len(),
@@ -209,31 +256,23 @@ impl Panes<'_> {
         let size =
             ((area.size() + Vec2::splat(GAP)) / counts - Vec2::splat(GAP)).max(Vec2::splat(40.0)).floor();
         let is_stale = self.state.current_snapshot().is_none() && self.state.changed.elapsed() > STALE;
-        let titles: Vec<_> = contents.iter().map(|&content| self.title(presented, content)).collect();
+        let titles: Vec<_> = contents.iter().map(|&content| self.title(content)).collect();
         let is_narrow = titles.iter().any(|title| self.title_width(ui, title) > size.x);
         self.viewer.pointing.hovered = None;
         for (index, (content, title)) in contents.into_iter().zip(titles).enumerate() {
             let corner = area.min
                 + vec2((index % columns) as f32, (index / columns) as f32) * (size + Vec2::splat(GAP));
-            self.pane(
-                ui,
-                presented,
-                Pane {
-                    index,
-                    rect: Rect::from_min_size(corner.round(), size),
-                    content,
-                    title,
-                    is_stale,
-                    is_narrow,
-                },
-            );
+            let rect = Rect::from_min_size(corner.round(), size);
+            self.pane(ui, Pane { index, rect, content, title, is_stale, is_narrow });
         }
     }
 
     /// Keeps the selection valid, asks for its statistics, and acts on them.
-    fn follow(&mut self, presented: &Presented, density: f32) {
+    fn follow(&mut self, density: f32) {
+        let presented = self.presented;
+        let playback = self.state.session.playback;
         let looks = &mut *self.looks;
-        let size = presented.snapshot.reference.view.size;
+        let size = presented.reference().size;
         let count = self.state.session.setup.variants.len();
         looks.selected = looks.selected.min(count.saturating_sub(1));
         looks.against.take_if(|against| *against >= count);
@@ -243,14 +282,14 @@ impl Panes<'_> {
             selected: looks.selected,
             against: looks.against,
             region: self.viewer.pointing.region(),
-            map: looks.difference.metric().filter(|_| self.state.session.playback.paused),
+            map: if playback.paused { looks.difference.metric() } else { None },
         };
         let analysis = &presented.analysis;
         if analysis.selection != selection {
             self.commands.push(Command::Analyse(selection));
             return;
         }
-        let largest = match &analysis.map {
+        let mut largest = match &analysis.map {
             Some(map) => map.largest,
             None if looks.difference == DifferenceMode::Relative => analysis.whole.max_relative,
             None => analysis.whole.max_error,
@@ -258,19 +297,12 @@ impl Panes<'_> {
         // Errors that are well inside what the variant promises should look small.
         let is_in_its_unit =
             looks.difference.metric().is_none() && looks.difference != DifferenceMode::Relative;
-        let own = self.state.live_row(looks.selected).filter(|_| is_in_its_unit && looks.against.is_none());
-        // An approximate one promises too little to go by, so it takes what its rivals may round away.
-        let faithful = own.and_then(|own| match own.result.detail.fidelity {
-            Fidelity::Approximate => self
-                .state
-                .live_rows()
-                .into_iter()
-                .find(|row| row.result.detail.fidelity == Fidelity::Rounding),
-            _ => Some(own),
-        });
-        let largest = faithful
-            .and_then(|row| row.result.detail.tolerance)
-            .map_or(largest, |allowed| largest.max(allowed as f32));
+        if is_in_its_unit
+            && looks.against.is_none()
+            && let Some(allowed) = tolerance(self.state, looks.selected)
+        {
+            largest = largest.max(allowed as f32);
+        }
         if largest > self.viewer.automatic_scale
             || (largest > 0.0 && largest < self.viewer.automatic_scale / 3.0)
         {
@@ -278,10 +310,7 @@ impl Panes<'_> {
         }
         if looks.zoom == Zoom::Worst && presented.is_analysed && self.state.current_snapshot().is_some() {
             match analysis.whole.worst {
-                Some(worst)
-                    if self.state.session.playback.paused
-                        && presented.snapshot.frame.index == self.state.session.playback.seek.1 =>
-                {
+                Some(worst) if playback.paused && presented.snapshot.frame.index == playback.seek.1 => {
                     let scale = CLOSE_UP * self.viewer.fitting_scale;
                     // No nearer to the edge than keeps the panes full.
                     let margin = extent(size) / (2.0 * CLOSE_UP) * vec2(1.0, 1.5);
@@ -292,12 +321,14 @@ impl Panes<'_> {
                 None => {}
             }
         }
-        self.viewer.seeks_worst.take_if(|_| !self.state.session.playback.paused);
+        if !playback.paused {
+            self.viewer.seeks_worst = None;
+        }
         let is_ready = |frame: &mut usize| *frame == presented.snapshot.frame.index && presented.is_analysed;
         if self.viewer.seeks_worst.take_if(is_ready).is_some()
             && let Some([x, y]) = analysis.region.as_ref().unwrap_or(&analysis.whole).worst
         {
-            let cell = presented.snapshot.reference.view.values.cell as f32;
+            let cell = presented.reference().values.cell as f32;
             looks.zoom = Zoom::At {
                 scale: self.viewer.camera.0.max(76.0 * density / cell),
                 centre: [x, y].map(|at| at as f32 + cell / 2.0),
@@ -306,14 +337,14 @@ impl Panes<'_> {
         }
     }
 
-    fn contents(&self, ui: &Ui, presented: &Presented) -> Vec<Content> {
+    fn contents(&self, ui: &Ui) -> Vec<Content> {
         let looks = &*self.looks;
-        let count = presented.snapshot.variants.len();
+        let count = self.presented.snapshot.variants.len();
         if count == 0 {
             return vec![Content::Output(None)];
         }
         let selected = looks.selected.min(count - 1);
-        let rival = self.rival(count);
+        let rival = self.rival();
         let peeks = ui.input(|input| input.modifiers.shift) && !ui.ctx().egui_wants_keyboard_input();
         let output = |index: Option<usize>| Content::Output(index.filter(|_| !peeks));
         match looks.layout {
@@ -339,8 +370,9 @@ impl Panes<'_> {
         }
     }
 
-    /// Among `count` variants, since the snapshot may still be of an earlier set-up. None is the reference.
-    fn rival(&self, count: usize) -> Option<usize> {
+    /// Among the snapshot's variants, which may still be those of an earlier set-up. None is the reference.
+    fn rival(&self) -> Option<usize> {
+        let count = self.presented.snapshot.variants.len();
         let chosen = match self.looks.rival {
             Some(Rival::Reference) => return None,
             Some(Rival::Variant(index)) => Some(index),
@@ -348,66 +380,16 @@ impl Panes<'_> {
         };
         chosen.filter(|&index| index < count).or((count > 1).then_some(usize::from(self.looks.selected == 0)))
     }
+}
 
-    fn difference(&self) -> Difference {
-        let looks = &*self.looks;
-        let automatic = self.viewer.automatic_scale;
-        // Nothing is over the largest error, so a threshold starts lower.
-        let automatic =
-            if looks.difference == DifferenceMode::Threshold { automatic / 4.0 } else { automatic };
-        Difference {
-            mode: looks.difference,
-            scale: looks.scale.filter(|scale| scale.is_finite()).unwrap_or(automatic).max(1e-30),
-        }
+/// The error that a variant allows itself. An approximate one promises too little to go by, so it takes
+/// what its rivals may round away.
+fn tolerance(state: &State, index: usize) -> Option<f64> {
+    let mut row = state.live_row(index)?;
+    if row.result.detail.fidelity == Fidelity::Approximate {
+        row = state.live_rows().into_iter().find(|row| row.result.detail.fidelity == Fidelity::Rounding)?;
     }
-
-    /// A set-up file may hold any number.
-    fn exposure(&self) -> f32 {
-        Some(self.looks.exposure).filter(|stops| stops.abs() <= MOST_STOPS).unwrap_or(0.0)
-    }
-
-    fn change_exposure(&mut self, stops: f32) {
-        self.looks.exposure = (self.exposure() + stops).clamp(-MOST_STOPS, MOST_STOPS);
-    }
-
-    fn change_gain(&mut self, factor: f32) {
-        self.looks.scale = Some(self.difference().scale / factor);
-    }
-
-    fn zoom_to_one(&mut self) {
-        self.looks.zoom = Zoom::At { scale: 1.0, centre: self.viewer.camera.1.into() };
-    }
-
-    /// Tells whether the key is one of the panes' own.
-    fn take_key(&mut self, key: Key, modifiers: Modifiers) -> bool {
-        let arrow = ARROWS.into_iter().find(|(arrow, _)| *arrow == key).filter(|_| modifiers.alt);
-        let digit =
-            DIGITS.iter().take(self.state.session.setup.variants.len()).position(|&digit| digit == key);
-        match (key, arrow, digit) {
-            (_, Some((_, [dx, dy])), _) => {
-                let pinned = &mut self.viewer.pointing.pinned;
-                *pinned = pinned.map(|[x, y]| [x.saturating_add_signed(dx), y.saturating_add_signed(dy)]);
-            }
-            (.., Some(index)) => self.looks.selected = index,
-            (Key::F, ..) => {
-                self.looks.zoom = if self.looks.zoom == Zoom::Fit { Zoom::Fill } else { Zoom::Fit }
-            }
-            (Key::Num0, ..) if modifiers.command => self.zoom_to_one(),
-            (Key::E, ..) => self.change_gain(if modifiers.shift { 0.5 } else { 2.0 }),
-            (Key::B, ..) => self.change_exposure(if modifiers.shift { -1.0 } else { 1.0 }),
-            (Key::N, ..) => self.looks.normalise ^= true,
-            (Key::W, ..) => self.seek_worst(),
-            (Key::Escape, ..) => return self.viewer.clear_marks(),
-            _ => return false,
-        }
-        true
-    }
-
-    /// The worst pixel belongs to one frame, so this pauses on it.
-    fn seek_worst(&mut self) {
-        self.commands.push(Command::Freeze);
-        self.viewer.seeks_worst = Some(self.state.frame_index());
-    }
+    row.result.detail.tolerance
 }
 
 /// The number of columns at which the pictures come out largest.

@@ -21,6 +21,11 @@ pub fn badge(painter: &Painter, at: Pos2, anchor: Align2, text: &str, size: f32)
     painter.galley(rect.min, galley, Color32::WHITE);
 }
 
+/// A badge in the middle of a pane.
+pub fn message(ui: &Ui, text: &str, size: f32) {
+    badge(ui.painter(), ui.max_rect().center(), Align2::CENTER_CENTER, text, size);
+}
+
 /// Thousands of lines go into one mesh; as shapes, they would take milliseconds to tessellate.
 pub fn marks(painter: &Painter, placement: Placement, view: &View, only_wrong: bool) {
     let mut mesh = Mesh::default();
@@ -100,13 +105,8 @@ pub fn pin_and_region(painter: &Painter, placement: Placement, pointing: &Pointi
         outline(painter, Rect::from_center_size(square.center(), square.size().max(Vec2::splat(9.0))));
     }
     if let Some([xs, ys]) = pointing.region() {
-        outline(
-            painter,
-            Rect::from_min_max(
-                placement.square([xs.start, ys.start], 0).min,
-                placement.square([xs.end, ys.end], 0).min,
-            ),
-        );
+        let corner = |x, y| placement.square([x, y], 0).min;
+        outline(painter, Rect::from_min_max(corner(xs.start, ys.start), corner(xs.end, ys.end)));
     }
 }
 
@@ -115,30 +115,17 @@ pub fn inset(ui: &Ui, placement: Placement, inset: &Inset, snapshot: &Snapshot) 
     let painter = ui.painter();
     let pane = ui.max_rect();
     let [x, y, side] = inset.square;
-    outline(painter, placement.square([x, y], side));
+    let square = placement.square([x, y], side);
+    outline(painter, square);
     let width = (0.55 * pane.size().min_elem()).clamp(90.0, 220.0);
-    let anchor = if placement.square([x, y], side).center().y < pane.center().y {
-        Align2::LEFT_BOTTOM
-    } else {
-        Align2::LEFT_TOP
-    };
+    let anchor = if square.center().y < pane.center().y { Align2::LEFT_BOTTOM } else { Align2::LEFT_TOP };
     let card = anchor.align_size_within_rect(vec2(width.max(200.0) + 12.0, width + 46.0), pane.shrink(8.0));
     painter.rect_filled(card, 6, Color32::from_black_alpha(235));
-    painter.text(
-        card.min + vec2(6.0, 5.0),
-        Align2::LEFT_TOP,
-        &inset.title,
-        FontId::proportional(11.5),
-        Color32::WHITE,
-    );
+    let font = FontId::proportional(11.5);
+    painter.text(card.min + vec2(6.0, 5.0), Align2::LEFT_TOP, &inset.title, font.clone(), Color32::WHITE);
     let [least, most] = inset.costs.range.map(|cost| format::number(cost.into()));
-    painter.text(
-        card.left_bottom() + vec2(6.0, -5.0),
-        Align2::LEFT_BOTTOM,
-        format!("dark {least}, bright {most}"),
-        FontId::proportional(11.5),
-        theme::DARK.dim,
-    );
+    let range = format!("dark {least}, bright {most}");
+    painter.text(card.left_bottom() + vec2(6.0, -5.0), Align2::LEFT_BOTTOM, range, font, theme::DARK.dim);
 
     let count = inset.costs.columns();
     let mut mesh = Mesh::default();
@@ -163,12 +150,7 @@ pub fn inset(ui: &Ui, placement: Placement, inset: &Inset, snapshot: &Snapshot) 
         let colour = theme::series(snapshot.colour(index));
         let radius = 4.0 + 3.0 * index as f32;
         painter.circle_stroke(at, radius, (2.0, colour));
-        painter.text(
-            at + vec2(8.0 + 11.0 * index as f32, -8.0),
-            Align2::LEFT_BOTTOM,
-            widgets::letter(index),
-            theme::bold(12.0),
-            Color32::WHITE,
-        );
+        let corner = at + vec2(8.0 + 11.0 * index as f32, -8.0);
+        painter.text(corner, Align2::LEFT_BOTTOM, widgets::letter(index), theme::bold(12.0), Color32::WHITE);
     }
 }

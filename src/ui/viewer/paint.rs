@@ -45,6 +45,16 @@ pub fn texture(
     device.create_texture(&descriptor).create_view(&Default::default())
 }
 
+/// Fills all of a texture from rows without padding.
+pub fn write_texture(queue: &wgpu::Queue, view: &wgpu::TextureView, bytes: &[u8], bytes_per_texel: u32) {
+    let size = view.texture().size();
+    let layout = wgpu::TexelCopyBufferLayout {
+        bytes_per_row: Some(bytes_per_texel * size.width),
+        ..Default::default()
+    };
+    queue.write_texture(view.texture().as_image_copy(), bytes, layout, size);
+}
+
 impl Pipeline {
     pub fn new(RenderState { device, queue, target_format, .. }: &RenderState) -> Self {
         // A pane that cannot be drawn, for want of memory say, must not end the program.
@@ -74,13 +84,7 @@ impl Pipeline {
         let size =
             wgpu::Extent3d { width: 256, height: colour::TABLES.len() as u32, depth_or_array_layers: 1 };
         let tables = texture(device, size, wgpu::TextureFormat::Rgba8Unorm);
-        let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(4 * 256), ..Default::default() };
-        queue.write_texture(
-            tables.texture().as_image_copy(),
-            bytemuck::bytes_of(&*colour::TABLES),
-            layout,
-            size,
-        );
+        write_texture(queue, &tables, bytemuck::bytes_of(&*colour::TABLES), 4);
         Self { pipeline, tables }
     }
 

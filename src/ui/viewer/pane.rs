@@ -6,8 +6,8 @@ use super::caption::Title;
 use super::{Panes, Placement, extent, legend, overlay};
 use crate::data::Size;
 use crate::ui::document::{Layout, Zoom};
-use crate::ui::presenter::Presented;
 use crate::ui::theme::{self, palette};
+use crate::ui::widgets;
 use crate::view::colour;
 
 /// The heights of a pane's title and of its legend, in type sizes.
@@ -32,9 +32,10 @@ pub struct Pane {
 }
 
 impl Panes<'_> {
-    pub(super) fn pane(&mut self, ui: &mut Ui, presented: &Presented, pane: Pane) {
+    pub(super) fn pane(&mut self, ui: &mut Ui, pane: Pane) {
         let palette = palette(ui);
-        let type_size = self.pane_type_size();
+        let Self { presented, type_size, .. } = *self;
+        let reference = presented.reference();
         let head_height = (TRIM[0] + if pane.is_narrow { 1.3 } else { 0.0 }) * type_size;
         let (head, body) = pane.rect.split_top_bottom_at_y(pane.rect.top() + head_height);
         let (body, foot) = body.split_top_bottom_at_y(body.bottom() - TRIM[1] * type_size);
@@ -49,78 +50,52 @@ impl Panes<'_> {
         }
         let response =
             ui.interact(body, ui.scope_id().with(("pane", pane.index)), Sense::CLICK | Sense::DRAG);
-        response.widget_info(|| {
-            egui::WidgetInfo::labeled(egui::Role::Image, true, format!("Pane {}", pane.index + 1))
-        });
-        let size = presented.snapshot.reference.view.size;
-        let placement = match presented.is_series() {
-            true => Placement { origin: body.min, scale: 0.0 },
-            false => self.steer(ui, &response, size),
+        widgets::name_image(&response, &format!("Pane {}", pane.index + 1));
+        let placement = if presented.is_series() {
+            Placement { origin: body.min, scale: 0.0 }
+        } else {
+            self.steer(ui, &response, reference.size)
         };
         let mut canvas = ui.new_child(UiBuilder::new().max_rect(body));
         canvas.shrink_clip_rect(body);
         let foot = foot.shrink2(vec2(10.0, 0.0));
         match pane.content {
             Content::Output(index) => {
-                self.output(&mut canvas, presented, index, placement);
+                self.output(&mut canvas, index, placement);
                 if self.looks.layout == Layout::Flicker {
-                    self.name_the_pair(&canvas, presented, index, type_size);
+                    self.name_the_pair(&canvas, index);
                 }
-                self.pane_foot(ui, presented, index, foot, type_size);
+                self.pane_foot(ui, index, foot);
             }
             Content::Wipe(sides) => {
-                self.wipe(&mut canvas, presented, sides, placement);
-                self.pane_foot(ui, presented, sides[0], foot, type_size);
+                self.wipe(&mut canvas, sides, placement);
+                self.pane_foot(ui, sides[0], foot);
             }
-            Content::Difference if self.difference_picture(&mut canvas, presented, placement, type_size) => {
-                legend::of_difference(
-                    ui,
-                    foot,
-                    self.difference(),
-                    if self.looks.difference.metric().is_some() {
-                        ""
-                    } else {
-                        presented.snapshot.reference.view.unit
-                    },
-                    presented.analysis.whole.non_finite > 0,
-                    type_size,
-                );
+            Content::Difference if self.difference_picture(&mut canvas, placement) => {
+                let unit = if self.looks.difference.metric().is_some() { "" } else { reference.unit };
+                let difference = self.viewer.difference(self.looks);
+                let has_non_finite = presented.analysis.whole.non_finite > 0;
+                legend::of_difference(ui, foot, difference, unit, has_non_finite, type_size);
             }
             Content::Difference => {}
         }
-        self.pane_title(ui, presented, pane.title, head, type_size);
+        self.pane_title(ui, pane.title, head);
         if !presented.is_series() {
-            overlay::pin_and_region(
-                canvas.painter(),
-                placement,
-                &self.viewer.pointing,
-                presented.snapshot.reference.view.values.cell,
-            );
+            let cell = reference.values.cell;
+            overlay::pin_and_region(canvas.painter(), placement, &self.viewer.pointing, cell);
         }
         if pane.is_stale {
             canvas.painter().rect_filled(body, 0, Color32::from_black_alpha(170));
-            let waits_for_source = self.state.has_stopped();
-            overlay::badge(
-                canvas.painter(),
-                body.center(),
-                Align2::CENTER_CENTER,
-                if waits_for_source { "Earlier settings" } else { "Updating…" },
-                type_size,
-            );
+            let text = if self.state.has_stopped() { "Earlier settings" } else { "Updating…" };
+            overlay::badge(canvas.painter(), body.center(), Align2::CENTER_CENTER, text, type_size);
         }
-        if let Some(inset) = self
-            .viewer
-            .pointing
-            .hovered
-            .filter(|_| response.hovered() && !response.dragged())
-            .and_then(|at| presented.snapshot.experiment.definition.inset(&presented.snapshot.job, at))
+        if response.hovered()
+            && !response.dragged()
+            && let Some(at) = self.viewer.pointing.hovered
+            && let Some(inset) = presented.snapshot.experiment.definition.inset(&presented.snapshot.job, at)
         {
             overlay::inset(&canvas, placement, &inset, &presented.snapshot);
         }
-    }
-
-    pub(super) fn pane_type_size(&self) -> f32 {
-        if self.state.presenting { 20.0 } else { 13.0 }
     }
 
     /// Zooms, pans, pins and marks. All panes are one size, so one camera serves them all.

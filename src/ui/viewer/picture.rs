@@ -2,60 +2,51 @@
 
 use egui::{Align2, Color32, Rect, RichText, Sense, Ui, UiBuilder, pos2};
 
-use super::{Panes, Placement, legend, overlay};
+use super::{Panes, Placement, exposure, legend, overlay};
 use crate::compare::Metric;
 use crate::measure::format;
 use crate::ui::command::Command;
 use crate::ui::document::Zoom;
-use crate::ui::presenter::Presented;
+use crate::ui::presenter::Analysis;
 use crate::ui::{theme, widgets};
 use crate::view::{DifferenceMode, Layer, LayerKind};
 
 impl Panes<'_> {
     /// The layer with the range that it is drawn in.
-    pub(super) fn ranged(&self, presented: &Presented, layer: &Layer) -> Layer {
-        let extent = presented.analysis.extent;
+    pub(super) fn ranged(&self, layer: &Layer) -> Layer {
+        let extent = self.presented.analysis.extent;
         let [low, high] =
             if self.looks.normalise && extent[0] < extent[1] { extent } else { layer.legible_range(extent) };
-        Layer { range: [low, low + (high - low) / self.exposure().exp2()], ..layer.clone() }
+        Layer { range: [low, low + (high - low) / exposure(self.looks).exp2()], ..layer.clone() }
     }
 
-    pub(super) fn output(
-        &mut self,
-        ui: &mut Ui,
-        presented: &Presented,
-        index: Option<usize>,
-        placement: Placement,
-    ) {
+    /// Returns whether the layer has a texture to draw.
+    fn paint(&self, ui: &Ui, layer: &Layer, placement: Placement) -> bool {
+        let (Some(texture), Some(pipeline)) = (self.presented.texture(layer), &self.viewer.pipeline) else {
+            return false;
+        };
+        pipeline.paint(ui, placement, layer, [texture; 2], None);
+        true
+    }
+
+    pub(super) fn output(&mut self, ui: &mut Ui, index: Option<usize>, placement: Placement) {
+        let presented = self.presented;
         let Some(view) = presented.view(index) else {
             let cause = index.and_then(|index| presented.snapshot.variants.get(index)?.ran.as_ref().err());
             return self.failure(ui, cause);
         };
         if presented.is_series() {
-            return self.series(
-                ui,
-                presented,
-                &view.shown,
-                index.map_or(theme::DARK.ink, |index| presented.colour(index)),
-            );
+            let colour = index.map_or(theme::DARK.ink, |index| presented.colour(index));
+            return self.series(ui, &view.shown, colour);
         }
-        let layer = self.ranged(presented, &view.shown);
-        match presented.texture(&layer).zip(self.viewer.pipeline.as_ref()) {
-            Some((texture, pipeline)) => pipeline.paint(ui, placement, &layer, [texture, texture], None),
-            None if layer.rows() * layer.columns() == 0 => overlay::badge(
-                ui.painter(),
-                ui.max_rect().center(),
-                Align2::CENTER_CENTER,
-                "The output is empty",
-                13.0,
-            ),
-            None => overlay::badge(
-                ui.painter(),
-                ui.max_rect().center(),
-                Align2::CENTER_CENTER,
-                "Too large for the window; choose a smaller size",
-                13.0,
-            ),
+        let layer = self.ranged(&view.shown);
+        if !self.paint(ui, &layer, placement) {
+            let why = if layer.rows() * layer.columns() == 0 {
+                "The output is empty"
+            } else {
+                "Too large for the window; choose a smaller size"
+            };
+            overlay::message(ui, why, 13.0);
         }
         overlay::marks(ui.painter(), placement, view, false);
         overlay::values(ui.painter(), placement, &view.values, |x, y| {
@@ -67,14 +58,13 @@ impl Panes<'_> {
     }
 
     /// Both of a flicker's names, with the one on show in brackets.
-    pub(super) fn name_the_pair(&self, ui: &Ui, presented: &Presented, shown: Option<usize>, type_size: f32) {
-        let pair = [Some(self.looks.selected), self.rival(presented.snapshot.variants.len())];
-        let [first, second] = pair.map(|index| match index == shown {
-            true => format!("[ {} ]", presented.label(index)),
-            false => format!("  {}  ", presented.label(index)),
+    pub(super) fn name_the_pair(&self, ui: &Ui, shown: Option<usize>) {
+        let [first, second] = [Some(self.looks.selected), self.rival()].map(|index| {
+            let label = self.presented.label(index);
+            if index == shown { format!("[ {label} ]") } else { format!("  {label}  ") }
         });
         let top = ui.max_rect().center_top() + egui::vec2(0.0, 14.0);
-        overlay::badge(ui.painter(), top, Align2::CENTER_TOP, &format!("{first}   {second}"), type_size);
+        overlay::badge(ui.painter(), top, Align2::CENTER_TOP, &format!("{first}   {second}"), self.type_size);
     }
 
     fn failure(&mut self, ui: &mut Ui, cause: Option<&crate::Error>) {
@@ -84,120 +74,52 @@ impl Panes<'_> {
         } else {
             "It failed"
         };
-        ui.label(RichText::new(title).font(theme::bold(15.0)).color(theme::DARK.bad));
-        ui.label(
-            RichText::new(cause.map(ToString::to_string).unwrap_or_default())
-                .monospace()
-                .color(theme::DARK.ink),
-        );
+        ui.label(theme::bold_text(title, 15.0).color(theme::DARK.bad));
+        let why = cause.map(ToString::to_string).unwrap_or_default();
+        ui.label(RichText::new(why).monospace().color(theme::DARK.ink));
         if widgets::button(&mut ui, "Try again", "Load and run it once more") {
             self.commands.push(Command::Retry);
         }
     }
 
-    pub(super) fn wipe(
-        &mut self,
-        ui: &mut Ui,
-        presented: &Presented,
-        sides: [Option<usize>; 2],
-        placement: Placement,
-    ) {
+    pub(super) fn wipe(&mut self, ui: &mut Ui, sides: [Option<usize>; 2], placement: Placement) {
         let rect = ui.max_rect();
         let x = egui::lerp(rect.x_range(), self.viewer.wipe).round();
         let (left, right) = rect.split_left_right_at_x(x);
         for (side, clip) in sides.into_iter().zip([left, right]) {
             let mut half = ui.new_child(UiBuilder::new().max_rect(rect));
             half.shrink_clip_rect(clip);
-            self.output(&mut half, presented, side, placement);
+            self.output(&mut half, side, placement);
         }
         ui.painter().vline(x, rect.y_range(), (2.0, Color32::WHITE));
         ui.painter().circle(pos2(x, rect.center().y), 9.0, Color32::WHITE, (1.0, Color32::BLACK));
-        overlay::badge(
-            ui.painter(),
-            pos2(x - 16.0, rect.top() + 14.0),
-            Align2::RIGHT_TOP,
-            presented.label(sides[0]),
-            13.0,
-        );
-        overlay::badge(
-            ui.painter(),
-            pos2(x + 16.0, rect.top() + 14.0),
-            Align2::LEFT_TOP,
-            presented.label(sides[1]),
-            13.0,
-        );
-        let handle = ui.interact(
-            Rect::from_x_y_ranges(x - 10.0..=x + 10.0, rect.y_range()),
-            ui.scope_id().with("wipe"),
-            Sense::DRAG,
-        );
-        let handle = widgets::named(
-            handle.on_hover_cursor(egui::CursorIcon::ResizeHorizontal),
-            "Wipe position",
-            "Drag to move the divide",
-        );
+        let [left_name, right_name] = sides.map(|side| self.presented.label(side));
+        let top = rect.top() + 14.0;
+        overlay::badge(ui.painter(), pos2(x - 16.0, top), Align2::RIGHT_TOP, left_name, 13.0);
+        overlay::badge(ui.painter(), pos2(x + 16.0, top), Align2::LEFT_TOP, right_name, 13.0);
+        let grip = Rect::from_x_y_ranges(x - 10.0..=x + 10.0, rect.y_range());
+        let handle = ui.interact(grip, ui.scope_id().with("wipe"), Sense::DRAG);
+        let handle = handle.on_hover_cursor(egui::CursorIcon::ResizeHorizontal);
+        let handle = widgets::named(handle, "Wipe position", "Drag to move the divide");
         self.viewer.wipe = (self.viewer.wipe + handle.drag_delta().x / rect.width()).clamp(0.01, 0.99);
     }
 
     /// Returns whether it drew in colours that need a legend.
-    pub(super) fn difference_picture(
-        &mut self,
-        ui: &mut Ui,
-        presented: &Presented,
-        placement: Placement,
-        type_size: f32,
-    ) -> bool {
+    pub(super) fn difference_picture(&mut self, ui: &mut Ui, placement: Placement) -> bool {
+        let presented = self.presented;
         let looks = &*self.looks;
-        let centre = ui.max_rect().center();
         let Some((view, baseline)) = presented.view(Some(looks.selected)).zip(presented.view(looks.against))
         else {
-            overlay::badge(
-                ui.painter(),
-                centre,
-                Align2::CENTER_CENTER,
-                "Pick a variant that runs (1 to 9)",
-                type_size,
-            );
+            overlay::message(ui, "Pick a variant that runs (1 to 9)", self.type_size);
             return false;
         };
-        let own = presented.snapshot.variants[looks.selected]
-            .ran
-            .as_ref()
-            .ok()
-            .filter(|_| looks.against.is_none())
-            .map(|ran| Some(&ran.accuracy).filter(|accuracy| !accuracy.unmeasured));
-        let is_analysed = (presented.analysis.selection.selected, presented.analysis.selection.against)
-            == (looks.selected, looks.against);
-        let words = match own {
-            Some(None) => {
-                Some("Not measured: it stands in for\nthe slow reference. Pause to run that.".into())
-            }
-            Some(Some(accuracy)) if accuracy.differing > 0 => {
-                let is_left_to_us = looks.scale.is_none() && looks.difference == DifferenceMode::Absolute;
-                let is_noise =
-                    self.state.live_row(looks.selected).is_some_and(|row| row.is_within_rounding());
-                (is_noise && is_left_to_us && !matches!(looks.zoom, Zoom::At { .. }))
-                    .then(|| "Within rounding".into())
-            }
-            _ if own.is_some() || (is_analysed && presented.analysis.whole.differing == 0) => {
-                Some(format!("Bit-identical\nto {}", presented.label(looks.against)))
-            }
-            _ => None,
-        };
-        if let Some(words) = words {
-            let layer = self.ranged(presented, &view.shown);
-            presented
-                .texture(&layer)
-                .zip(self.viewer.pipeline.as_ref())
-                .into_iter()
-                .for_each(|(texture, pipeline)| pipeline.paint(ui, placement, &layer, [texture; 2], None));
+        if let Some((words, colour)) = self.difference_in_words() {
+            let layer = self.ranged(&view.shown);
+            self.paint(ui, &layer, placement);
             let shaded = if presented.is_series() { ui.max_rect() } else { placement.of_layer(&layer) };
             ui.painter().rect_filled(shaded, 0, Color32::from_black_alpha(215));
-            let colour = if matches!(own, Some(None)) { theme::DARK.dim } else { theme::DARK.good };
-            ui.put(
-                ui.max_rect(),
-                egui::Label::new(RichText::new(words).font(theme::bold(1.2 * type_size)).color(colour)),
-            );
+            let words = theme::bold_text(words, 1.2 * self.type_size).color(colour);
+            ui.put(ui.max_rect(), egui::Label::new(words));
             return false;
         }
         if presented.is_series() {
@@ -205,12 +127,12 @@ impl Panes<'_> {
             return false;
         }
         if let Some(metric) = looks.difference.metric() {
-            return self.map(ui, presented, metric, placement, type_size);
+            return self.map(ui, metric, placement);
         }
         if let (Some(a), Some(b), Some(pipeline)) =
             (presented.texture(&view.values), presented.texture(&baseline.values), &self.viewer.pipeline)
         {
-            pipeline.paint(ui, placement, &view.values, [a, b], Some(self.difference()));
+            pipeline.paint(ui, placement, &view.values, [a, b], Some(self.viewer.difference(self.looks)));
         }
         if looks.against.is_none() && !view.arrows {
             overlay::marks(ui.painter(), placement, view, true);
@@ -221,24 +143,40 @@ impl Panes<'_> {
         true
     }
 
+    /// What is said in place of a picture, where there is no difference worth drawing.
+    fn difference_in_words(&self) -> Option<(String, Color32)> {
+        let looks = &*self.looks;
+        let is_identical = if looks.against.is_none()
+            && let Ok(ran) = &self.presented.snapshot.variants[looks.selected].ran
+        {
+            if ran.accuracy.unmeasured {
+                let words = "Not measured: it stands in for\nthe slow reference. Pause to run that.";
+                return Some((words.into(), theme::DARK.dim));
+            }
+            let is_left_to_us = looks.scale.is_none()
+                && looks.difference == DifferenceMode::Absolute
+                && !matches!(looks.zoom, Zoom::At { .. });
+            let is_noise = || self.state.live_row(looks.selected).is_some_and(|row| row.is_within_rounding());
+            if ran.accuracy.differing > 0 && is_left_to_us && is_noise() {
+                return Some(("Within rounding".into(), theme::DARK.good));
+            }
+            ran.accuracy.differing == 0
+        } else {
+            let Analysis { selection, whole, .. } = &*self.presented.analysis;
+            (selection.selected, selection.against) == (looks.selected, looks.against) && whole.differing == 0
+        };
+        let baseline = self.presented.label(looks.against);
+        is_identical.then(|| (format!("Bit-identical\nto {baseline}"), theme::DARK.good))
+    }
+
     /// Returns whether there was one to draw.
-    fn map(
-        &self,
-        ui: &Ui,
-        presented: &Presented,
-        metric: Metric,
-        placement: Placement,
-        type_size: f32,
-    ) -> bool {
-        let map = presented.analysis.map.as_ref().filter(|map| map.metric == metric);
+    fn map(&self, ui: &Ui, metric: Metric, placement: Placement) -> bool {
+        let map = self.presented.analysis.map.as_ref().filter(|map| map.metric == metric);
         if let Some(((perceived, texture), pipeline)) =
             map.and_then(|map| map.drawn.as_ref()).zip(self.viewer.pipeline.as_ref())
         {
-            let layer = Layer {
-                kind: LayerKind::Error,
-                range: [0.0, self.difference().scale],
-                ..perceived.map.clone()
-            };
+            let range = [0.0, self.viewer.difference(self.looks).scale];
+            let layer = Layer { kind: LayerKind::Error, range, ..perceived.map.clone() };
             pipeline.paint(ui, placement, &layer, [texture; 2], None);
             overlay::values(ui.painter(), placement, &layer, |x, y| {
                 Some(format::number(layer.at(x, y)?.level().into()))
@@ -251,7 +189,7 @@ impl Panes<'_> {
             None if self.state.session.playback.paused => format!("Working out {name}…"),
             None => format!("Pause to see the {name} map"),
         };
-        overlay::badge(ui.painter(), ui.max_rect().center(), Align2::CENTER_CENTER, &words, type_size);
+        overlay::message(ui, &words, self.type_size);
         false
     }
 }

@@ -1,10 +1,9 @@
 //! Outputs that are no images: a vector as a plot, and a scalar as a number.
 
-use egui::{Align2, Color32, FontId, Mesh, Rect, Ui, pos2, vec2};
+use egui::{Align2, Color32, FontId, Mesh, Rect, Ui, vec2};
 
-use super::Panes;
+use super::{Panes, exposure};
 use crate::measure::format;
-use crate::ui::presenter::Presented;
 use crate::ui::theme;
 use crate::view::Layer;
 
@@ -18,28 +17,26 @@ const CHANNELS: [Color32; 4] = [
 
 impl Panes<'_> {
     /// On the reference's scale, so that the panes can be compared by eye.
-    pub(super) fn series(&mut self, ui: &Ui, presented: &Presented, layer: &Layer, colour: Color32) {
-        let [low, high] = presented.snapshot.reference.view.values.span();
-        let zoom = self.exposure().exp2();
+    pub(super) fn series(&mut self, ui: &Ui, layer: &Layer, colour: Color32) {
+        let [low, high] = self.presented.reference().values.span();
+        let zoom = exposure(self.looks).exp2();
         self.plot(ui, layer, [low / zoom, high / zoom], colour, "");
     }
 
     pub(super) fn series_difference(&mut self, ui: &Ui, layer: &Layer, baseline: &Layer) {
-        let reach = self.difference().scale;
+        let reach = self.viewer.difference(self.looks).scale;
         self.plot(ui, &layer.less(baseline), [-reach, reach], theme::DARK.warn, "+");
     }
 
     /// `sign` goes before a number above zero.
     fn plot(&mut self, ui: &Ui, layer: &Layer, [low, high]: [f32; 2], colour: Color32, sign: &str) {
-        let (painter, size) = (ui.painter(), self.pane_type_size());
+        let (painter, size) = (ui.painter(), self.type_size);
         if layer.columns() == 1 {
             self.viewer.pointing.hovered = Some([0, 0]);
-            let number = |row| {
-                layer
-                    .at(0, row)
-                    .map(|texel| format!("{}{texel}", if texel.level() > 0.0 { sign } else { "" }))
-            };
-            let lines: Vec<_> = (0..layer.rows()).filter_map(number).collect();
+            let texels = (0..layer.rows()).filter_map(|row| layer.at(0, row));
+            let lines: Vec<_> = texels
+                .map(|texel| format!("{}{texel}", if texel.level() > 0.0 { sign } else { "" }))
+                .collect();
             let font = FontId::monospace((ui.max_rect().width() / 9.0).min(4.0 * size));
             painter.text(ui.max_rect().center(), Align2::CENTER_CENTER, lines.join("\n"), font, colour);
             return;
@@ -62,32 +59,24 @@ impl Panes<'_> {
         }
         painter.add(mesh);
         painter.hline(area.x_range(), y(0.0), (1.0, theme::DARK.dim));
-        label(
-            area.left_top() - vec2(0.0, 3.0),
-            Align2::LEFT_BOTTOM,
-            format!("{sign}{}", format::count_or_number(high.into())),
-        );
+        let [least, most] = [low, high].map(|end| format::count_or_number(end.into()));
+        label(area.left_top() - vec2(0.0, 3.0), Align2::LEFT_BOTTOM, format!("{sign}{most}"));
         label(area.left_bottom() + vec2(0.0, 4.0), Align2::LEFT_TOP, "0".into());
         label(area.right_bottom() + vec2(0.0, 4.0), Align2::RIGHT_TOP, (layer.columns() - 1).to_string());
         if low < 0.0 {
-            label(
-                area.left_bottom() - vec2(0.0, 3.0),
-                Align2::LEFT_BOTTOM,
-                format::count_or_number(low.into()),
-            );
+            label(area.left_bottom() - vec2(0.0, 3.0), Align2::LEFT_BOTTOM, least);
         }
 
         let step = area.width() / layer.columns() as f32;
-        if let Some(pointer) = ui.ctx().pointer_hover_pos().filter(|_| ui.rect_contains_pointer(area)) {
+        if ui.rect_contains_pointer(area)
+            && let Some(pointer) = ui.ctx().pointer_hover_pos()
+        {
             self.viewer.pointing.hovered =
                 Some([(((pointer.x - area.left()) / step) as usize).min(layer.columns() - 1), 0]);
         }
         if let Some([index, _]) = self.state.pointing.focus() {
             let x = area.left() + (index as f32 + 0.5) * step;
-            painter.line_segment(
-                [pos2(x, area.top()), pos2(x, area.bottom())],
-                (1.0, Color32::from_white_alpha(120)),
-            );
+            painter.vline(x, area.y_range(), (1.0, Color32::from_white_alpha(120)));
         }
     }
 }

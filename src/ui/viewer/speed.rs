@@ -28,11 +28,8 @@ struct Entry<'a> {
 
 pub fn show(ui: &mut Ui, state: &State, area: Rect) {
     let Some(snapshot) = state.snapshot() else { return };
-    let step = state
-        .tour
-        .as_ref()
-        .and_then(|tour| tour.step())
-        .filter(|step| step.race.variants == state.session.setup.variants);
+    let step = state.tour.as_ref().and_then(|tour| tour.step());
+    let step = step.filter(|step| step.race.variants == state.session.setup.variants);
     let entries: Vec<_> = (snapshot.variants.iter().enumerate())
         .map(|(index, variant)| {
             let source = &variant.declared.source;
@@ -54,7 +51,7 @@ pub fn show(ui: &mut Ui, state: &State, area: Rect) {
     let size = (area.height() / sizes).min(area.width() / 40.0).clamp(8.0, 44.0);
     ui.painter().rect_filled(area, 7, palette(ui).panel);
     let response = ui.interact(area, ui.scope_id().with("speed"), Sense::hover());
-    response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Image, true, "Speed bars"));
+    widgets::name_image(&response, "Speed bars");
     let inner = area.shrink(0.7 * size);
     let ui = &mut ui.new_child(egui::UiBuilder::new().max_rect(inner));
     ui.shrink_clip_rect(area);
@@ -79,10 +76,12 @@ impl Entry<'_> {
     fn show(&self, ui: &Ui, rect: Rect, size: f32, round_trip: bool, longest: f64) -> f32 {
         let palette = palette(ui);
         let painter = ui.painter();
-        let baseline = pos2(rect.left(), rect.top() + 0.6 * size);
-        let mut end = painter
-            .text(baseline, Align2::LEFT_CENTER, &self.variant.label, theme::bold(size), palette.ink)
-            .right();
+        // Returns where the text ends.
+        let write = |x, y, text: &str, font, colour| {
+            painter.text(pos2(x, y), Align2::LEFT_CENTER, text, font, colour).right()
+        };
+        let middle = rect.top() + 0.6 * size;
+        let mut end = write(rect.left(), middle, &self.variant.label, theme::bold(size), palette.ink);
         let bar = pos2(rect.left(), rect.top() + 1.35 * size);
         let Some(row) = self.row else {
             let why = self.variant.ran.as_ref().err().map(ToString::to_string).unwrap_or_default();
@@ -95,30 +94,16 @@ impl Entry<'_> {
         };
         for mark in row.marks() {
             let font = FontId::proportional(0.7 * size);
-            end = painter
-                .text(
-                    pos2(end + 0.5 * size, baseline.y),
-                    Align2::LEFT_CENTER,
-                    mark.text,
-                    font,
-                    palette.of(mark.tone),
-                )
-                .right();
+            end = write(end + 0.5 * size, middle, &mark.text, font, palette.of(mark.tone));
         }
         let height = 1.7 * size;
         let scale = f64::from(rect.width() - 6.5 * size) / longest;
-        let end = widgets::time_bar(ui, &row, row.segments(round_trip), bar, height, scale);
+        let end = widgets::time_bar(ui, &row, round_trip, bar, height, scale);
         let (time, colour) = match row.result.is_ranked() {
             true => (if round_trip { row.round_trip() } else { row.kernel() }, palette.ink),
             false => ("not ranked".into(), palette.of(Tone::Bad)),
         };
-        painter.text(
-            pos2(end + 0.4 * size, bar.y + height / 2.0),
-            Align2::LEFT_CENTER,
-            time,
-            theme::bold(1.15 * size),
-            colour,
-        );
+        write(end + 0.4 * size, bar.y + height / 2.0, &time, theme::bold(1.15 * size), colour);
         let extension = self.variant.declared.fork_extension.unwrap_or("rs");
         self.lines.iter().fold(rect.top() + ENTRY * size, |top, line| {
             let mut job = highlighted(ui, line, extension);
@@ -148,16 +133,11 @@ fn budget(ui: &Ui, rect: Rect, rows: &[Row], size: f32) {
     for (index, row) in rows.iter().enumerate() {
         let corner = pos2(rect.left(), top + index as f32 * BUDGET_BAR * size);
         painter.rect_filled(Rect::from_min_size(corner, vec2(room, size)), size / 8.0, palette.page);
-        widgets::time_bar(ui, row, row.segments(true), corner, size, scale);
+        widgets::time_bar(ui, row, true, corner, size, scale);
         let share = format!("{} at 60 fps", format::percent(row.time(true) / frames[0]));
         let words = if row.result.is_ranked() { share } else { String::new() };
-        painter.text(
-            corner + vec2(room + 0.4 * size, size / 2.0),
-            Align2::LEFT_CENTER,
-            words,
-            font.clone(),
-            palette.dim,
-        );
+        let beside = corner + vec2(room + 0.4 * size, size / 2.0);
+        painter.text(beside, Align2::LEFT_CENTER, words, font.clone(), palette.dim);
     }
     let bottom = top + rows.len() as f32 * BUDGET_BAR * size;
     let [first, second] = frames.map(|time| rect.left() + (time * scale) as f32);

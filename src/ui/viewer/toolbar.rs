@@ -6,8 +6,8 @@ use super::{MOST_STOPS, Panes};
 use crate::measure::format;
 use crate::ui::command::Command;
 use crate::ui::document::{Layout, Rival, Zoom};
-use crate::ui::presenter::Presented;
-use crate::ui::widgets::{self, button, drop_down, icon};
+use crate::ui::theme;
+use crate::ui::widgets::{self, button, icon, pick};
 use crate::view::DifferenceMode;
 
 const LAYOUTS: [(Layout, &str, &str); 6] = [
@@ -28,39 +28,27 @@ const MODES: [(DifferenceMode, &str, &str); 6] = [
     (DifferenceMode::Flip, "FLIP", "Where people would see a difference, by NVIDIA's FLIP. It pauses."),
 ];
 
-/// A drop-down over a table of choices.
-fn pick<T: PartialEq + Copy>(ui: &mut Ui, name: &str, width: f32, current: &mut T, all: &[(T, &str, &str)]) {
-    let (_, shown, tip) = all.iter().copied().find(|(value, ..)| value == current).unwrap_or(all[0]);
-    drop_down(ui, name, shown, &format!("{name}: {tip}"), width, |ui| {
-        all.iter()
-            .for_each(|&(value, text, tip)| _ = ui.selectable_value(current, value, text).on_hover_text(tip));
-    });
-}
+const HOW_TO_POINT: &str =
+    "Hover for raw values. Click pins a pixel, the wheel zooms, a drag pans, a right drag marks a region.";
 
 impl Panes<'_> {
-    pub(super) fn toolbar(&mut self, ui: &mut Ui, presented: &Presented) {
+    pub(super) fn toolbar(&mut self, ui: &mut Ui) {
         ui.horizontal_wrapped(|ui| {
             ui.spacing_mut().item_spacing.x = 4.0;
             let looks = &mut *self.looks;
             pick(ui, "Layout", 114.0, &mut looks.layout, &LAYOUTS);
-            let views: Vec<_> = self
-                .state
-                .session
-                .experiment
-                .views
-                .iter()
-                .enumerate()
-                .map(|(index, name)| (index, name.as_str(), "What the panes show"))
-                .collect();
+            let names = self.state.session.experiment.views.iter().enumerate();
+            let views: Vec<_> =
+                names.map(|(index, name)| (index, &name[..], "What the panes show")).collect();
             if views.len() > 1 {
                 pick(ui, "View", 92.0, &mut looks.output, &views);
             }
-            if !presented.is_series() {
+            if !self.presented.is_series() {
                 self.picture_controls(ui);
             }
             match self.looks.layout {
-                Layout::Wipe | Layout::Flicker => self.pair_controls(ui, presented),
-                _ => self.difference_controls(ui, presented),
+                Layout::Wipe | Layout::Flicker => self.pair_controls(ui),
+                _ => self.difference_controls(ui),
             }
         });
     }
@@ -73,12 +61,8 @@ impl Panes<'_> {
         ] {
             ui.selectable_value(&mut self.looks.zoom, zoom, text).on_hover_text(tip);
         }
-        if ui
-            .selectable_label(self.viewer.camera.0 == 1.0, "1:1")
-            .on_hover_text("One pixel to one (Ctrl+0)")
-            .clicked()
-        {
-            self.zoom_to_one();
+        if widgets::selectable(ui, self.viewer.camera.0 == 1.0, "1:1", "One pixel to one (Ctrl+0)") {
+            self.viewer.zoom_to_one(self.looks);
         }
         let zoom = RichText::new(format!("{:>5.0}%", 100.0 * self.viewer.camera.0)).monospace().weak();
         ui.label(zoom).on_hover_text("The zoom: screen pixels to a hundred of the frame's");
@@ -89,15 +73,13 @@ impl Panes<'_> {
             .speed(0.05)
             .custom_formatter(|stops, _| format!("{stops:+.1}"))
             .suffix(" EV");
-        widgets::named(
-            ui.add(exposure),
-            "Exposure",
-            "Drag to draw the outputs brighter or darker (B, Shift+B)",
-        );
+        let tip = "Drag to draw the outputs brighter or darker (B, Shift+B)";
+        widgets::named(ui.add(exposure), "Exposure", tip);
     }
 
-    fn pair_controls(&mut self, ui: &mut Ui, presented: &Presented) {
+    fn pair_controls(&mut self, ui: &mut Ui) {
         ui.separator();
+        let presented = self.presented;
         let count = presented.snapshot.variants.len();
         let tip = "One of the two that are compared";
         let firsts: Vec<_> = (0..count).map(|index| (index, presented.label(Some(index)), tip)).collect();
@@ -107,73 +89,73 @@ impl Panes<'_> {
         }
         let seconds: Vec<_> =
             (0..count).map(Some).chain([None]).map(|index| (index, presented.label(index), tip)).collect();
-        let mut rival = self.rival(count);
+        let mut rival = self.rival();
         pick(ui, "Second of the pair", 146.0, &mut rival, &seconds);
-        if rival != self.rival(count) {
+        if rival != self.rival() {
             self.looks.rival = Some(rival.map_or(Rival::Reference, Rival::Variant));
         }
     }
 
-    fn difference_controls(&mut self, ui: &mut Ui, presented: &Presented) {
+    fn difference_controls(&mut self, ui: &mut Ui) {
         ui.separator();
         let looks = &mut *self.looks;
+        let presented = self.presented;
         let mode = looks.difference;
-        let is_picture = presented.snapshot.reference.view.values.is_picture();
+        let is_picture = presented.reference().values.is_picture();
         let modes: Vec<_> =
             MODES.into_iter().filter(|(mode, ..)| is_picture || mode.metric().is_none()).collect();
         pick(ui, "Difference mode", 96.0, &mut looks.difference, &modes);
         let unit = |mode: DifferenceMode| (mode == DifferenceMode::Relative, mode.metric());
-        looks.scale.take_if(|_| unit(mode) != unit(looks.difference));
+        if unit(mode) != unit(looks.difference) {
+            looks.scale = None;
+        }
         if looks.difference != mode && looks.difference.metric().is_some() {
             self.commands.push(Command::Freeze);
         }
         let others = (0..presented.snapshot.variants.len()).map(Some);
-        let names: Vec<_> = [None]
-            .into_iter()
-            .chain(others)
-            .map(|index| (index, format!("vs {}", presented.label(index))))
-            .collect();
-        let choices: Vec<_> = names
-            .iter()
-            .map(|(index, name)| (*index, name.as_str(), "What the difference is taken from"))
-            .collect();
+        let name = |index| (index, format!("vs {}", presented.label(index)));
+        let names: Vec<_> = [None].into_iter().chain(others).map(name).collect();
+        let tip = "What the difference is taken from";
+        let choices: Vec<_> = names.iter().map(|(index, name)| (*index, name.as_str(), tip)).collect();
         pick(ui, "Baseline pane", 124.0, &mut looks.against, &choices);
         if icon(ui, "−", "Less gain", "Halve the difference's gain (Shift+E)") {
-            self.change_gain(0.5);
+            self.viewer.change_gain(looks, 0.5);
         }
-        if ui
-            .selectable_label(self.looks.scale.is_none(), "Auto")
-            .on_hover_text("Let the variant's tolerance set the gain, or its largest error if that is more")
-            .clicked()
-        {
-            self.looks.scale = self.looks.scale.xor(Some(self.difference().scale));
+        let tip = "Let the variant's tolerance set the gain, or its largest error if that is more";
+        if widgets::selectable(ui, looks.scale.is_none(), "Auto", tip) {
+            looks.scale = looks.scale.xor(Some(self.viewer.difference(looks).scale));
         }
         if icon(ui, "+", "More gain", "Double the difference's gain (E)") {
-            self.change_gain(2.0);
+            self.viewer.change_gain(looks, 2.0);
         }
         if button(ui, "Worst", "Pause, and go to the pixel with the largest error (W)") {
-            self.seek_worst();
+            self.viewer.seek_worst(self.state, self.commands);
         }
     }
 
-    pub(super) fn readout(&self, ui: &mut Ui, presented: &Presented) {
+    pub(super) fn readout(&self, ui: &mut Ui) {
+        let presented = self.presented;
         ui.with_layout(egui::Layout::left_to_right(Align::Center), |ui| {
             let Some([x, y]) = self.viewer.pointing.focus() else {
-                ui.label(RichText::new("Hover for raw values. Click pins a pixel, the wheel zooms, a drag pans, a right drag marks a region.").small().weak());
+                ui.label(theme::small_print(HOW_TO_POINT));
                 return;
             };
             ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
-            ui.monospace(format!("{:<13}", if presented.is_series() { format!("[{x}]") } else { format!("({x}, {y})") }));
+            let place = if presented.is_series() { format!("[{x}]") } else { format!("({x}, {y})") };
+            ui.monospace(format!("{place:<13}"));
             let value = |index| presented.view(index)?.values.at(x, y);
             let baseline = value(self.looks.against);
             for index in 0..presented.snapshot.variants.len() {
-                let Some(own) = value(Some(index)) else { continue };
+                let Some(texel) = value(Some(index)) else { continue };
                 widgets::dot(ui, presented.colour(index));
-                ui.monospace(format!("{} {:<10}", widgets::letter(index), own.to_string()));
-                let error = baseline.map(|baseline| format::count_or_number(own.minus(baseline).into())).unwrap_or_default();
+                ui.monospace(format!("{} {:<10}", widgets::letter(index), texel.to_string()));
+                let error = baseline.map(|baseline| texel.minus(baseline).into());
+                let error = error.map(format::count_or_number).unwrap_or_default();
                 ui.label(RichText::new(format!("off {error:<8}")).monospace().weak());
             }
-            value(None).iter().for_each(|own| _ = ui.monospace(format!("{} {own}", presented.label(None))));
+            if let Some(texel) = value(None) {
+                ui.monospace(format!("{} {texel}", presented.label(None)));
+            }
         });
     }
 }

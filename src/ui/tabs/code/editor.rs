@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use egui::{Key, Modifiers, RichText, Ui};
+use egui::{Key, Modifiers, Ui};
 
 use super::text::{Mark, Text};
 use crate::files;
@@ -69,11 +69,8 @@ impl Editor {
 
     /// The variant has at least one text.
     pub fn show(&mut self, ui: &mut Ui, variant: &VariantState, commands: &mut Commands) {
-        let file = variant
-            .texts
-            .iter()
-            .find(|file| Some(&file.path) == self.chosen.as_ref())
-            .unwrap_or(&variant.texts[0]);
+        let chosen = variant.texts.iter().find(|file| Some(&file.path) == self.chosen.as_ref());
+        let file = chosen.unwrap_or(&variant.texts[0]);
         let fresh = || Draft { text: file.text.to_string(), base: Arc::clone(&file.text), sent: None };
         let draft = self.drafts.entry(file.path.clone()).or_insert_with(fresh);
         let is_overtaken = draft.follow(&file.text);
@@ -93,10 +90,10 @@ impl Editor {
         let problem = variant.stale.clone().or_else(|| variant.ran.as_ref().err().map(ToString::to_string));
         // Its lines are those of the saved file.
         let is_in_step = draft.text.lines().count() == file.text.lines().count();
-        let mistakes = problem
-            .filter(|_| is_in_step)
-            .map(|problem| mistakes(&problem, &file.name()))
-            .unwrap_or_default();
+        let mistakes = match problem {
+            Some(problem) if is_in_step => mistakes(&problem, &file.name()),
+            _ => Vec::new(),
+        };
         let colour = palette(ui).bad;
         let marks = mistakes.into_iter().map(|(line, remark)| Mark { line, colour, remark }).collect();
         let extension = &files::extension(&file.path);
@@ -140,12 +137,12 @@ fn undo_past_cursor_moves(context: &egui::Context, id: egui::Id, text: &mut Stri
 }
 
 fn controls(ui: &mut Ui, draft: &mut Draft, file: &SavedText, commands: &mut Commands) {
-    let save = ui.add_enabled(draft.is_edited(), widgets::primary(ui, "Save and race"));
-    if save.on_hover_text("Save the file, which then races its last version (Ctrl+S)").clicked() {
+    let tip = "Save the file, which then races its last version (Ctrl+S)";
+    if widgets::primary_if(ui, draft.is_edited(), "Save and race", tip) {
         commands.0.extend(draft.save(file));
     }
-    let revert = ui.add_enabled(draft.is_edited(), egui::Button::new("Revert"));
-    if revert.on_hover_text("Go back to the saved text. Ctrl+Z undoes this, as it does any edit").clicked() {
+    let tip = "Go back to the saved text. Ctrl+Z undoes this, as it does any edit";
+    if widgets::button_if(ui, draft.is_edited(), "Revert", tip) {
         draft.text = file.text.to_string();
     }
     if widgets::button(ui, "Open in your editor", "It reloads here whenever you save it there") {
@@ -154,7 +151,7 @@ fn controls(ui: &mut Ui, draft: &mut Draft, file: &SavedText, commands: &mut Com
 }
 
 fn conflict(ui: &mut Ui, draft: &mut Draft, file: &SavedText, commands: &mut Commands) {
-    ui.label(RichText::new("The file has changed since you began.").color(palette(ui).warn));
+    ui.colored_label(palette(ui).warn, "The file has changed since you began.");
     if widgets::button(ui, "Save mine as…", "Keep your edits in a new file, which joins the race") {
         commands.push(Command::AskForPath(Target::Draft(draft.text.clone(), files::extension(&file.path))));
     }
@@ -172,11 +169,12 @@ fn mistakes(log: &str, name: &str) -> Vec<(usize, String)> {
         let after = [":", "(", "\", line "].into_iter().find_map(|mark| after.strip_prefix(mark))?;
         let rest = after.trim_start_matches(|letter: char| letter.is_ascii_digit());
         let number: usize = after[..after.len() - rest.len()].parse().ok()?;
-        let own = rest.trim_start_matches(|letter: char| letter.is_ascii_digit() || "): ".contains(letter));
-        let said = match own {
+        let message =
+            rest.trim_start_matches(|letter: char| letter.is_ascii_digit() || "): ".contains(letter));
+        let said = match message {
             _ if is_a_traceback => log.lines().last()?,
             "" => log.lines().next()?,
-            own => own,
+            _ => message,
         };
         Some((number.checked_sub(1)?, said.trim().into()))
     };

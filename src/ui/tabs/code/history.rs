@@ -8,7 +8,7 @@ use crate::report::row::{self, Row};
 use crate::ui::command::{Command, Commands};
 use crate::ui::state::State;
 use crate::ui::tabs::plots::{marks, time_plot};
-use crate::ui::theme::palette;
+use crate::ui::theme::{self, palette};
 use crate::ui::versions::Version;
 use crate::ui::widgets;
 
@@ -18,7 +18,7 @@ pub fn show(ui: &mut Ui, variant: &VariantState, state: &State, commands: &mut C
     let results = versions.iter().map(|version| version.result(&state.session.request.setup));
     let mut measured = row::rows(results.clone().flatten()).into_iter();
     let rows: Vec<_> = results.map(|result| result.and_then(|_| measured.next())).collect();
-    ui.label(RichText::new("Each saved version's live time and error").small().weak());
+    ui.label(theme::small_print("Each saved version's live time and error"));
     plot(ui, &rows);
     let mut to_compare = None;
     egui::ScrollArea::both().auto_shrink(false).show(ui, |ui| {
@@ -54,11 +54,8 @@ fn plot(ui: &mut Ui, rows: &[Option<Row>]) {
             plot.line(Line::new("", ranked.collect::<Vec<_>>()).color(palette.accent).allow_hover(false));
             for (row, point) in points {
                 let colour = if row.result.is_ranked() { palette.accent } else { palette.bad };
-                plot.points(
-                    Points::new(format!("version {}: {}", point[0], row.error().text), vec![point])
-                        .radius(4.5)
-                        .color(colour),
-                );
+                let name = format!("version {}: {}", point[0], row.error().text);
+                plot.points(Points::new(name, vec![point]).radius(4.5).color(colour));
             }
         });
     widgets::named(shown.response, "History plot", "Red versions are wrong");
@@ -68,7 +65,7 @@ fn figures(ui: &mut Ui, version: &Version, row: Option<&Row>) {
     let palette = palette(ui);
     match (row, &version.variant) {
         (_, Err(why)) => {
-            ui.label(RichText::new("does not load").color(palette.bad)).on_hover_text(why);
+            ui.colored_label(palette.bad, "does not load").on_hover_text(why);
             ui.label("");
         }
         (None, _) => {
@@ -98,28 +95,24 @@ fn actions(
         widgets::named(button, &format!("{text} version {}", index + 1), tip).clicked()
     };
     let wants_diff = button("Diff", true, "See what has changed since");
-    if let (true, Ok(code)) =
-        (button("Race", version.variant.is_ok(), "Race it again, beside the newest"), &version.variant)
+    if button("Race", version.variant.is_ok(), "Race it again, beside the newest")
+        && let Ok(code) = &version.variant
     {
-        commands
-            .push(Command::RaceVersion(format!("{} v{}", variant.label, index + 1), Box::new(code.clone())));
+        let label = format!("{} v{}", variant.label, index + 1);
+        commands.push(Command::RaceVersion(label, Box::new(code.clone())));
     }
-    if button(
-        "Restore",
-        !version.texts.is_empty(),
-        "Write it back to its file. The newest stays in this list",
-    ) {
-        for (old, now) in version
-            .texts
-            .iter()
-            .filter_map(|old| Some((old, variant.texts.iter().find(|now| now.path == old.path)?)))
-        {
-            let save = Command::SaveText {
-                path: old.path.clone(),
-                expected: vec![now.text.to_string()],
-                text: old.text.to_string(),
-            };
-            commands.0.extend((old.text != now.text).then_some(save));
+    let tip = "Write it back to its file. The newest stays in this list";
+    if button("Restore", !version.texts.is_empty(), tip) {
+        for old in version.texts.iter() {
+            if let Some(now) = variant.texts.iter().find(|now| now.path == old.path)
+                && old.text != now.text
+            {
+                commands.push(Command::SaveText {
+                    path: old.path.clone(),
+                    expected: vec![now.text.to_string()],
+                    text: old.text.to_string(),
+                });
+            }
         }
     }
     wants_diff.then_some(index)

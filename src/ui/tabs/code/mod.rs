@@ -5,7 +5,7 @@ mod editor;
 mod history;
 pub mod text;
 
-use egui::{RichText, Ui};
+use egui::Ui;
 
 use self::diff::Diff;
 use self::editor::Editor;
@@ -76,8 +76,8 @@ impl<'a> Subject<'a> {
     }
 
     fn extension(&self) -> String {
-        let own = self.state.texts.first().map(|file| crate::files::extension(&file.path));
-        own.unwrap_or_else(|| self.state.declared.fork_extension.unwrap_or("rs").into())
+        let of_file = self.state.texts.first().map(|file| crate::files::extension(&file.path));
+        of_file.unwrap_or_else(|| self.state.declared.fork_extension.unwrap_or("rs").into())
     }
 }
 
@@ -100,7 +100,9 @@ impl Part for Code {
             self.mode.unwrap_or(if right.state.texts.is_empty() { Mode::Sources } else { Mode::Edit });
         let before = mode;
         ui.horizontal(|ui| widgets::choices(ui, &mut mode, &MODES));
-        self.mode = self.mode.map(|_| mode).or((mode != before).then_some(mode));
+        if mode != before {
+            self.mode = Some(mode);
+        }
         match mode {
             Mode::Edit => self.edit(ui, right.state, state, commands),
             Mode::Sources => ui.columns(2, |columns| {
@@ -145,12 +147,10 @@ impl Code {
                     self.chooser(ui, 1, &Subject::new(state, variant, None), state);
                     buttons(ui, variant, state, commands);
                 });
-                match variant.texts.is_empty() {
-                    true => widgets::hint(
-                        ui,
-                        "This is no text file of yours. Fork a shader to edit a copy of it.",
-                    ),
-                    false => self.editor.show(ui, variant, commands),
+                if variant.texts.is_empty() {
+                    widgets::hint(ui, "This is no text file of yours. Fork a shader to edit a copy of it.");
+                } else {
+                    self.editor.show(ui, variant, commands);
                 }
             });
         if let Some(version) = to_compare {
@@ -158,31 +158,23 @@ impl Code {
             self.mode = Some(Mode::Diff);
         }
         let unsaved = self.editor.unsaved();
-        commands.0.extend((unsaved != state.unsaved).then_some(Command::Unsaved(unsaved)));
+        if unsaved != state.unsaved {
+            commands.push(Command::Unsaved(unsaved));
+        }
     }
 
     fn chooser(&mut self, ui: &mut Ui, side: usize, shown: &Subject, state: &State) {
-        widgets::drop_down(
-            ui,
-            ["Left code", "Right code"][side],
-            &shown.name(),
-            "Whose code to show",
-            180.0,
-            |ui| {
-                for variant in state.snapshot().iter().flat_map(|snapshot| &snapshot.variants) {
-                    let earlier = 0..state.versions_of(&variant.spec).len().saturating_sub(1);
-                    for version in [None].into_iter().chain(earlier.rev().map(Some)) {
-                        let name = Subject::new(state, variant, version).name();
-                        ui.selectable_value(
-                            &mut self.chosen[side],
-                            Some((variant.spec.clone(), version)),
-                            name,
-                        )
-                        .on_hover_text("Show its code");
-                    }
+        let name = ["Left code", "Right code"][side];
+        widgets::drop_down(ui, name, &shown.name(), "Whose code to show", 180.0, |ui| {
+            for variant in state.snapshot().iter().flat_map(|snapshot| &snapshot.variants) {
+                let earlier = 0..state.versions_of(&variant.spec).len().saturating_sub(1);
+                for version in [None].into_iter().chain(earlier.rev().map(Some)) {
+                    let name = Subject::new(state, variant, version).name();
+                    let choice = Some((variant.spec.clone(), version));
+                    ui.selectable_value(&mut self.chosen[side], choice, name).on_hover_text("Show its code");
                 }
-            },
-        );
+            }
+        });
     }
 
     fn source_with_controls(
@@ -208,8 +200,8 @@ fn buttons(ui: &mut Ui, variant: &VariantState, state: &State, commands: &mut Co
     if widgets::button(ui, "Fork", "Copy it to a file of your own, which joins the race") {
         commands.push(Command::AskForPath(Target::Fork(variant.spec.clone(), extension)));
     }
-    let tune = ui.add_enabled(!state.is_busy(), egui::Button::new("Tune"));
-    if tune.on_hover_text("Try each value that it lists for its overrides, macros or variables").clicked() {
+    let tip = "Try each value that it lists for its overrides, macros or variables";
+    if widgets::button_if(ui, !state.is_busy(), "Tune", tip) {
         commands.push(Command::Tune(variant.spec.clone()));
     }
 }
@@ -226,15 +218,9 @@ fn source(ui: &mut Ui, side: usize, subject: &Subject) {
     let is_preamble = |line: &&str| line.is_empty() || line.starts_with("use ") || line.starts_with("//!");
     let first_line = if extension == "rs" { text.lines().take_while(is_preamble).count() } else { 0 };
     let id = egui::Id::unique(("source", side, &text));
-    Text {
-        name: ["Left source", "Right source"][side],
-        id,
-        extension,
-        marks: Vec::new(),
-        first_line,
-        has_numbers: true,
-    }
-    .show(ui, &mut text.as_str());
+    let name = ["Left source", "Right source"][side];
+    Text { name, id, extension, marks: Vec::new(), first_line, has_numbers: true }
+        .show(ui, &mut text.as_str());
 }
 
 /// Asks for those that are missing, and says why if it has not got them all.
@@ -255,8 +241,9 @@ fn translations<'a, const COUNT: usize>(
             Some(Ok(translation)) => found.push(translation),
             Some(Err(why)) => widgets::hint(ui, &format!("{}: {why}.", subject.name())),
             None => {
-                let is_free = !state.is_busy() && state.current_snapshot().is_some();
-                commands.0.extend(is_free.then(|| Command::Translate(key, Box::new(variant.clone()))));
+                if !state.is_busy() && state.current_snapshot().is_some() {
+                    commands.push(Command::Translate(key, Box::new(variant.clone())));
+                }
                 widgets::hint(ui, "Asking the compiler…");
                 return None;
             }
@@ -266,7 +253,7 @@ fn translations<'a, const COUNT: usize>(
 }
 
 fn compiled(ui: &mut Ui, Translation { language, findings, text }: &Translation) {
-    ui.label(RichText::new(format!("In {language}. {}", findings.join(" "))));
+    ui.label(format!("In {language}. {}", findings.join(" ")));
     let colour = palette(ui).warn;
     let marked = text.lines().enumerate().filter(|(_, line)| line.ends_with(Translation::MARK));
     let marks: Vec<_> = marked.map(|(line, _)| Mark { line, colour, remark: String::new() }).collect();

@@ -1,11 +1,10 @@
 //! Code with numbered lines, some of them marked, to read or to edit.
 
 use egui::text::LayoutJob;
-use egui::{Align2, Color32, Rect, Response, Shape, TextBuffer, TextEdit, TextStyle, Ui, pos2};
+use egui::{Align2, Color32, Rect, Shape, TextBuffer, TextEdit, TextStyle, Ui, pos2};
 use egui_extras::syntax_highlighting::{CodeTheme, highlight};
 
 use crate::ui::theme::palette;
-use crate::ui::widgets;
 
 const GUTTER: f32 = 40.0;
 
@@ -53,7 +52,7 @@ pub fn highlighted(ui: &Ui, text: &str, extension: &str) -> LayoutJob {
 
 impl Text<'_> {
     /// Fills the room that is left.
-    pub fn show(self, ui: &mut Ui, text: &mut dyn TextBuffer) -> Response {
+    pub fn show(self, ui: &mut Ui, text: &mut dyn TextBuffer) {
         let frame = egui::Frame::new().fill(ui.visuals().extreme_bg_color).corner_radius(6).inner_margin(6);
         let mut area = egui::ScrollArea::both().id_salt(self.id).auto_shrink(false).min_scrolled_height(20.0);
         if ui.data_mut(|data| !std::mem::replace(data.get_temp_mut_or_default(self.id.with("seen")), true)) {
@@ -61,10 +60,10 @@ impl Text<'_> {
                 self.first_line as f32 * ui.text_style_height(&TextStyle::Monospace).round(),
             );
         }
-        frame.show(ui, |ui| area.show(ui, |ui| self.lines(ui, text)).inner).inner
+        frame.show(ui, |ui| area.show(ui, |ui| self.lines(ui, text)));
     }
 
-    fn lines(&self, ui: &mut Ui, text: &mut dyn TextBuffer) -> Response {
+    fn lines(&self, ui: &mut Ui, text: &mut dyn TextBuffer) {
         let behind = ui.painter().add(Shape::Noop);
         let gutter = if self.has_numbers { GUTTER } else { 0.0 };
         let mut layouter = |ui: &Ui, text: &dyn TextBuffer, _| {
@@ -96,16 +95,12 @@ impl Text<'_> {
             }
             if let Some(Mark { colour, remark, .. }) = mark {
                 bands.push(Shape::rect_filled(band, 0, colour.gamma_multiply(0.16)));
-                ui.painter().text(
-                    pos2(rect.right() + 20.0, rect.top()),
-                    Align2::LEFT_TOP,
-                    remark,
-                    font.clone(),
-                    *colour,
-                );
+                let corner = pos2(rect.right() + 20.0, rect.top());
+                ui.painter().text(corner, Align2::LEFT_TOP, remark, font.clone(), *colour);
             }
         }
         ui.painter().set(behind, bands);
-        widgets::unexplained(shown.response.response, self.name)
+        // No tooltip: over so large an area it would be in the way.
+        shown.response.response.accessible_name(self.name);
     }
 }
