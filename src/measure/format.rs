@@ -2,19 +2,18 @@
 
 use super::{MARGIN, Ratio, Verdict};
 
-/// A shorter time is given in microseconds.
+/// A shorter time is given in microseconds. This is the least value that rounds to 0.100 ms.
 pub const LEAST_MS: f64 = 0.09995;
 
 pub fn number(value: f64) -> String {
     if value == 0.0 {
         return "0".into();
     }
-    if !value.is_finite() {
-        return if value.is_nan() {
-            "NaN".into()
-        } else {
-            format!("{}∞", if value < 0.0 { "-" } else { "" })
-        };
+    if value.is_nan() {
+        return "NaN".into();
+    }
+    if value.is_infinite() {
+        return if value < 0.0 { "-∞" } else { "∞" }.into();
     }
     // Rounding first settles the exponent of a value such as 9.996.
     let scientific = format!("{value:.2e}");
@@ -25,21 +24,20 @@ pub fn number(value: f64) -> String {
     }
 }
 
-/// For values that are often counts, which need no decimals.
+/// Formats a whole number without decimals, and any other value as [`number`] does.
 pub fn count_or_number(value: f64) -> String {
+    // Adding zero turns -0 into 0.
     if value.fract() == 0.0 && value.abs() < 1e9 { (value + 0.0).to_string() } else { number(value) }
 }
 
-/// A value that is round but for arithmetic's noise: three steps of 0.1 read 0.3.
+/// Formats a value without the noise in its last digits, so that three steps of 0.1 read 0.3.
 pub fn plain(value: f64) -> String {
     (value as f32).to_string()
 }
 
-pub fn time(milliseconds: f64) -> String {
-    match milliseconds {
-        ms if ms >= 999.5 => format!("{} s", number(ms / 1e3)),
-        ms => time_in(ms, ms < LEAST_MS),
-    }
+/// Formats milliseconds in whichever of µs, ms and s suits them.
+pub fn time(ms: f64) -> String {
+    if ms >= 999.5 { format!("{} s", number(ms / 1e3)) } else { time_in(ms, ms < LEAST_MS) }
 }
 
 pub fn time_in(milliseconds: f64, microseconds: bool) -> String {
@@ -57,13 +55,15 @@ pub fn round_step(rough: f64) -> f64 {
 }
 
 pub fn bytes(count: usize) -> String {
-    match count as f64 {
-        count if count >= 999_500.0 => format!("{} MB", number(count / 1e6)),
-        count if count >= 1e3 => format!("{} kB", number(count / 1e3)),
-        count => format!("{count} B"),
+    match count {
+        999_500.. => format!("{} MB", number(count as f64 / 1e6)),
+        1000.. => format!("{} kB", number(count as f64 / 1e3)),
+        _ => format!("{count} B"),
     }
 }
 
+/// Formats a share of 1 as a percentage. A very small share gets more decimals, so that it does not read as
+/// 0.
 pub fn percent(share: f64) -> String {
     let percent = share * 100.0;
     let decimals = match percent {
@@ -103,7 +103,8 @@ pub fn relation(ratio: Option<Ratio>, other: &str) -> String {
     }
 }
 
-/// Never below 1, so that a pair has the same digits whichever of the two is the baseline.
+/// Words a speed-up as "2.00× faster" or "2.00× slower". The number is never below 1, so that a pair has the
+/// same digits whichever of the two is the baseline.
 fn factor(speedup: f64) -> String {
     format!("{}× {}", number(speedup.max(1.0 / speedup)), if speedup < 1.0 { "slower" } else { "faster" })
 }

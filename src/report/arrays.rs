@@ -13,10 +13,10 @@ pub fn save(folder: &Path, job: &Job, outputs: &Outputs, view: &View) -> Result<
     let mut contents = vec![(folder.join("view.png"), view::render(view).to_png()?)];
     for (name, array) in job.all_inputs().chain(&outputs.arrays) {
         let path = folder.join(format!("{name}.npy"));
-        // An input that came from this very file is there already.
-        let is_there = files::require_unread(&path).is_err()
+        // An input that was read from this very path need not be written again.
+        let is_saved = files::require_unread(&path).is_err()
             && npy::read(&path).is_ok_and(|stored| stored.is_same_as(array));
-        if !is_there {
+        if !is_saved {
             contents.push((path, npy::encode(array)?));
         }
     }

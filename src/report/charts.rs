@@ -1,4 +1,8 @@
-//! A page's plots, as inline SVG.
+//! The charts of an HTML report, as inline SVG.
+//!
+//! Every function returns a piece of markup. Apart from the bars, the charts share one layout: a plot area
+//! with its scale to the left and its legend to the right. Their points come from `plots` and `roofline`,
+//! mostly as base-10 logarithms, and an [`Axis`] turns those into pixels.
 
 use html_escape::encode_quoted_attribute as escaped;
 
@@ -11,7 +15,14 @@ use crate::measure::format;
 use crate::view::colour;
 
 const WIDTH: f64 = 560.0;
-const PLOT: [f64; 4] = [70.0, 16.0, 400.0, 250.0];
+
+// These are the edges of the plot area, in pixels.
+const LEFT: f64 = 70.0;
+const TOP: f64 = 16.0;
+const RIGHT: f64 = 400.0;
+const BOTTOM: f64 = 250.0;
+/// The height of a plot with the labels under it.
+const HEIGHT: f64 = BOTTOM + 28.0;
 
 fn colour_of(row: &Row) -> String {
     let [r, g, b] = colour::series(row.colour());
@@ -29,6 +40,7 @@ fn figure(caption: &str, height: f64, content: &str) -> String {
     )
 }
 
+/// Draws a bar for each variant, as long as its round trip.
 pub fn bars(rows: &[Row]) -> String {
     let longest = rows.iter().map(|row| row.time(true)).fold(f64::MIN_POSITIVE, f64::max);
     let mut content = String::new();
@@ -47,11 +59,8 @@ pub fn bars(rows: &[Row]) -> String {
         }
         content += &label(x + 6.0, y + 12.0, "start", &row.round_trip());
     }
-    figure(
-        "The round trip: the kernel or its passes in full colour, upload and readback pale",
-        24.0 * rows.len() as f64 + 8.0,
-        &content,
-    )
+    let caption = "The round trip: the kernel or its passes in full colour, upload and readback pale";
+    figure(caption, 24.0 * rows.len() as f64 + 8.0, &content)
 }
 
 /// Maps the span of some values onto a part of the plot, with a margin at each end.
@@ -65,45 +74,44 @@ impl Axis {
         let [low, high] = values
             .filter(|value| value.is_finite())
             .fold([f64::MAX, f64::MIN], |[low, high], value| [low.min(value), high.max(value)]);
+        // The margin is 8% of the span, or more if the axis would otherwise span less than 0.8.
         let margin = (0.08 * (high - low)).max((0.8 - (high - low)) / 2.0);
         Self { span: [low - margin, high + margin], pixels }
     }
 
     fn at(&self, value: f64) -> f64 {
-        self.pixels[0]
-            + (value - self.span[0]) / (self.span[1] - self.span[0]) * (self.pixels[1] - self.pixels[0])
+        let ([low, high], [start, end]) = (self.span, self.pixels);
+        start + (value - low) / (high - low) * (end - start)
     }
 
     /// Grid lines for an axis of log10(milliseconds) that runs up the plot.
     fn time_grid(&self) -> String {
-        plots::round_logarithms(self.span)
-            .map(|power| {
-                let y = self.at(power);
-                format!(
-                    "<path class=\"grid\" d=\"M{} {y:.1}H{}\"/>{}",
-                    PLOT[0],
-                    PLOT[2],
-                    label(PLOT[0] - 6.0, y + 4.0, "end", &format::time(10f64.powf(power)))
-                )
-            })
-            .collect()
+        let grid_line = |power: f64| {
+            let y = self.at(power);
+            let time = label(LEFT - 6.0, y + 4.0, "end", &format::time(10f64.powf(power)));
+            format!("<path class=\"grid\" d=\"M{LEFT} {y:.1}H{RIGHT}\"/>{time}")
+        };
+        plots::round_logarithms(self.span).map(grid_line).collect()
     }
 }
 
 fn legend<'a>(rows: impl Iterator<Item = Row<'a>>) -> String {
     let entry = |(index, row): (usize, Row)| {
-        let y = PLOT[1] + 18.0 * index as f64;
-        let name = label(PLOT[2] + 26.0, y + 4.0, "start", row.label());
-        format!("<circle cx=\"{}\" cy=\"{y}\" r=\"5\" fill=\"{}\"/>{name}", PLOT[2] + 16.0, colour_of(&row))
+        let y = TOP + 18.0 * index as f64;
+        let name = label(RIGHT + 26.0, y + 4.0, "start", row.label());
+        format!("<circle cx=\"{}\" cy=\"{y}\" r=\"5\" fill=\"{}\"/>{name}", RIGHT + 16.0, colour_of(&row))
     };
     rows.enumerate().map(entry).collect()
 }
 
-fn line(points: impl Iterator<Item = [f64; 2]>, style: &str) -> String {
-    format!(
-        "<polyline fill=\"none\" {style} points=\"{}\"/>",
-        points.map(|[x, y]| format!("{x:.1},{y:.1} ")).collect::<String>()
-    )
+fn line(points: impl IntoIterator<Item = [f64; 2]>, style: &str) -> String {
+    let points: String = points.into_iter().map(|[x, y]| format!("{x:.1},{y:.1} ")).collect();
+    format!("<polyline fill=\"none\" {style} points=\"{points}\"/>")
+}
+
+/// The style of a line in a variant's colour.
+fn stroke(row: &Row) -> String {
+    format!("stroke=\"{}\" stroke-width=\"2\"", colour_of(row))
 }
 
 fn dot([x, y]: [f64; 2], row: &Row) -> String {
@@ -114,15 +122,12 @@ fn dot([x, y]: [f64; 2], row: &Row) -> String {
     )
 }
 
-/// By the largest error, and by FLIP where some variant gives up accuracy on a picture.
+/// Plots time against the largest error, and also against FLIP if an approximate variant has a FLIP score.
 pub fn speed_against_error(rows: &[Row]) -> String {
-    let is_seen =
+    let has_flip =
         |row: &Row| row.result.detail.fidelity == Fidelity::Approximate && row.result.accuracy.flip.is_some();
-    [Metric::MaxError]
-        .into_iter()
-        .chain(rows.iter().any(is_seen).then_some(Metric::Flip))
-        .map(|metric| trade(rows, metric))
-        .collect()
+    let by_flip = if rows.iter().any(has_flip) { trade(rows, Metric::Flip) } else { String::new() };
+    trade(rows, Metric::MaxError) + &by_flip
 }
 
 fn trade(rows: &[Row], metric: Metric) -> String {
@@ -130,26 +135,21 @@ fn trade(rows: &[Row], metric: Metric) -> String {
     if points.is_empty() {
         return String::new();
     }
-    let across = Axis::over(
-        points.iter().map(|(_, [error, _])| *error).chain([exact, exact + 1.0]),
-        [PLOT[0], PLOT[2]],
-    );
-    let up = Axis::over(points.iter().map(|(_, [_, time])| *time), [PLOT[3], PLOT[1]]);
+    let errors = points.iter().map(|(_, [error, _])| *error);
+    let across = Axis::over(errors.chain([exact, exact + 1.0]), [LEFT, RIGHT]);
+    let up = Axis::over(points.iter().map(|(_, [_, time])| *time), [BOTTOM, TOP]);
     let place = |[error, time]: [f64; 2]| [across.at(error), up.at(time)];
     let mut content = up.time_grid() + &legend(points.iter().map(|(row, _)| *row));
-    for decade in
-        (exact as i32..=across.span[1].floor() as i32).step_by(1 + ((across.span[1] - exact) / 7.0) as usize)
-    {
+    // Decades are skipped so that there are at most seven labels.
+    let stride = 1 + ((across.span[1] - exact) / 7.0) as usize;
+    for decade in (exact as i32..=across.span[1].floor() as i32).step_by(stride) {
         let text = if f64::from(decade) == exact { "exact".into() } else { format!("1e{decade}") };
-        content += &label(across.at(decade.into()), PLOT[3] + 18.0, "middle", &text);
+        content += &label(across.at(decade.into()), BOTTOM + 18.0, "middle", &text);
     }
     content += &line(front.into_iter().map(place), "class=\"front\"");
     content.extend(points.iter().map(|(row, point)| dot(place(*point), row)));
-    figure(
-        &format!("Kernel time against {}; the dashed line is the Pareto front", Trade::axis(metric)),
-        PLOT[3] + 28.0,
-        &content,
-    )
+    let caption = format!("Kernel time against {}; the dashed line is the Pareto front", Trade::axis(metric));
+    figure(&caption, HEIGHT, &content)
 }
 
 pub fn roofline(rows: &[Row]) -> String {
@@ -158,20 +158,19 @@ pub fn roofline(rows: &[Row]) -> String {
         return String::new();
     }
     let all = || points.iter().map(|(_, point)| *point).chain(roofs.iter().flat_map(|roof| roof.corners));
-    let across = Axis::over(all().map(|[intensity, _]| intensity), [PLOT[0], PLOT[2]]);
-    let up = Axis::over(all().map(|[_, rate]| rate), [PLOT[3], PLOT[1]]);
+    let across = Axis::over(all().map(|[intensity, _]| intensity), [LEFT, RIGHT]);
+    let up = Axis::over(all().map(|[_, rate]| rate), [BOTTOM, TOP]);
     let place = |[intensity, rate]: [f64; 2]| [across.at(intensity), up.at(rate)];
     let mut content = legend(points.iter().map(|(row, _)| *row));
     for power in plots::round_logarithms(up.span) {
-        content += &line([PLOT[0], PLOT[2]].into_iter().map(|x| [x, up.at(power)]), "class=\"grid\"");
-        content += &label(PLOT[0] - 6.0, up.at(power) + 4.0, "end", &Roofline::rate(power));
+        content += &line([LEFT, RIGHT].map(|x| [x, up.at(power)]), "class=\"grid\"");
+        content += &label(LEFT - 6.0, up.at(power) + 4.0, "end", &Roofline::rate(power));
     }
     for power in plots::round_logarithms(across.span) {
-        content += &label(across.at(power), PLOT[3] + 18.0, "middle", &Roofline::intensity(power));
+        content += &label(across.at(power), BOTTOM + 18.0, "middle", &Roofline::intensity(power));
     }
     for roof in &roofs {
-        let style = format!("stroke=\"{}\" stroke-width=\"2\"", colour_of(&roof.row));
-        content += &line(roof.corners.into_iter().map(place), &style);
+        content += &line(roof.corners.map(place), &stroke(&roof.row));
     }
     content.extend(points.iter().map(|(row, point)| dot(place(*point), row)));
     let roofs: Vec<_> = roofs.iter().map(|roof| &roof.name[..]).collect();
@@ -180,34 +179,31 @@ pub fn roofline(rows: &[Row]) -> String {
         roofs.join("; "),
         Roofline::CAPTION
     );
-    figure(&caption, PLOT[3] + 28.0, &content)
+    figure(&caption, HEIGHT, &content)
 }
 
+/// Plots kernel times along a sweep, and round trips too if some variant has transfers.
 pub fn sweep(races: &[&Race], series: &Series) -> String {
-    let firsts: Vec<Row> = series.lines.iter().map(|(first, _)| *first).collect();
+    let variants: Vec<Row> = series.lines.iter().map(|(first, _)| *first).collect();
     let plot = |round_trip: bool| {
         let lines: Vec<_> = series.lines.iter().map(|(_, line)| plots::points(line, round_trip)).collect();
-        let across = Axis::over([0.0, races.len() as f64 - 1.0].into_iter(), [PLOT[0], PLOT[2]]);
-        let up = Axis::over(lines.iter().flatten().map(|[_, time]| *time), [PLOT[3], PLOT[1]]);
-        let mut content = up.time_grid() + &legend(firsts.iter().copied());
+        let across = Axis::over([0.0, races.len() as f64 - 1.0].into_iter(), [LEFT, RIGHT]);
+        let up = Axis::over(lines.iter().flatten().map(|[_, time]| *time), [BOTTOM, TOP]);
+        let mut content = up.time_grid() + &legend(variants.iter().copied());
         for (step, race) in races.iter().enumerate().step_by(races.len().div_ceil(6)) {
-            content += &label(across.at(step as f64), PLOT[3] + 18.0, "middle", &race.sweep[0].1);
+            content += &label(across.at(step as f64), BOTTOM + 18.0, "middle", &race.sweep[0].1);
         }
         for (_, step) in series.crossovers.iter().filter(|(found, _)| found.round_trip == round_trip) {
-            content +=
-                &line([PLOT[1], PLOT[3]].into_iter().map(|y| [across.at(*step), y]), "class=\"front\"");
+            content += &line([TOP, BOTTOM].map(|y| [across.at(*step), y]), "class=\"front\"");
         }
-        for (row, points) in firsts.iter().zip(lines) {
+        for (row, points) in variants.iter().zip(lines) {
             let points = points.into_iter().map(|[step, time]| [across.at(step), up.at(time)]);
-            content += &line(points.clone(), &format!("stroke=\"{}\" stroke-width=\"2\"", colour_of(row)));
+            content += &line(points.clone(), &stroke(row));
             content.extend(points.map(|point| dot(point, row)));
         }
         let clock = if round_trip { "Round trip" } else { "Kernel time" };
-        figure(
-            &format!("{clock} over {}; dashed lines are crossovers", races[0].sweep[0].0),
-            PLOT[3] + 28.0,
-            &content,
-        )
+        let caption = format!("{clock} over {}; dashed lines are crossovers", races[0].sweep[0].0);
+        figure(&caption, HEIGHT, &content)
     };
-    plot(false) + &if row::has_transfers(&firsts) { plot(true) } else { String::new() }
+    if row::has_transfers(&variants) { plot(false) + &plot(true) } else { plot(false) }
 }

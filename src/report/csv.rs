@@ -8,30 +8,30 @@ use crate::measure::Ratio;
 
 pub fn sheet(reports: &[Report]) -> Result<String> {
     let mut writer = csv::Writer::from_writer(Vec::new());
-    let header = cells(&Report::default(), &Race::default(), rows([&Measurement::default()])[0])
-        .into_iter()
-        .map(|(name, _)| name.to_owned())
-        .collect();
-    let races =
-        reports.iter().flat_map(|report| report.races.iter().enumerate().map(move |race| (report, race)));
-    let rows = races.flat_map(|(report, (index, race))| {
-        rows(report.of_race(index)).into_iter().map(move |row| cells(report, race, row))
-    });
-    let rows = rows.map(|row| row.into_iter().map(|(_, cell)| cell).collect::<Vec<_>>());
-    std::iter::once(header)
-        .chain(rows)
-        .try_for_each(|row| writer.write_record(row))
-        .map_err(|cause| failed!("cannot encode the CSV: {cause}"))?;
+    let mut write = |record: Vec<String>| {
+        writer.write_record(record).map_err(|cause| failed!("cannot encode the CSV: {cause}"))
+    };
+    // Every result has the same columns, so a blank one gives the header.
+    let blank = cells(&Report::default(), &Race::default(), rows([&Measurement::default()])[0]);
+    write(blank.into_iter().map(|(name, _)| name.to_owned()).collect())?;
+    for report in reports {
+        for (index, race) in report.races.iter().enumerate() {
+            for row in rows(report.of_race(index)) {
+                write(cells(report, race, row).into_iter().map(|(_, cell)| cell).collect())?;
+            }
+        }
+    }
     let bytes = writer.into_inner().map_err(|cause| failed!("cannot encode the CSV: {cause}"))?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-/// A spreadsheet would run a cell that starts like a formula.
+/// Makes a user's text safe for a spreadsheet, which would run a cell that starts like a formula.
 fn text(cell: &str) -> String {
     let cell = printable(cell);
     if cell.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{cell}") } else { cell }
 }
 
+/// The name and the value of each column, for one result.
 fn cells(report: &Report, race: &Race, row: Row) -> Vec<(&'static str, String)> {
     let result @ Measurement { detail, kernel_ms, .. } = row.result;
     let accuracy = row.accuracy();
@@ -39,6 +39,7 @@ fn cells(report: &Report, race: &Race, row: Row) -> Vec<(&'static str, String)> 
     let verdict = |ratio: Option<Ratio>| {
         ratio.map(|ratio| format!("{:?}", ratio.verdict).to_lowercase()).unwrap_or_default()
     };
+    let params: Vec<_> = race.params.0.iter().map(|(name, value)| format!("{name}={value}")).collect();
     vec![
         ("machine", text(&report.machine.to_string())),
         ("experiment", text(&result.experiment)),
@@ -49,18 +50,7 @@ fn cells(report: &Report, race: &Race, row: Row) -> Vec<(&'static str, String)> 
         ("height", result.height.to_string()),
         ("source", text(&race.source)),
         ("frame", race.frames[0].to_string()),
-        (
-            "params",
-            text(
-                &race
-                    .params
-                    .0
-                    .iter()
-                    .map(|(name, value)| format!("{name}={value}"))
-                    .collect::<Vec<_>>()
-                    .join(" "),
-            ),
-        ),
+        ("params", text(&params.join(" "))),
         ("threads", detail.threads.to_string()),
         ("cache", format!("{:?}", race.cache).to_lowercase()),
         ("rounds", kernel_ms.samples.len().to_string()),

@@ -1,9 +1,13 @@
 //! What a report says, apart from how each format sets it.
+//!
+//! A document is a list of [`Block`]s, which [`of`] builds from results. [`text`] and [`markdown`] typeset
+//! the list, as `html::page` does, and each skips the blocks that it cannot show.
 
 use super::plots::Series;
 use super::row::{self, Row, rows};
 use super::table::{Table, markdown_text, printable};
 use super::{command, regression, tables};
+use crate::engine::machine::Machine;
 use crate::engine::results::{Race, Report};
 use crate::engine::sweep;
 
@@ -17,7 +21,7 @@ pub enum Block<'a> {
     Table(Table),
     /// Lines for a shell.
     Command(Vec<String>),
-    /// Only a page can show the next three.
+    /// Only an HTML page can show this block and the two that follow.
     Charts(Vec<Row<'a>>),
     Pictures(Vec<Row<'a>>),
     Sweep(Vec<&'a Race>, Series<'a>),
@@ -28,29 +32,30 @@ pub fn of(reports: &[Report]) -> Vec<Block<'_>> {
     let mut blocks = Vec::new();
     let mut titles = add_overview(reports, &mut blocks).into_iter();
     for report in reports {
-        let machine = &report.machine;
-        blocks.extend(titles.next().map(Block::Heading));
-        let driver = machine
-            .adapter
-            .as_ref()
-            .map(|adapter| format!(", driver {}", adapter.driver))
-            .unwrap_or_default();
-        blocks.push(Block::Text(if machine.cpu.is_empty() {
-            "The machine is not recorded.".into()
-        } else {
-            format!(
-                "{machine}{driver}; {}; kernelscope {}, {} build.",
-                machine.os, machine.version, machine.build_profile
-            )
-        }));
-        blocks.extend(machine.caveats().into_iter().map(|caveat| Block::Caveat(caveat.into())));
-        sweep::series(report, 0).iter().for_each(|races| add_sweep(report, races, &mut blocks));
-        (0..report.races.len()).for_each(|race| add_race(report, race, &mut blocks));
+        if let Some(title) = titles.next() {
+            blocks.push(Block::Heading(title));
+        }
+        blocks.push(Block::Text(describe(&report.machine)));
+        blocks.extend(report.machine.caveats().into_iter().map(|caveat| Block::Caveat(caveat.into())));
+        for races in sweep::series(report, 0) {
+            add_sweep(report, &races, &mut blocks);
+        }
+        for race in 0..report.races.len() {
+            add_race(report, race, &mut blocks);
+        }
     }
     blocks
 }
 
-/// Returns the title that each of several runs goes by.
+fn describe(machine @ Machine { os, version, build_profile, .. }: &Machine) -> String {
+    if machine.cpu.is_empty() {
+        return "The machine is not recorded.".into();
+    }
+    let driver = machine.adapter.as_ref().map(|adapter| format!(", driver {}", adapter.driver));
+    format!("{machine}{}; {os}; kernelscope {version}, {build_profile} build.", driver.unwrap_or_default())
+}
+
+/// Adds a comparison of the runs, if there are several, and returns a title for each of them.
 fn add_overview(reports: &[Report], blocks: &mut Vec<Block>) -> Vec<String> {
     let [first, _, ..] = reports else { return Vec::new() };
     let is_one_machine =
@@ -75,15 +80,14 @@ fn add_overview(reports: &[Report], blocks: &mut Vec<Block>) -> Vec<String> {
 fn add_sweep<'a>(report: &'a Report, indices: &[usize], blocks: &mut Vec<Block<'a>>) {
     let races: Vec<&Race> = indices.iter().map(|&race| &report.races[race]).collect();
     let series = Series::of(report, indices);
-    let joined = |race: &Race, part: fn(&(String, String)) -> &str| {
-        race.sweep.iter().map(part).collect::<Vec<_>>().join(", ")
-    };
-    let mut table = Table::new(&[&joined(races[0], |(axis, _)| axis)]);
+    let axes: Vec<&str> = races[0].sweep.iter().map(|(axis, _)| axis.as_str()).collect();
+    let mut table = Table::new(&[&axes.join(", ")]);
     table.header.extend(series.lines.iter().map(|(first, _)| first.name()));
     for (step, race) in races.iter().enumerate() {
         let cell = |row: Row| if row.result.is_ranked() { row.kernel() } else { row.standing(false).text };
         let times = series.lines.iter().map(|(_, line)| line[step].map(cell).unwrap_or_default());
-        table.rows.push([joined(race, |(_, value)| value)].into_iter().chain(times).collect());
+        let values: Vec<&str> = race.sweep.iter().map(|(_, value)| value.as_str()).collect();
+        table.rows.push([values.join(", ")].into_iter().chain(times).collect());
     }
     blocks.push(Block::Heading(format!("{} over {}", races[0].experiment, races[0].sweep[0].0)));
     blocks.extend([Block::List(series.sentences()), Block::Table(table), Block::Sweep(races, series)]);
@@ -101,17 +105,18 @@ fn add_race<'a>(report: &'a Report, index: usize, blocks: &mut Vec<Block<'a>>) {
         Block::List(row::remarks(race, &rows)),
     ]);
     if race.command.is_empty() {
-        return blocks.push(Block::Text("This result is another program's.".into()));
+        blocks.push(Block::Text("This result is another program's.".into()));
+        return;
     }
-    let change_folder = race.directory.iter().map(|folder| format!("cd {}", command::quoted(folder)));
-    blocks.extend([
-        Block::Pictures(rows),
-        Block::Text(race.conditions() + "."),
-        Block::Command(change_folder.chain([race.command.clone()]).collect()),
-    ]);
+    let mut lines = Vec::new();
+    if let Some(folder) = &race.directory {
+        lines.push(format!("cd {}", command::quoted(folder)));
+    }
+    lines.push(race.command.clone());
+    blocks.extend([Block::Pictures(rows), Block::Text(race.conditions() + "."), Block::Command(lines)]);
 }
 
-/// For a terminal, where the command is the one that was just typed.
+/// Typesets a document for a terminal. The command is left out, since the user has just typed it.
 pub fn text(blocks: &[Block]) -> String {
     let set = |block: &Block| match block {
         Block::Heading(text) => format!("\n== {}\n", printable(text)),
@@ -129,7 +134,7 @@ fn list_item(item: &str) -> String {
     format!("  {}\n", item.lines().map(printable).collect::<Vec<_>>().join("\n  | "))
 }
 
-/// For a pull request or a wiki.
+/// Typesets a document for a pull request or a wiki.
 pub fn markdown(blocks: &[Block]) -> String {
     let set = |block: &Block| match block {
         Block::Heading(text) => format!("## {}\n", markdown_text(text)),
@@ -138,10 +143,12 @@ pub fn markdown(blocks: &[Block]) -> String {
         Block::Text(text) => format!("{}\n", markdown_text(text)),
         Block::List(items) => items.iter().map(|item| format!("- {}\n", markdown_text(item))).collect(),
         Block::Table(table) => table.markdown(),
-        // Indented code has no fence that a name could close. The line before it ends any list.
-        Block::Command(lines) => lines
-            .iter()
-            .fold("To repeat it:\n\n".into(), |text, line| format!("{text}    {}\n", printable(line))),
+        // The code is indented, since a file's name could close a fence. The sentence before it ends any
+        // list.
+        Block::Command(lines) => {
+            let code: String = lines.iter().map(|line| format!("    {}\n", printable(line))).collect();
+            format!("To repeat it:\n\n{code}")
+        }
         _ => String::new(),
     };
     let parts: Vec<String> = blocks.iter().map(set).filter(|part| !part.is_empty()).collect();

@@ -8,15 +8,15 @@ pub fn quoted<'a>(source: &'a str, wanted: &str) -> Vec<&'a str> {
     wanted.lines().filter_map(|part| lines.find(|line| line.contains(part))).map(str::trim).collect()
 }
 
-/// The lines of code that `other` lacks, if they are so few that they are the whole difference.
+/// The lines of code in `source` that `other` lacks. The list is empty if there are too many to quote.
 pub fn differing<'a>(source: &'a str, other: &str) -> Vec<&'a str> {
     let others: std::collections::HashSet<_> = other.lines().map(str::trim).collect();
     let is_code = |line: &&str| {
         *line != "*" && !["//", "/*", "* ", "*/", "# "].iter().any(|start| line.starts_with(start))
     };
-    let own: Vec<_> =
+    let unique: Vec<_> =
         source.lines().map(str::trim).filter(is_code).filter(|line| !others.contains(line)).collect();
-    if own.len() <= MOST_LINES { own } else { Vec::new() }
+    if unique.len() <= MOST_LINES { unique } else { Vec::new() }
 }
 
 #[cfg(test)]

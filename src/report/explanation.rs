@@ -41,9 +41,9 @@ pub fn ceilings(ceilings: &Ceilings) -> Table {
 }
 
 pub fn remarks(explanation: &Explanation) -> Vec<String> {
-    super::row::pass_times(&explanation.passes)
-        .map(|times| format!("Its passes: {times}."))
-        .into_iter()
-        .chain(explanation.notes.clone())
-        .collect()
+    let mut remarks = explanation.notes.clone();
+    if let Some(times) = super::row::pass_times(&explanation.passes) {
+        remarks.insert(0, format!("Its passes: {times}."));
+    }
+    remarks
 }

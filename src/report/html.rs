@@ -25,10 +25,10 @@ fn set(block: &Block) -> String {
         Block::Verdict(text) => format!("<p class=\"verdict\">{}</p>\n", escaped(text)),
         Block::Caveat(text) => format!("<p class=\"caveat\">{}</p>\n", escaped(text)),
         Block::Text(text) => format!("<p>{}</p>\n", escaped(text)),
-        Block::List(items) => format!(
-            "<ul>{}</ul>\n",
-            items.iter().map(|item| format!("<li>{}</li>", escaped(item))).collect::<String>()
-        ),
+        Block::List(items) => {
+            let items: String = items.iter().map(|item| format!("<li>{}</li>", escaped(item))).collect();
+            format!("<ul>{items}</ul>\n")
+        }
         Block::Table(cells) => table(cells),
         Block::Command(lines) => format!("<pre>{}</pre>\n", escaped(&lines.join("\n"))),
         Block::Charts(rows) => format!(
@@ -46,34 +46,31 @@ fn set(block: &Block) -> String {
 
 fn table(table: &Table) -> String {
     let row = |cells: &Vec<String>, tag: &str| {
-        let class = |column| if table.is_numeric(column) { " class=\"figure\"" } else { "" };
-        let cells: String = cells
-            .iter()
-            .enumerate()
-            .map(|(column, cell)| format!("<{tag}{}>{}</{tag}>", class(column), escaped(cell)))
-            .collect();
+        let cell = |(column, text): (usize, &String)| {
+            let class = if table.is_numeric(column) { " class=\"figure\"" } else { "" };
+            format!("<{tag}{class}>{}</{tag}>", escaped(text))
+        };
+        let cells: String = cells.iter().enumerate().map(cell).collect();
         format!("<tr>{cells}</tr>\n")
     };
     let rows: String = table.rows.iter().map(|cells| row(cells, "td")).collect();
     format!("<div class=\"table\"><table>{}{rows}</table></div>\n", row(&table.header, "th"))
 }
 
-/// Variants whose pictures are the same share one figure.
+/// Shows every output, and then every picture of errors. Variants whose pictures are the same
+/// share one figure.
 fn pictures(rows: &[Row]) -> String {
     let mut figures: Vec<(&String, String)> = Vec::new();
     for layer in 0..2 {
-        for (row, jpeg) in rows.iter().filter_map(|row| Some((row, row.result.detail.previews.get(layer)?))) {
-            match figures.iter_mut().find(|(known, _)| *known == jpeg) {
-                Some((_, caption)) => *caption += &format!(", {}", row.name()),
-                None if layer == 0 => figures.push((jpeg, format!("Output of {}", row.name()))),
-                None => figures.push((
-                    jpeg,
-                    format!(
-                        "Error, up to {}, of {}",
-                        format::number(row.result.accuracy.largest()),
-                        row.name()
-                    ),
-                )),
+        for row in rows {
+            let Some(jpeg) = row.result.detail.previews.get(layer) else { continue };
+            if let Some((_, caption)) = figures.iter_mut().find(|(known, _)| *known == jpeg) {
+                *caption += &format!(", {}", row.name());
+            } else if layer == 0 {
+                figures.push((jpeg, format!("Output of {}", row.name())));
+            } else {
+                let largest = format::number(row.result.accuracy.largest());
+                figures.push((jpeg, format!("Error, up to {largest}, of {}", row.name())));
             }
         }
     }

@@ -3,6 +3,7 @@
 pub mod arrays;
 pub mod change;
 mod charts;
+mod columns;
 pub mod command;
 mod csv;
 pub mod document;
@@ -33,7 +34,7 @@ pub enum Format {
 }
 
 impl Format {
-    /// By the name's extension.
+    /// Chooses the format by the extension of `path`.
     pub fn of(path: &Path) -> Result<Self> {
         match files::extension(path).as_str() {
             "html" | "htm" => Ok(Self::Html),
@@ -51,7 +52,7 @@ impl Format {
         self.set(&document::of(reports), reports)
     }
 
-    /// A document about some results. CSV has only the results.
+    /// Typesets a document. CSV ignores `blocks`, and lists the results in `reports`.
     pub fn set(self, blocks: &[document::Block], reports: &[Report]) -> Result<String> {
         match self {
             Self::Html => Ok(html::page(blocks)),

@@ -1,8 +1,11 @@
 //! The points of the plots that a page and the window both draw.
+//!
+//! Times and errors span many powers of ten, so they are given as base-10 logarithms, which a plot can place
+//! on a linear scale. [`Trade`] sets time against error, and [`Series`] follows each variant along a sweep.
 
 use super::row::{Row, rows};
-use crate::compare::{Fidelity, Metric};
-use crate::engine::results::{Measurement, Report};
+use crate::compare::Metric;
+use crate::engine::results::Report;
 use crate::engine::sweep::Crossover;
 
 /// The logarithms of the round values between two logarithms: the marks of a logarithmic axis.
@@ -19,18 +22,18 @@ pub fn round_logarithms([low, high]: [f64; 2]) -> impl Iterator<Item = f64> {
         .filter(move |mark| (low..=high).contains(mark))
 }
 
-/// Kernel time against error, both as powers of ten.
+/// Kernel time against error, both as base-10 logarithms.
 pub struct Trade<'a> {
     /// The ranked results whose error is known and finite, each with its `[error, time]`.
     pub points: Vec<(Row<'a>, [f64; 2])>,
-    /// Those that no other beats in both, from the most accurate on.
+    /// The Pareto front: the points that no other beats in both time and error, most accurate first.
     pub front: Vec<[f64; 2]>,
-    /// Where exact results stand: a decade below all the others.
+    /// An error of zero has no logarithm, so exact results stand here, a decade below all the others.
     pub exact: f64,
 }
 
 impl<'a> Trade<'a> {
-    /// What stands on the axis for a value of this measure: 0 for no error.
+    /// Converts a value of `metric` to the quantity on the error axis, which is 0 for an exact result.
     pub fn error(metric: Metric, value: f64) -> f64 {
         if metric == Metric::Ssim { (1.0 - value).max(0.0) } else { metric.as_error(value) }
     }
@@ -48,9 +51,10 @@ impl<'a> Trade<'a> {
         let exact = least.log10().floor() - 1.0;
         let points: Vec<_> =
             errors.map(|(row, error)| (row, [error.log10().max(exact), row.time(false).log10()])).collect();
-        let sound = points.iter().filter(|(row, _)| row.result.detail.fidelity != Fidelity::Flawed);
+        let sound = points.iter().filter(|(row, _)| !row.is_flawed());
         let mut front: Vec<_> = sound.map(|(_, point)| *point).collect();
         front.sort_by(|a, b| a[0].total_cmp(&b[0]).then(a[1].total_cmp(&b[1])));
+        // The errors now only grow, so a point stays only if it is faster than the last one kept.
         front.dedup_by(|next, kept| next[1] >= kept[1]);
         Self { points, front, exact }
     }
@@ -60,7 +64,7 @@ impl<'a> Trade<'a> {
 pub struct Series<'a> {
     /// Each variant of the first race, with its row in every race where it ran.
     pub lines: Vec<(Row<'a>, Vec<Option<Row<'a>>>)>,
-    /// Each crossover, with its place among the steps.
+    /// Each crossover, with its position on the axis of steps: midway between its two races.
     pub crossovers: Vec<(&'a Crossover, f64)>,
 }
 
@@ -68,9 +72,9 @@ impl<'a> Series<'a> {
     pub fn of(report: &'a Report, races: &[usize]) -> Self {
         let steps: Vec<Vec<Row>> = races.iter().map(|&race| rows(report.of_race(race))).collect();
         let line = |&first: &Row<'a>| {
-            let twin =
-                |rows: &Vec<Row<'a>>| rows.iter().copied().find(|row| is_same(row.result, first.result));
-            (first, steps.iter().map(twin).collect())
+            let is_same =
+                |row: &Row| row.result.variant == first.result.variant && row.label() == first.label();
+            (first, steps.iter().map(|rows| rows.iter().copied().find(is_same)).collect())
         };
         let crossovers = report.crossovers.iter().filter(|found| races.contains(&found.races[0]));
         let place =
@@ -90,22 +94,17 @@ impl<'a> Series<'a> {
     }
 }
 
-/// A line's `[step, log10 of milliseconds]`, where it is ranked.
+/// The `[step, log10 of milliseconds]` of one variant, at each step where it ran and is ranked.
 pub fn points(line: &[Option<Row>], round_trip: bool) -> Vec<[f64; 2]> {
-    let ranked = line
-        .iter()
-        .enumerate()
-        .filter_map(|(step, row)| Some((step, row.filter(|row| row.result.is_ranked())?)));
+    let ran = line.iter().enumerate().filter_map(|(step, &row)| Some((step, row?)));
+    let ranked = ran.filter(|(_, row)| row.result.is_ranked());
     ranked.map(|(step, row)| [step as f64, row.time(round_trip).log10()]).collect()
-}
-
-fn is_same(a: &Measurement, b: &Measurement) -> bool {
-    a.variant == b.variant && a.detail.label == b.detail.label
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::engine::results::Measurement;
     use crate::measure::Summary;
 
     #[test]

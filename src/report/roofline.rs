@@ -1,20 +1,24 @@
-//! Each variant's rate of operations, under the roof that its device's copy and arithmetic make.
+//! The roofline plot, which shows how near each variant comes to the limits of its device.
+//!
+//! A variant is a point: its operations per byte across, and its operations per second up. A device is a roof
+//! over those points. The roof rises at the rate of the device's copy, for as long as memory is the limit,
+//! and is level from the ridge on, at the device's peak rate of arithmetic.
 
 use super::row::Row;
 use crate::measure::format;
 
-/// All as powers of ten: operations a byte across, and operations a second up.
+/// Every coordinate is a base-10 logarithm: `[operations per byte, operations per second]`.
 pub struct Roofline<'a> {
     pub points: Vec<(Row<'a>, [f64; 2])>,
     pub roofs: Vec<Roof<'a>>,
 }
 
 pub struct Roof<'a> {
-    /// With its two rates.
+    /// The device's name, followed by its rates of copying and of arithmetic.
     pub name: String,
-    /// The first variant that stands under it.
+    /// The first variant that stands under this roof, which gives the roof its colour.
     pub row: Row<'a>,
-    /// Its left end, its ridge and its right end.
+    /// The left end, the ridge and the right end.
     pub corners: [[f64; 2]; 3],
 }
 
@@ -22,20 +26,19 @@ impl<'a> Roofline<'a> {
     pub const CAPTION: &'static str = "Operations are counted as the definition does them. \
         A variant above its roof does fewer or narrower ones, or skips reads.";
 
-    /// Empty unless the experiment states its operations, and a benchmark has measured the roofs.
+    /// The plot is empty unless the experiment states its operations, and a benchmark has measured the roofs.
     pub fn of(rows: &[Row<'a>]) -> Self {
         let mut points = Vec::new();
         let mut rates: Vec<(Row, [f64; 2])> = Vec::new();
         for &row in rows.iter().filter(|row| row.result.is_ranked()) {
             let detail = &row.result.detail;
-            let Some(operations) = detail.operations.filter(|&count| count > 0.0 && detail.bytes_moved > 0)
-            else {
+            let Some(operations) = detail.operations.filter(|&count| count > 0.0) else { continue };
+            if detail.bytes_moved == 0 {
                 continue;
-            };
-            points.push((
-                row,
-                [operations / detail.bytes_moved as f64, operations * 1e3 / row.time(false)].map(f64::log10),
-            ));
+            }
+            let point = [operations / detail.bytes_moved as f64, operations * 1e3 / row.time(false)];
+            points.push((row, point.map(f64::log10)));
+            // Variants that have the same copy as their ceiling share a roof.
             if let Some((share, peak)) = row.share_of_copy().zip(detail.peak_operations_per_second)
                 && rates.iter().all(|(known, _)| known.result.detail.copy != detail.copy)
             {
@@ -57,12 +60,12 @@ impl<'a> Roofline<'a> {
         Self { points, roofs: rates.into_iter().map(roof).collect() }
     }
 
-    /// The label of a mark on the level axis.
+    /// The label of a mark on the horizontal axis.
     pub fn intensity(power: f64) -> String {
         format::plain(10f64.powf(power))
     }
 
-    /// The label of a mark on the upright axis.
+    /// The label of a mark on the vertical axis.
     pub fn rate(power: f64) -> String {
         format!("{} G/s", format::plain(10f64.powf(power - 9.0)))
     }

@@ -1,7 +1,12 @@
-//! Every figure and word of one result. The terminal, the pages, the clipboard and the window only
-//! lay these out, so they cannot disagree.
+//! Every figure and word that is shown of one result.
+//!
+//! A [`Row`] is a measurement together with the baseline of its race. It decides how a time, a speed-up or an
+//! error is worded, and what is said when there is none. The terminal, the pages, the clipboard and the
+//! window only lay rows out, so they cannot disagree.
 
-use crate::compare::{Accuracy, Fidelity, Metric};
+use super::columns::LIST_COLUMNS;
+pub use super::columns::{BREAKDOWN, BRIEF_STANDING, Column, HEADLINE};
+use crate::compare::{Accuracy, Fidelity};
 use crate::engine::results::{Measurement, Pass, Race};
 use crate::engine::verdict;
 use crate::measure::{Ratio, Summary, Verdict, format};
@@ -28,7 +33,7 @@ pub struct Cell {
 }
 
 impl Cell {
-    fn toned(text: impl Into<String>, tone: Tone) -> Self {
+    pub(super) fn toned(text: impl Into<String>, tone: Tone) -> Self {
         Self { text: text.into(), tone }
     }
 }
@@ -39,139 +44,7 @@ impl From<String> for Cell {
     }
 }
 
-/// One figure of every row.
-pub struct Column {
-    pub title: &'static str,
-    pub about: &'static str,
-    /// The characters that its usual values need, for a table whose figures change.
-    pub width: usize,
-    /// It says nothing new unless some variant has transfers.
-    is_for_transfers: bool,
-    /// It is left out unless some variant has a figure in it.
-    is_optional: bool,
-    /// A table that is short of room can do without it.
-    pub is_spare: bool,
-    pub cell: fn(&Row) -> Cell,
-}
-
-impl Column {
-    const fn new(title: &'static str, about: &'static str, width: usize, cell: fn(&Row) -> Cell) -> Self {
-        Self { title, about, width, is_for_transfers: false, is_optional: false, is_spare: false, cell }
-    }
-
-    /// Whether it belongs in a table of these rows.
-    pub fn applies_to(&self, rows: &[Row]) -> bool {
-        (!self.is_for_transfers || has_transfers(rows))
-            && (!self.is_optional || rows.iter().any(|row| !(self.cell)(row).text.is_empty()))
-    }
-
-    const fn when_measured(self) -> Self {
-        Self { is_optional: true, ..self }
-    }
-
-    const fn spare(self) -> Self {
-        Self { is_spare: true, ..self }
-    }
-
-    const fn for_transfers(self) -> Self {
-        Self { is_for_transfers: true, ..self }
-    }
-}
-
-/// The figures that answer "which should I ship".
-pub const HEADLINE: [Column; 10] = [
-    Column::new("kernel", "The median time of the kernel alone", 9, |row| row.kernel().into()),
-    Column::new("against the baseline", "With its 99% interval", 31, |row| row.standing(false)),
-    Column::new("round trip", "From upload to outputs in host memory", 9, |row| row.round_trip().into())
-        .for_transfers(),
-    Column::new("on the round trip", "With its 99% interval", 31, |row| row.standing(true))
-        .for_transfers()
-        .spare(),
-    Column::new("frames/s", "With several frames in flight. Benchmark measures it.", 6, |row| {
-        row.rate(row.result.detail.frames_per_second.unwrap_or(0.0))
-    })
-    .for_transfers()
-    .when_measured()
-    .spare(),
-    Column::new(
-        "of copy",
-        "A copy of the same bytes, over the kernel's time. Benchmark measures it.",
-        5,
-        |row| row.share_of_copy().map(format::percent).unwrap_or_default().into(),
-    ),
-    Column::new("max error", "The largest difference from the reference", 12, |row| row.error()),
-    Column::new("PSNR", "The peak over the RMSE", 8, |row| {
-        let psnr = row.accuracy().and_then(|accuracy| accuracy.psnr);
-        psnr.map(|psnr| format!("{} dB", format::number(psnr))).unwrap_or_default().into()
-    }),
-    Column::new("SSIM", "Structural similarity: 1 is the same picture. Benchmark measures it.", 6, |row| {
-        row.perceived(Metric::Ssim)
-    })
-    .when_measured(),
-    Column::new(
-        "FLIP",
-        "The mean difference as people see it: 0 is none. Benchmark measures it.",
-        7,
-        |row| row.perceived(Metric::Flip),
-    )
-    .when_measured(),
-];
-
-/// Takes the place of the speed-up with its interval, in a table that is short of room.
-pub const BRIEF_STANDING: Column =
-    Column::new("against the baseline", "A wider window shows its interval", 20, |row| {
-        let Cell { text, tone } = row.standing(false);
-        Cell::toned(
-            text.split(" (").next().unwrap_or_default().replace("the baseline is not ranked", "no baseline"),
-            tone,
-        )
-    });
-
-/// Where those of a list output begin.
-const LIST_COLUMNS: usize = 12;
-
-/// The figures behind those.
-pub const BREAKDOWN: [Column; 15] = [
-    Column::new("upload", "", 9, |row| row.median(row.result.detail.upload_ms.as_ref())),
-    Column::new("readback", "", 9, |row| row.median(row.result.detail.readback_ms.as_ref())),
-    Column::new("of bare transfer", "", 5, |row| {
-        row.result.detail.share_of_transfer.map(format::percent).unwrap_or_default().into()
-    }),
-    Column::new("without checks", "", 9, |row| row.median(row.result.detail.unchecked_ms.as_ref())),
-    Column::new("clock", "", 8, |row| {
-        row.result.detail.clock_mhz.map(|rate| format!("{rate:.0} MHz")).unwrap_or_default().into()
-    }),
-    Column::new("spread", "", 9, |row| row.of_samples(|summary| summary.spread)),
-    Column::new("p99", "", 9, |row| row.of_samples(|summary| summary.p99)),
-    Column::new("Mpixel/s", "", 6, |row| row.rate(row.result.detail.pixels_per_second / 1e6)),
-    Column::new("GB/s", "", 6, |row| row.rate(row.result.detail.bytes_per_second / 1e9)),
-    Column::new("of arithmetic", "", 5, |row| {
-        let detail = &row.result.detail;
-        let rates =
-            detail.operations.zip(detail.peak_operations_per_second).filter(|_| row.result.is_ranked());
-        rates
-            .map(|(count, peak)| format::percent(count * 1e3 / row.time(false) / peak))
-            .unwrap_or_default()
-            .into()
-    }),
-    Column::new("differing", "", 9, |row| {
-        let counted = row.accuracy().filter(|accuracy| accuracy.compared > 0);
-        counted.map(|accuracy| accuracy.differing.to_string()).unwrap_or_default().into()
-    }),
-    Column::new("peak", "", 6, |row| {
-        let scored = row.accuracy().filter(|accuracy| accuracy.psnr.is_some());
-        scored.and_then(|accuracy| accuracy.peak).map(format::count_or_number).unwrap_or_default().into()
-    }),
-    Column::new("reserved", "", 8, |row| bytes(row.result.detail.list.map(|list| list.reserved_bytes))),
-    Column::new("used", "", 8, |row| bytes(row.result.detail.list.map(|list| list.used_bytes))),
-    Column::new("read back", "", 8, |row| bytes(row.result.detail.list.map(|list| list.read_back_bytes))),
-];
-
-fn bytes(count: Option<usize>) -> Cell {
-    count.map(format::bytes).unwrap_or_default().into()
-}
-
-/// Each pass with its time, if there are several.
+/// Lists each pass with its time. Returns `None` unless there are several passes.
 pub fn pass_times(passes: &[Pass]) -> Option<String> {
     let each = passes.iter().map(|pass| format!("{} {}", pass.name, format::time(pass.kernel_ms.median)));
     (passes.len() > 1).then(|| each.collect::<Vec<_>>().join(" · "))
@@ -181,7 +54,7 @@ pub fn pass_times(passes: &[Pass]) -> Option<String> {
 pub struct Segment<'a> {
     pub name: &'a str,
     pub milliseconds: f64,
-    /// How much of the variant's colour it has: all for the kernel, and less for a transfer.
+    /// The opacity of the variant's colour: 1 for the kernel, and less for a transfer.
     pub strength: f32,
 }
 
@@ -189,9 +62,9 @@ pub struct Segment<'a> {
 #[derive(Clone, Copy)]
 pub struct Row<'a> {
     pub result: &'a Measurement,
-    /// Absent for the baseline itself.
+    /// This is `None` in the baseline's row.
     baseline: Option<&'a Measurement>,
-    /// All times of its race are that short, and a column has one unit.
+    /// The unit is chosen for the whole race, so that a column never mixes units.
     in_microseconds: bool,
 }
 
@@ -203,7 +76,7 @@ pub fn rows<'a>(results: impl IntoIterator<Item = &'a Measurement>) -> Vec<Row<'
     results.iter().enumerate().map(row).collect()
 }
 
-/// Whether any of them runs on a device that its data must travel to.
+/// Whether any of these variants runs on a device that its data must travel to.
 pub fn has_transfers(rows: &[Row]) -> bool {
     rows.iter().any(|row| row.result.detail.upload_ms.is_some())
 }
@@ -219,11 +92,11 @@ impl<'a> Row<'a> {
         self.result.detail.colour
     }
 
-    /// What must be said wherever its name or time appears.
+    /// The warnings that must go with the variant's name or time, wherever either appears.
     pub fn marks(&self) -> Vec<Cell> {
         let detail = &self.result.detail;
         let marks = [
-            (detail.fidelity == Fidelity::Flawed, "flawed", Tone::Bad),
+            (self.is_flawed(), "flawed", Tone::Bad),
             (self.result.fails(), "FAILS its check", Tone::Bad),
             (detail.stale, STALE, Tone::Warning),
             (detail.fidelity == Fidelity::Approximate, "approximate", Tone::Warning),
@@ -232,32 +105,39 @@ impl<'a> Row<'a> {
             (detail.wall_clock, "wall clock", Tone::Warning),
             (detail.shader_checks == Some(false), "unchecked", Tone::Warning),
         ];
-        marks
-            .into_iter()
-            .filter(|(applies, ..)| *applies)
-            .map(|(_, mark, tone)| Cell::toned(mark, tone))
-            .collect()
+        let applying = marks.into_iter().filter(|(applies, ..)| *applies);
+        applying.map(|(_, mark, tone)| Cell::toned(mark, tone)).collect()
     }
 
-    /// Some text, followed by its marks.
+    /// Appends the variant's marks to `text`, in brackets.
     pub fn marked(&self, text: &str) -> String {
         let marks: Vec<String> = self.marks().into_iter().map(|mark| mark.text).collect();
         if marks.is_empty() { text.into() } else { format!("{text} ({})", marks.join(", ")) }
     }
 
-    /// Its label with its marks.
+    /// The variant's label, followed by its marks.
     pub fn name(&self) -> String {
         self.marked(self.label())
     }
 
+    /// Whether the variant is a known mistake, which is kept so that it can be shown.
+    pub(super) fn is_flawed(&self) -> bool {
+        self.result.detail.fidelity == Fidelity::Flawed
+    }
+
+    /// Formats a time in the unit of this row's race.
+    pub(super) fn time_text(&self, milliseconds: f64) -> String {
+        format::time_in(milliseconds, self.in_microseconds)
+    }
+
     /// The kernel's median time.
     pub fn kernel(&self) -> String {
-        format::time_in(self.time(false), self.in_microseconds)
+        self.time_text(self.time(false))
     }
 
     /// The round trip's median time.
     pub fn round_trip(&self) -> String {
-        format::time_in(self.time(true), self.in_microseconds)
+        self.time_text(self.time(true))
     }
 
     /// Milliseconds for the kernel, or for the round trip.
@@ -265,169 +145,141 @@ impl<'a> Row<'a> {
         if round_trip { &self.result.total_ms } else { &self.result.kernel_ms }.median
     }
 
-    /// The round trip, shared out among upload, kernel and readback. Timed apart, they need not add up to it.
+    /// The times of the upload, the kernel and the readback, scaled to add up to the round trip. They are
+    /// measured separately, so their raw sum may differ from it.
     fn phases(&self) -> [f64; 3] {
         let detail = &self.result.detail;
         let transfer = |summary: &Option<Summary>| summary.as_ref().map_or(0.0, |summary| summary.median);
-        let apart = [transfer(&detail.upload_ms), self.time(false), transfer(&detail.readback_ms)];
-        let sum = apart.iter().sum::<f64>().max(f64::MIN_POSITIVE);
-        apart.map(|phase| phase / sum * self.time(true))
+        let measured = [transfer(&detail.upload_ms), self.time(false), transfer(&detail.readback_ms)];
+        let sum = measured.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+        measured.map(|phase| phase / sum * self.time(true))
     }
 
-    /// Its phases for a bar, with the kernel's time shared out among its passes.
+    /// The stretches of the variant's time bar, with the kernel's time shared out among its passes.
     pub fn segments(&self, with_transfers: bool) -> Vec<Segment<'a>> {
         let [upload, kernel, readback] =
             if with_transfers { self.phases() } else { [0.0, self.time(false), 0.0] };
         let passes = &self.result.detail.passes;
-        let apart: f64 = passes.iter().map(|pass| pass.kernel_ms.median).sum();
-        let mut parts = vec![("upload", upload, 0.5)];
-        match passes.len() > 1 && apart > 0.0 {
-            true => parts.extend(
-                passes.iter().map(|pass| (&pass.name[..], kernel * pass.kernel_ms.median / apart, 1.0)),
-            ),
-            false => parts.push(("kernel", kernel, 1.0)),
+        let all_passes: f64 = passes.iter().map(|pass| pass.kernel_ms.median).sum();
+        let mut segments = vec![Segment { name: "upload", milliseconds: upload, strength: 0.5 }];
+        if passes.len() > 1 && all_passes > 0.0 {
+            for pass in passes {
+                let milliseconds = kernel * pass.kernel_ms.median / all_passes;
+                segments.push(Segment { name: &pass.name, milliseconds, strength: 1.0 });
+            }
+        } else {
+            segments.push(Segment { name: "kernel", milliseconds: kernel, strength: 1.0 });
         }
-        parts.push(("readback", readback, 0.28));
-        let segments =
-            parts.into_iter().map(|(name, milliseconds, strength)| Segment { name, milliseconds, strength });
-        segments.filter(|segment| segment.milliseconds > 0.0).collect()
+        segments.push(Segment { name: "readback", milliseconds: readback, strength: 0.28 });
+        segments.retain(|segment| segment.milliseconds > 0.0);
+        segments
     }
 
-    /// Its passes' times as a line, if it has several.
+    /// A sentence with the time of each pass, if the variant has several.
     pub fn passes(&self) -> Option<String> {
-        pass_times(&self.result.detail.passes)
-            .map(|times| format!("The passes of {}: {times}.", self.label()))
+        let times = pass_times(&self.result.detail.passes)?;
+        Some(format!("The passes of {}: {times}.", self.label()))
     }
 
-    /// Its speed-up over the baseline, if both are ranked.
+    /// The variant's speed-up over the baseline, if both are ranked.
     pub fn speed_up(&self, round_trip: bool) -> Option<Ratio> {
-        self.baseline.filter(|baseline| baseline.is_ranked() && self.result.is_ranked())?;
+        if !self.baseline?.is_ranked() || !self.result.is_ranked() {
+            return None;
+        }
         if round_trip { self.result.versus_baseline_total } else { self.result.versus_baseline }
     }
 
-    /// Its speed-up in words, or why it has none.
+    /// The speed-up in words, or the reason why there is none.
     pub fn standing(&self, round_trip: bool) -> Cell {
-        match (self.speed_up(round_trip), self.baseline) {
-            _ if !self.result.is_ranked() => Cell::toned("not ranked", Tone::Bad),
-            (_, None) => Cell::toned("baseline", Tone::Quiet),
-            (None, Some(baseline)) if !baseline.is_ranked() => {
-                Cell::toned("the baseline is not ranked", Tone::Quiet)
-            }
-            (None, _) => Cell::toned("not measured", Tone::Quiet),
-            (Some(ratio), _) => {
-                let tone = match ratio.verdict {
-                    Verdict::Faster => Tone::Good,
-                    Verdict::Slower => Tone::Warning,
-                    Verdict::Same | Verdict::Unclear => Tone::Plain,
-                };
-                Cell::toned(format::ratio(&ratio), tone)
-            }
+        if !self.result.is_ranked() {
+            return Cell::toned("not ranked", Tone::Bad);
         }
+        let Some(baseline) = self.baseline else { return Cell::toned("baseline", Tone::Quiet) };
+        if !baseline.is_ranked() {
+            return Cell::toned("the baseline is not ranked", Tone::Quiet);
+        }
+        let Some(ratio) = self.speed_up(round_trip) else { return Cell::toned("not measured", Tone::Quiet) };
+        let tone = match ratio.verdict {
+            Verdict::Faster => Tone::Good,
+            Verdict::Slower => Tone::Warning,
+            Verdict::Same | Verdict::Unclear => Tone::Plain,
+        };
+        Cell::toned(format::ratio(&ratio), tone)
     }
 
-    /// Its copy's time over its own, if it is ranked.
+    /// The time of a copy of the same bytes over the kernel's time, if the variant is ranked.
     pub fn share_of_copy(&self) -> Option<f64> {
-        self.result.detail.share_of_copy.filter(|_| self.result.is_ranked())
+        if self.result.is_ranked() { self.result.detail.share_of_copy } else { None }
     }
 
-    /// Nothing if its outputs were compared with nothing.
+    /// How the outputs compare with the reference's, or `None` if they were never compared.
     pub fn accuracy(&self) -> Option<&'a Accuracy> {
-        Some(&self.result.accuracy).filter(|accuracy| !accuracy.unmeasured)
+        if self.result.accuracy.unmeasured { None } else { Some(&self.result.accuracy) }
     }
 
-    /// Whether it differs from the reference, but by no more than its arithmetic's rounding allows. A stand-in
-    /// for the reference has as much of its own.
+    /// The same as [`Self::accuracy`], but `None` unless some value differs from the reference's.
+    pub(super) fn difference(&self) -> Option<&'a Accuracy> {
+        self.accuracy().filter(|accuracy| accuracy.differing > 0)
+    }
+
+    /// Whether the variant differs from the reference, but by no more than rounding allows. The tolerance is
+    /// doubled because a stand-in for the reference may have as much rounding error as the variant.
     pub fn is_within_rounding(&self) -> bool {
+        let Some(accuracy) = self.difference() else { return false };
         let detail = &self.result.detail;
-        let is_small =
-            |accuracy: &Accuracy| detail.tolerance.is_none_or(|allowed| accuracy.largest() <= 2.0 * allowed);
-        detail.fidelity == Fidelity::Rounding
-            && self
-                .accuracy()
-                .is_some_and(|accuracy| accuracy.passed && accuracy.differing > 0 && is_small(accuracy))
+        let is_small = detail.tolerance.is_none_or(|allowed| accuracy.largest() <= 2.0 * allowed);
+        detail.fidelity == Fidelity::Rounding && accuracy.passed && is_small
     }
 
-    /// Its largest error in words. One that broke its promise may have been right on the frame on show.
+    /// The largest error in words. A variant that failed its check may still be right on the frame on show,
+    /// and then reads "fails" instead of an error of zero.
     pub fn error(&self) -> Cell {
-        match self.accuracy() {
-            Some(accuracy) if self.result.fails() && accuracy.differing > 0 => {
-                Cell::toned(format::number(accuracy.largest()), Tone::Bad)
-            }
-            _ if self.result.fails() => Cell::toned("fails", Tone::Bad),
-            None => Cell::toned("not measured", Tone::Quiet),
-            Some(accuracy) if accuracy.differing == 0 && accuracy.largest() == 0.0 => {
-                Cell::toned("identical", Tone::Plain)
-            }
-            Some(accuracy) => format::number(accuracy.largest()).into(),
+        if self.result.fails() {
+            let largest = self.difference().map(|accuracy| format::number(accuracy.largest()));
+            return Cell::toned(largest.as_deref().unwrap_or("fails"), Tone::Bad);
+        }
+        let Some(accuracy) = self.accuracy() else { return Cell::toned("not measured", Tone::Quiet) };
+        let is_identical = accuracy.differing == 0 && accuracy.largest() == 0.0;
+        if is_identical {
+            Cell::toned("identical", Tone::Plain)
+        } else {
+            format::number(accuracy.largest()).into()
         }
     }
 
-    /// Each of these columns that it has a figure in, after the column's title.
+    /// This row's figure in each of `columns`, after the column's title. Empty cells are left out.
     pub fn figures(&self, columns: &[Column]) -> Vec<String> {
         let cells = columns.iter().map(|column| (column.title, (column.cell)(self).text));
         cells.filter(|(_, text)| !text.is_empty()).map(|(title, text)| format!("{title} {text}")).collect()
     }
 
-    /// The figures that only its experiment has, as a line.
+    /// A line with the figures that are particular to the experiment, such as the size of a list output.
     pub fn details(&self) -> Option<String> {
-        let figures = self.accuracy().into_iter().flat_map(|accuracy| &accuracy.details);
+        let figures = self.accuracy().map(|accuracy| accuracy.details.clone()).unwrap_or_default();
         let words = |(name, &value): (&String, &f64)| {
             format!("{} {}", name.replace("_sad", " SAD").replace('_', " "), format::count_or_number(value))
         };
-        let parts: Vec<String> = figures.map(words).chain(self.figures(&BREAKDOWN[LIST_COLUMNS..])).collect();
+        let parts: Vec<String> =
+            figures.iter().map(words).chain(self.figures(&BREAKDOWN[LIST_COLUMNS..])).collect();
         (!parts.is_empty()).then(|| format!("{}: {}", self.label(), parts.join(" · ")))
-    }
-
-    fn perceived(&self, metric: Metric) -> Cell {
-        let inexact = self.accuracy().filter(|accuracy| accuracy.differing > 0);
-        inexact
-            .and_then(|accuracy| metric.of(accuracy))
-            .map(|value| metric.text(value))
-            .unwrap_or_default()
-            .into()
-    }
-
-    fn median(&self, summary: Option<&Summary>) -> Cell {
-        summary
-            .map(|summary| format::time_in(summary.median, self.in_microseconds))
-            .unwrap_or_default()
-            .into()
-    }
-
-    fn of_samples(&self, figure: fn(&Summary) -> f64) -> Cell {
-        let summary = Some(&self.result.kernel_ms).filter(|summary| !summary.samples.is_empty());
-        summary
-            .map(|summary| format::time_in(figure(summary), self.in_microseconds))
-            .unwrap_or_default()
-            .into()
-    }
-
-    fn rate(&self, rate: f64) -> Cell {
-        if rate > 0.0 && self.result.is_ranked() { format::number(rate).into() } else { Cell::default() }
     }
 }
 
-/// What is said under a benchmark's table.
+/// The sentences that stand under a benchmark's table.
 pub fn remarks(race: &Race, rows: &[Row]) -> Vec<String> {
     let mut remarks: Vec<String> =
         race.answer.why_not.iter().map(|(name, why)| format!("Not {name}: {why}.")).collect();
-    remarks.extend(race.skipped.iter().map(|skipped| {
-        format!(
-            "{} {}: {}.",
-            skipped.variant,
-            if skipped.failed { "FAILED" } else { "is unavailable" },
-            skipped.why
-        )
-    }));
-    remarks.extend(
-        rows.iter()
-            .filter_map(|row| Some(format!("{}: {}.", row.label(), row.result.detail.doubt.as_ref()?))),
-    );
+    for skipped in &race.skipped {
+        let outcome = if skipped.failed { "FAILED" } else { "is unavailable" };
+        remarks.push(format!("{} {outcome}: {}.", skipped.variant, skipped.why));
+    }
+    let doubt = |row: &Row| Some(format!("{}: {}.", row.label(), row.result.detail.doubt.as_ref()?));
+    remarks.extend(rows.iter().filter_map(doubt));
     remarks.extend(rows.iter().filter_map(Row::passes));
     remarks.extend(rows.iter().filter_map(|row| verdict::beyond_the_copy(row.result)));
-    let inference = race.inference_ms.map(format::time);
-    remarks
-        .extend(inference.map(|time| format!("Inference took {time}, which is part of no kernel's time.")));
+    if let Some(time) = race.inference_ms.map(format::time) {
+        remarks.push(format!("Inference took {time}, which is part of no kernel's time."));
+    }
     remarks.extend(race.notes.iter().cloned());
     remarks
 }

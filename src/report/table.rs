@@ -1,10 +1,12 @@
-//! A table of text, and how users' words are kept as words in each format.
+//! A table of text, and the escaping that keeps a terminal or Markdown from acting on a user's words.
+
+use std::iter::once;
 
 #[derive(Clone, Debug, Default)]
 pub struct Table {
     pub header: Vec<String>,
     pub rows: Vec<Vec<String>>,
-    /// Its cells are phrases, although they may begin with figures.
+    /// The cells are phrases, so they are aligned left even if they begin with a digit.
     pub is_prose: bool,
 }
 
@@ -24,7 +26,7 @@ impl Table {
         self
     }
 
-    /// Figures are set to the right, so that their digits line up.
+    /// Whether a column is aligned right, because at least half of its filled cells begin with a digit.
     pub fn is_numeric(&self, column: usize) -> bool {
         let filled = self.rows.iter().map(|row| &row[column]).filter(|cell| !cell.is_empty());
         let figures = filled.clone().filter(|cell| cell.starts_with(|first: char| first.is_ascii_digit()));
@@ -32,16 +34,13 @@ impl Table {
     }
 
     pub fn text(&self) -> String {
-        let lines: Vec<Vec<String>> = [&self.header]
-            .into_iter()
-            .chain(&self.rows)
-            .map(|row| row.iter().map(|cell| printable(cell)).collect())
-            .collect();
+        let printable_row = |row: &Vec<String>| row.iter().map(|cell| printable(cell)).collect();
+        let lines: Vec<Vec<String>> = once(&self.header).chain(&self.rows).map(printable_row).collect();
         let width = |column: usize| lines.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
         let line = |row: &Vec<String>| {
-            let cells = row.iter().enumerate().map(|(column, cell)| match width(column) {
-                width if self.is_numeric(column) => format!("{cell:>width$}  "),
-                width => format!("{cell:width$}  "),
+            let cells = row.iter().enumerate().map(|(column, cell)| {
+                let width = width(column);
+                if self.is_numeric(column) { format!("{cell:>width$}  ") } else { format!("{cell:width$}  ") }
             });
             cells.collect::<String>().trim_end().to_owned() + "\n"
         };
@@ -59,11 +58,12 @@ impl Table {
     }
 }
 
-/// One line, with nothing in it that a terminal would obey.
+/// Replaces control characters with spaces, which leaves one line with nothing that a terminal would obey.
 pub fn printable(text: &str) -> String {
     text.chars().map(|character| if character.is_control() { ' ' } else { character }).collect()
 }
 
+/// Escapes whatever Markdown would read as formatting, a tag or a link.
 pub fn markdown_text(text: &str) -> String {
     let text = printable(text);
     let escape = |(index, character): (usize, char)| match character {

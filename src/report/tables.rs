@@ -3,7 +3,7 @@
 use super::row::{BREAKDOWN, Column, HEADLINE, Row, rows};
 use super::table::Table;
 use crate::engine::probe::Probe;
-use crate::engine::results::Report;
+use crate::engine::results::{Measurement, Report};
 use crate::engine::tune::Tuning;
 use crate::engine::verdict::error_words;
 use crate::measure::{MIN_ROUNDS, format};
@@ -36,14 +36,11 @@ pub fn side_by_side(reports: &[Report], titles: &[String]) -> Table {
     for (column, report) in reports.iter().enumerate() {
         for result in &report.results {
             let key = [report.races[result.detail.race].heading(), result.detail.label.clone()];
-            let row = table
-                .rows
-                .iter()
-                .position(|row| row[..2] == key && row[column + 2].is_empty())
-                .unwrap_or_else(|| {
-                    table.rows.push([&key[..], &vec![String::new(); reports.len()]].concat());
-                    table.rows.len() - 1
-                });
+            let free = table.rows.iter().position(|row| row[..2] == key && row[column + 2].is_empty());
+            let row = free.unwrap_or(table.rows.len());
+            if free.is_none() {
+                table.rows.push([key.to_vec(), vec![String::new(); reports.len()]].concat());
+            }
             let figures = rows([result])[0];
             table.rows[row][column + 2] = figures.marked(&figures.kernel());
         }
@@ -51,7 +48,7 @@ pub fn side_by_side(reports: &[Report], titles: &[String]) -> Table {
     table
 }
 
-/// What the sampler keeps in each format.
+/// How much precision the GPU's texture sampler keeps in each format.
 pub fn probe(probe: &Probe) -> Table {
     let mut table = Table::new(&[
         "format",
@@ -87,23 +84,27 @@ pub fn tuning(tuning: &Tuning) -> Table {
     let mut table = Table::new(&[&corner]);
     table.header.extend(values.iter().map(|value| format!("{across}={value}")));
     for specs in tuning.specs[1..].chunks(values.len()) {
-        let own = specs[0][tuning.specs[0].len()..].split('@').skip(1).take(down.len());
-        let label = own.filter_map(|option| Some(option.split_once('=')?.1)).collect::<Vec<_>>().join(", ");
-        let cell = |spec: &String| match tuning.result(spec) {
-            None => "cannot run".into(),
-            Some(result) if !result.accuracy.passed => "wrong".into(),
-            Some(result) if !result.is_ranked() => "not ranked".into(),
-            Some(result) if tuning.too_rough.contains(spec) => {
-                format!("({})", format::time(result.kernel_ms.median))
-            }
-            Some(result) => {
-                format::time(result.kernel_ms.median)
-                    + if tuning.winner.as_ref() == Some(spec) { " *" } else { "" }
-            }
-        };
-        table.rows.push([label].into_iter().chain(specs.iter().map(cell)).collect());
+        // A combination's spec is the given spec, followed by `@name=value` for each axis.
+        let options = specs[0][tuning.specs[0].len()..].split('@').skip(1).take(down.len());
+        let settings: Vec<_> = options.filter_map(|option| Some(option.split_once('=')?.1)).collect();
+        let cells = specs.iter().map(|spec| tuning_cell(tuning, spec));
+        table.rows.push([settings.join(", ")].into_iter().chain(cells).collect());
     }
     table
+}
+
+/// One combination's time. It is in brackets if the combination is too rough, and starred for the winner.
+fn tuning_cell(tuning: &Tuning, spec: &String) -> String {
+    let Some(result) = tuning.result(spec) else { return "cannot run".into() };
+    if !result.accuracy.passed {
+        return "wrong".into();
+    }
+    if !result.is_ranked() {
+        return "not ranked".into();
+    }
+    let time = format::time(result.kernel_ms.median);
+    let star = if tuning.winner.as_ref() == Some(spec) { " *" } else { "" };
+    if tuning.too_rough.contains(spec) { format!("({time})") } else { time + star }
 }
 
 /// The winner, in a sentence.
@@ -118,8 +119,10 @@ pub fn tuning_verdict(tuning: &Tuning) -> String {
         let budget = if tuning.too_rough.is_empty() { "" } else { " within the error budget" };
         return format!("{why} passed its check{budget}.");
     };
-    let stands = tuning.result(&tuning.specs[0]).and(winner.speed_up(false));
-    let relation = format::relation(stands, "the kernel as it stands");
+    // The first result is the kernel as it was given only if that could run.
+    let has_baseline = tuning.result(&tuning.specs[0]).is_some();
+    let speed_up = if has_baseline { winner.speed_up(false) } else { None };
+    let relation = format::relation(speed_up, "the kernel as it stands");
     let software = match (winner.result.detail.software_adapter, winner.result.detail.own_device) {
         (true, true) => " Its device is a CPU, so this says nothing about a GPU.",
         (true, false) => " The adapter is software, so this says nothing about a GPU.",
@@ -133,19 +136,19 @@ pub fn tuning_verdict(tuning: &Tuning) -> String {
 
 /// Why each combination that is wrong, too rough or could not run is out.
 pub fn tuning_remarks(tuning: &Tuning) -> Vec<String> {
-    let unranked = tuning
-        .report
-        .results
-        .iter()
-        .filter_map(|result| Some((&result.detail.label, result.why_unranked()?)));
-    let skipped = tuning.report.races.iter().flat_map(|race| &race.skipped);
-    let too_rough = tuning.too_rough.iter().filter_map(|spec| tuning.result(spec)).map(|result| {
-        let limit = match tuning.report.races[result.detail.race].answer.accept.is_empty() {
-            false => "is over the budget",
-            true => "is less accurate than the kernel as it stands; an error budget would allow it",
+    let Report { results, races, .. } = &tuning.report;
+    let unranked =
+        |result: &Measurement| Some(format!("{}: {}", result.detail.label, result.why_unranked()?));
+    let mut remarks: Vec<String> = results.iter().filter_map(unranked).collect();
+    for result in tuning.too_rough.iter().filter_map(|spec| tuning.result(spec)) {
+        let limit = if races[result.detail.race].answer.accept.is_empty() {
+            "is less accurate than the kernel as it stands; an error budget would allow it"
+        } else {
+            "is over the budget"
         };
-        (&result.detail.label, format!("{}, it {limit}", error_words(&result.accuracy)))
-    });
-    let out = unranked.chain(too_rough).chain(skipped.map(|skipped| (&skipped.variant, skipped.why.clone())));
-    out.map(|(name, why)| format!("{name}: {why}")).collect()
+        remarks.push(format!("{}: {}, it {limit}", result.detail.label, error_words(&result.accuracy)));
+    }
+    let skipped = races.iter().flat_map(|race| &race.skipped);
+    remarks.extend(skipped.map(|skipped| format!("{}: {}", skipped.variant, skipped.why)));
+    remarks
 }
