@@ -7,8 +7,8 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 use std::process::{Child, Command, ExitCode};
 
-use kernelscope::engine::results::Report;
 use kernelscope::measure::Verdict;
+use kernelscope::service::Report;
 use kernelscope::{Cpu, Fidelity, Job, Outputs, Registry, Variant};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;

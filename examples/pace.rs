@@ -3,17 +3,17 @@
 
 use std::error::Error;
 use std::io::Write;
+use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use egui_kittest::Harness;
 use kernelscope::Registry;
 use kernelscope::data::Size;
-use kernelscope::engine::bench::{Benchmark, Options};
-use kernelscope::engine::results::Report;
-use kernelscope::engine::{Engine, Setup};
+
+use kernelscope::scene::{self, Scene};
+use kernelscope::service::{self, Options, Reply, Request, Setup};
 use kernelscope::source::Source;
-use kernelscope::source::scene::{self, Scene};
 use kernelscope::ui::{App, Launch};
 use yuv::{YuvChromaSubsampling, YuvConversionMode, YuvPlanarImageMut, YuvRange, YuvStandardMatrix};
 
@@ -80,15 +80,14 @@ fn play(setup: &Setup) -> (f64, Vec<f64>) {
 
 /// Each variant's time in a benchmark.
 fn benchmark(setup: &Setup) -> Result<Vec<f64>> {
-    let experiment = &Registry::built_in().find(&setup.experiment)?;
-    let options = &Options { seconds: Some(1.5), ..Options::default() };
-    let setup = &Setup { frame: CLIP_FRAMES / 2, ..setup.clone() };
-    let mut report = Report::default();
-    Benchmark { experiment, setup, options, frozen: None }.run(
-        &mut Engine::new(&setup.hardware)?,
-        &mut report,
-        &mut |_, _| true,
-    )?;
+    let options = Options { seconds: Some(1.5), ..Options::default() };
+    let request =
+        Request { setup: Setup { frame: CLIP_FRAMES / 2, ..setup.clone() }, options, ..Request::default() };
+    let Reply::Bench(report) =
+        service::run(&Registry::built_in(), &request, &mut |_| ControlFlow::Continue(()))?
+    else {
+        return Err("the reply is no benchmark".into());
+    };
     Ok(report.results.iter().map(|result| result.kernel_ms.median).collect())
 }
 

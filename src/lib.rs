@@ -38,9 +38,13 @@ mod error;
 mod files;
 mod git;
 mod memory;
+mod probe;
 mod process;
 mod project;
 mod scratch;
+mod setup;
+
+pub mod service;
 
 #[doc(hidden)]
 pub mod compare;
@@ -63,6 +67,8 @@ pub mod measure;
 pub mod report;
 #[doc(hidden)]
 pub mod runtime;
+#[doc(hidden)]
+pub mod scene;
 #[doc(hidden)]
 pub mod segment;
 #[doc(hidden)]

@@ -1,7 +1,7 @@
 //! The commands and their flags.
 
 use std::ffi::OsString;
-use std::ops::RangeInclusive;
+
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
@@ -11,7 +11,7 @@ use super::input::{HardwareFlags, Input};
 use super::window::Window;
 use crate::compare::{Limits, Metric};
 use crate::data::Size;
-use crate::engine::sweep::Sweep;
+use crate::service::Sweep;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -39,6 +39,9 @@ pub struct Arguments {
     /// Let your own experiment run the Python, C, OpenCL, CUDA and libraries that it names, and read files outside its project
     #[arg(long, global = true)]
     pub allow_native: bool,
+    /// Say each decision of the method on standard error: the batch, the clock, a control that was left out
+    #[arg(short, long, global = true)]
+    pub verbose: bool,
     #[cfg(feature = "window")]
     #[command(flatten)]
     pub window: Window,
@@ -128,6 +131,8 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
     },
+    /// Take requests on standard input and answer on standard output, for other programs
+    Serve,
     /// Print a completion script
     Completions {
         /// The shell to print it for
@@ -262,7 +267,7 @@ pub struct Bench {
     pub sweep: Vec<Sweep>,
     /// Take the mean over these frames, both ends included
     #[arg(long, value_name = "FIRST..LAST", value_parser = frames, conflicts_with = "frame")]
-    pub frames: Option<RangeInclusive<usize>>,
+    pub frames: Option<[usize; 2]>,
     #[command(flatten)]
     pub input: Input,
 }
@@ -312,9 +317,9 @@ fn not_negative(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|value| (0.0..f64::INFINITY).contains(value)).ok_or("it is a number, 0 or more")
 }
 
-fn frames(text: &str) -> Result<RangeInclusive<usize>, &'static str> {
+fn frames(text: &str) -> Result<[usize; 2], &'static str> {
     let ends = text
         .split_once("..")
-        .and_then(|(first, last)| Some(first.parse().ok()?..=last.trim_start_matches('=').parse().ok()?));
-    ends.filter(|range| !range.is_empty()).ok_or("write it like 1..30")
+        .and_then(|(first, last)| Some([first.parse().ok()?, last.trim_start_matches('=').parse().ok()?]));
+    ends.filter(|[first, last]| first <= last).ok_or("write it like 1..30")
 }

@@ -1,51 +1,48 @@
-//! `bench` and `tune`.
+//! `bench`, `tune` and `gate`.
 
 use std::path::Path;
 
-use super::args::{Bench, Caches, Tune};
+use super::args::{Bench, Caches, Gate, Tune};
 use super::{Outcome, terminal};
-use crate::engine::bench::{Benchmark, Options};
-use crate::engine::results::{Cache, Report};
-use crate::engine::{self, Engine, Setup};
-use crate::error::Result;
+use crate::error::{Result, invalid};
 use crate::experiments::Registry;
 use crate::files;
 use crate::report::table::printable;
-use crate::report::{command, document, tables};
+use crate::report::{Format, document, gate, tables};
+use crate::service::{Action, Cache, Change, Event, Options, Reply, Report, Request, Ruling};
 
 pub fn bench(registry: &Registry, arguments: &Bench) -> Result<Outcome> {
-    arguments.json.as_deref().map_or(Ok(()), files::ensure_writable)?;
-    let setup = arguments.input.setup("", &arguments.variants)?;
-    let swept = arguments.sweep.iter().filter(|sweep| !sweep.is_built_in());
-    let named = swept.fold(setup.params.clone(), |params, sweep| params.with(&sweep.axis, ""));
-    let experiments = registry.select(arguments.experiment.as_deref(), &setup.variants, &named)?;
+    let mut request = arguments.input.request(
+        Action::Bench,
+        arguments.experiment.as_deref().unwrap_or_default(),
+        &arguments.variants,
+    )?;
     let caches = match arguments.cache {
         Caches::Hot => vec![Cache::Hot],
         Caches::Cold => vec![Cache::Cold],
         Caches::Both => vec![Cache::Hot, Cache::Cold],
     };
-    let options = Options {
+    request.options = Options {
         seconds: arguments.seconds,
         caches,
         accept: arguments.budget.limits(),
-        frames: arguments.frames.clone(),
+        frames: arguments.frames,
         sweeps: arguments.sweep.clone(),
-        with_peaks: true,
-        previews: Some(crate::view::previews),
+        peaks: true,
         ..Options::default()
     };
-
-    let mut engine = Engine::new(&setup.hardware)?;
     let mut report = Report::default();
-    terminal::catch_interrupt();
-    let ran = experiments.iter().try_for_each(|experiment| {
-        let benchmark = Benchmark { experiment, setup: &setup, options: &options, frozen: None };
-        let first_race = report.races.len();
-        let ran = benchmark.run(&mut engine, &mut report, &mut terminal::progress());
-        command::record(&mut report.races[first_race..], benchmark);
-        ran
-    });
     // What was measured before an error is kept.
+    let ran = race(registry, request, arguments.json.as_deref(), |event| {
+        if let Event::Partial { report: partial } = event {
+            report = *partial;
+        }
+    });
+    let ran = ran.map(|reply| {
+        if let Reply::Bench(whole) = reply {
+            report = whole;
+        }
+    });
     if !report.races.is_empty() {
         let saved = save(&report, arguments.json.as_deref());
         terminal::print(&document::text(&document::of(std::slice::from_ref(&report))))?;
@@ -60,21 +57,16 @@ pub fn bench(registry: &Registry, arguments: &Bench) -> Result<Outcome> {
 }
 
 pub fn tune(registry: &Registry, arguments: &Tune) -> Result<Outcome> {
-    arguments.json.as_deref().map_or(Ok(()), files::ensure_writable)?;
-    let experiment = registry.find(&arguments.experiment)?;
-    let setup = arguments.input.setup("", std::slice::from_ref(&arguments.variant))?;
-    let options = Options {
-        seconds: arguments.seconds,
-        accept: arguments.budget.limits(),
-        previews: Some(crate::view::previews),
-        ..Options::default()
+    let mut request = arguments.input.request(
+        Action::Tune,
+        &arguments.experiment,
+        std::slice::from_ref(&arguments.variant),
+    )?;
+    request.options =
+        Options { seconds: arguments.seconds, accept: arguments.budget.limits(), ..Options::default() };
+    let Reply::Tune(tuning) = race(registry, request, arguments.json.as_deref(), drop)? else {
+        unreachable!()
     };
-    let benchmark = Benchmark { experiment: &experiment, setup: &setup, options: &options, frozen: None };
-    terminal::catch_interrupt();
-    let mut tuning =
-        engine::tune::tune(&mut Engine::new(&setup.hardware)?, benchmark, &mut terminal::progress())?;
-    let raced = Setup { variants: tuning.specs.clone(), ..setup.clone() };
-    command::record(&mut tuning.report.races, Benchmark { setup: &raced, ..benchmark });
     save(&tuning.report, arguments.json.as_deref())?;
     let mut text = String::new();
     for race in &tuning.report.races {
@@ -90,6 +82,63 @@ pub fn tune(registry: &Registry, arguments: &Tune) -> Result<Outcome> {
     Ok(Outcome::found_if(tuning.winner.is_none()))
 }
 
-pub fn save(report: &Report, path: Option<&Path>) -> Result<()> {
-    path.map_or(Ok(()), |path| files::write_result(path, &report.to_json()?))
+pub fn gate(registry: &Registry, arguments: &Gate) -> Result<Outcome> {
+    if let Some(out) = &arguments.out {
+        Format::of(out)?;
+        if arguments.out == arguments.json {
+            return Err(invalid!("--out and --json name the same file"));
+        }
+        files::ensure_writable(out)?;
+    }
+    let mut request = arguments.input.request(
+        Action::Gate,
+        &arguments.experiment,
+        &[arguments.old.clone(), arguments.new.clone()],
+    )?;
+    request.options =
+        Options { seconds: arguments.seconds, accept: arguments.budget.limits(), ..Options::default() };
+    request.slower = Some(arguments.slower);
+    request.share.clone_from(&arguments.share);
+    let Reply::Gate(Ruling { change, sentence, report }) =
+        race(registry, request, arguments.json.as_deref(), drop)?
+    else {
+        unreachable!()
+    };
+    let mut evidence = report.clone();
+    for race in &mut evidence.races {
+        race.answer.why_not.clear();
+    }
+    let blocks = gate::document(&sentence, &evidence);
+    terminal::print(&document::text(&blocks))?;
+    save(&report, arguments.json.as_deref())?;
+    if let Some(path) = &arguments.out {
+        files::write_result(path, Format::of(path)?.set(&blocks, std::slice::from_ref(&report))?.as_bytes())?;
+    }
+    Ok(match change {
+        Change::NoWorse => Outcome::Done,
+        Change::NotJudged(_) => Outcome::NotJudged,
+        Change::Worse(_) => Outcome::Found,
+    })
+}
+
+/// Sends a request whose result may be saved as `json`. Ctrl-C cancels it.
+fn race(
+    registry: &Registry,
+    mut request: Request,
+    json: Option<&Path>,
+    events: impl FnMut(Event),
+) -> Result<Reply> {
+    if let Some(path) = json {
+        files::ensure_writable(path)?;
+    }
+    request.options.previews = true;
+    terminal::catch_interrupt();
+    terminal::ask(registry, &request, events)
+}
+
+fn save(report: &Report, path: Option<&Path>) -> Result<()> {
+    match path {
+        Some(path) => files::write_result(path, &report.to_json()?),
+        None => Ok(()),
+    }
 }

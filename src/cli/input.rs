@@ -7,10 +7,10 @@ use clap::Args;
 
 use super::terminal;
 use crate::data::{Params, Size};
-use crate::engine::{Hardware, Setup};
 use crate::error::Result;
-use crate::runtime::wgpu::GpuChoice;
+use crate::runtime::GpuChoice;
 use crate::segment::{self, InputRange, ModelChoice};
+use crate::service::{Action, Hardware, Request, Setup};
 use crate::source::Source;
 
 #[derive(Args)]
@@ -84,11 +84,15 @@ impl From<HardwareFlags> for Hardware {
 }
 
 impl Input {
+    pub fn request(&self, action: Action, experiment: &str, variants: &[String]) -> Result<Request> {
+        Ok(Request { action, setup: self.setup(experiment, variants)?, ..Request::default() })
+    }
+
     /// Also fetches the model, if that was asked for.
     pub fn setup(&self, experiment: &str, variants: &[String]) -> Result<Setup> {
         if self.fetch_model {
-            let progress = std::cell::RefCell::new(terminal::progress());
-            segment::fetch_default(&|share| _ = progress.borrow_mut()(share, "fetching the model"))?;
+            let bar = terminal::Bar::new();
+            segment::fetch_default(&|share| bar.show(share, "fetching the model"))?;
         }
         Ok(Setup {
             experiment: experiment.into(),

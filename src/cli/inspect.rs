@@ -2,15 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 use super::args::{Grab, Run};
 use super::terminal;
-use crate::data::Size;
-use crate::engine::{self, Engine, Hardware, LoadedVariant, Workload};
 use crate::error::{Result, invalid};
 use crate::experiments::{Registry, user};
 use crate::files;
 use crate::report::{arrays, command, tables};
-use crate::runtime::Surroundings;
+use crate::service::{Action, Hardware, Reply, Request, Setup};
+
 use crate::source::{Reader, Source};
 use crate::variant::{Experiment, Variant, VariantSpec};
 
@@ -23,7 +24,7 @@ pub fn new(registry: &Registry, folder: &Path, template: &str, kernels: &[PathBu
         user::create_from(folder, kernels)?;
         terminal::print(&format!("Look over the lines marked `guess` in {}.\n", manifest.display()))?;
         let experiment = registry.find(&manifest.display().to_string())?;
-        let task = engine::small_task(&experiment)?;
+        let task = experiment.small_task()?;
         words.extend(experiment.guarded_files().next().map(|_| "--allow-native".into()));
         // The user has just named these files.
         let opened = experiment
@@ -43,12 +44,7 @@ pub fn new(registry: &Registry, folder: &Path, template: &str, kernels: &[PathBu
 /// Nothing that needs permission is opened to be copied.
 pub fn fork(experiment: &Experiment, variant: &str, out: &Path) -> Result<()> {
     let variant = match VariantSpec::parse(variant).file() {
-        Some(file) => Variant::from_file(
-            file,
-            &Surroundings { common: experiment.common, ..Surroundings::default() },
-            experiment.strictest,
-            false,
-        )?,
+        Some(file) => Variant::from_file(file, &experiment.surroundings(None), experiment.strictest, false)?,
         None => experiment.variant(variant)?.clone(),
     };
     variant.fork(out)?;
@@ -64,28 +60,14 @@ pub fn fork(experiment: &Experiment, variant: &str, out: &Path) -> Result<()> {
 }
 
 pub fn run(registry: &Registry, arguments: &Run) -> Result<()> {
-    let experiment = registry.find(&arguments.experiment)?;
-    let setup = arguments.input.setup(&arguments.experiment, &[])?;
-    let mut variant = LoadedVariant::resolve(&experiment, &arguments.variant)?;
-    let mut engine = Engine::new(&setup.hardware)?;
-    let mut workload = Workload::open(&experiment, &setup, Size::HD)?;
-    let task = workload.frame(setup.frame).and_then(|frame| workload.task(&frame))?;
-    workload.source_notes().iter().for_each(|note| terminal::warn(&format!("note: {note}")));
-    task.job.note.iter().for_each(|note| terminal::warn(&format!("note: running with {note}")));
-    files::create_folder(&arguments.out)?;
-    files::ensure_writable(&arguments.out.join("view.png"))?;
-
-    let outputs = variant.outputs(&mut engine, &task)?;
-    arrays::save(
-        &arguments.out,
-        &task.job,
-        &outputs,
-        &experiment.definition.view(0, &task.job, &outputs, &outputs)?,
+    let request = arguments.input.request(
+        Action::Run,
+        &arguments.experiment,
+        std::slice::from_ref(&arguments.variant),
     )?;
-    if let Some(usage) = outputs.usage.filter(|usage| usage.lost > 0) {
-        terminal::warn(&format!("note: {} lost {} rows for want of room", arguments.variant, usage.lost));
-    }
-    Ok(())
+    let Reply::Run { arrays, view } = terminal::ask(registry, &request, drop)? else { unreachable!() };
+    let view = BASE64_STANDARD.decode(view).map_err(|cause| invalid!("the view is damaged: {cause}"))?;
+    arrays::save(&arguments.out, &arrays.0, view)
 }
 
 pub fn grab(arguments: &Grab) -> Result<()> {
@@ -99,10 +81,14 @@ pub fn grab(arguments: &Grab) -> Result<()> {
     files::write_result(&arguments.out, &frame.picture.to_png()?)
 }
 
-pub fn probe(hardware: &Hardware, as_json: bool) -> Result<()> {
-    let mut engine = Engine::new(hardware)?;
-    let adapter = engine.gpu()?.summary.clone();
-    let probe = engine::probe::probe(&mut engine);
+pub fn probe(registry: &Registry, hardware: Hardware, as_json: bool) -> Result<()> {
+    let request = Request {
+        action: Action::Probe,
+        setup: Setup { hardware, ..Setup::default() },
+        ..Request::default()
+    };
+    let Reply::Probe(probe) = terminal::ask(registry, &request, drop)? else { unreachable!() };
+    let adapter = probe.require_an_adapter()?;
     if as_json {
         return terminal::print_json(&probe);
     }

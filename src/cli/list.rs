@@ -1,33 +1,42 @@
 //! `list`.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use super::terminal;
-use crate::engine::{Engine, Hardware};
 use crate::error::Result;
+use crate::experiments::Registry;
 use crate::report::table::{Table, printable};
 use crate::runtime::{self, Runtime, Survey, wgpu};
-use crate::source::{camera, scene};
+use crate::scene;
+use crate::service::{Action, Hardware, Reply, Request, Setup};
+use crate::source::camera;
 use crate::variant::{Experiment, Variant};
 
-pub fn list(experiments: &[std::sync::Arc<Experiment>], hardware: &Hardware, as_json: bool) -> Result<()> {
-    let mut engine = Engine::new(hardware)?;
+pub fn list(registry: &Registry, name: Option<String>, hardware: Hardware, as_json: bool) -> Result<()> {
+    let experiments = registry.select(name.as_deref(), &[], &Default::default())?;
+    let setup = Setup { experiment: name.unwrap_or_default(), hardware, ..Setup::default() };
+    let request = Request { action: Action::Survey, setup, ..Request::default() };
+    let Reply::Survey(found) = terminal::ask(registry, &request, drop)? else { unreachable!() };
+    let lacks =
+        |experiment: &Experiment| found.unavailable.get(&experiment.name).cloned().unwrap_or_default();
     let cameras = camera::list();
     let adapters = wgpu::adapters();
-    let runtimes = runtime::surveys();
+    let runtimes = runtime::surveys(&registry.workers);
     if as_json {
         let experiments: Vec<Value> =
-            experiments.iter().map(|experiment| describe(&mut engine, experiment)).collect();
+            experiments.iter().map(|experiment| describe(experiment, &lacks(experiment))).collect();
         let scenes = scene::SCENES.map(|(name, summary)| json!({"name": name, "summary": summary}));
         let runtimes: Vec<Value> = runtimes.iter().map(describe_runtime).collect();
-        let isa = hardware.isa().name();
+        let isa = &found.machine.instruction_set;
         return terminal::print_json(
             &json!({"experiments": experiments, "scenes": scenes, "cameras": cameras.unwrap_or_default(), "adapters": adapters, "runtimes": runtimes, "instruction_set": isa}),
         );
     }
 
     let mut text = String::new();
-    for experiment in experiments {
+    for experiment in &experiments {
         let mut params = Table::new(&["parameter", "default", ""]);
         let mut variants = Table::new(&["variant", "fidelity", ""]);
         params.rows.extend(experiment.params.iter().map(|spec| {
@@ -38,8 +47,8 @@ pub fn list(experiments: &[std::sync::Arc<Experiment>], hardware: &Hardware, as_
             ]
         }));
         for variant in &experiment.variants {
-            let about = engine
-                .why_unavailable(experiment, variant)
+            let about = lacks(experiment)
+                .get(&variant.name)
                 .map_or_else(|| variant.declared.summary.clone(), |why| format!("Unavailable: {why}"));
             variants.rows.push(vec![variant.name.clone(), variant.fidelity.name().into(), about]);
         }
@@ -77,7 +86,10 @@ pub fn list(experiments: &[std::sync::Arc<Experiment>], hardware: &Hardware, as_
     );
     section("adapters", adapters.iter().map(|adapter| format!("{adapter}  {}", adapter.driver)).collect());
     section("runtimes", runtimes.iter().flat_map(runtime_lines).collect());
-    section("processor", vec![format!("{}, {} threads", hardware.isa().name(), engine.threads())]);
+    section(
+        "processor",
+        vec![format!("{}, {} threads", found.machine.instruction_set, found.machine.threads)],
+    );
     terminal::print(&text)
 }
 
@@ -97,9 +109,9 @@ fn describe_runtime((runtime, survey): &Surveyed) -> Value {
     json!({"name": runtime.name(), "files": runtime.file_kind(), "version": version, "devices": devices, "unavailable": unavailable})
 }
 
-fn describe(engine: &mut Engine, experiment: &Experiment) -> Value {
+fn describe(experiment: &Experiment, lacks: &BTreeMap<String, String>) -> Value {
     let variant = |variant: &Variant| {
-        let unavailable = engine.why_unavailable(experiment, variant);
+        let unavailable = lacks.get(&variant.name);
         json!({"name": variant.name, "backend": variant.processor(), "fidelity": variant.fidelity, "summary": variant.declared.summary, "unavailable": unavailable})
     };
     let variants: Vec<Value> = experiment.variants.iter().map(variant).collect();

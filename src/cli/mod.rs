@@ -5,7 +5,7 @@ mod bench;
 mod check;
 mod doctor;
 mod explain;
-mod gate;
+
 mod input;
 mod inspect;
 mod list;
@@ -21,7 +21,7 @@ use clap::{CommandFactory, Parser};
 use self::args::{Arguments, Command};
 use crate::error::{Error, Result};
 use crate::experiments::Registry;
-use crate::runtime;
+use crate::{runtime, service};
 
 /// How a command that ran to its end came out.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,7 +60,13 @@ pub fn main(registry: Registry) -> ExitCode {
 }
 
 fn dispatch(arguments: Arguments, mut registry: Registry) -> Result<Outcome> {
-    registry.allow_native = arguments.allow_native;
+    registry.allow_native |= arguments.allow_native;
+    if let Ok(this_program) = std::env::current_exe() {
+        registry = registry.with_worker_program(this_program);
+    }
+    if arguments.verbose {
+        terminal::start_the_log();
+    }
     if !matches!(arguments.command, Some(Command::Worker { .. })) {
         crate::scratch::remove_abandoned();
     }
@@ -70,19 +76,15 @@ fn dispatch(arguments: Arguments, mut registry: Registry) -> Result<Outcome> {
         #[cfg(not(feature = "window"))]
         None => return Err(Error::left_out("window")),
         Some(Command::List { experiment, json, hardware }) => {
-            list::list(
-                &registry.select(experiment.as_deref(), &[], &Default::default())?,
-                &hardware.into(),
-                json,
-            )?;
+            list::list(&registry, experiment, hardware.into(), json)?;
         }
         Some(Command::Run(run)) => inspect::run(&registry, &run)?,
         Some(Command::Check(check)) => return check::check(&registry, &check),
         Some(Command::Doctor { out }) => return doctor::doctor(out.as_deref()),
         Some(Command::Explain(explain)) => return explain::explain(&registry, &explain),
-        Some(Command::Gate(gate)) => return gate::gate(&registry, &gate),
+        Some(Command::Gate(gate)) => return bench::gate(&registry, &gate),
         Some(Command::Grab(grab)) => inspect::grab(&grab)?,
-        Some(Command::Probe { json, hardware }) => inspect::probe(&hardware.into(), json)?,
+        Some(Command::Probe { json, hardware }) => inspect::probe(&registry, hardware.into(), json)?,
         Some(Command::Bench(bench)) => return bench::bench(&registry, &bench),
         Some(Command::Tune(tune)) => return bench::tune(&registry, &tune),
         Some(Command::Compare { old, new, tolerance, strict }) => {
@@ -98,6 +100,7 @@ fn dispatch(arguments: Arguments, mut registry: Registry) -> Result<Outcome> {
             clap_complete::generate(shell, &mut Arguments::command(), "kernelscope", &mut script);
             terminal::print(&String::from_utf8_lossy(&script))?;
         }
+        Some(Command::Serve) => service::serve::serve(&registry)?,
         Some(Command::Worker { runtime }) => runtime::serve(&runtime)?,
     }
     Ok(Outcome::Done)

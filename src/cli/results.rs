@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::{Outcome, terminal};
-use crate::engine::results::Report;
 use crate::error::Result;
 use crate::files;
 use crate::report::table::printable;
 use crate::report::{Format, regression};
+use crate::service::Report;
 
 pub fn compare(old: &Path, new: &Path, tolerance_percent: f64, strict: bool) -> Result<Outcome> {
     let comparison =

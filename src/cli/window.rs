@@ -5,9 +5,9 @@ use std::ffi::OsString;
 use clap::Args;
 
 use super::input::Input;
-use crate::engine::{Setup, Workload};
 use crate::error::{Result, invalid};
 use crate::experiments::Registry;
+use crate::setup::{self, Setup};
 use crate::source::Source;
 use crate::ui::Launch;
 use crate::variant::VariantSpec;
@@ -43,7 +43,9 @@ impl Window {
     /// Mistakes in names and values are refused here. A source that fails is shown in the window.
     pub fn launch(self, registry: &Registry) -> Result<Launch> {
         let mut setup = self.input.setup(self.experiment.as_deref().unwrap_or_default(), &self.variants)?;
-        self.record.as_deref().map_or(Ok(()), crate::ui::vet_recording)?;
+        if let Some(path) = &self.record {
+            crate::ui::vet_recording(path)?;
+        }
         let mut file = None;
         match self.opened.as_deref().map(Source::parse) {
             Some(Source::Path(path)) if Launch::is_document(&path) => file = Some(path),
@@ -71,7 +73,7 @@ impl Window {
                 experiment.variant(spec.base)?;
             }
             setup.hardware.thread_count()?;
-            setup.size = setup.size.or(Workload::own_inputs(&experiment, &setup)?.1);
+            setup.size = setup.size.or(setup::frame_size(&experiment, &setup.read_inputs(&experiment)?)?);
             setup.experiment = experiment.address();
         }
         Ok(Launch {

@@ -27,9 +27,7 @@ pub struct Job {
     pub(crate) given: Vec<String>,
     /// The constants that are no counts, even when they are whole.
     pub(crate) real_constants: Vec<String>,
-    /// How many times over a variant's `accept` its errors may be. Those limits are meant for the
-    /// user's frames, and say little of noise.
-    pub(crate) leeway: f64,
+    pub(crate) leeway: Leeway,
     /// Limits on SSIM and FLIP are not held, since those take longer than many frames.
     pub(crate) is_live: bool,
     /// How many bytes before and after an input may be read, by its name.
@@ -40,6 +38,15 @@ pub struct Job {
     pub(crate) bits: u32,
     /// It is far larger than the frames that tolerances are set for, and a sum's rounding grows with it.
     pub(crate) is_outsize: bool,
+}
+
+/// How far a variant's errors may pass its `accept` on one job. Those limits are meant for the user's frames.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Leeway {
+    /// The errors may be this many times the limits.
+    Times(f64),
+    /// The limits say nothing about this job, as when it is noise. Only gaps and NaNs are faults.
+    Unlimited,
 }
 
 /// The side of an input on which there is no memory at all.
@@ -62,7 +69,7 @@ impl Job {
             made: Vec::new(),
             given: Vec::new(),
             real_constants: Vec::new(),
-            leeway: 1.0,
+            leeway: Leeway::Times(1.0),
             is_live: false,
             padding: BTreeMap::new(),
             fence: None,
@@ -174,7 +181,6 @@ impl Outputs {
 
     /// Takes `other`'s array in place of each that is the same, so that it is compared and shown once.
     /// Returns whether all are.
-    #[cfg(feature = "window")]
     pub(crate) fn share_with(&mut self, other: &Self) -> bool {
         let mut are_all_same = true;
         for (own, other) in self.arrays.values_mut().zip(other.arrays.values()) {

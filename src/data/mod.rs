@@ -17,7 +17,7 @@ pub use aligned::release_spare_memory;
 pub use array::{Array, DType, Element, POISON, Plane};
 pub use depth::DEPTHS;
 pub use frame::{Cutout, Frame, Mask, STILL_OFFSET, Size};
-pub use job::{Fence, Job, ListUsage, OutputMut, Outputs};
+pub use job::{Fence, Job, Leeway, ListUsage, OutputMut, Outputs};
 pub use kind::PixelKind;
 pub use params::{FromParam, LARGEST_WHOLE, ParamKind, ParamSpec, Params, Value};
 pub use picture::Picture;

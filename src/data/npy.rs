@@ -13,20 +13,30 @@ const ADVICE: &str = "convert it with astype to uint8, uint16, uint32, int32, fl
 
 /// Reads an array that needs no change.
 pub fn read(path: &Path) -> Result<Array> {
-    match read_narrowing(path)? {
-        (array, false) => Ok(array),
-        (_, true) => Err(Error::reading(path, format!("its type is float64; {ADVICE}"))),
-    }
+    unchanged(read_narrowing(path)?, path)
+}
+
+/// The same, from a file's bytes. A message calls it `name`.
+pub fn decode(bytes: &[u8], name: &Path) -> Result<Array> {
+    unchanged(parse(bytes, bytes.len() as u64, name)?, name)
+}
+
+fn unchanged((array, is_narrowed): (Array, bool), path: &Path) -> Result<Array> {
+    if is_narrowed { Err(Error::reading(path, format!("its type is float64; {ADVICE}"))) } else { Ok(array) }
 }
 
 /// Rounds 64-bit floats to 32, and tells whether it had to.
 pub fn read_narrowing(path: &Path) -> Result<(Array, bool)> {
-    let refuse = |cause: String| Error::reading(path, cause);
     crate::files::note_as_read(path);
-    let file = std::fs::File::open(path).map_err(|cause| refuse(cause.to_string()))?;
+    let file = std::fs::File::open(path).map_err(|cause| Error::reading(path, cause))?;
     let file_len = file.metadata().map_or(0, |found| found.len());
+    parse(BufReader::new(file), file_len, path)
+}
+
+fn parse(file: impl Read, file_len: u64, path: &Path) -> Result<(Array, bool)> {
+    let refuse = |cause: String| Error::reading(path, cause);
     let file = contain("the .npy parser", || {
-        NpyFile::new(BufReader::new(file)).map_err(|cause| refuse(format!("it is no .npy file ({cause})")))
+        NpyFile::new(file).map_err(|cause| refuse(format!("it is no .npy file ({cause})")))
     })?;
     let shape = file.shape();
     let count = shape.iter().try_fold(1u64, |count, &side| count.checked_mul(side.max(1)));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
-use super::{Array, DType, Job, Outputs, Params, Size};
+use super::{Array, DType, Job, Leeway, Outputs, Params, Size};
 use crate::error::{Error, Result, failed};
 
 /// The name, type and shape of an array that a kernel must write.
@@ -71,7 +71,7 @@ impl Task {
     /// A copy in which one row of each input, away from its ends and its middle, is `other`'s.
     pub fn with_a_row_of(&self, other: &Self) -> Self {
         let mut task = self.clone();
-        task.job.leeway = f64::INFINITY;
+        task.job.leeway = Leeway::Unlimited;
         let Job { inputs, withheld, .. } = &mut task.job;
         for (own, (_, other)) in inputs.values_mut().chain(withheld.values_mut()).zip(other.job.all_inputs())
         {

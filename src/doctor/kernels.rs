@@ -2,17 +2,17 @@
 //! its own, so that a driver that crashes or hangs costs only its trial.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use super::{Finding, State, Trial};
-use crate::engine::results::{Measurement, Report};
 use crate::error::{Error, Result, failed, unavailable};
+use crate::service::{Measurement, Report};
 
 use crate::measure::format;
 use crate::runtime::wgpu::{self, AdapterSummary};
-use crate::runtime::{self, Survey, worker};
+use crate::runtime::{self, Survey, WorkerProgram};
 use crate::{advice, files, scratch};
 
 const POLL: Duration = Duration::from_millis(20);
@@ -49,14 +49,15 @@ pub fn on_adapters() -> [Vec<Trial>; 2] {
 pub fn in_languages() -> Vec<Trial> {
     let mut trials = Vec::new();
     for (language, file, text) in KERNELS {
-        let Survey { version, devices } =
-            match runtime::for_file(file.as_ref()).and_then(|runtime| runtime.survey()) {
-                Ok(survey) => survey,
-                Err(cause) => {
-                    trials.push(Trial::new(language, |_| Err(cause)));
-                    continue;
-                }
-            };
+        let Survey { version, devices } = match runtime::for_file(file.as_ref())
+            .and_then(|runtime| runtime.survey(&WorkerProgram(this_program()?)))
+        {
+            Ok(survey) => survey,
+            Err(cause) => {
+                trials.push(Trial::new(language, |_| Err(cause)));
+                continue;
+            }
+        };
         let mut specs: Vec<_> =
             (0..).zip(devices).map(|(index, device)| (device, format!("{file}@device={index}"))).collect();
         specs.extend(specs.is_empty().then(|| (language.into(), file.into())));
@@ -172,12 +173,16 @@ fn failure(status: ExitStatus, said: &str) -> Error {
     )
 }
 
+fn this_program() -> Result<PathBuf> {
+    std::env::current_exe().map_err(|cause| failed!("cannot find this program: {cause}"))
+}
+
 /// How it ended and what it printed. Nothing if it had to be stopped at `end`.
 fn command(folder: &Path, words: &[&str], end: Instant) -> Result<Option<(ExitStatus, String)>> {
     let log = folder.join("printed");
     let run = || -> std::io::Result<_> {
         let printed = File::create(&log)?;
-        let mut command = Command::new(worker::program()?);
+        let mut command = Command::new(std::env::current_exe()?);
         command
             .args(words)
             .current_dir(folder)

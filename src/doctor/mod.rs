@@ -8,10 +8,9 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
-use crate::engine::machine::Machine;
-use crate::engine::results::Report;
-use crate::engine::{Engine, Hardware};
 use crate::error::{Error, Result};
+
+use crate::service::{self, Machine, Report};
 
 /// All trials are over by then, and none takes longer than its part unless the others have left it time.
 const ALL_TRIALS: Duration = Duration::from_secs(52);
@@ -88,7 +87,7 @@ impl Examination {
             tell(&finding)?;
             findings.push(finding);
         }
-        Ok(Self { machine: Machine::of(&mut Engine::new(&Hardware::default())?), findings })
+        Ok(Self { machine: service::this_machine()?, findings })
     }
 
     /// For a bug report: without the user's name, their machine's, or their folders.

@@ -1,263 +1,225 @@
-//! Fixed jobs that run in the same rounds as the variants: their ceilings, the gauges, and shaders
-//! without their checks.
+//! Fixed jobs that run in the same rounds as the variants, to put their times in proportion.
+//!
+//! A *copy* moves as many bytes as the job, and is the ceiling of a kernel's speed. A *bare transfer* takes those
+//! bytes to a device and back, and is the ceiling of a round trip. A built-in shader also runs without wgpu's
+//! checks, to show whether those decide the race. Two *gauges* do fixed arithmetic, so that `compare` can tell a
+//! slower kernel from a slower machine. A control that cannot run is left out, and `-v` says why.
 
 use std::sync::Arc;
 
-use super::batches::{hot_batch, warm_ups_for};
-use super::judge::Solved;
-use super::phases::Start;
-use super::reversal::unchecked_spec;
-use super::rounds::Turns;
-use super::{Engine, LoadedVariant};
+use super::entrant::{Entrant, Role, Turns};
+use super::loaded::LoadedVariant;
+use super::state::Engine;
 use crate::compare::Fidelity;
 use crate::data::{Outputs, Task};
 use crate::error::Result;
-use crate::measure::{MIN_ROUNDS, Sample};
-use crate::runtime::{Batch, Ceiling, Code, Processor, Runtime, Workspace, rust};
+use crate::measure::thresholds::rounds::*;
+use crate::measure::{MIN_ROUNDS, Sample, Time};
+use crate::runtime::phases::Start;
+use crate::runtime::{self, Batch, Ceiling, Code, Runtime, Workspace, rust};
 use crate::variant::Variant;
 
-/// How often each way to copy is timed, to find the fastest.
-const TRIES: usize = 5;
-/// Enough to tell which of two shaders is the faster without its checks.
-const UNCHECKED_ROUNDS: usize = 20;
-
-/// A control that has run, with an index into the race's workspaces and its time.
-pub struct Control {
-    pub variant: LoadedVariant,
-    pub workspace: usize,
-    pub estimate: Sample,
-    pub is_gauge: bool,
-    pub turns: Turns,
+/// Sets up the controls for one task, which is that of the first of the workspaces.
+pub struct Controls<'a> {
+    pub engine: &'a mut Engine,
+    pub workspaces: &'a mut Vec<Workspace>,
+    /// The copies are to be timed with cold caches.
+    pub is_cold: bool,
 }
 
-/// The controls of one race. The first of the workspaces holds the job's own arrays.
-pub struct Controls {
-    pub all: Vec<Control>,
-    /// The name of each variant's ceiling.
-    pub ceilings: Vec<String>,
-    /// The name of the ceiling of each variant's round trip, if it has one.
-    pub transfers: Vec<Option<&'static str>>,
-}
-
-impl Controls {
-    /// A copy that passes the device's limits is left out, and its variants have no ceiling.
-    pub fn of(
-        engine: &mut Engine,
-        variants: &[&LoadedVariant],
-        frame: &Solved,
-        workspaces: &mut Vec<Workspace>,
-        cold: bool,
-    ) -> Self {
-        let mut controls = Self { all: Vec::new(), ceilings: Vec::new(), transfers: Vec::new() };
-        for (index, loaded) in variants.iter().enumerate() {
-            let variant = &loaded.variant;
-            let is_alike = |other: &&LoadedVariant| {
-                other.variant.runtime.name() == variant.runtime.name()
-                    && other.is_threaded() == loaded.is_threaded()
-                    && other.own_device().or(loaded.own_device()).is_none()
+impl Controls<'_> {
+    /// Adds all controls to a race's variants, and gives each variant the time of its copy. `want` has the
+    /// task's right outputs.
+    pub fn add_to(&mut self, entrants: &mut Vec<Entrant>, want: &Outputs) {
+        let task = self.workspaces[0].task.clone();
+        let mut controls: Vec<Entrant> = Vec::new();
+        for index in 0..entrants.len() {
+            let loaded = &entrants[index].loaded;
+            let name = match entrants[..index].iter().find(|earlier| share_a_copy(&earlier.loaded, loaded)) {
+                Some(earlier) => earlier.copy_name.clone(),
+                None => {
+                    let ceiling = ceiling_of(loaded, &task, want);
+                    let name = copy_name(loaded, &ceiling);
+                    if controls.iter().all(|control| control.loaded.label != name) {
+                        controls.extend(self.finalists(&name, loaded.variant.runtime, ceiling, 0));
+                    }
+                    name
+                }
             };
-            if let Some(earlier) = variants[..index].iter().position(is_alike) {
-                controls.ceilings.push(controls.ceilings[earlier].clone());
-                continue;
-            }
-            let ceiling = ceiling_of(loaded, &frame.task, &frame.want);
-            let name = loaded
-                .own_device()
-                .map_or(ceiling.name.into(), |device| format!("{} on {device}", ceiling.name));
-            if controls.all.iter().all(|control| control.variant.label != name) {
-                controls.all.extend(Control::finalists(
-                    engine,
-                    &name,
-                    variant.runtime,
-                    ceiling,
-                    workspaces,
-                    0,
-                    cold,
-                ));
-            }
-            controls.ceilings.push(name);
+            let copy = controls.iter().find(|control| control.loaded.label == name);
+            entrants[index].copy_time = copy.map_or(Time::FOREVER, |copy| copy.estimate.kernel());
+            entrants[index].copy_name = name;
         }
-        controls.add_transfers(engine, variants, frame, workspaces);
-        controls.add_unchecked(engine, variants, workspaces);
-        let needs_cores =
-            |loaded: &&LoadedVariant| loaded.is_threaded() || loaded.variant.processor() == Processor::Gpu;
-        let has_threads = variants.iter().any(needs_cores);
+        let mut transfer_names = Vec::new();
+        for variant in entrants.iter_mut() {
+            let runtime = variant.loaded.variant.runtime;
+            let Some((name, code)) = runtime.bare_transfer(&task, want) else { continue };
+            variant.transfer_name = name;
+            if !transfer_names.contains(&name) {
+                transfer_names.push(name);
+                controls.extend(self.timed(control(name, runtime, code, false), Turns::WithTransfers));
+            }
+        }
+        controls.extend(self.shaders_without_checks(entrants));
+        let needs_all_cores =
+            entrants.iter().any(|variant| variant.loaded.is_threaded() || variant.loaded.is_on_a_device());
         for (name, threaded) in rust::GAUGES {
             // On a busy machine each round would wait for other cores, which may concern no variant.
-            let turns = if threaded && !has_threads { Turns::First(MIN_ROUNDS) } else { Turns::Every };
-            let gauge = control(name, &rust::Rust, rust::gauge(), threaded);
-            let tried = Control::try_out(engine, gauge, workspaces, 0, false);
-            controls.all.extend(tried.map(|control| Control { is_gauge: true, turns, ..control }));
+            let turns = if threaded && !needs_all_cores { Turns::First(MIN_ROUNDS) } else { Turns::Every };
+            if let Some(mut gauge) = self.timed(control(name, &rust::Rust, rust::gauge(), threaded), turns) {
+                gauge.role = Role::Gauge;
+                controls.push(gauge);
+            }
+        }
+        entrants.extend(controls);
+    }
+
+    /// Only where there are different shaders, whose order the checks could change.
+    fn shaders_without_checks(&mut self, variants: &[Entrant]) -> Vec<Entrant<'static>> {
+        let shaders: Vec<_> = variants
+            .iter()
+            .map(|variant| &variant.loaded)
+            .filter(|loaded| loaded.has_shader_checks())
+            .collect();
+        let mut names: Vec<_> = variants.iter().map(|variant| variant.loaded.spec.clone()).collect();
+        let mut controls = Vec::new();
+        for shader in shaders.iter().filter(|shader| shader.variant.policy.is_safe) {
+            let name = runtime::spec_without_checks(&shader.spec);
+            let has_a_rival = shaders.iter().any(|other| other.hash() != shader.hash());
+            if has_a_rival
+                && !names.contains(&name)
+                && let Some(code) = shader.code().and_then(Code::without_checks)
+            {
+                controls.extend(self.started(
+                    control(&name, shader.variant.runtime, code, false),
+                    0,
+                    Turns::First(ROUNDS_WITHOUT_CHECKS),
+                ));
+                names.push(name);
+            }
         }
         controls
     }
 
-    fn add_transfers(
-        &mut self,
-        engine: &mut Engine,
-        variants: &[&LoadedVariant],
-        frame: &Solved,
-        workspaces: &mut [Workspace],
-    ) {
-        for runtime in variants.iter().map(|loaded| loaded.variant.runtime) {
-            let transfer = runtime.bare_transfer(&frame.task, &frame.want);
-            let name = transfer.as_ref().map(|(name, _)| *name);
-            if let Some((name, code)) = transfer.filter(|_| !self.transfers.contains(&name)) {
-                let tried =
-                    Control::try_out(engine, control(name, runtime, code, false), workspaces, 0, false);
-                self.all.extend(tried.map(|control| Control { turns: Turns::Trips, ..control }));
-            }
-            self.transfers.push(name);
-        }
+    /// The fastest copy that bounds `loaded` on the task of one of the workspaces, whose outputs must be right.
+    pub fn fastest_copy(&mut self, loaded: &LoadedVariant, workspace: usize) -> Option<Entrant<'static>> {
+        let Workspace { task, outputs, .. } = &self.workspaces[workspace];
+        let ceiling = ceiling_of(loaded, task, outputs);
+        quickest(self.finalists(ceiling.name, loaded.variant.runtime, ceiling, workspace))
     }
 
-    /// Only where there are different shaders, whose order the checks could change.
-    fn add_unchecked(
-        &mut self,
-        engine: &mut Engine,
-        variants: &[&LoadedVariant],
-        workspaces: &mut [Workspace],
-    ) {
-        let shaders = || variants.iter().filter(|loaded| loaded.has_shader_checks());
-        for loaded in shaders().filter(|loaded| shaders().any(|other| other.hash() != loaded.hash())) {
-            let name = unchecked_spec(&loaded.spec);
-            let mut taken = variants
-                .iter()
-                .map(|other| &other.spec)
-                .chain(self.all.iter().map(|other| &other.variant.label));
-            let is_new = taken.all(|other| *other != name);
-            let code = loaded.variant.code.as_ref().ok().and_then(|code| code.without_checks());
-            if let Some(code) = code.filter(|_| is_new) {
-                let unchecked = control(&name, loaded.variant.runtime, code, false);
-                let tried = Control::once(engine, unchecked, workspaces, 0);
-                self.all.extend(
-                    tried.map(|control| Control { turns: Turns::First(UNCHECKED_ROUNDS), ..control }),
-                );
-            }
-        }
-    }
-
-    /// How long each variant's ceiling takes; for ever, if it has none.
-    pub fn ceiling_times(&self) -> Vec<f64> {
-        let time = |name: &String| {
-            let copy = self.all.iter().find(|control| control.variant.label == *name);
-            copy.map_or(f64::INFINITY, |copy| copy.estimate.kernel())
-        };
-        self.ceilings.iter().map(time).collect()
-    }
-}
-
-/// The copy that bounds this variant on a task whose right outputs are `want`. It must have run.
-pub(super) fn ceiling_of(loaded: &LoadedVariant, task: &Task, want: &Outputs) -> Ceiling {
-    let own = loaded.variant.code.as_ref().ok().and_then(|code| code.ceiling(task, want));
-    own.unwrap_or_else(|| loaded.variant.runtime.ceiling(task, want, loaded.is_threaded()))
-}
-
-impl Control {
-    /// The best of a ceiling's ways. `workspace` has the job's own arrays, for one that runs on those.
-    pub(super) fn fastest(
-        engine: &mut Engine,
-        runtime: &'static dyn Runtime,
-        ceiling: Ceiling,
-        workspaces: &mut Vec<Workspace>,
-        workspace: usize,
-    ) -> Option<Self> {
-        let finalists = Self::finalists(engine, ceiling.name, runtime, ceiling, workspaces, workspace, false);
-        finalists.into_iter().min_by(|a, b| a.estimate.kernel().total_cmp(&b.estimate.kernel()))
-    }
-
-    /// The best on one thread and the best on all. New threads may share a core for a while, so only a
-    /// whole race can tell these two apart.
+    /// Of a ceiling's ways to copy, the best on one thread and the best on all. New threads may share a core for a
+    /// while, so only a whole race can tell these two apart.
     fn finalists(
-        engine: &mut Engine,
+        &mut self,
         name: &str,
         runtime: &'static dyn Runtime,
-        Ceiling { candidates, task, .. }: Ceiling,
-        workspaces: &mut Vec<Workspace>,
-        workspace: usize,
-        cold: bool,
-    ) -> Vec<Self> {
-        let workspace = task.filter(|_| !candidates.is_empty()).map_or(workspace, |task| {
-            workspaces.push(Workspace::new(&task));
-            workspaces.len() - 1
-        });
-        let first = |(code, threaded)| {
-            Self::once(engine, control(name, runtime, code, threaded), workspaces, workspace).ok()
-        };
-        let kinds: (Vec<_>, Vec<_>) =
-            candidates.into_iter().filter_map(first).partition(|own| own.variant.is_threaded());
-        <[_; 2]>::from(kinds)
+        ceiling: Ceiling,
+        mut workspace: usize,
+    ) -> Vec<Entrant<'static>> {
+        if ceiling.candidates.is_empty() {
+            log::debug!("there is no {name} to compare with");
+        } else if let Some(task) = ceiling.task {
+            workspace = self.workspaces.len();
+            self.workspaces.push(Workspace::new(&task));
+        }
+        let ways =
+            ceiling.candidates.into_iter().map(|(code, threaded)| control(name, runtime, code, threaded));
+        let started = ways.filter_map(|way| self.started(way, workspace, Turns::Every));
+        let (threaded, single): (Vec<_>, Vec<_>) = started.partition(|way| way.loaded.is_threaded());
+        [threaded, single]
             .into_iter()
-            .filter_map(|kind| Self::quickest(engine, kind, &mut workspaces[workspace], cold))
+            .filter_map(|ways| quickest(self.with_estimates(ways, self.is_cold)))
             .collect()
     }
 
-    pub(super) fn once(
-        engine: &mut Engine,
-        mut variant: LoadedVariant,
-        workspaces: &mut [Workspace],
-        workspace: usize,
-    ) -> Result<Self> {
-        let estimate = variant.sample(engine, &mut workspaces[workspace], Start::Poisoned, Batch::ONCE)?;
-        Ok(Self { variant, workspace, estimate, is_gauge: false, turns: Turns::Every })
+    /// A control on the race's task, with a good estimate of its time.
+    pub fn timed(&mut self, control: LoadedVariant, turns: Turns) -> Option<Entrant<'static>> {
+        let started = self.started(control, 0, turns)?;
+        self.with_estimates(vec![started], false).pop()
     }
 
-    pub(super) fn try_out(
-        engine: &mut Engine,
-        variant: LoadedVariant,
-        workspaces: &mut [Workspace],
+    fn started(
+        &mut self,
+        control: LoadedVariant,
         workspace: usize,
-        cold: bool,
-    ) -> Result<Self> {
-        let mut control = Self::once(engine, variant, workspaces, workspace)?;
-        let tries = (0..control.tries()).map(|_| control.time(engine, &mut workspaces[workspace], cold));
-        control.estimate = typical(tries.collect::<Result<_>>()?).unwrap_or(control.estimate);
-        Ok(control)
+        turns: Turns,
+    ) -> Option<Entrant<'static>> {
+        let name = control.label.clone();
+        let started = Entrant::control(self.engine, control, self.workspaces, workspace);
+        let mut entrant =
+            started.inspect_err(|cause| log::debug!("the control {name} is left out: {cause}")).ok()?;
+        entrant.turns = turns;
+        Some(entrant)
     }
 
-    /// They take turns, so that one disturbance cannot make a slow way the ceiling.
-    fn quickest(engine: &mut Engine, all: Vec<Self>, workspace: &mut Workspace, cold: bool) -> Option<Self> {
-        let mut all: Vec<_> = all.into_iter().map(|control| (control, Vec::new())).collect();
-        for turn in 0..TRIES {
-            all.retain_mut(|(control, samples)| {
-                turn >= control.tries()
-                    || control.time(engine, workspace, cold).map(|sample| samples.push(sample)).is_ok()
-            });
+    /// Times each control a few times, and makes the median its estimate. They take turns, so that one disturbance
+    /// cannot make a slow way to copy seem the best.
+    fn with_estimates(&mut self, mut controls: Vec<Entrant<'static>>, cold: bool) -> Vec<Entrant<'static>> {
+        for turn in 0..CONTROL_TRIES {
+            for control in &mut controls {
+                let is_slow = Batch::hot(control.estimate.kernel()).warm_ups == 0;
+                if turn == 0 || !is_slow {
+                    control.attempt(self.workspaces, |control, workspace| {
+                        control.estimate = time_one_call(self.engine, control, workspace, cold)?;
+                        control.samples.push(control.estimate);
+                        Ok(())
+                    });
+                }
+            }
         }
-        let timed = all
-            .into_iter()
-            .filter_map(|(control, samples)| Some(Self { estimate: typical(samples)?, ..control }));
-        timed.min_by(|a, b| a.estimate.kernel().total_cmp(&b.estimate.kernel()))
-    }
-
-    fn tries(&self) -> usize {
-        if warm_ups_for(self.estimate.kernel()) > 0 { TRIES } else { 1 }
-    }
-
-    fn time(&mut self, engine: &mut Engine, workspace: &mut Workspace, cold: bool) -> Result<Sample> {
-        let hot = hot_batch(self.estimate.kernel());
-        let batch = Batch { calls: 1, cold, ..hot };
-        self.estimate = match self.variant.variant.processor() {
-            Processor::Gpu => self.variant.sample_resident(engine, workspace, batch)?,
-            // Threads that have slept may take longer to wake than a few quick calls last.
-            Processor::Cpu => self.variant.sample(
-                engine,
-                workspace,
-                Start::Poisoned,
-                Batch { warm_ups: hot.warm_ups + hot.calls - 1, ..batch },
-            )?,
-        };
-        Ok(self.estimate)
+        controls.retain(|control| control.failure.is_none());
+        for control in &mut controls {
+            let mut samples = std::mem::take(&mut control.samples);
+            samples.sort_by(|a, b| a.kernel().ms().total_cmp(&b.kernel().ms()));
+            control.estimate = samples[samples.len() / 2];
+        }
+        controls
     }
 }
 
-/// The median, as a race will go by.
-fn typical(mut samples: Vec<Sample>) -> Option<Sample> {
-    samples.sort_by(|a, b| a.kernel().total_cmp(&b.kernel()));
-    samples.get(samples.len() / 2).copied()
+fn time_one_call(
+    engine: &mut Engine,
+    control: &mut Entrant,
+    workspace: &mut Workspace,
+    cold: bool,
+) -> Result<Sample> {
+    let hot = Batch::hot(control.estimate.kernel());
+    if control.loaded.is_on_a_device() {
+        return control.loaded.sample_resident(engine, workspace, Batch { calls: 1, cold, ..hot });
+    }
+    // Threads that have slept may take longer to wake than a few quick calls last, so a whole batch comes first.
+    let batch = Batch { warm_ups: hot.warm_ups + hot.calls - 1, calls: 1, cold };
+    control.loaded.sample(engine, workspace, Start::Poisoned, batch)
 }
 
-pub(super) fn control(
+fn quickest(controls: Vec<Entrant>) -> Option<Entrant> {
+    controls.into_iter().min_by(|a, b| a.estimate.kernel().ms().total_cmp(&b.estimate.kernel().ms()))
+}
+
+/// The copy that bounds this variant on a task whose right outputs are `want`.
+fn ceiling_of(loaded: &LoadedVariant, task: &Task, want: &Outputs) -> Ceiling {
+    let on_its_device = loaded.code().and_then(|code| code.ceiling(task, want));
+    on_its_device.unwrap_or_else(|| loaded.variant.runtime.ceiling(task, want, loaded.is_threaded()))
+}
+
+fn share_a_copy(a: &LoadedVariant, b: &LoadedVariant) -> bool {
+    a.variant.runtime.name() == b.variant.runtime.name()
+        && a.is_threaded() == b.is_threaded()
+        && !a.conditions.has_own_device
+        && !b.conditions.has_own_device
+}
+
+fn copy_name(loaded: &LoadedVariant, ceiling: &Ceiling) -> String {
+    if loaded.conditions.has_own_device {
+        format!("{} on {}", ceiling.name, loaded.device())
+    } else {
+        ceiling.name.into()
+    }
+}
+
+/// Some of the program's code as a variant that can be timed.
+pub fn control(
     name: &str,
     runtime: &'static dyn Runtime,
     code: Arc<dyn Code>,

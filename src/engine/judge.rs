@@ -1,22 +1,28 @@
-//! Calls a variant on frames whose right outputs are known, and holds each call to its promise.
+//! Decides whether a variant's outputs are right. `check`, benchmarks and the live race all ask here.
+//!
+//! Each variant makes a promise, such as "bit-identical" or "within rounding". The reference is run once on
+//! a frame, which gives a [`Solved`] frame, and [`assess`] holds any outputs to that. A [`Judge`] also makes the
+//! calls, and judges every one of them, because a kernel can be right on its first call and wrong on a later one.
+//!
+//! A judge usually has two frames: the user's, and its *twin*, which is the same picture moved by two pixels.
+//! The work on both is alike, but the right outputs differ nearly everywhere. Both are written to the same
+//! addresses in turn, so a kernel that hands back an earlier answer is wrong at once.
 
 use std::collections::HashSet;
-use std::sync::Arc;
-use std::time::Duration;
 
-use super::phases::Start;
-use super::{Engine, LoadedVariant};
+use super::loaded::LoadedVariant;
+use super::state::Engine;
 use crate::compare::Accuracy;
-use crate::data::{Array, Outputs, Task};
+use crate::data::{Outputs, Task};
 use crate::error::{Error, Result};
 use crate::measure::Sample;
+use crate::measure::thresholds::shortcuts::LINGER;
+use crate::runtime::phases::Start;
 use crate::runtime::{Batch, Workspace};
-use crate::variant::Experiment;
+use crate::variant::{Experiment, Promise, Variant};
 
-/// Even, so that a mosaic keeps its phase, and small, so that the work stays alike.
-pub(super) const TWIN_SHIFT: usize = 2;
-/// Long enough for a thread that was left behind to be scheduled and to write something.
-pub(super) const LINGER: Duration = Duration::from_millis(30);
+/// In pixels. It is even, so that a camera's mosaic keeps its colours, and small, so that the work stays alike.
+pub const TWIN_SHIFT: usize = 2;
 
 /// A task with the reference's outputs for it.
 pub struct Solved {
@@ -25,20 +31,21 @@ pub struct Solved {
 }
 
 impl Solved {
-    /// Runs the reference.
+    /// Runs the reference. Fails if a user's reference leaves part of an output unwritten.
     pub fn by(reference: &mut LoadedVariant, engine: &mut Engine, task: Task) -> Result<Self> {
         let want = reference.outputs(engine, &task)?;
-        let has_gaps = |(_, array): &(_, &Arc<Array>)| reference.variant.file.is_some() && array.has_poison();
-        if let Some((name, _)) = want.arrays.iter().find(has_gaps) {
+        if reference.variant.file.is_some()
+            && let Some((name, _)) = want.arrays.iter().find(|(_, array)| array.has_poison())
+        {
             let seen = format!("the reference leaves some of `{name}` unwritten");
             let workspace = &mut Workspace::new(&task);
             workspace.outputs = want;
-            return Err(Error::Failed(reference.explain(engine, workspace, seen)?));
+            return Err(Error::Failed(find_the_cause(engine, reference, workspace, seen)?));
         }
         Ok(Self { task, want })
     }
 
-    /// The task, and a twin of like content that differs from it nearly everywhere.
+    /// The task and its twin.
     pub fn with_twin(
         reference: &mut LoadedVariant,
         engine: &mut Engine,
@@ -50,11 +57,55 @@ impl Solved {
     }
 }
 
+/// How closely outputs are looked at. Measuring their errors is quick, but working out what a promise allows is slow.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rigour {
+    /// The errors are measured, and held to nothing.
+    MeasureOnly,
+    /// The promise is looked at only if the largest error is above this one, which was found to keep it.
+    Above(f64),
+    /// The outputs are held to the promise.
+    Full,
+}
+
+/// The errors of a variant's outputs on a frame, and whether they keep its promise.
+pub fn assess(
+    experiment: &Experiment,
+    variant: &Variant,
+    frame: &Solved,
+    got: &Outputs,
+    rigour: Rigour,
+) -> Result<Accuracy> {
+    let promise = experiment.promise(variant);
+    let compare = |promise| experiment.compare(&frame.task, got, &frame.want, promise);
+    match rigour {
+        Rigour::MeasureOnly => compare(Promise::None),
+        Rigour::Above(passed) => {
+            let errors = compare(Promise::None)?;
+            let has_grown = errors.differing > 0 && (errors.largest() > passed || promise == Promise::Exact);
+            if has_grown { compare(promise) } else { Ok(errors) }
+        }
+        Rigour::Full => compare(promise),
+    }
+}
+
+/// Lets a kernel's runtime say why its last outputs were wrong, as when a shader reads scratch memory that it
+/// has not written. Otherwise this returns what was `seen`.
+fn find_the_cause(
+    engine: &mut Engine,
+    variant: &mut LoadedVariant,
+    workspace: &mut Workspace,
+    seen: String,
+) -> Result<String> {
+    variant.with_phases(engine, workspace, |phases| phases.kernel.explain(phases.workspace, seen))
+}
+
 /// Why a variant did not get through some calls.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Fault {
-    /// What was seen of a kernel that ran.
+    /// It ran, and this is what was wrong.
     Wrong(String),
+    /// It did not load, or it crashed or hung.
     Broke(Error),
 }
 
@@ -64,24 +115,26 @@ impl From<Error> for Fault {
     }
 }
 
-/// Judges one variant on frames of one shape.
-pub(super) struct Judge<'a> {
+/// Calls one variant on frames that all have one shape, and judges each call.
+pub struct Judge<'a> {
     pub experiment: &'a Experiment,
+    /// The frame that the results are about comes first.
     pub frames: &'a [Solved],
-    /// Digests of outputs that have kept the promise, by frame. They need no second comparison.
+    /// Each frame's index with the digests of outputs that have kept the promise on it. The same outputs again
+    /// need no second comparison, so judging every call costs a hash.
     accepted: HashSet<(usize, u64)>,
-    /// The least accurate of those on the first frame.
+    /// The least accurate of the accepted outputs on the first frame.
     pub worst: Option<Accuracy>,
-    has_explained: bool,
+    /// Looking for the cause of a fault takes more calls, and is done for the first fault only.
+    has_sought_a_cause: bool,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(experiment: &'a Experiment, frames: &'a [Solved]) -> Self {
-        Self { experiment, frames, accepted: HashSet::new(), worst: None, has_explained: false }
+        Self { experiment, frames, accepted: HashSet::new(), worst: None, has_sought_a_cause: false }
     }
 
-    /// Writes a frame to the addresses that the last one had, takes a sample, and says how its
-    /// outputs break the promise, if they do.
+    /// Makes a call, and returns its times with how its outputs break the promise, if they do.
     pub fn sample(
         &mut self,
         engine: &mut Engine,
@@ -89,31 +142,33 @@ impl<'a> Judge<'a> {
         workspace: &mut Workspace,
         call: Call,
     ) -> Result<(Sample, Option<String>)> {
-        let Solved { task, want } = &self.frames[call.frame];
-        workspace.overwrite_inputs(task);
+        let frame = &self.frames[call.frame];
+        workspace.overwrite_inputs(&frame.task);
         let sample = variant.sample(engine, workspace, call.start, call.batch)?;
         let key = (call.frame, workspace.outputs.digest());
         if self.accepted.contains(&key) {
             return Ok((sample, None));
         }
-        let promise = self.experiment.promise(&variant.variant);
-        let accuracy = self.experiment.compare(task, &workspace.outputs, want, promise)?;
-        let mut violation = accuracy.violation.clone();
-        if violation.is_none() {
+        let accuracy = assess(self.experiment, &variant.variant, frame, &workspace.outputs, Rigour::Full)?;
+        let Some(mut violation) = accuracy.violation.clone() else {
             self.accepted.insert(key);
             if call.frame == 0 {
                 self.worst = Some(accuracy.or_worse(self.worst.take()));
             }
-        } else if !variant.variant.is_built_in {
-            variant.watch_outputs(engine, workspace, LINGER)?;
-            if !std::mem::replace(&mut self.has_explained, true) {
-                violation = violation.map(|seen| variant.explain(engine, workspace, seen)).transpose()?;
+            return Ok((sample, None));
+        };
+        if !variant.variant.policy.is_checked {
+            // The outputs may be wrong only because the kernel's threads have not finished. That is an error.
+            variant.with_phases(engine, workspace, |phases| phases.watch_outputs(LINGER))?;
+            if !self.has_sought_a_cause {
+                self.has_sought_a_cause = true;
+                violation = find_the_cause(engine, variant, workspace, violation)?;
             }
         }
-        Ok((sample, violation))
+        Ok((sample, Some(violation)))
     }
 
-    /// As [`Self::sample`], with wrong outputs as a fault that says which call it was.
+    /// As [`Self::sample`], but wrong outputs are a fault, which says which call it was.
     pub fn require(
         &mut self,
         engine: &mut Engine,
@@ -122,42 +177,36 @@ impl<'a> Judge<'a> {
         call: Call,
     ) -> Result<Sample, Fault> {
         match self.sample(engine, variant, workspace, call)? {
-            (_, Some(how)) => Err(Fault::Wrong(call.blame(variant, &how))),
+            (_, Some(how)) => Err(Fault::Wrong(call.describe_fault(variant, &how))),
             (sample, None) => Ok(sample),
         }
     }
 
-    /// Calls that follow a right one on the first frame, and show what a kernel carries over.
+    /// After a right call on the first frame, makes three more that show whether the kernel carries anything
+    /// over from call to call. Returns the times of the last.
     pub fn follow_up(
         &mut self,
         engine: &mut Engine,
         variant: &mut LoadedVariant,
         workspace: &mut Workspace,
     ) -> Result<Sample, Fault> {
-        self.require(
-            engine,
-            variant,
-            workspace,
-            Call::single(0, Start::AsLeft, "a repeat of the last frame"),
-        )?;
-        self.require(
-            engine,
-            variant,
-            workspace,
-            Call::single(1, Start::AsLeft, "a new frame over the last one's outputs"),
-        )?;
-        self.require(engine, variant, workspace, Call::single(0, Start::Poisoned, "an earlier frame again"))
+        let mut require = |frame, start, occasion| {
+            self.require(engine, variant, workspace, Call::single(frame, start, occasion))
+        };
+        require(0, Start::AsLeft, "a repeat of the last frame")?;
+        require(1, Start::AsLeft, "a new frame over the last one's outputs")?;
+        require(0, Start::Poisoned, "an earlier frame again")
     }
 }
 
 /// One sample to be taken and judged.
 #[derive(Clone, Copy)]
-pub(super) struct Call {
+pub struct Call {
     /// An index into the judge's frames.
     pub frame: usize,
     pub start: Start,
     pub batch: Batch,
-    /// What sets it apart, for the message if it goes wrong; nothing for a first call.
+    /// What is special about this call, for the message if it goes wrong. It is empty for an ordinary one.
     pub occasion: &'static str,
 }
 
@@ -168,10 +217,10 @@ impl Call {
         Self { frame, start, batch: Batch::ONCE, occasion }
     }
 
-    /// The message for this call, which has just gone wrong.
-    pub fn blame(self, variant: &LoadedVariant, how: &str) -> String {
+    /// The message for this call, which has just gone wrong in the way that `how` says.
+    pub fn describe_fault(self, variant: &LoadedVariant, how: &str) -> String {
         match (variant.calls(), self.occasion) {
-            (calls, "") if calls == 1 || variant.variant.is_built_in => how.into(),
+            (calls, "") if calls == 1 || variant.variant.policy.is_checked => how.into(),
             (calls, "") => format!("it is wrong on call {calls}: {how}"),
             (calls, occasion) => format!("it is wrong on call {calls}, {occasion}: {how}"),
         }

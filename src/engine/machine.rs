@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
 
-use super::Engine;
-use crate::runtime::wgpu::{self, AdapterSummary};
+use super::state::Engine;
+use crate::runtime::AdapterSummary;
 
 /// The computer and the build that a result comes from.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,9 +38,9 @@ impl Machine {
             cpu: cpu_name().into(),
             cores: crate::cpu::available_threads(),
             os: System::long_os_version().unwrap_or_else(|| std::env::consts::OS.into()),
-            instruction_set: engine.hardware().isa().name().into(),
-            threads: engine.threads(),
-            adapter: wgpu::device_in_use(&mut engine.host).map(|gpu| gpu.summary.clone()),
+            instruction_set: engine.host.hardware.isa().name().into(),
+            threads: engine.threads,
+            adapter: engine.host.adapter_in_use(),
             build_profile: if cfg!(debug_assertions) { "debug" } else { "release" }.into(),
             version: env!("CARGO_PKG_VERSION").into(),
         }
@@ -55,19 +55,23 @@ impl Machine {
 
     /// What must be said wherever this machine's times are shown.
     pub fn caveats(&self) -> Vec<&'static str> {
-        let debug = (self.build_profile == "debug")
-            .then_some("This is a debug build, so its times mean little. Build with --release.");
-        let software = self.adapter.as_ref().filter(|adapter| adapter.software);
-        debug
-            .into_iter()
-            .chain(software.map(|_| "The adapter is software: its times say nothing about GPUs."))
-            .collect()
+        let mut caveats = Vec::new();
+        if self.build_profile == "debug" {
+            caveats.push("This is a debug build, so its times mean little. Build with --release.");
+        }
+        if self.adapter.as_ref().is_some_and(|adapter| adapter.software) {
+            caveats.push("The adapter is software: its times say nothing about GPUs.");
+        }
+        caveats
     }
 }
 
 impl std::fmt::Display for Machine {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(out, "{}, {} cores, {}", self.cpu, self.cores, self.instruction_set)?;
-        self.adapter.iter().try_for_each(|adapter| write!(out, "; {adapter}"))
+        if let Some(adapter) = &self.adapter {
+            write!(out, "; {adapter}")?;
+        }
+        Ok(())
     }
 }

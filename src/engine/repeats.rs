@@ -1,49 +1,35 @@
-//! Finds a kernel that does less on a frame that it has seen. A batch repeats its frame, so such a
-//! kernel's times would not hold for a new one.
+//! Finds a kernel that does less on a frame that it has seen before, as one that caches its results does.
+//!
+//! Such a kernel's outputs are right, but a batch repeats its frame, so its times would not hold for a video.
+//! It is shown new frames, and its first call on each is timed against a later one. Two honest things look
+//! alike, and are excused: a branch predictor learns a small frame, and a kernel that can stop early may
+//! simply have less to do on the user's frame than on others.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
 
-use super::batches::hot_batch;
-use super::device::REST;
 use super::judge::{Fault, TWIN_SHIFT};
-use super::phases::Start;
-use super::{Engine, LoadedVariant};
+use super::loaded::LoadedVariant;
+use super::state::Engine;
 use crate::data::Task;
-use crate::measure::{Sample, Summary, format, kernel_times};
+use crate::error::Result;
+use crate::measure::thresholds::device::REST;
+use crate::measure::thresholds::shortcuts::*;
+use crate::measure::{Sample, Summary, Time, kernel_times};
+use crate::runtime::phases::Start;
 use crate::runtime::{Batch, Workspace};
 use crate::variant::Experiment;
 
-const NEW_FRAMES: usize = 16;
-/// Beyond this a call is timed well enough for one frame to clear it.
-const SLOW_CALL_MS: f64 = 100.0;
-/// A branch predictor learns a small frame too, but cannot save more than this on one.
-const PREDICTOR_MS: f64 = 0.15;
-/// Clocks are too coarse for less.
-const LEAST_MS: f64 = 0.002;
-/// A first sight is a single call, which noise may have slowed.
-const FIRST_SIGHTS: usize = 3;
-/// How much longer a first call may take than a later one on the same frame.
-const SAME_FRAME_GAP: f64 = 1.2;
-/// And than a call on the raced frame, whose content lies otherwise against blocks and borders.
-const RACED_FRAME_GAP: f64 = 1.5;
-/// And than a call with no upload before it, which finds its arrays in the device's cache.
-const UPLOAD_GAP: f64 = 3.0;
-const UPLOAD_MS: f64 = 0.05;
-
 /// How an honest kernel's time goes with its frame.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Work {
+pub enum Work {
     Even,
-    /// As where it can stop early.
+    /// It is quicker on the user's frame than on like ones, as a search that can stop early may be.
     ByContent,
 }
 
-/// Shows it some new frames, each as often as a round would, and holds the first call's time
-/// against the last's, and against the raced frame's. Everything round the three calls is the same,
-/// so the caches are no excuse.
-pub(super) fn require_even_work(
+/// Fails if the kernel is quicker on a frame for having seen it. `task` is the frame that is raced.
+pub fn require_even_work(
     engine: &mut Engine,
     experiment: &Experiment,
     variant: &mut LoadedVariant,
@@ -51,142 +37,154 @@ pub(super) fn require_even_work(
     task: &Task,
 ) -> Result<Work, Fault> {
     variant.study(engine, workspace)?;
-    require_work_without_an_upload(engine, variant, workspace)?;
+    if variant.drives_a_gpu() {
+        require_work_without_an_upload(engine, variant, workspace)?;
+    }
     // A device may be quicker just for having worked a moment ago. After a rest, all calls find it alike.
-    let rest = if variant.ramp(engine).is_seen { REST } else { Duration::ZERO };
-    match compare_calls(engine, experiment, variant, workspace, task, rest) {
-        Err(Fault::Wrong(_)) if rest.is_zero() && !variant.runs_on_the_cpu() => {
-            // This instance has seen the new frames by now.
-            let (unused, workspace) = (&mut variant.fresh(), &mut Workspace::new(task));
-            unused.sample(engine, workspace, Start::AsLeft, Batch::ONCE)?;
+    let rest = if variant.ramp(engine).is_seen { REST } else { Time::ZERO };
+    match (Comparison { engine, experiment, task, rest }).run(variant, workspace) {
+        Err(Fault::Wrong(_)) if rest == Time::ZERO && !variant.runs_on_the_cpu() => {
+            // The device may have a ramp that its study missed. The second try needs a kernel that has seen nothing.
+            let unused = &mut variant.fresh();
+            let workspace = &mut Workspace::new(task);
+            unused.call(engine, workspace)?;
             unused.study(engine, workspace)?;
-            compare_calls(engine, experiment, unused, workspace, task, REST)
+            Comparison { engine, experiment, task, rest: REST }.run(unused, workspace)
         }
         found => found,
     }
 }
 
-/// Code that drives its own device knows when it is given a frame, and could work only then.
+/// Code that drives its device knows when it is given a frame, and could work only then.
 fn require_work_without_an_upload(
     engine: &mut Engine,
     variant: &mut LoadedVariant,
     workspace: &mut Workspace,
 ) -> Result<(), Fault> {
-    if !variant.drives_its_own_gpu() {
-        return Ok(());
-    }
-    let [mut uploaded, mut resident] = [f64::INFINITY; 2];
-    for rest in [Duration::ZERO, REST, REST, REST] {
+    let [mut uploaded, mut resident] = [Time::FOREVER; 2];
+    for rest in [Time::ZERO, REST, REST, REST] {
         uploaded = uploaded.min(lone_call(engine, variant, workspace, rest)?.kernel());
         engine.clock.sleep(rest);
         let again = variant.sample_resident(engine, workspace, Batch::ONCE)?;
-        resident = Sample { launch: variant.timing().launch_ms(), ..again }.kernel();
-        if uploaded < UPLOAD_GAP * resident + UPLOAD_MS {
+        resident = without_the_launch(again, variant).kernel();
+        if uploaded < resident * UPLOAD_GAP + UPLOAD_SLACK {
             return Ok(());
         }
     }
-    let [resident, uploaded] = [resident, uploaded].map(format::time);
     Err(Fault::Wrong(format!(
         "it does less on a repeated frame: {resident}, against {uploaded} after an upload"
     )))
 }
 
-/// One call after a rest. A launch that costs more than the kernel would hide what that saves.
+/// One call after a rest.
 fn lone_call(
     engine: &mut Engine,
     variant: &mut LoadedVariant,
     workspace: &mut Workspace,
-    rest: Duration,
-) -> Result<Sample, Fault> {
+    rest: Time,
+) -> Result<Sample> {
     engine.clock.sleep(rest);
-    let sample = variant.sample(engine, workspace, Start::AsLeft, Batch::ONCE)?;
-    Ok(Sample { launch: variant.timing().launch_ms(), ..sample })
+    Ok(without_the_launch(variant.call(engine, workspace)?, variant))
 }
 
-fn compare_calls(
-    engine: &mut Engine,
-    experiment: &Experiment,
-    variant: &mut LoadedVariant,
-    workspace: &mut Workspace,
-    task: &Task,
-    rest: Duration,
-) -> Result<Work, Fault> {
-    let shifts = unseen_shifts(task);
-    let all_frames = shifts.len();
-    let has_predictor = variant.runs_on_the_cpu();
-    let mut samples = [const { Vec::new() }; 3];
-    for (frames, shift) in (1..).zip(shifts) {
-        let shifted = experiment.shifted(task, shift)?;
-        workspace.overwrite_inputs(&shifted);
-        let first = lone_call(engine, variant, workspace, rest)?;
-        variant.sample(engine, workspace, Start::AsLeft, hot_batch(first.wall))?;
-        workspace.overwrite_inputs(&shifted);
-        let repeat = lone_call(engine, variant, workspace, rest)?;
-        workspace.overwrite_inputs(task);
-        let taken = [first, repeat, lone_call(engine, variant, workspace, rest)?];
-        samples.iter_mut().zip(taken).for_each(|(samples, sample)| samples.push(sample));
+/// A launch that costs more than the kernel would hide what the kernel saves.
+fn without_the_launch(sample: Sample, variant: &LoadedVariant) -> Sample {
+    Sample { launch: variant.timing().launch, ..sample }
+}
 
-        let [new, repeated, raced] = samples.each_ref().map(|samples| Summary::of(kernel_times(samples)));
-        // Noise only ever slows a call, so the quickest new frame has the last word.
-        let shortcut =
-            [(&repeated, SAME_FRAME_GAP), (&raced, RACED_FRAME_GAP)].into_iter().find(|(seen, gap)| {
-                is_gap(new.min, if frames < all_frames { seen.min } else { seen.median }, *gap, has_predictor)
-            });
-        match shortcut {
-            None if frames > 1 || repeated.min > SLOW_CALL_MS => {
-                let is_quicker = is_gap(raced.min, repeated.min, RACED_FRAME_GAP, has_predictor);
-                return Ok(if is_quicker { Work::ByContent } else { Work::Even });
-            }
-            Some((seen, gap)) if frames == all_frames => {
-                let halfway = (new.min * seen.median).sqrt();
-                if gap == RACED_FRAME_GAP
-                    && is_quick_at_first_sight(engine, variant, [task, &shifted], halfway, rest)?
-                {
+/// Times calls on new frames against calls on seen ones, each after the same `rest`.
+struct Comparison<'a> {
+    engine: &'a mut Engine,
+    experiment: &'a Experiment,
+    task: &'a Task,
+    rest: Time,
+}
+
+impl Comparison<'_> {
+    /// For each new frame there are three timed calls: the first on that frame, one after a batch on it, and
+    /// one on the raced frame. Each has its inputs written just before, so the caches favour none of them.
+    fn run(&mut self, variant: &mut LoadedVariant, workspace: &mut Workspace) -> Result<Work, Fault> {
+        let shifts = unseen_shifts(self.task);
+        let excused = if variant.runs_on_the_cpu() { PREDICTORS_SAVING } else { DEVICES_SAVING };
+        let [mut new, mut repeated, mut raced] = [const { Vec::new() }; 3];
+        for (index, &shift) in shifts.iter().enumerate() {
+            let shifted = self.experiment.shifted(self.task, shift)?;
+            new.push(self.call_on(&shifted, variant, workspace)?);
+            variant.sample(self.engine, workspace, Start::AsLeft, Batch::hot(new[index].wall))?;
+            repeated.push(self.call_on(&shifted, variant, workspace)?);
+            raced.push(self.call_on(self.task, variant, workspace)?);
+
+            let [new, repeated, raced] =
+                [&new, &repeated, &raced].map(|samples| Summary::of(kernel_times(samples)));
+            let is_last = index + 1 == shifts.len();
+            // Noise only ever slows a call, so a single quick first call clears the kernel.
+            let saves = |seen: &Summary, gap| {
+                is_saving(new.min, if is_last { seen.median } else { seen.min }, gap, excused)
+            };
+            let saves_on_a_repeat = saves(&repeated, SAME_FRAME_GAP);
+            if !saves_on_a_repeat && !saves(&raced, RACED_FRAME_GAP) {
+                if index > 0 || repeated.min > WELL_TIMED_CALL.ms() {
+                    let is_quicker = is_saving(raced.min, repeated.min, RACED_FRAME_GAP, excused);
+                    return Ok(if is_quicker { Work::ByContent } else { Work::Even });
+                }
+            } else if is_last {
+                let seen = if saves_on_a_repeat { repeated } else { raced };
+                let halfway = Time::from_ms((new.min * seen.median).sqrt());
+                if !saves_on_a_repeat && self.is_quick_at_first_sight(variant, &shifted, halfway)? {
                     return Ok(Work::ByContent);
                 }
-                let [new, seen] = [new.median, seen.median].map(format::time);
                 return Err(Fault::Wrong(format!(
-                    "it does less on a repeated frame: {seen}, against {new} on a new one"
+                    "it does less on a repeated frame: {}, against {} on a new one",
+                    seen.time(),
+                    new.time()
                 )));
             }
-            _ => {}
         }
+        Ok(Work::Even)
     }
-    Ok(Work::Even)
-}
 
-/// Whether the raced frame is simply less work than the others: a new instance of the kernel, which has
-/// run only on `other`, takes under `limit_ms` on it. One bit is changed, for a cache that outlives instances.
-fn is_quick_at_first_sight(
-    engine: &mut Engine,
-    variant: &LoadedVariant,
-    [task, other]: [&Task; 2],
-    limit_ms: f64,
-    rest: Duration,
-) -> Result<bool, Fault> {
-    for turn in 1..=FIRST_SIGHTS {
-        let (mut unused, workspace) = (variant.fresh(), &mut Workspace::new(other));
-        let first = unused.sample(engine, workspace, Start::AsLeft, Batch::ONCE)?;
-        unused.sample(engine, workspace, Start::AsLeft, hot_batch(first.kernel()))?;
-        unused.study(engine, workspace)?;
+    fn call_on(
+        &mut self,
+        task: &Task,
+        variant: &mut LoadedVariant,
+        workspace: &mut Workspace,
+    ) -> Result<Sample> {
         workspace.overwrite_inputs(task);
-        for array in workspace.task.job.inputs.values_mut().map(Arc::make_mut) {
-            let lowest = array.bytes().len().checked_sub(turn * array.dtype().size());
-            if let Some(at) = lowest {
-                array.bytes_mut()[at] ^= 1;
+        lone_call(self.engine, variant, workspace, self.rest)
+    }
+
+    /// Whether the raced frame is simply less work than the others: a new instance of the kernel, which has
+    /// run only on `other`, takes under `limit` on it. One bit is changed, in case a cache outlives instances.
+    fn is_quick_at_first_sight(
+        &mut self,
+        variant: &LoadedVariant,
+        other: &Task,
+        limit: Time,
+    ) -> Result<bool> {
+        for turn in 1..=FIRST_SIGHTS {
+            let mut unused = variant.fresh();
+            let workspace = &mut Workspace::new(other);
+            let first = unused.call(self.engine, workspace)?;
+            unused.sample(self.engine, workspace, Start::AsLeft, Batch::hot(first.kernel()))?;
+            unused.study(self.engine, workspace)?;
+            workspace.overwrite_inputs(self.task);
+            for array in workspace.task.job.inputs.values_mut().map(Arc::make_mut) {
+                if let Some(at) = array.bytes().len().checked_sub(turn * array.dtype().size()) {
+                    array.bytes_mut()[at] ^= 1;
+                }
+            }
+            if lone_call(self.engine, &mut unused, workspace, self.rest)?.kernel() < limit {
+                return Ok(true);
             }
         }
-        if lone_call(engine, &mut unused, workspace, rest)?.kernel() < limit_ms {
-            return Ok(true);
-        }
+        Ok(false)
     }
-    Ok(false)
 }
 
-/// Shifts that each give another frame, and neither the task nor its twin. None if they are too few
-/// to tell a gap from noise.
+/// Shifts that each give another frame, and neither the task nor its twin. There are none if the frame is too
+/// small to have enough of them to tell a saving from noise.
 fn unseen_shifts(task: &Task) -> Vec<usize> {
-    // A Rust kernel's statics outlive its races, so each probe goes on where the last one ended.
+    // A Rust kernel's statics outlive its races, so each search goes on where the last one ended.
     static NEXT: AtomicUsize = AtomicUsize::new(0);
     let period = task.job.inputs.values().map(|array| array.rows()).max().unwrap_or(0);
     let choices = period.saturating_sub(TWIN_SHIFT + 1);
@@ -195,8 +193,9 @@ fn unseen_shifts(task: &Task) -> Vec<usize> {
     (first..first + count).map(|turn| TWIN_SHIFT + 1 + turn % choices).collect()
 }
 
-fn is_gap(new: f64, seen: f64, gap: f64, has_predictor: bool) -> bool {
-    let saved = new - seen;
-    let excused = if has_predictor { PREDICTOR_MS } else { 5.0 * LEAST_MS };
-    (saved > excused && new > gap * seen) || (saved > LEAST_MS && new > 4.0 * seen)
+/// Whether the second time is shorter by the factor `gap`, and by more than is `excused`.
+fn is_saving(slow_ms: f64, quick_ms: f64, gap: f64, excused: Time) -> bool {
+    let saved = Time::from_ms(slow_ms - quick_ms);
+    (saved > excused && slow_ms > gap * quick_ms)
+        || (saved > LEAST_SAVING && slow_ms > BEYOND_A_PREDICTOR * quick_ms)
 }

@@ -5,11 +5,10 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::check::Finding;
+use super::finding::Finding;
 use super::machine::Machine;
-use super::sweep::Crossover;
-use super::verdict::Answer;
-use crate::compare::{Accuracy, Fidelity};
+
+use crate::compare::{Accuracy, Fidelity, Limits};
 use crate::data::{ListUsage, Params, Size};
 use crate::error::{Error, Result, failed};
 use crate::files;
@@ -74,6 +73,36 @@ pub struct Race {
     pub directory: Option<String>,
     /// The version of the reference that errors were taken against.
     pub reference_hash: String,
+}
+
+/// The recommendation of one race.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Answer {
+    pub sentence: String,
+    /// The same as `accept.max_error`.
+    pub max_error: Option<f64>,
+    /// The user's budget.
+    pub accept: Limits,
+    /// The variant to ship when the data is already where the kernel runs.
+    pub resident: Option<String>,
+    /// The one to ship when it must go there and back.
+    pub round_trip: Option<String>,
+    /// The one to ship when it does so with several frames in flight.
+    pub pipelined: Option<String>,
+    /// Each of the others, and why not.
+    pub why_not: Vec<(String, String)>,
+}
+
+/// Where a variant and the baseline change places.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Crossover {
+    /// The last race with the old winner, and the first with the new.
+    pub races: [usize; 2],
+    pub winner: String,
+    pub loser: String,
+    pub round_trip: bool,
+    pub sentence: String,
 }
 
 /// A variant that has no result.
@@ -188,10 +217,10 @@ pub struct Pass {
 }
 
 /// Picks the time that a question is about.
-pub(super) type Time = fn(&Measurement) -> &Summary;
-pub(super) const KERNEL: Time = |result| &result.kernel_ms;
-pub(super) const ROUND_TRIP: Time = |result| &result.total_ms;
-pub(super) const PIPELINED: Time = Measurement::per_frame;
+pub(super) type PickTime = fn(&Measurement) -> &Summary;
+pub(super) const KERNEL: PickTime = |result| &result.kernel_ms;
+pub(super) const ROUND_TRIP: PickTime = |result| &result.total_ms;
+pub(super) const PIPELINED: PickTime = Measurement::per_frame;
 
 impl Measurement {
     /// Whether it broke a promise. A flawed variant makes none.
@@ -211,7 +240,7 @@ impl Measurement {
     }
 
     /// Its speed-up over `other`. Where neither has transfers, every time is the kernel's, from all rounds.
-    pub(super) fn versus(&self, other: &Self, time: Time) -> Option<Ratio> {
+    pub(super) fn versus(&self, other: &Self, time: PickTime) -> Option<Ratio> {
         let has_transfers =
             [self, other].iter().any(|result| result.total_ms.median != result.kernel_ms.median);
         let time = if has_transfers { time } else { KERNEL };

@@ -36,13 +36,9 @@ fn unchecked_time<'a>(result: &'a Measurement, results: &'a [Measurement]) -> Op
     if !result.is_ranked() || result.detail.shader_checks != Some(true) {
         return None;
     }
-    let spec = unchecked_spec(&result.variant);
+    let spec = crate::runtime::spec_without_checks(&result.variant);
     let raced = results.iter().find(|other| other.variant == spec && other.is_ranked());
     raced.map(|raced| &raced.kernel_ms).or(result.detail.unchecked_ms.as_ref())
-}
-
-pub(super) fn unchecked_spec(spec: &str) -> String {
-    format!("{spec}@unchecked")
 }
 
 #[cfg(test)]

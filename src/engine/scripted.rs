@@ -1,12 +1,22 @@
 //! An experiment of scripted kernels, and an engine on their clock.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use super::{Clock, Engine, Hardware, Setup};
+use super::bench::Benchmark;
+use super::explain::{Explanation, Inquiry};
+use super::loaded::LoadedVariant;
+use super::options::Options;
+use super::results::Report;
+use super::state::{Engine, Progress};
+use super::tune::{self, Tuning};
 use crate::experiments::user;
-use crate::measure::milliseconds;
+use crate::measure::{Goal, Time};
+use crate::runtime::Hardware;
+use crate::runtime::phases::Clock;
 use crate::runtime::scripted::NOW;
+use crate::service::Request;
+use crate::service::footage::Footage;
+use crate::setup::Setup;
 use crate::variant::Experiment;
 
 const MANIFEST: &str = "format = 1\nreference = 'truth'\ninputs.image = 'luma-f32'\noutputs.copy.type = 'f32'\n\
@@ -19,12 +29,12 @@ pub static SHARE_OF_CORES: std::cell::Cell<f64> = const { std::cell::Cell::new(1
 struct ScriptedClock;
 
 impl Clock for ScriptedClock {
-    fn now(&self) -> f64 {
-        NOW.get()
+    fn now(&self) -> Time {
+        Time::from_ms(NOW.get())
     }
 
-    fn sleep(&self, duration: Duration) {
-        NOW.set(NOW.get() + milliseconds(duration));
+    fn sleep(&self, time: Time) {
+        NOW.set(NOW.get() + time.ms());
     }
 
     fn share_of_cores(&self, _: usize) -> f64 {
@@ -56,6 +66,45 @@ impl Scripts {
             Self { folder, experiment, setup: Setup { size: "32x8".parse().ok(), ..Setup::default() } };
         all.setup.variants = scripts.iter().map(|(name, text)| all.save(name, text)).collect();
         all
+    }
+
+    /// Lends a benchmark of these scripts to `work`, with a new engine and the variants.
+    pub fn with_benchmark<T>(
+        &self,
+        options: &Options,
+        work: impl FnOnce(Benchmark, &mut Engine, Vec<LoadedVariant>) -> T,
+    ) -> T {
+        let request = Request { setup: self.setup.clone(), ..Request::default() };
+        let footage = Footage::of(&self.experiment, &request, None).unwrap();
+        let reference = &LoadedVariant::reference(&self.experiment).unwrap();
+        let variants = LoadedVariant::resolve_all(&self.experiment, &self.setup.variants).unwrap();
+        work(
+            Benchmark { workload: &footage.workload(), reference, options, goal: Goal::Precision },
+            &mut engine(),
+            variants,
+        )
+    }
+
+    pub fn bench(&self, options: &Options, progress: Progress) -> Report {
+        let mut report = Report::default();
+        self.with_benchmark(options, |benchmark, engine, variants| {
+            benchmark.run(engine, variants, &mut report, progress).unwrap()
+        });
+        report
+    }
+
+    pub fn tune(&self, progress: Progress) -> Tuning {
+        self.with_benchmark(&Options::default(), |benchmark, engine, _| {
+            tune::tune(engine, benchmark, &self.setup.variants[0], progress).unwrap()
+        })
+    }
+
+    pub fn explain(&self) -> Explanation {
+        self.with_benchmark(&Options::default(), |Benchmark { workload, .. }, engine, _| {
+            Inquiry { workload, spec: &self.setup.variants[0], may_drop_checks: false }
+                .run(engine, &mut |_, _| true)
+                .unwrap()
+        })
     }
 
     /// Returns the file's path.

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Setup;
-use super::results::{Measurement, Report};
+use super::results::{Crossover, Measurement, Report};
+use super::workload::Setting;
 use crate::cpu::MAX_THREADS;
 use crate::data::{ParamKind, ParamSpec, Size};
 use crate::error::{Error, Result, invalid};
@@ -18,7 +18,8 @@ const BUILT_IN_AXES: [(&str, Axis); 3] =
 pub const BUILT_IN_PREFIX: &str = "run.";
 
 /// `AXIS=a,b,c`, `AXIS=FROM..TO` or `AXIS=FROM..TO:COUNT`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Sweep {
     pub axis: String,
     pub values: String,
@@ -114,17 +115,17 @@ impl<'a> Axis<'a> {
 /// One setting of a sweep, with each axis's name and value.
 #[derive(Clone)]
 pub struct Point {
-    pub setup: Setup,
+    pub setting: Setting,
     pub values: Vec<(String, String)>,
 }
 
 /// Every setting to race at, the first axis changing fastest. All values are vetted here, before
 /// any time is spent.
-pub fn points(experiment: &Experiment, setup: &Setup, sweeps: &[Sweep]) -> Result<Vec<Point>> {
+pub fn points(experiment: &Experiment, setting: &Setting, sweeps: &[Sweep]) -> Result<Vec<Point>> {
     if sweeps.len() > 2 || matches!(sweeps, [a, b] if a.axis == b.axis) {
         return Err(invalid!("a sweep has one axis, or two different ones"));
     }
-    let mut points = vec![Point { setup: setup.clone(), values: Vec::new() }];
+    let mut points = vec![Point { setting: setting.clone(), values: Vec::new() }];
     for sweep in sweeps {
         let axis = Axis::of(sweep, experiment)?;
         let counting = match axis {
@@ -139,10 +140,12 @@ pub fn points(experiment: &Experiment, setup: &Setup, sweeps: &[Sweep]) -> Resul
                 spec.map(|spec| spec.parse(&value)).transpose()?.map_or(0, |value| value.number() as usize);
             for mut point in points.iter().cloned() {
                 match axis {
-                    Axis::Size => point.setup.size = Some(value.parse()?),
-                    Axis::Threads => point.setup.hardware.threads = Some(number),
-                    Axis::Frame => point.setup.frame = number,
-                    Axis::Parameter(spec) => point.setup.params = point.setup.params.with(&spec.name, &value),
+                    Axis::Size => point.setting.size = Some(value.parse()?),
+                    Axis::Threads => point.setting.threads = Some(number),
+                    Axis::Frame => point.setting.frame = number,
+                    Axis::Parameter(spec) => {
+                        point.setting.params = point.setting.params.with(&spec.name, &value)
+                    }
                 }
                 point.values.push((sweep.axis.clone(), value.clone()));
                 widened.push(point);
@@ -151,17 +154,6 @@ pub fn points(experiment: &Experiment, setup: &Setup, sweeps: &[Sweep]) -> Resul
         points = widened;
     }
     Ok(points)
-}
-
-/// Where a variant and the baseline change places.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Crossover {
-    /// The last race with the old winner, and the first with the new.
-    pub races: [usize; 2],
-    pub winner: String,
-    pub loser: String,
-    pub round_trip: bool,
-    pub sentence: String,
 }
 
 /// The races from `first` on, in runs along the first axis.

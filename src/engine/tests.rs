@@ -1,24 +1,17 @@
 //! The method, on scripted kernels and a scripted clock: every time here is known beforehand.
 
-use super::bench::{Benchmark, Options};
-use super::explain::{Explanation, Inquiry, Limit};
+use super::explain::{Explanation, Limit};
+use super::loaded::LoadedVariant;
+use super::options::Options;
 use super::results::{Measurement, Report};
 use super::scripted::{SHARE_OF_CORES, Scripts, engine};
-use super::{LoadedVariant, Progress, Start, small_task, tune};
-use crate::measure::{Stop, Verdict};
+use crate::measure::{Sample, Stop, Time, Verdict};
+use crate::runtime::phases::Start;
 use crate::runtime::scripted::{NOW, PHASES};
 use crate::runtime::{Batch, Workspace, hash_of};
 
-fn bench_with(scripts: &Scripts, options: &Options, progress: Progress) -> Report {
-    let mut report = Report::default();
-    let benchmark =
-        Benchmark { experiment: &scripts.experiment, setup: &scripts.setup, options, frozen: None };
-    benchmark.run(&mut engine(), &mut report, progress).unwrap();
-    report
-}
-
 fn bench(scripts: &[(&str, &str)]) -> Report {
-    bench_with(&Scripts::new(scripts), &Options::default(), &mut |_, _| true)
+    Scripts::new(scripts).bench(&Options::default(), &mut |_, _| true)
 }
 
 fn shipped(report: &Report) -> Option<&str> {
@@ -39,17 +32,19 @@ fn a_devices_sample_times_each_phase_and_nothing_else() {
         "ms = 2.0; upload_ms = 3.0; readback_ms = 1.0; latency_ms = 0.5; device_share = 1.0",
     )]);
     let mut variant = LoadedVariant::resolve(&scripts.experiment, &scripts.setup.variants[0]).unwrap();
-    let workspace = &mut Workspace::new(&small_task(&scripts.experiment).unwrap());
+    let workspace = &mut Workspace::new(&scripts.experiment.small_task().unwrap());
     let mut engine = engine();
     variant.sample(&mut engine, workspace, Start::AsLeft, Batch::ONCE).unwrap();
     variant.study(&mut engine, workspace).unwrap();
     let once = variant.sample(&mut engine, workspace, Start::AsLeft, Batch::ONCE).unwrap();
-    assert_eq!([once.upload, once.kernel(), once.readback, once.total], [3.5, 2.0, 1.0, 7.0]);
+    let times =
+        |sample: Sample| [sample.upload, sample.kernel(), sample.readback, sample.total].map(Time::ms);
+    assert_eq!(times(once), [3.5, 2.0, 1.0, 7.0]);
 
     PHASES.take();
     let batch = Batch { warm_ups: 1, calls: 4, cold: false };
     let batched = variant.sample(&mut engine, workspace, Start::Poisoned, batch).unwrap();
-    assert_eq!([batched.upload, batched.kernel(), batched.readback, batched.total], [3.5, 2.0, 1.0, 6.0]);
+    assert_eq!(times(batched), [3.5, 2.0, 1.0, 6.0]);
     let in_phases = ["poison", "set inputs", "wait", "launch 0+1", "fetch"];
     let end_to_end = ["set inputs", "start", "fetch"];
     let resident = ["launch 5+4", "fetch", "inspect"];
@@ -77,8 +72,7 @@ fn a_quick_kernel_behind_slow_transfers_gets_rounds_without_them_and_three_answe
         ("host.cpu", "ms = 1.0"),
         ("overlaps.gpu", &(device.replace("0.25", "0.5") + "; overlapped_ms = 0.5")),
     ]);
-    let report =
-        bench_with(&scripts, &Options { seconds: Some(1.5), ..Options::default() }, &mut |_, _| true);
+    let report = scripts.bench(&Options { seconds: Some(1.5), ..Options::default() }, &mut |_, _| true);
     let (race, results) = (&report.races[0], &report.results);
     let trips = race.round_trips.unwrap();
     assert!(trips >= 5 && race.rounds >= 4 * trips, "{trips} of {}", race.rounds);
@@ -107,9 +101,8 @@ fn two_cpu_variants_have_one_ratio_though_only_some_rounds_have_transfers() {
 #[test]
 fn a_budget_is_kept_and_only_the_default_one_stretches() {
     let scripts = Scripts::new(&[("a.cpu", "ms = 1500.0")]);
-    let rounds = |seconds| {
-        bench_with(&scripts, &Options { seconds, ..Options::default() }, &mut |_, _| true).races[0].rounds
-    };
+    let rounds =
+        |seconds| scripts.bench(&Options { seconds, ..Options::default() }, &mut |_, _| true).races[0].rounds;
     assert_eq!([rounds(Some(4.0)), rounds(None)], [3, 5]);
 }
 
@@ -118,7 +111,7 @@ fn a_cancelled_race_keeps_its_whole_rounds() {
     let scripts = Scripts::new(&[("a.cpu", "ms = 1.0"), ("b.cpu", "ms = 2.0")]);
     let mut turns = 0;
     // Two variants, their copy and a gauge make a round, with a second gauge in the first five.
-    let report = bench_with(&scripts, &Options::default(), &mut |share, status| {
+    let report = scripts.bench(&Options::default(), &mut |share, status| {
         turns += usize::from(share > 0.0 && !status.starts_with("checking"));
         turns < 4 * 7 + 5 + 3
     });
@@ -192,7 +185,7 @@ fn a_kernel_that_stops_early_on_the_users_frame_is_timed_on_that_frame() {
     let path = scripts.save("star.npy", "");
     std::fs::write(&path, crate::data::npy::encode(&star).unwrap()).unwrap();
     (scripts.setup.size, scripts.setup.inputs) = (None, [("image".into(), path.into())].into());
-    let report = bench_with(&scripts, &Options::default(), &mut |_, _| true);
+    let report = scripts.bench(&Options::default(), &mut |_, _| true);
     assert_eq!((shipped(&report), report.results[0].kernel_ms.p99), (Some("early.cpu"), 0.5));
 }
 
@@ -220,8 +213,7 @@ fn a_device_has_no_branch_predictor_to_excuse_it() {
 #[test]
 fn the_error_is_the_worst_of_all_calls() {
     let scripts = Scripts::new(&[("a.cpu", "ms = 1.0; later_offset = 0.005")]);
-    let report = bench_with(
-        &scripts,
+    let report = scripts.bench(
         &Options {
             accept: crate::compare::Limits { max_error: Some(0.0), ..Default::default() },
             ..Options::default()
@@ -236,7 +228,7 @@ fn the_error_is_the_worst_of_all_calls() {
 fn nobody_is_blamed_for_a_case_that_the_reference_fails() {
     let scripts = Scripts::new(&[("a.cpu", "ms = 1.0; least_width = 4")]);
     scripts.save("truth.cpu", "ms = 1.0; least_width = 4");
-    let report = bench_with(&scripts, &Options::default(), &mut |_, _| true);
+    let report = scripts.bench(&Options::default(), &mut |_, _| true);
     assert_eq!(shipped(&report), Some("a.cpu"));
     assert!(report.races[0].notes.iter().any(|note| note.contains("the reference itself fails on")));
 }
@@ -259,8 +251,7 @@ fn a_crash_costs_that_variant_alone() {
 fn a_race_ends_with_its_last_variant() {
     let scripts = Scripts::new(&[("crash.cpu", "ms = 1.0; crashes_on = 70")]);
     let start = NOW.get();
-    let report =
-        bench_with(&scripts, &Options { seconds: Some(60.0), ..Options::default() }, &mut |_, _| true);
+    let report = scripts.bench(&Options { seconds: Some(60.0), ..Options::default() }, &mut |_, _| true);
     assert_eq!((report.races[0].skipped[0].why.as_str(), report.races[0].stop), ("it crashed", None));
     assert!(NOW.get() - start < 1000.0, "its controls went on for {} ms", NOW.get() - start);
 }
@@ -270,7 +261,7 @@ fn a_sweep_keeps_to_the_version_that_it_began_with_and_may_be_over_a_parameter_c
     let scripts = Scripts::new(&[("a.cpu", "ms = 1.0")]);
     let sweeps = ["size=2,3", "run.size=16x8,8x8"].map(|sweep| sweep.parse().unwrap()).into();
     let report =
-        bench_with(&scripts, &Options { sweeps, seconds: Some(0.05), ..Options::default() }, &mut |_, _| {
+        scripts.bench(&Options { sweeps, seconds: Some(0.05), ..Options::default() }, &mut |_, _| {
             scripts.save("a.cpu", "ms = 5.0");
             true
         });
@@ -285,22 +276,16 @@ fn a_sweep_keeps_to_the_version_that_it_began_with_and_may_be_over_a_parameter_c
 #[test]
 fn tune_checks_its_winner_unless_it_is_cancelled() {
     let scripts = Scripts::new(&[("a.cpu", "ms = 3.0; tune = [2.0, 1.0, 4.0]")]);
-    let benchmark = Benchmark {
-        experiment: &scripts.experiment,
-        setup: &scripts.setup,
-        options: &Options::default(),
-        frozen: None,
-    };
-    let tuning = tune::tune(&mut engine(), benchmark, &mut |_, _| true).unwrap();
+    let tuning = scripts.tune(&mut |_, _| true);
     assert!(tuning.winner.unwrap().ends_with("a.cpu@MS=1"));
     assert_eq!(shipped(&tuning.report), Some("a.cpu@MS=1"));
 
     let mut cancelled_at = None;
-    let tuning = tune::tune(&mut engine(), benchmark, &mut |_, status| {
+    let tuning = scripts.tune(&mut |_, status| {
         cancelled_at = cancelled_at.or(status.starts_with("checking").then(|| NOW.get()));
         cancelled_at.is_none()
     });
-    let tuning = tuning.unwrap();
+
     assert_eq!((tuning.is_cancelled, &tuning.winner, shipped(&tuning.report)), (true, &None, None));
     assert_eq!(cancelled_at, Some(NOW.get()), "no kernel ran after it");
 }
@@ -321,11 +306,8 @@ fn passes_have_their_own_times_and_leave_the_kernels_alone() {
 fn explain(name: &str, script: &str) -> (Explanation, f64) {
     let mut scripts = Scripts::new(&[(name, script)]);
     scripts.setup.size = "640x480".parse().ok();
-    let Scripts { experiment, setup, .. } = &scripts;
-    let inquiry =
-        Inquiry { experiment, setup, spec: &setup.variants[0], frozen: None, may_drop_checks: false };
     let start = NOW.get();
-    let found = inquiry.run(&mut engine(), &mut |_, _| true).unwrap();
+    let found = scripts.explain();
     (found, (NOW.get() - start) / 1e3)
 }
 

@@ -1,11 +1,12 @@
 //! Every command on devices that behave as real ones do: a true 2× reads as 2×, no honest kernel is
 //! condemned, and one that keeps its results is still caught.
 
-use super::bench::{Benchmark, Options};
-use super::explain::{Inquiry, Limit};
+use super::bench::Benchmark;
+use super::explain::Limit;
+use super::options::Options;
 use super::results::{Cache, Report};
-use super::scripted::{Device, Scripts, engine, on_every_device, require_near};
-use super::{LoadedVariant, tune};
+use super::scripted::{Device, Scripts, on_every_device, require_near};
+
 use crate::measure::Goal;
 use crate::report::change::Change;
 use crate::report::gate::Gate;
@@ -13,25 +14,18 @@ use crate::report::gate::Gate;
 /// From far under a launch's cost to beyond a ramp's length.
 const KERNEL_MS: [f64; 4] = [0.03, 0.3, 4.0, 30.0];
 
-fn benchmark<'a>(scripts: &'a Scripts, options: &'a Options) -> Benchmark<'a> {
-    Benchmark { experiment: &scripts.experiment, setup: &scripts.setup, options, frozen: None }
-}
-
-fn check_and_race(scripts: &Scripts, options: &Options) -> Report {
-    let mut report = Report::default();
-    benchmark(scripts, options).run(&mut engine(), &mut report, &mut |_, _| true).unwrap();
-    report
-}
-
 /// Without `check`, whose large frames take most of a test's time.
-fn race(scripts: &Scripts, options: &Options) -> Report {
-    let (benchmark, mut report) = (benchmark(scripts, options), Report::default());
-    let reference = LoadedVariant::reference(&scripts.experiment).unwrap();
-    let variants = LoadedVariant::resolve_all(&scripts.experiment, &scripts.setup.variants).unwrap();
-    let variants: Vec<_> = variants.into_iter().map(|loaded| (loaded, None)).collect();
-    let points = benchmark.points().unwrap();
-    benchmark.race_at(&mut engine(), &points, &reference, &variants, &mut report, &mut |_, _| true).unwrap();
+fn race_to(goal: Goal, scripts: &Scripts, options: &Options) -> Report {
+    let mut report = Report::default();
+    scripts.with_benchmark(options, |benchmark, engine, variants| {
+        let variants: Vec<_> = variants.into_iter().map(|loaded| (loaded, None)).collect();
+        Benchmark { goal, ..benchmark }.race(engine, &variants, &mut report, &mut |_, _| true).unwrap();
+    });
     report
+}
+
+fn race(scripts: &Scripts, options: &Options) -> Report {
+    race_to(Goal::Precision, scripts, options)
 }
 
 fn pair(device: &Device, [first, second]: [f64; 2]) -> Scripts {
@@ -60,7 +54,7 @@ fn a_true_2x_reads_as_2x() {
 fn honest_kernels_pass_their_check_and_a_true_2x_reads_as_2x_with_cold_caches() {
     let options = Options { caches: vec![Cache::Cold], ..Options::default() };
     on_every_device(|device| {
-        require_twice_as_fast(&check_and_race(&pair(device, [0.6, 0.3]), &options), 0.3)
+        require_twice_as_fast(&pair(device, [0.6, 0.3]).bench(&options, &mut |_, _| true), 0.3)
     });
 }
 
@@ -85,11 +79,11 @@ fn a_kernel_that_keeps_its_results_is_caught() {
 #[test]
 fn the_gate_fails_a_slower_version_and_passes_one_as_quick() {
     let gate = Gate::new(0.1, Default::default());
-    let options = Options { goal: Goal::SideOf(gate.least_speed_up()), ..Options::default() };
+    let goal = Goal::SideOf(gate.least_speed_up());
     on_every_device(|device| {
         let change = |new_ms| {
             let scripts = pair(device, [0.1, new_ms]);
-            gate.judge(&race(&scripts, &options), &scripts.setup.variants[1])
+            gate.judge(&race_to(goal, &scripts, &Options::default()), &scripts.setup.variants[1])
         };
         match [0.1, 0.12].map(change) {
             [Change::NoWorse, Change::Worse(why)] if why.contains("its kernel") => Ok(()),
@@ -102,8 +96,7 @@ fn the_gate_fails_a_slower_version_and_passes_one_as_quick() {
 fn tune_finds_the_quickest() {
     on_every_device(|device| {
         let scripts = device.scripts(&[("a", "ms = 0.6; tune = [0.36, 0.3, 0.9]".into())]);
-        let tuning =
-            tune::tune(&mut engine(), benchmark(&scripts, &Options::default()), &mut |_, _| true).unwrap();
+        let tuning = scripts.tune(&mut |_, _| true);
         let winner = tuning.winner.as_deref().filter(|winner| winner.ends_with("MS=0.3"));
         let winner =
             winner.and_then(|winner| tuning.result(winner)).ok_or(format!("{:?} won", tuning.winner))?;
@@ -116,10 +109,7 @@ fn an_explanation_has_the_kernels_time_and_its_limit() {
     on_every_device(|device| {
         let mut scripts = device.scripts(&[("a", "pixel_ms = 1e-3".into())]);
         scripts.setup.size = "96x64".parse().ok();
-        let Scripts { experiment, setup, .. } = &scripts;
-        let inquiry =
-            Inquiry { experiment, setup, spec: &setup.variants[0], frozen: None, may_drop_checks: false };
-        let found = inquiry.run(&mut engine(), &mut |_, _| true).unwrap();
+        let found = scripts.explain();
         let time = found.kernel_ms.ok_or(found.sentence.clone())?.median;
         require_near("its time", time, 96.0 * 64.0 * 1e-3)?;
         let has_slow_transfers =

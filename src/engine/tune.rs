@@ -1,15 +1,22 @@
 //! Races a variant against itself, at every value that it lists for its options.
 
-use super::bench::{Benchmark, Options, full_check};
-use super::check::Finding;
+use serde::Serialize;
+
+use super::bench::Benchmark;
+use super::check::check_fully;
+use super::finding::Finding;
+use super::loaded::LoadedVariant;
+use super::options::Options;
 use super::results::{self, Measurement, Report};
-use super::{Engine, LoadedVariant, Progress, Setup, verdict};
+use super::state::{Engine, Progress};
+use super::verdict;
 use crate::compare::{Accuracy, Fidelity, Limits};
 use crate::error::{Result, invalid, unavailable};
 
 const MAX_COMBINATIONS: usize = 128;
 
 /// What `tune` found.
+#[derive(Debug, Serialize)]
 pub struct Tuning {
     /// Each override with the values that were tried.
     pub axes: Vec<(String, Vec<f64>)>,
@@ -31,11 +38,10 @@ impl Tuning {
     }
 }
 
-/// Tunes the first of the set-up's variants. Checks take long, so they come after the race, from the
+/// Checks take long, so they come after the race, from the
 /// fastest combination on, until one passes.
-pub fn tune(engine: &mut Engine, given: Benchmark, progress: Progress) -> Result<Tuning> {
-    let experiment = given.experiment;
-    let spec = given.setup.variants.first().ok_or_else(|| invalid!("name a kernel to tune"))?;
+pub fn tune(engine: &mut Engine, given: Benchmark, spec: &str, progress: Progress) -> Result<Tuning> {
+    let experiment = given.workload.experiment;
     let variant = LoadedVariant::resolve(experiment, spec)?.variant;
     let axes = variant.declared.tunables.clone();
     if axes.is_empty() {
@@ -49,25 +55,22 @@ pub fn tune(engine: &mut Engine, given: Benchmark, progress: Progress) -> Result
     if let Some(why) = engine.why_unavailable(experiment, &variant) {
         return Err(unavailable!("{why}"));
     }
-    let combinations = axes.iter().fold(vec![spec.clone()], |specs, (name, values)| {
+    let combinations = axes.iter().fold(vec![spec.to_owned()], |specs, (name, values)| {
         specs
             .iter()
             .flat_map(|spec| values.iter().map(move |value| format!("{spec}@{name}={value}")))
             .collect()
     });
-    let specs = [vec![spec.clone()], combinations].concat();
-    let reference = LoadedVariant::reference(experiment)?;
+    let specs = [vec![spec.to_owned()], combinations].concat();
+
     let mut variants: Vec<_> =
         LoadedVariant::resolve_all(experiment, &specs)?.into_iter().map(|loaded| (loaded, None)).collect();
-    variants.iter_mut().for_each(|(loaded, _)| loaded.set_budget(given.options.accept));
-    let benchmark = Benchmark {
-        setup: &Setup { variants: specs.clone(), ..given.setup.clone() },
-        options: &Options { lenient: true, ..given.options.clone() },
-        ..given
-    };
+    for (loaded, _) in &mut variants {
+        loaded.variant.budget = given.options.accept;
+    }
+    let options = &Options { lenient: true, ..given.options.clone() };
     let mut report = Report::default();
-    benchmark.race_at(engine, &benchmark.points()?, &reference, &variants, &mut report, progress)?;
-
+    Benchmark { options, ..given }.race(engine, &variants, &mut report, progress)?;
     let as_it_stands = report.results.iter().find(|result| result.variant == *spec);
     let as_it_stands = as_it_stands.map(|result| result.accuracy.clone()).unwrap_or_default();
     let too_rough: Vec<_> = report
@@ -92,7 +95,7 @@ pub fn tune(engine: &mut Engine, given: Benchmark, progress: Progress) -> Result
             .map(|(loaded, _)| loaded)
             .filter(|loaded| loaded.spec == result.variant)
             .collect();
-        let finding = full_check(engine, experiment, &reference, &loaded[..1], progress).pop();
+        let finding = check_fully(engine, experiment, given.reference, &loaded[..1], progress).pop();
         result.record_check(finding.as_ref());
         is_cancelled = finding == Some(Finding::Cancelled);
         winner = (result.accuracy.passed && !is_cancelled).then(|| result.variant.clone());

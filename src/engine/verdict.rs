@@ -1,33 +1,10 @@
 //! "Which should I ship, on this machine, and what accuracy do I give up?"
 
-use serde::{Deserialize, Serialize};
-
-use super::results::{EMPTY_JOB, KERNEL, Measurement, PIPELINED, ROUND_TRIP, Time};
+use super::results::{Answer, EMPTY_JOB, KERNEL, Measurement, PIPELINED, PickTime, ROUND_TRIP};
 use super::reversal::reversals;
 use crate::compare::{Accuracy, Fidelity, Limits, Metric};
+use crate::measure::thresholds::verdict::BEYOND_COPY;
 use crate::measure::{MIN_ROUNDS, Verdict, format};
-
-/// Beyond this share of a copy, noise is no explanation.
-const BEYOND_COPY: f64 = 1.25;
-
-/// The recommendation of one race.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Answer {
-    pub sentence: String,
-    /// The same as `accept.max_error`.
-    pub max_error: Option<f64>,
-    /// The user's budget.
-    pub accept: Limits,
-    /// The variant to ship when the data is already where the kernel runs.
-    pub resident: Option<String>,
-    /// The one to ship when it must go there and back.
-    pub round_trip: Option<String>,
-    /// The one to ship when it does so with several frames in flight.
-    pub pipelined: Option<String>,
-    /// Each of the others, and why not.
-    pub why_not: Vec<(String, String)>,
-}
 
 /// Says what to ship of one race's results, within the user's budget.
 pub fn answer(results: &[Measurement], accept: Limits) -> Answer {
@@ -85,7 +62,7 @@ pub fn answer(results: &[Measurement], accept: Limits) -> Answer {
     }
 }
 
-fn fastest<'a>(results: impl Iterator<Item = &'a Measurement>, time: Time) -> Option<&'a Measurement> {
+fn fastest<'a>(results: impl Iterator<Item = &'a Measurement>, time: PickTime) -> Option<&'a Measurement> {
     results.min_by(|a, b| time(a).median.total_cmp(&time(b).median))
 }
 
@@ -162,15 +139,15 @@ fn objection(result: &Measurement, accept: Limits) -> Option<String> {
     }
 }
 
-fn is_clearly_faster(own: &Measurement, other: &Measurement, time: Time) -> bool {
+fn is_clearly_faster(own: &Measurement, other: &Measurement, time: PickTime) -> bool {
     own.versus(other, time).is_some_and(|ratio| ratio.verdict == Verdict::Faster)
 }
 
-fn relation(own: &Measurement, other: &Measurement, time: Time) -> String {
+fn relation(own: &Measurement, other: &Measurement, time: PickTime) -> String {
     format::relation(own.versus(other, time), &other.detail.label)
 }
 
-fn case_for(best: &Measurement, all: &[Measurement], eligible: &[&Measurement], time: Time) -> String {
+fn case_for(best: &Measurement, all: &[Measurement], eligible: &[&Measurement], time: PickTime) -> String {
     let is_other = |other: &&Measurement| !std::ptr::eq(*other, best);
     let runner_up = fastest(eligible.iter().copied().filter(is_other), time);
     let rival = all.first().filter(is_other).filter(|baseline| baseline.is_ranked()).or(runner_up);

@@ -1,81 +1,67 @@
-//! Turns a set-up into tasks: its frames, its model's masks and the user's own arrays.
+//! What variants are to work on. The engine opens no file or camera itself: frames are handed in.
 
 use std::sync::Arc;
 
-use super::Setup;
-use crate::data::{Array, Frame, Size, Task, npy};
+use crate::data::{Array, Frame, Params, Size, Task};
 use crate::error::Result;
-use crate::segment::Segmenter;
-use crate::source::{Reader, Source};
 use crate::variant::Experiment;
 
-pub struct Workload<'a> {
-    experiment: &'a Experiment,
-    setup: &'a Setup,
-    reader: Reader,
-    segmenter: Option<Segmenter>,
-    own: Vec<(String, Arc<Array>)>,
+/// All that a sweep can change.
+#[derive(Clone, Default)]
+pub struct Setting {
+    /// Without one, frames keep their size.
+    pub size: Option<Size>,
+    pub frame: usize,
+    pub params: Params,
+    /// Without a number, the engine's applies.
+    pub threads: Option<usize>,
 }
 
-impl<'a> Workload<'a> {
-    /// `scene_size` applies to a scene when neither the set-up nor the user's arrays give a size.
-    pub fn open(experiment: &'a Experiment, setup: &'a Setup, scene_size: Size) -> Result<Self> {
-        let params = setup.params.resolve(&experiment.params)?;
-        let (own, own_size) = Self::own_inputs(experiment, setup)?;
-        let size = setup.size.or(own_size).or(matches!(setup.source, Source::Scene(_)).then_some(scene_size));
-        // A model that was named is always read, so that a wrong file is reported.
-        let is_wanted = setup.model.file.is_some()
-            || experiment.definition.wants_mask(&params, setup.source == Source::default());
-        let segmenter = if is_wanted { Segmenter::open(&setup.model)? } else { None };
-        Ok(Self { experiment, setup, reader: Reader::open(&setup.source, size)?, segmenter, own })
-    }
+/// Where frames come from.
+pub trait FrameSource {
+    /// What a result calls it.
+    fn name(&self) -> String;
 
-    /// The user's arrays, and the size of frame that they stand for.
-    #[expect(clippy::type_complexity, reason = "named arrays have this type everywhere")]
-    pub fn own_inputs(
-        experiment: &Experiment,
-        setup: &Setup,
-    ) -> Result<(Vec<(String, Arc<Array>)>, Option<Size>)> {
-        let mut own = Vec::new();
-        let mut size = None;
-        for (name, path) in &setup.inputs {
-            let spec = experiment.input(name)?;
-            let array = npy::read(path)?;
-            size = size.or(spec.frame_size(&array).transpose()?);
-            own.push((name.clone(), Arc::new(array)));
-        }
-        Ok((own, size))
-    }
+    /// `scene_size` applies to a drawn scene, where nothing else gives a size.
+    fn open(&self, setting: &Setting, scene_size: Size) -> Result<Box<dyn Frames + '_>>;
+}
 
-    pub fn frame(&mut self, index: usize) -> Result<Frame> {
-        let mut frame = self.reader.frame(index)?;
-        let params = self.setup.params.resolve(&self.experiment.params)?;
-        if self.experiment.definition.wants_mask(&params, frame.true_background.is_some()) {
-            frame.mask =
-                self.segmenter.as_ref().map(|segmenter| segmenter.mask(&frame.picture)).transpose()?;
-        }
-        Ok(frame)
+/// A source that is open. Dropping it stops its decoder or its camera.
+pub trait Frames {
+    fn frame(&mut self, index: usize) -> Result<Frame>;
+
+    /// What the user should know about the frames that have been read.
+    fn notes(&self) -> Vec<String>;
+
+    /// How many there are, if that is known.
+    fn count(&self) -> Option<usize>;
+}
+
+/// An experiment with its input.
+#[derive(Clone)]
+pub struct Workload<'a> {
+    pub experiment: &'a Experiment,
+    pub source: &'a dyn FrameSource,
+    /// The user's arrays, which replace the inputs of their names.
+    pub arrays: &'a [(String, Arc<Array>)],
+    pub setting: Setting,
+}
+
+impl Workload<'_> {
+    pub fn open(&self, scene_size: Size) -> Result<Box<dyn Frames + '_>> {
+        self.source.open(&self.setting, scene_size)
     }
 
     pub fn task(&self, frame: &Frame) -> Result<Task> {
-        self.experiment.task_for(frame, &self.setup.params, &self.own)
+        self.experiment.task_for(frame, &self.setting.params, self.arrays)
     }
+}
 
-    /// The task for a frame that is already at hand.
-    pub fn frozen(experiment: &Experiment, setup: &Setup, frame: Option<&Frame>) -> Result<(Frame, Task)> {
-        let mut frame = frame.cloned().ok_or_else(|| crate::error::failed!("there is no frame yet"))?;
-        if let Some(size) = setup.size.filter(|&size| size != frame.size()) {
-            frame = frame.resized(size)?;
-        }
-        let task = experiment.task_for(&frame, &setup.params, &Self::own_inputs(experiment, setup)?.0)?;
-        Ok((frame, task))
+/// What the user should know about a task that was made from one of these frames.
+pub fn notes_on(frames: &dyn Frames, task: &Task) -> Vec<String> {
+    let mut notes = frames.notes();
+    if let Some(note) = &task.job.note {
+        notes.push(format!("It ran with {note}."));
     }
-
-    pub fn has_several_frames(&self) -> bool {
-        self.reader.info().frames != Some(1) && !matches!(self.setup.source, Source::Scene(_))
-    }
-
-    pub fn source_notes(&self) -> Vec<String> {
-        self.reader.info().notes().cloned().collect()
-    }
+    notes
 }

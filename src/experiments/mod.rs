@@ -35,13 +35,13 @@ mod motion;
 pub(crate) mod stencil;
 pub mod user;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::compare::Fidelity;
 use crate::data::Params;
 use crate::error::{Error, Result, invalid};
-use crate::runtime::wgpu;
+use crate::runtime::{WorkerProgram, wgpu};
 use crate::variant::{Experiment, Variant, VariantSpec};
 
 fn built_in_shader(name: &str, text: &'static str, common: &'static str) -> Variant {
@@ -54,6 +54,7 @@ pub struct Registry {
     experiments: Vec<Arc<Experiment>>,
     /// Whether users' experiments may run the native code that they name.
     pub(crate) allow_native: bool,
+    pub(crate) workers: WorkerProgram,
 }
 
 impl Registry {
@@ -66,7 +67,11 @@ impl Registry {
             motion::experiment,
             matching::experiment,
         ];
-        Self { experiments: all.iter().map(|make| Arc::new(make())).collect(), allow_native: false }
+        Self {
+            experiments: all.iter().map(|make| Arc::new(make())).collect(),
+            allow_native: false,
+            workers: WorkerProgram::default(),
+        }
     }
 
     /// Adds a variant to an experiment. Fails if there is no such experiment, or the name is taken.
@@ -112,8 +117,33 @@ impl Registry {
         if self.position(name).is_ok() {
             return Err(invalid!("there is an experiment `{name}` already"));
         }
-        self.experiments.push(Arc::new(user::define(name, manifest, kernels.into_iter().collect())?));
+        self.experiments.push(self.with_workers(user::define(
+            name,
+            manifest,
+            kernels.into_iter().collect(),
+        )?));
         Ok(())
+    }
+
+    /// Lets an experiment that is named by its path run the native code in its manifest, as `--allow-native` does.
+    #[must_use]
+    pub fn allowing_native_code(self) -> Self {
+        Self { allow_native: true, ..self }
+    }
+
+    /// Names the program that [`service::run`](crate::service::run) starts to try a shader's file, or to run C,
+    /// OpenCL, CUDA or a library. It is `kernelscope` of the same version, and is looked for on the `PATH` by default.
+    #[must_use]
+    pub fn with_worker_program(mut self, program: impl Into<PathBuf>) -> Self {
+        self.workers = WorkerProgram(program.into());
+        for experiment in &mut self.experiments {
+            Arc::make_mut(experiment).workers = self.workers.clone();
+        }
+        self
+    }
+
+    fn with_workers(&self, experiment: Experiment) -> Arc<Experiment> {
+        Arc::new(Experiment { workers: self.workers.clone(), ..experiment })
     }
 
     #[doc(hidden)]
@@ -127,7 +157,7 @@ impl Registry {
         match self.position(name) {
             Ok(index) => Ok(Arc::clone(&self.experiments[index])),
             Err(_) if Path::new(name).exists() || name.contains(['/', '\\']) => {
-                user::load(Path::new(name), self.allow_native).map(Arc::new)
+                Ok(self.with_workers(user::load(Path::new(name), self.allow_native)?))
             }
             Err(unknown) => Err(invalid!("{unknown}, or give the path of your own")),
         }

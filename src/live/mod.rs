@@ -1,17 +1,12 @@
-//! The threads round the engine: capture, then inference, then the race.
+//! The threads between the window and the service: capture, then inference, then the race.
 //!
 //! Each hands its newest result to the next through a mailbox, so the window never waits.
 
 mod capture;
-mod engine;
+
 mod inference;
 pub mod profile;
 mod racing;
-mod snapshot;
-#[cfg(test)]
-mod tests;
-mod variant;
-mod watched;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -19,21 +14,13 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-pub use snapshot::{Ran, ReferenceView, Snapshot, VariantState};
-pub use watched::SavedText;
-
 use crate::data::{Frame, Size};
-use crate::engine::Setup;
-use crate::engine::bench::Options;
-use crate::engine::explain::Explanation;
-use crate::engine::machine::Machine;
-use crate::engine::probe::Probe;
-use crate::engine::results::Report;
-use crate::engine::tune::Tuning;
 use crate::error::{Error, Result};
 use crate::mailbox::Mailbox;
+use crate::runtime::AdapterSummary;
 use crate::runtime::Translation;
-use crate::runtime::wgpu::AdapterSummary;
+use crate::service::{self, Machine, Reply, Setup};
+pub use crate::service::{SavedText, Snapshot, VariantState};
 use crate::source::{Info, Source};
 use crate::threads::Threads;
 use crate::variant::{Experiment, Variant};
@@ -69,11 +56,9 @@ pub struct Request {
 
 /// Work that has the machine to itself.
 pub enum BackgroundJob {
-    Bench(Setup, Options),
-    Tune(Setup),
-    Explain { setup: Setup, spec: String, may_drop_checks: bool },
+    Request(Box<service::Request>),
+    /// Of a version of a variant that is in memory.
     Translate(CodeKey, Box<Variant>),
-    Probe,
 }
 
 /// A spec, and the hash of one version of its code.
@@ -82,14 +67,11 @@ pub type CodeKey = (String, String);
 /// What a background job came to.
 pub enum Delivery {
     /// With the set-up that it is true of.
-    Bench(Box<Setup>, Report),
-    Tune(Tuning),
-    Explain(Box<Setup>, Box<Explanation>),
+    Reply(Box<Setup>, Box<Reply>),
     Translate(CodeKey, Result<Translation>),
-    Probe(Probe),
 }
 
-/// One frame's kernel times, in the order of the set-up's variants.
+/// One frame's kernel times, in the order of the set-up's variants. A round that was not timed has none.
 #[derive(Clone)]
 pub struct Tick {
     pub serial: u64,
@@ -116,7 +98,7 @@ pub struct Status {
     pub frames_per_second: f64,
     /// The share done and what is being done, while a background job runs.
     pub job: Option<(f32, String)>,
-    pub cancel: bool,
+    is_cancelled: bool,
 }
 
 #[derive(Clone)]
@@ -198,15 +180,20 @@ impl Live {
     pub fn send(&self, job: BackgroundJob) {
         self.shared.report(|status| {
             status.job = Some((0.0, "starting".into()));
-            status.cancel = false;
+            status.is_cancelled = false;
         });
         self.jobs.put(job);
+    }
+
+    /// Stops the job that was last sent, which then delivers what it has.
+    pub fn cancel(&self) {
+        self.shared.status.lock().is_cancelled = true;
     }
 }
 
 impl Drop for Live {
     fn drop(&mut self) {
-        self.shared.status.lock().cancel = true;
+        self.cancel();
     }
 }
 

@@ -1,20 +1,14 @@
-//! Sends measured times on to puffin. No figure is ever read back from it.
+//! Keeps puffin's frames for the profiler's tab. No figure of a race is ever read back from them.
 
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
-use puffin::{
-    FrameData, GlobalFrameView, GlobalProfiler, ScopeDetails, ScopeId, Stream, StreamInfo, ThreadInfo,
-};
+use puffin::{FrameData, GlobalFrameView, GlobalProfiler, StreamInfo, ThreadInfo};
 
 use crate::error::{Error, Result};
-use crate::measure::Sample;
-use crate::runtime::Processor;
+pub use crate::service::PASS_MARK;
 
 const KEPT_FRAMES: usize = 600;
-const PASS: usize = 3;
-/// Between a variant's label and its pass's name.
-pub const PASS_MARK: &str = " › ";
 
 static VIEW: LazyLock<GlobalFrameView> = LazyLock::new(|| {
     let view = GlobalFrameView::default();
@@ -39,46 +33,6 @@ impl Frames {
     pub fn end(&mut self) -> Option<Arc<FrameData>> {
         GlobalProfiler::lock().new_frame();
         VIEW.lock().latest_frame()
-    }
-}
-
-/// Puts a call that has just returned on its device's lane, rebased to puffin's clock.
-pub(super) fn record(variant: &str, processor: Processor, sample: Sample) {
-    let phases = [sample.upload, sample.kernel(), sample.readback];
-    put_on_lane(
-        processor,
-        phases.into_iter().enumerate().map(|(scope, time)| (scope, variant.into(), time)).collect(),
-    );
-}
-
-/// The same for a call that was made pass by pass.
-pub(super) fn record_passes(variant: &str, names: &[String], split: &[Sample]) {
-    let pass =
-        |(name, sample): (&String, &Sample)| (PASS, format!("{variant}{PASS_MARK}{name}"), sample.kernel());
-    put_on_lane(Processor::Gpu, names.iter().zip(split).map(pass).collect());
-}
-
-/// Each part has an index into the scopes' names, its detail and its milliseconds.
-fn put_on_lane(processor: Processor, parts: Vec<(usize, String, f64)>) {
-    static SCOPES: LazyLock<Vec<ScopeId>> = LazyLock::new(|| {
-        GlobalProfiler::lock().register_user_scopes(
-            &["upload", "kernel", "readback", "pass"].map(ScopeDetails::from_scope_name),
-        )
-    });
-    let nanoseconds = |milliseconds: f64| (milliseconds * 1e6) as i64;
-    let mut stream = Stream::default();
-    let mut start = puffin::now_ns() - nanoseconds(parts.iter().map(|(.., time)| time).sum());
-    for (scope, detail, milliseconds) in parts.into_iter().filter(|(.., time)| *time > 0.0) {
-        let (offset, _) = stream.begin_scope(|| start, SCOPES[scope], &detail);
-        start += nanoseconds(milliseconds);
-        stream.end_scope(offset, start);
-    }
-    if let Ok(parsed) = StreamInfo::parse(stream) {
-        let lane = ThreadInfo {
-            start_time_ns: None,
-            name: if processor == Processor::Gpu { "GPU" } else { "CPU kernels" }.into(),
-        };
-        GlobalProfiler::lock().report_user_scopes(lane, &parsed.as_stream_into_ref());
     }
 }
 

@@ -1,18 +1,14 @@
 //! The engine thread: a round for each frame, and background jobs in between.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::engine::LiveEngine;
 use super::{BackgroundJob, Captured, Delivery, IDLE_POLL, Post, Request, Snapshot, Tick, profile};
 use crate::data::Frame;
-use crate::engine::bench::{Benchmark, Options};
-use crate::engine::explain::Inquiry;
-use crate::engine::machine::Machine;
-use crate::engine::results::Report;
-use crate::engine::{self, Engine, Workload};
-use crate::error::{Result, contain};
+use crate::error::{Result, contain, failed};
 use crate::mailbox::Mailbox;
+use crate::service::{Event, LiveSession, Wishes};
 use crate::source::Source;
 
 const HISTORY: usize = 600;
@@ -86,31 +82,39 @@ pub fn run(
             .map(|captured| &captured.frame);
         if let Some(job) = jobs.take() {
             let live = live.as_mut().map_err(|cause| cause.clone());
-            post.shared.deliveries.put(live.and_then(|live| {
-                contain("the benchmark", || carry_out(job, &mut live.engine, frame, &post))
-            }));
+            post.shared
+                .deliveries
+                .put(live.and_then(|live| contain("the benchmark", || carry_out(job, live, frame, &post))));
             post.shared.report(|status| status.job = None);
         }
         if second.elapsed() >= Duration::from_secs(1) {
             post.shared.status.lock().frames_per_second =
                 f64::from(rounds_this_second) / second.elapsed().as_secs_f64();
             // The window's scopes would pile up if no frame ever ended.
-            (rounds_this_second == 0).then(|| profiler.end());
+            if rounds_this_second == 0 {
+                profiler.end();
+            }
             second = Instant::now();
             rounds_this_second = 0;
         }
         let (Ok(live), Some(frame), false) = (&mut live, frame, outbox.is_neglected()) else { continue };
-        if live.reload(request) {
+        if live.reload() {
             frame_rounds = FrameRounds::new();
         }
         let Some(thorough) = frame_rounds.next(request.playback.paused) else { continue };
         patience = Duration::ZERO;
         rounds_this_second += 1;
-        let round = contain("the engine", || live.round(request, frame, thorough));
+        let wishes = Wishes {
+            accept: request.accept,
+            view: request.view,
+            is_paused: request.playback.paused,
+            is_thorough: thorough,
+        };
+        let round = contain("the engine", || live.round(frame, wishes));
         let error = round.as_ref().err().cloned();
         if let Ok(snapshot) = round {
             remember(&post, &snapshot, profiler.end());
-            outbox.put(snapshot);
+            outbox.put(Snapshot { generation: request.generation, ..snapshot });
         }
         if post.shared.status.lock().engine_error != error {
             post.shared.report(|status| status.engine_error = error);
@@ -118,15 +122,19 @@ pub fn run(
     }
 }
 
-fn follow(earlier: Option<(LiveEngine, &Request)>, post: &Post) -> Result<LiveEngine> {
-    let mut followed = contain("the engine", || LiveEngine::follow(earlier, &post.request));
-    let gpu = followed.as_mut().ok().map(|live| live.engine.gpu());
-    let machine = followed.as_mut().ok().map(|live| Machine::of(&mut live.engine));
+fn follow(earlier: Option<(LiveSession, &Request)>, post: &Post) -> Result<LiveSession> {
+    let Request { experiment, setup, retries, .. } = &post.request;
+    let afresh = earlier.as_ref().is_some_and(|(_, old)| old.retries != *retries);
+    let mut followed = contain("the engine", || {
+        LiveSession::follow(earlier.map(|(session, _)| session), experiment, setup, afresh)
+    });
+    let described = followed.as_mut().ok().map(LiveSession::describe);
     post.shared.report(|status| {
-        status.machine = machine;
-        if let Some(gpu) = gpu {
-            status.passed_over = gpu.iter().flat_map(|gpu| gpu.passed_over.clone()).collect();
-            status.adapter = Some(gpu.map(|gpu| gpu.summary.clone()));
+        status.machine = None;
+        if let Some((adapter, passed_over, machine)) = described {
+            status.adapter = Some(adapter);
+            status.passed_over = passed_over;
+            status.machine = Some(machine);
         }
         status.engine_error = followed.as_ref().err().cloned();
     });
@@ -134,7 +142,7 @@ fn follow(earlier: Option<(LiveEngine, &Request)>, post: &Post) -> Result<LiveEn
 }
 
 fn remember(post: &Post, snapshot: &Snapshot, profile: Option<Arc<puffin::FrameData>>) {
-    let times = snapshot.variants.iter().map(|state| Some(state.ran.as_ref().ok()?.kernel_ms)).collect();
+    let times = snapshot.variants.iter().map(|state| state.ran.as_ref().ok()?.kernel_ms).collect();
     let mut history = post.shared.history.lock();
     let serial = history.back().map_or(0, |last| last.serial + 1);
     if history.len() == HISTORY {
@@ -145,40 +153,30 @@ fn remember(post: &Post, snapshot: &Snapshot, profile: Option<Arc<puffin::FrameD
 
 fn carry_out(
     job: BackgroundJob,
-    engine: &mut Engine,
+    live: &mut LiveSession,
     frame: Option<&Arc<Frame>>,
     post: &Post,
 ) -> Result<Delivery> {
     // The other threads finish what they were doing, and the window its last repaint.
     std::thread::sleep(Duration::from_millis(250));
-    let progress = &mut |share: f32, text: &str| {
-        let mut status = post.shared.status.lock();
-        status.job = Some((share, text.into()));
-        !status.cancel
-    };
-    let experiment = &*post.request.experiment;
-    let frozen = frame.filter(|_| matches!(post.request.setup.source, Source::Camera(_))).map(Arc::as_ref);
-    Ok(match job {
-        BackgroundJob::Probe => Delivery::Probe(engine::probe::probe(engine)),
-        BackgroundJob::Explain { setup, spec, may_drop_checks } => {
-            let found = Inquiry { experiment, setup: &setup, spec: &spec, frozen, may_drop_checks }
-                .run(engine, progress)?;
-            Delivery::Explain(Box::new(setup), Box::new(found))
-        }
+    let frame = frame.map(Arc::as_ref);
+    match job {
         BackgroundJob::Translate(key, variant) => {
-            let task = Workload::frozen(experiment, &post.request.setup, frame.map(Arc::as_ref));
-            Delivery::Translate(key, task.and_then(|(_, task)| engine.translation(&variant, &task)))
+            let frame = frame.ok_or_else(|| failed!("there is no frame yet"));
+            Ok(Delivery::Translate(key, frame.and_then(|frame| live.translate(&variant, frame))))
         }
-        BackgroundJob::Tune(setup) => {
-            let benchmark = Benchmark { experiment, setup: &setup, options: &Options::default(), frozen };
-            Delivery::Tune(engine::tune::tune(engine, benchmark, progress)?)
+        BackgroundJob::Request(request) => {
+            let events = &mut |event| {
+                let mut status = post.shared.status.lock();
+                if let Event::Progress { share, doing } = event {
+                    status.job = Some((share, doing));
+                }
+                if status.is_cancelled { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            };
+            // A camera could not give the frame on show again.
+            let frozen = if matches!(request.setup.source, Source::Camera(_)) { frame } else { None };
+            let reply = live.run(&request, frozen, events)?;
+            Ok(Delivery::Reply(Box::new(request.setup), Box::new(reply)))
         }
-        BackgroundJob::Bench(setup, options) => {
-            let mut report = Report::default();
-            let benchmark = Benchmark { experiment, setup: &setup, options: &options, frozen };
-            benchmark.run(engine, &mut report, progress)?;
-            crate::report::command::record(&mut report.races, benchmark);
-            Delivery::Bench(Box::new(setup), report)
-        }
-    })
+    }
 }

@@ -3,15 +3,7 @@
 
 use super::MIN_ROUNDS;
 use super::summary::{quantile, sorted};
-
-/// The slower cores of laptops and phones take this much longer, at the least and at the most.
-pub const SLOWER_CORE: std::ops::RangeInclusive<f64> = 1.4..=5.0;
-/// The room between two clusters. Noise leaves none.
-const GAP: f64 = 1.2;
-/// A cluster has at least this share of the samples, and enough of them for a verdict.
-const LEAST_SHARE: f64 = 0.08;
-/// A median is well inside a cluster that has this share.
-const SAFE_SHARE: f64 = 0.75;
+use super::thresholds::cores::*;
 
 /// Which samples to keep, so that all come from the faster cores.
 #[derive(Clone, Debug, PartialEq)]
@@ -61,7 +53,7 @@ impl FasterCores {
 /// The rounds of the quicker of two clusters, if there are two.
 fn quicker_cluster(times: &[f64]) -> Option<Vec<usize>> {
     let ranked = sorted(times);
-    let least = MIN_ROUNDS.max((LEAST_SHARE * times.len() as f64) as usize);
+    let least = MIN_ROUNDS.max((LEAST_CLUSTER_SHARE * times.len() as f64) as usize);
     // A sample in which the thread was moved lies between the two, so a few may.
     let between = times.len() / 20;
     let gap_at = |&split: &usize| ranked[split + between] / ranked[split - 1];
@@ -73,7 +65,7 @@ fn quicker_cluster(times: &[f64]) -> Option<Vec<usize>> {
     // The rounds take two frames in turn, and one of them may be more work.
     let is_by_frame =
         quick.iter().all(|round| round % 2 == quick[0] % 2) && 2 * quick.len() + 1 >= times.len();
-    (gap_at(&split) >= GAP && SLOWER_CORE.contains(&factor) && !is_by_frame).then_some(quick)
+    (gap_at(&split) >= CLUSTER_GAP && SLOWER_CORE.contains(&factor) && !is_by_frame).then_some(quick)
 }
 
 #[cfg(test)]

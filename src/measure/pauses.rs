@@ -1,22 +1,10 @@
 //! Calls that take far longer than their neighbours, such as those that collect garbage or flush a
 //! buffer. A median leaves them out, though a program pays for every one.
 
-use super::cores::SLOWER_CORE;
+use super::Time;
 use super::summary::{quantile, sorted};
-
-/// A sample this many times the usual holds a pause.
-const SLOW: f64 = 2.0;
-/// A neighbour on the same core slows a sample this much too, but not so often at even intervals.
-const MILDLY_SLOW: f64 = 1.5;
-const MILDLY_RECURRING: usize = 6;
-/// Less is within a clock's and a scheduler's grain.
-const LEAST_MS: f64 = 0.25;
-/// Pauses that add less to the whole change no decision.
-const LEAST_SHARE: f64 = 0.05;
-/// Two could be the machine's own.
-const RECURRING: usize = 3;
-/// A pause is in one call. Spells of this many slow samples are spent on a slower core.
-const LEAST_SPELL: usize = 3;
+use super::thresholds::cores::SLOWER_CORE;
+use super::thresholds::pauses::*;
 
 /// What a series of samples shows of them.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,10 +13,12 @@ pub struct Pauses {
     /// Their share of all the time, and that of the longest alone.
     pub share: f64,
     pub longest_share: f64,
-    pub longest_ms: f64,
+    pub longest: Time,
     /// The time of a call without any, and what they add to the mean.
-    pub usual_ms: f64,
-    pub added_ms: f64,
+    pub usual: Time,
+    pub added: Time,
+    /// The calls in each of the samples.
+    pub calls: usize,
     /// The mean number of samples from one to the next.
     pub period: f64,
     /// They come at even intervals, as a machine's own noise does not.
@@ -38,16 +28,17 @@ pub struct Pauses {
 }
 
 impl Pauses {
-    /// Each of `times` is the mean of `calls` calls. Nothing if there are no pauses worth counting.
+    /// Each of `times` is the mean of `calls` calls, in milliseconds. Nothing if there are no pauses worth counting.
     pub fn among(times: &[f64], calls: usize) -> Option<Self> {
-        let mild = Self::over(MILDLY_SLOW, times, calls)
-            .filter(|pauses| pauses.is_regular && pauses.count >= MILDLY_RECURRING);
-        mild.or_else(|| Self::over(SLOW, times, calls))
+        let mild = Self::over(MILD_PAUSE_FACTOR, times, calls)
+            .filter(|pauses| pauses.is_regular && pauses.count >= REGULAR_PAUSES);
+        mild.or_else(|| Self::over(PAUSE_FACTOR, times, calls))
     }
 
     fn over(factor: f64, times: &[f64], calls: usize) -> Option<Self> {
         let usual_ms = quantile(&sorted(times), 0.25);
-        let is_slow = |time: f64| time > factor * usual_ms && (time - usual_ms) * calls as f64 > LEAST_MS;
+        let is_slow =
+            |time: f64| time > factor * usual_ms && (time - usual_ms) * calls as f64 > LEAST_PAUSE.ms();
         // A slow start does not come again.
         let times = &times[times.iter().position(|&time| !is_slow(time))?..];
         let excess = times.iter().filter(|&&time| is_slow(time)).map(|time| time - usual_ms);
@@ -59,13 +50,14 @@ impl Pauses {
         let is_regular = starts.windows(2).all(|pair| ((pair[1] - pair[0]) as f64 - period).abs() <= 1.0);
         let slow = times.iter().filter(|&&time| is_slow(time)).count();
         let is_a_slower_core = slow >= LEAST_SPELL * starts.len() && longest < SLOWER_CORE.end() * usual_ms;
-        (added >= LEAST_SHARE * total && !is_a_slower_core).then(|| Self {
+        (added >= LEAST_PAUSE_SHARE * total && !is_a_slower_core).then(|| Self {
             count: starts.len(),
             share: added / total,
             longest_share: longest / total,
-            longest_ms: longest * calls as f64,
-            usual_ms,
-            added_ms: added / times.len() as f64,
+            longest: Time::from_ms(longest * calls as f64),
+            usual: Time::from_ms(usual_ms),
+            added: Time::from_ms(added / times.len() as f64),
+            calls,
             period,
             is_regular,
             are_single: slow == starts.len(),
@@ -77,14 +69,14 @@ impl Pauses {
     }
 
     /// They are no longer than a slower core would make a call, and come by chance.
-    pub fn may_be_a_slower_core(&self, calls: usize) -> bool {
-        !(self.is_regular && self.are_single && self.count >= MILDLY_RECURRING)
-            && self.longest_ms < SLOWER_CORE.end() * self.usual_ms * calls as f64
+    pub fn may_be_a_slower_core(&self) -> bool {
+        !(self.is_regular && self.are_single && self.count >= REGULAR_PAUSES)
+            && self.longest < self.usual * *SLOWER_CORE.end() * self.calls as f64
     }
 
     /// One pause is long enough to matter, and more calls must show whether it comes again.
     pub fn are_in_doubt(&self) -> bool {
-        !self.recur() && self.longest_share >= LEAST_SHARE
+        !self.recur() && self.longest_share >= LEAST_PAUSE_SHARE
     }
 }
 
@@ -100,7 +92,7 @@ mod tests {
     fn a_pause_that_recurs_has_its_period_and_its_cost() {
         let found = among(|call| if call % 11 == 10 { 41.0 } else { 1.0 }).unwrap();
         assert!(found.recur() && found.is_regular && found.period == 11.0);
-        assert!((found.added_ms - 40.0 / 11.0).abs() < 1e-9);
+        assert!((found.added.ms() - 40.0 / 11.0).abs() < 1e-9);
     }
 
     #[test]

@@ -3,16 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::summary::{median, quantile, sorted};
-
-/// Fewer rounds decide only a gap that is plain.
-pub const MIN_ROUNDS: usize = 5;
-/// Differences within 1% are not worth a decision.
-pub const MARGIN: f64 = 0.01;
-/// A gap that every round shows needs few rounds: 3.3× in each of two, 1.8× in three or 1.5× in four.
-const PLAIN_GAP: f64 = 1.2;
-const RESAMPLES: usize = 1000;
-/// The normal quantile of a two-sided 99% interval.
-const Z: f64 = 2.576;
+use super::thresholds::verdict::*;
 
 /// What a speed-up's interval shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,12 +44,16 @@ impl Ratio {
             high = high.min(most.exp());
         }
 
-        let verdict = match () {
-            () if logs.len() < MIN_ROUNDS && !is_plain => Verdict::Unclear,
-            () if low > 1.0 + MARGIN && speedup > 1.0 => Verdict::Faster,
-            () if high < 1.0 - MARGIN && speedup < 1.0 => Verdict::Slower,
-            () if low.min(speedup) >= 1.0 - MARGIN && high.max(speedup) <= 1.0 + MARGIN => Verdict::Same,
-            () => Verdict::Unclear,
+        let verdict = if logs.len() < MIN_ROUNDS && !is_plain {
+            Verdict::Unclear
+        } else if low > 1.0 + MARGIN && speedup > 1.0 {
+            Verdict::Faster
+        } else if high < 1.0 - MARGIN && speedup < 1.0 {
+            Verdict::Slower
+        } else if low.min(speedup) >= 1.0 - MARGIN && high.max(speedup) <= 1.0 + MARGIN {
+            Verdict::Same
+        } else {
+            Verdict::Unclear
         };
         Some(Self { speedup, low: low.min(speedup), high: high.max(speedup), verdict, busy: false })
     }

@@ -1,24 +1,24 @@
 //! The times of one call, and which of two clocks they are read from.
 
-/// A coarse clock may not have moved at all, and a time of zero has no ratio.
-pub const LEAST_TIME_MS: f64 = 1e-6;
+use super::Time;
+use super::thresholds::batch::LEAST_TIME;
 
-/// Milliseconds for one call. A CPU variant has no transfers.
+/// The times of one call. A CPU variant has no transfers.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Sample {
-    pub upload: f64,
+    pub upload: Time,
     /// The kernel, by the wall clock.
-    pub wall: f64,
+    pub wall: Time,
     /// The kernel, by its device's own clock, if that has been seen to be right.
-    pub device: Option<f64>,
+    pub device: Option<Time>,
     /// What the device's clock said, right or not.
-    pub claimed: Option<f64>,
+    pub claimed: Option<Time>,
     /// The part of `wall` that went on the launch, where that was measured.
-    pub launch: f64,
-    pub readback: f64,
-    pub total: f64,
+    pub launch: Time,
+    pub readback: Time,
+    pub total: Time,
     /// A frame's share of the time with several in flight, where that was measured.
-    pub pipelined: Option<f64>,
+    pub pipelined: Option<Time>,
     /// The device's clock rate just after the kernel, where that can be read.
     pub megahertz: Option<f64>,
     /// Its round moved no data, so only the kernel's time counts.
@@ -27,18 +27,19 @@ pub struct Sample {
 
 impl Sample {
     /// The kernel's time, as far as one sample can tell.
-    pub fn kernel(&self) -> f64 {
+    pub fn kernel(&self) -> Time {
         KernelClock::Device.read(self)
     }
 
     /// One sample for several that follow each other. There must be at least one.
     pub fn mean(samples: &[Self]) -> Self {
-        let mean = |part: fn(&Self) -> f64| samples.iter().map(part).sum::<f64>() / samples.len() as f64;
-        let device: Option<f64> = samples.iter().map(|sample| sample.device).sum();
+        let mean = |part: fn(&Self) -> Time| {
+            samples.iter().map(part).fold(Time::ZERO, |sum, time| sum + time) / samples.len() as f64
+        };
         Self {
             upload: mean(|sample| sample.upload),
             wall: mean(|sample| sample.wall),
-            device: device.map(|sum| sum / samples.len() as f64),
+            device: (KernelClock::of(samples) == KernelClock::Device).then(|| mean(Self::kernel)),
             launch: mean(|sample| sample.launch),
             readback: mean(|sample| sample.readback),
             total: mean(|sample| sample.total),
@@ -62,14 +63,16 @@ impl KernelClock {
     }
 
     /// A sample's kernel time by this clock.
-    pub fn read(self, sample: &Sample) -> f64 {
-        let by_the_wall = (sample.wall - sample.launch).max(LEAST_TIME_MS);
-        sample.device.filter(|_| self == Self::Device).unwrap_or(by_the_wall)
+    pub fn read(self, sample: &Sample) -> Time {
+        match (self, sample.device) {
+            (Self::Device, Some(time)) => time,
+            _ => (sample.wall - sample.launch).max(LEAST_TIME),
+        }
     }
 }
 
-/// Each sample's kernel time, all by one clock.
+/// Each sample's kernel time in milliseconds, all by one clock.
 pub fn kernel_times(samples: &[Sample]) -> Vec<f64> {
     let clock = KernelClock::of(samples);
-    samples.iter().map(|sample| clock.read(sample)).collect()
+    samples.iter().map(|sample| clock.read(sample).ms()).collect()
 }

@@ -2,13 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Ratio;
-
-/// Half the width of an interval that more rounds would not usefully narrow.
-const PRECISION: f64 = 0.004;
-const FIRST_LOOK: usize = 40;
-/// Keeps result files and the bootstrap small.
-const MAX_ROUNDS: usize = 2000;
+use super::thresholds::rounds::*;
+use super::{Ratio, Time};
 
 /// Why a race had no more rounds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,13 +48,13 @@ impl Goal {
 /// Decides after each round whether there is to be another.
 pub struct StopRule {
     goal: Goal,
-    budget_seconds: f64,
+    budget: Time,
     next_look: usize,
 }
 
 impl StopRule {
-    pub fn new(budget_seconds: f64, goal: Goal) -> Self {
-        Self { goal, budget_seconds, next_look: FIRST_LOOK }
+    pub fn new(budget: Time, goal: Goal) -> Self {
+        Self { goal, budget, next_look: FIRST_LOOK }
     }
 
     /// Asked after each round. Precision is looked at only as the rounds double, since every look
@@ -67,7 +62,7 @@ impl StopRule {
     pub fn after(
         &mut self,
         rounds: usize,
-        seconds: f64,
+        elapsed: Time,
         ratios: impl FnOnce() -> Vec<Ratio>,
     ) -> Option<Stop> {
         if rounds >= self.next_look {
@@ -80,7 +75,7 @@ impl StopRule {
         if rounds >= MAX_ROUNDS {
             return Some(Stop::Rounds);
         }
-        (seconds >= self.budget_seconds).then_some(Stop::Budget)
+        (elapsed >= self.budget).then_some(Stop::Budget)
     }
 }
 
@@ -97,10 +92,13 @@ mod tests {
             verdict: Verdict::Unclear,
             busy: false,
         };
-        let mut rule = StopRule::new(1.0, Goal::Precision);
+        let mut rule = StopRule::new(Time::from_seconds(1.0), Goal::Precision);
         (1..)
             .find_map(|round| {
-                Some((round, rule.after(round, round as f64 * seconds_a_round, || vec![ratio])?))
+                Some((
+                    round,
+                    rule.after(round, Time::from_seconds(round as f64 * seconds_a_round), || vec![ratio])?,
+                ))
             })
             .unwrap()
     }

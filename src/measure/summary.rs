@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{KernelClock, Sample};
+use super::{KernelClock, Sample, Time};
 
 /// Milliseconds, one sample a round.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -21,19 +21,19 @@ pub struct Summary {
 
 impl Summary {
     /// A round's sample is its mean over the frames, for as many rounds as every frame had.
-    pub fn over_frames(frames: &[Vec<Sample>], part: impl Fn(&Sample) -> f64) -> Self {
+    pub fn over_frames(frames: &[Vec<Sample>], part: impl Fn(&Sample) -> Time) -> Self {
         let rounds = frames.iter().map(Vec::len).min().unwrap_or(0);
         Self::of(
             (0..rounds)
                 .map(|round| {
-                    frames.iter().map(|samples| part(&samples[round])).sum::<f64>() / frames.len() as f64
+                    frames.iter().map(|samples| part(&samples[round]).ms()).sum::<f64>() / frames.len() as f64
                 })
                 .collect(),
         )
     }
 
     /// The same, over the rounds that had transfers.
-    pub fn over_trips(frames: &[Vec<Sample>], part: impl Fn(&Sample) -> f64) -> Self {
+    pub fn over_trips(frames: &[Vec<Sample>], part: impl Fn(&Sample) -> Time) -> Self {
         let trips =
             |samples: &Vec<Sample>| samples.iter().filter(|sample| !sample.is_resident).copied().collect();
         Self::over_frames(&frames.iter().map(trips).collect::<Vec<_>>(), part)
@@ -43,6 +43,10 @@ impl Summary {
     pub fn of_kernel(frames: &[Vec<Sample>]) -> Self {
         let clock = KernelClock::of(&frames.concat());
         Self::over_frames(frames, |sample| clock.read(sample))
+    }
+
+    pub fn time(&self) -> Time {
+        Time::from_ms(self.median)
     }
 
     pub fn of(samples: Vec<f64>) -> Self {

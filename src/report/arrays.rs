@@ -1,17 +1,21 @@
 //! A job's arrays as files.
 
 use std::path::Path;
+use std::sync::Arc;
 
-use crate::data::{Job, Outputs, npy};
+use crate::data::{Array, npy};
 use crate::error::Result;
 use crate::files;
-use crate::view::{self, View};
 
-/// Writes every input and output as `.npy`, and the view as `view.png`. Nothing is written if that
-/// would change a file that has been read.
-pub fn save(folder: &Path, job: &Job, outputs: &Outputs, view: &View) -> Result<()> {
-    let mut contents = vec![(folder.join("view.png"), view::render(view).to_png()?)];
-    for (name, array) in job.all_inputs().chain(&outputs.arrays) {
+/// Writes each array as `.npy`, and the PNG as `view.png`. Nothing is written if that would change a file that
+/// has been read.
+pub fn save<'a>(
+    folder: &Path,
+    arrays: impl IntoIterator<Item = (&'a String, &'a Arc<Array>)>,
+    view: Vec<u8>,
+) -> Result<()> {
+    let mut contents = vec![(folder.join("view.png"), view)];
+    for (name, array) in arrays {
         let path = folder.join(format!("{name}.npy"));
         // An input that was read from this very path need not be written again.
         let is_saved = files::require_unread(&path).is_err()

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use crate::compare::{Limits, Metric};
-use crate::engine::Setup;
-use crate::engine::bench::{Benchmark, Options};
+use crate::compare::Metric;
+use crate::engine::options::Options;
 use crate::engine::results::{Cache, Race};
 use crate::segment::InputRange;
+use crate::setup::Setup;
 use crate::source::Source;
 use crate::variant::{Experiment, VariantSpec};
 
@@ -41,13 +41,15 @@ pub fn with_setup(
 }
 
 /// Writes into a benchmark's races how to run it again.
-pub fn record(races: &mut [Race], Benchmark { experiment, setup, options, .. }: Benchmark) {
+pub fn record(races: &mut [Race], experiment: &Experiment, setup: &Setup, options: &Options) {
     let leading = ["bench".into(), experiment.address()].into_iter().chain(option_flags(options));
     let command = with_setup(leading, experiment, setup);
     let directory = std::env::current_dir().ok().map(|folder| folder.display().to_string());
     for race in races {
         race.command.clone_from(&command);
-        race.directory = directory.clone().filter(|_| has_relative_paths(setup));
+        if has_relative_paths(setup) {
+            race.directory.clone_from(&directory);
+        }
     }
 }
 
@@ -62,22 +64,17 @@ fn has_relative_paths(setup: &Setup) -> bool {
         .any(Path::is_relative)
 }
 
-pub fn budget_flags(accept: Limits) -> impl Iterator<Item = String> {
-    accept.stated().map(|(metric, limit)| match metric {
-        Metric::MaxError => format!("--max-error={limit}"),
-        _ => format!("--accept={}={limit}", metric.key()),
-    })
-}
-
-fn option_flags(options: &Options) -> Vec<String> {
-    let caches = if options.caches.len() > 1 { "both" } else { "cold" };
+pub fn option_flags(options: &Options) -> Vec<String> {
     let mut flags: Vec<String> = options.sweeps.iter().map(|sweep| format!("--sweep={sweep}")).collect();
     flags.extend(options.seconds.map(|seconds| format!("--seconds={seconds}")));
-    flags.extend(budget_flags(options.accept));
-    flags.extend(
-        options.frames.as_ref().map(|frames| format!("--frames={}..{}", frames.start(), frames.end())),
-    );
-    flags.extend(options.caches.contains(&Cache::Cold).then(|| format!("--cache={caches}")));
+    flags.extend(options.accept.stated().map(|(metric, limit)| match metric {
+        Metric::MaxError => format!("--max-error={limit}"),
+        _ => format!("--accept={}={limit}", metric.key()),
+    }));
+    flags.extend(options.frames.map(|[first, last]| format!("--frames={first}..{last}")));
+    if options.caches.contains(&Cache::Cold) {
+        flags.push(format!("--cache={}", if options.caches.len() > 1 { "both" } else { "cold" }));
+    }
     flags
 }
 
@@ -86,14 +83,14 @@ fn flags(experiment: &Experiment, setup: &Setup) -> Vec<String> {
     let Setup { model, hardware, .. } = setup;
     let valued = [
         ("variants", Some(setup.variants.join(",")).filter(|names| !names.is_empty())),
-        ("source", Some(setup.source.to_string()).filter(|_| setup.source != Source::default())),
-        ("frame", Some(setup.frame.to_string()).filter(|_| setup.frame > 0)),
+        ("source", (setup.source != Source::default()).then(|| setup.source.to_string())),
+        ("frame", (setup.frame > 0).then(|| setup.frame.to_string())),
         ("size", setup.size.map(String::from)),
         ("model", model.file.as_ref().map(|file| file.display().to_string())),
         ("model-channel", model.channel.map(|channel| channel.to_string())),
         (
             "model-range",
-            Some(format!("{:?}", model.range).to_lowercase()).filter(|_| model.range != InputRange::Unit),
+            (model.range != InputRange::Unit).then(|| format!("{:?}", model.range).to_lowercase()),
         ),
         ("threads", hardware.threads.map(|threads| threads.to_string())),
         ("adapter", hardware.gpu.adapter.clone()),

@@ -46,14 +46,17 @@ impl Gate {
         let [old, new] = &report.results[..] else {
             let skipped = report.races.iter().flat_map(|race| &race.skipped);
             let failing = report.results.iter().find(|result| result.variant == new_spec && result.fails());
-            let change = skipped.map(|skipped| match skipped.variant == new_spec {
-                true => Change::Worse(format!("it broke down: {}", skipped.why)),
-                false => Change::NotJudged(format!("the old one broke down: {}", skipped.why)),
+            let change = skipped.map(|skipped| {
+                if skipped.variant == new_spec {
+                    Change::Worse(format!("it broke down: {}", skipped.why))
+                } else {
+                    Change::NotJudged(format!("the old one broke down: {}", skipped.why))
+                }
             });
             let change = change.chain(failing.and_then(Measurement::why_unranked).map(Change::Worse));
             return change.reduce(Change::or_worse).unwrap_or(Change::NotJudged("it was cancelled".into()));
         };
-        // A budget is leave to turn approximate.
+        // With an error budget, the new version may turn approximate.
         let mut allowed = old.clone();
         if !self.accept.is_empty() && old.detail.fidelity != Fidelity::Flawed {
             allowed.detail.fidelity = Fidelity::Approximate;
@@ -72,11 +75,10 @@ impl Gate {
             Change::NotJudged(_) if old.detail.processor == new.detail.processor => Change::NoWorse,
             change => change,
         };
-        let accuracy = match self.accept.is_empty() {
-            true => change::in_accuracy(old, new),
-            false => {
-                self.accept.broken_by(&new.accuracy, 1.0, "the budget").map_or(Change::NoWorse, Change::Worse)
-            }
+        let accuracy = if self.accept.is_empty() {
+            change::in_accuracy(old, new)
+        } else {
+            self.accept.broken_by(&new.accuracy, 1.0, "the budget").map_or(Change::NoWorse, Change::Worse)
         };
         let pauses = new.detail.doubt.clone().map_or(Change::NoWorse, Change::NotJudged);
         match accuracy.clone().or_worse(kernel).or_worse(round_trip).or_worse(pauses) {
@@ -108,9 +110,9 @@ impl Gate {
         format!("{}%", format::plain(self.slower * 100.0))
     }
 
-    /// The verdict, and the race that it rests on.
-    pub fn document<'a>(self, report: &'a Report, new_label: &str, change: &Change) -> Vec<Block<'a>> {
-        let verdict = match change {
+    /// The verdict in words.
+    pub fn sentence(self, new_label: &str, change: &Change) -> String {
+        match change {
             Change::NoWorse if self.is_unchanged => format!(
                 "PASS: {new_label} is unchanged: it reads the same files as the old one, with the same options."
             ),
@@ -121,13 +123,17 @@ impl Gate {
             ),
             Change::NotJudged(why) => format!("CANNOT TELL about {new_label}: {why}."),
             Change::Worse(how) => format!("FAIL: {new_label} is worse: {how}."),
-        };
-        let mut blocks = vec![Block::Verdict(verdict)];
-        if !report.races.is_empty() {
-            // The question here is not which to ship.
-            let evidence = document::of(std::slice::from_ref(report)).into_iter();
-            blocks.extend(evidence.filter(|block| !matches!(block, Block::Verdict(_))));
         }
-        blocks
     }
+}
+
+/// A gate's verdict, and the race that it rests on.
+pub fn document<'a>(sentence: &str, report: &'a Report) -> Vec<Block<'a>> {
+    let mut blocks = vec![Block::Verdict(sentence.into())];
+    if !report.races.is_empty() {
+        // The question here is not which to ship.
+        let evidence = document::of(std::slice::from_ref(report)).into_iter();
+        blocks.extend(evidence.filter(|block| !matches!(block, Block::Verdict(_))));
+    }
+    blocks
 }

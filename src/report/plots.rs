@@ -5,8 +5,7 @@
 
 use super::row::{Row, rows};
 use crate::compare::Metric;
-use crate::engine::results::Report;
-use crate::engine::sweep::Crossover;
+use crate::engine::results::{Crossover, Report};
 
 /// The logarithms of the round values between two logarithms: the marks of a logarithmic axis.
 pub fn round_logarithms([low, high]: [f64; 2]) -> impl Iterator<Item = f64> {

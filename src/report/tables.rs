@@ -2,11 +2,11 @@
 
 use super::row::{BREAKDOWN, Column, HEADLINE, Row, rows};
 use super::table::Table;
-use crate::engine::probe::Probe;
 use crate::engine::results::{Measurement, Report};
 use crate::engine::tune::Tuning;
 use crate::engine::verdict::error_words;
 use crate::measure::{MIN_ROUNDS, format};
+use crate::probe::Probe;
 
 /// Each variant's time, speed-up and error.
 pub fn results(rows: &[Row]) -> Table {

@@ -4,7 +4,7 @@ use std::any::Any;
 
 use serde::{Deserialize, Serialize};
 
-use super::wgpu::GpuChoice;
+use super::wgpu::{self, AdapterSummary, GpuChoice};
 use crate::cpu::{self, Isa};
 use crate::error::Result;
 
@@ -44,6 +44,21 @@ impl Host {
     /// Opens nothing yet.
     pub fn new(hardware: &Hardware) -> Self {
         Self { hardware: hardware.clone(), opened: Vec::new() }
+    }
+
+    /// Opens the adapter that `--adapter` and `--backend` choose.
+    pub fn adapter(&mut self) -> Result<AdapterSummary> {
+        Ok(wgpu::device(self)?.summary.clone())
+    }
+
+    /// Nothing unless something has needed an adapter.
+    pub fn adapter_in_use(&mut self) -> Option<AdapterSummary> {
+        Some(wgpu::device_in_use(self)?.summary.clone())
+    }
+
+    /// Why each better adapter is not the one in use.
+    pub fn adapters_passed_over(&mut self) -> Vec<String> {
+        wgpu::device_in_use(self).map(|gpu| gpu.passed_over.clone()).unwrap_or_default()
     }
 
     /// What a runtime keeps between kernels, such as a device. Each has a type of its own for it.

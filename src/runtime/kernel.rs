@@ -1,7 +1,7 @@
-//! The phases of a loaded kernel. The engine decides their order, and what is timed.
+//! The phases of a loaded kernel. [`super::phases`] decides their order, and what is timed.
 
 use std::sync::{Arc, Weak};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +9,7 @@ use super::worker::{Layout, SharedArrays};
 use crate::cpu;
 use crate::data::{Outputs, Task};
 use crate::error::{Error, Result, failed};
-use crate::measure::milliseconds;
+use crate::measure::{Time, milliseconds};
 
 /// Code on its device. It keeps its arrays at the same addresses while the task's shape stays the same.
 pub trait LoadedKernel: Send {
@@ -92,7 +92,7 @@ pub trait LoadedKernel: Send {
 }
 
 /// What is said of a kernel whose outputs changed after its call had returned.
-pub fn still_writing() -> Error {
+pub(super) fn still_writing() -> Error {
     failed!("it was still writing after it returned; wait for its threads")
 }
 
@@ -126,10 +126,10 @@ impl Workspace {
         self.shared.as_ref().map(Arc::downgrade)
     }
 
-    /// Writes the inputs of a task of the same shape over its own.
+    /// Writes the inputs of a task of the same shape over the ones that it has.
     pub fn overwrite_inputs(&mut self, task: &Task) {
-        for (own, other) in self.task.job.inputs.values_mut().zip(task.job.inputs.values()) {
-            Arc::make_mut(own).bytes_mut().copy_from_slice(other.bytes());
+        for (input, new) in self.task.job.inputs.values_mut().zip(task.job.inputs.values()) {
+            Arc::make_mut(input).bytes_mut().copy_from_slice(new.bytes());
         }
         self.task.job.withheld.clone_from(&task.job.withheld);
     }
@@ -170,6 +170,14 @@ pub struct Launch {
 }
 
 impl Launch {
+    pub(super) fn wall(self) -> Time {
+        Time::from_ms(self.wall_ms)
+    }
+
+    pub(super) fn device(self) -> Option<Time> {
+        self.device_ms.map(Time::from_ms)
+    }
+
     /// Runs each pass of each attempt in turn, and sums each pass's times. A list that overflows takes two attempts.
     pub(super) fn of_passes(
         attempts: usize,
@@ -181,7 +189,7 @@ impl Launch {
             for (pass, sum) in sums.iter_mut().enumerate() {
                 let launch = run(attempt, pass)?;
                 sum.wall_ms += launch.wall_ms;
-                sum.device_ms = sum.device_ms.zip(launch.device_ms).map(|(sum, own)| sum + own);
+                sum.device_ms = sum.device_ms.zip(launch.device_ms).map(|(sum, time)| sum + time);
             }
         }
         Ok(sums)
@@ -206,7 +214,7 @@ pub struct Conditions {
     /// Its GPU is really a program on the CPU.
     pub software_adapter: bool,
     /// How long its threads may go on spinning after a call.
-    pub afterglow: Duration,
+    pub afterglow: Time,
     /// The name of each pass, where the runtime launches them itself.
     pub passes: Vec<String>,
 }

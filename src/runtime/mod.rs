@@ -11,6 +11,7 @@ pub mod launch;
 mod machine_code;
 pub mod native;
 mod opencl;
+pub mod phases;
 mod python;
 mod reads;
 pub mod rust;
@@ -28,11 +29,14 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use host::{Hardware, Host};
-pub use kernel::{Batch, Conditions, Launch, LoadedKernel, Workspace, still_writing};
+pub use kernel::{Batch, Conditions, Launch, LoadedKernel, Workspace};
 pub use reads::Reads;
 pub use translation::Translation;
+pub use wgpu::{AdapterSummary, GpuChoice};
+pub use worker::WorkerProgram;
 
 use self::compute::Compute;
+use self::kernel::still_writing;
 use self::launch::Recipe;
 use self::launch::interface::Interface;
 use crate::compare::Fidelity;
@@ -87,7 +91,7 @@ pub trait Runtime: Sync {
     fn open(&self, path: &Path, surroundings: &Surroundings) -> Result<Arc<dyn Code>>;
 
     /// Its version and devices on this machine, or what to install.
-    fn survey(&self) -> Result<Survey> {
+    fn survey(&self, _workers: &WorkerProgram) -> Result<Survey> {
         Ok(Survey::default())
     }
 
@@ -119,6 +123,7 @@ pub struct Surroundings {
     pub reach: Option<Reach>,
     /// Present for a file of another revision of the project.
     pub relocation: Option<Relocation>,
+    pub workers: WorkerProgram,
 }
 
 impl Surroundings {
@@ -153,7 +158,7 @@ pub trait Code: Send + Sync {
         None
     }
 
-    /// The same code without its safety checks, if it is known to need none.
+    /// The same code without its safety checks, if it has any. The caller must know that it needs none.
     fn without_checks(&self) -> Option<Arc<dyn Code>> {
         None
     }
@@ -186,12 +191,12 @@ pub trait Code: Send + Sync {
         Ok(())
     }
 
-    /// Takes the place of its runtime's, where it has a device of its own.
+    /// Takes the place of its runtime's copy, where it has a device of its own.
     fn ceiling(&self, _task: &Task, _want: &Outputs) -> Option<Ceiling> {
         None
     }
 
-    /// Likewise.
+    /// Takes the place of its runtime's arithmetic, where it has a device of its own.
     fn arithmetic(&self) -> Option<Arc<dyn Code>> {
         None
     }
@@ -306,9 +311,9 @@ pub fn for_file(path: &Path) -> Result<&'static dyn Runtime> {
 }
 
 /// Each runtime that takes users' files, with what it has here. Each may have to start a process.
-pub fn surveys() -> Vec<(&'static dyn Runtime, Result<Survey>)> {
+pub fn surveys(workers: &WorkerProgram) -> Vec<(&'static dyn Runtime, Result<Survey>)> {
     let with_files = RUNTIMES.iter().filter(|runtime| runtime.file_kind().is_some());
-    with_files.map(|&runtime| (runtime, runtime.survey())).collect()
+    with_files.map(|&runtime| (runtime, runtime.survey(workers))).collect()
 }
 
 pub fn named(name: &str) -> Result<&'static dyn Runtime> {
@@ -320,6 +325,16 @@ pub fn named(name: &str) -> Result<&'static dyn Runtime> {
 pub fn serve(name: &str) -> Result<()> {
     named(name)?.serve(worker::Channel::take()?);
     Ok(())
+}
+
+/// Whether this option of a spec takes safety checks away.
+pub fn drops_checks(option: &str) -> bool {
+    wgpu::Unchecked::OPTIONS.contains(&option)
+}
+
+/// The spec that asks for the same variant with none of its safety checks.
+pub fn spec_without_checks(spec: &str) -> String {
+    format!("{spec}@unchecked")
 }
 
 /// What results record of a version of some code: twelve hex digits of its SHA-256.

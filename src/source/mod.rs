@@ -13,7 +13,7 @@ mod planes;
 mod raw;
 mod reader;
 mod rgb_filter;
-pub mod scene;
+
 mod sniff;
 mod still;
 mod tiff;
@@ -26,6 +26,8 @@ use serde::{Deserialize, Serialize};
 
 pub use clip::Info;
 pub use reader::{Next, Reader};
+
+use crate::scene;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "Stored", into = "Stored")]

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::camera::Feed;
 use super::clip::{Clip, Info};
 use super::folder::Folder;
-use super::scene::Scene;
+use crate::scene::Scene;
 
 use super::{Source, ffmpeg, file, raw};
 use crate::data::{Frame, Picture, Size};

@@ -11,9 +11,8 @@ use super::session::BenchmarkSettings;
 use super::state::State;
 use super::target::Target;
 use super::viewer::Pointing;
-use crate::engine::Setup;
-use crate::engine::sweep::Sweep;
 use crate::live::{CodeKey, Playback, Tick};
+use crate::service::{Setup, Sweep};
 use crate::source::Source;
 use crate::variant::{Experiment, Variant};
 

@@ -8,11 +8,11 @@ use super::command::{Browsing, Command, Commands, Part};
 use super::state::State;
 use super::target::Target;
 use super::{keys, theme, widgets};
-use crate::engine::tune::Tuning;
 use crate::error::Error;
 use crate::files;
 use crate::live::Playback;
 use crate::report::tables;
+use crate::service::Tuning;
 
 /// The one that is open, if any is.
 #[derive(Default)]

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::Setup;
 use crate::error::{Error, Result};
 use crate::files;
+use crate::service::Setup;
 use crate::source::Source;
 use crate::variant::VariantSpec;
 use crate::view::DifferenceMode;

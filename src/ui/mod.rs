@@ -35,9 +35,9 @@ pub use display::open;
 pub use document::Document;
 pub(crate) use recording::vet as vet_recording;
 
-use crate::engine::Setup;
 use crate::experiments::user;
 use crate::files;
+use crate::service::Setup;
 
 /// What the window opens on.
 #[derive(Clone, Default)]

@@ -8,10 +8,10 @@ use super::document::{Looks, Step};
 use super::opening::ReadyStep;
 use crate::compare::{Fidelity, Limits, Metric};
 use crate::data::{Params, Size};
-use crate::engine::Setup;
 use crate::error::Result;
 use crate::experiments::Registry;
 use crate::live::{Playback, Request};
+use crate::service::Setup;
 use crate::source::Source;
 use crate::variant::{Experiment, Variant, VariantSpec};
 

@@ -13,14 +13,11 @@ use super::tour::Tour;
 use super::versions::{Version, Versions, settings};
 use super::viewer::Pointing;
 use crate::data::Size;
-use crate::engine::Setup;
-use crate::engine::explain::Explanation;
-use crate::engine::probe::Probe;
-use crate::engine::results::Report;
 use crate::error::Result;
 use crate::live::{CodeKey, Shared, Snapshot, Status, Tick};
 use crate::report::row::{self, Row};
 use crate::runtime::Translation;
+use crate::service::{Explanation, Probe, Report, Setup};
 use crate::source::Source;
 
 pub enum Notice {

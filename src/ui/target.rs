@@ -8,13 +8,12 @@ use super::document::Document;
 use super::opening::Opened;
 use super::state::State;
 use super::{recording, tour};
-use crate::engine::LoadedVariant;
-use crate::engine::results::Report;
 use crate::error::{Result, invalid};
 use crate::experiments::user;
 use crate::files;
 use crate::live::profile;
 use crate::report::{Format, arrays};
+use crate::service::{self, Report};
 
 #[derive(Clone, PartialEq)]
 pub enum Target {
@@ -123,10 +122,7 @@ impl Target {
             Self::Fork(spec, _) => {
                 let experiment = Arc::clone(&state.session.experiment);
                 Box::new(move |path| {
-                    LoadedVariant::resolve(&experiment, &spec)?
-                        .variant
-                        .fork(path)
-                        .map(|()| Chore::Forked(path.into()))
+                    service::read_variant(&experiment, &spec)?.fork(path).map(|()| Chore::Forked(path.into()))
                 })
             }
             Self::ExperimentFrom(shader) => Box::new(move |path| {
@@ -161,7 +157,8 @@ fn outputs(state: &State) -> Work {
         ran.try_for_each(|(variant, ran)| {
             // A label may hold folders, and must not lead out of this one.
             let name = variant.label.replace(['/', '\\'], "_");
-            arrays::save(&folder.join(name), &snapshot.job, &ran.outputs, &ran.view)
+            let all = snapshot.job.all_inputs().chain(&ran.outputs.arrays);
+            arrays::save(&folder.join(name), all, crate::view::render(&ran.view).to_png()?)
         })
     })
 }

@@ -12,7 +12,8 @@ use super::widgets::{self, Transport, button, icon};
 use crate::data::Size;
 use crate::experiments::user;
 use crate::report::{command, tables};
-use crate::source::{Source, camera, scene};
+use crate::scene;
+use crate::source::{Source, camera};
 
 const SIZES: [(usize, usize); 6] =
     [(320, 180), (640, 360), (1280, 720), (1920, 1080), (2560, 1440), (3840, 2160)];

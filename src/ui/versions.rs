@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::engine::Setup;
-use crate::engine::results::Measurement;
 use crate::live::{SavedText, Snapshot, VariantState};
+use crate::service::{Measurement, Setup};
 use crate::variant::Variant;
 
 pub struct Version {

@@ -6,15 +6,21 @@ use std::sync::Arc;
 
 use super::{Held, LimitsFrom, Maker, Variant};
 use crate::compare::{Accuracy, Fidelity, Limits};
-use crate::data::{Array, DType, Frame, Job, OutputSpec, Outputs, ParamKind, ParamSpec, Params, Size, Task};
+use crate::data::{
+    Array, DType, Frame, Job, Leeway, OutputSpec, Outputs, ParamKind, ParamSpec, Params, Size, Task,
+};
 use crate::error::{Error, Result, failed, invalid};
-use crate::runtime::Code;
+use crate::project::Relocation;
 use crate::runtime::launch::interface::{Form, Resource};
+use crate::runtime::{Code, Surroundings, WorkerProgram};
+use crate::scene::{self, Scene};
 use crate::view::{Inset, View, perception};
 
 /// The name of the variant that says what is right.
 pub const REFERENCE: &str = "reference";
 
+/// The frame of a smoke test, and of the first call of a file that has been saved.
+pub const SMALL_AND_ODD: Size = Size { width: 83, height: 51 };
 /// A frame's twin shows a little less of it, and must not break a limit for that alone.
 const TWIN_LEEWAY: f64 = 1.25;
 
@@ -267,6 +273,7 @@ pub struct Experiment {
     pub file: Option<PathBuf>,
     /// Whether the user has agreed to all that the manifest names, native code included.
     pub is_trusted: bool,
+    pub workers: WorkerProgram,
     pub definition: Arc<dyn Definition>,
 }
 
@@ -275,6 +282,22 @@ impl Experiment {
         let known = self.variants.iter().map(Variant::name);
         let found = self.variants.iter().find(|variant| variant.name == name);
         found.ok_or_else(|| Error::unknown(&format!("{} variant", self.name), name, known))
+    }
+
+    /// The specs that were `named`, or else the names of all its variants but the reference.
+    pub(crate) fn specs_or_all(&self, named: &[String]) -> Vec<String> {
+        let all = self.variants.iter().map(|variant| variant.name.clone()).filter(|name| name != REFERENCE);
+        if named.is_empty() { all.collect() } else { named.to_vec() }
+    }
+
+    /// What a variant's file is read with, in another revision of its project if there is a `relocation`.
+    pub(crate) fn surroundings(&self, relocation: Option<&Relocation>) -> Surroundings {
+        Surroundings {
+            common: self.common,
+            reach: None,
+            relocation: relocation.cloned(),
+            workers: self.workers.clone(),
+        }
     }
 
     /// Whether any of these variants of its own is a shader.
@@ -350,7 +373,7 @@ impl Experiment {
         match if variant.fidelity == Fidelity::Flawed { self.strictest } else { variant.fidelity } {
             _ if !variant.listing.accept.is_empty() => Promise::Within(variant.listing.accept),
             Fidelity::Approximate
-                if !variant.is_built_in
+                if !variant.policy.is_checked
                     && !variant.budget.is_empty()
                     && self.definition.limits_from() == LimitsFrom::Budget =>
             {
@@ -376,6 +399,19 @@ impl Experiment {
             job.note = Some("the user's own input arrays".into());
         }
         self.task(job)
+    }
+
+    /// A small frame of odd size, at the default parameters.
+    pub fn small_task(&self) -> Result<Task> {
+        self.scene_task(SMALL_AND_ODD, &Params::default())
+    }
+
+    /// A small picture of the default scene. It is nearly all edges, so no limit on a whole frame's errors applies.
+    pub(crate) fn scene_task(&self, size: Size, params: &Params) -> Result<Task> {
+        let frame = Scene::new(scene::DEFAULT, self.definition.size_from(size))?.frame(1);
+        let mut task = self.task_for(&frame, params, &[])?;
+        task.job.leeway = Leeway::Unlimited;
+        Ok(task)
     }
 
     /// The one door for jobs: whatever passes it is safe to hand to a kernel.
@@ -435,7 +471,9 @@ impl Experiment {
     /// A task of like content: every input is rolled round by `shift` rows, and an image by as many columns.
     pub fn shifted(&self, task: &Task, shift: usize) -> Result<Task> {
         let mut task = task.clone();
-        task.job.leeway *= TWIN_LEEWAY;
+        if let Leeway::Times(factor) = &mut task.job.leeway {
+            *factor *= TWIN_LEEWAY;
+        }
         if let Some(job) = self.definition.moved(&task.job, shift) {
             return self.task(job);
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::compare::{Accuracy, Limits, Tolerance};
-use crate::data::{Array, Job};
+use crate::data::{Array, Job, Leeway};
 use crate::error::Result;
 use crate::view::{Layer, perception};
 
@@ -29,7 +29,7 @@ impl Held<'_> {
         let is_large = |input: &Arc<Array>| {
             input.dtype().is_float() && input.numbers().any(|value| value.abs() > half::f16::MAX.into())
         };
-        self.job.leeway.is_infinite() && self.job.inputs.values().any(is_large)
+        self.job.leeway == Leeway::Unlimited && self.job.inputs.values().any(is_large)
     }
 
     /// `accuracy` has the errors of the output `name`. `layers` gives it and the right one as pictures.
@@ -47,14 +47,12 @@ impl Held<'_> {
             accuracy.worst.filter(|_| accuracy.non_finite > 0 && !self.passes_half_floats())
         {
             accuracy.violate(|| format!("at ({x}, {y}) of `{name}` it gives NaN or infinity"));
-        } else if self.job.leeway.is_finite() {
+        } else if let Leeway::Times(leeway) = self.job.leeway {
             if limits.clone().any(Limits::are_perceptual) {
                 let [got, want] = layers()?;
                 perception::add_to(accuracy, &got, &want);
             }
-            if let Some(how) =
-                limits.find_map(|limits| limits.broken_by(accuracy, self.job.leeway, self.whose))
-            {
+            if let Some(how) = limits.find_map(|limits| limits.broken_by(accuracy, leeway, self.whose)) {
                 accuracy.violate(|| how);
                 // Small errors are everywhere, and expected.
                 let small = accuracy.max_error / 8.0;

@@ -7,7 +7,7 @@ use crate::compare::{Fidelity, Limits};
 use crate::error::{Result, invalid};
 use crate::project::{Reach, Relocation};
 use crate::runtime::launch::Recipe;
-use crate::runtime::{Reads, Surroundings, hash_of};
+use crate::runtime::{Reads, hash_of};
 
 #[derive(Clone, Debug, Default)]
 pub struct Listing {
@@ -74,11 +74,10 @@ impl Variant {
         for file in listing.recipe.passes.iter_mut().filter_map(|pass| pass.file.as_mut()) {
             *file = moved(file);
         }
-        let surroundings = Surroundings {
-            common: experiment.common,
-            reach: if may_open { None } else { listing.reach.clone() },
-            relocation: relocation.cloned(),
-        };
+        let mut surroundings = experiment.surroundings(relocation);
+        if !may_open {
+            surroundings.reach.clone_from(&listing.reach);
+        }
         Ok(Self::from_file(&moved(file), &surroundings, experiment.strictest, may_open)?
             .with_listing(&self.name, listing))
     }

@@ -8,7 +8,7 @@ use super::listing::{Stamp, stamp};
 use super::{Experiment, Variant};
 use crate::data::{Array, Task};
 use crate::error::{Result, contain, failed};
-use crate::runtime::{Batch, Hardware, Host, LoadRequest, LoadedKernel, Workspace};
+use crate::runtime::{Hardware, Host, LoadRequest, LoadedKernel, phases};
 
 #[derive(Clone)]
 pub struct Maker {
@@ -50,16 +50,9 @@ impl Maker {
                     code.load(host.get_or_insert_with(|| Host::new(&Hardware::default())), &request)?
                 }
             };
-            let workspace = &mut Workspace::new(task);
-            kernel.prepare(workspace)?;
-            kernel.poison(workspace)?;
-            kernel.set_inputs(workspace)?;
-            kernel.launch(workspace, Batch::ONCE)?;
-            kernel.fetch_outputs(workspace)?;
-            kernel.inspect(workspace)?;
-            kernel.rest();
+            let outputs = phases::call_once(&mut *kernel, task)?;
             *loaded = Some((now, kernel));
-            let made = workspace.outputs.array(&self.name)?;
+            let made = outputs.array(&self.name)?;
             if made.has_poison() {
                 Err(failed!("it leaves some of it unwritten"))
             } else {

@@ -4,17 +4,20 @@ mod experiment;
 mod held;
 mod listing;
 mod maker;
+mod policy;
 mod spec;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use experiment::{
-    Axis, Case, Definition, Experiment, InputSpec, Promise, Question, REFERENCE, extents, numbers,
+    Axis, Case, Definition, Experiment, InputSpec, Promise, Question, REFERENCE, SMALL_AND_ODD, extents,
+    numbers,
 };
 pub use held::{Held, LimitsFrom};
 pub use listing::{Listing, Stamp, stamp};
 pub use maker::Maker;
+pub use policy::Policy;
 pub use spec::{VariantSpec, labels};
 
 use crate::compare::{Fidelity, Limits};
@@ -29,8 +32,7 @@ pub struct Variant {
     pub(crate) name: String,
     pub(crate) fidelity: Fidelity,
     pub(crate) declared: Declared,
-    /// It ships with the program, whose own tests check it.
-    pub(crate) is_built_in: bool,
+    pub(crate) policy: Policy,
     /// The user's file that it was read from.
     pub(crate) file: Option<PathBuf>,
     pub(crate) listing: Listing,
@@ -97,7 +99,7 @@ impl Variant {
             name: name.into(),
             fidelity,
             declared,
-            is_built_in: false,
+            policy: Policy::WARY,
             file: None,
             listing: Listing::default(),
             budget: Limits::default(),
@@ -107,7 +109,13 @@ impl Variant {
     }
 
     pub(crate) fn built_in(self) -> Self {
-        Self { is_built_in: true, ..self }
+        let writes_every_output = self.fidelity != Fidelity::Flawed;
+        Self { policy: Policy { is_safe: true, is_checked: true, writes_every_output }, ..self }
+    }
+
+    /// Whether it makes a promise that has not been checked yet. A flawed variant makes none.
+    pub(crate) fn needs_checking(&self) -> bool {
+        !self.policy.is_checked && self.fidelity != Fidelity::Flawed
     }
 
     pub(crate) fn bound(mut self, bound: &str) -> Self {

@@ -5,8 +5,8 @@ use std::path::Path;
 use super::{Experiment, Variant};
 use crate::error::{Error, Result, invalid};
 use crate::project::Relocation;
-use crate::runtime::wgpu::Unchecked;
-use crate::runtime::{Declared, Surroundings};
+
+use crate::runtime::Declared;
 use crate::{files, runtime};
 
 /// `NAME` or `PATH`, then any options, each after an `@`.
@@ -45,7 +45,7 @@ impl<'a> VariantSpec<'a> {
     /// Whether it takes wgpu's checks from a shader of the user's, which may then reach any memory.
     pub fn drops_checks_in(&self, experiment: &Experiment) -> bool {
         (self.file().is_some() || experiment.file.is_some())
-            && self.options.iter().any(|option| Unchecked::OPTIONS.contains(option))
+            && self.options.iter().any(|option| runtime::drops_checks(option))
     }
 
     /// What the user's permission is given to: the file, and any option that is more than a number,
@@ -82,8 +82,7 @@ impl<'a> VariantSpec<'a> {
                 self.base
             ));
         }
-        let surroundings =
-            Surroundings { common: experiment.common, reach: None, relocation: relocation.cloned() };
+        let surroundings = experiment.surroundings(relocation);
         let plain = Variant::from_file(path, &surroundings, experiment.strictest, true)?;
         Ok(match listed {
             Some(listed) => plain.with_listing(&files::file_name(path), listed.listing.clone()),

@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use kernelscope::data::{Size, npy};
-use kernelscope::engine::results::Report;
-use kernelscope::engine::{LoadedVariant, Setup, sweep};
+use kernelscope::engine::loaded::LoadedVariant;
+use kernelscope::engine::sweep;
 use kernelscope::experiments::user;
 use kernelscope::report::{Format, command, regression};
 use kernelscope::runtime::launch;
 use kernelscope::runtime::wgpu::{self, Shader};
+use kernelscope::service::Report;
+use kernelscope::service::Setup;
 use kernelscope::source::camera::{Buffer, Encoding, Layout};
 use kernelscope::source::{Reader, Source};
 use kernelscope::ui::Document;
@@ -50,7 +52,8 @@ fn flags(bytes: &[u8], _: &Path) -> Result<()> {
     let setup =
         Setup { variants: vec![variant.into()], size: size.parse().ok(), source, params, ..Setup::default() };
     command::window(experiment, &setup);
-    sweep::points(experiment, &setup, &lines.map(str::parse).collect::<Result<Vec<_>>>()?).map(drop)
+    sweep::points(experiment, &Default::default(), &lines.map(str::parse).collect::<Result<Vec<_>>>()?)
+        .map(drop)
 }
 
 /// A `.npy` file, a camera's buffer after three bytes of mode, or any other file of frames.

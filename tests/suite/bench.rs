@@ -1,9 +1,9 @@
 //! `bench`, `compare` and `report`. Nothing here depends on how fast anything is.
 
 use kernelscope::Fidelity;
-use kernelscope::engine::results::Report;
 use kernelscope::measure::{Stop, Summary};
 use kernelscope::report::Format;
+use kernelscope::service::Report;
 
 use crate::support::{Sandbox, has_gpu, in_repository};
 

@@ -1,12 +1,14 @@
 //! Every variant in the registry, held to its fidelity.
 
 use kernelscope::data::{Array, Frame, Params, Picture, Size};
-use kernelscope::engine::check::{Checklist, Finding, Tried, check};
-use kernelscope::engine::{Hardware, LoadedVariant, small_task};
+use kernelscope::engine::check::{Checklist, check};
+use kernelscope::engine::finding::{Finding, Tried};
+use kernelscope::engine::loaded::LoadedVariant;
 use kernelscope::runtime::Processor;
 use kernelscope::runtime::wgpu::GpuChoice;
+use kernelscope::service::Hardware;
 use kernelscope::variant::{Case, Experiment};
-use kernelscope::{Cpu, Fidelity, Job, Outputs, Registry, Variant};
+use kernelscope::{Cpu, Fidelity, Job, Outputs, Variant};
 use proptest::prelude::*;
 
 use crate::support::{engine, has_gpu, in_repository};
@@ -40,7 +42,7 @@ fn names(experiment: &Experiment, processor: Processor) -> Vec<String> {
 /// Each passes or, if it is flawed, is caught. Returns those that could not run at all.
 fn conform(hardware: &Hardware, processor: Processor, seed: u64) -> Vec<String> {
     let mut unavailable = Vec::new();
-    for experiment in Registry::built_in().experiments() {
+    for experiment in crate::support::registry().experiments() {
         for (fidelity, name, finding) in
             findings(hardware, experiment, &names(experiment, processor), experiment.definition.cases(seed))
         {
@@ -67,7 +69,7 @@ fn cpu_variants_conform_without_intrinsics() {
 #[test]
 fn kernels_with_code_for_avx512_conform_without_it() {
     for (experiment, variant) in [("motion", "cpu-simd"), ("motion", "cpu-pruned"), ("stencil", "cpu-simd")] {
-        let experiment = Registry::built_in().find(experiment).unwrap();
+        let experiment = crate::support::registry().find(experiment).unwrap();
         let (specs, cases) = ([format!("{variant}@no-avx512")], experiment.definition.cases(5));
         for (_, name, finding) in findings(&Hardware::default(), &experiment, &specs, cases) {
             assert!(matches!(finding, Finding::Passed(Tried { cases: 10.., .. })), "{name}: {finding}");
@@ -106,7 +108,7 @@ fn on_gl_each_variant_conforms_or_says_why_it_cannot_run() {
 
 #[test]
 fn wide_stencils_conform_wherever_the_row_ends_in_a_strip() {
-    let experiment = Registry::built_in().find("stencil").unwrap();
+    let experiment = crate::support::registry().find("stencil").unwrap();
     let mut random = fastrand::Rng::with_seed(7);
     for (index, width) in (502..532).chain([1023, 1024, 1025]).enumerate() {
         let noise = Array::collect(&[19, width], std::iter::repeat_with(|| random.u8(..)));
@@ -140,7 +142,7 @@ fn tuned_variants_conform_on_a_frame_larger_than_the_cache() {
         ("interpolate", Params::default().with("zoom", 0.5), &whole_vectors),
         ("mask", Params::default(), &whole_vectors),
     ] {
-        let experiment = Registry::built_in().find(name).unwrap();
+        let experiment = crate::support::registry().find(name).unwrap();
         let cases = vec![Case {
             label: size.to_string(),
             job: experiment.task_for(frame, &params, &[]).unwrap().job,
@@ -157,11 +159,11 @@ fn every_built_in_shader_runs_from_its_path() {
     if !has_gpu() {
         return;
     }
-    for experiment in Registry::built_in().experiments() {
+    for experiment in crate::support::registry().experiments() {
         let path =
             |name| in_repository(&format!("shaders/{}/{name}.wgsl", experiment.name)).display().to_string();
         let specs: Vec<_> = names(experiment, Processor::Gpu).into_iter().map(path).collect();
-        let cases = vec![Case { label: "small".into(), job: small_task(experiment).unwrap().job }];
+        let cases = vec![Case { label: "small".into(), job: experiment.small_task().unwrap().job }];
         for (fidelity, name, finding) in findings(&Hardware::default(), experiment, &specs, cases) {
             assert!(
                 matches!(finding, Finding::Passed(Tried { cases: 1, .. }))
@@ -175,7 +177,7 @@ fn every_built_in_shader_runs_from_its_path() {
 
 #[test]
 fn a_wrong_lazy_or_panicking_kernel_fails_alone() {
-    let mut registry = Registry::built_in();
+    let mut registry = crate::support::registry();
     let zeros =
         |_: &Job, _: &Cpu, outputs: &mut Outputs| outputs.values_mut::<f32>("sum").map(|sum| sum.fill(0.0));
     registry.add_variant("stencil", Variant::cpu("zeros", Fidelity::Rounding, zeros)).unwrap();
@@ -208,8 +210,8 @@ fn a_wrong_lazy_or_panicking_kernel_fails_alone() {
 
 #[test]
 fn a_flaw_that_no_case_shows_is_a_failure() {
-    let experiment = Registry::built_in().find("stencil").unwrap();
-    let unpadded = vec![Case { label: "unpadded".into(), job: small_task(&experiment).unwrap().job }];
+    let experiment = crate::support::registry().find("stencil").unwrap();
+    let unpadded = vec![Case { label: "unpadded".into(), job: experiment.small_task().unwrap().job }];
     assert_eq!(
         findings(&Hardware::default(), &experiment, &["cpu-assumed-stride".into()], unpadded)[0].2,
         Finding::Escaped
@@ -222,11 +224,11 @@ fn gpu_variants_come_back_after_the_device_is_lost() {
         return;
     }
     let mut engine = engine(&Hardware::default());
-    let experiment = Registry::built_in().find("mask").unwrap();
+    let experiment = crate::support::registry().find("mask").unwrap();
     let mut variant = LoadedVariant::resolve(&experiment, "gpu-vec4").unwrap();
-    let task = small_task(&experiment).unwrap();
+    let task = experiment.small_task().unwrap();
     let before = variant.outputs(&mut engine, &task).unwrap();
-    engine.gpu().unwrap().destroy();
+    kernelscope::runtime::wgpu::device(&mut engine.host).unwrap().destroy();
     let after = variant.outputs(&mut engine, &task).unwrap();
     assert_eq!(before.array("masked").unwrap().bytes(), after.array("masked").unwrap().bytes());
 }
@@ -238,7 +240,7 @@ proptest! {
         let mut random = fastrand::Rng::with_seed(seed);
         let mut picture = || Picture::new(Array::collect(&[height, width, 4], std::iter::repeat_with(|| random.u16(..levels))));
         let frame = Frame::new(1, picture(), Some(picture()));
-        for experiment in Registry::built_in().experiments() {
+        for experiment in crate::support::registry().experiments() {
             let params = experiment.params.iter().fold(Params::default(), |params, spec| match spec.kind {
                 kernelscope::data::ParamKind::Integer { min, max } => params.with(&spec.name, random.i64(min..=max.min(min + 20))),
                 kernelscope::data::ParamKind::Real { min, max } => params.with(&spec.name, (random.f64() * 8.0 - 2.0).clamp(min, max)),

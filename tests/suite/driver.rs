@@ -5,24 +5,22 @@ use std::time::{Duration, Instant};
 use egui::Key;
 use egui_kittest::Harness;
 use egui_kittest::kittest::{NodeT, Queryable};
-use kernelscope::Registry;
-use kernelscope::engine::{Hardware, Setup};
 use kernelscope::live::Snapshot;
+use kernelscope::service::Setup;
 use kernelscope::ui::{App, Launch};
 
-use crate::support::{engine, has_gpu};
+use crate::support::has_gpu;
 
 pub struct Window(pub Harness<'static, App>);
 
 impl Window {
     pub fn open(launch: Launch) -> Option<Self> {
-        engine(&Hardware::default());
         has_gpu().then(|| {
             Self(
                 Harness::builder()
                     .with_size([1500.0, 1000.0])
                     .wgpu()
-                    .build_eframe(|creation| App::new(creation, launch, Registry::built_in())),
+                    .build_eframe(|creation| App::new(creation, launch, crate::support::registry())),
             )
         })
     }

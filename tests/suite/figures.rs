@@ -68,9 +68,8 @@ FILE *file = fopen(\"pid\", \"w\"); fprintf(file, \"%d\", getpid()); fclose(file
 #[cfg(target_os = "linux")]
 #[test]
 fn a_rust_kernel_runs_on_the_memory_of_the_workers_that_it_races() {
-    use kernelscope::engine::bench::{Benchmark, Options};
-    use kernelscope::engine::{Hardware, Setup};
-    use kernelscope::{Cpu, Fidelity, Job, Outputs, Registry, Variant};
+    use kernelscope::service::{Options, Setup};
+    use kernelscope::{Cpu, Fidelity, Job, Outputs, Variant};
 
     static PLACES: std::sync::Mutex<[usize; 2]> = std::sync::Mutex::new([0; 2]);
     let kernel = |job: &Job, _: &Cpu, outputs: &mut Outputs| {
@@ -92,17 +91,16 @@ fn a_rust_kernel_runs_on_the_memory_of_the_workers_that_it_races() {
         PLACES.lock().unwrap()[usize::from(addresses.into_iter().all(is_shared))] += 1;
         Ok(())
     };
-    let mut registry = Registry::built_in();
+    let mut registry = crate::support::registry();
     registry.add_variant("stencil", Variant::cpu("looks", Fidelity::Flawed, kernel)).unwrap();
     let worker = crate::support::in_repository("examples/native/stencil.c").display().to_string();
-    let setup =
-        &Setup { variants: vec!["looks".into(), worker], size: "64x48".parse().ok(), ..Setup::default() };
-    let options = &Options { seconds: Some(0.05), ..Options::default() };
-    let benchmark =
-        Benchmark { experiment: &registry.find("stencil").unwrap(), setup, options, frozen: None };
-    benchmark
-        .run(&mut crate::support::engine(&Hardware::default()), &mut Default::default(), &mut |_, _| true)
-        .unwrap();
+    let setup = Setup {
+        experiment: "stencil".into(),
+        variants: vec!["looks".into(), worker],
+        size: "64x48".parse().ok(),
+        ..Setup::default()
+    };
+    crate::support::bench(&registry, setup, Options { seconds: Some(0.05), ..Options::default() });
     assert!(matches!(*PLACES.lock().unwrap(), [0, (1..)]));
 }
 

@@ -1,18 +1,17 @@
 //! What holds wherever two features cross, over seeded combinations of language, option, frames and budget.
 
-use kernelscope::Registry;
 use kernelscope::compare::{Accuracy, Limits};
 use kernelscope::data::{Array, npy};
-use kernelscope::engine::bench::{Benchmark, Options};
-use kernelscope::engine::results::Report;
-use kernelscope::engine::{Hardware, Setup};
+use kernelscope::service::Options;
+use kernelscope::service::Report;
+use kernelscope::service::Setup;
 use kernelscope::source::Source;
 use kernelscope::ui::Launch;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use crate::driver::Window;
-use crate::support::{Sandbox, engine, has_gpu, has_python, has_runtime};
+use crate::support::{Sandbox, has_gpu, has_python, has_runtime};
 
 const LANGUAGES: [&str; 4] = ["py", "c", "cl", "wgsl"];
 const BUDGETS: [&str; 4] = ["psnr=30", "max_error=0.05", "ssim=0.97", "flip=0.1"];
@@ -183,11 +182,8 @@ fn the_command_line_the_library_and_the_window_give_the_same_errors_and_verdict(
             source: Source::parse(sandbox.path("clip.npy").as_os_str()),
             ..Setup::default()
         };
-        let mut from_the_library = Report::default();
-        let experiment = &Registry::built_in().find(&setup.experiment).unwrap();
-        let options = &Options { seconds: Some(0.03), ..Options::default() };
-        let benchmark = Benchmark { experiment, setup: &setup, options, frozen: None };
-        benchmark.run(&mut engine(&Hardware::default()), &mut from_the_library, &mut |_, _| true).unwrap();
+        let options = Options { seconds: Some(0.03), ..Options::default() };
+        let from_the_library = crate::support::bench(&crate::support::registry(), setup.clone(), options);
 
         let mut window = Window::open(Launch { setup: Some(setup), ..Launch::default() }).unwrap();
         window.snapshot(|snapshot| snapshot.results.len() == 1);

@@ -1,8 +1,9 @@
 //! Users' jobs of any shape and type, and the gallery.
 
 use kernelscope::data::{Array, npy};
-use kernelscope::engine::{Hardware, LoadedVariant, small_task};
-use kernelscope::{Cpu, Fidelity, Job, Outputs, Registry, Variant};
+use kernelscope::engine::loaded::LoadedVariant;
+use kernelscope::service::Hardware;
+use kernelscope::{Cpu, Fidelity, Job, Outputs, Variant};
 
 use crate::own_kernels::compile;
 use crate::support::{Sandbox, engine, has_gpu, in_repository};
@@ -259,12 +260,12 @@ fn a_program_defines_an_experiment_with_a_derived_input() {
     let kernels = || {
         [Variant::cpu("halve", Fidelity::Exact, halve), Variant::cpu("double", Fidelity::Approximate, double)]
     };
-    let mut registry = Registry::built_in();
+    let mut registry = crate::support::registry();
     registry.add_experiment("halves", manifest, kernels()).unwrap();
     assert!(registry.add_experiment("halves", manifest, kernels()).is_err());
 
     let experiment = registry.find("halves").unwrap();
-    let task = small_task(&experiment).unwrap();
+    let task = experiment.small_task().unwrap();
     let mut engine = engine(&Hardware::default());
     let [got, want] = ["double", "reference"]
         .map(|name| LoadedVariant::resolve(&experiment, name).unwrap().outputs(&mut engine, &task).unwrap());

@@ -1,6 +1,5 @@
 //! The references against cases worked out on paper, and the model against NVIDIA's values.
 
-use kernelscope::Registry;
 use kernelscope::data::{Array, Element, Job, Params, Size};
 use kernelscope::variant::Promise;
 
@@ -65,7 +64,7 @@ fn the_fixed_point_model_gives_the_values_measured_on_nvidia() {
 
 #[test]
 fn the_rounding_bound_does_not_let_the_staircase_pass() {
-    let experiment = Registry::built_in().find("interpolate").unwrap();
+    let experiment = crate::support::registry().find("interpolate").unwrap();
     let job = job(1920, 2, &[("zoom", "16")])
         .with("image", Array::collect(&[2, 1920], (0..1920).chain(0..1920).map(|x: u16| 30_000 + x)));
     let [got, want] =

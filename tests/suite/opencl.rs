@@ -55,16 +55,18 @@ fn the_examples_pass_and_stand_against_their_own_devices_copy() {
 
 #[test]
 fn a_launch_has_the_devices_own_time() {
-    use kernelscope::engine::{Hardware, LoadedVariant, Start, small_task};
+    use kernelscope::engine::loaded::LoadedVariant;
+    use kernelscope::runtime::phases::Start;
     use kernelscope::runtime::{Batch, Workspace};
+    use kernelscope::service::Hardware;
     if has_runtime("opencl") {
-        let experiment = kernelscope::Registry::built_in().find("stencil").unwrap();
+        let experiment = crate::support::registry().find("stencil").unwrap();
         let engine = &mut crate::support::engine(&Hardware::default());
-        let workspace = &mut Workspace::new(&small_task(&experiment).unwrap());
+        let workspace = &mut Workspace::new(&experiment.small_task().unwrap());
         let mut variant = LoadedVariant::resolve(&experiment, &example("stencil-image")).unwrap();
         let sample = variant.sample(engine, workspace, Start::Poisoned, Batch::ONCE).unwrap();
         assert!(
-            sample.claimed.is_some_and(|device| device <= sample.wall) && sample.upload > 0.0,
+            sample.claimed.is_some_and(|device| device <= sample.wall) && sample.upload.ms() > 0.0,
             "{sample:?}"
         );
     }

@@ -1,7 +1,8 @@
 //! Users' shaders, libraries and experiments, right and wrong.
 
-use kernelscope::engine::{Hardware, LoadedVariant, small_task};
-use kernelscope::{Cpu, Fidelity, Job, Outputs, Registry, Variant};
+use kernelscope::engine::loaded::LoadedVariant;
+use kernelscope::service::Hardware;
+use kernelscope::{Cpu, Fidelity, Job, Outputs, Variant};
 
 use crate::support::{Sandbox, engine, has_gpu, in_repository};
 
@@ -64,10 +65,10 @@ fn a_crash_on_a_later_frame_costs_only_that_frame() {
     let sandbox = Sandbox::new();
     build_stencil(&sandbox, "late.so", "static int calls; if (++calls == 3) *(volatile int *)0 = 1;");
     let mut engine = engine(&Hardware::default());
-    let experiment = Registry::built_in().find("stencil").unwrap();
+    let experiment = crate::support::registry().find("stencil").unwrap();
     let mut variant =
         LoadedVariant::resolve(&experiment, &sandbox.path("late.so").display().to_string()).unwrap();
-    let task = small_task(&experiment).unwrap();
+    let task = experiment.small_task().unwrap();
     assert_eq!([(); 4].map(|()| variant.outputs(&mut engine, &task).is_ok()), [true, true, false, true]);
 }
 
@@ -94,7 +95,7 @@ fn each_fault_of_a_shader_is_named() {
         ("dx <= radius; dx++", "dx <= radius; dx += params.width / 99999", 1, "FAILED"),
     ] {
         // An endless loop could reset a real display driver.
-        if to.contains("99999") && !engine(&Hardware::default()).gpu().unwrap().summary.software {
+        if to.contains("99999") && !engine(&Hardware::default()).host.adapter().unwrap().software {
             continue;
         }
         sandbox.write("mine.wgsl", good.replace(from, to));
@@ -202,12 +203,12 @@ fn a_library_that_is_replaced_races_on_as_it_was_and_finds_its_neighbours() {
     build_stencil(&sandbox, "k.so", "int help(void); if (help()) return 9;");
     let assets = in_repository("assets").display().to_string();
     sandbox.tool(&format!("cc -shared -fPIC '-I{assets}' kernel.c -L. -lhelp '-Wl,-rpath,$ORIGIN' -o k.so"));
-    let experiment = Registry::built_in().find("stencil").unwrap();
+    let experiment = crate::support::registry().find("stencil").unwrap();
     let mut engine = engine(&Hardware::default());
     let mut variant =
         LoadedVariant::resolve(&experiment, &sandbox.path("k.so").display().to_string()).unwrap();
     sandbox.write("k.so", "half written");
-    assert!(variant.outputs(&mut engine, &small_task(&experiment).unwrap()).is_ok());
+    assert!(variant.outputs(&mut engine, &experiment.small_task().unwrap()).is_ok());
 }
 
 #[test]
@@ -245,7 +246,7 @@ fn a_rust_kernel_on_one_thread_cannot_reach_the_others() {
     let threads = |_: &Job, _: &Cpu, outputs: &mut Outputs| {
         outputs.values_mut::<f32>("sum").map(|sum| sum.fill(rayon::current_num_threads() as f32))
     };
-    let mut registry = Registry::built_in();
+    let mut registry = crate::support::registry();
     registry.add_variant("stencil", Variant::cpu("one", Fidelity::Exact, threads)).unwrap();
     registry.add_variant("stencil", Variant::cpu("all", Fidelity::Exact, threads).threaded()).unwrap();
     let experiment = registry.find("stencil").unwrap();
@@ -253,7 +254,7 @@ fn a_rust_kernel_on_one_thread_cannot_reach_the_others() {
     let seen = ["one", "all"].map(|name| {
         let outputs = LoadedVariant::resolve(&experiment, name)
             .unwrap()
-            .outputs(&mut engine, &small_task(&experiment).unwrap());
+            .outputs(&mut engine, &experiment.small_task().unwrap());
         outputs.unwrap().array("sum").unwrap().values::<f32>()[0]
     });
     assert_eq!(seen, [1.0, 3.0]);
@@ -270,12 +271,12 @@ fn a_rust_kernel_gets_the_size_and_several_outputs_at_once() {
         }
         Ok(())
     };
-    let mut registry = Registry::built_in();
+    let mut registry = crate::support::registry();
     registry.add_variant("motion", Variant::cpu("mine", Fidelity::Exact, kernel)).unwrap();
     let experiment = registry.find("motion").unwrap();
     let mut variant = LoadedVariant::resolve(&experiment, "mine").unwrap();
     let outputs =
-        variant.outputs(&mut engine(&Hardware::default()), &small_task(&experiment).unwrap()).unwrap();
+        variant.outputs(&mut engine(&Hardware::default()), &experiment.small_task().unwrap()).unwrap();
     assert_eq!(outputs.array("vectors").unwrap().values::<i32>()[..2], [83, 51]);
     assert_eq!(outputs.array("sad").unwrap().values::<u32>(), [16; 15]);
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use kernelscope::engine::results::Report;
+use kernelscope::service::Report;
 use kernelscope::ui::Launch;
 use serde_json::Value;
 

@@ -1,7 +1,6 @@
 //! Scenes, folders, clips and broken files. `tests/independent` checks decoded values.
 
 use image::GrayImage;
-use kernelscope::Registry;
 use kernelscope::data::{Params, Size};
 use kernelscope::source::{Reader, Source};
 
@@ -15,7 +14,7 @@ fn grey(sandbox: &Sandbox, name: impl AsRef<std::path::Path>, side: u32, level: 
 
 #[test]
 fn a_scene_is_the_same_however_its_frame_is_reached() {
-    for (name, _) in kernelscope::source::scene::SCENES {
+    for (name, _) in kernelscope::scene::SCENES {
         let open =
             || Reader::open(&Source::Scene(name.into()), Some(Size { width: 50, height: 31 })).unwrap();
         let mut played = open();
@@ -33,7 +32,7 @@ fn a_scene_is_the_same_however_its_frame_is_reached() {
 
 #[test]
 fn the_scenes_true_motion_is_what_a_search_finds() {
-    let motion = Registry::built_in().find("motion").unwrap();
+    let motion = crate::support::registry().find("motion").unwrap();
     for index in [0, 40] {
         let frame = Reader::open(&Source::default(), Some(Size::SMALL)).unwrap().frame(index).unwrap();
         let outputs =

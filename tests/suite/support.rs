@@ -1,31 +1,37 @@
 //! What the tests share.
 
 use std::io::Write;
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use kernelscope::Registry;
 use kernelscope::data::{Job, Outputs};
-use kernelscope::engine::results::Report;
-use kernelscope::engine::{Engine, Hardware, LoadedVariant};
+use kernelscope::engine::state::Engine;
+use kernelscope::runtime::WorkerProgram;
+use kernelscope::service::{self, Hardware, Options, Reply, Report, Request, Setup};
+
+use kernelscope::engine::loaded::LoadedVariant;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_kernelscope");
 /// The types of a job from bytes to bytes.
 pub const BYTES: [&str; 2] = ["'luma-u8'", "'u8'"];
 
+pub fn registry() -> Registry {
+    Registry::built_in().with_worker_program(BINARY)
+}
+
 pub fn engine(hardware: &Hardware) -> Engine {
-    kernelscope::runtime::worker::set_program(BINARY.into());
     Engine::new(hardware).unwrap()
 }
 
 pub fn has_gpu() -> bool {
-    is_there(engine(&Hardware::default()).gpu().err().map(|why| why.to_string()))
+    is_there(engine(&Hardware::default()).host.adapter().err().map(|why| why.to_string()))
 }
 
 pub fn has_runtime(name: &str) -> bool {
-    kernelscope::runtime::worker::set_program(BINARY.into());
     let runtime = kernelscope::runtime::named(name).unwrap();
-    is_there(runtime.survey().err().map(|why| why.to_string()))
+    is_there(runtime.survey(&WorkerProgram(BINARY.into())).err().map(|why| why.to_string()))
 }
 
 /// The interpreter that the program will use.
@@ -67,12 +73,21 @@ pub fn in_repository(path: &str) -> PathBuf {
 }
 
 pub fn run(experiment: &str, variant: &str, job: Job) -> Outputs {
-    let experiment = Registry::built_in().find(experiment).unwrap();
+    let experiment = registry().find(experiment).unwrap();
     let task = experiment.task(job).unwrap();
     LoadedVariant::resolve(&experiment, variant)
         .unwrap()
         .outputs(&mut engine(&Hardware::default()), &task)
         .unwrap()
+}
+
+pub fn bench(registry: &Registry, setup: Setup, options: Options) -> Report {
+    let request = Request { setup, options, ..Request::default() };
+    let Reply::Bench(report) = service::run(registry, &request, &mut |_| ControlFlow::Continue(())).unwrap()
+    else {
+        panic!()
+    };
+    report
 }
 
 /// A folder to run the program in, with a cache and settings of its own.

@@ -2,8 +2,7 @@
 
 use egui::Key;
 use egui_kittest::kittest::Queryable;
-use kernelscope::Registry;
-use kernelscope::engine::Setup;
+use kernelscope::service::Setup;
 use kernelscope::source::Source;
 use kernelscope::ui::Launch;
 
@@ -35,7 +34,7 @@ fn it_asks_every_question_of_the_users_frames_and_exports_the_answers() {
         return;
     };
     assert!(window.0.query_by_label("Benchmark").is_none());
-    let registry = Registry::built_in();
+    let registry = crate::support::registry();
     let questions = registry.experiments().iter().flat_map(|experiment| &experiment.questions);
     let steps = questions.map(|question| (question.text, question.scene, !question.lines.is_empty()));
     let own_steps = [("cheat", None, true), ("NumPy", None, true), ("Why", None, false)];

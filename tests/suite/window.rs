@@ -14,7 +14,7 @@ fn it_opens_on_a_moving_race_that_other_variants_can_join() {
     assert_eq!(window.snapshot(|snapshot| snapshot.frame.index > 1).variants.len(), 2);
     window.click("gpu-texture");
     window.snapshot(|snapshot| snapshot.view(2).is_some() && snapshot.results.len() == 3);
-    let adapter = engine(&Default::default()).gpu().unwrap().summary.clone();
+    let adapter = engine(&Default::default()).host.adapter().unwrap();
     window.see(&adapter.name);
     assert_eq!(window.0.query_all_by_label("software").next().is_some(), adapter.software);
 }
@@ -470,7 +470,7 @@ fn the_errors_stay_in_sight_in_a_small_window() {
 #[test]
 fn a_source_that_gives_nothing_asks_for_no_variant() {
     let setup =
-        kernelscope::engine::Setup { source: Source::Camera("no such camera".into()), ..Default::default() };
+        kernelscope::service::Setup { source: Source::Camera("no such camera".into()), ..Default::default() };
     let Some(mut window) = Window::open(Launch { setup: Some(setup), ..Launch::default() }) else { return };
     window.see("STOPPED");
     for tab in ["Results", "Speed vs error", "Why", "Code"] {

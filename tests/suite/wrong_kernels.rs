@@ -1,8 +1,8 @@
 //! Kernels with ordinary mistakes and shortcuts, and honest ones that look a little like them.
 //! The first line of each file in `tests/fixtures/kernels` says what it does.
 
-use kernelscope::engine::results::Report;
 use kernelscope::measure::Verdict;
+use kernelscope::service::Report;
 
 use crate::support::{Sandbox, has_gpu, in_repository};
 

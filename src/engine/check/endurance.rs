@@ -2,15 +2,18 @@
 
 use crate::data::Size;
 use crate::engine::judge::{Call, Fault, Judge};
-use crate::engine::{Engine, LoadedVariant, Start};
+use crate::engine::loaded::LoadedVariant;
+use crate::engine::state::Engine;
+use crate::measure::Time;
+use crate::runtime::phases::Start;
 use crate::runtime::{Batch, Workspace};
 
 /// Small enough for tens of thousands of calls.
 pub const SIZE: Size = Size { width: 24, height: 16 };
 /// The least and the most calls that are each compared, and how long each number may take.
-const SINGLE_CALLS: [(usize, f64); 2] = [(400, 3000.0), (3000, 250.0)];
+const SINGLE_CALLS: [(usize, Time); 2] = [(400, Time::from_seconds(3.0)), (3000, Time::from_ms(250.0))];
 /// More than a 16-bit counter holds, and how long they may take.
-const ALL_CALLS: (usize, f64) = (70_000, 250.0);
+const ALL_CALLS: (usize, Time) = (70_000, Time::from_ms(250.0));
 
 /// Single calls find a fault that comes now and then, and long batches one that comes late.
 pub fn endure(

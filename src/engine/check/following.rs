@@ -5,9 +5,10 @@
 
 use super::frames::{Content, Probe, RUBBISH};
 use crate::compare::{Accuracy, Tolerance, where_errors_lie};
-use crate::data::{Outputs, Params, Size};
+use crate::data::{Leeway, Outputs, Params, Size};
 use crate::engine::judge::Solved;
-use crate::engine::{Engine, LoadedVariant};
+use crate::engine::loaded::LoadedVariant;
+use crate::engine::state::Engine;
 use crate::error::Result;
 use crate::variant::{Experiment, LimitsFrom, Promise};
 
@@ -21,7 +22,7 @@ const CLEARLY: f64 = 2.0;
 
 pub fn applies_to(experiment: &Experiment, loaded: &LoadedVariant) -> bool {
     let from_manifest = experiment.definition.limits_from() == LimitsFrom::Manifest;
-    !loaded.variant.is_built_in
+    !loaded.variant.policy.is_checked
         && match experiment.promise(&loaded.variant) {
             Promise::Within(_) | Promise::Budgeted(..) => true,
             Promise::Rounding | Promise::Approximate(_) => from_manifest,
@@ -91,7 +92,7 @@ impl Trial<'_> {
     /// Nothing for an input that either side does not get through, which other cases are there to find.
     fn run(&mut self, probe: &Probe) -> Result<Option<Outcome>> {
         let Ok(mut task) = probe.task(self.experiment) else { return Ok(None) };
-        task.job.leeway = 1.0;
+        task.job.leeway = Leeway::Times(1.0);
         let Ok(solved) = Solved::by(self.reference, self.engine, task) else { return Ok(None) };
         let Ok(got) = self.loaded.outputs(self.engine, &solved.task) else { return Ok(None) };
         let accuracy = self.experiment.compare(
@@ -109,7 +110,7 @@ impl Trial<'_> {
 
     fn is_within(&self, Solved { task, want }: &Solved, got: &Outputs, leeway: f64) -> Result<bool> {
         let mut task = task.clone();
-        task.job.leeway = leeway;
+        task.job.leeway = Leeway::Times(leeway);
         Ok(self.experiment.compare(&task, got, want, self.experiment.promise(&self.loaded.variant))?.passed)
     }
 

@@ -1,8 +1,8 @@
 //! Frames on which kernels break, whatever their job: for their content, or for their size.
 
-use crate::data::{Array, Frame, Params, Picture, Size, Task};
+use crate::data::{Array, Frame, Leeway, Params, Picture, Size, Task};
 use crate::error::Result;
-use crate::source::scene::{self, Scene};
+use crate::scene::{self, Scene};
 use crate::variant::Experiment;
 
 /// Its rows end inside a vector, and all of them together on a cache line.
@@ -93,7 +93,7 @@ impl Probe {
         crate::memory::require(4 * self.size.pixels())?;
         let mut task = experiment.task_for(&self.frame()?, &self.params, &[])?;
         let is_scene = matches!(self.content, Content::Scene | Content::DarkScene | Content::BrightScene);
-        task.job.leeway = if is_scene { RUBBISH } else { f64::INFINITY };
+        task.job.leeway = if is_scene { Leeway::Times(RUBBISH) } else { Leeway::Unlimited };
         task.job.is_outsize = self.size.pixels() >= LARGE.pixels();
         Ok(task)
     }

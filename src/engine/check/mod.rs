@@ -5,28 +5,32 @@
 //! promises: memory beside its inputs, and a workgroup's zeroed memory and order of threads.
 
 mod endurance;
-mod finding;
+
 mod following;
 mod frames;
 mod reference;
 
-pub use finding::{Finding, Tried};
 pub use frames::Probe;
 pub use reference::require_a_sound_reference;
 
-use super::judge::{Call, Fault, Judge, LINGER, Solved};
-use super::phases::Start;
-use super::{Engine, LoadedVariant, Progress, repeats, scene_task, unfinished};
+use super::finding::{Finding, Tried};
+use super::judge::{Call, Fault, Judge, Solved};
+use super::loaded::LoadedVariant;
+use super::state::{Engine, Progress};
+use super::unfinished::require_a_true_time;
 use crate::compare::Fidelity;
-use crate::data::{Fence, OutputSpec, Params, Size, Task};
+use crate::data::{Fence, Leeway, OutputSpec, Params, Size, Task};
 use crate::error::{Error, Result};
+use crate::measure::Time;
+use crate::measure::thresholds::shortcuts::LINGER;
 use crate::runtime::Workspace;
+use crate::runtime::phases::Start;
 use crate::variant::{Case, Experiment, LimitsFrom, Promise};
 
 /// Large enough that keeping results would show in the time.
 const PROBED_SIZE: Size = Size { width: 200, height: 120 };
 /// A large frame is left out where one call on it would take longer.
-const LONGEST_CALL_MS: f64 = 2500.0;
+const LONGEST_CALL: Time = Time::from_seconds(2.5);
 
 /// The inputs that `check` tries.
 #[derive(Default)]
@@ -53,7 +57,7 @@ impl Checklist {
         cases.extend(experiment.definition.cases(seed));
         if experiment.definition.limits_from() == LimitsFrom::Budget {
             // A budget is set for pictures, and says nothing of these.
-            cases.iter_mut().for_each(|case| case.job.leeway = f64::INFINITY);
+            cases.iter_mut().for_each(|case| case.job.leeway = Leeway::Unlimited);
         }
         let frames = vec![scene_case(experiment, PROBED_SIZE)?];
         Ok(Self { cases, probes: Probe::all(experiment, seed), frames, endurance: true, ..Self::default() })
@@ -76,7 +80,7 @@ impl Checklist {
 }
 
 fn scene_case(experiment: &Experiment, size: Size) -> Result<Case> {
-    let job = scene_task(experiment, size, &Params::default())?.job;
+    let job = experiment.scene_task(size, &Params::default())?.job;
     Ok(Case { label: format!("a frame of {}", job.size), job })
 }
 
@@ -107,18 +111,18 @@ struct Candidate {
 
 /// The least time a pixel that a kernel has taken on a frame large enough to tell.
 #[derive(Default)]
-struct Pace(Option<f64>);
+struct Pace(Option<Time>);
 
 impl Pace {
-    fn take_in(&mut self, milliseconds: f64, size: Size) {
+    fn take_in(&mut self, time: Time, size: Size) {
         if size.pixels() >= PROBED_SIZE.pixels() {
-            self.0 = Some((milliseconds / size.pixels() as f64).min(self.0.unwrap_or(f64::INFINITY)));
+            self.0 = Some((time / size.pixels() as f64).min(self.0.unwrap_or(Time::FOREVER)));
         }
     }
 
     fn is_too_slow_for(&self, size: Size) -> bool {
         size.pixels() > PROBED_SIZE.pixels()
-            && self.0.is_some_and(|pace| pace * size.pixels() as f64 > LONGEST_CALL_MS)
+            && self.0.is_some_and(|pace| pace * size.pixels() as f64 > LONGEST_CALL)
     }
 }
 
@@ -151,7 +155,7 @@ pub fn check(
         reference: reference.fresh(),
         reference_pace: Pace::default(),
         candidates: variants.iter().map(|variant| Candidate::new(variant)).collect(),
-        has_users: variants.iter().any(|loaded| !loaded.variant.is_built_in),
+        has_users: variants.iter().any(|loaded| !loaded.variant.policy.is_checked),
         lenient: list.lenient,
         last_outputs: Default::default(),
         fenced: 0,
@@ -171,7 +175,29 @@ pub fn check(
             Step::Following => checker.try_following()?,
         }
     }
-    Ok(checker.candidates.into_iter().map(Candidate::conclude).collect())
+    let findings: Vec<_> = checker.candidates.into_iter().map(Candidate::conclude).collect();
+    for (loaded, finding) in variants.iter().zip(&findings) {
+        log::debug!("the check of {}: {finding}", loaded.label);
+    }
+    Ok(findings)
+}
+
+/// The whole check, as a user's variant must pass it to be recommended. No variant is blamed for an input that
+/// the reference cannot get through.
+pub fn check_fully(
+    engine: &mut Engine,
+    experiment: &Experiment,
+    reference: &LoadedVariant,
+    variants: &[&LoadedVariant],
+    progress: Progress,
+) -> Vec<Finding> {
+    if variants.is_empty() {
+        return Vec::new();
+    }
+    let found = Checklist::full(experiment, 0).and_then(|list| {
+        check(engine, experiment, reference, variants, Checklist { lenient: true, ..list }, progress)
+    });
+    found.unwrap_or_else(|cause| vec![Finding::Unavailable(cause.to_string()); variants.len()])
 }
 
 /// Those that have not failed yet.
@@ -183,7 +209,7 @@ impl Checker<'_> {
     fn try_given(&mut self, depth: Depth, Case { label, job }: Case) -> Result<()> {
         match self.solve(self.experiment.task(job)?, depth) {
             Ok(frames) => self.try_all(&frames, depth, &label, |_| false),
-            Err(_) if self.reference.has_declined() && depth != Depth::OwnFrame => {
+            Err(_) if self.reference.has_declined && depth != Depth::OwnFrame => {
                 self.leave_out(&label, "the reference declines")
             }
             Err(cause) if !self.lenient => return Err(cause),
@@ -268,7 +294,7 @@ impl Checker<'_> {
         } else {
             vec![Solved::by(reference, engine, task)?]
         };
-        self.reference_pace.take_in(reference.last_call_ms(), size);
+        self.reference_pace.take_in(reference.last_call, size);
         if self.has_users && matches!(depth, Depth::Frame | Depth::OwnFrame) {
             let task = frames[0].task.with_a_row_of(&frames[1].task);
             frames.push(Solved::by(reference, engine, task)?);
@@ -303,10 +329,10 @@ impl Checker<'_> {
 
 impl Candidate {
     fn new(loaded: &LoadedVariant) -> Self {
-        let is_users = !loaded.variant.is_built_in;
+        let is_users = !loaded.variant.policy.is_checked;
         Self {
             plain: loaded.fresh(),
-            strict: loaded.strict_form().filter(|_| is_users),
+            strict: if is_users { strict_form(loaded) } else { None },
             finding: Finding::Passed(Tried {
                 may_race: is_users && loaded.variant.declared.shares_memory,
                 ..Tried::default()
@@ -343,15 +369,15 @@ impl Candidate {
             _ => (&mut self.plain, None),
         };
         let mut first = judge.require(engine, loaded, workspace, Call::FIRST).map(drop);
-        if loaded.has_declined() && depth != Depth::OwnFrame {
+        if loaded.has_declined && depth != Depth::OwnFrame {
             return self.note(|tried| tried.declined.push(label.into()));
         }
-        if !loaded.variant.is_built_in {
+        if !loaded.variant.policy.is_checked {
             first = first.map_err(|fault| explained(engine, judge, unhindered, fault, meaning, fence));
         }
         let is_first_call = fence.is_some() && matches!(first, Err(Fault::Wrong(_)));
         let outcome = first.and_then(|()| examine(engine, judge, loaded, workspace, depth));
-        self.pace.take_in(loaded.last_call_ms(), task.job.size);
+        self.pace.take_in(loaded.last_call, task.job.size);
         match outcome {
             Ok(()) => self.note(|tried| tried.cases += usize::from(fence.is_some())),
             Err(Fault::Wrong(how)) if self.plain.variant.fidelity == Fidelity::Flawed => {
@@ -380,6 +406,12 @@ impl Candidate {
             finding => finding,
         }
     }
+}
+
+/// A form of a variant that lacks what no device promises, with what a fault of that form alone means.
+fn strict_form(loaded: &LoadedVariant) -> Option<(LoadedVariant, &'static str)> {
+    let (code, meaning) = loaded.code()?.strict_form()?;
+    Some((loaded.with_code(code), meaning))
 }
 
 /// Finds the cause of a first call's fault, by making that call again in a new kernel from which nothing has
@@ -430,7 +462,7 @@ fn examine(
     workspace: &mut Workspace,
     depth: Depth,
 ) -> Result<(), Fault> {
-    if variant.variant.is_built_in || depth == Depth::OneCall {
+    if variant.variant.policy.is_checked || depth == Depth::OneCall {
         return Ok(());
     }
     let sample = judge.follow_up(engine, variant, workspace)?;
@@ -439,11 +471,8 @@ fn examine(
         Depth::Frame | Depth::OwnFrame => {
             let one_row = Call::single(2, Start::AsLeft, "a frame that differs from the last in one row");
             judge.require(engine, variant, workspace, one_row)?;
-            variant.watch_outputs(engine, workspace, LINGER)?;
-            unfinished::require_a_true_wait(engine, variant, workspace, sample.kernel())?;
-            unfinished::require_work_in_the_call(engine, judge, variant, workspace)?;
-            repeats::require_even_work(engine, judge.experiment, variant, workspace, &judge.frames[0].task)
-                .map(drop)
+            variant.with_phases(engine, workspace, |phases| phases.watch_outputs(LINGER))?;
+            require_a_true_time(engine, judge, variant, workspace, sample.kernel()).map(drop)
         }
         Depth::Endurance => endurance::endure(engine, judge, variant, workspace),
     }

@@ -2,7 +2,8 @@
 
 use super::frames::{Content, Probe};
 use crate::data::{Outputs, Size, Task};
-use crate::engine::{Engine, LoadedVariant};
+use crate::engine::loaded::LoadedVariant;
+use crate::engine::state::Engine;
 use crate::error::{Result, failed};
 use crate::measure::format;
 use crate::variant::{Experiment, Promise};
@@ -19,7 +20,7 @@ pub fn require_a_sound_reference(
     reference: &mut LoadedVariant,
     own: &Task,
 ) -> Result<()> {
-    if reference.variant.is_built_in {
+    if reference.variant.policy.is_checked {
         return Ok(());
     }
     let at_own_setting =

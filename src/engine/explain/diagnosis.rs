@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::Limit;
 use super::content::Content;
+use super::explanation::Limit;
 use super::facts::{Change, Facts, Trip};
 use crate::measure::{MIN_ROUNDS, Ratio, format};
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::content::Content;
-use super::{Evidence, Limit};
+use super::explanation::{Evidence, Limit};
 use crate::data::Size;
 use crate::measure::{Ratio, Summary, Verdict, format};
 

@@ -2,44 +2,34 @@
 
 use std::sync::Arc;
 
-use super::Inquiry;
 use crate::data::{Array, Frame, Size, Task};
-use crate::engine::{Engine, LoadedVariant, Workload};
+use crate::engine::loaded::LoadedVariant;
+use crate::engine::state::Engine;
+use crate::engine::workload::{Workload, notes_on};
 use crate::error::Result;
 
 /// Sides are multiples of this, so that no size is more awkward than another.
 const UNIT: f64 = 16.0;
 
 pub struct Frames<'a> {
-    pub inquiry: Inquiry<'a>,
+    pub workload: &'a Workload<'a>,
     /// At the user's own size.
     pub own: Task,
     pub notes: Vec<String>,
     frame: Frame,
-    arrays: Vec<(String, Arc<Array>)>,
 }
 
 impl<'a> Frames<'a> {
-    pub fn open(engine: &mut Engine, inquiry: Inquiry<'a>, loaded: &LoadedVariant) -> Result<Self> {
-        let Inquiry { experiment, setup, frozen, .. } = inquiry;
-        let mut notes = Vec::new();
-        let (frame, own) = match frozen {
-            Some(_) => Workload::frozen(experiment, setup, frozen)?,
-            None => {
-                let scene_size = engine.scene_size([&loaded.variant].into_iter());
-                let mut workload = Workload::open(experiment, setup, scene_size)?;
-                let frame = workload.frame(setup.frame)?;
-                notes = workload.source_notes();
-                workload.task(&frame).map(|task| (frame, task))?
-            }
-        };
-        notes.extend(own.job.note.as_ref().map(|note| format!("It ran with {note}.")));
-        Ok(Self { inquiry, own, notes, frame, arrays: Workload::own_inputs(experiment, setup)?.0 })
+    pub fn open(engine: &mut Engine, workload: &'a Workload, loaded: &LoadedVariant) -> Result<Self> {
+        let mut source = workload.open(engine.scene_size([&loaded.variant].into_iter()))?;
+        let frame = source.frame(workload.setting.frame)?;
+        let own = workload.task(&frame)?;
+        Ok(Self { workload, notes: notes_on(&*source, &own), own, frame })
     }
 
     /// The task with about `factor` times the pixels.
     pub fn scaled(&self, factor: f64) -> Result<Task> {
-        let Inquiry { experiment, setup, .. } = self.inquiry;
+        let Workload { experiment, setting, arrays, .. } = self.workload;
         let side = |own: usize| (own as f64 * factor.sqrt() / UNIT).round().max(1.0) as usize * UNIT as usize;
         let size = Size::new(side(self.own.job.width()), side(self.own.job.height()))?;
         let size = experiment.definition.size_from(size);
@@ -49,14 +39,14 @@ impl<'a> Frames<'a> {
         };
         experiment.task_for(
             &self.frame.tiled(size),
-            &setup.params,
-            &self.arrays.iter().map(tiled).collect::<Vec<_>>(),
+            &setting.params,
+            &arrays.iter().map(tiled).collect::<Vec<_>>(),
         )
     }
 
     /// How much there is to do in a task: its operations if they are stated, and else its pixels.
     pub fn work(&self, task: &Task) -> f64 {
-        let operations = self.inquiry.experiment.definition.operations(task).ok().flatten();
+        let operations = self.workload.experiment.definition.operations(task).ok().flatten();
         operations.unwrap_or(task.job.size.pixels() as f64).max(1.0)
     }
 }

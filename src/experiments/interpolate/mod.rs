@@ -47,6 +47,7 @@ pub fn experiment() -> Experiment {
         questions: questions(),
         common: shader_text!("interpolate", "common"),
         file: None,
+        workers: Default::default(),
         is_trusted: false,
         definition: Arc::new(definition::Interpolate),
     }

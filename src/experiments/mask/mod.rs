@@ -59,6 +59,7 @@ pub fn experiment() -> Experiment {
         questions: questions(),
         common: shader_text!("mask", "common"),
         file: None,
+        workers: Default::default(),
         is_trusted: false,
         definition: Arc::new(definition::Masking),
     }

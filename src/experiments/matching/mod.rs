@@ -59,6 +59,7 @@ pub fn experiment() -> Experiment {
         questions: questions(),
         common: shader_text!("match", "common"),
         file: None,
+        workers: Default::default(),
         is_trusted: false,
         definition: Arc::new(definition::Matching::default()),
     }

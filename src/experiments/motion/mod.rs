@@ -60,6 +60,7 @@ pub fn experiment() -> Experiment {
         questions: questions(),
         common: shader_text!("motion", "common"),
         file: None,
+        workers: Default::default(),
         is_trusted: false,
         definition: Arc::new(definition::Motion),
     }

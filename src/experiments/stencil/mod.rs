@@ -48,6 +48,7 @@ pub fn experiment() -> Experiment {
         questions: questions(),
         common: shader_text!("stencil", "common"),
         file: None,
+        workers: Default::default(),
         is_trusted: false,
         definition: Arc::new(definition::Stencil),
     }

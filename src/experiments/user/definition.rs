@@ -11,12 +11,12 @@ use super::brightness::Brightness;
 use super::manifest::Tolerances;
 use crate::compare::{self, Accuracy, Limits, Tolerance};
 use crate::data::{
-    Array, Frame, Job, OutputSpec, Outputs, ParamKind, ParamSpec, Params, Picture, Size, Task,
+    Array, Frame, Job, Leeway, OutputSpec, Outputs, ParamKind, ParamSpec, Params, Picture, Size, Task,
 };
 use crate::error::{Result, failed, invalid};
 use crate::experiments::awkward::{self, case, filled};
 use crate::runtime::launch::{evaluate, evaluate_real};
-use crate::source::scene::{self, Scene};
+use crate::scene::{self, Scene};
 use crate::variant::{Case, Definition, Held, LimitsFrom, Maker, Promise};
 use crate::view::{Layer, View};
 
@@ -126,7 +126,7 @@ impl UserDefinition {
 
     fn odd_scene(&self) -> Result<Case> {
         let frame = Scene::new(scene::DEFAULT, self.arrays.size_from(ODD_SCENE))?.frame(1);
-        let job = Job { leeway: SCENE_LEEWAY, ..self.prepare(&frame, &Params::default())? };
+        let job = Job { leeway: Leeway::Times(SCENE_LEEWAY), ..self.prepare(&frame, &Params::default())? };
         Ok(Case { label: format!("a scene of {}", job.size), job })
     }
 }
@@ -242,7 +242,7 @@ impl Definition for UserDefinition {
             has_moved = true;
             if matches!(input.origin, Origin::Made(_)) {
                 // What the user has made need not survive being mirrored, as a mosaic does not.
-                moved.leeway = f64::INFINITY;
+                moved.leeway = Leeway::Unlimited;
             }
         }
         has_moved.then_some(moved)
@@ -302,7 +302,7 @@ impl Definition for UserDefinition {
         let pairs = sizes.iter().cycle().zip(settings.iter().cycle()).take(sizes.len().max(settings.len()));
         let noisy = pairs.filter_map(|(&size, params)| {
             let job = self.prepare(&Frame::new(1, noise(size), Some(noise(size))), params).ok()?;
-            Some(Case { job: Job { leeway: f64::INFINITY, ..job }, ..case("noise", size, params, []) })
+            Some(Case { job: Job { leeway: Leeway::Unlimited, ..job }, ..case("noise", size, params, []) })
         });
         noisy.chain(self.has_limits.then(|| self.odd_scene().ok()).flatten()).collect()
     }

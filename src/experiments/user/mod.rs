@@ -131,6 +131,7 @@ fn build(manifest: &Manifest, name: &str, mut kernels: Vec<Variant>) -> Result<E
         common: "",
         file: None,
         is_trusted: false,
+        workers: Default::default(),
         definition: Arc::new(UserDefinition {
             withheld: withheld(&makers, &variants, truth),
             has_limits: variants

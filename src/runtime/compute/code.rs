@@ -16,7 +16,7 @@ use crate::runtime::launch::interface::Interface;
 use crate::runtime::launch::{CText, Recipe, split_flags};
 use crate::runtime::wgpu::GpuChoice;
 use crate::runtime::worker::protocol::Request;
-use crate::runtime::worker::{Layout, Remote, SET_UP_DEADLINE, Worker};
+use crate::runtime::worker::{Layout, Remote, SET_UP_DEADLINE, WorkerProgram};
 use crate::runtime::{
     Ceiling, Code, Declared, Host, LoadRequest, LoadedKernel, Surroundings, Translation, hash_of,
 };
@@ -32,6 +32,7 @@ pub struct Opening {
 pub struct KernelCode<D> {
     program: Program,
     declared: Declared,
+    workers: WorkerProgram,
     /// What this machine lacks, so that no worker is started to find that out again.
     missing: OnceLock<Error>,
     driver: PhantomData<fn() -> D>,
@@ -39,19 +40,22 @@ pub struct KernelCode<D> {
 
 impl<D: Driver> KernelCode<D> {
     pub fn new(text: CText, surroundings: &Surroundings) -> Result<Self> {
-        Self::of(Program { relocation: surroundings.relocation.clone(), ..Program::of(text) })
+        Self::of(
+            Program { relocation: surroundings.relocation.clone(), ..Program::of(text) },
+            &surroundings.workers,
+        )
     }
 
     fn on_its_device(&self, name: &str, text: &str) -> Option<Arc<dyn Code>> {
         let program = Program { device: self.program.device.clone(), ..Program::of(CText::of(name, text)) };
-        Some(Arc::new(Self::of(program).ok()?))
+        Some(Arc::new(Self::of(program, &self.workers).ok()?))
     }
 
-    fn of(mut program: Program) -> Result<Self> {
-        let own = |(file, text): (usize, &CText)| {
+    fn of(mut program: Program, workers: &WorkerProgram) -> Result<Self> {
+        let declare = |(file, text): (usize, &CText)| {
             Ok(text.declared(&program.header(file)?, Some(D::DIALECT.extension)))
         };
-        let mut all = program.files.iter().enumerate().map(own).collect::<Result<Vec<_>>>()?.into_iter();
+        let mut all = program.files.iter().enumerate().map(declare).collect::<Result<Vec<_>>>()?.into_iter();
         let mut declared = all.next().unwrap_or_default();
         for (other, text) in all.zip(&program.files[1..]) {
             let name = files::file_name(text.own().path.as_ref());
@@ -78,7 +82,13 @@ impl<D: Driver> KernelCode<D> {
         if !program.recipe.is_empty() {
             declared.hash = hash_of(&[declared.hash.as_bytes(), &program.recipe.fingerprint()].concat());
         }
-        Ok(Self { program, declared, missing: OnceLock::new(), driver: PhantomData })
+        Ok(Self {
+            program,
+            declared,
+            workers: workers.clone(),
+            missing: OnceLock::new(),
+            driver: PhantomData,
+        })
     }
 }
 
@@ -97,7 +107,7 @@ impl<D: Driver> Code for KernelCode<D> {
                 program.macros.extend([all.macro_option(option, "device=DEVICE, flags=FLAGS")?]);
             }
         }
-        Ok(Arc::new(Self::of(program)?))
+        Ok(Arc::new(Self::of(program, &self.workers)?))
     }
 
     fn with_recipe(&self, recipe: &Recipe) -> Result<Arc<dyn Code>> {
@@ -111,7 +121,7 @@ impl<D: Driver> Code for KernelCode<D> {
                 program.files.push(CText::read(file)?);
             }
         }
-        Ok(Arc::new(Self::of(program)?))
+        Ok(Arc::new(Self::of(program, &self.workers)?))
     }
 
     fn interface(&self) -> Option<Interface> {
@@ -139,13 +149,15 @@ impl<D: Driver> Code for KernelCode<D> {
             trial,
             gpu: host.hardware.gpu.clone(),
         });
-        Worker::start(&Compute::<D>::RUNTIME)?.ask(&request, SET_UP_DEADLINE)
+        self.workers.start(&Compute::<D>::RUNTIME)?.ask(&request, SET_UP_DEADLINE)
     }
 
     fn load(&self, host: &mut Host, request: &LoadRequest) -> Result<Box<dyn LoadedKernel>> {
-        self.missing.get().cloned().map_or(Ok(()), Err)?;
+        if let Some(missing) = self.missing.get() {
+            return Err(missing.clone());
+        }
         let trial = request.smoke_task.map(|task| (Layout::of(task), task.constants.clone()));
-        let mut worker = Worker::start(&Compute::<D>::RUNTIME)?;
+        let mut worker = self.workers.start(&Compute::<D>::RUNTIME)?;
         match worker.ask(
             &Request::Open(Opening { program: self.program.clone(), trial, gpu: host.hardware.gpu.clone() }),
             SET_UP_DEADLINE,

@@ -23,7 +23,7 @@ use self::code::KernelCode;
 use self::session::Session;
 use super::launch::CText;
 use super::worker::protocol::Request;
-use super::worker::{self, Channel, SET_UP_DEADLINE, Worker};
+use super::worker::{self, Channel, SET_UP_DEADLINE, WorkerProgram};
 use super::{Code, Processor, Runtime, Surroundings, Survey};
 use crate::error::Result;
 use crate::files;
@@ -65,8 +65,8 @@ impl<D: Driver> Runtime for Compute<D> {
         Ok(Arc::new(KernelCode::<D>::new(CText::read(path)?, surroundings)?))
     }
 
-    fn survey(&self) -> Result<Survey> {
-        Worker::start(self)?.ask(&<Request>::Survey, SET_UP_DEADLINE)
+    fn survey(&self, workers: &WorkerProgram) -> Result<Survey> {
+        workers.start(self)?.ask(&<Request>::Survey, SET_UP_DEADLINE)
     }
 
     fn serve(&self, channel: Channel) {

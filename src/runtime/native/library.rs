@@ -10,7 +10,7 @@ use super::{About, Native, Opening};
 use crate::data::{Outputs, Task};
 use crate::error::{Error, Result, failed, invalid};
 use crate::files;
-use crate::project::Relocation;
+
 use crate::runtime::machine_code::{self, MAX_BYTES};
 use crate::runtime::worker::protocol::{Device, Request};
 use crate::runtime::worker::{DEADLINE, Remote, Worker, thread_limits};
@@ -32,7 +32,7 @@ pub struct Library {
     /// Where it lies, if it was built from source.
     folder: Option<Arc<Folder>>,
     reads: Arc<Reads>,
-    relocation: Option<Relocation>,
+    surroundings: Surroundings,
 }
 
 impl Library {
@@ -58,7 +58,7 @@ impl Library {
             as_copy: false,
             folder: None,
             reads: reads.into(),
-            relocation: surroundings.relocation.clone(),
+            surroundings: surroundings.clone(),
         })
     }
 
@@ -88,9 +88,9 @@ impl Library {
             ));
         }
         let loaded = copy.as_deref().unwrap_or(&self.path);
-        let mut worker = Worker::start_with(&Native, |command| {
+        let mut worker = self.surroundings.workers.start_with(&Native, |command| {
             command.envs(thread_limits(threads));
-            if let Some(relocation) = &self.relocation {
+            if let Some(relocation) = &self.surroundings.relocation {
                 relocation.apply_to(command);
             }
         })?;
@@ -103,7 +103,8 @@ impl Library {
             )
         })?;
         // Windows cannot delete a library while it is loaded.
-        worker.outlived_by((copy.filter(|_| cfg!(windows)), self.folder.clone()));
+        let kept_copy = if cfg!(windows) { copy } else { None };
+        worker.outlived_by((kept_copy, self.folder.clone()));
         Ok((worker, about))
     }
 

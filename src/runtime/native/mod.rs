@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 pub use source::CSource;
 
 use super::worker::{self, Channel};
-use super::{Code, Processor, Runtime, Surroundings, Survey};
+use super::{Code, Processor, Runtime, Surroundings, Survey, WorkerProgram};
 use crate::error::Result;
 use crate::files;
 
@@ -52,7 +52,7 @@ impl Runtime for Native {
         Ok(Arc::new(library::Library::open(path, surroundings)?))
     }
 
-    fn survey(&self) -> Result<Survey> {
+    fn survey(&self, _: &WorkerProgram) -> Result<Survey> {
         Ok(Survey { version: format!("ABI {}", abi::VERSION), devices: Vec::new() })
     }
 

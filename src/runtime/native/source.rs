@@ -16,6 +16,7 @@ use crate::runtime::launch::{CText, Header, split_flags};
 use crate::runtime::reads::Role;
 use crate::runtime::{
     Code, Declared, Host, LoadRequest, LoadedKernel, Processor, Reads, Runtime, Surroundings, Survey,
+    WorkerProgram,
 };
 use crate::scratch::Folder;
 
@@ -68,7 +69,7 @@ impl Runtime for CSource {
         }))
     }
 
-    fn survey(&self) -> Result<Survey> {
+    fn survey(&self, _: &WorkerProgram) -> Result<Survey> {
         let printed = compiler::run(compiler::command(&default_compiler(false))?.arg("--version"))?.stdout;
         let version = String::from_utf8_lossy(&printed).lines().next().unwrap_or_default().into();
         Ok(Survey { version, devices: Vec::new() })

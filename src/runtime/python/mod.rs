@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +14,7 @@ use super::worker::protocol::{Device, Request};
 use super::worker::{Remote, SET_UP_DEADLINE, Worker, thread_limits};
 use super::{
     Ceiling, Code, Declared, Host, LoadRequest, LoadedKernel, Processor, Reads, Runtime, Surroundings,
-    Survey, hash_of,
+    Survey, WorkerProgram, hash_of,
 };
 use crate::data::{DType, Outputs, PixelKind, Task};
 use crate::error::{Error, Result, invalid, unavailable};
@@ -70,13 +70,22 @@ impl Runtime for Python {
         Ok(Arc::new(Script::new(source)?))
     }
 
-    fn survey(&self) -> Result<Survey> {
+    fn survey(&self, _: &WorkerProgram) -> Result<Survey> {
         start(1, |_| ())?.ask(&<Request>::Survey, SET_UP_DEADLINE)
     }
 }
 
+/// A failure is not remembered, since the user may install Python while the window is open.
+fn interpreter() -> Result<PathBuf> {
+    static FOUND: OnceLock<PathBuf> = OnceLock::new();
+    match FOUND.get() {
+        Some(found) => Ok(found.clone()),
+        None => find_interpreter().map(|found| FOUND.get_or_init(|| found).clone()),
+    }
+}
+
 /// The first that really runs. Windows and macOS have a stub of Python's name, which only offers to install it.
-static INTERPRETER: LazyLock<Result<PathBuf>> = LazyLock::new(|| {
+fn find_interpreter() -> Result<PathBuf> {
     let usual: &[&str] = if cfg!(windows) { &["python", "py"] } else { &["python3"] };
     let chosen = std::env::var_os("KERNELSCOPE_PYTHON").filter(|name| !name.is_empty());
     let advice = match chosen {
@@ -97,7 +106,7 @@ static INTERPRETER: LazyLock<Result<PathBuf>> = LazyLock::new(|| {
         }
     }
     Err(unavailable!("{}; {advice}", faults.join("; ")))
-});
+}
 
 /// Where the user's Python keeps its packages.
 pub(super) fn package_folders() -> Vec<PathBuf> {
@@ -106,11 +115,11 @@ pub(super) fn package_folders() -> Vec<PathBuf> {
 }
 
 fn start(threads: usize, adjust: impl FnOnce(&mut Command)) -> Result<Worker> {
-    let mut command = Command::new(INTERPRETER.clone()?);
+    let mut command = Command::new(interpreter()?);
     command.args(["-c", START]).env("KERNELSCOPE_WORKER", WORKER).envs(thread_limits(threads));
     command.env("PYTHONDONTWRITEBYTECODE", "1");
     // A pool is ended with its worker, and Python would then warn of what it has to tidy up.
-    let warnings = std::env::var("PYTHONWARNINGS").map(|own| own + ",").unwrap_or_default();
+    let warnings = std::env::var("PYTHONWARNINGS").map(|users| users + ",").unwrap_or_default();
     command.env("PYTHONWARNINGS", warnings + "ignore:resource_tracker:UserWarning");
     adjust(&mut command);
     Worker::of(command).map_err(|cause| unavailable!("cannot start Python: {cause}"))

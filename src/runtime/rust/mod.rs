@@ -5,7 +5,6 @@ mod controls;
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 pub use controls::{GAUGES, arithmetic, ceiling, gauge};
 
@@ -17,6 +16,7 @@ use super::{
 use crate::cpu::{self, Cpu, Isa};
 use crate::data::{Job, ListUsage, Outputs, Task};
 use crate::error::{Error, Result, contain, failed, invalid};
+use crate::measure::Time;
 
 /// One way to do an experiment's job on the CPU.
 ///
@@ -203,7 +203,7 @@ impl LoadedKernel for Loaded {
         Conditions {
             threads: self.cpu.threads,
             instruction_set: Some(self.cpu.isa.name().into()),
-            afterglow: Duration::from_micros(if self.cpu.threads > 1 { 200 } else { 0 }),
+            afterglow: Time::from_ms(if self.cpu.threads > 1 { 0.2 } else { 0.0 }),
             ..Conditions::default()
         }
     }

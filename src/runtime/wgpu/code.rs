@@ -172,7 +172,7 @@ impl Code for ShaderCode {
     }
 
     fn without_checks(&self) -> Option<Arc<dyn Code>> {
-        self.shaders[0].built_in.then(|| self.with(Unchecked::ALL))
+        Some(self.with(Unchecked::ALL))
     }
 
     fn is_supported(&self, host: &mut Host, task: &Task) -> Result<()> {
@@ -189,7 +189,9 @@ impl Code for ShaderCode {
 
     fn load(&self, host: &mut Host, request: &LoadRequest) -> Result<Box<dyn LoadedKernel>> {
         let program = self.program.clone()?;
-        request.smoke_task.map_or(Ok(()), |task| self.fits(task))?;
+        if let Some(task) = request.smoke_task {
+            self.fits(task)?;
+        }
         let gpu = device(host)?;
         if let Some(task) = request.smoke_task {
             let test = SmokeTest {
@@ -200,7 +202,9 @@ impl Code for ShaderCode {
                 options: self.options.clone(),
                 task: task.into(),
             };
-            self.smoke_tested.get_or_init(|| host.kept::<SmokeTester>().require(&test)).clone()?;
+            self.smoke_tested
+                .get_or_init(|| host.kept::<SmokeTester>().require(&test, &self.surroundings.workers))
+                .clone()?;
         }
         Ok(Box::new(Loaded::new(gpu, program, &self.options_on(host))?))
     }
@@ -212,24 +216,24 @@ mod tests {
 
     use super::*;
     use crate::data::{Job, Params, Size};
-    use crate::runtime::{Hardware, worker};
+    use crate::runtime::{Hardware, WorkerProgram};
 
     /// "Try again" reads the file anew.
     #[test]
     fn a_failed_smoke_test_is_run_again_only_for_a_new_reading_of_the_file() {
         let mut host = Host::new(&Hardware::default());
         if let Err(why) = device(&mut host) {
-            return assert!(std::env::var_os("KERNELSCOPE_REQUIRE_GPU").is_none(), "{why}");
+            return assert!(std::env::var_os("CI").is_none(), "{why}");
         }
         let folder = tempfile::tempdir().unwrap();
         let dying_worker = folder.path().join("worker");
         std::fs::write(&dying_worker, "#!/bin/sh\nprintf . >>\"$0.starts\"").unwrap();
         std::fs::set_permissions(&dying_worker, PermissionsExt::from_mode(0o755)).unwrap();
-        worker::set_program(dying_worker);
+        let surroundings = Surroundings { workers: WorkerProgram(dying_worker), ..Surroundings::default() };
 
         let text = "@compute @workgroup_size(1) fn main() {}";
         let [first, second] = [(); 2].map(|()| {
-            ShaderCode::new(Shader::parse(Source::wgsl("a.wgsl", text), "").unwrap(), Surroundings::default())
+            ShaderCode::new(Shader::parse(Source::wgsl("a.wgsl", text), "").unwrap(), surroundings.clone())
         });
         let task = Task {
             job: Job::new(Size::SMALL, &Params::default()),

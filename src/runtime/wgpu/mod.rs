@@ -33,7 +33,6 @@ mod values;
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 pub use adapter::{AdapterSummary, GpuChoice, adapters, preference};
 pub use device::Gpu;
@@ -42,14 +41,15 @@ pub use source::Source;
 
 use self::bare_transfer::BareTransfer;
 use self::code::ShaderCode;
-use super::worker::Channel;
+use super::worker::{Channel, WorkerProgram};
 use super::{Ceiling, Code, Host, Processor, Runtime, Surroundings, Survey};
 use crate::advice;
 use crate::data::{Outputs, Task};
 use crate::error::{Result, unavailable};
+use crate::measure::Time;
 
 /// How long the threads that copy for a transfer may go on spinning.
-const AFTERGLOW: Duration = Duration::from_micros(200);
+const AFTERGLOW: Time = Time::from_ms(0.2);
 
 /// The runtime of shaders.
 pub struct Wgsl;
@@ -84,7 +84,7 @@ impl Runtime for Wgsl {
         Ok(Arc::new(ShaderCode::new(shader, surroundings.clone())))
     }
 
-    fn survey(&self) -> Result<Survey> {
+    fn survey(&self, _: &WorkerProgram) -> Result<Survey> {
         let mut backends: Vec<String> = adapters().into_iter().map(|adapter| adapter.backend).collect();
         backends.sort();
         backends.dedup();
@@ -97,9 +97,8 @@ impl Runtime for Wgsl {
     fn ceiling(&self, task: &Task, want: &Outputs, _: bool) -> Ceiling {
         const NAME: &str = "gpu-copy";
         // The ceiling is the device's, not wgpu's.
-        let copy = built_in(NAME, include_str!("../../../shaders/engine/copy.wgsl"), "")
-            .and_then(|copy| copy.with_option("unchecked"));
-        Ceiling::on_a_device(NAME, copy.ok(), task, want)
+        let copy = built_in(NAME, include_str!("../../../shaders/engine/copy.wgsl"), "");
+        Ceiling::on_a_device(NAME, copy.ok().and_then(|copy| copy.without_checks()), task, want)
     }
 
     fn arithmetic(&self) -> Option<Arc<dyn Code>> {
@@ -137,6 +136,6 @@ pub fn device(host: &mut Host) -> Result<Arc<Gpu>> {
 }
 
 /// The device that has been opened, if any has.
-pub fn device_in_use(host: &mut Host) -> Option<Arc<Gpu>> {
+pub(super) fn device_in_use(host: &mut Host) -> Option<Arc<Gpu>> {
     host.kept::<Device>().0.clone()?.ok()
 }

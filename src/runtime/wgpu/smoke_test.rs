@@ -12,8 +12,8 @@ use super::{Gpu, GpuChoice, Shader, ShaderOptions, Source, Wgsl};
 use crate::data::{Task, TaskMessage};
 use crate::error::{Error, Result, contain, failed};
 use crate::runtime::launch::Recipe;
-use crate::runtime::worker::{Channel, SET_UP_DEADLINE, Worker};
-use crate::runtime::{Batch, LoadedKernel, Workspace, hash_of};
+use crate::runtime::worker::{Channel, SET_UP_DEADLINE, Worker, WorkerProgram};
+use crate::runtime::{hash_of, phases};
 
 const DEADLINE: Duration = Duration::from_secs(15);
 /// Metal aborts a shader that runs for a few seconds, and reports it as finished.
@@ -46,12 +46,12 @@ pub struct SmokeTester {
 
 impl SmokeTester {
     /// Runs the test, unless the very same one has passed before.
-    pub fn require(&mut self, test: &SmokeTest) -> Result<()> {
+    pub fn require(&mut self, test: &SmokeTest, workers: &WorkerProgram) -> Result<()> {
         let key = hash_of(&serde_json::to_vec(test).unwrap_or_default());
         if self.passed.contains(&key) {
             return Ok(());
         }
-        let mut worker = self.worker.take().map_or_else(|| Worker::start(&Wgsl), Ok)?;
+        let mut worker = self.worker.take().map_or_else(|| workers.start(&Wgsl), Ok)?;
         for (request, deadline) in [(Request::Compile(test), SET_UP_DEADLINE), (Request::Run, DEADLINE)] {
             worker
                 .ask::<()>(&request, deadline)
@@ -77,7 +77,8 @@ pub fn serve(channel: Channel) {
         Request::Run => {
             let Some((ready, gpu)) = compiled.take() else { return Ok(()) };
             gpu.take_longest_wait();
-            match ready.and_then(|(kernel, task)| contain("it", || run_once(kernel, &task))) {
+            match ready.and_then(|(mut kernel, task)| contain("it", || phases::call_once(&mut kernel, &task)))
+            {
                 Err(cause @ Error::Failed(_)) if gpu.is_lost() => Err(cause),
                 _ => require_unaborted(&gpu.summary.backend, gpu.take_longest_wait()),
             }
@@ -92,14 +93,6 @@ fn compile(gpu: &Arc<Gpu>, test: SmokeTest) -> Result<(Loaded, Task)> {
     let task = Task::try_from(test.task)?;
     kernel.compile(&task)?;
     Ok((kernel, task))
-}
-
-fn run_once(mut kernel: Loaded, task: &Task) -> Result<()> {
-    let workspace = &mut Workspace::new(task);
-    kernel.prepare(workspace)?;
-    kernel.poison(workspace)?;
-    kernel.set_inputs(workspace)?;
-    kernel.launch(workspace, Batch::ONCE).map(drop)
 }
 
 fn require_unaborted(backend: &str, took: Duration) -> Result<()> {

@@ -220,7 +220,7 @@ mod tests {
     use crate::Registry;
     use crate::data::Size;
     use crate::runtime::{Hardware, Host, LoadRequest, Workspace};
-    use crate::source::scene::Scene;
+    use crate::scene::Scene;
 
     #[test]
     fn each_frame_in_flight_brings_back_its_own_outputs() {

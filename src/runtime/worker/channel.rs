@@ -36,8 +36,8 @@ fn is_alone(own: Duration, all: Duration, tick: Duration) -> bool {
 
 /// Requests come from the parent, and a reply to each goes back.
 pub struct Channel {
-    requests: File,
-    replies: File,
+    pub requests: File,
+    pub replies: File,
 }
 
 impl Channel {

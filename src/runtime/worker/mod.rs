@@ -11,7 +11,7 @@ mod shared;
 
 pub use channel::{Channel, has_worked_alone};
 pub use layout::{GUARD_BYTES, Layout, Slot};
-pub use process::{COMMAND, STOPPED, Worker, program, set_program, thread_limits};
+pub use process::{COMMAND, STOPPED, Worker, WorkerProgram, thread_limits};
 pub use remote::{DEADLINE, Remote, SET_UP_DEADLINE};
 pub use served::{Mapped, Served, serve};
 pub use shared::SharedArrays;

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::PathBuf;
 use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
-use std::sync::OnceLock;
+
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::Duration;
 
@@ -21,16 +21,30 @@ const MAX_LINE_BYTES: u64 = 1 << 20;
 /// Ends the message about a worker that has passed its deadline.
 pub const STOPPED: &str = "and was stopped; look for an endless loop";
 
-static PROGRAM: OnceLock<PathBuf> = OnceLock::new();
+/// The program that is started to run users' shaders and libraries: any whose `main` calls [`crate::main`].
+#[derive(Clone)]
+pub struct WorkerProgram(pub PathBuf);
 
-/// Names the `kernelscope` binary, for a process that is not it, such as a test.
-pub fn set_program(path: PathBuf) {
-    PROGRAM.get_or_init(|| path);
+impl Default for WorkerProgram {
+    /// The one on the `PATH`. This process may be a program that would take a worker's arguments for its own.
+    fn default() -> Self {
+        Self("kernelscope".into())
+    }
 }
 
-/// The `kernelscope` binary.
-pub fn program() -> std::io::Result<PathBuf> {
-    PROGRAM.get().cloned().map_or_else(std::env::current_exe, Ok)
+impl WorkerProgram {
+    /// Starts a process that serves `runtime`.
+    pub fn start(&self, runtime: &dyn Runtime) -> Result<Worker> {
+        self.start_with(runtime, |_| ())
+    }
+
+    /// The same, with another environment or working folder.
+    pub fn start_with(&self, runtime: &dyn Runtime, adjust: impl FnOnce(&mut Command)) -> Result<Worker> {
+        let mut command = Command::new(&self.0);
+        adjust(command.args([COMMAND, runtime.name()]));
+        Worker::of(command)
+            .map_err(|cause| failed!("cannot start `{}` as a worker process: {cause}", self.0.display()))
+    }
 }
 
 /// What holds the usual thread pools to `threads`.
@@ -58,21 +72,6 @@ pub struct Worker {
 }
 
 impl Worker {
-    /// Starts a process that serves `runtime`.
-    pub fn start(runtime: &dyn Runtime) -> Result<Self> {
-        Self::start_with(runtime, |_| ())
-    }
-
-    /// The same, with another environment or working folder.
-    pub fn start_with(runtime: &dyn Runtime, adjust: impl FnOnce(&mut Command)) -> Result<Self> {
-        let started = program().and_then(|program| {
-            let mut command = Command::new(program);
-            adjust(command.args([COMMAND, runtime.name()]));
-            Self::of(command)
-        });
-        started.map_err(|cause| failed!("cannot start a worker process: {cause}"))
-    }
-
     /// Starts any program that answers as a worker does.
     pub fn of(mut command: Command) -> std::io::Result<Self> {
         crate::process::fix_addresses(&mut command);

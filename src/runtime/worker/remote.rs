@@ -7,7 +7,7 @@ use super::protocol::{Constants, Device, Reply, Request, Written};
 use super::{Layout, SharedArrays, Worker};
 use crate::data::Task;
 use crate::error::{Result, failed};
-use crate::measure::milliseconds;
+use crate::measure::{Time, milliseconds};
 use crate::runtime::machine_code::Place;
 use crate::runtime::reads::Role;
 use crate::runtime::{Batch, Conditions, Launch, LoadedKernel, Reads, Workspace, still_writing};
@@ -18,7 +18,7 @@ pub const DEADLINE: Duration = Duration::from_secs(10);
 pub const SET_UP_DEADLINE: Duration = Duration::from_secs(60);
 
 /// For a signal to reach threads on other cores.
-const TIME_TO_PAUSE: Duration = Duration::from_micros(200);
+const TIME_TO_PAUSE: Time = Time::from_ms(0.2);
 
 pub struct Remote {
     worker: Worker,
@@ -83,7 +83,7 @@ impl Remote {
             Some(arrays) => Arc::clone(arrays),
             None => Arc::new(SharedArrays::new(layout)?),
         };
-        if !self.arrays.as_ref().is_some_and(|own| Arc::ptr_eq(own, &arrays)) {
+        if !self.arrays.as_ref().is_some_and(|mapped| Arc::ptr_eq(mapped, &arrays)) {
             self.constants = None;
             self.ask(Request::Map(arrays.path().into(), arrays.layout.clone()), DEADLINE)?;
             self.arrays = Some(Arc::clone(&arrays));

@@ -3,16 +3,13 @@
 use std::path::PathBuf;
 
 use super::{App, Closing};
-use crate::engine::Setup;
-use crate::engine::bench::Options;
-use crate::engine::results::Cache;
-use crate::engine::sweep::Sweep;
 use crate::error::{Result, unavailable};
 use crate::files;
 use crate::live::{BackgroundJob, profile};
 use crate::runtime::wgpu;
 use crate::scratch::Folder;
 use crate::segment;
+use crate::service::{Action, Cache, Options, Request, Sweep};
 use crate::source::{Source, camera};
 use crate::ui::browse;
 use crate::ui::chores::Chore;
@@ -74,15 +71,21 @@ impl App {
             }
             Command::Sweep(sweeps) => self.benchmark(sweeps),
             Command::Tune(spec) => {
-                self.start_job(|setup| BackgroundJob::Tune(Setup { variants: vec![spec], ..setup }))
+                self.start_job(Request { action: Action::Tune, ..Request::default() }, Some(spec))
             }
             Command::Explain { spec, may_drop_checks } => {
                 let may_drop_checks = may_drop_checks || state.session.trusts(&spec);
-                self.start_job(|setup| BackgroundJob::Explain { setup, spec, may_drop_checks })
+                self.start_job(
+                    Request { action: Action::Explain, may_drop_checks, ..Request::default() },
+                    Some(spec),
+                )
             }
             Command::Translate(key, variant) => self.live.send(BackgroundJob::Translate(key, variant)),
-            Command::Probe => self.live.send(BackgroundJob::Probe),
-            Command::Cancel => self.live.shared.status.lock().cancel = true,
+            Command::Probe => self.live.send(BackgroundJob::Request(Box::new(Request {
+                action: Action::Probe,
+                ..Request::default()
+            }))),
+            Command::Cancel => self.live.cancel(),
 
             Command::Analyse(selection) => _ = self.presenter.selections.put(selection),
             Command::Point(pointing) => state.pointing = pointing,
@@ -242,11 +245,15 @@ impl App {
         }
     }
 
-    /// Freezes the frame, and gives the engine the machine.
-    fn start_job(&mut self, job: impl FnOnce(Setup) -> BackgroundJob) {
+    /// Freezes the frame, and sends a request about the race on show, or about `only` one of its variants.
+    fn start_job(&mut self, mut request: Request, only: Option<String>) {
         self.freeze();
         self.send_request();
-        self.live.send(job(self.state.frozen_setup()));
+        request.setup = self.state.frozen_setup();
+        if let Some(spec) = only {
+            request.setup.variants = vec![spec];
+        }
+        self.live.send(BackgroundJob::Request(Box::new(request)));
     }
 
     fn benchmark(&mut self, sweeps: Vec<Sweep>) {
@@ -257,11 +264,11 @@ impl App {
             accept: settings.accept(),
             sweeps,
             lenient: true,
-            with_peaks: true,
-            previews: Some(crate::view::previews),
+            peaks: true,
+            previews: true,
             ..Options::default()
         };
-        self.start_job(|setup| BackgroundJob::Bench(setup, options));
+        self.start_job(Request { action: Action::Bench, options, ..Request::default() }, None);
     }
 
     fn start_tour(&mut self, steps: Vec<ReadyStep>, files: Option<Folder>) -> Result<()> {
@@ -273,7 +280,7 @@ impl App {
     fn step_tour(&mut self, by: isize) -> Result<()> {
         let state = &mut self.state;
         let Some(tour) = &mut state.tour else { return Ok(()) };
-        self.live.shared.status.lock().cancel = true;
+        self.live.cancel();
         self.parts.viewer.clear_marks();
         state.notice = None;
         let Some(step) = tour.advance(by, state.session.has_software_adapter) else {
@@ -292,7 +299,7 @@ impl App {
 
     fn end_tour(&mut self) -> Result<()> {
         let Some(tour) = self.state.tour.take() else { return Ok(()) };
-        self.live.shared.status.lock().cancel = true;
+        self.live.cancel();
         self.state.session.experiments = tour.experiments;
         self.state.session.apply(&tour.before)
     }

@@ -28,13 +28,12 @@ use super::top_bar::TopBar;
 use super::tour::{Answer, pages};
 use super::viewer::Viewer;
 use super::{Launch, keys, theme};
-use crate::engine::Setup;
-use crate::engine::results::Report;
 use crate::error::{Error, Result};
 use crate::experiments::Registry;
 use crate::live::{Delivery, Live, Snapshot};
 use crate::mailbox::Mailbox;
 use crate::runtime::wgpu::AdapterSummary;
+use crate::service::{Reply, Report, Setup};
 use crate::threads::Threads;
 
 /// The window, with the threads behind it.
@@ -234,19 +233,23 @@ impl App {
             state.versions.observe(&state.session.request.setup, &presented.snapshot);
         }
         match self.live.shared.deliveries.take() {
-            Some(Ok(Delivery::Bench(setup, report))) => match report.races.first() {
-                Some(race) if race.sweep.is_empty() => state.measured.benchmark = Some((*setup, report)),
-                Some(_) => state.measured.sweep = Some(report),
-                None => {}
+            Some(Ok(Delivery::Reply(setup, reply))) => match *reply {
+                Reply::Bench(report) => match report.races.first() {
+                    Some(race) if race.sweep.is_empty() => state.measured.benchmark = Some((*setup, report)),
+                    Some(_) => state.measured.sweep = Some(report),
+                    None => {}
+                },
+                Reply::Tune(tuning) => self.parts.dialogs.show_tuning(tuning),
+                Reply::Explain(found) => {
+                    _ = state.measured.explanations.insert(found.variant.clone(), (*setup, *found))
+                }
+                Reply::Probe(probe) => state.measured.probe = Some(probe),
+                _ => {}
             },
-            Some(Ok(Delivery::Tune(tuning))) => self.parts.dialogs.show_tuning(tuning),
-            Some(Ok(Delivery::Explain(setup, found))) => {
-                state.measured.explanations.insert(found.variant.clone(), (*setup, *found));
-            }
             Some(Ok(Delivery::Translate(key, translation))) => {
                 _ = state.measured.translations.insert(key, translation)
             }
-            Some(Ok(Delivery::Probe(probe))) => state.measured.probe = Some(probe),
+
             Some(Err(cause)) => self.report(Err(cause)),
             None => {}
         }

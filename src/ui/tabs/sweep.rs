@@ -5,9 +5,8 @@ use egui_plot::{Line, LineStyle, Points, VLine};
 
 use super::plots::{key, key_entry, marks, time_plot};
 use crate::data::{ParamKind, ParamSpec};
-use crate::engine::results::Report;
-use crate::engine::sweep::{self, BUILT_IN_PREFIX, Sweep};
 use crate::report::plots::{self, Series};
+use crate::service::{self, BUILT_IN_PREFIX, Report, Sweep};
 use crate::ui::command::{Command, Commands, Part};
 use crate::ui::state::State;
 use crate::ui::theme::{self, palette};
@@ -91,7 +90,7 @@ impl Sweeps {
     }
 
     fn plot(&mut self, ui: &mut Ui, report: &Report) {
-        let all = sweep::series(report, 0);
+        let all = service::series(report, 0);
         if all.len() > 1 {
             ui.horizontal(|ui| {
                 for (index, (axis, value)) in

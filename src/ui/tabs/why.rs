@@ -2,8 +2,8 @@
 
 use egui::Ui;
 
-use crate::engine::explain::Explanation;
 use crate::report::explanation;
+use crate::service::Explanation;
 use crate::ui::command::{Command, Commands, Part};
 use crate::ui::state::State;
 use crate::ui::theme::{self, palette};
@@ -39,8 +39,10 @@ impl Part for Why {
                     may_drop_checks: self.may_drop_checks,
                 });
             }
-            let is_users_shader =
-                variant.variant.as_ref().is_ok_and(|own| !own.is_built_in && own.runtime.uses_the_adapter());
+            let is_users_shader = variant
+                .variant
+                .as_ref()
+                .is_ok_and(|own| !own.policy.is_safe && own.runtime.uses_the_adapter());
             if is_users_shader && !state.session.trusts(&variant.spec) {
                 ui.checkbox(&mut self.may_drop_checks, "Try it without wgpu's checks")
                     .on_hover_text("Once it has passed with them. A stray index can then crash the driver");

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::engine::results::Measurement;
 use crate::measure::{MIN_ROUNDS, Ratio, Verdict, format};
 use crate::report::row::{Cell, Tone};
 use crate::report::sentence;
+use crate::service::Measurement;
 use crate::ui::document::Layout;
 use crate::ui::state::State;
 

@@ -3,9 +3,9 @@
 use egui::{RichText, Ui};
 
 use super::{Answer, Tour, title, trials};
-use crate::engine::machine::Machine;
 use crate::report::document::Block;
 use crate::report::{row, tables};
+use crate::service::Machine;
 use crate::ui::command::{Command, Commands, Part};
 use crate::ui::state::State;
 use crate::ui::target::Target;

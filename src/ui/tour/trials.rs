@@ -2,8 +2,8 @@
 
 use egui::{Align2, Color32, FontId, Painter, Rect, Sense, Ui, pos2, vec2};
 
-use crate::engine::explain::Explanation;
 use crate::measure::{Verdict, format};
+use crate::service::Explanation;
 use crate::ui::theme::{self, palette};
 use crate::ui::widgets;
 

@@ -7,7 +7,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use super::LoadedVariant;
+use crate::engine::loaded::LoadedVariant;
 use crate::error::{Error, Result, invalid};
 use crate::experiments::user;
 use crate::files::{self, real_path};
@@ -54,10 +54,12 @@ impl Revision {
     /// What `new`'s spec meant at this revision.
     pub fn variant(&self, experiment: &Experiment, new: &LoadedVariant) -> Result<LoadedVariant> {
         let label = format!("{} at {}", new.label, self.name);
-        let old = self.find(experiment, new).and_then(|variant| new.with_version(experiment, variant));
+        let old = self
+            .find(experiment, new)
+            .and_then(|variant| LoadedVariant::from_variant(experiment, &new.spec, label.clone(), variant));
         let mut old = old.map_err(|cause| self.in_users_terms(cause.about(&label)))?;
         old.spec = format!("git:{}", self.name);
-        old.label = label;
+
         Ok(old)
     }
 

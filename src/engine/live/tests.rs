@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
-use super::engine::LiveEngine;
-use super::{Playback, Request, Snapshot};
-use crate::engine::bench::{Benchmark, Options};
+use super::{LiveRace, Snapshot, Wishes};
+use crate::engine::options::Options;
 use crate::engine::results::Report;
 use crate::engine::scripted::{Scripts, engine, on_every_device, require_near};
+use crate::engine::state::Engine;
 use crate::runtime::scripted::NOW;
-use crate::source::scene::{self, Scene};
+use crate::scene::{self, Scene};
 
 const FRAME_MS: f64 = 1e3 / 30.0;
 
 struct Race {
     scripts: Scripts,
-    request: Request,
-    live: LiveEngine,
+    engine: Engine,
+    live: LiveRace,
 }
 
 impl Race {
@@ -24,36 +24,31 @@ impl Race {
     }
 
     fn of(scripts: Scripts) -> Self {
-        let request = Request {
-            generation: 0,
-            retries: 0,
-            experiment: Arc::clone(&scripts.experiment),
-            setup: scripts.setup.clone(),
-            view: 0,
-            accept: Default::default(),
-            playback: Playback::default(),
-        };
-        let mut live = LiveEngine::follow(None, &request).unwrap();
-        live.engine = engine();
-        Self { scripts, request, live }
+        let mut engine = engine();
+        let mut live = LiveRace::new(&mut engine, Arc::clone(&scripts.experiment));
+        live.line_up(&mut engine, &scripts.setup.variants, true);
+        Self { scripts, engine, live }
+    }
+
+    fn round(&mut self, index: usize, is_thorough: bool) -> Snapshot {
+        let frame = Scene::new(scene::DEFAULT, self.scripts.setup.size.unwrap()).unwrap().frame(index);
+        let task = self.scripts.experiment.task_for(&frame, &Default::default(), &[]).unwrap();
+        self.live
+            .round(&mut self.engine, &Arc::new(frame), task, Wishes { is_thorough, ..Wishes::default() })
+            .unwrap()
     }
 
     /// The last of some rounds, after a look at the files.
     fn rounds(&mut self, count: usize) -> Snapshot {
-        self.live.reload(&self.request);
-        let mut scene = Scene::new(scene::DEFAULT, self.request.setup.size.unwrap()).unwrap();
-        let rounds = (0..count)
-            .map(|index| self.live.round(&self.request, &Arc::new(scene.frame(index)), false).unwrap());
-        rounds.reduce(|_, later| later).unwrap()
+        self.live.reload(&mut self.engine);
+        (0..count).map(|index| self.round(index, false)).reduce(|_, later| later).unwrap()
     }
 
     /// The same, with the devices idle until each frame is due, and with figures that are up to date.
     fn at_30_frames_a_second(&mut self, count: usize) -> Snapshot {
-        let mut scene = Scene::new(scene::DEFAULT, self.request.setup.size.unwrap()).unwrap();
         let rounds = (1..=count).map(|index| {
             let due = NOW.get() + FRAME_MS;
-            let snapshot =
-                self.live.round(&self.request, &Arc::new(scene.frame(index)), index == count).unwrap();
+            let snapshot = self.round(index, index == count);
             NOW.set(NOW.get().max(due));
             snapshot
         });
@@ -61,11 +56,7 @@ impl Race {
     }
 
     fn benchmark(&self) -> Report {
-        let Scripts { experiment, setup, .. } = &self.scripts;
-        let mut report = Report::default();
-        let benchmark = Benchmark { experiment, setup, options: &Options::default(), frozen: None };
-        benchmark.run(&mut engine(), &mut report, &mut |_, _| true).unwrap();
-        report
+        self.scripts.bench(&Options::default(), &mut |_, _| true)
     }
 }
 
@@ -85,11 +76,20 @@ fn live_figures_are_a_benchmarks() {
 
 #[test]
 fn a_pause_that_recurs_shows_in_the_live_figures() {
-    let mut race = Race::new(&[("a.cpu", "ms = 4.0; pause = [6, 60.0]")]);
-    race.rounds(48);
-    race.request.generation += 1;
-    race.live = LiveEngine::follow(Some((race.live, &race.request)), &race.request).unwrap();
-    assert_eq!(race.rounds(1).results[0].kernel_ms.median, 14.0);
+    // Quick kernels have untimed calls, among which a pause can hide. The last is too slow for any.
+    for (ms, period, pause_ms) in [(1.0, 5, 20.0), (4.0, 6, 60.0), (25.0, 6, 300.0)] {
+        let mut race = Race::new(&[("a.cpu", &format!("ms = {ms:?}; pause = [{period}, {pause_ms:?}]"))]);
+        assert_eq!(
+            race.at_30_frames_a_second(48).results[0].kernel_ms.median,
+            ms + pause_ms / f64::from(period)
+        );
+    }
+}
+
+#[test]
+fn a_time_that_no_copy_could_match_is_not_ranked_live_either() {
+    let results = Race::new(&[("honest.cpu", "ms = 0.4"), ("too-good.cpu", "ms = 0.01")]).rounds(3).results;
+    assert!(results[0].is_ranked() && results[1].why_unranked().unwrap().contains("cannot be true"));
 }
 
 #[test]
@@ -170,8 +170,8 @@ fn a_device_that_is_slow_to_time_still_leaves_most_frames_their_pace() {
     let script = "ms = 0.3; latency_ms = 0.26; ramp = [3.6, 20.0]; cooling_ms = 10.0";
     let mut race = Race::new(&[("a.gpu", script), ("b.gpu", script)]);
     race.at_30_frames_a_second(10);
-    let start = race.live.engine.now();
+    let start = NOW.get();
     race.at_30_frames_a_second(100);
-    let each_ms = (race.live.engine.now() - start) / 100.0;
+    let each_ms = (NOW.get() - start) / 100.0;
     assert!(each_ms < 1.4 * FRAME_MS, "{each_ms}");
 }

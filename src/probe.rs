@@ -4,15 +4,15 @@ use half::f16;
 use serde::Serialize;
 use wgpu::TextureFormat;
 
-use super::Engine;
 use crate::data::{Array, Element};
-use crate::error::{Result, contain, failed};
+use crate::error::{Error, Result, contain, failed};
 use crate::experiments::interpolate::fixed_point;
-use crate::runtime::wgpu::AdapterSummary;
+use crate::runtime::{AdapterSummary, Host};
 
 const STEPS: usize = 1 << 16;
 const CURVE_POINTS: usize = 1024;
 
+/// How precisely an adapter's sampler interpolates, in each format.
 #[derive(Clone, Debug, Serialize)]
 pub struct Probe {
     pub adapter: Option<AdapterSummary>,
@@ -20,6 +20,14 @@ pub struct Probe {
     pub formats: Vec<Sampled>,
     /// The same sweep through `cpu-fixed-point`'s model.
     pub model: Vec<Sampled>,
+}
+
+impl Probe {
+    /// Without an adapter, only the model was measured.
+    pub(crate) fn require_an_adapter(&self) -> Result<&AdapterSummary> {
+        let why = || Error::Unavailable(self.formats[0].unavailable.clone().unwrap_or_default());
+        self.adapter.as_ref().ok_or_else(why)
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -93,8 +101,8 @@ fn measure(
 const U8_TEXELS: [[f64; 2]; 2] = [[0.0, 255.0], [11.0, 12.0]];
 const U16_TEXELS: [[f64; 2]; 2] = [[0.0, 65_535.0], [11.0, 12.0]];
 
-pub fn probe(engine: &mut Engine) -> Probe {
-    let gpu = engine.gpu();
+pub fn probe(host: &mut Host) -> Probe {
+    let gpu = crate::runtime::wgpu::device(host);
     let sampled = |format: TextureFormat, bits, texels, peak: f64, store: fn([f64; 2]) -> Array| {
         measure(&format!("{format:?}"), bits, texels, |texels| {
             let results = gpu.clone()?.sweep_sampler(format, &store(texels), STEPS)?;

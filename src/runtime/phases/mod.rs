@@ -1,19 +1,25 @@
 //! The method for one sample: which of a kernel's phases run, in what order, and which are timed.
-//! Every call that is made of any kernel comes through here.
+//!
+//! A runtime offers each phase of a kernel separately: upload, launch, readback and so on. Only this module
+//! puts them together, so every language is timed in the same way. A kernel in the host's memory has one
+//! time. A kernel on a device makes up to three trips for one sample: one with a wait after each phase,
+//! which times the upload and the readback; one without those waits, which times the round trip; and a batch
+//! of calls on the inputs that are already there, which times the kernel.
 
-use std::time::Duration;
+mod batches;
+mod clock;
+mod study;
+mod timing;
 
-use super::Clock;
-use super::batches::SLOW_CALL_MS;
-use super::device::Timing;
+pub use clock::{Clock, WallClock};
+pub use timing::{Ramp, Timing};
+
+use super::{Batch, Launch, LoadedKernel, Workspace, still_writing};
+use crate::data::{Outputs, Task};
 use crate::error::Result;
-use crate::measure::{LEAST_TIME_MS, Sample};
-use crate::runtime::{Batch, Launch, LoadedKernel, Workspace};
-
-/// Some drivers now and then give a launch no timestamps.
-const TRIES_FOR_A_TIME: usize = 3;
-/// The frames that are timed once a pipeline is full.
-const PIPELINED_FRAMES: usize = 3;
+use crate::measure::thresholds::batch::*;
+use crate::measure::thresholds::device::*;
+use crate::measure::{Sample, Time};
 
 /// A sample for each pass of one call.
 pub type Split = Vec<Sample>;
@@ -28,13 +34,29 @@ pub enum Start {
 }
 
 /// A kernel with what it takes to time it.
-pub(super) struct Phases<'a> {
+pub struct Phases<'a> {
     pub kernel: &'a mut dyn LoadedKernel,
     pub workspace: &'a mut Workspace,
     pub clock: &'a dyn Clock,
     /// Counts the kernel's calls.
     pub calls: &'a mut usize,
     pub timing: &'a mut Timing,
+}
+
+/// The outputs of one untimed call, for a kernel that is in no race: a maker, or a shader in its smoke test.
+pub fn call_once(kernel: &mut dyn LoadedKernel, task: &Task) -> Result<Outputs> {
+    let mut workspace = Workspace::new(task);
+    kernel.prepare(&mut workspace)?;
+    let mut phases = Phases {
+        kernel,
+        workspace: &mut workspace,
+        clock: &WallClock,
+        calls: &mut 0,
+        timing: &mut Timing::default(),
+    };
+    phases.sample(Start::Poisoned, Batch::ONCE, false)?;
+    kernel.rest();
+    Ok(workspace.outputs)
 }
 
 impl Phases<'_> {
@@ -55,7 +77,7 @@ impl Phases<'_> {
 
     /// The time from one frame's outputs to the next's while another is always on its way, if the
     /// kernel can overlap them. Filling and emptying the pipeline are left out.
-    pub fn pipelined(&mut self) -> Result<Option<f64>> {
+    pub fn pipelined(&mut self) -> Result<Option<Time>> {
         if !self.kernel.can_overlap() {
             return Ok(None);
         }
@@ -97,11 +119,11 @@ impl Phases<'_> {
             return Ok(sample);
         }
         // Where a call is too slow for a warm-up, the waits between phases are too short to matter.
-        if batch.warm_ups > 0 && sample.kernel() < SLOW_CALL_MS {
+        if batch.warm_ups > 0 && sample.kernel() < SLOW_CALL {
             sample.total = self.end_to_end()?;
             // A device that is mostly idle lowers its clock, so it works for as long as it has waited.
-            let idle_ms = self.clock.now() - start - 2.0 * sample.kernel();
-            batch.warm_ups = batch.warm_ups.max(self.timing.calls_to_make_up_for(idle_ms));
+            let idle = self.clock.now() - start - sample.kernel() * 2.0;
+            batch.warm_ups = batch.warm_ups.max(self.timing.calls_to_last(idle.min(LONGEST_WARMING)));
         }
         let resident = self.time_kernel(batch)?;
         self.kernel.fetch_outputs(self.workspace)?;
@@ -122,7 +144,7 @@ impl Phases<'_> {
     }
 
     /// One round trip as a program would make it, with no wait that it can avoid.
-    fn end_to_end(&mut self) -> Result<f64> {
+    fn end_to_end(&mut self) -> Result<Time> {
         *self.calls += 1;
         let start = self.now();
         self.kernel.set_inputs(self.workspace)?;
@@ -139,7 +161,7 @@ impl Phases<'_> {
     }
 
     /// How long the outputs take to fetch after a batch and this long a rest.
-    pub fn readback_after(&mut self, batch: Batch, rest: Duration) -> Result<f64> {
+    pub fn readback_after(&mut self, batch: Batch, rest: Time) -> Result<Time> {
         self.launch(batch)?;
         self.clock.sleep(rest);
         let start = self.now();
@@ -147,37 +169,64 @@ impl Phases<'_> {
         Ok(self.now() - start)
     }
 
-    /// A clock that stands still while the kernel is only being reached in its worker.
-    fn now(&self) -> f64 {
-        self.clock.now() - self.kernel.overhead_ms()
+    /// Fails if the last call's outputs change within `patience`.
+    pub fn watch_outputs(&mut self, patience: Time) -> Result<()> {
+        let before = self.workspace.outputs.digest();
+        self.clock.sleep(patience);
+        self.kernel.fetch_outputs(self.workspace)?;
+        if self.workspace.outputs.digest() == before { Ok(()) } else { Err(still_writing()) }
     }
 
-    pub fn time_kernel(&mut self, batch: Batch) -> Result<Sample> {
+    /// A clock that stands still while the kernel is only being reached in its worker.
+    fn now(&self) -> Time {
+        self.clock.now() - Time::from_ms(self.kernel.overhead_ms())
+    }
+
+    fn time_kernel(&mut self, batch: Batch) -> Result<Sample> {
         let mut launch = self.launch(batch)?;
-        for _ in 1..TRIES_FOR_A_TIME {
-            if launch.device_ms.is_none() && self.timing.believes_the_clock() {
+        for _ in 1..CLOCK_TRIES {
+            if launch.device().is_none() && self.timing.believes_the_clock() {
                 launch = self.launch(batch)?;
             }
         }
-        if launch.device_ms.is_none() {
-            self.timing.give_up_on_the_clock();
+        self.timing.is_clock_wrong |= launch.device().is_none();
+        let mut sample = Sample { megahertz: self.kernel.megahertz(), ..self.per_call(launch, batch.calls) };
+        // Only the first call after an eviction is cold, so a long batch cannot hide the launch here.
+        if batch.cold {
+            sample.launch = self.launch_cost(batch.warm_ups)?;
         }
-        let sample = Sample { megahertz: self.kernel.megahertz(), ..self.per_call(launch, batch.calls) };
-        // A cold call cannot be one of a long batch.
-        Ok(Sample { launch: if batch.cold { self.launch_cost(batch.warm_ups)? } else { 0.0 }, ..sample })
+        Ok(sample)
+    }
+
+    /// What a launch costs just now, if it has to be taken off a single call's time. It is measured anew
+    /// for each sample, so that its noise shows in the intervals.
+    fn launch_cost(&mut self, warm_ups: usize) -> Result<Time> {
+        let calls = self.timing.calls_to_hide_the_launch();
+        if calls < 2 {
+            return Ok(Time::ZERO);
+        }
+        let batch = Batch { warm_ups: warm_ups.max(1), calls, cold: false };
+        let long = self.launch(batch)?;
+        let lone = self.launch(Batch { calls: 1, ..batch })?;
+        Ok(launch_within(lone, long, calls).max(Time::ZERO - DEAREST_LAUNCH).min(DEAREST_LAUNCH))
     }
 
     fn per_call(&self, launch: Launch, calls: usize) -> Sample {
-        let share = |total: f64| total.max(LEAST_TIME_MS) / calls as f64;
-        let claimed = launch.device_ms.map(share);
-        let device = claimed.filter(|_| self.timing.believes_the_clock());
-        Sample { wall: share(launch.wall_ms), device, claimed, ..Sample::default() }
+        let share = |total: Time| total.max(LEAST_TIME) / calls as f64;
+        let claimed = launch.device().map(share);
+        let device = if self.timing.believes_the_clock() { claimed } else { None };
+        Sample { wall: share(launch.wall()), device, claimed, ..Sample::default() }
     }
 
-    pub fn launch(&mut self, batch: Batch) -> Result<Launch> {
+    fn launch(&mut self, batch: Batch) -> Result<Launch> {
         *self.calls += batch.warm_ups + batch.calls;
         let launch = self.kernel.launch(self.workspace, batch)?;
-        self.timing.witness(launch, batch);
+        self.timing.compare_clocks(launch, batch);
         Ok(launch)
     }
+}
+
+/// The cost of the launch: a lone call's time, less what each further call adds to a `long` batch.
+fn launch_within(lone: Launch, long: Launch, calls: usize) -> Time {
+    lone.wall() - (long.wall() - lone.wall()) / (calls - 1) as f64
 }

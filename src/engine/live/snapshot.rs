@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::SavedText;
+use super::watched::SavedText;
 use crate::compare::Accuracy;
 use crate::data::{Frame, Job, Outputs};
 use crate::engine::results::{Measurement, Report};
@@ -14,7 +14,7 @@ use crate::view::View;
 
 /// What one round came to.
 pub struct Snapshot {
-    /// That of the request that it answers.
+    /// Left for the caller to set, so that it can tell which of its requests this answers.
     pub generation: u64,
     pub experiment: Arc<Experiment>,
     pub frame: Arc<Frame>,
@@ -58,7 +58,8 @@ pub struct Ran {
     pub view: View,
     /// Not measured for the stand-in, which has only itself to be compared with.
     pub accuracy: Accuracy,
-    pub kernel_ms: f64,
+    /// Nothing if the round was not timed.
+    pub kernel_ms: Option<f64>,
 }
 
 impl Snapshot {
@@ -81,8 +82,8 @@ impl Snapshot {
     /// Whether a report was measured on the very code that is in this race's files.
     pub fn is_described_by(&self, report: &Report) -> bool {
         let is_current = |spec: &str, hash: &str| {
-            let mut own = self.variants.iter().filter(|state| state.spec == spec);
-            own.all(|state| state.declared.hash == hash && state.stale.is_none())
+            let mut states = self.variants.iter().filter(|state| state.spec == spec);
+            states.all(|state| state.declared.hash == hash && state.stale.is_none())
         };
         self.reference.stale.is_none()
             && report.races.iter().all(|race| {

@@ -1,0 +1,68 @@
+//! What `explain` answers. `docs/formats.md` describes its JSON.
+
+use serde::Serialize;
+
+use crate::engine::machine::Machine;
+use crate::engine::results::Pass;
+use crate::measure::{Ratio, Summary};
+
+/// What holds a kernel back.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Limit {
+    Memory,
+    Arithmetic,
+    Branches,
+    Launch,
+    Transfer,
+    Checks,
+    #[default]
+    Unclear,
+}
+
+/// An answer with all that it rests on, as `explain --json` prints it.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Explanation {
+    pub schema: u64,
+    pub machine: Machine,
+    pub experiment: String,
+    pub variant: String,
+    pub label: String,
+    pub hash: String,
+    pub device: String,
+    pub software_adapter: bool,
+    pub width: usize,
+    pub height: usize,
+    pub limit: Limit,
+    /// The same, except that a software adapter has one too.
+    pub limit_here: Limit,
+    pub sentence: String,
+    /// It is wrong, so nothing was timed.
+    pub fails: bool,
+    pub kernel_ms: Option<Summary>,
+    pub passes: Vec<Pass>,
+    pub evidence: Vec<Evidence>,
+    pub ceilings: Ceilings,
+    pub notes: Vec<String>,
+}
+
+/// What one change did.
+#[derive(Clone, Debug, Serialize)]
+pub struct Evidence {
+    pub trial: &'static str,
+    /// What was changed, in words.
+    pub change: String,
+    pub outcome: String,
+    /// Over the kernel as it is, for the same work.
+    pub ratio: Option<Ratio>,
+}
+
+/// The most that the variant's device was seen to do, on as many threads.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Ceilings {
+    pub memory_bytes_per_second: Option<f64>,
+    pub cache_bytes_per_second: Option<f64>,
+    pub operations_per_second: Option<f64>,
+    pub launch_ms: Option<f64>,
+    pub transfer_bytes_per_second: Option<f64>,
+}

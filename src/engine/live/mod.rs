@@ -1,0 +1,361 @@
+//! The live race: one round on each frame of a video, with every variant kept up to date with its files.
+//!
+//! It takes the same samples as a benchmark, judges outputs by the same promises, and makes its results in the
+//! same way. It differs in its pace. The frames must keep moving, so only some rounds are timed when warm-ups
+//! and batches are dear, a slow reference has a stand-in, and the figures are over the last rounds only.
+
+mod lanes;
+mod snapshot;
+#[cfg(test)]
+mod tests;
+mod variant;
+mod watched;
+
+use std::sync::{Arc, Weak};
+
+pub use lanes::PASS_MARK;
+pub use snapshot::{Ran, ReferenceView, Snapshot, VariantState};
+pub use watched::SavedText;
+
+use self::variant::{LiveVariant, Turn};
+use self::watched::{Reload, WatchedVariant};
+use super::assemble::{self, Extent, Observations};
+use super::check::require_a_sound_reference;
+use super::judge::{Rigour, Solved};
+use super::loaded::LoadedVariant;
+use super::results::{self, Detail, Measurement};
+use super::rounds::shuffled;
+use super::state::Engine;
+use crate::compare::{Accuracy, Limits};
+use crate::data::{Frame, Outputs, Task};
+use crate::error::Result;
+use crate::measure::thresholds::live::*;
+use crate::measure::{FasterCores, Sample, Time, kernel_times};
+use crate::runtime::worker::SharedArrays;
+use crate::runtime::{Batch, Declared};
+use crate::variant::{Experiment, LimitsFrom, REFERENCE, labels};
+
+/// What is wanted of one round.
+#[derive(Clone, Copy, Default)]
+pub struct Wishes {
+    /// The user's error budget.
+    pub accept: Limits,
+    /// An index into the experiment's views.
+    pub view: usize,
+    /// No frame is waiting, so the round is timed whatever that costs.
+    pub is_paused: bool,
+    /// The reference runs however slow it is, every promise is looked at, and the figures are worked out anew.
+    pub is_thorough: bool,
+}
+
+pub struct LiveRace {
+    pub experiment: Arc<Experiment>,
+    variants: Vec<LiveVariant>,
+    /// Its file is watched whether it is among the variants or not.
+    reference: WatchedVariant,
+    stand_in: Option<LoadedVariant>,
+    figures: Option<Figures>,
+    /// Whether anything can be held to the reference, once that has been looked into.
+    soundness: Option<Result<()>>,
+    /// No round is timed before the engine's clock shows this.
+    next_timed_round: Time,
+    shared: Weak<SharedArrays>,
+}
+
+struct Figures {
+    results: Arc<Vec<Measurement>>,
+    taken: Time,
+    /// For each variant, whether it ran, and if so whether it kept its promise.
+    standing: Vec<Option<bool>>,
+}
+
+impl LiveRace {
+    /// A race with no variants yet.
+    pub fn new(engine: &mut Engine, experiment: Arc<Experiment>) -> Self {
+        let reference = WatchedVariant::new(engine, &experiment, REFERENCE);
+        Self {
+            experiment,
+            variants: Vec::new(),
+            reference,
+            stand_in: None,
+            figures: None,
+            soundness: None,
+            next_timed_round: Time::ZERO,
+            shared: Weak::new(),
+        }
+    }
+
+    /// Races these variants from now on. One that was in the race already keeps its last good version, and also
+    /// its times unless the race `has_new_settings`.
+    pub fn line_up(&mut self, engine: &mut Engine, specs: &[String], has_new_settings: bool) {
+        let mut earlier = std::mem::take(&mut self.variants);
+        for (spec, label) in specs.iter().zip(labels(specs)) {
+            let mut variant = match earlier.iter().position(|variant| variant.watched.spec == *spec) {
+                Some(index) => earlier.remove(index),
+                None => LiveVariant::new(engine, &self.experiment, spec),
+            };
+            variant.label = label;
+            if has_new_settings {
+                variant.restart();
+            }
+            self.variants.push(variant);
+        }
+        self.figures = None;
+        self.soundness = None;
+        self.next_timed_round = Time::ZERO;
+    }
+
+    /// Reads again whichever files have changed, and tells whether any had.
+    pub fn reload(&mut self, engine: &mut Engine) -> bool {
+        let reference = self.reference.reload(engine, &self.experiment);
+        let mut has_changed = !matches!(reference, Reload::Unchanged);
+        if has_changed {
+            self.soundness = None;
+        }
+        for variant in &mut self.variants {
+            has_changed |= variant.reload(engine, &self.experiment);
+            if matches!(reference, Reload::Replaced(_)) {
+                variant.forget_verdict();
+            }
+        }
+        if has_changed {
+            self.figures = None;
+        }
+        has_changed
+    }
+
+    /// Runs every variant on the `task` that was made from `frame`.
+    pub fn round(
+        &mut self,
+        engine: &mut Engine,
+        frame: &Arc<Frame>,
+        mut task: Task,
+        wishes: Wishes,
+    ) -> Result<Snapshot> {
+        let experiment = &Arc::clone(&self.experiment);
+        task.job.is_live = true;
+        let is_sound = self.check_what_is_new(engine, &task, wishes.accept)?;
+        let (runs, is_timed) = self.take_turns(engine, &task, wishes.is_paused);
+        let needs_a_stand_in =
+            !wishes.is_thorough && experiment.definition.reference_steps(&task.job) > MOST_REFERENCE_STEPS;
+        let name = if needs_a_stand_in { &experiment.stand_in } else { REFERENCE };
+        let solved = Solved { want: self.outputs_of(engine, name, &task, &runs)?, task };
+        let Solved { task, want } = &solved;
+        // A stand-in has errors too, so nobody is held to a promise against it.
+        let rigour = if wishes.is_thorough {
+            Rigour::Full
+        } else if needs_a_stand_in {
+            Rigour::MeasureOnly
+        } else {
+            Rigour::Above(0.0)
+        };
+
+        puffin::profile_scope!("compare");
+        let view_of = |outputs: &Outputs| experiment.definition.view(wishes.view, &task.job, outputs, want);
+        let right_view = view_of(want)?;
+        let mut states = Vec::new();
+        for (variant, run) in self.variants.iter_mut().zip(runs) {
+            let ran = run.and_then(|mut outputs| {
+                let is_same = outputs.share_with(want);
+                let can_be_compared = is_sound && !(needs_a_stand_in && variant.watched.spec == name);
+                let accuracy = if can_be_compared {
+                    variant.accuracy(experiment, &solved, &outputs, rigour)?
+                } else {
+                    Accuracy::not_measured()
+                };
+                let view = if is_same { right_view.clone() } else { view_of(&outputs)? };
+                let kernel_ms =
+                    if is_timed { variant.samples.back().map(|sample| sample.kernel().ms()) } else { None };
+                Ok(Ran { outputs, view, accuracy, kernel_ms })
+            });
+            states.push(state_of(variant, ran));
+        }
+        Ok(Snapshot {
+            generation: 0,
+            experiment: Arc::clone(experiment),
+            frame: Arc::clone(frame),
+            results: self.figures(engine, &solved, &states, wishes.is_thorough),
+            reference: ReferenceView {
+                name: name.into(),
+                view: right_view,
+                hash: self.reference.get()?.hash(),
+                stale: self.reference.stale.clone(),
+            },
+            job: solved.task.job,
+            variants: states,
+        })
+    }
+
+    /// Checks each user's variant that is new, or at a new setting. Returns whether the reference is sound.
+    fn check_what_is_new(&mut self, engine: &mut Engine, task: &Task, accept: Limits) -> Result<bool> {
+        let experiment = &self.experiment;
+        let reference = self.reference.get().map_err(|cause| cause.about(REFERENCE))?;
+        if self
+            .soundness
+            .get_or_insert_with(|| require_a_sound_reference(engine, experiment, reference, task))
+            .is_err()
+        {
+            return Ok(false);
+        }
+        for variant in &mut self.variants {
+            if experiment.definition.limits_from() == LimitsFrom::Budget {
+                variant.hold_to(accept);
+            }
+            variant.check_once(engine, experiment, reference, task)?;
+        }
+        Ok(true)
+    }
+
+    /// Returns each variant's outputs, and whether the round was timed.
+    fn take_turns(
+        &mut self,
+        engine: &mut Engine,
+        task: &Task,
+        is_paused: bool,
+    ) -> (Vec<Result<Outputs>>, bool) {
+        let start = engine.clock.now();
+        let is_timed = is_paused
+            || start >= self.next_timed_round
+            || self.variants.iter().any(LiveVariant::wants_samples);
+        let turn = &mut Turn { engine, task, shared: &mut self.shared, is_timed };
+        let mut runs: Vec<_> = shuffled(self.variants.len())
+            .into_iter()
+            .map(|index| (index, self.variants[index].run(turn)))
+            .collect();
+        runs.sort_by_key(|(index, _)| *index);
+        if is_timed && self.variants.iter().any(|variant| variant.batch != Batch::ONCE) {
+            let now = engine.clock.now();
+            let last_samples = self.variants.iter().filter_map(|variant| variant.samples.back());
+            let spent_on_timing = last_samples.fold(now - start, |time, sample| time - sample.total);
+            self.next_timed_round = now - spent_on_timing + spent_on_timing / TIMING_SHARE;
+        }
+        (runs.into_iter().map(|(_, run)| run).collect(), is_timed)
+    }
+
+    /// The outputs of the reference or its stand-in, which need not run again if it is in the race.
+    fn outputs_of(
+        &mut self,
+        engine: &mut Engine,
+        name: &str,
+        task: &Task,
+        runs: &[Result<Outputs>],
+    ) -> Result<Outputs> {
+        if let Some((_, Ok(outputs))) =
+            self.variants.iter().zip(runs).find(|(variant, _)| variant.watched.spec == name)
+        {
+            return Ok(outputs.clone());
+        }
+        puffin::profile_scope!("reference", name);
+        let loaded = match &mut self.stand_in {
+            _ if name == REFERENCE => self.reference.get()?,
+            Some(stand_in) => stand_in,
+            none => none.insert(LoadedVariant::resolve(&self.experiment, name)?),
+        };
+        loaded.outputs(engine, task)
+    }
+
+    /// The results over the last rounds. They hold still for a while, unless a variant's standing changes.
+    fn figures(
+        &mut self,
+        engine: &mut Engine,
+        frame: &Solved,
+        states: &[VariantState],
+        are_due: bool,
+    ) -> Arc<Vec<Measurement>> {
+        let standing: Vec<_> =
+            states.iter().map(|state| Some(state.ran.as_ref().ok()?.accuracy.passed)).collect();
+        let running: Vec<usize> = (0..states.len()).filter(|&index| standing[index].is_some()).collect();
+        // Only the rounds that all have run can be paired.
+        let rounds = running.iter().map(|&index| self.variants[index].samples.len()).min().unwrap_or(0);
+        if let Some(figures) = &self.figures
+            && figures.standing == standing
+            && engine.clock.now() - figures.taken < FIGURES_PERIOD
+            && !are_due
+            && rounds >= EAGER_ROUNDS
+        {
+            return Arc::clone(&figures.results);
+        }
+        let mut results = Vec::new();
+        for (&index, samples) in running.iter().zip(self.paired_samples(&running, rounds)) {
+            let variant = &mut self.variants[index];
+            let copy_time = variant.copy_time(engine, frame);
+            let (Ok(loaded), Ok(ran)) = (&variant.watched.loaded, &states[index].ran) else { continue };
+            let experiment = &self.experiment;
+            let detail = Detail {
+                colour: experiment.colour_of(&loaded.spec, states.iter().map(|state| &state.spec)),
+                tolerance: experiment.definition.tolerance(
+                    &frame.task.job,
+                    &frame.want,
+                    experiment.promise(&loaded.variant),
+                ),
+                list: ran.outputs.usage,
+                stale: variant.watched.stale.is_some(),
+                unranked: self.soundness.clone().and_then(Result::err).map(|cause| cause.to_string()),
+                ..Detail::default()
+            };
+            let splits = vec![variant.splits.clone().into()];
+            let seen = Observations {
+                samples: vec![samples],
+                splits,
+                accuracy: ran.accuracy.clone(),
+                copy_time,
+                detail,
+            };
+            let mut result = assemble::measurement(experiment, loaded, Extent::of(frame), seen);
+            result.detail.label.clone_from(&variant.label);
+            results.push(result);
+        }
+        results::rank(&mut results);
+        let results = Arc::new(results);
+        self.figures = Some(Figures { results: Arc::clone(&results), taken: engine.clock.now(), standing });
+        results
+    }
+
+    /// For each of the `running` variants, equally many samples from the last `rounds`.
+    fn paired_samples(&self, running: &[usize], rounds: usize) -> Vec<Vec<Sample>> {
+        let variants = running.iter().map(|&index| &self.variants[index]);
+        let latest = |variant: &LiveVariant| {
+            variant.samples.iter().skip(variant.samples.len() - rounds).copied().collect()
+        };
+        let all: Vec<Vec<Sample>> = variants.clone().map(latest).collect();
+        // A median would leave a kernel's pauses out, unless each sample spans one.
+        let span =
+            variants.clone().filter_map(LiveVariant::rounds_between_pauses).max().unwrap_or(1).min(rounds);
+        if span > 1 {
+            return all
+                .iter()
+                .map(|samples| samples.chunks_exact(span).map(Sample::mean).collect())
+                .collect();
+        }
+        let times_on_the_processor = |(variant, samples): (&LiveVariant, &Vec<Sample>)| {
+            if variant.watched.loaded.as_ref().is_ok_and(LoadedVariant::is_on_a_device) {
+                Vec::new()
+            } else {
+                kernel_times(samples)
+            }
+        };
+        match FasterCores::among(&variants.zip(&all).map(times_on_the_processor).collect::<Vec<_>>()) {
+            Some(cores) => {
+                all.iter().enumerate().map(|(index, samples)| cores.keep(index, samples)).collect()
+            }
+            None => all,
+        }
+    }
+}
+
+fn state_of(variant: &LiveVariant, ran: Result<Ran>) -> VariantState {
+    let WatchedVariant { spec, loaded, stale, texts, .. } = &variant.watched;
+    let declared =
+        |loaded: &LoadedVariant| Declared { hash: loaded.hash(), ..loaded.variant.declared.clone() };
+    let is_ranked = ran.as_ref().is_ok_and(|ran| ran.accuracy.passed);
+    VariantState {
+        spec: spec.clone(),
+        label: variant.label.clone(),
+        declared: loaded.as_ref().map(declared).unwrap_or_default(),
+        variant: loaded.as_ref().map(|loaded| loaded.variant.clone()).map_err(Clone::clone),
+        texts: Arc::clone(texts),
+        stale: stale.clone(),
+        versus_previous: if is_ranked { variant.versus_previous } else { None },
+        ran,
+    }
+}

@@ -1,0 +1,360 @@
+//! One variant in the live race: its latest times, its failures, and what has been held against it.
+
+use std::collections::VecDeque;
+use std::sync::Weak;
+
+use super::lanes;
+use super::watched::{Reload, WatchedVariant};
+use crate::compare::{Accuracy, Fidelity, Limits};
+use crate::data::{Outputs, Task};
+use crate::engine::assemble::Extent;
+use crate::engine::check::{Checklist, Probe, check};
+use crate::engine::judge::{Rigour, Solved, assess};
+use crate::engine::loaded::LoadedVariant;
+use crate::engine::state::Engine;
+use crate::engine::{ceilings, pausing};
+use crate::error::{Error, Result};
+use crate::measure::thresholds::batch::QUICK_CALL;
+use crate::measure::thresholds::live::*;
+use crate::measure::thresholds::rounds::DEFAULT_BUDGET;
+use crate::measure::{Pauses, Ratio, Sample, Time, kernel_times};
+use crate::runtime::phases::{Phases, Split, Start};
+use crate::runtime::worker::SharedArrays;
+use crate::runtime::{Batch, Workspace};
+use crate::variant::{Case, Experiment, SMALL_AND_ODD};
+
+pub struct LiveVariant {
+    pub watched: WatchedVariant,
+    pub label: String,
+    /// From the latest timed rounds.
+    pub samples: VecDeque<Sample>,
+    pub splits: VecDeque<Split>,
+    /// The batch of the last of those.
+    pub batch: Batch,
+    pub versus_previous: Option<Ratio>,
+    /// The timed rounds at these settings.
+    rounds: usize,
+    previous: Option<Previous>,
+    /// How often in a row it has broken down, and why it last did.
+    failures: Option<(usize, Error)>,
+    record: Record,
+}
+
+/// The version before the last reload, with pairs of its samples and the new one's.
+struct Previous {
+    loaded: Box<LoadedVariant>,
+    before: Vec<Sample>,
+    after: Vec<Sample>,
+}
+
+/// What is known of a user's variant, until it or the reference changes.
+#[derive(Default)]
+struct Record {
+    is_checked: bool,
+    is_checked_at_these_settings: bool,
+    violation: Option<String>,
+    /// The largest error that has been found to keep its promise at these settings.
+    accepted_error: f64,
+    /// The time of a copy, if it has one, with the size of job that this was measured for.
+    copy: Option<(Extent, Option<Time>)>,
+    /// The calls from one of its pauses to the next, or 1 if it has none. Nothing until that has been looked into.
+    calls_between_pauses: Option<usize>,
+}
+
+/// What all turns of one round share.
+pub struct Turn<'a> {
+    pub engine: &'a mut Engine,
+    pub task: &'a Task,
+    /// The memory that workers share, which is kept from one frame to the next.
+    pub shared: &'a mut Weak<SharedArrays>,
+    /// Without this, each variant makes a single call, for its outputs alone.
+    pub is_timed: bool,
+}
+
+impl LiveVariant {
+    pub fn new(engine: &mut Engine, experiment: &Experiment, spec: &str) -> Self {
+        Self {
+            watched: WatchedVariant::new(engine, experiment, spec),
+            label: String::new(),
+            samples: VecDeque::new(),
+            splits: VecDeque::new(),
+            batch: Batch::ONCE,
+            versus_previous: None,
+            rounds: 0,
+            previous: None,
+            failures: None,
+            record: Record::default(),
+        }
+    }
+
+    /// Reads its file again if that has changed, and tells whether it had.
+    pub fn reload(&mut self, engine: &mut Engine, experiment: &Experiment) -> bool {
+        match self.watched.reload(engine, experiment) {
+            Reload::Unchanged => return false,
+            Reload::Refused => {}
+            Reload::Replaced(old) => {
+                self.restart();
+                if let Some(loaded) = old
+                    && self.record.violation.is_none()
+                {
+                    self.previous = Some(Previous { loaded, before: Vec::new(), after: Vec::new() });
+                }
+                self.forget_verdict();
+            }
+        }
+        true
+    }
+
+    /// Forgets what was measured under other settings.
+    pub fn restart(&mut self) {
+        self.samples.clear();
+        self.splits.clear();
+        self.rounds = 0;
+        self.failures = None;
+        self.previous = None;
+        self.versus_previous = None;
+        self.record.accepted_error = 0.0;
+        self.record.is_checked_at_these_settings = false;
+    }
+
+    pub fn forget_verdict(&mut self) {
+        self.record = Record::default();
+    }
+
+    /// An approximate variant is judged anew by another budget.
+    pub fn hold_to(&mut self, budget: Limits) {
+        if let Ok(loaded) = &mut self.watched.loaded
+            && loaded.variant.budget != budget
+        {
+            loaded.variant.budget = budget;
+            if loaded.variant.fidelity == Fidelity::Approximate {
+                self.forget_verdict();
+            }
+        }
+    }
+
+    /// Puts a user's variant through the quick part of `check`: once on this frame, and on small frames at each
+    /// new setting. A slow reference has a stand-in, so the rounds alone might never hold it to its promise.
+    pub fn check_once(
+        &mut self,
+        engine: &mut Engine,
+        experiment: &Experiment,
+        reference: &LoadedVariant,
+        task: &Task,
+    ) -> Result<()> {
+        let Ok(loaded) = &self.watched.loaded else { return Ok(()) };
+        if !loaded.variant.needs_checking()
+            || self.record.is_checked_at_these_settings
+            || self.record.violation.is_some()
+        {
+            return Ok(());
+        }
+        let mut list = Checklist { probes: Probe::quick(experiment), lenient: true, ..Checklist::default() };
+        for probe in &mut list.probes {
+            probe.params = task.job.params.clone();
+        }
+        if let Ok(small) = experiment.scene_task(SMALL_AND_ODD, &task.job.params) {
+            list.cases.push(Case { label: "a small frame".into(), job: small.job });
+        }
+        if !self.record.is_checked {
+            list.own_frame =
+                Some(Case { label: format!("a frame of {}", task.job.size), job: task.job.clone() });
+        }
+        self.record.violation =
+            check(engine, experiment, reference, &[loaded], list, &mut |_, _| true)?[0].violation();
+        self.record.is_checked = true;
+        self.record.is_checked_at_these_settings = true;
+        Ok(())
+    }
+
+    /// Whether it runs, and has too few samples yet for a verdict.
+    pub fn wants_samples(&self) -> bool {
+        self.samples.len() < EAGER_ROUNDS && self.watched.loaded.is_ok() && self.failures.is_none()
+    }
+
+    /// Returns the outputs of its call on the round's task. In a timed round, that adds a sample.
+    pub fn run(&mut self, turn: &mut Turn) -> Result<Outputs> {
+        self.watched.get()?;
+        if let Some((MAX_FAILURES.., cause)) = &self.failures {
+            return Err(cause.clone());
+        }
+        let start = turn.engine.clock.now();
+        let outputs = self.take_turn(turn);
+        let earlier_failures = self.failures.take().map_or(0, |(count, _)| count);
+        if let Err(cause) = &outputs {
+            let has_hung = turn.engine.clock.now() - start > HANG;
+            self.failures = Some((if has_hung { MAX_FAILURES } else { earlier_failures + 1 }, cause.clone()));
+        }
+        outputs
+    }
+
+    fn take_turn(&mut self, turn: &mut Turn) -> Result<Outputs> {
+        let loaded = self.watched.get()?;
+        let last_call = self.samples.back().map(Sample::kernel);
+        // The search for pauses takes a moment, so it waits until the first figures are on show.
+        let is_search_due =
+            turn.is_timed && self.rounds > EAGER_ROUNDS && self.record.calls_between_pauses.is_none();
+        if is_search_due
+            && self.batch.warm_ups > 0
+            && pausing::can_pause(&loaded.variant)
+            && let Some(call) = last_call
+        {
+            let calls = turn.calls_between_pauses(loaded, call)?;
+            self.record.calls_between_pauses = Some(calls);
+            if calls > 1 {
+                self.samples.clear();
+            }
+        }
+        let least_calls = self.record.calls_between_pauses.unwrap_or(1);
+        let (mut workspace, sample, batch) = turn.sample(loaded, &self.label, last_call, least_calls)?;
+        if !turn.is_timed {
+            return Ok(workspace.outputs);
+        }
+
+        if (sample.kernel() < QUICK_CALL || self.rounds.is_multiple_of(SPLIT_PERIOD))
+            && let Some(split) = loaded.split(turn.engine, &mut workspace)?
+        {
+            lanes::record_passes(&self.label, &loaded.conditions.passes, &split);
+            push_keeping(&mut self.splits, split, WINDOW / SPLIT_PERIOD);
+        }
+        self.rounds += 1;
+        self.batch = batch;
+        // Times by two clocks do not mix.
+        self.samples.retain(|earlier| earlier.device.is_some() == sample.device.is_some());
+        push_keeping(&mut self.samples, sample, WINDOW);
+        self.time_the_previous_version(turn, sample);
+        Ok(workspace.outputs)
+    }
+
+    fn time_the_previous_version(&mut self, turn: &mut Turn, sample: Sample) {
+        let Some(mut previous) = self.previous.take() else { return };
+        let last_call = previous.before.last().map_or(sample.kernel(), Sample::kernel);
+        let Ok((_, old, _)) = turn.sample(&mut previous.loaded, &self.label, Some(last_call), 1) else {
+            return;
+        };
+        previous.before.push(old);
+        previous.after.push(sample);
+        if previous.before.len() % 5 == 1 {
+            self.versus_previous =
+                Ratio::paired(&kernel_times(&previous.before), &kernel_times(&previous.after));
+        }
+        if previous.before.len() <= WINDOW / 2 {
+            self.previous = Some(previous);
+        }
+    }
+
+    /// The rounds from one pause to the next, for a kernel too slow to be searched for them. Each of its
+    /// samples is a single call, so its pauses show in those.
+    pub fn rounds_between_pauses(&self) -> Option<usize> {
+        if self.batch != Batch::ONCE || !self.watched.loaded.as_ref().ok()?.variant.needs_checking() {
+            return None;
+        }
+        period_of_pauses(&kernel_times(&Vec::from(self.samples.clone())), 1)
+    }
+
+    /// The time of a copy on a user's variant's device, which tells whether the variant's time can be true.
+    pub fn copy_time(&mut self, engine: &mut Engine, frame: &Solved) -> Option<Time> {
+        let loaded = self.watched.loaded.as_ref().ok()?;
+        if !loaded.variant.needs_checking()
+            || (loaded.conditions.software_adapter && !loaded.conditions.has_own_device)
+        {
+            return None;
+        }
+        let extent = Extent::of(frame);
+        self.record.copy.take_if(|(measured, _)| {
+            measured.size != extent.size || extent.bytes_moved < measured.bytes_moved / 2
+        });
+        let &mut (measured, time) = self.record.copy.get_or_insert_with(|| {
+            let mut workspace = Workspace::new(&frame.task);
+            workspace.outputs = frame.want.clone();
+            (extent, ceilings::copy_time(engine, loaded, workspace))
+        });
+        // A list's length changes from frame to frame.
+        Some(time? * extent.bytes_moved as f64 / measured.bytes_moved as f64)
+    }
+
+    /// Judges its outputs. Once a user's variant has broken its promise, it stays wrong until its file changes.
+    pub fn accuracy(
+        &mut self,
+        experiment: &Experiment,
+        frame: &Solved,
+        got: &Outputs,
+        mut rigour: Rigour,
+    ) -> Result<Accuracy> {
+        let variant = &self.watched.get()?.variant;
+        let record = &mut self.record;
+        let is_on_trial = variant.needs_checking() && record.violation.is_none();
+        if let Rigour::Above(_) = rigour {
+            rigour = if is_on_trial { Rigour::Above(record.accepted_error) } else { Rigour::MeasureOnly };
+        }
+        let mut accuracy = assess(experiment, variant, frame, got, rigour)?;
+        if is_on_trial {
+            record.violation.clone_from(&accuracy.violation);
+            if rigour != Rigour::MeasureOnly {
+                record.accepted_error = record.accepted_error.max(accuracy.largest());
+            }
+        }
+        if let Some(how) = &record.violation {
+            accuracy.violate(|| how.clone());
+        }
+        Ok(accuracy)
+    }
+}
+
+impl Turn<'_> {
+    /// Calls a kernel on the round's task. In a timed round it gets the batch that a benchmark would give it, going
+    /// by its `last_call`, with `least_calls` timed ones or more.
+    fn sample(
+        &mut self,
+        loaded: &mut LoadedVariant,
+        label: &str,
+        last_call: Option<Time>,
+        least_calls: usize,
+    ) -> Result<(Workspace, Sample, Batch)> {
+        puffin::profile_scope!("variant", label);
+        let mut workspace = Workspace::to_overwrite(self.task);
+        workspace.join(self.shared);
+        let start = if loaded.variant.policy.writes_every_output { Start::AsLeft } else { Start::Poisoned };
+        let mut batch = Batch::ONCE;
+        if self.is_timed {
+            if loaded.is_on_a_device() && (last_call.is_none() || loaded.timing().call.is_none()) {
+                loaded.sample(self.engine, &mut workspace, start, batch)?;
+                loaded.study(self.engine, &mut workspace)?;
+            }
+            if let Some(call) = last_call.or(loaded.timing().call) {
+                batch = loaded.lengthened(self.engine, Batch::hot(call));
+            }
+            batch.calls = batch.calls.max(least_calls);
+        }
+        let sample = loaded.sample(self.engine, &mut workspace, start, batch)?;
+        if let Some(shared) = workspace.shared_memory() {
+            *self.shared = shared;
+        }
+        lanes::record(label, loaded.variant.processor(), sample);
+        Ok((workspace, sample, batch))
+    }
+
+    /// Searches as a benchmark does, since a pause can hide among a sample's untimed calls. Returns 1 if there are none.
+    fn calls_between_pauses(&mut self, loaded: &mut LoadedVariant, call: Time) -> Result<usize> {
+        let workspace = &mut Workspace::to_overwrite(self.task);
+        workspace.join(self.shared);
+        let batch = Batch { warm_ups: 0, ..Batch::hot(call) };
+        let search = |phases: &mut Phases| {
+            pausing::times_in_a_row(phases, batch, call, DEFAULT_BUDGET, &mut |_, _| true)
+        };
+        Ok(period_of_pauses(&loaded.with_phases(self.engine, workspace, search)?, batch.calls).unwrap_or(1))
+    }
+}
+
+/// In calls, of which each of the `times` has `calls`. The window itself disturbs a live race, so only pauses at even
+/// intervals are taken for the kernel's.
+fn period_of_pauses(times: &[f64], calls: usize) -> Option<usize> {
+    let pauses = Pauses::among(times, calls)?;
+    (pauses.recur() && pauses.is_regular && !pauses.may_be_a_slower_core())
+        .then(|| (pauses.period * calls as f64).round() as usize)
+}
+
+fn push_keeping<T>(latest: &mut VecDeque<T>, value: T, most: usize) {
+    latest.push_back(value);
+    latest.drain(..latest.len().saturating_sub(most));
+}

@@ -1,0 +1,51 @@
+//! The remarks that a race's result has about how it was measured.
+
+use std::collections::BTreeMap;
+
+use super::finding::Finding;
+use super::results::Measurement;
+use crate::measure::{KernelClock, Sample, Time, format, median};
+
+/// Says what a device's clock claimed, if it was not believed.
+pub fn on_the_clock(label: &str, samples: &[Sample]) -> Option<String> {
+    if samples.is_empty() || KernelClock::of(samples) == KernelClock::Device {
+        return None;
+    }
+    let claimed: Vec<f64> =
+        samples.iter().map(|sample| sample.claimed.map(Time::ms)).collect::<Option<_>>()?;
+    let wall: Vec<f64> = samples.iter().map(|sample| sample.wall.ms()).collect();
+    let [claimed, wall] = [&claimed, &wall].map(|times| format::time(median(times)));
+    Some(format!(
+        "The device's clock gave {label} {claimed} where the wall clock gave {wall}, so it is not believed."
+    ))
+}
+
+/// Says what a variant's check has left open.
+pub fn on_the_check(label: &str, finding: Option<&Finding>) -> Vec<String> {
+    let caveats = match finding {
+        Some(Finding::Passed(tried)) => tried.caveats(),
+        Some(Finding::Unavailable(why)) => vec![format!("it could not be done: {why}")],
+        _ => Vec::new(),
+    };
+    caveats.iter().map(|caveat| format!("In the check of {label}, {caveat}.")).collect()
+}
+
+/// `slower_shares` has, for each frame on which the processor showed two speeds, the share of slow samples.
+pub fn on_the_cores(slower_shares: &[f64]) -> Option<String> {
+    if slower_shares.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "The processor ran at two speeds, as with two kinds of core. The times are those at full speed; {} of the samples were not, and are left out.",
+        format::percent(median(slower_shares))
+    ))
+}
+
+/// Names each device that the machine's description leaves out.
+pub fn on_the_devices(results: &[Measurement]) -> Vec<String> {
+    let mut labels = BTreeMap::<_, Vec<_>>::new();
+    for Measurement { detail, .. } in results.iter().filter(|result| result.detail.own_device) {
+        labels.entry(&detail.device).or_default().push(&detail.label[..]);
+    }
+    labels.iter().map(|(device, labels)| format!("{} ran on {device}.", labels.join(", "))).collect()
+}

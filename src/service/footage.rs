@@ -1,0 +1,138 @@
+//! The frames of a set-up, as the engine is handed them: its source, its model's masks and the user's arrays.
+
+use std::sync::Arc;
+
+use super::messages::Request;
+use crate::data::{Frame, Params, Size};
+use crate::engine::workload::{FrameSource, Frames, Setting, Workload};
+use crate::error::Result;
+use crate::segment::Segmenter;
+use crate::setup::{self, NamedArrays, Setup};
+use crate::source::{Reader, Source};
+use crate::variant::Experiment;
+
+pub struct Footage<'a> {
+    experiment: &'a Experiment,
+    setup: &'a Setup,
+    arrays: NamedArrays,
+    /// Stands in for every frame of the source, since a camera could not give it again.
+    frozen: Option<&'a Frame>,
+}
+
+impl<'a> Footage<'a> {
+    /// Reads the user's arrays. The source is not opened yet.
+    pub fn of(experiment: &'a Experiment, request: &'a Request, frozen: Option<&'a Frame>) -> Result<Self> {
+        let mut arrays = request.setup.read_inputs(experiment)?;
+        arrays.extend(request.arrays.0.iter().map(|(name, array)| (name.clone(), Arc::clone(array))));
+        Ok(Self { experiment, setup: &request.setup, arrays, frozen })
+    }
+
+    pub fn workload(&self) -> Workload<'_> {
+        let Setup { size, frame, params, hardware, .. } = self.setup;
+        let setting =
+            Setting { size: *size, frame: *frame, params: params.clone(), threads: hardware.threads };
+        Workload { experiment: self.experiment, source: self, arrays: &self.arrays, setting }
+    }
+
+    /// Finds a mistake in the source or the parameters now, so that it need not wait for the checks.
+    pub fn try_out(&self) -> Result<()> {
+        if !matches!(self.setup.source, Source::Camera(_)) {
+            self.workload().open(Size::SMALL)?;
+        }
+        Ok(())
+    }
+}
+
+impl FrameSource for Footage<'_> {
+    /// The user's arrays, and the source if any input is left to it.
+    fn name(&self) -> String {
+        let is_given = |input: &String| self.arrays.iter().any(|(name, _)| name == input);
+        let mut parts = Vec::new();
+        if self.arrays.is_empty() || !self.experiment.inputs.iter().all(|input| is_given(&input.name)) {
+            parts.push(self.setup.source.to_string());
+        }
+        parts.extend(self.arrays.iter().map(|(name, _)| match self.setup.inputs.get(name) {
+            Some(file) => format!("{name}={}", file.display()),
+            None => format!("{name} from memory"),
+        }));
+        parts.join(", ")
+    }
+
+    fn open(&self, setting: &Setting, scene_size: Size) -> Result<Box<dyn Frames + '_>> {
+        if let Some(frame) = self.frozen {
+            return Ok(Box::new(match setting.size {
+                Some(size) if size != frame.size() => frame.resized(size)?,
+                _ => frame.clone(),
+            }));
+        }
+        let Setup { source, model, .. } = self.setup;
+        let params = setting.params.resolve(&self.experiment.params)?;
+        let mut size = setting.size.or(setup::frame_size(self.experiment, &self.arrays)?);
+        let is_sized_by_default = size.is_none() && matches!(source, Source::Scene(_));
+        if is_sized_by_default {
+            size = Some(scene_size);
+        }
+        // A model that was named is always read, so that a wrong file is reported.
+        let wants_a_model = model.file.is_some()
+            || self.experiment.definition.wants_mask(&params, *source == Source::default());
+        let segmenter = if wants_a_model { Segmenter::open(model)? } else { None };
+        let is_shrunk = is_sized_by_default && scene_size == Size::SMALL;
+        Ok(Box::new(Playing {
+            experiment: self.experiment,
+            params,
+            reader: Reader::open(source, size)?,
+            segmenter,
+            is_shrunk,
+        }))
+    }
+}
+
+struct Playing<'a> {
+    experiment: &'a Experiment,
+    params: Params,
+    reader: Reader,
+    segmenter: Option<Segmenter>,
+    /// It is a scene that is drawn smaller than usual, for a software adapter.
+    is_shrunk: bool,
+}
+
+impl Frames for Playing<'_> {
+    fn frame(&mut self, index: usize) -> Result<Frame> {
+        let mut frame = self.reader.frame(index)?;
+        if let Some(segmenter) = &self.segmenter
+            && self.experiment.definition.wants_mask(&self.params, frame.true_background.is_some())
+        {
+            frame.mask = Some(segmenter.mask(&frame.picture)?);
+        }
+        Ok(frame)
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let mut notes: Vec<_> = self.reader.info().notes().cloned().collect();
+        if self.is_shrunk {
+            notes.push(format!(
+                "The scene is {} because the adapter is software; --size sets another.",
+                Size::SMALL
+            ));
+        }
+        notes
+    }
+
+    fn count(&self) -> Option<usize> {
+        self.reader.info().frames
+    }
+}
+
+impl Frames for Frame {
+    fn frame(&mut self, _: usize) -> Result<Frame> {
+        Ok(self.clone())
+    }
+
+    fn notes(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn count(&self) -> Option<usize> {
+        Some(1)
+    }
+}

@@ -1,0 +1,78 @@
+//! The service as the window's threads use it. They bring their frames, take snapshots that share the kernels'
+//! arrays, and send other requests between two rounds.
+
+use std::sync::Arc;
+
+use super::actions;
+use super::messages::{Reply, Request};
+use super::session::{self, Events, Session};
+use crate::data::Frame;
+use crate::engine::live::{LiveRace, Snapshot, Wishes};
+use crate::engine::machine::Machine;
+use crate::engine::state::Engine;
+use crate::error::Result;
+use crate::runtime::{AdapterSummary, Translation};
+use crate::setup::{NamedArrays, Setup};
+use crate::variant::{Experiment, Variant};
+
+pub struct LiveSession {
+    engine: Engine,
+    race: LiveRace,
+    setup: Setup,
+    arrays: NamedArrays,
+}
+
+impl LiveSession {
+    /// Keeps of an `earlier` session whatever still applies: the device, and each variant's last good version.
+    /// With `afresh`, every variant is read again.
+    pub fn follow(
+        earlier: Option<Self>,
+        experiment: &Arc<Experiment>,
+        setup: &Setup,
+        afresh: bool,
+    ) -> Result<Self> {
+        let arrays = setup.read_inputs(experiment)?;
+        let has_new_settings = earlier.as_ref().is_none_or(|earlier| earlier.setup != *setup);
+        let earlier = earlier.filter(|earlier| earlier.setup.hardware == setup.hardware);
+        let (engine, race) = earlier.map(|earlier| (earlier.engine, earlier.race)).unzip();
+        let mut engine = session::engine_for(setup, engine)?;
+        let mut race = match race {
+            Some(race) if !afresh && Arc::ptr_eq(&race.experiment, experiment) => race,
+            _ => LiveRace::new(&mut engine, Arc::clone(experiment)),
+        };
+        race.line_up(&mut engine, &setup.variants, has_new_settings);
+        Ok(Self { engine, race, setup: setup.clone(), arrays })
+    }
+
+    /// The adapter, why each better one is not in use, and the machine.
+    pub fn describe(&mut self) -> (Result<AdapterSummary>, Vec<String>, Machine) {
+        (self.engine.host.adapter(), self.engine.host.adapters_passed_over(), Machine::of(&mut self.engine))
+    }
+
+    /// Reads again whichever files have changed, and tells whether any had.
+    pub fn reload(&mut self) -> bool {
+        self.race.reload(&mut self.engine)
+    }
+
+    pub fn round(&mut self, frame: &Arc<Frame>, wishes: Wishes) -> Result<Snapshot> {
+        let task = {
+            puffin::profile_scope!("prepare");
+            self.race.experiment.task_for(frame, &self.setup.params, &self.arrays)?
+        };
+        self.race.round(&mut self.engine, frame, task, wishes)
+    }
+
+    /// Carries out a request about the race's experiment. A `frozen` frame takes the place of the source's.
+    pub fn run(&mut self, request: &Request, frozen: Option<&Frame>, events: Events) -> Result<Reply> {
+        actions::carry_out(
+            Session { engine: &mut self.engine, request, frozen, events },
+            std::slice::from_ref(&self.race.experiment),
+        )
+    }
+
+    /// What the compiler makes of a version that is in memory, which its file may no longer hold.
+    pub fn translate(&mut self, variant: &Variant, frame: &Frame) -> Result<Translation> {
+        let task = self.race.experiment.task_for(frame, &self.setup.params, &self.arrays)?;
+        self.engine.translation(variant, &task)
+    }
+}

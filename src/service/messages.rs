@@ -1,0 +1,192 @@
+//! What goes into the service, and what comes out.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::arrays::Arrays;
+use crate::compare::Fidelity;
+use crate::engine::explain::Explanation;
+use crate::engine::machine::Machine;
+use crate::engine::options::Options;
+use crate::engine::results::{Measurement, Report};
+use crate::engine::tune::Tuning;
+use crate::probe::Probe;
+use crate::report::change::Change;
+use crate::runtime::Translation;
+use crate::setup::Setup;
+
+/// What to do, with which variants, on which frames.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Request {
+    /// What to do.
+    pub action: Action,
+    /// The experiment, its variants, their input and their hardware.
+    pub setup: Setup,
+    /// Arrays that replace the inputs of their names.
+    #[serde(skip_serializing_if = "Arrays::is_empty")]
+    pub arrays: Arrays,
+    /// The budgets of time and error, and what to race over.
+    pub options: Options,
+    /// For `Check`: chooses the random sizes and values.
+    pub seed: u64,
+    /// For `Gate`: how many percent slower the new version may be. It is 5 by default.
+    pub slower: Option<f64>,
+    /// For `Gate` against `git:REV`: files and folders that git does not track, and that both versions may read.
+    pub share: Vec<PathBuf>,
+    /// For `Explain`: a user's shader may be tried without wgpu's checks, once it has passed with them.
+    pub may_drop_checks: bool,
+}
+
+/// What can be asked for. Most do what the command of their name does, and have the reply of that name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Action {
+    /// Holds the variants to their promises. Without any, it checks them all.
+    Check,
+    /// Times the variants against each other. Without any, it races them all.
+    #[default]
+    Bench,
+    /// Races the second of two variants against the first, which may be `git:REV`.
+    Gate,
+    /// Tries the values that one variant lists for its options.
+    Tune,
+    /// Says what limits one variant.
+    Explain,
+    /// Shows what the compiler makes of one variant.
+    Compile,
+    /// Calls one variant once, and returns its arrays.
+    Run,
+    /// Races the variants on frame after frame, with an [`Event::Round`] for each, until the frames end.
+    Live,
+    /// Measures the precision of the GPU's sampler.
+    Probe,
+    /// Describes the machine, and says which variants cannot run on it.
+    Survey,
+}
+
+/// News from a request that is being carried out.
+#[derive(Debug, Serialize)]
+#[serde(tag = "event", rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Event {
+    /// How far the work has come. A request has stages, such as checking and racing, and each starts from 0.
+    Progress {
+        /// From 0 to 1.
+        share: f32,
+        /// What is being done.
+        doing: String,
+    },
+    /// Something to know about the input, where the reply has no place for it.
+    Note {
+        /// A sentence or two.
+        text: String,
+    },
+    /// `Check` has finished with one experiment.
+    Checked(Checked),
+    /// `Bench` has failed, and this is what it had measured by then. The error follows.
+    Partial {
+        /// The races that were finished.
+        report: Box<Report>,
+    },
+    /// `Live` has raced one frame.
+    Round {
+        /// The frame's number.
+        frame: usize,
+        /// The figures over the last rounds, for the variants that ran.
+        results: Vec<Measurement>,
+        /// Why each of the others did not, by its label.
+        failures: BTreeMap<String, String>,
+        /// With [`Options::previews`], each variant's outputs as `LABEL/OUTPUT`.
+        #[serde(skip_serializing_if = "Arrays::is_empty")]
+        arrays: Arrays,
+    },
+}
+
+/// What a request came to.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Reply {
+    /// One for each experiment.
+    Check(Vec<Checked>),
+    /// As `bench --json` saves it.
+    Bench(Report),
+    /// The verdict, and the race that it rests on.
+    Gate(Ruling),
+    /// The winner, and the race of all combinations.
+    Tune(Tuning),
+    /// As `explain --json` prints it.
+    Explain(Box<Explanation>),
+    /// The compiled code, with remarks on it.
+    Compile(Translation),
+    /// What one call took and gave.
+    Run {
+        /// Every input and every output.
+        #[serde(skip_serializing_if = "Arrays::is_empty")]
+        arrays: Arrays,
+        /// The output as the window shows it, as a PNG in base64.
+        view: String,
+    },
+    /// The frames have ended, or the race was cancelled.
+    Live {
+        /// How many frames were raced.
+        frames: usize,
+    },
+    /// As `probe --json` prints it.
+    Probe(Probe),
+    /// What this machine is, and what it lacks.
+    Survey(Survey),
+}
+
+/// What `Check` found in one experiment.
+#[derive(Clone, Debug, Serialize)]
+pub struct Checked {
+    /// The experiment's name.
+    pub experiment: String,
+    /// The whole frame that was tried besides the cases, if one was.
+    pub frame: Option<String>,
+    /// In the order in which they were asked for.
+    pub variants: Vec<CheckedVariant>,
+}
+
+/// What `Check` found of one variant.
+#[derive(Clone, Debug, Serialize)]
+pub struct CheckedVariant {
+    /// Its short name.
+    pub label: String,
+    /// What it promises.
+    pub fidelity: Fidelity,
+    /// It kept that promise on every input that was tried. A flawed variant passes by being caught.
+    pub passed: bool,
+    /// It broke that promise. One that could not run, or whose check was cancelled, has neither passed nor failed.
+    pub failed: bool,
+    /// What was seen, in words.
+    pub finding: String,
+    /// Each way in which a pass says less than it might seem to.
+    pub caveats: Vec<String>,
+}
+
+/// A gate's answer.
+#[derive(Clone, Debug, Serialize)]
+pub struct Ruling {
+    /// Whether the new version is worse.
+    #[serde(flatten)]
+    pub change: Change,
+    /// The same, as the command prints it.
+    pub sentence: String,
+    /// The race of the two versions. It is empty if the old one could not be run as it was.
+    pub report: Report,
+}
+
+/// What `Survey` found.
+#[derive(Clone, Debug, Serialize)]
+pub struct Survey {
+    /// The processor, and the adapter if an experiment has shaders.
+    pub machine: Machine,
+    /// By experiment and by variant, why that cannot run here.
+    pub unavailable: BTreeMap<String, BTreeMap<String, String>>,
+}
