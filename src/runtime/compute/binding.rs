@@ -1,14 +1,15 @@
-//! What each of a kernel's arguments gets: by `bind` or `set`, by its own name, or the only one left.
+//! What each of a kernel's arguments gets: an array by the planner's rule, a number, or a sampler.
 
 use std::collections::BTreeMap;
 
-use super::program::Stage;
+use super::Sampling;
 use super::signature::{Argument, Form};
-use super::{Edge, Sampling};
 use crate::data::LARGEST_WHOLE;
 use crate::error::{Error, Result, invalid};
 use crate::runtime::launch::ScalarType;
-use crate::runtime::worker::{Layout, Slot};
+use crate::runtime::launch::binding::{self, Access, Variable};
+use crate::runtime::launch::outline::Pass;
+use crate::runtime::worker::Layout;
 
 /// The suffix by which `bind` gives a texture object its filter.
 const SAMPLER: &str = "_sampler";
@@ -19,63 +20,57 @@ pub struct Bound {
     pub target: Option<String>,
 }
 
-/// `passes` has each stage's arguments, and `others` the names of scratch memory and the counter.
+/// `arguments` has those of each pass, and `others` the names of scratch memory and the counter.
 pub fn targets(
-    stages: &[Stage],
-    passes: Vec<Vec<Argument>>,
+    passes: &[Pass],
+    arguments: Vec<Vec<Argument>>,
     layout: &Layout,
-    others: &[String],
+    others: &[&String],
 ) -> Vec<Vec<Bound>> {
-    let known = || layout.slots().map(|slot| &slot.name).chain(others);
-    let bind = |stage: &Stage, argument: Argument| {
-        let Argument { name, form, .. } = &argument;
-        let own = known().find(|array| *array == name || name.strip_suffix("_store") == Some(array));
-        let target = stage.bind.get(name).or(own).filter(|_| argument.is_array() || *form == Form::Local);
-        Bound { target: target.cloned(), argument }
-    };
-    let mut all: Vec<Vec<Bound>> = stages
-        .iter()
-        .zip(passes)
-        .map(|(stage, arguments)| arguments.into_iter().map(|argument| bind(stage, argument)).collect())
-        .collect();
-    // An input's pointer need not be const, so it may be all that is left once the output has its own.
-    take_the_only_one_left(&mut all, &layout.inputs, |argument| !argument.may_write);
-    take_the_only_one_left(&mut all, &layout.outputs, |argument| argument.may_write);
-    take_the_only_one_left(&mut all, &layout.inputs, |_| true);
-    all
+    let mut variables = Vec::new();
+    for (pass, arguments) in passes.iter().zip(&arguments) {
+        variables.extend(arguments.iter().map(|argument| variable_of(argument, pass)));
+    }
+    let [inputs, outputs] = [&layout.inputs, &layout.outputs]
+        .map(|slots| slots.iter().map(|slot| &slot.name).collect::<Vec<_>>());
+    binding::assign(&mut variables, &inputs, &outputs, others);
+    let mut targets = variables.into_iter().map(|variable| variable.target);
+    let mut bind = |argument| Bound { argument, target: targets.next().flatten() };
+    arguments.into_iter().map(|arguments| arguments.into_iter().map(&mut bind).collect()).collect()
 }
 
-fn take_the_only_one_left(all: &mut [Vec<Bound>], arrays: &[Slot], may_take: fn(&Argument) -> bool) {
-    let is_free = |slot: &&Slot| all.iter().flatten().all(|bound| bound.target.as_ref() != Some(&slot.name));
-    let [only] = arrays.iter().filter(is_free).collect::<Vec<_>>()[..] else { return };
-    let is_open =
-        |bound: &&mut Bound| bound.target.is_none() && bound.argument.is_array() && may_take(&bound.argument);
-    let mut open: Vec<_> = all.iter_mut().flatten().filter(is_open).collect();
-    if open.iter().all(|bound| bound.argument.name == open[0].argument.name) {
-        open.iter_mut().for_each(|bound| bound.target = Some(only.name.clone()));
+fn variable_of(argument @ Argument { name, may_write, .. }: &Argument, pass: &Pass) -> Variable {
+    let mut variable = Variable { identity: name.clone(), names: Vec::new(), access: None, target: None };
+    if argument.is_array() || argument.form == Form::Local {
+        variable.names.push(name.clone());
+        variable.target = pass.bind.get(name).cloned();
     }
+    if argument.is_array() {
+        variable.access = Some(if *may_write { Access::Either } else { Access::Reads });
+    }
+    variable
 }
 
 /// A misspelt key would otherwise do nothing, without a word.
-pub fn unknown_keys(stages: &[Stage], passes: &[Vec<Bound>]) -> Vec<String> {
-    let mut names: Vec<&String> = passes.iter().flatten().map(|bound| &bound.argument.name).collect();
+pub fn unknown_keys(passes: &[Pass], arguments: &[Vec<Bound>]) -> Vec<String> {
+    let mut names: Vec<&String> = arguments.iter().flatten().map(|bound| &bound.argument.name).collect();
     names.sort();
     names.dedup();
     let is_known =
         |key: &str| names.iter().any(|name| *name == key || key.strip_suffix(SAMPLER) == Some(name));
-    let of_stage = |stage: &Stage| {
-        let unknown = stage.bind.keys().chain(stage.set.keys()).filter(|key| !is_known(key));
-        unknown
-            .map(|key| format!("{}: {}", stage.place, Error::unknown("argument", key, &names)))
-            .collect::<Vec<_>>()
-    };
-    stages.iter().flat_map(of_stage).collect()
+    let mut problems = Vec::new();
+    for pass in passes {
+        for key in pass.bind.keys().chain(pass.set.keys()).filter(|key| !is_known(key)) {
+            problems.push(format!("{}: {}", pass.place, Error::unknown("argument", key, &names)));
+        }
+    }
+    problems
 }
 
 /// The bytes of an argument that is passed by value. With `pads_threes`, a vector of three takes the room of four.
 pub fn value(
     argument: &Argument,
-    stage: &Stage,
+    pass: &Pass,
     names: &BTreeMap<String, f64>,
     pads_threes: bool,
 ) -> Result<Vec<u8>> {
@@ -83,8 +78,8 @@ pub fn value(
     let number = argument.number.ok_or_else(|| {
         invalid!("`{name}` is of type `{type_name}`; an argument must be a pointer, a 2-D image, a sampler, or a number or vector whose type is written out")
     })?;
-    let own = names.contains_key(name).then(|| vec![name.clone()]);
-    let terms = stage.set.get(name).cloned().or(own).ok_or_else(|| {
+    let by_name = names.contains_key(name).then(|| vec![name.clone()]);
+    let terms = pass.set.get(name).cloned().or(by_name).ok_or_else(|| {
         invalid!(
             "{}; or give it a value in a manifest, as in set = {{ {name} = … }}",
             Error::unknown("constant", name, names.keys())
@@ -97,9 +92,12 @@ pub fn value(
     let mut bytes = Vec::new();
     for term in terms.iter().cycle().take(number.lanes) {
         let value = names.get(term).copied().map_or_else(|| scalar.evaluate(term, names), Ok)?;
-        let refuse = |_| match !number.is_float && value.abs() > LARGEST_WHOLE {
-            true => invalid!("`{name}` is set to {term}, and only whole numbers under 2⁵³ arrive exactly"),
-            false => invalid!("`{name}` is of type {type_name}, which cannot hold {value}"),
+        let refuse = |_| {
+            if !number.is_float && value.abs() > LARGEST_WHOLE {
+                invalid!("`{name}` is set to {term}, and only whole numbers under 2⁵³ arrive exactly")
+            } else {
+                invalid!("`{name}` is of type {type_name}, which cannot hold {value}")
+            }
         };
         bytes.extend(scalar.encode(value).map_err(refuse)?);
     }
@@ -110,25 +108,11 @@ pub fn value(
 }
 
 /// By `bind`, by a `filter` line, or by a word in the argument's name.
-pub fn sampling(argument: &Argument, stage: &Stage, lines: &BTreeMap<String, String>) -> Result<Sampling> {
+pub fn sampling(argument: &Argument, pass: &Pass, lines: &BTreeMap<String, String>) -> Result<Sampling> {
     let name = &argument.name;
     let is_texture = argument.form == Form::Texture;
     let key = if is_texture { format!("{name}{SAMPLER}") } else { name.clone() };
-    let by_name = ["linear", "nearest"].into_iter().find(|filter| name.to_lowercase().contains(filter));
-    let wanted = stage.bind.get(&key).or(lines.get(name)).map(String::as_str).or(by_name).ok_or_else(|| {
-        invalid!("`{name}` has no filter; state one in a line like `//! filter {name}: linear`, or in a manifest, as in bind = {{ {key} = \"nearest\" }}")
-    })?;
-    let coordinates = [
-        ("", false, Edge::Clamp),
-        ("-normalised", true, Edge::Clamp),
-        ("-repeat", true, Edge::Repeat),
-        ("-mirror", true, Edge::Mirror),
-    ];
-    let all = ["linear", "nearest"].into_iter().flat_map(|filter| {
-        coordinates.map(|(suffix, is_normalised, edge)| {
-            (format!("{filter}{suffix}"), Sampling { is_linear: filter == "linear", is_normalised, edge })
-        })
-    });
-    let found = all.clone().find(|(known, _)| known == wanted).map(|(_, sampling)| sampling);
-    found.ok_or_else(|| Error::unknown("filter", wanted, all.map(|(known, _)| known)))
+    Sampling::of(pass.bind.get(&key).or(lines.get(name)).map(String::as_str), name)?.ok_or_else(|| {
+invalid!("`{name}` has no filter; state one in a line like `//! filter {name}: linear`, or in a manifest, as in bind = {{ {key} = \"nearest\" }}")
+})
 }

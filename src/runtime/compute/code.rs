@@ -58,7 +58,7 @@ impl<D: Driver> KernelCode<D> {
         let mut all = program.files.iter().enumerate().map(declare).collect::<Result<Vec<_>>>()?.into_iter();
         let mut declared = all.next().unwrap_or_default();
         for (other, text) in all.zip(&program.files[1..]) {
-            let name = files::file_name(text.own().path.as_ref());
+            let name = files::file_name(text.main().path.as_ref());
             declared.source = format!("{}\n// {name}\n{}", declared.source, other.source).into();
             declared.fork_extension = None;
             declared.hash += &other.hash;
@@ -117,7 +117,7 @@ impl<D: Driver> Code for KernelCode<D> {
                 let why = format!("all passes of this variant must be {}", D::DIALECT.file_kind);
                 return Err(Error::reading(file, why));
             }
-            if program.files.iter().all(|known| known.own().path != file.display().to_string()) {
+            if program.files.iter().all(|known| known.main().path != file.display().to_string()) {
                 program.files.push(CText::read(file)?);
             }
         }

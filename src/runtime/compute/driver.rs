@@ -1,13 +1,16 @@
 //! All that is asked of an API: to compile, allocate, copy, launch and time.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
 
 use super::Signature;
 use crate::data::{Fence, PixelKind};
 use crate::error::{Result, unavailable};
+use crate::runtime::launch::CText;
+use crate::runtime::launch::binding::Sampling;
 use crate::runtime::worker::GUARD_BYTES;
 use crate::runtime::worker::protocol::Device;
 use crate::runtime::{Survey, Translation};
+use crate::scratch::Folder;
 
 /// How the two languages differ on paper.
 pub struct Dialect {
@@ -29,14 +32,32 @@ pub struct Dialect {
 /// One file, ready for a compiler.
 #[derive(Clone, PartialEq)]
 pub struct Compilation {
-    pub path: String,
-    pub folder: PathBuf,
-    pub text: String,
+    pub text: CText,
+    pub macros: BTreeMap<String, String>,
+    /// What follows the main file's text.
+    pub epilogue: String,
     pub flags: Vec<String>,
     /// The kernels that will be launched, where the compiler must be told.
     pub entries: Vec<String>,
     /// Those that the kernels may be in, the outer ones first.
     pub namespaces: Vec<String>,
+}
+
+impl Compilation {
+    pub fn path(&self) -> &str {
+        &self.text.main().path
+    }
+
+    /// The text to hand to the compiler, and the folder with the files that it includes, which must outlive the
+    /// compiling. Every file goes through `adapt`.
+    pub fn write_out(&self, adapt: &dyn Fn(&str) -> String) -> Result<(String, Folder)> {
+        let folder = Folder::new()?;
+        // A flag's relative path is then the file's, as with any compiler.
+        if let Err(cause) = std::env::set_current_dir(self.text.folder()) {
+            log::debug!("cannot enter the folder of {}: {cause}", self.path());
+        }
+        Ok((self.text.write_out(&self.macros, folder.path(), adapt)? + &self.epilogue, folder))
+    }
 }
 
 /// An allocation on the device.
@@ -82,22 +103,6 @@ impl Picture {
     pub fn row_bytes(&self) -> usize {
         self.width * self.texel.channels * self.texel.dtype.size()
     }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Edge {
-    #[default]
-    Clamp,
-    Repeat,
-    Mirror,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Sampling {
-    pub is_linear: bool,
-    /// Coordinates run from 0 to 1, and not in pixels.
-    pub is_normalised: bool,
-    pub edge: Edge,
 }
 
 /// What one argument gets. Memory goes by its index in the plan.

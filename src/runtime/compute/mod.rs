@@ -16,8 +16,10 @@ use std::marker::PhantomData;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use driver::{Compilation, Dialect, Driver, Edge, Grid, Memory, Picture, Sampling, Step, Value};
+pub use driver::{Compilation, Dialect, Driver, Grid, Memory, Picture, Step, Value};
 pub use signature::Signature;
+
+pub use super::launch::binding::{Edge, Sampling};
 
 use self::code::KernelCode;
 use self::session::Session;

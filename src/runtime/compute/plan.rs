@@ -3,18 +3,19 @@
 use std::collections::BTreeMap;
 
 use super::binding::{self, Bound};
-use super::program::{Program, Stage};
+use super::program::Program;
 use super::signature::{Aliases, Argument, Form, Signature, without_other_kernels};
 use super::usage::Usage;
 use super::{Dialect, Grid, Memory, Picture, Step, Value};
 use crate::data::{DType, PixelKind};
 use crate::error::{Error, Result, invalid};
-use crate::runtime::launch::{Header, ScratchRecipe, Setting, evaluate};
+use crate::runtime::launch::outline::{Language, Outline, Pass, Scratch, ScratchForm, Unit};
+use crate::runtime::launch::{Count, evaluate};
 use crate::runtime::worker::{Layout, Slot};
 
 const MAX_SCRATCH_BYTES: usize = 4 << 30;
-const COUNTER_BYTES: usize = 8;
 
+#[derive(Default)]
 pub struct Plan {
     pub memory: Vec<Memory>,
     pub steps: Vec<Step>,
@@ -27,76 +28,29 @@ pub struct Plan {
     pub capacity: usize,
 }
 
-struct Scratch {
-    place: String,
-    shape: Vec<String>,
-    element_bytes: usize,
-    /// With whether it is taken as floats.
-    texel: Option<(PixelKind, bool)>,
-    cleared: bool,
-}
+/// A texture's elements, with whether they are taken as floats.
+type Format = (PixelKind, bool);
 
-impl Scratch {
-    fn all(program: &Program, headers: &[Header]) -> Result<BTreeMap<String, Self>> {
-        let mut all = BTreeMap::new();
-        let float = Some((PixelKind { dtype: DType::F32, channels: 1 }, true));
-        for (file, header) in headers.iter().enumerate().rev() {
-            let buffers = header.scratch.iter().map(|line| (line, None));
-            for (line, texel) in buffers.chain(header.textures.iter().map(|line| (line, float))) {
-                let shape = line.sizes.iter().rev().cloned().collect();
-                let place = program.place(file, line.line);
-                all.insert(
-                    line.name.clone(),
-                    Self { place, shape, element_bytes: 4, texel, cleared: line.cleared },
-                );
-            }
-        }
-        for (name, wanted) in &program.recipe.scratch {
-            let place = format!("{}: scratch `{name}`", program.recipe.origin);
-            all.insert(
-                name.clone(),
-                Self::stated(wanted, &place).map_err(|cause| invalid!("{place}: {cause}"))?,
-            );
-        }
-        Ok(all)
+fn scratch_memory(name: &str, scratch: &Scratch<Format>, names: &BTreeMap<String, f64>) -> Result<Memory> {
+    let shape: Vec<usize> = scratch.shape(names)?.into_iter().map(|length| length.max(1)).collect();
+    let bytes = |element_bytes| shape.iter().copied().fold(element_bytes, usize::saturating_mul);
+    let element_bytes =
+        if let ScratchForm::Buffer { element_bytes } = scratch.form { element_bytes } else { 4 };
+    if bytes(element_bytes) > MAX_SCRATCH_BYTES {
+        return Err(invalid!("{}: it is larger than {} GiB", scratch.place, MAX_SCRATCH_BYTES >> 30));
     }
-
-    fn stated(wanted: &ScratchRecipe, place: &str) -> Result<Self> {
-        if wanted.texture.is_some() && wanted.kind.is_some() {
-            return Err(invalid!("give a `texture` format or a buffer's `type`, not both"));
-        }
-        let kind: PixelKind = wanted.kind.as_deref().unwrap_or("u32").parse()?;
-        Ok(Self {
-            place: place.into(),
-            shape: wanted
-                .shape
-                .as_ref()
-                .map_or_else(|| vec!["height".into(), "width".into()], Setting::terms),
-            element_bytes: kind.dtype.size() * kind.channels,
-            texel: wanted.texture.as_deref().map(texel_of).transpose()?,
-            cleared: wanted.cleared,
-        })
-    }
-
-    fn memory(&self, name: &str, names: &BTreeMap<String, f64>) -> Result<Memory> {
-        let shape = self.shape.iter().map(|size| Ok(evaluate(size, names)?.max(1) as usize));
-        let shape = shape.collect::<Result<Vec<_>>>().map_err(|cause| invalid!("{}: {cause}", self.place))?;
-        let bytes = shape.iter().fold(self.element_bytes, |bytes, &length| bytes.saturating_mul(length));
-        match (self.texel, &shape[..]) {
-            _ if bytes > MAX_SCRATCH_BYTES => {
-                Err(invalid!("{}: it is larger than {} GiB", self.place, MAX_SCRATCH_BYTES >> 30))
-            }
-            (None, _) => Ok(Memory::buffer(name, bytes)),
-            (Some((texel, as_floats)), &[height, width]) => {
-                Ok(image(name, Picture { width, height, texel, as_floats, is_input: false }))
-            }
-            _ => Err(invalid!("{}: a texture has two axes", self.place)),
-        }
-    }
+    let ScratchForm::Texture(format) = scratch.form else {
+        return Ok(Memory::buffer(name, bytes(element_bytes)));
+    };
+    let [height, width] = shape[..] else {
+        return Err(invalid!("{}: a texture has two axes", scratch.place));
+    };
+    let (texel, as_floats) = format.unwrap_or((PixelKind { dtype: DType::F32, channels: 1 }, true));
+    Ok(image(name, Picture { width, height, texel, as_floats, is_input: false }))
 }
 
 /// A format by the name that shaders know it by.
-fn texel_of(format: &str) -> Result<(PixelKind, bool)> {
+fn format_named(format: &str) -> Result<Format> {
     use DType::{F16, F32, I32, U8, U16, U32};
     let elements = [
         ("8unorm", U8, true),
@@ -122,7 +76,8 @@ fn image(name: &str, picture: Picture) -> Memory {
 }
 
 /// What one pass's file says, as far as it concerns that pass.
-struct Context {
+struct Context<'a> {
+    signature: &'a Signature,
     names: BTreeMap<String, f64>,
     aliases: Aliases,
     usage: Usage,
@@ -132,8 +87,8 @@ struct Context {
 struct Planner<'a> {
     dialect: &'a Dialect,
     layout: &'a Layout,
-    scratch: BTreeMap<String, Scratch>,
-    counter: Option<String>,
+    scratch: &'a BTreeMap<String, Scratch<Format>>,
+    counter: Option<&'a String>,
     plan: Plan,
 }
 
@@ -148,36 +103,41 @@ impl Plan {
     ) -> Result<Self> {
         let headers =
             (0..program.files.len()).map(|file| program.header(file)).collect::<Result<Vec<_>>>()?;
-        let stages = program.stages(dialect, kernels)?;
-        let context = |&Stage { file, ref signature, .. }: &Stage| {
-            let filters = headers[file].filters.iter().map(|line| (line.name.clone(), line.sizes.concat()));
-            Ok(Context {
+        let mut units = Vec::new();
+        for ((path, header), kernels) in program.paths().zip(&headers).zip(kernels) {
+            units.push(Unit {
+                path,
+                header,
+                entries: kernels.iter().map(|kernel| &kernel.name[..]).collect(),
+            });
+        }
+        let language = Language { noun: "kernel", mark: dialect.keyword, format_named };
+        let Outline { passes, scratch } = Outline::new(&language, &units, &program.recipe)?;
+        let mut contexts = Vec::new();
+        for &Pass { file, entry_index, .. } in &passes {
+            let signature = &kernels[file][entry_index];
+            contexts.push(Context {
+                signature,
                 names: program.names(file, constants),
                 aliases: Aliases::of(&program.files[file], &program.macros_for(file, constants)?),
                 usage: Usage(without_other_kernels(&program.files[file].code(), &signature.name)),
-                filters: filters.collect(),
-            })
-        };
-        let contexts = stages.iter().map(context).collect::<Result<Vec<_>>>()?;
-        let capacity = constants.get("capacity").map_or(0, |&rows| rows as usize);
-        let plan = Self {
-            memory: Vec::new(),
-            steps: Vec::new(),
-            cleared: Vec::new(),
-            exposed: Vec::new(),
-            counter: None,
-            capacity,
-        };
-        let counter = headers[0].counter.clone();
+                filters: headers[file]
+                    .filters
+                    .iter()
+                    .map(|line| (line.name.clone(), line.sizes.concat()))
+                    .collect(),
+            });
+        }
+        let plan =
+            Self { capacity: constants.get("capacity").map_or(0, |&rows| rows as usize), ..Self::default() };
         let mut planner =
-            Planner { dialect, layout, scratch: Scratch::all(program, &headers)?, counter, plan };
-
+            Planner { dialect, layout, scratch: &scratch, counter: headers[0].counter.as_ref(), plan };
         let arguments =
-            stages.iter().zip(&contexts).map(|(stage, context)| stage.signature.arguments(&context.aliases));
-        let passes = binding::targets(&stages, arguments.collect(), layout, &planner.own_names());
-        let mut problems = binding::unknown_keys(&stages, &passes);
-        for ((stage, pass), context) in stages.iter().zip(&passes).zip(&contexts) {
-            problems.extend(planner.add_step(stage, pass, context));
+            contexts.iter().map(|context| context.signature.arguments(&context.aliases)).collect();
+        let arguments = binding::targets(&passes, arguments, layout, &planner.other_names());
+        let mut problems = binding::unknown_keys(&passes, &arguments);
+        for ((pass, arguments), context) in passes.iter().zip(&arguments).zip(&contexts) {
+            problems.extend(planner.add_step(pass, arguments, context));
         }
         if problems.is_empty() {
             problems.extend(planner.missing_output().map(|why| format!("{}: {why}", program.place(0, 1))));
@@ -188,31 +148,31 @@ impl Plan {
 }
 
 impl Planner<'_> {
-    fn own_names(&self) -> Vec<String> {
-        self.scratch.keys().chain(&self.counter).cloned().collect()
+    /// The names of its memory that is neither an input nor an output.
+    fn other_names(&self) -> Vec<&String> {
+        self.scratch.keys().chain(self.counter).collect()
     }
 
     fn missing_output(&self) -> Option<String> {
-        let is_taken = |slot: &&Slot| self.plan.memory.iter().any(|memory| memory.name == slot.name);
-        let untaken = self.layout.outputs.iter().find(|slot| !is_taken(slot));
-        let uncounted = self.layout.outputs.iter().find(|slot| slot.is_list && self.plan.counter.is_none());
-        untaken
-            .map(|slot| format!("no argument takes the output `{}`", slot.name))
-            .or(uncounted.map(|slot| {
-            format!(
-                "`{}` is a list, which needs a line like `//! counter totals` and an argument of that name",
-                slot.name
-            )
-        }))
+        let outputs = &self.layout.outputs;
+        if let Some(slot) =
+            outputs.iter().find(|slot| self.plan.memory.iter().all(|memory| memory.name != slot.name))
+        {
+            return Some(format!("no argument takes the output `{}`", slot.name));
+        }
+        let name = &outputs.iter().find(|slot| slot.is_list && self.plan.counter.is_none())?.name;
+        Some(format!(
+            "`{name}` is a list, which needs a line like `//! counter totals` and an argument of that name"
+        ))
     }
 
     /// Returns what is wrong with it.
-    fn add_step(&mut self, stage: &Stage, pass: &[Bound], context: &Context) -> Vec<String> {
-        let place = stage.signature.place.as_ref().unwrap_or(&stage.place);
+    fn add_step(&mut self, pass: &Pass, arguments: &[Bound], context: &Context) -> Vec<String> {
+        let place = context.signature.place.as_ref().unwrap_or(&pass.place);
         let mut problems = Vec::new();
         let mut values = Vec::new();
-        for bound in pass {
-            match self.value(bound, stage, context) {
+        for bound in arguments {
+            match self.value(bound, pass, context) {
                 Ok(value) => values.push(value),
                 Err(cause) => problems.push(format!("{place}: {cause}")),
             }
@@ -221,34 +181,29 @@ impl Planner<'_> {
             format!("{place}: no host fills the __constant__ `{name}`; give it its values in the file, or make it an argument")
         }));
         let shared = context.usage.shared_arrays().map(|name| self.local_bytes(name, context));
-        match (self.grid(stage, pass, context), shared.collect::<Result<Vec<_>>>()) {
+        match (self.grid(pass, arguments, context), shared.collect::<Result<Vec<_>>>()) {
             (Ok(grid), Ok(shared)) => self.plan.steps.push(Step {
-                file: stage.file,
-                entry: stage.entry.clone(),
+                file: pass.file,
+                entry: pass.entry.clone(),
                 place: place.clone(),
                 values,
                 grid,
                 shared_bytes: shared.into_iter().max().unwrap_or(0),
             }),
-            (Err(cause), _) | (_, Err(cause)) => problems.push(format!("{}: {cause}", stage.place)),
+            (Err(cause), _) | (_, Err(cause)) => problems.push(format!("{}: {cause}", pass.place)),
         }
         problems
     }
 
-    fn value(
-        &mut self,
-        Bound { argument, target }: &Bound,
-        stage: &Stage,
-        context: &Context,
-    ) -> Result<Value> {
-        let sampling = || binding::sampling(argument, stage, &context.filters);
-        let own = &argument.name;
+    fn value(&mut self, Bound { argument, target }: &Bound, pass: &Pass, context: &Context) -> Result<Value> {
+        let sampling = || binding::sampling(argument, pass, &context.filters);
+        let variable = &argument.name;
         Ok(match argument.form {
             Form::Value => {
-                Value::Bytes(binding::value(argument, stage, &context.names, self.dialect.pads_threes)?)
+                Value::Bytes(binding::value(argument, pass, &context.names, self.dialect.pads_threes)?)
             }
             Form::Sampler => Value::Sampler(sampling()?),
-            Form::Local => Value::LocalBytes(self.local_bytes(target.as_ref().unwrap_or(own), context)?),
+            Form::Local => Value::LocalBytes(self.local_bytes(target.as_ref().unwrap_or(variable), context)?),
             Form::Pointer | Form::Image => {
                 Value::Memory(self.memory(argument, target.as_deref(), context)?)
             }
@@ -257,7 +212,7 @@ impl Planner<'_> {
                 if sampling.is_linear
                     && self.plan.memory[index].picture.is_some_and(|picture| !picture.as_floats)
                 {
-                    return Err(invalid!("`{own}` has a linear filter, so it must be read as floats"));
+                    return Err(invalid!("`{variable}` has a linear filter, so it must be read as floats"));
                 }
                 Value::Texture(index, sampling)
             }
@@ -270,35 +225,39 @@ impl Planner<'_> {
                 "`{name}` is a group's own memory; give its size in a line like `//! scratch {name}: WORDS`"
             )
         })?;
-        Ok(scratch.memory(name, &context.names)?.bytes)
+        Ok(scratch_memory(name, scratch, &context.names)?.bytes)
     }
 
     /// The index of the memory that an argument takes, which is added if it is new.
     fn memory(&mut self, argument: &Argument, target: Option<&str>, context: &Context) -> Result<usize> {
-        let own = &argument.name;
+        let variable = &argument.name;
         let unknown = |name| {
-            Error::unknown("array", name, self.layout.slots().map(|slot| &slot.name).chain(&self.own_names()))
+            Error::unknown(
+                "array",
+                name,
+                self.layout.slots().map(|slot| &slot.name).chain(self.other_names()),
+            )
         };
         let name = target.ok_or_else(|| {
-            invalid!("{}; or say which in a manifest, as in bind = {{ {own} = … }}", unknown(own))
+            invalid!("{}; or say which in a manifest, as in bind = {{ {variable} = … }}", unknown(variable))
         })?;
         let is_input = self.layout.inputs.iter().any(|slot| slot.name == name);
-        let is_counter = self.counter.as_deref() == Some(name);
+        let is_counter = self.counter.is_some_and(|counter| counter == name);
         let (memory, is_cleared) =
             match (self.layout.slots().find(|slot| slot.name == name), self.scratch.get(name)) {
                 (Some(slot), _) if argument.form == Form::Pointer => {
                     (self.buffer(slot, argument)?, slot.cleared_bytes > 0)
                 }
                 (Some(slot), _) => (
-                    image(name, picture(slot, context.usage.takes_floats(own), is_input)?),
+                    image(name, picture(slot, context.usage.takes_floats(variable), is_input)?),
                     slot.cleared_bytes > 0,
                 ),
-                (_, Some(scratch)) => (scratch.memory(name, &context.names)?, scratch.cleared),
-                _ if is_counter => (Memory::buffer(name, COUNTER_BYTES), true),
-                _ => return Err(invalid!("`{own}` is bound to `{name}`, but {}", unknown(name))),
+                (_, Some(scratch)) => (scratch_memory(name, scratch, &context.names)?, scratch.cleared),
+                _ if is_counter => (Memory::buffer(name, Count::BYTES), true),
+                _ => return Err(invalid!("`{variable}` is bound to `{name}`, but {}", unknown(name))),
             };
         if is_input && argument.form == Form::Image && argument.may_write {
-            return Err(invalid!("`{name}` is an input, and `{own}` is for writing"));
+            return Err(invalid!("`{name}` is an input, and `{variable}` is for writing"));
         }
         // An input is uploaded in each form that is asked for. What kernels write has only one.
         let is_same = |known: &Memory| if is_input { *known == memory } else { known.name == name };
@@ -306,10 +265,16 @@ impl Planner<'_> {
         let index = plan.memory.iter().position(is_same).unwrap_or(plan.memory.len());
         if index == plan.memory.len() {
             plan.memory.push(memory);
-            plan.cleared.extend(is_cleared.then_some(index));
-            plan.counter = plan.counter.or(is_counter.then_some(index));
+            if is_cleared {
+                plan.cleared.push(index);
+            }
+            if is_counter {
+                plan.counter = Some(index);
+            }
         }
-        plan.exposed.extend((is_input && argument.may_write).then_some(index));
+        if is_input && argument.may_write {
+            plan.exposed.push(index);
+        }
         if plan.memory[index].picture.is_none() != (argument.form == Form::Pointer) {
             return Err(invalid!("`{name}` cannot be both a buffer and an image"));
         }
@@ -332,9 +297,9 @@ impl Planner<'_> {
 
     fn grid(
         &self,
-        stage: &Stage,
-        pass: &[Bound],
-        Context { names, usage, aliases, .. }: &Context,
+        pass: &Pass,
+        arguments: &[Bound],
+        Context { signature, names, usage, aliases, .. }: &Context,
     ) -> Result<Grid> {
         let sizes = |terms: &[String]| {
             let mut sizes = [1; 3];
@@ -343,11 +308,11 @@ impl Planner<'_> {
             }
             Ok::<_, Error>((!terms.is_empty()).then_some(sizes))
         };
-        let group = sizes(&stage.group)?.or(stage.signature.required_group);
+        let group = sizes(&pass.group)?.or(signature.required_group);
         if group.is_some_and(|group| group.contains(&0)) {
             return Err(invalid!("a group has at least one thread each way"));
         }
-        let threads = match (sizes(&stage.groups)?, group) {
+        let threads = match (sizes(&pass.groups)?, group) {
             (Some(groups), Some(group)) => [0, 1, 2].map(|axis| groups[axis] * group[axis]),
             (Some(_), None) => {
                 return Err(invalid!(
@@ -358,16 +323,12 @@ impl Planner<'_> {
                 let is_written = |slot: &&Slot| {
                     !slot.is_list
                         && slot.shape.len() > 1
-                        && pass.iter().any(|bound| bound.target.as_ref() == Some(&slot.name))
+                        && arguments.iter().any(|bound| bound.target.as_ref() == Some(&slot.name))
                 };
                 let frame =
                     ["height", "width"].map(|side| names.get(side).map_or(1, |&length| length as usize));
-                let [height, width] = self
-                    .layout
-                    .outputs
-                    .iter()
-                    .find(is_written)
-                    .map_or(frame, |slot| [slot.shape[0], slot.shape[1]]);
+                let image = self.layout.outputs.iter().find(is_written);
+                let [height, width] = image.map_or(frame, |slot| [slot.shape[0], slot.shape[1]]);
                 let pixels = if usage.is_flat(aliases) { [width * height, 1, 1] } else { [width, height, 1] };
                 [0, 1, 2].map(|axis| pixels[axis].next_multiple_of(group.map_or(1, |group| group[axis])))
             }

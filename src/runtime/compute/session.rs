@@ -10,10 +10,10 @@ use super::plan::Plan;
 use super::program::Program;
 use super::{Compilation, Driver, Memory, Picture, Signature};
 use crate::cpu;
-use crate::data::{ListUsage, POISON};
+use crate::data::POISON;
 use crate::error::{Error, Result, failed, invalid, unavailable};
 use crate::measure::milliseconds;
-use crate::runtime::launch::{CText, pass_names};
+use crate::runtime::launch::{CText, Count, pass_names};
 use crate::runtime::worker::protocol::{Constants, Device, Reply, Written};
 use crate::runtime::worker::{GUARD_BYTES, Layout, Mapped, Served, Slot};
 use crate::runtime::{Batch, Launch, Survey, Translation};
@@ -111,7 +111,7 @@ impl<D: Driver> Session<D> {
         let Some(mut compiled) = self.driver.signatures(&self.modules[module].1) else { return written };
         for kernel in &mut compiled {
             kernel.place =
-                written.iter().find(|own| own.name == kernel.name).and_then(|own| own.place.clone());
+                written.iter().find(|known| known.name == kernel.name).and_then(|known| known.place.clone());
         }
         compiled
     }
@@ -123,17 +123,17 @@ impl<D: Driver> Session<D> {
             taken.files.iter().zip(&modules).map(|(text, &module)| self.kernels(text, module)).collect();
         let mut plan = Plan::new(&D::DIALECT, &taken, &kernels, layout, constants)?;
         for memory in plan.memory.iter_mut().filter(|memory| self.is_cpu && memory.picture.is_none()) {
-            memory.fence = layout.fence.filter(|_| layout.inputs.iter().any(|slot| slot.name == memory.name));
+            if layout.inputs.iter().any(|slot| slot.name == memory.name) {
+                memory.fence = layout.fence;
+            }
         }
         let mut places = Vec::new();
         for memory in &plan.memory {
-            places
-                .push(self.memory.iter().position(|(known, _)| known == memory).unwrap_or(self.memory.len()));
-            if places.last() == Some(&self.memory.len()) {
-                let allocation = self
-                    .driver
-                    .allocate(memory)
-                    .map_err(|cause| unavailable!("the device cannot hold `{}`: {cause}", memory.name))?;
+            let known = self.memory.iter().position(|(known, _)| known == memory);
+            places.push(known.unwrap_or(self.memory.len()));
+            if known.is_none() {
+                let refuse = |cause| unavailable!("the device cannot hold `{}`: {cause}", memory.name);
+                let allocation = self.driver.allocate(memory).map_err(refuse)?;
                 self.memory.push((memory.clone(), allocation));
                 self.poison_memory(self.memory.len() - 1)?;
             }
@@ -162,7 +162,7 @@ impl<D: Driver> Session<D> {
     /// The first pass does the clearing.
     fn start_pass(&mut self, attempt: usize, pass: usize) -> Result<()> {
         let Attempt { plan, places, calls } = &self.attempts[attempt];
-        for &index in plan.cleared.iter().filter(|_| pass == 0) {
+        for &index in if pass == 0 { &plan.cleared[..] } else { &[] } {
             match &mut self.memory[places[index]] {
                 (Memory { bytes, picture: None, .. }, buffer) => {
                     self.driver.zero(buffer, GUARD_BYTES, *bytes)?
@@ -170,21 +170,20 @@ impl<D: Driver> Session<D> {
                 (Memory { bytes, .. }, image) => self.driver.write(image, 0, &vec![0; *bytes])?,
             }
         }
-        calls[pass].iter().try_for_each(|call| self.driver.start(call))
+        match &calls[pass] {
+            Some(call) => self.driver.start(call),
+            None => Ok(()),
+        }
     }
 
-    /// The rows that an attempt's list needs, and those that it says it has lost.
-    fn read_counter(&mut self, attempt: usize) -> Result<[usize; 2]> {
+    fn read_counter(&mut self, attempt: usize) -> Result<Count> {
         let Attempt { plan, places, .. } = &self.attempts[attempt];
         let mut words = [0u32; 2];
         if let Some(counter) = plan.counter {
-            self.driver.read(
-                &self.memory[places[counter]].1,
-                GUARD_BYTES,
-                bytemuck::cast_slice_mut(&mut words),
-            )?;
+            let (_, allocation) = &self.memory[places[counter]];
+            self.driver.read(allocation, GUARD_BYTES, bytemuck::cast_slice_mut(&mut words))?;
         }
-        Ok(words.map(|word| word as usize))
+        Ok(Count { rows: words[0] as usize, lost: words[1] as usize })
     }
 
     /// Starts one call. The first on new inputs runs again with more room if its list overflows.
@@ -193,19 +192,17 @@ impl<D: Driver> Session<D> {
             return (0..needed).try_for_each(|attempt| self.start(attempt));
         }
         self.start(0)?;
-        let [rows, _] = self.read_counter(0)?;
-        let has_overflowed = rows > self.attempts[0].plan.capacity;
+        let count = self.read_counter(0)?;
+        let has_overflowed = count.rows > self.attempts[0].plan.capacity;
         self.needed = Some(1 + usize::from(has_overflowed));
         if !has_overflowed {
             return Ok(());
         }
         let most = layout.outputs.iter().find(|slot| slot.is_list).map_or(0, |list| list.shape[0]);
-        if rows > most {
-            return Err(failed!("its counter asks for {rows} rows, but there can be {most} at most"));
-        }
-        if self.attempts.get(1).is_none_or(|grown| grown.plan.capacity < rows) {
+        let capacity = count.capacity_to_grow_to(most)?;
+        if self.attempts.get(1).is_none_or(|grown| grown.plan.capacity < count.rows) {
             let mut constants = self.constants.clone();
-            constants.insert("capacity".into(), (rows + rows / 4).min(most) as f64);
+            constants.insert("capacity".into(), capacity as f64);
             self.attempts.truncate(1);
             self.memory.truncate(self.attempts[0].places.len());
             let grown = self.attempt(layout, &constants)?;
@@ -245,13 +242,10 @@ impl<D: Driver> Served for Session<D> {
 
     fn open(opening: Opening) -> Result<(Self, Device)> {
         let mut devices = D::devices().map_err(|missing| {
-            match opening
-                .trial
-                .as_ref()
-                .map(|(layout, constants)| Self::rehearse(&opening.program, layout, constants))
-            {
-                Some(Ok(())) => unavailable!("it compiles, but {missing}"),
-                Some(Err(mistake @ Error::Invalid(_))) => mistake,
+            let Some((layout, constants)) = &opening.trial else { return missing };
+            match Self::rehearse(&opening.program, layout, constants) {
+                Ok(()) => unavailable!("it compiles, but {missing}"),
+                Err(mistake @ Error::Invalid(_)) => mistake,
                 _ => missing,
             }
         })?;
@@ -314,7 +308,7 @@ impl<D: Driver> Served for Session<D> {
 
     fn pass_names(&self) -> Vec<String> {
         let steps = self.attempts.iter().take(1).flat_map(|attempt| &attempt.plan.steps);
-        let passes = steps.map(|step| (&self.program.files[step.file].own().path[..], &step.entry[..]));
+        let passes = steps.map(|step| (&self.program.files[step.file].main().path[..], &step.entry[..]));
         pass_names(&passes.collect::<Vec<_>>())
     }
 
@@ -340,20 +334,18 @@ impl<D: Driver> Served for Session<D> {
 
     fn download(&mut self, Mapped { layout, memory: shared }: &mut Mapped) -> Result<Written> {
         let needed = self.needed.unwrap_or(1);
-        let [listed, lost] = self.read_counter(needed - 1)?;
+        let count = self.read_counter(needed - 1)?;
         let Attempt { plan, places, .. } = &self.attempts[needed - 1];
         let mut written = Written::default();
         for slot in &layout.outputs {
-            let rows = if slot.is_list { listed } else { slot.shape[0] };
-            if slot.is_list && rows > plan.capacity {
-                return Err(failed!("its counter asked for still more rows when the call was repeated"));
+            if slot.is_list {
+                count.require_room(plan.capacity)?;
             }
+            let rows = if slot.is_list { count.rows } else { slot.shape[0] };
             let bytes = &mut shared[slot.rows(rows)];
-            let mut own = places
-                .iter()
-                .map(|&place| &self.memory[place])
-                .filter(|(memory, _)| memory.name == slot.name);
-            let (memory, allocation) = own.next().ok_or_else(|| failed!("`{}` has no memory", slot.name))?;
+            let found =
+                places.iter().map(|&place| &self.memory[place]).find(|(memory, _)| memory.name == slot.name);
+            let (memory, allocation) = found.ok_or_else(|| failed!("`{}` has no memory", slot.name))?;
             match memory.picture.map(|picture| pitches(slot, &picture)) {
                 Some([_, pixel, texel]) if pixel != texel => {
                     let mut texels = vec![0; memory.bytes];
@@ -367,13 +359,7 @@ impl<D: Driver> Served for Session<D> {
             }
             written.rows.push(rows);
             if slot.is_list {
-                let used_bytes = bytes.len();
-                written.list = Some(ListUsage {
-                    reserved_bytes: memory.bytes,
-                    used_bytes,
-                    read_back_bytes: used_bytes + 8 * needed,
-                    lost,
-                });
+                written.list = Some(count.usage(bytes.len(), memory.bytes, needed));
             }
         }
         Ok(written)

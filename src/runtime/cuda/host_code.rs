@@ -5,10 +5,8 @@ use std::sync::LazyLock;
 
 use regex_lite::{Captures, Regex};
 
-use crate::runtime::launch::pattern;
+use crate::runtime::launch::{COMMENT_OR_LITERAL, pattern};
 
-static COMMENT_OR_LITERAL: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"//[^\n]*|(?s:/\*.*?\*/)|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.[^'\n]*)'"#));
 static DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^[ \t]*#(?:[^\n]*\\\n)*[^\n]*"));
 static OPENS_A_SCOPE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^\s*(?:(?:inline\s+)?namespace\b[^;]*|extern\s*)$"));
@@ -42,10 +40,12 @@ fn blank(found: &Captures) -> String {
 }
 
 /// As for nvcc, a function is the host's unless it says otherwise. Every line stays where it was.
-pub fn without_host_functions(text: &str) -> String {
+/// `all_files` has the whole program, in which a macro may stand for `__device__`.
+pub fn without_host_functions(text: &str, all_files: &str) -> String {
     let uncommented = COMMENT_OR_LITERAL.replace_all(text, blank);
+    let program = COMMENT_OR_LITERAL.replace_all(all_files, blank);
     let mut marks = NOT_THE_HOSTS.to_vec();
-    for directive in DIRECTIVE.find_iter(&uncommented) {
+    for directive in DIRECTIVE.find_iter(&program) {
         if let ["define", name, ref meaning @ ..] = words(directive.as_str()).collect::<Vec<_>>()[..]
             && meaning.iter().any(|word| marks.contains(word))
         {
@@ -55,7 +55,10 @@ pub fn without_host_functions(text: &str) -> String {
     let code = DIRECTIVE.replace_all(&uncommented, blank);
     let mut kept = text.as_bytes().to_vec();
     for (head, whole) in declarations(&code) {
-        let is_function = FUNCTION.is_match(head) && !words(head).any(|word| marks.contains(&word));
+        // A file may be included inside a function, and then has statements that look like declarations.
+        let is_statement = matches!(words(head).next(), Some("return" | "else"));
+        let is_function =
+            FUNCTION.is_match(head) && !is_statement && !words(head).any(|word| marks.contains(&word));
         let has_device_code = words(&code[whole.clone()])
             .any(|word| marks.contains(&word) && !["using", "typedef"].contains(&word));
         if is_function || (HOST_ONLY.is_match(&code[whole.clone()]) && !has_device_code) {
@@ -114,7 +117,7 @@ mod tests {
             "{}\n{}\nvoid launch(float* out, cudaStream_t s);\n{}\n{}\nint main() {{ puts(\"é {{\"); // }}\n{}\n k<<<1, 1>>>(0);\n{}\n}}",
             device[0], device[1], device[2], device[3], device[4], device[5]
         );
-        let kept = without_host_functions(&text);
+        let kept = without_host_functions(&text, &text);
         assert_eq!(kept.lines().count(), text.lines().count());
         let lines: Vec<_> = kept.lines().filter(|line| !line.trim().is_empty()).collect();
         assert_eq!(lines.join("\n"), device.join("\n"));

@@ -167,7 +167,8 @@ impl Nvrtc {
     /// For a GPU of this compute capability, such as 90. A header that cannot be found is left empty,
     /// since most such are for the host's code.
     pub fn compile(&self, source: &Compilation, capability: c_int) -> Result<Cubin> {
-        let mut text = without_host_functions(&source.text);
+        let all_files: String = source.text.files.iter().map(|file| file.text.clone() + "\n").collect();
+        let (mut text, _headers) = source.write_out(&|file| without_host_functions(file, &all_files))?;
         text.extend(source.namespaces.iter().map(|name| format!("\nusing namespace {name};")));
         let mut missing = Vec::new();
         loop {
@@ -176,15 +177,13 @@ impl Nvrtc {
                 Err(log) => log,
             };
             let header = NOT_FOUND.captures(&log).map(|found| found[1].to_owned());
-            match header.filter(|header| !missing.contains(header) && text.contains(&format!("<{header}>"))) {
+            match header
+                .filter(|header| !missing.contains(header) && all_files.contains(&format!("<{header}>")))
+            {
                 Some(header) => missing.push(header),
                 None => {
-                    return Err(invalid!(
-                        "{} does not compile:\n{}{}",
-                        source.path,
-                        CText::abridged(&log),
-                        advice(&missing)
-                    ));
+                    let said = CText::abridged(&log) + &advice(&missing);
+                    return Err(invalid!("{} does not compile:\n{said}", source.path()));
                 }
             }
         }
@@ -204,15 +203,12 @@ impl Nvrtc {
             .extend(headers.filter(|folder| folder.is_dir()).map(|folder| format!("-I{}", folder.display())));
         let flags: Vec<CString> = source.flags.iter().chain(&flags).map(|flag| c_string(flag)).collect();
         let flags: Vec<_> = flags.iter().map(|flag| flag.as_ptr()).collect();
-        let [text, path, standard] = [text, &source.path, STANDARD].map(c_string);
+        let [text, path, standard] = [text, source.path(), STANDARD].map(c_string);
         let names = STANDARD_NAMES.split_whitespace().chain(missing.iter().map(String::as_str));
         let names: Vec<CString> = names.map(c_string).collect();
         let (names, headers): (Vec<_>, Vec<_>) =
             names.iter().map(|name| (name.as_ptr(), standard.as_ptr())).unzip();
         let entries: Vec<_> = source.entries.iter().map(|entry| c_string(entry)).collect();
-        // So that a flag's relative path is the file's, as with any compiler.
-        let _ = std::env::set_current_dir(&source.folder);
-
         // SAFETY: each call is as nvrtc.h declares it. Strings outlive the program, each buffer has the
         // size that was just asked for, and a lowered name is copied while the program lives.
         unsafe {

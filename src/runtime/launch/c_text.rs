@@ -7,7 +7,7 @@ use regex_lite::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 
 use super::Header;
-use super::includes::Protection;
+
 use crate::error::{Error, Result, invalid};
 use crate::files;
 use crate::runtime::{Declared, hash_of};
@@ -16,11 +16,11 @@ const MAX_BYTES: usize = 4 << 20;
 pub(super) const MAX_FILES: usize = 256;
 const MAX_LOG_LINES: usize = 30;
 
-static INCLUDE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^\s*#\s*include\s*"([^"]+)""#));
+pub(super) static INCLUDE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^\s*#\s*include\s*"([^"]+)""#));
 pub(super) static DEFINE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^\s*#\s*define\s+(\w+)(?:\s+(.*?))?\s*$"));
-static COMMENT_OR_STRING: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"//[^\n]*|(?s:/\*.*?\*/)|"(?:[^"\\\n]|\\.)*""#));
+pub static COMMENT_OR_LITERAL: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"//[^\n]*|(?s:/\*.*?\*/)|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.[^'\n]*)'"#));
 
 pub fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the program's own patterns are valid")
@@ -31,46 +31,36 @@ pub fn line_breaks(found: &Captures) -> String {
     format!(" {}", "\n".repeat(found[0].matches('\n').count()))
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct CFile {
     pub path: String,
     pub text: String,
     /// Which of the files each of its `#include` lines names, by the line's index.
     pub(super) includes: Vec<(usize, usize)>,
-    pub(super) protection: Protection,
 }
 
 impl CFile {
-    fn new(path: &str, text: String, includes: Vec<(usize, usize)>) -> Self {
-        let file = Self { path: path.into(), text, includes, protection: Protection::None };
-        Self { protection: Protection::of(&file), ..file }
-    }
-
     /// Without comments and strings, and with every line where it was.
     pub fn code(&self) -> String {
-        COMMENT_OR_STRING.replace_all(&self.text, line_breaks).into_owned()
+        COMMENT_OR_LITERAL.replace_all(&self.text, line_breaks).into_owned()
     }
 
     pub(super) fn without_comments(&self) -> String {
         let kept =
-            |found: &Captures| if found[0].starts_with('"') { found[0].into() } else { line_breaks(found) };
-        COMMENT_OR_STRING.replace_all(&self.text, kept).into_owned()
-    }
-
-    pub(super) fn line_directive(&self, line: usize) -> String {
-        format!("#line {line} \"{}\"\n", self.path.replace('\\', "/").replace(['"', '\n'], "?"))
+            |found: &Captures| if found[0].starts_with('/') { line_breaks(found) } else { found[0].into() };
+        COMMENT_OR_LITERAL.replace_all(&self.text, kept).into_owned()
     }
 }
 
 /// The file itself comes first.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct CText {
     pub files: Vec<CFile>,
 }
 
 impl CText {
     pub fn of(path: &str, text: &str) -> Self {
-        Self { files: vec![CFile::new(path, text.into(), Vec::new())] }
+        Self { files: vec![CFile { path: path.into(), text: text.into(), includes: Vec::new() }] }
     }
 
     /// The file without those that it includes.
@@ -103,21 +93,23 @@ impl CText {
                 if included.is_file() && &found[1] != "kernelscope.h" {
                     let real = included.canonicalize().ok();
                     let index = paths.iter().position(|(_, known)| *known == real).unwrap_or(paths.len());
-                    paths.extend((index == paths.len()).then_some((included, real)));
+                    if index == paths.len() {
+                        paths.push((included, real));
+                    }
                     includes.push((line, index));
                 }
             }
-            all.files.push(CFile::new(&path.display().to_string(), text, includes));
+            all.files.push(CFile { path: path.display().to_string(), text, includes });
         }
         Ok(all)
     }
 
-    pub fn own(&self) -> &CFile {
+    pub fn main(&self) -> &CFile {
         &self.files[0]
     }
 
     pub fn folder(&self) -> PathBuf {
-        let path = Path::new(&self.own().path);
+        let path = Path::new(&self.main().path);
         std::path::absolute(path).unwrap_or(path.into()).with_file_name("")
     }
 
@@ -132,7 +124,7 @@ impl CText {
             summary: header.summary.clone(),
             fidelity: header.fidelity,
             bound: header.bound.clone().unwrap_or_default(),
-            source: self.own().text.clone().into(),
+            source: self.main().text.clone().into(),
             fork_extension: extension,
             hash: hash_of(content.as_bytes()),
             tunables: header.tunables.clone(),

@@ -79,6 +79,14 @@ pub struct Recipe {
     pub passes: Vec<PassRecipe>,
 }
 
+impl PassRecipe {
+    /// The index of its file among a variant's `paths`, of which the main file's is the first.
+    pub fn file_among<'a>(&self, mut paths: impl Iterator<Item = &'a str>) -> usize {
+        let wanted = self.file.as_ref().map(|file| file.display().to_string());
+        paths.position(|path| Some(path) == wanted.as_deref()).unwrap_or(0)
+    }
+}
+
 impl Recipe {
     pub fn is_empty(&self) -> bool {
         *self == Self { origin: self.origin.clone(), ..Self::default() }

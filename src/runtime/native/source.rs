@@ -56,7 +56,7 @@ impl Runtime for CSource {
     fn open(&self, path: &Path, surroundings: &Surroundings) -> Result<Arc<dyn Code>> {
         let text =
             CText::read_alone(&std::path::absolute(path).map_err(|cause| Error::reading(path, cause))?)?;
-        let header = Header::with_keys(&KEYS, &text.own().path, &text.own().text)?;
+        let header = Header::with_keys(&KEYS, &text.main().path, &text.main().text)?;
         let is_cpp = files::extension(path) != "c";
         Ok(Arc::new(Source {
             declared: Declared { threaded: true, ..text.declared(&header, self.text_extension(path)) },
@@ -90,10 +90,11 @@ struct Source {
 impl Source {
     /// From a copy, so that what is built is this version whatever has become of its file.
     fn build(&self) -> Result<Library> {
-        let origin = Path::new(&self.text.own().path);
+        let origin = Path::new(&self.text.main().path);
         let folder = Folder::new()?;
         let library = folder.path().join("kernel").with_extension(DLL_EXTENSION);
-        files::write(&folder.path().join(COPY), self.text.whole(&self.macros).as_bytes())?;
+        let text = self.text.write_out(&self.macros, folder.path(), &str::to_owned)?;
+        files::write(&folder.path().join(COPY), text.as_bytes())?;
         files::write(&folder.path().join("kernelscope.h"), HEADER.as_bytes())?;
 
         let reads = Reads::of(origin, &self.surroundings);
@@ -134,7 +135,7 @@ impl Source {
             used.macro_option(&format!("{name}={value}"), "cc=COMPILER, flags=FLAGS")?;
             let is_another = |meaning: &str| meaning.replace(' ', "") != value.replace(' ', "");
             if let Some((_, meaning, file)) =
-                found.macros.iter().find(|(own, meaning, _)| own == name && is_another(meaning))
+                found.macros.iter().find(|(defined, meaning, _)| defined == name && is_another(meaning))
             {
                 return Err(invalid!(
                     "@{name}={value} would do nothing, since {} defines it as {meaning}; put `#ifndef {name}` round that line",
@@ -158,13 +159,8 @@ impl Source {
         command.current_dir(self.text.folder()).env("TMPDIR", folder.path());
         command.args(["-O3", FOR_THIS_PROCESSOR, "-shared", "-fPIC", "-pthread", "-iquote", "."]);
         command.args(self.macros.iter().map(|(name, value)| format!("-D{name}={value}")));
-        command.arg("-I").arg(folder.path()).args([
-            "-x",
-            if self.is_cpp { "c++" } else { "c" },
-            "-",
-            "-x",
-            "none",
-        ]);
+        let language = if self.is_cpp { "c++" } else { "c" };
+        command.arg("-I").arg(folder.path()).args(["-x", language, "-", "-x", "none"]);
         command.args(flags);
         Ok(command)
     }
@@ -174,7 +170,7 @@ impl Source {
         if output.status.success() {
             return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
         }
-        let path = &self.text.own().path;
+        let path = &self.text.main().path;
         let said = String::from_utf8_lossy(&output.stderr).replace("<stdin>", path);
         Err(invalid!("{path} does not compile:\n{}", CText::abridged(&said)))
     }
@@ -198,8 +194,8 @@ impl Code for Source {
             {
                 source.macros.insert(name.into(), value.into());
                 // A header beside it may hold the definition that this takes the place of.
-                let mut text = CText::read(Path::new(&self.text.own().path))?;
-                if text.own().text != self.text.own().text
+                let mut text = CText::read(Path::new(&self.text.main().path))?;
+                if text.main().text != self.text.main().text
                     || text.macros().iter().all(|(defined, _)| !source.macros.contains_key(defined))
                 {
                     text = self.text.as_ref().clone();

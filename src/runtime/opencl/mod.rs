@@ -190,14 +190,13 @@ impl Driver for OpenCl {
     }
 
     fn compile(&self, source: &Compilation) -> Result<Program> {
-        let mut program = Program::create_from_source(&self.context, &source.text)?;
-        // So that a flag's relative path is the file's, as with any compiler.
-        let _ = std::env::set_current_dir(&source.folder);
+        let (text, _headers) = source.write_out(&str::to_owned)?;
+        let mut program = Program::create_from_source(&self.context, &text)?;
         let flags = format!("-cl-kernel-arg-info {}", source.flags.join(" "));
         if let Err(cause) = program.build(&[self.device.id()], &flags) {
             let log = program.get_build_log(self.device.id()).unwrap_or_default();
             let said = if log.trim().is_empty() { cause.to_string() } else { CText::abridged(&log) };
-            return Err(invalid!("{} does not compile:\n{said}", source.path));
+            return Err(invalid!("{} does not compile:\n{said}", source.path()));
         }
         Ok(program)
     }

@@ -47,16 +47,17 @@ pub struct Phases<'a> {
 pub fn call_once(kernel: &mut dyn LoadedKernel, task: &Task) -> Result<Outputs> {
     let mut workspace = Workspace::new(task);
     kernel.prepare(&mut workspace)?;
-    let mut phases = Phases {
-        kernel,
-        workspace: &mut workspace,
-        clock: &WallClock,
-        calls: &mut 0,
-        timing: &mut Timing::default(),
-    };
-    phases.sample(Start::Poisoned, Batch::ONCE, false)?;
+    call_on(kernel, &mut workspace, Start::Poisoned)?;
     kernel.rest();
     Ok(workspace.outputs)
+}
+
+/// One untimed call of a kernel that has been prepared for the workspace.
+pub(super) fn call_on(kernel: &mut dyn LoadedKernel, workspace: &mut Workspace, start: Start) -> Result<()> {
+    let timing = &mut Timing::default();
+    Phases { kernel, workspace, clock: &WallClock, calls: &mut 0, timing }
+        .sample(start, Batch::ONCE, false)
+        .map(drop)
 }
 
 impl Phases<'_> {

@@ -1,5 +1,7 @@
 //! Python files as variants. The user's own interpreter runs `worker.py`, and is the worker.
 
+mod arguments;
+
 use std::collections::BTreeMap;
 
 use std::fs::File;
@@ -9,6 +11,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
+pub(super) use self::arguments::Function;
 use super::launch::interface::{Field, Form, Interface, Resource};
 use super::worker::protocol::{Device, Request};
 use super::worker::{Remote, SET_UP_DEADLINE, Worker, thread_limits};
@@ -157,8 +160,8 @@ struct About {
     has_copy: bool,
     /// What its top level assigns to, and an option may therefore set.
     variables: Vec<String>,
-    /// The arguments that `run` cannot do without.
-    arguments: Vec<String>,
+    /// `run`, and then `setup` if there is one.
+    functions: Vec<Function>,
 }
 
 #[derive(Clone)]
@@ -284,7 +287,7 @@ impl Code for Script {
 
     /// Arguments show no types, so the first is taken for an image and the others for numbers.
     fn interface(&self) -> Option<Interface> {
-        let arguments = self.about.as_ref().ok()?.arguments.iter().map(String::as_str);
+        let arguments = self.about.as_ref().ok()?.functions.first()?.required.iter().map(String::as_str);
         let (outputs, others): (Vec<_>, Vec<_>) = arguments.partition(|name| OUTPUT_NAMES.contains(name));
         let array = |name: &str, is_written| Resource {
             name: name.into(),
@@ -322,6 +325,8 @@ impl Code for Script {
         script.about.as_ref().map_err(Clone::clone)?;
         let (worker, about) = script.open(request.threads)?;
         let device = about.has_device.then(|| Device::called(about.device, &script.source.path));
-        Ok(Box::new(Remote::new(worker, request.threads, device).noting(&script.reads)))
+        let mut remote = Remote::new(worker, request.threads, device).noting(&script.reads);
+        remote.functions = about.functions;
+        Ok(Box::new(remote))
     }
 }

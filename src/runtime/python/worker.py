@@ -193,7 +193,18 @@ class Kernel:
             "device": None if device is None else str(getattr(device, "name", device)),
             "has_copy": self.hook("device_copy") is not None,
             "variables": self.variables,
-            "arguments": [p.name for p in parameters(self.entry) if is_required(p)],
+            "functions": [self.describe(f) for f in (self.entry, self.setup) if f],
+        }
+
+    def describe(self, function: Any) -> dict[str, Any]:
+        """What the parent needs to know to bind a function's arguments."""
+        wanted = parameters(function)
+        code = getattr(inspect.unwrap(function), "__code__", None)
+        return {
+            "place": f"{code.co_filename}:{code.co_firstlineno}" if code else self.path,
+            "names": [each.name for each in wanted],
+            "required": [each.name for each in wanted if is_required(each)],
+            "takes_all": any(each.kind == each.VAR_KEYWORD for each in wanted),
         }
 
     def map(self, path: str, layout: dict[str, Any]) -> None:
@@ -216,27 +227,6 @@ class Kernel:
         self.inputs = {slot["name"]: view(slot, read_only) for slot in layout["inputs"]}
         self.outputs = {name: view(slot, memory) for name, slot in self.slots.items()}
 
-    def sources(self, function: Any) -> dict[str, str]:
-        """What each of a function's arguments gets."""
-        known = [*self.inputs, *self.outputs, *self.constants]
-        wanted = parameters(function)
-        sources = {each.name: each.name for each in wanted if each.name in known}
-        if any(each.kind == each.VAR_KEYWORD for each in wanted):
-            sources.update({name: name for name in known if name not in self.outputs})
-        unknown = [p.name for p in wanted if is_required(p) and p.name not in sources]
-        inputs_left = [name for name in self.inputs if name not in sources]
-        if len(inputs_left) == 1 and unknown and unknown[0] == wanted[0].name:
-            sources[unknown.pop(0)] = inputs_left[0]
-        if unknown:
-            code = getattr(inspect.unwrap(function), "__code__", None)
-            line = f"{code.co_filename}:{code.co_firstlineno}" if code else self.path
-            raise Refusal(
-                "Invalid",
-                f"{line}: there is no array or constant `{'`, `'.join(unknown)}`;"
-                f" choose from {', '.join(known)}",
-            )
-        return sources
-
     def bound(self, function: Any, sources: dict[str, str]) -> Any:
         """The call with its arguments, by position as far as that goes."""
         values = {**self.constants, **self.arrays}
@@ -253,8 +243,8 @@ class Kernel:
         for name, value in constants["values"].items():
             is_whole = name not in constants["reals"] and value == int(value)
             self.constants[name] = int(value) if is_whole else float(value)
-        self.run_sources = self.sources(self.entry)
-        setup_sources = self.sources(self.setup) if self.setup else {}
+        self.run_sources = constants["sources"][0]
+        setup_sources = constants["sources"][1] if self.setup else {}
         self.taken = {*self.run_sources.values(), *setup_sources.values()}
         self.arrays = {**self.inputs, **self.outputs}
         self.has_tried_transfers = self.is_copy or self.to_device is None

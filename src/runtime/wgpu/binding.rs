@@ -4,27 +4,23 @@ use std::collections::BTreeMap;
 
 use wgpu::naga::valid::GlobalUse;
 use wgpu::naga::{AddressSpace, ImageClass, ImageDimension, ScalarKind, StorageAccess, TypeInner};
-use wgpu::{AddressMode, StorageTextureAccess, TextureDimension, TextureFormat};
+use wgpu::{StorageTextureAccess, TextureDimension, TextureFormat};
 
 use super::interface::elements;
-use super::program::{Program, ScratchForm};
+use super::program::Program;
 use super::spirv::SAMPLER_OFFSET;
 use super::targets::{self, Used};
 use super::texels;
 use super::values::{self, Packed};
 use crate::data::{DType, PixelKind, Task};
 use crate::error::{Error, Result, invalid};
+use crate::runtime::launch::binding::Sampling;
+use crate::runtime::launch::outline::ScratchForm;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TextureForm {
     pub format: TextureFormat,
     pub dimension: TextureDimension,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Sampling {
-    pub filters: bool,
-    pub edge: AddressMode,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -109,9 +105,10 @@ pub fn bind(program: &Program, task: &Task, names: &[BTreeMap<String, f64>]) -> 
             });
             match binding {
                 Ok(binding) => bindings.push(binding),
-                Err(found) => problems.extend(
-                    found.into_iter().filter(|problem| !problems.contains(problem)).collect::<Vec<_>>(),
-                ),
+                Err(mut found) => {
+                    found.retain(|problem| !problems.contains(problem));
+                    problems.extend(found);
+                }
             }
         }
         passes.push(bindings);
@@ -163,15 +160,15 @@ impl Binder<'_> {
     }
 
     fn target<'u>(&self, used: &'u Used) -> Result<&'u str> {
-        let known = targets::array_names(self.program, self.task);
-        let own = &used.names[0];
+        let known = targets::array_names(self.program, self.task).concat();
+        let variable = &used.names[0];
         match &used.target {
             None => Err(invalid!(
-                "{}; or say which in a manifest, as in bind = {{ \"{own}\" = … }}",
-                Error::unknown("array", own, known)
+                "{}; or say which in a manifest, as in bind = {{ \"{variable}\" = … }}",
+                Error::unknown("array", variable, known)
             )),
-            Some(target) if !known.clone().any(|name| name == target) => Err(invalid!(
-                "`{own}` is bound to `{target}`, but {}",
+            Some(target) if !known.contains(&target) => Err(invalid!(
+                "`{variable}` is bound to `{target}`, but {}",
                 Error::unknown("array", target, known)
             )),
             Some(target) if used.is_written() && self.task.job.inputs.contains_key(target) => {
@@ -182,29 +179,31 @@ impl Binder<'_> {
     }
 
     fn array(&self, name: &str) -> Option<(DType, &[usize])> {
-        let output = || {
-            self.task
-                .outputs
-                .iter()
-                .find(|output| output.name == name)
-                .map(|output| (output.dtype, &output.shape[..]))
-        };
-        self.task.job.inputs.get(name).map(|array| (array.dtype(), array.shape())).or_else(output)
+        let input = self.task.job.inputs.get(name).map(|array| (array.dtype(), array.shape()));
+        let output = self.task.outputs.iter().find(|output| output.name == name);
+        input.or(output.map(|output| (output.dtype, &output.shape[..])))
     }
 
     /// A buffer that has an array's own name may take its bytes as it likes.
     fn require_like_elements(&self, used: &Used, target: &str) -> Result<()> {
-        let declared = elements(&used.stage.shader.module, used.variable.ty).filter(|_| !used.is_named);
-        let (Some((declared, ..)), Some((dtype, shape))) = (declared, self.array(target)) else {
+        let has_its_name =
+            used.bound().is_none() && used.names.iter().any(|name| name.trim_end_matches("_store") == target);
+        let declared = elements(&used.stage.shader.module, used.variable.ty);
+        let (false, Some((declared, ..)), Some((dtype, shape))) =
+            (has_its_name, declared, self.array(target))
+        else {
             return Ok(());
         };
-        let own = &used.names[0];
+        let variable = &used.names[0];
         if declared.dtype.is_float() && declared.dtype != dtype {
-            return Err(invalid!("`{own}` holds {}, but `{target}` is {dtype} {shape:?}", declared.dtype));
+            return Err(invalid!(
+                "`{variable}` holds {}, but `{target}` is {dtype} {shape:?}",
+                declared.dtype
+            ));
         }
         if declared.channels == 3 && shape.last() == Some(&3) {
             return Err(invalid!(
-                "`{own}` is an array of vec3, which has four numbers to an element; make `{target}` rgba-{dtype}"
+                "`{variable}` is an array of vec3, which has four numbers to an element; make `{target}` rgba-{dtype}"
             ));
         }
         Ok(())
@@ -218,8 +217,8 @@ impl Binder<'_> {
         class: ImageClass,
     ) -> Result<Role> {
         let target = self.target(used)?;
-        let own = &used.names[0];
-        let scratch = self.program.scratch_named(target).map(|scratch| scratch.form);
+        let variable = &used.names[0];
+        let scratch = self.program.scratch.get(target).map(|scratch| scratch.form);
         let array = self
             .array(target)
             .map(|(dtype, shape)| pixel_kind(target, dtype, shape, dimension))
@@ -227,18 +226,18 @@ impl Binder<'_> {
         match class {
             ImageClass::Storage { format, access } => {
                 let format = texels::of_storage(format)
-                    .ok_or_else(|| invalid!("`{own}` has a format that is not supported"))?;
+                    .ok_or_else(|| invalid!("`{variable}` has a format that is not supported"))?;
                 let is_convertible = |array: PixelKind| {
                     texels::kind(format).is_some()
                         && (texels::scalar(format) == ScalarKind::Float || !array.dtype.is_float())
                 };
                 match (array, scratch) {
                     (Some(array), _) if !is_convertible(array) => Err(invalid!(
-                        "`{own}` is {}, which cannot hold `{target}`, of {array}",
+                        "`{variable}` is {}, which cannot hold `{target}`, of {array}",
                         texels::name(format)
                     )),
                     (_, Some(ScratchForm::Texture(Some(stated)))) if stated != format => Err(invalid!(
-                        "`{own}` is {}, but the scratch `{target}` is {}",
+                        "`{variable}` is {}, but the scratch `{target}` is {}",
                         texels::name(format),
                         texels::name(stated)
                     )),
@@ -249,14 +248,16 @@ impl Binder<'_> {
                 }
             }
             ImageClass::Sampled { kind, multi: false } => {
-                let format = match (array.filter(|_| self.task.job.inputs.contains_key(target)), scratch) {
-                    (Some(array), _) => texels::holding(array, kind),
+                let format = match (array, scratch) {
+                    (Some(array), _) if self.task.job.inputs.contains_key(target) => {
+                        texels::holding(array, kind)
+                    }
                     (_, Some(ScratchForm::Texture(Some(stated)))) => Some(stated),
                     _ => Some(self.stored_format(target).unwrap_or(TextureFormat::R32Float)),
                 };
                 let format = format.filter(|&format| texels::scalar(format) == kind).ok_or_else(|| {
                     invalid!(
-                        "`{own}` reads {} values, which `{target}` does not hold",
+                        "`{variable}` reads {} values, which `{target}` does not hold",
                         format!("{kind:?}").to_lowercase()
                     )
                 })?;
@@ -265,11 +266,13 @@ impl Binder<'_> {
                     sampled.iter().any(|key| (key.image, key.sampler) == (used.handle, other.handle))
                 };
                 let filters = pass.iter().any(|other| {
-                    is_filtered_by(other) && sampling(other).is_ok_and(|sampling| sampling.filters)
+                    is_filtered_by(other) && sampling(other).is_ok_and(|sampling| sampling.is_linear)
                 });
                 Ok(Role::Texture { form: TextureForm { format, dimension }, filters })
             }
-            _ => Err(invalid!("`{own}` is a depth, multisampled or external texture, which no array can be")),
+            _ => Err(invalid!(
+                "`{variable}` is a depth, multisampled or external texture, which no array can be"
+            )),
         }
     }
 
@@ -304,7 +307,7 @@ impl Binder<'_> {
             form.map_or("a buffer".into(), |form| format!("a texture of {}", texels::name(form.format)))
         };
         let is_scratch_texture =
-            self.program.scratch_named(name).map(|scratch| matches!(scratch.form, ScratchForm::Texture(_)));
+            self.program.scratch.get(name).map(|scratch| matches!(scratch.form, ScratchForm::Texture(_)));
         if binding.is_array()
             && is_scratch_texture.is_some_and(|is_texture| is_texture != binding.texture().is_some())
         {
@@ -313,23 +316,14 @@ impl Binder<'_> {
                 if binding.texture().is_some() { "a texture" } else { "a buffer" }
             ));
         }
-        if let Some(other) = beside
-            .iter()
-            .chain(earlier.iter().flatten())
-            .filter(is_same)
-            .find(|other| other.texture() != binding.texture())
-        {
-            return Err(invalid!(
-                "`{name}` is {} here, and {} elsewhere",
-                words(binding.texture()),
-                words(other.texture())
-            ));
+        let mut other_uses = beside.iter().chain(earlier.iter().flatten()).filter(is_same);
+        if let Some(other) = other_uses.find(|other| other.texture() != binding.texture()) {
+            let [here, elsewhere] = [binding, other].map(|one| words(one.texture()));
+            return Err(invalid!("`{name}` is {here} here, and {elsewhere} elsewhere"));
         }
-        if beside
-            .iter()
-            .filter(is_same)
-            .any(|other| other.role != binding.role && (other.is_exclusive() || binding.is_exclusive()))
-        {
+        let clashes =
+            |other: &Binding| other.role != binding.role && (other.is_exclusive() || binding.is_exclusive());
+        if beside.iter().filter(is_same).any(clashes) {
             return Err(invalid!(
                 "one pass cannot write `{name}` through one variable and read it through another"
             ));
@@ -375,23 +369,14 @@ fn storage_access(access: StorageAccess) -> StorageTextureAccess {
 
 /// By what `bind` says, or else by the sampler's own name. That of a `sampler2D` filters.
 fn sampling(used: &Used) -> Result<Sampling> {
-    let own = &used.names[0];
+    let variable = &used.names[0];
     let is_combined = used.stage.shader.source.spirv.is_some()
         && used.variable.binding.is_some_and(|place| place.binding >= SAMPLER_OFFSET);
-    let by_name = ["linear", "nearest"].into_iter().find(|filter| own.to_lowercase().contains(filter));
-    let wanted =
-        used.target.as_deref().filter(|_| !used.is_named).or(by_name).or(is_combined.then_some("linear"));
-    let wanted = wanted.ok_or_else(|| invalid!("the sampler `{own}` has no filter; call it `linear` or `nearest`, or say which in a manifest, as in bind = {{ \"{own}\" = \"linear\" }}"))?;
-    let edges = [
-        ("", AddressMode::ClampToEdge),
-        ("-repeat", AddressMode::Repeat),
-        ("-mirror", AddressMode::MirrorRepeat),
-    ];
-    let all = ["linear", "nearest"].into_iter().flat_map(|filter| {
-        edges.map(|(suffix, edge)| {
-            (format!("{filter}{suffix}"), Sampling { filters: filter == "linear", edge })
-        })
-    });
-    let found = all.clone().find(|(name, _)| name == wanted).map(|(_, sampling)| sampling);
-    found.ok_or_else(|| Error::unknown("filter", wanted, all.map(|(name, _)| name)))
+    match Sampling::of(used.bound().map(String::as_str), variable)? {
+        Some(sampling) => Ok(sampling),
+        None if is_combined => Ok(Sampling { is_linear: true, ..Sampling::default() }),
+        None => Err(invalid!(
+            "the sampler `{variable}` has no filter; call it `linear` or `nearest`, or say which in a manifest, as in bind = {{ \"{variable}\" = \"linear\" }}"
+        )),
+    }
 }

@@ -14,9 +14,11 @@ use super::plan::Plan;
 use super::program::Program;
 use super::transfer::{self, Route};
 use super::{AFTERGLOW, Gpu, ShaderOptions, interface};
-use crate::data::{Array, DType, ListUsage, Task};
+use crate::data::{Array, DType, Task};
 use crate::error::{Result, failed};
 use crate::measure::milliseconds;
+use crate::runtime::launch::Count;
+use crate::runtime::phases::{self, Start};
 use crate::runtime::{Batch, Conditions, Launch, LoadedKernel, Workspace};
 
 /// More than any GPU's cache, and within WebGPU's default limit for a binding.
@@ -39,7 +41,7 @@ pub struct Loaded {
     /// How many of the plans these inputs need. Unknown for a list, until a call has counted its rows.
     attempts: Option<usize>,
     /// The rows that the last call's list has and has lost, if they have been read.
-    counted: Option<[usize; 2]>,
+    counted: Option<Count>,
     evictor: Option<Dispatch>,
 }
 
@@ -94,7 +96,7 @@ impl Loaded {
         calls: usize,
         timed: Option<&mut Submitted>,
     ) {
-        let timer = self.gpu.timer().filter(|_| timed.is_some());
+        let timer = if timed.is_some() { self.gpu.timer() } else { None };
         let mut untimed = Submitted::default();
         let submitted = timed.unwrap_or(&mut untimed);
         let plans = self.plans[attempts].iter();
@@ -103,53 +105,56 @@ impl Loaded {
             .collect();
         submitted.since.get_or_insert_with(Instant::now);
         // One at a time, so that no submission is long enough to wake the driver's watchdog.
-        recorded.into_iter().for_each(|commands| _ = self.gpu.queue.submit([commands]));
+        for commands in recorded {
+            self.gpu.queue.submit([commands]);
+        }
     }
 
     /// Waits for it, and reads both clocks.
     fn time(&self, submitted: &Submitted) -> Result<Launch> {
         self.gpu.finish()?;
         let wall_ms = submitted.since.map_or(0.0, |since| milliseconds(since.elapsed()));
-        let timer = self.gpu.timer().filter(|_| submitted.timed_passes > 0);
-        let device_ms =
-            timer.map_or(Ok(None), |timer| timer.milliseconds(&self.gpu, submitted.timed_passes))?;
+        let device_ms = match self.gpu.timer() {
+            Some(timer) if submitted.timed_passes > 0 => {
+                timer.milliseconds(&self.gpu, submitted.timed_passes)?
+            }
+            _ => None,
+        };
         Ok(Launch { wall_ms, device_ms })
     }
 
     /// Makes one call, which runs again with more room if its list overflowed.
     fn submit_until_the_list_fits(&mut self, task: &Task, mut timed: Option<&mut Submitted>) -> Result<()> {
-        for attempt in 0..2 {
-            self.submit_plans(attempt..attempt + 1, None, 1, timed.as_deref_mut());
-            let [rows, lost] = self.read_counter(attempt)?;
-            if rows <= self.plans[attempt].capacity {
-                self.attempts = Some(attempt + 1);
-                self.counted = Some([rows, lost]);
-                return Ok(());
-            }
-            let most = task.list().and_then(|spec| spec.most_rows).unwrap_or(0);
-            if rows > most {
-                return Err(failed!("its counter asks for {rows} rows, but there can be {most} at most"));
-            }
-            if self.plans.get(1).is_none_or(|grown| grown.capacity < rows) {
+        self.submit_plans(0..1, None, 1, timed.as_deref_mut());
+        let mut count = self.read_counter(0)?;
+        let has_overflowed = count.rows > self.plans[0].capacity;
+        if has_overflowed {
+            let capacity =
+                count.capacity_to_grow_to(task.list().and_then(|spec| spec.most_rows).unwrap_or(0))?;
+            if self.plans.get(1).is_none_or(|grown| grown.capacity < count.rows) {
                 let mut task = task.clone();
-                task.constants.insert("capacity".into(), (rows + rows / 4).min(most) as f64);
+                task.constants.insert("capacity".into(), capacity as f64);
                 let passes = self.compiler.passes(&self.gpu, &task)?;
                 let grown = Plan::new(&self.gpu, &self.compiler.program, &passes, &self.inputs, &task)?;
                 grown.written.poison(&self.gpu);
                 self.plans.truncate(1);
                 self.plans.push(grown);
             }
+            self.submit_plans(1..2, None, 1, timed);
+            count = self.read_counter(1)?;
         }
-        Err(failed!("its counter asked for still more rows after the list had grown"))
+        self.attempts = Some(1 + usize::from(has_overflowed));
+        self.counted = Some(count);
+        count.require_room(self.final_plan().capacity)
     }
 
-    fn read_counter(&self, attempt: usize) -> Result<[usize; 2]> {
+    fn read_counter(&self, attempt: usize) -> Result<Count> {
         let mut words = Array::zeroed(DType::U32, &[2]);
         if let Some(counter) = &self.plans[attempt].written.counter {
             transfer::request(&self.gpu, Route::Shortest, [(&counter.port, &words)]);
             counter.port.receive(&self.gpu, Route::Shortest, &mut words)?;
         }
-        Ok([0, 1].map(|index| words.number(index) as usize))
+        Ok(Count { rows: words.number(0) as usize, lost: words.number(1) as usize })
     }
 
     /// The plan whose outputs are the last call's.
@@ -158,44 +163,38 @@ impl Loaded {
     }
 
     fn request_outputs(&self, route: Route, Workspace { task, outputs, .. }: &Workspace) -> Result<()> {
-        let own = self.final_plan().written.outputs.iter().zip(&task.outputs);
-        let arrays = own.map(|(output, spec)| Ok((&output.port, &**outputs.array(&spec.name)?)));
+        let ports = self.final_plan().written.outputs.iter().zip(&task.outputs);
+        let arrays = ports.map(|(output, spec)| Ok((&output.port, &**outputs.array(&spec.name)?)));
         arrays.collect::<Result<Vec<_>>>().map(|arrays| transfer::request(&self.gpu, route, arrays))
     }
 
     fn receive_outputs(&self, route: Route, Workspace { task, outputs, .. }: &mut Workspace) -> Result<()> {
-        let mut own = self.final_plan().written.outputs.iter().zip(&task.outputs);
-        own.try_for_each(|(output, spec)| {
-            output.port.receive(&self.gpu, route, outputs.array_mut(&spec.name)?)
-        })
+        for (output, spec) in self.final_plan().written.outputs.iter().zip(&task.outputs) {
+            output.port.receive(&self.gpu, route, outputs.array_mut(&spec.name)?)?;
+        }
+        Ok(())
     }
 
     /// Gives a list output the rows that its counter has.
     fn size_the_list(&self, Workspace { task, outputs, .. }: &mut Workspace) -> Result<()> {
         let Some(spec) = task.list() else { return Ok(()) };
         let attempts = self.attempts.unwrap_or(1);
-        let [rows, lost] = self.counted.map_or_else(|| self.read_counter(attempts - 1), Ok)?;
-        if rows > self.final_plan().capacity {
-            return Err(failed!("its counter asked for more rows when the call was repeated"));
-        }
-        let used_bytes = rows * spec.row_bytes();
-        outputs.usage = Some(ListUsage {
-            reserved_bytes: self.final_plan().written.buffer_bytes(),
-            used_bytes,
-            read_back_bytes: used_bytes + 8 * attempts,
-            lost,
-        });
-        outputs.set_rows(&spec.name, rows)
+        let count = self.counted.map_or_else(|| self.read_counter(attempts - 1), Ok)?;
+        let plan = self.final_plan();
+        count.require_room(plan.capacity)?;
+        outputs.usage =
+            Some(count.usage(count.rows * spec.row_bytes(), plan.written.buffer_bytes(), attempts));
+        outputs.set_rows(&spec.name, count.rows)
     }
 
     fn signature_of(&self, task: &Task) -> Option<Signature> {
         let shapes = task.job.inputs.values().map(|array| (array.dtype(), array.shape().to_vec()));
-        let packed = self
-            .packed_inputs
-            .iter()
-            .filter_map(|name| task.job.inputs.get(name))
-            .flat_map(|array| array.bytes());
-        Some((task.constants.clone(), shapes.collect(), packed.copied().collect()))
+        let packed = self.packed_inputs.iter().filter_map(|name| task.job.inputs.get(name));
+        Some((
+            task.constants.clone(),
+            shapes.collect(),
+            packed.flat_map(|array| array.bytes()).copied().collect(),
+        ))
     }
 
     /// What one call gives after poison, but with zeros in the scratch memory of this name.
@@ -204,20 +203,18 @@ impl Loaded {
         self.poison(workspace)?;
         let zeroed = self.plans.iter().filter_map(|plan| plan.written.by_name.get(name?));
         zeroed.for_each(|resource| resource.fill(&self.gpu, false));
-        self.set_inputs(workspace)?;
-        self.start(workspace)?;
-        self.fetch_outputs(workspace).map(|()| workspace.outputs.digest())
+        phases::call_on(self, workspace, Start::AsLeft)?;
+        Ok(workspace.outputs.digest())
     }
 
     /// Scratch memory whose content before a call shows in its outputs.
     fn scratch_read_too_soon(&mut self, task: &Task) -> Result<Option<String>> {
         let program = Arc::clone(&self.compiler.program);
-        for scratch in program.scratch.iter().filter(|scratch| !scratch.cleared) {
-            let runs =
-                [None, None, Some(&scratch.name[..])].map(|name| self.digest_with_zeros_in(name, task));
+        for (name, _) in program.scratch.iter().filter(|(_, scratch)| !scratch.cleared) {
+            let runs = [None, None, Some(&name[..])].map(|zeroed| self.digest_with_zeros_in(zeroed, task));
             let [first, again, zeroed] = runs;
             if first.clone()? == again? && first? != zeroed? {
-                return Ok(Some(scratch.name.clone()));
+                return Ok(Some(name.clone()));
             }
         }
         Ok(None)
@@ -350,7 +347,7 @@ impl LoadedKernel for Loaded {
         let has_gaps = outputs.arrays.values().any(|array| array.has_poison());
         let flat = self.compiler.program.stages.iter().zip(&passes).find(|(stage, _)| {
             has_gaps
-                && stage.groups.is_empty()
+                && stage.pass.groups.is_empty()
                 && interface::is_flat(&stage.shader, &stage.shader.module.entry_points[stage.entry])
         });
         Ok(flat.map_or(seen.clone(), |(stage, pass)| {

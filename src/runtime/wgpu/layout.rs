@@ -68,7 +68,7 @@ fn binding_type(gpu: &Gpu, role: &Role) -> Result<BindingType> {
         Role::Buffer { read_only } | Role::Stored { read_only, .. } => {
             buffer(BufferBindingType::Storage { read_only })
         }
-        Role::Sampler(sampling) if sampling.filters => BindingType::Sampler(SamplerBindingType::Filtering),
+        Role::Sampler(sampling) if sampling.is_linear => BindingType::Sampler(SamplerBindingType::Filtering),
         Role::Sampler(_) => BindingType::Sampler(SamplerBindingType::NonFiltering),
         Role::Texture { form, filters } => BindingType::Texture {
             sample_type: sample_type(gpu, form.format, filters)?,

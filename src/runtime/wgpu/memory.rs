@@ -2,19 +2,20 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use wgpu::{MapMode, TextureUsages};
+use wgpu::{MapMode, TextureFormat, TextureUsages};
 
 use super::binding::{Binding, Role, TextureForm};
 use super::dispatch::Dispatch;
 use super::pipeline::Pass;
-use super::program::{Program, Scratch, ScratchForm};
+use super::program::Program;
 use super::resource::{BUFFER_UNIT, Resource};
 use super::texture::Texture;
 use super::transfer::{self, Port, Route};
 use super::{Gpu, Shader};
 use crate::data::{OutputSpec, POISON, Task};
 use crate::error::{Result, invalid};
-use crate::runtime::launch::evaluate;
+use crate::runtime::launch::Count;
+use crate::runtime::launch::outline::{Scratch, ScratchForm};
 
 const GUARD_BYTES: usize = 256;
 
@@ -127,30 +128,24 @@ impl Written {
             Self { outputs: Vec::new(), counter: None, by_name: BTreeMap::new(), clearing: Vec::new() };
         for spec in &task.outputs {
             let output = output(gpu, program, passes, spec, task)?;
-            written.add(
-                gpu,
-                &spec.name,
-                output.port.resource.clone(),
-                spec.cleared,
-                Some(output.guard_start),
-            )?;
+            let resource = output.port.resource.clone();
+            written.add(gpu, &spec.name, resource, spec.cleared, Some(output.guard_start))?;
             written.outputs.push(output);
         }
         if let Some(name) = program.counter() {
-            let counter = Readable::buffer(gpu, name, 8, 0)?;
+            let counter = Readable::buffer(gpu, name, Count::BYTES, 0)?;
             written.add(gpu, name, counter.port.resource.clone(), true, None)?;
             written.counter = Some(counter);
         }
-        for scratch in &program.scratch {
-            if written.by_name.contains_key(&scratch.name) || task.job.inputs.contains_key(&scratch.name) {
+        for (name, scratch) in &program.scratch {
+            if written.by_name.contains_key(name) || task.job.inputs.contains_key(name) {
+                let place = &scratch.place;
                 return Err(invalid!(
-                    "{}: `{}` is one of the job's arrays; give the scratch memory another name",
-                    scratch.place,
-                    scratch.name
+                    "{place}: `{name}` is one of the job's arrays; give the scratch memory another name"
                 ));
             }
-            if let Some(resource) = allocate(gpu, passes, scratch)? {
-                written.add(gpu, &scratch.name, resource, scratch.cleared, None)?;
+            if let Some(resource) = allocate(gpu, passes, name, scratch)? {
+                written.add(gpu, name, resource, scratch.cleared, None)?;
             }
         }
         Ok(written)
@@ -164,11 +159,12 @@ impl Written {
         cleared: bool,
         guard_start: Option<usize>,
     ) -> Result<()> {
-        self.clearing.extend(match &resource {
-            _ if !cleared => None,
-            Resource::Buffer(buffer) => Some(Dispatch::clear(gpu, buffer, guard_start)),
-            Resource::Texture(texture) => Some(texture.clearing(gpu, name)?),
-        });
+        if cleared {
+            self.clearing.push(match &resource {
+                Resource::Buffer(buffer) => Dispatch::clear(gpu, buffer, guard_start),
+                Resource::Texture(texture) => texture.clearing(gpu, name)?,
+            });
+        }
         self.by_name.insert(name.into(), resource);
         Ok(())
     }
@@ -190,12 +186,14 @@ fn output(gpu: &Gpu, program: &Program, passes: &[Pass], spec: &OutputSpec, task
     if spec.most_rows.is_some() && program.counter().is_none() {
         return Err(invalid!(
             "{}: `{}` is a list; name its counter in a line `//! counter NAME`",
-            program.own().line(1),
+            program.shaders[0].line(1),
             spec.name
         ));
     }
     let bindings = bindings_of(passes, &spec.name);
-    if let Some(form) = bindings.clone().find_map(Binding::texture).filter(|_| spec.most_rows.is_none()) {
+    if spec.most_rows.is_none()
+        && let Some(form) = bindings.clone().find_map(Binding::texture)
+    {
         let texture =
             gpu.texture(&spec.name, &spec.shape, form, usage(bindings) | TextureUsages::COPY_SRC)?;
         return Ok(Readable::texture(gpu, texture));
@@ -207,27 +205,30 @@ fn output(gpu: &Gpu, program: &Program, passes: &[Pass], spec: &OutputSpec, task
 }
 
 fn asks_for_lengths(Shader { module, .. }: &Shader) -> bool {
-    let functions = module
-        .functions
-        .iter()
-        .map(|(_, function)| function)
-        .chain(module.entry_points.iter().map(|entry| &entry.function));
+    let entries = module.entry_points.iter().map(|entry| &entry.function);
+    let functions = module.functions.iter().map(|(_, function)| function).chain(entries);
     let mut expressions = functions.flat_map(|function| function.expressions.iter());
     expressions.any(|(_, expression)| matches!(expression, wgpu::naga::Expression::ArrayLength(_)))
 }
 
 /// Nothing if no pass uses it.
-fn allocate(gpu: &Gpu, passes: &[Pass], scratch: &Scratch) -> Result<Option<Resource>> {
-    let bindings = bindings_of(passes, &scratch.name);
+fn allocate(
+    gpu: &Gpu,
+    passes: &[Pass],
+    name: &str,
+    scratch: &Scratch<TextureFormat>,
+) -> Result<Option<Resource>> {
+    let bindings = bindings_of(passes, name);
     let Some(first) = bindings.clone().next() else { return Ok(None) };
-    let names = passes.iter().flat_map(|pass| pass.names.clone()).collect();
-    let shape = scratch.shape.iter().map(|size| evaluate(size, &names).map(|size| size as usize));
-    let shape = shape.collect::<Result<Vec<_>>>().map_err(|cause| invalid!("{}: {cause}", scratch.place))?;
+    let shape = scratch.shape(&passes.iter().flat_map(|pass| pass.names.clone()).collect())?;
     Ok(Some(match (scratch.form, first.texture()) {
         (ScratchForm::Buffer { element_bytes }, _) => Resource::Buffer(
-            gpu.storage_buffer(&scratch.name, shape.into_iter().fold(element_bytes, usize::saturating_mul))?,
+            gpu.storage_buffer(name, shape.into_iter().fold(element_bytes, usize::saturating_mul))?,
         ),
-        (_, Some(form)) => Resource::Texture(gpu.texture(&scratch.name, &shape, form, usage(bindings))?),
+        (_, Some(_)) if shape.len() > 3 => {
+            return Err(invalid!("{}: a texture has up to three axes", scratch.place));
+        }
+        (_, Some(form)) => Resource::Texture(gpu.texture(name, &shape, form, usage(bindings))?),
         (_, None) => return Ok(None),
     }))
 }

@@ -56,9 +56,13 @@ pub fn constants(
     let of_stage = |stage: &Stage| {
         let mut names = task.constants.clone();
         for (name, default) in stage.shader.overrides() {
-            let set =
-                stage.set.get(&name).map(|terms| evaluate_real(&terms.concat(), &task.constants)).transpose();
-            let set = set.map_err(|cause| invalid!("{}: {cause}", stage.place))?;
+            let set = stage
+                .pass
+                .set
+                .get(&name)
+                .map(|terms| evaluate_real(&terms.concat(), &task.constants))
+                .transpose();
+            let set = set.map_err(|cause| invalid!("{}: {cause}", stage.pass.place))?;
             let given = options.overrides.get(&name).copied();
             let value =
                 if set.is_some() { given.or(set) } else { task.constants.get(&name).copied().or(given) };

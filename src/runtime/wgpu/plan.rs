@@ -62,9 +62,9 @@ impl Plan {
 
     /// As it says; or else one invocation for each pixel of the image that it writes, or of the frame.
     fn groups(&self, pass: &Pass, stage: &Stage, task: &Task) -> Result<Vec<u32>> {
-        if !stage.groups.is_empty() {
-            let groups = stage.groups.iter().map(|size| evaluate(size, &pass.names));
-            return groups.collect::<Result<_>>().map_err(|cause| invalid!("{}: {cause}", stage.place));
+        if !stage.pass.groups.is_empty() {
+            let groups = stage.pass.groups.iter().map(|size| evaluate(size, &pass.names));
+            return groups.collect::<Result<_>>().map_err(|cause| invalid!("{}: {cause}", stage.pass.place));
         }
         let stored = || {
             pass.bindings.iter().filter(|binding| {
@@ -103,11 +103,8 @@ impl Plan {
             let timestamps = timer.and_then(|timer| timer.writes(*passes));
             *passes += 1;
             let primer = timer.and_then(Timer::primer);
-            Dispatch::encode(
-                gpu,
-                primer.into_iter().chain(std::iter::repeat_n(dispatches, inner).flatten()),
-                timestamps,
-            )
+            let work = std::iter::repeat_n(dispatches, inner).flatten();
+            Dispatch::encode(gpu, primer.into_iter().chain(work), timestamps)
         };
         std::iter::repeat_n(submissions, outer).flatten().map(encode).collect()
     }
@@ -122,12 +119,12 @@ impl Plan {
     ) -> Result<Dispatch> {
         let bytes = |packed: &Packed| {
             let mut bytes = packed.bytes.clone();
-            packed.first_group_y.inspect(|&offset| {
+            if let Some(offset) = packed.first_group_y {
                 bytes[offset..]
                     .iter_mut()
                     .zip(first_group_y.to_le_bytes())
-                    .for_each(|(out, byte)| *out = byte)
-            });
+                    .for_each(|(out, byte)| *out = byte);
+            }
             bytes
         };
         let holding = |packed: &Packed, usage| {
@@ -140,7 +137,7 @@ impl Plan {
         let mut pushed = Vec::new();
         let mut bound = Vec::new();
         for binding in &pass.bindings {
-            let own = match &binding.role {
+            let value = match &binding.role {
                 Role::Pushed(packed) => {
                     pushed = bytes(packed);
                     continue;
@@ -155,30 +152,21 @@ impl Plan {
                     )
                 }
             };
-            bound.extend(binding.place.map(|place| (place, own)));
+            bound.extend(binding.place.map(|place| (place, value)));
         }
         let layouts =
             (0..).zip(&pass.compiled.layouts).filter_map(|(number, layout)| Some((number, layout.as_ref()?)));
         let bind_groups = layouts.map(|(number, layout)| {
-            let own = bound.iter().filter(|([group, _], _)| *group == number);
-            let entries: Vec<_> = own
+            let in_this_group = bound.iter().filter(|([group, _], _)| *group == number);
+            let entries: Vec<_> = in_this_group
                 .map(|([_, slot], bound)| wgpu::BindGroupEntry { binding: *slot, resource: bound.resource() })
                 .collect();
-            (
-                number,
-                gpu.device.create_bind_group(&wgpu::BindGroupDescriptor {
-                    label: None,
-                    layout,
-                    entries: &entries,
-                }),
-            )
+            let descriptor = wgpu::BindGroupDescriptor { label: None, layout, entries: &entries };
+            (number, gpu.device.create_bind_group(&descriptor))
         });
-        let dispatch = Dispatch {
-            pipeline: pass.compiled.pipeline.clone(),
-            bind_groups: bind_groups.collect(),
-            pushed,
-            groups,
-        };
+
+        let pipeline = pass.compiled.pipeline.clone();
+        let dispatch = Dispatch { pipeline, bind_groups: bind_groups.collect(), pushed, groups };
         gpu.raised().map(|()| dispatch)
     }
 }

@@ -2,11 +2,12 @@
 
 use wgpu::util::DeviceExt;
 
-use super::binding::{Sampling, TextureForm};
+use super::binding::TextureForm;
 use super::dispatch::Dispatch;
 use super::{Gpu, layout};
 use crate::data::Array;
 use crate::error::Result;
+use crate::runtime::launch::binding::Sampling;
 
 impl Gpu {
     /// What the sampler returns at `steps + 1` even steps between the two texels of a `[1, 2]` array.
@@ -35,7 +36,7 @@ impl Gpu {
             include_str!("../../../shaders/engine/sampler-sweep.wgsl"),
             &[("STEPS", steps as f64)],
         );
-        let sampler = self.sampler(Sampling { filters: true, edge: wgpu::AddressMode::ClampToEdge });
+        let sampler = self.sampler(Sampling { is_linear: true, ..Sampling::default() });
         let resources = [
             wgpu::BindingResource::TextureView(&texture.0),
             wgpu::BindingResource::Sampler(&sampler),

@@ -1,5 +1,4 @@
-//! Which array each of a program's resources stands for: the one that `bind` names, the one of its
-//! own name, or the only one left.
+//! The variables that each of a shader's passes uses, with the arrays that the planner's rule gives them.
 
 use wgpu::naga::valid::GlobalUse;
 use wgpu::naga::{AddressSpace, GlobalVariable, Handle, TypeInner};
@@ -7,6 +6,7 @@ use wgpu::naga::{AddressSpace, GlobalVariable, Handle, TypeInner};
 use super::program::{Program, Stage};
 use super::values;
 use crate::data::Task;
+use crate::runtime::launch::binding::{self, Access, Variable};
 
 /// A variable that a pass uses.
 pub struct Used<'a> {
@@ -17,8 +17,6 @@ pub struct Used<'a> {
     pub usage: GlobalUse,
     /// An array's name, or for a sampler its filter's.
     pub target: Option<String>,
-    /// It has that target by its own name.
-    pub is_named: bool,
 }
 
 impl Used<'_> {
@@ -36,77 +34,56 @@ impl Used<'_> {
             && !(is_storage && (self.is_written() || self.target.is_some()))
     }
 
-    fn wants_an_array(&self) -> bool {
-        self.target.is_none() && !self.holds_values() && !matches!(self.declared(), TypeInner::Sampler { .. })
+    /// What the manifest binds it to.
+    pub fn bound(&self) -> Option<&String> {
+        self.names.iter().find_map(|name| self.stage.pass.bind.get(name))
     }
 
-    fn is_same(&self, other: &Self) -> bool {
-        std::sync::Arc::ptr_eq(&self.stage.shader, &other.stage.shader) && self.handle == other.handle
+    fn as_variable(&self) -> Variable {
+        let wants_an_array = !self.holds_values() && !matches!(self.declared(), TypeInner::Sampler { .. });
+        Variable {
+            identity: format!("{} {:?}", self.stage.pass.file, self.handle),
+            // A uniform's fields find their values by name, so the whole does not.
+            names: if self.variable.space == AddressSpace::Uniform { Vec::new() } else { self.names.clone() },
+            access: wants_an_array.then(|| if self.is_written() { Access::Writes } else { Access::Reads }),
+            target: self.bound().cloned(),
+        }
     }
 }
 
-pub fn array_names<'a>(program: &'a Program, task: &'a Task) -> impl Iterator<Item = &'a String> + Clone {
-    let outputs = task.outputs.iter().map(|output| &output.name);
-    task.job
-        .inputs
-        .keys()
-        .chain(outputs)
-        .chain(program.scratch.iter().map(|scratch| &scratch.name))
-        .chain(program.counter())
+/// The names of the inputs, of the outputs, and of the program's other memory.
+pub fn array_names<'a>(program: &'a Program, task: &'a Task) -> [Vec<&'a String>; 3] {
+    let outputs = task.outputs.iter().map(|output| &output.name).collect();
+    [task.job.inputs.keys().collect(), outputs, program.scratch.keys().chain(program.counter()).collect()]
 }
 
 /// For each pass, the variables that it uses.
 pub fn used<'a>(program: &'a Program, task: &Task) -> Vec<Vec<Used<'a>>> {
-    let of_stage = |stage: &'a Stage| {
-        let usage = stage.shader.info.get_entry_point(stage.entry);
-        let variables = stage.shader.module.global_variables.iter().filter(|(handle, variable)| {
-            !usage[*handle].is_empty()
-                && (variable.binding.is_some() || variable.space == AddressSpace::Immediate)
-        });
-        let found = variables.map(|(handle, variable)| {
-            let names = stage.shader.names(variable);
-            let bound = names.iter().find_map(|name| stage.bind.get(name));
-            let is_own = |array: &&String| {
-                names.iter().any(|name| name == *array || name.strip_suffix("_store") == Some(array))
-            };
-            let named =
-                array_names(program, task).find(is_own).filter(|_| variable.space != AddressSpace::Uniform);
-            Used {
-                stage,
-                handle,
-                variable,
-                usage: usage[handle],
-                target: bound.or(named).cloned(),
-                is_named: bound.is_none(),
-                names,
-            }
-        });
-        found.collect()
-    };
-    let mut all: Vec<Vec<Used>> = program.stages.iter().map(of_stage).collect();
-    take_the_only_one_left(&mut all, false, task.job.inputs.keys());
-    take_the_only_one_left(&mut all, true, task.outputs.iter().map(|output| &output.name));
+    let mut all: Vec<Vec<Used>> = program.stages.iter().map(used_by).collect();
+    let mut variables: Vec<_> = all.iter().flatten().map(Used::as_variable).collect();
+    let [inputs, outputs, others] = array_names(program, task);
+    binding::assign(&mut variables, &inputs, &outputs, &others);
+    for (used, variable) in all.iter_mut().flatten().zip(variables) {
+        used.target = variable.target;
+    }
     all
 }
 
-fn take_the_only_one_left<'a>(
-    all: &mut [Vec<Used>],
-    is_written: bool,
-    arrays: impl Iterator<Item = &'a String>,
-) {
-    let left: Vec<_> =
-        arrays.filter(|array| all.iter().flatten().all(|used| used.target.as_ref() != Some(array))).collect();
-    let mut open: Vec<_> = all
-        .iter_mut()
-        .flatten()
-        .filter(|used| used.wants_an_array() && used.is_written() == is_written)
-        .collect();
-    if let [only] = left[..]
-        && open.iter().all(|used| used.is_same(open[0]))
-    {
-        for used in &mut open {
-            used.target = Some(only.clone());
-            used.is_named = false;
+fn used_by(stage: &Stage) -> Vec<Used<'_>> {
+    let uses = stage.shader.info.get_entry_point(stage.entry);
+    let mut all = Vec::new();
+    for (handle, variable) in stage.shader.module.global_variables.iter() {
+        let usage = uses[handle];
+        if !usage.is_empty() && (variable.binding.is_some() || variable.space == AddressSpace::Immediate) {
+            all.push(Used {
+                stage,
+                handle,
+                variable,
+                names: stage.shader.names(variable),
+                usage,
+                target: None,
+            });
         }
     }
+    all
 }

@@ -5,12 +5,13 @@ use std::ops::Range;
 use wgpu::{Extent3d, TextureUsages};
 
 use super::Gpu;
-use super::binding::{Sampling, TextureForm, axes};
+use super::binding::{TextureForm, axes};
 use super::dispatch::Dispatch;
 use super::packing::Packing;
 use super::texels::{self, Conversion};
 use crate::data::{Array, PixelKind};
 use crate::error::{Result, failed, invalid, unavailable};
+use crate::runtime::launch::binding::{Edge, Sampling};
 
 #[derive(Clone)]
 pub struct Texture(pub wgpu::TextureView);
@@ -52,8 +53,13 @@ impl Gpu {
         Ok(Texture(texture.create_view(&Default::default())))
     }
 
-    pub(super) fn sampler(&self, Sampling { filters, edge }: Sampling) -> wgpu::Sampler {
-        let filter = if filters { wgpu::FilterMode::Linear } else { wgpu::FilterMode::Nearest };
+    pub(super) fn sampler(&self, Sampling { is_linear, edge, .. }: Sampling) -> wgpu::Sampler {
+        let edge = match edge {
+            Edge::Clamp => wgpu::AddressMode::ClampToEdge,
+            Edge::Repeat => wgpu::AddressMode::Repeat,
+            Edge::Mirror => wgpu::AddressMode::MirrorRepeat,
+        };
+        let filter = if is_linear { wgpu::FilterMode::Linear } else { wgpu::FilterMode::Nearest };
         self.device.create_sampler(&wgpu::SamplerDescriptor {
             mag_filter: filter,
             min_filter: filter,

@@ -235,10 +235,10 @@ pub fn pack(
     let size = shader.module.types[variable.ty].inner.size(shader.module.to_ctx()) as usize;
     let mut packed = Packed { bytes: vec![0; size], ..Packed::default() };
     let mut fill = |field: &Field| -> Result<()> {
-        let set_terms = field.keys.iter().find_map(|key| stage.set.get(key)).map(Vec::as_slice);
+        let set_terms = field.keys.iter().find_map(|key| stage.pass.set.get(key)).map(Vec::as_slice);
         let numbers =
             field.numbers(set_terms.or(bound.map(std::slice::from_ref)), task, names, &mut packed)?;
-        let singles = stage.set.iter().filter_map(|(key, terms)| Some((field.slot_set_by(key)?, terms)));
+        let singles = stage.pass.set.iter().filter_map(|(key, terms)| Some((field.slot_set_by(key)?, terms)));
         let singles: Vec<_> = singles.collect();
         if field.name == FIRST_GROUP_Y {
             packed.first_group_y = field.slots.first().map(|(offset, _)| *offset);

@@ -40,11 +40,18 @@ pub struct Constants {
     /// Those that stay real numbers when they happen to be whole.
     pub reals: Vec<String>,
     pub threads: usize,
+    /// For each Python function, what each of its arguments gets.
+    pub sources: Vec<BTreeMap<String, String>>,
 }
 
 impl Constants {
     pub fn of(task: &Task, threads: usize) -> Self {
-        Self { values: task.constants.clone(), reals: task.job.real_constants.clone(), threads }
+        Self {
+            values: task.constants.clone(),
+            reals: task.job.real_constants.clone(),
+            threads,
+            sources: Vec::new(),
+        }
     }
 }
 

@@ -9,6 +9,7 @@ use crate::data::Task;
 use crate::error::{Result, failed};
 use crate::measure::{Time, milliseconds};
 use crate::runtime::machine_code::Place;
+use crate::runtime::python::Function;
 use crate::runtime::reads::Role;
 use crate::runtime::{Batch, Conditions, Launch, LoadedKernel, Reads, Workspace, still_writing};
 
@@ -21,6 +22,8 @@ pub const SET_UP_DEADLINE: Duration = Duration::from_secs(60);
 const TIME_TO_PAUSE: Time = Time::from_ms(0.2);
 
 pub struct Remote {
+    /// Those of its functions whose arguments are bound on this side, by name.
+    pub(in crate::runtime) functions: Vec<Function>,
     worker: Worker,
     threads: usize,
     device: Option<Device>,
@@ -39,6 +42,7 @@ pub struct Remote {
 impl Remote {
     pub fn new(worker: Worker, threads: usize, device: Option<Device>) -> Self {
         Self {
+            functions: Vec::new(),
             worker,
             threads,
             device,
@@ -142,7 +146,12 @@ impl LoadedKernel for Remote {
             self.constants = None;
             // Its set-up may read a fixed input.
             self.arrays()?.set_inputs(&workspace.task);
-            self.ask(Request::Prepare(constants.clone()), SET_UP_DEADLINE)?;
+            let sources = self
+                .functions
+                .iter()
+                .map(|function| function.sources(&workspace.task))
+                .collect::<Result<_>>()?;
+            self.ask(Request::Prepare(Constants { sources, ..constants.clone() }), SET_UP_DEADLINE)?;
             self.constants = Some(constants);
         }
         Ok(())
