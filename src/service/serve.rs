@@ -103,11 +103,13 @@ pub fn serve(registry: &Registry) -> Result<()> {
     let (queue, queued) = channel();
     let listener =
         Listener { input: BufReader::new(requests), output: output.clone(), queue, unfinished: Vec::new() };
+    let stream_is_lost = Arc::new(AtomicBool::new(false));
+    let lost = Arc::clone(&stream_is_lost);
     std::thread::spawn(move || {
-        listener.listen();
+        listener.listen(&lost);
         // A kernel may be in an endless loop. Workers end by themselves when this process does.
         std::thread::sleep(GRACE);
-        std::process::exit(0);
+        std::process::exit(if lost.load(Ordering::Relaxed) { 2 } else { 0 });
     });
     let mut engine = None;
     for Queued { id, request, is_cancelled } in queued {
@@ -146,7 +148,11 @@ pub fn serve(registry: &Registry) -> Result<()> {
             break;
         }
     }
-    Ok(())
+    if stream_is_lost.load(Ordering::Relaxed) {
+        Err(invalid!("a message was cut off, or its arrays could not be read"))
+    } else {
+        Ok(())
+    }
 }
 
 struct Listener {
@@ -159,7 +165,7 @@ struct Listener {
 
 impl Listener {
     /// Reads messages until the input ends, or until it is unknown where the next one begins. Then cancels all.
-    fn listen(mut self) {
+    fn listen(mut self, stream_is_lost: &AtomicBool) {
         loop {
             let mut id = Value::Null;
             match self.take_a_message(&mut id) {
@@ -167,6 +173,7 @@ impl Listener {
                 Ok(false) => break,
                 Err(cause) => {
                     self.output.send_error(&id, &cause);
+                    stream_is_lost.store(true, Ordering::Relaxed);
                     break;
                 }
             }

@@ -292,6 +292,27 @@ __kernel void k(__global const uchar *image, __global uchar *out) { out[get_glob
 }
 
 #[test]
+fn a_header_may_include_itself_and_an_option_replaces_its_macro() {
+    let Some(sandbox) = sandbox().filter(|_| has_runtime("opencl")) else { return };
+    sandbox.write_job(BYTES, "image", "image", "");
+    sandbox.write(
+        "sub/two.h",
+        "#ifndef ONCE\n#define ONCE\n#include \"two.h\"\n#else\n#define OFFSET 1\n#endif",
+    );
+    let kernel = "__kernel void k(__global const uchar *in, __global uchar *to) { to[get_global_id(0)] = in[get_global_id(0)] + OFFSET; }";
+    sandbox.write("k.cl", format!("#include \"sub/two.h\"\n{kernel}"));
+    sandbox.write_c(
+        "k.c",
+        "#include \"sub/two.h\"",
+        "for (long i = 0; i < w * h; i++) out[i] = in[i] + OFFSET;",
+    );
+    for file in ["k.cl", "k.c"] {
+        sandbox.expect(&format!("{CHECK} {file}"), 1, "FAILED");
+        sandbox.expect(&format!("{CHECK} {file}@OFFSET=0"), 0, "ok, ");
+    }
+}
+
+#[test]
 fn a_library_may_refuse_a_tiny_frame_and_half_floats_may_overflow_on_huge_values() {
     let Some(sandbox) = sandbox() else { return };
     sandbox.write_job(["'luma-f32'", "'f32'"], "image", "image", "k = 'k.py'");

@@ -119,6 +119,16 @@ __global__ void box(const float *image,
     sandbox.expect("check stencil --variants k.cu", 2, "no host fills the __constant__ `taps`");
     sandbox.write("k.cu", "#include <no_such.h>\nnamespace a { __global__ void k(Unknown *sum) {} }");
     sandbox.expect("check stencil --variants k.cu", 2, "were left empty: no_such.h");
+    sandbox.write(
+        "marks.cuh",
+        "#pragma once\n#include <sys/time.h>\n#define HD __device__\nint main() { return timeval().tv_sec; }",
+    );
+    sandbox.write("body.inc", "return abs(x);");
+    let includes =
+        "#include \"marks.cuh\"\n#include \"marks.cuh\"\nHD float f(float x) {\n#include \"body.inc\"\n}";
+    sandbox
+        .write("k.cu", format!("{includes}\n__global__ void k(float *sum, int unknown) {{ *sum = f(1); }}"));
+    sandbox.expect("check stencil --variants k.cu", 2, "k.cu:6: there is no constant `unknown`");
 }
 
 #[test]

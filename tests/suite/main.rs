@@ -20,6 +20,7 @@ mod hostile;
 mod invariants;
 mod jobs;
 mod known_answers;
+mod layers;
 mod looks;
 mod model;
 mod monkey;
@@ -31,6 +32,7 @@ mod python;
 #[cfg(target_os = "linux")]
 mod recording;
 mod released;
+mod service;
 mod shaders;
 mod sources;
 mod support;
