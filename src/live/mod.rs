@@ -1,9 +1,10 @@
 //! The threads between the window and the service: capture, then inference, then the race.
 //!
-//! Each hands its newest result to the next through a mailbox, so the window never waits.
+//! Each hands its newest result to the next through a mailbox, so the window never waits. The window sends the
+//! same [`Request`] to all three, and each compares it with the last one to see what has changed. Pictures come
+//! back as snapshots, and everything else through [`Shared`].
 
 mod capture;
-
 mod inference;
 pub mod profile;
 mod racing;
@@ -17,8 +18,7 @@ use parking_lot::Mutex;
 use crate::data::{Frame, Size};
 use crate::error::{Error, Result};
 use crate::mailbox::Mailbox;
-use crate::runtime::AdapterSummary;
-use crate::runtime::Translation;
+use crate::runtime::{AdapterSummary, Translation};
 use crate::service::{self, Machine, Reply, Setup};
 pub use crate::service::{SavedText, Snapshot, VariantState};
 use crate::source::{Info, Source};
@@ -57,7 +57,7 @@ pub struct Request {
 /// Work that has the machine to itself.
 pub enum BackgroundJob {
     Request(Box<service::Request>),
-    /// Of a version of a variant that is in memory.
+    /// Asks what the compiler makes of a version of a variant that is in memory.
     Translate(CodeKey, Box<Variant>),
 }
 
@@ -66,7 +66,7 @@ pub type CodeKey = (String, String);
 
 /// What a background job came to.
 pub enum Delivery {
-    /// With the set-up that it is true of.
+    /// The service's reply, with the set-up that it was measured on.
     Reply(Box<Setup>, Box<Reply>),
     Translate(CodeKey, Result<Translation>),
 }
@@ -103,6 +103,7 @@ pub struct Status {
 
 #[derive(Clone)]
 struct Captured {
+    /// The source and the size that were asked for. The race ignores a frame once either has changed.
     origin: (Source, Option<Size>),
     frame: Arc<Frame>,
 }
@@ -144,10 +145,9 @@ impl Live {
             requests,
             shared: Arc::clone(&live.shared),
         });
-        let captured = Mailbox::default();
-        let masked = Mailbox::default();
-        let ends = [captured.clone(), masked.clone()];
-        live.spawn(threads, "capture", move || capture::run(to_capture, &ends[0], &ends[1]));
+        let (captured, masked) = (Mailbox::default(), Mailbox::default());
+        let (outbox, downstream) = (captured.clone(), masked.clone());
+        live.spawn(threads, "capture", move || capture::run(to_capture, &outbox, &downstream));
         let outbox = masked.clone();
         live.spawn(threads, "inference", move || inference::run(to_infer, &captured, &outbox));
         let jobs = live.jobs.clone();
@@ -198,6 +198,7 @@ impl Drop for Live {
 }
 
 impl Shared {
+    /// Changes the status, and wakes the window to show it.
     fn report(&self, change: impl FnOnce(&mut Status)) {
         change(&mut self.status.lock());
         (self.wake)();
@@ -225,5 +226,9 @@ impl Post {
 impl Request {
     fn origin(&self) -> (Source, Option<Size>) {
         (self.setup.source.clone(), self.setup.size)
+    }
+
+    fn is_from_a_camera(&self) -> bool {
+        matches!(self.setup.source, Source::Camera(_))
     }
 }

@@ -18,22 +18,16 @@ static VIEW: LazyLock<GlobalFrameView> = LazyLock::new(|| {
     view
 });
 
-/// Ends puffin's frames.
-pub(super) struct Frames(());
-
-impl Default for Frames {
-    fn default() -> Self {
-        LazyLock::force(&VIEW);
-        GlobalProfiler::lock().emit_scope_snapshot();
-        Self(())
-    }
+/// Starts to keep frames, and learns the names of the scopes that puffin has seen so far.
+pub(super) fn start() {
+    LazyLock::force(&VIEW);
+    GlobalProfiler::lock().emit_scope_snapshot();
 }
 
-impl Frames {
-    pub fn end(&mut self) -> Option<Arc<FrameData>> {
-        GlobalProfiler::lock().new_frame();
-        VIEW.lock().latest_frame()
-    }
+/// Ends puffin's current frame, and returns the latest one that has been kept.
+pub(super) fn end_frame() -> Option<Arc<FrameData>> {
+    GlobalProfiler::lock().new_frame();
+    VIEW.lock().latest_frame()
 }
 
 pub struct Scope {
@@ -52,14 +46,10 @@ pub fn lanes(frame: &FrameData) -> Vec<(String, Vec<Scope>)> {
         let mut scopes = Vec::new();
         let mut pending = vec![(0, 0)];
         while let Some((offset, depth)) = pending.pop() {
-            for scope in
-                puffin::Reader::with_offset(&info.stream, offset).into_iter().flatten().map_while(Result::ok)
-            {
-                let name = view
-                    .scope_collection()
-                    .fetch_by_id(&scope.id)
-                    .map(|details| details.name().to_string())
-                    .unwrap_or_default();
+            let Ok(siblings) = puffin::Reader::with_offset(&info.stream, offset) else { continue };
+            for scope in siblings.map_while(Result::ok) {
+                let details = view.scope_collection().fetch_by_id(&scope.id);
+                let name = details.map(|details| details.name().to_string()).unwrap_or_default();
                 let span = [scope.record.start_ns, scope.record.stop_ns()]
                     .map(|time| (time - unpacked.range_ns().0) as f64 / 1e6);
                 scopes.push(Scope { name, detail: scope.record.data.into(), depth, span });

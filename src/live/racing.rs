@@ -1,4 +1,7 @@
 //! The engine thread: a round for each frame, and background jobs in between.
+//!
+//! While the source plays, each frame gets one round. A paused frame gets several, and then one thorough round in
+//! which the slow reference judges it. The count starts again when the frame, the request or a kernel's file changes.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -11,6 +14,7 @@ use crate::mailbox::Mailbox;
 use crate::service::{Event, LiveSession, Wishes};
 use crate::source::Source;
 
+/// How many rounds the timeline keeps.
 const HISTORY: usize = 600;
 /// A paused frame is raced this often, or for a second, so that it has a verdict too.
 const PAUSED_ROUNDS: usize = 12;
@@ -29,17 +33,18 @@ impl FrameRounds {
         Self { since: Instant::now(), rounds: 0, is_judged: false }
     }
 
-    /// Whether a round is due, and if so whether it is the thorough one that a paused frame ends on.
+    /// Counts a round if one is due, and returns whether it is the thorough one that a paused frame ends on.
     fn next(&mut self, paused: bool) -> Option<bool> {
         let elapsed = self.since.elapsed();
         let wants_round =
             self.rounds == 0 || (paused && self.rounds < PAUSED_ROUNDS && elapsed < Duration::from_secs(1));
         let thorough = !wants_round && paused && !self.is_judged && elapsed > SETTLE;
-        (wants_round || thorough).then(|| {
-            self.rounds += 1;
-            self.is_judged = thorough;
-            thorough
-        })
+        if !wants_round && !thorough {
+            return None;
+        }
+        self.rounds += 1;
+        self.is_judged = thorough;
+        Some(thorough)
     }
 }
 
@@ -52,7 +57,7 @@ pub fn run(
     let mut live = follow(None, &post);
     let mut captured = None;
     let mut frame_rounds = FrameRounds::new();
-    let mut profiler = profile::Frames::default();
+    profile::start();
     let mut second = Instant::now();
     let mut rounds_this_second = 0;
     let mut patience = Duration::ZERO;
@@ -76,15 +81,15 @@ pub fn run(
             frame_rounds = FrameRounds::new();
         }
         let request = &post.request;
-        let frame = captured
-            .as_ref()
-            .filter(|captured| captured.origin == request.origin())
-            .map(|captured| &captured.frame);
+        let frame = match &captured {
+            Some(Captured { origin, frame }) if *origin == request.origin() => Some(frame),
+            _ => None,
+        };
         if let Some(job) = jobs.take() {
             let live = live.as_mut().map_err(|cause| cause.clone());
-            post.shared
-                .deliveries
-                .put(live.and_then(|live| contain("the benchmark", || carry_out(job, live, frame, &post))));
+            let delivery =
+                live.and_then(|live| contain("the benchmark", || carry_out(job, live, frame, &post)));
+            post.shared.deliveries.put(delivery);
             post.shared.report(|status| status.job = None);
         }
         if second.elapsed() >= Duration::from_secs(1) {
@@ -92,12 +97,15 @@ pub fn run(
                 f64::from(rounds_this_second) / second.elapsed().as_secs_f64();
             // The window's scopes would pile up if no frame ever ended.
             if rounds_this_second == 0 {
-                profiler.end();
+                profile::end_frame();
             }
             second = Instant::now();
             rounds_this_second = 0;
         }
-        let (Ok(live), Some(frame), false) = (&mut live, frame, outbox.is_neglected()) else { continue };
+        let (Ok(live), Some(frame)) = (&mut live, frame) else { continue };
+        if outbox.is_neglected() {
+            continue;
+        }
         if live.reload() {
             frame_rounds = FrameRounds::new();
         }
@@ -113,7 +121,7 @@ pub fn run(
         let round = contain("the engine", || live.round(frame, wishes));
         let error = round.as_ref().err().cloned();
         if let Ok(snapshot) = round {
-            remember(&post, &snapshot, profiler.end());
+            remember(&post, &snapshot, profile::end_frame());
             outbox.put(Snapshot { generation: request.generation, ..snapshot });
         }
         if post.shared.status.lock().engine_error != error {
@@ -122,6 +130,7 @@ pub fn run(
     }
 }
 
+/// Makes the session for the current request from the `earlier` one, and tells the window which machine it has.
 fn follow(earlier: Option<(LiveSession, &Request)>, post: &Post) -> Result<LiveSession> {
     let Request { experiment, setup, retries, .. } = &post.request;
     let afresh = earlier.as_ref().is_some_and(|(_, old)| old.retries != *retries);
@@ -141,6 +150,7 @@ fn follow(earlier: Option<(LiveSession, &Request)>, post: &Post) -> Result<LiveS
     followed
 }
 
+/// Adds a round to the timeline.
 fn remember(post: &Post, snapshot: &Snapshot, profile: Option<Arc<puffin::FrameData>>) {
     let times = snapshot.variants.iter().map(|state| state.ran.as_ref().ok()?.kernel_ms).collect();
     let mut history = post.shared.history.lock();
@@ -157,7 +167,7 @@ fn carry_out(
     frame: Option<&Arc<Frame>>,
     post: &Post,
 ) -> Result<Delivery> {
-    // The other threads finish what they were doing, and the window its last repaint.
+    // Let the other threads finish their frames and the window its repaint, so that they disturb no timing.
     std::thread::sleep(Duration::from_millis(250));
     let frame = frame.map(Arc::as_ref);
     match job {
@@ -173,7 +183,7 @@ fn carry_out(
                 }
                 if status.is_cancelled { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             };
-            // A camera could not give the frame on show again.
+            // A camera cannot deliver the frame on show again, so the job is handed that frame.
             let frozen = if matches!(request.setup.source, Source::Camera(_)) { frame } else { None };
             let reply = live.run(&request, frozen, events)?;
             Ok(Delivery::Reply(Box::new(request.setup), Box::new(reply)))

@@ -8,22 +8,21 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::Surroundings;
 use super::{
     Batch, Ceiling, Code, Conditions, Declared, Host, Launch, LoadRequest, LoadedKernel, Processor, Runtime,
-    Workspace, hash_of,
+    Surroundings, Workspace, hash_of,
 };
 use crate::data::{Outputs, Task};
 use crate::error::{Result, failed};
 use crate::files;
 
 thread_local! {
-    /// Milliseconds.
+    /// The time on the scripted clock, in milliseconds.
     pub static NOW: Cell<f64> = const { Cell::new(0.0) };
     /// Every phase of every kernel that has run on this thread.
     pub static PHASES: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
-    /// Of the device that all kernels share, unless they are workers.
-    static SPEED: Cell<Speed> = const { Cell::new(Speed::IDLE) };
+    /// The speed of the device that all kernels share, unless they are workers.
+    static SPEED: RefCell<Speed> = const { RefCell::new(Speed::IDLE) };
     static RANDOM: RefCell<fastrand::Rng> = const { RefCell::new(fastrand::Rng::with_seed(7)) };
 }
 
@@ -60,7 +59,7 @@ struct Script {
     overlapped_ms: Option<f64>,
     /// What each launch takes besides its calls.
     latency_ms: f64,
-    /// And up to this much more, by chance.
+    /// Each launch takes up to this much more, by chance.
     latency_spread_ms: f64,
     /// How many times slower its device is when idle, and the work that brings it to full speed.
     ramp: Option<(f64, f64)>,
@@ -69,7 +68,7 @@ struct Script {
     /// How many times slower the other kind of core is, the share of the time that it is on one, and
     /// how long it stays on either.
     slower_core: Option<(f64, f64, f64)>,
-    /// It has a device of its own, which no other kernel warms.
+    /// It has a separate device, which no other kernel warms.
     is_a_worker: bool,
     /// Only the last call of a batch takes any time.
     is_lazy: bool,
@@ -138,7 +137,7 @@ impl Runtime for Scripted {
 
 impl Code for Script {
     fn declared(&self) -> Declared {
-        let tunables = Vec::from_iter((!self.tune.is_empty()).then(|| ("MS".into(), self.tune.clone())));
+        let tunables = if self.tune.is_empty() { vec![] } else { vec![("MS".into(), self.tune.clone())] };
         Declared { hash: self.hash.clone(), tunables, ..Declared::default() }
     }
 
@@ -169,7 +168,6 @@ struct Loaded {
 }
 
 /// How far a device has come up, from 0 to 1, and when it last worked.
-#[derive(Clone, Copy)]
 struct Speed {
     level: f64,
     worked_at: f64,
@@ -210,21 +208,17 @@ impl Loaded {
     fn work(&mut self, work_ms: f64) -> f64 {
         let took = match self.script.ramp {
             Some(ramp) if self.script.is_a_worker => self.speed.work(work_ms, ramp, self.script.cooling_ms),
-            Some(ramp) => {
-                let mut speed = SPEED.get();
-                let took = speed.work(work_ms, ramp, self.script.cooling_ms);
-                SPEED.set(speed);
-                took
-            }
+            Some(ramp) => SPEED.with_borrow_mut(|speed| speed.work(work_ms, ramp, self.script.cooling_ms)),
             None => work_ms * self.core.0,
         };
         NOW.set(NOW.get() + took);
         took
     }
 
-    /// Returns what it cost.
+    /// Moves the kernel to another core if that is due, and lets the launch's latency pass. Returns that latency.
     fn begin_a_launch(&mut self) -> f64 {
-        if let Some((slowdown, share, stay_ms)) = self.script.slower_core.filter(|_| NOW.get() >= self.core.1)
+        if let Some((slowdown, share, stay_ms)) = self.script.slower_core
+            && NOW.get() >= self.core.1
         {
             self.core = (if chance() < share { slowdown } else { 1.0 }, NOW.get() + 2.0 * chance() * stay_ms);
         }
@@ -235,7 +229,7 @@ impl Loaded {
 
     fn device_time(&self, ms: f64) -> Option<f64> {
         let has_failed = self.script.clock_fails_from.is_some_and(|first| self.calls >= first);
-        self.script.device_share.filter(|_| !has_failed).map(|share| share * ms)
+        if has_failed { None } else { Some(self.script.device_share? * ms) }
     }
 
     /// The work of each of so many calls. Only the last one's outputs can be seen, so only those are written.
@@ -265,16 +259,20 @@ impl Loaded {
         if sightings > 0 || script.room.is_none_or(|room| self.seen.len() < room) {
             self.seen.insert(frame, sightings + 1);
         }
-        let ms = script.seen_ms.filter(|_| sightings > script.sightings).unwrap_or(script.ms);
-        let ms = script.untold_ms.filter(|_| !self.has_new_inputs).unwrap_or(ms);
-        self.has_new_inputs = false;
-        let pause =
-            script.pause.filter(|(period, _)| self.calls.is_multiple_of(*period)).map_or(0.0, |(_, ms)| ms);
-        let ms = script.search.filter(|(level, _)| first_value < *level).map_or(ms, |(_, ms)| ms);
-        Ok(ms
-            + pause
-            + script.pixel_ms * task.job.size.pixels() as f64
-            + if self.calls == 1 { script.start_ms } else { 0.0 })
+        let has_new_inputs = std::mem::take(&mut self.has_new_inputs);
+        let mut ms = match (script.search, script.untold_ms, script.seen_ms) {
+            (Some((level, search_ms)), _, _) if first_value < level => search_ms,
+            (_, Some(untold_ms), _) if !has_new_inputs => untold_ms,
+            (_, _, Some(seen_ms)) if sightings > script.sightings => seen_ms,
+            _ => script.ms,
+        };
+        if let Some((period, pause_ms)) = script.pause
+            && self.calls.is_multiple_of(period)
+        {
+            ms += pause_ms;
+        }
+        let start_ms = if self.calls == 1 { script.start_ms } else { 0.0 };
+        Ok(ms + script.pixel_ms * task.job.size.pixels() as f64 + start_ms)
     }
 }
 

@@ -1,58 +1,62 @@
 //! What a manifest says of a variant, beyond its file.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::{Experiment, Variant};
 use crate::compare::{Fidelity, Limits};
 use crate::error::{Result, invalid};
 use crate::project::{Reach, Relocation};
 use crate::runtime::launch::Recipe;
-use crate::runtime::{Reads, hash_of};
+use crate::runtime::{Code, Reads, hash_of};
 
 #[derive(Clone, Debug, Default)]
 pub struct Listing {
     pub recipe: Recipe,
-    /// What followed each `@`.
+    /// The options that the manifest puts after the file's name, each without its `@`.
     pub options: Vec<String>,
     pub fidelity: Option<Fidelity>,
     /// What it is held to in place of the tolerance.
     pub accept: Limits,
-    /// It defines the answer, and is nothing to ship.
+    /// Whether the variant only defines the right answer, and is not a candidate for use.
     pub is_oracle: bool,
     pub summary: Option<String>,
     /// How far its manifest may read.
     pub reach: Option<Reach>,
 }
 
-impl Variant {
-    /// Gives it a name, and all that a listing says.
-    pub(crate) fn with_listing(self, name: &str, listing: Listing) -> Self {
-        let code = self.code.and_then(|code| {
-            if listing.recipe.is_empty() { Ok(code) } else { code.with_recipe(&listing.recipe) }
-        });
-        let code = listing.options.iter().fold(code, |code, option| {
-            let origin = &listing.recipe.origin;
-            let code = code?.with_option(option).map_err(|cause| cause.about(origin))?;
-            match code.must_pass_first() {
-                Some(_) => Err(invalid!(
-                    "{origin}: only whoever runs it can take a shader's checks away, as `{name}@{option}`"
-                )),
-                None => Ok(code),
-            }
-        });
-        let has_changed = !listing.recipe.is_empty() || (self.file.is_some() && !listing.options.is_empty());
-        let mut declared =
-            code.as_ref().ok().filter(|_| has_changed).map_or(self.declared, |code| code.declared());
-        declared.summary = listing.summary.clone().unwrap_or(declared.summary);
-        let fidelity = listing.fidelity.or((!listing.accept.is_empty()).then_some(Fidelity::Approximate));
-        Self {
-            name: name.into(),
-            fidelity: fidelity.unwrap_or(self.fidelity),
-            declared,
-            code,
-            listing,
-            ..self
+impl Listing {
+    /// Gives the recipe and the options to the code of the variant called `name`.
+    fn apply_to(&self, mut code: Arc<dyn Code>, name: &str) -> Result<Arc<dyn Code>> {
+        if !self.recipe.is_empty() {
+            code = code.with_recipe(&self.recipe)?;
         }
+        let origin = &self.recipe.origin;
+        for option in &self.options {
+            code = code.with_option(option).map_err(|cause| cause.about(origin))?;
+            if code.must_pass_first().is_some() {
+                return Err(invalid!(
+                    "{origin}: only whoever runs it can take a shader's checks away, as `{name}@{option}`"
+                ));
+            }
+        }
+        Ok(code)
+    }
+}
+
+impl Variant {
+    /// Gives the variant a name, and all that a listing says.
+    pub(crate) fn with_listing(self, name: &str, listing: Listing) -> Self {
+        let code = self.code.and_then(|code| listing.apply_to(code, name));
+        let has_changed = !listing.recipe.is_empty() || (self.file.is_some() && !listing.options.is_empty());
+        let mut declared = match &code {
+            Ok(code) if has_changed => code.declared(),
+            _ => self.declared,
+        };
+        declared.summary = listing.summary.clone().unwrap_or(declared.summary);
+        let implied = if listing.accept.is_empty() { self.fidelity } else { Fidelity::Approximate };
+        let fidelity = listing.fidelity.unwrap_or(implied);
+        Self { name: name.into(), fidelity, declared, code, listing, ..self }
     }
 
     /// The same variant from its files as they are now.
@@ -94,18 +98,17 @@ impl Variant {
 
     /// Identifies this version of those files, with what its manifest says of how they are run.
     pub(crate) fn hash(&self) -> String {
-        let own = &self.declared.hash;
-        let hash = self.reads().map_or_else(|| own.clone(), |reads| reads.hash_with(own));
-        if self.listing.options.is_empty() {
-            hash
-        } else {
-            hash_of(format!("{hash}@{}", self.listing.options.join("@")).as_bytes())
-        }
+        let hash = match self.reads() {
+            Some(reads) => reads.hash_with(&self.declared.hash),
+            None => self.declared.hash.clone(),
+        };
+        let options = &self.listing.options;
+        if options.is_empty() { hash } else { hash_of(format!("{hash}@{}", options.join("@")).as_bytes()) }
     }
 }
 
-/// Changes whenever one of the files does. By path and not by handle, so that an editor that saves
-/// by renaming is seen too. Nothing while a file is missing.
+/// Returns a value that changes whenever one of the files does, or `None` while one is missing. The files are
+/// looked up by path, so that a save by an editor that renames is seen too.
 pub fn stamp<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> Option<Stamp> {
     let of_file = |path: &PathBuf| {
         let found = path.metadata().ok()?;
@@ -114,4 +117,5 @@ pub fn stamp<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> Option<Stamp> 
     files.into_iter().map(of_file).collect()
 }
 
+/// The time of each file's last change, and its length.
 pub type Stamp = Vec<(std::time::SystemTime, u64)>;

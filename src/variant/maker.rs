@@ -20,12 +20,13 @@ pub struct Maker {
     bench: Arc<Mutex<Bench>>,
 }
 
-/// Its own device, since a job is made before any engine sees it.
+/// What a maker keeps between calls. It has a separate host, since a job is made before any engine sees it.
 #[derive(Default)]
 struct Bench {
+    /// The kernel, with the stamp that its files had when it was loaded.
     loaded: Option<(Option<Stamp>, Box<dyn LoadedKernel>)>,
     host: Option<Host>,
-    /// The first that it was given, which is a small one.
+    /// The first task that the maker was given, which is a small one.
     smoke_task: Option<Task>,
 }
 
@@ -42,10 +43,8 @@ impl Maker {
             let mut kernel = match loaded.take().filter(|(seen, kernel)| *seen == now && !kernel.is_lost()) {
                 Some((_, kernel)) => kernel,
                 None => {
-                    let request = LoadRequest {
-                        threads: 1,
-                        smoke_task: Some(smoke_task.get_or_insert_with(|| task.clone())),
-                    };
+                    let smoke_task = Some(&*smoke_task.get_or_insert_with(|| task.clone()));
+                    let request = LoadRequest { threads: 1, smoke_task };
                     let code = self.variant.read_again(experiment, experiment.is_trusted)?.code?;
                     code.load(host.get_or_insert_with(|| Host::new(&Hardware::default())), &request)?
                 }
@@ -54,10 +53,9 @@ impl Maker {
             *loaded = Some((now, kernel));
             let made = outputs.array(&self.name)?;
             if made.has_poison() {
-                Err(failed!("it leaves some of it unwritten"))
-            } else {
-                Ok(Arc::clone(made))
+                return Err(failed!("it leaves some of it unwritten"));
             }
+            Ok(Arc::clone(made))
         });
         made.map_err(|cause| cause.about(&format!("the maker of `{}`", self.name)))
     }

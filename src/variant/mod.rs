@@ -1,24 +1,31 @@
 //! What an experiment and a variant are.
+//!
+//! An [`Experiment`] is a job with a reference that defines the right answer. A [`Variant`] is one kernel for that
+//! job, built in or read from a user's file, with a promise of how close to the reference it comes. The user names
+//! a variant and its options with a [`VariantSpec`].
 
+mod definition;
 mod experiment;
-mod held;
+mod input;
 mod listing;
 mod maker;
 mod policy;
+mod promise;
 mod spec;
+mod tasks;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use experiment::{
-    Axis, Case, Definition, Experiment, InputSpec, Promise, Question, REFERENCE, SMALL_AND_ODD, extents,
-    numbers,
-};
-pub use held::{Held, LimitsFrom};
+pub use definition::{Case, Definition};
+pub use experiment::{Experiment, Question, REFERENCE};
+pub use input::{Axis, InputSpec};
 pub use listing::{Listing, Stamp, stamp};
 pub use maker::Maker;
 pub use policy::Policy;
+pub use promise::{Held, LimitsFrom, Promise};
 pub use spec::{VariantSpec, labels};
+pub use tasks::{SMALL_AND_ODD, extents, numbers};
 
 use crate::compare::{Fidelity, Limits};
 use crate::error::{Error, Result, invalid};
@@ -44,7 +51,7 @@ pub struct Variant {
 }
 
 impl Variant {
-    /// A CPU variant on one thread. Each use of it in a race gets its own clone of `kernel`.
+    /// A CPU variant on one thread. Each use of it in a race gets a separate clone of `kernel`.
     pub fn cpu(name: &str, fidelity: Fidelity, kernel: impl Kernel + Clone + Sync + 'static) -> Self {
         Self::new(name, &rust::Rust, Ok(rust::code(kernel)), fidelity).code("")
     }
@@ -94,10 +101,9 @@ impl Variant {
         fidelity: Fidelity,
     ) -> Self {
         let declared = code.as_ref().map(|code| code.declared()).unwrap_or_default();
-        let fidelity = declared.fidelity.unwrap_or(fidelity);
         Self {
             name: name.into(),
-            fidelity,
+            fidelity: declared.fidelity.unwrap_or(fidelity),
             declared,
             policy: Policy::WARY,
             file: None,
@@ -133,7 +139,7 @@ impl Variant {
     ) -> Result<Self> {
         let runtime = runtime::for_file(path)?;
         let file = std::path::absolute(path).map_err(|cause| Error::reading(path, cause))?;
-        // No result may replace it, even if it is never opened.
+        // This keeps any result from being written over the file, even if it is never opened.
         files::note_as_read(path);
         let admitted = surroundings.admit(path);
         let is_withheld = runtime.needs_permission() && !may_open;
@@ -159,17 +165,17 @@ impl Variant {
     /// Writes its text to a new file, which works as a variant as it is.
     pub(crate) fn fork(&self, path: &Path) -> Result<()> {
         let Some(extension) = self.declared.fork_extension else {
-            self.file.iter().zip(&self.listing.reach).try_for_each(|(file, reach)| reach.admit(file))?;
-            let broken = self.code.clone().err().filter(|_| !self.runtime.needs_permission());
-            return Err(broken.unwrap_or_else(|| {
-                invalid!("{} is not one file of source, so it cannot be forked", self.name)
-            }));
+            if let (Some(file), Some(reach)) = (&self.file, &self.listing.reach) {
+                reach.admit(file)?;
+            }
+            return match &self.code {
+                Err(mistake) if !self.runtime.needs_permission() => Err(mistake.clone()),
+                _ => Err(invalid!("{} is not one file of source, so it cannot be forked", self.name)),
+            };
         };
         if files::extension(path) != extension {
-            return Err(invalid!(
-                "the copy's name must end in .{extension}, and {} does not",
-                path.display()
-            ));
+            let path = path.display();
+            return Err(invalid!("the copy's name must end in .{extension}, and {path} does not"));
         }
         match (&self.code, &self.file) {
             (Err(_), Some(unopened)) => files::write_new(path, files::read_text(unopened)?.as_bytes()),

@@ -1,6 +1,6 @@
 //! How far the method trusts a variant.
 
-/// A built-in variant is spared three precautions, each for its own reason.
+/// A built-in variant is spared three precautions, each for a different reason.
 #[derive(Clone, Copy)]
 pub struct Policy {
     /// It stays inside its arrays and comes to an end. It needs no smoke test, and may lose a shader's checks.

@@ -5,7 +5,6 @@ use std::path::Path;
 use super::{Experiment, Variant};
 use crate::error::{Error, Result, invalid};
 use crate::project::Relocation;
-
 use crate::runtime::Declared;
 use crate::{files, runtime};
 
@@ -37,9 +36,8 @@ impl<'a> VariantSpec<'a> {
 
     /// Whether it names a file that may run only if the user says so.
     pub fn needs_permission(&self) -> bool {
-        self.file()
-            .and_then(|path| runtime::for_file(path).ok())
-            .is_some_and(|runtime| runtime.needs_permission())
+        let Some(path) = self.file() else { return false };
+        runtime::for_file(path).is_ok_and(|runtime| runtime.needs_permission())
     }
 
     /// Whether it takes wgpu's checks from a shader of the user's, which may then reach any memory.
@@ -62,7 +60,7 @@ impl<'a> VariantSpec<'a> {
             return experiment.variant(self.base)?.read_in(experiment, experiment.is_trusted, relocation);
         };
         let path = &relocation.and_then(|relocation| relocation.moved(named)).unwrap_or(named.into());
-        // A file that the manifest lists in one way only is launched that way.
+        // If the manifest lists this file just once, and with no other files, it is launched as the manifest says.
         let same =
             |file: &Path| file.canonicalize().ok().zip(path.canonicalize().ok()).is_some_and(|(a, b)| a == b);
         let listed =
@@ -102,10 +100,11 @@ impl<'a> VariantSpec<'a> {
             }
             code = code.with_option(option).map_err(|cause| cause.about(&subject))?;
         }
-        // What this machine lacks is said when it is loaded, so that the others can race without it.
-        let built = code
-            .built()
-            .or_else(|cause| if matches!(cause, Error::Unavailable(_)) { Ok(None) } else { Err(cause) })?;
+        // A missing compiler is reported later, when the variant is loaded, so that the others can still race.
+        let built = match code.built() {
+            Err(Error::Unavailable(_)) => None,
+            built => built?,
+        };
         if let Some(declared) = built.as_ref().map(|built| built.declared()) {
             if variant.listing.fidelity.is_none() && variant.listing.accept.is_empty() {
                 variant.fidelity = declared.fidelity.unwrap_or(experiment.strictest);
@@ -120,13 +119,10 @@ impl<'a> VariantSpec<'a> {
         Ok(variant)
     }
 
-    /// Its name with as many of the folders above it, and its options.
+    /// The name with the last `folders` folders of its path, and the options.
     fn label(&self, folders: usize) -> String {
-        let name = self
-            .base
-            .rmatch_indices(['/', '\\'])
-            .nth(folders)
-            .map_or(self.base, |(at, _)| &self.base[at + 1..]);
+        let separator = self.base.rmatch_indices(['/', '\\']).nth(folders);
+        let name = separator.map_or(self.base, |(at, _)| &self.base[at + 1..]);
         self.options.iter().fold(name.into(), |label, option| format!("{label}@{option}"))
     }
 }
@@ -144,12 +140,12 @@ fn is_file_name(text: &str) -> bool {
 /// and a spec that is repeated is numbered.
 pub fn labels(specs: &[String]) -> Vec<String> {
     let label = |(index, text): (usize, &String)| {
-        let own = VariantSpec::parse(text);
+        let spec = VariantSpec::parse(text);
         let others: Vec<_> =
             specs.iter().filter(|other| *other != text).map(|other| VariantSpec::parse(other)).collect();
         let is_distinct =
-            |&folders: &usize| others.iter().all(|other| other.label(folders) != own.label(folders));
-        let label = own.label((0..=text.len()).find(is_distinct).unwrap_or(text.len()));
+            |&folders: &usize| others.iter().all(|other| other.label(folders) != spec.label(folders));
+        let label = spec.label((0..=text.len()).find(is_distinct).unwrap_or(text.len()));
         match specs[..index].iter().filter(|earlier| *earlier == text).count() {
             0 => label,
             earlier => format!("{label} #{}", earlier + 1),

@@ -6,6 +6,7 @@ use super::signature::{Aliases, Argument, Form};
 use super::usage::Usage;
 use crate::data::PixelKind;
 use crate::error::Result;
+use crate::runtime::launch::Declaration;
 use crate::runtime::launch::interface::{self, Entry, Field, Interface, Resource};
 
 pub fn of(program: &Program) -> Result<Interface> {
@@ -19,16 +20,13 @@ pub fn of(program: &Program) -> Result<Interface> {
     };
     for (index, kernel) in Signature::all_in(text).into_iter().enumerate() {
         let mut arguments = kernel.arguments(&aliases);
-        // Without a const among its pointers, the first is taken for the input.
-        if let [first, _, ..] =
-            &mut arguments.iter_mut().filter(|argument| argument.is_array()).collect::<Vec<_>>()[..]
-            && kernel.arguments(&aliases).iter().all(|argument| !argument.is_array() || argument.may_write)
-        {
-            first.may_write = false;
+        // If a kernel has several arrays and none is const, the first is taken to be its input.
+        let mut arrays: Vec<_> = arguments.iter_mut().filter(|argument| argument.is_array()).collect();
+        if arrays.len() > 1 && arrays.iter().all(|array| array.may_write) {
+            arrays[0].may_write = false;
         }
         for Argument { name, form, number, may_write, .. } in arguments {
-            let is_named =
-                |line: &crate::runtime::launch::Declaration| name.trim_end_matches("_store") == line.name;
+            let is_named = |line: &Declaration| name.trim_end_matches("_store") == line.name;
             let form = match form {
                 Form::Pointer => {
                     interface::Form::Buffer { length: None, is_atomic: usage.counts_into(&name) }
@@ -36,13 +34,10 @@ pub fn of(program: &Program) -> Result<Interface> {
                 Form::Image | Form::Texture => interface::Form::Texture { format: None },
                 Form::Sampler if !header.filters.iter().any(is_named) => interface::Form::Sampler,
                 Form::Value if interface.fields.iter().all(|field| field.name != name) => {
-                    interface.fields.extend(number.map(|number| Field {
-                        key: name.clone(),
-                        name,
-                        is_float: number.is_float,
-                        count: number.lanes,
-                        columns: None,
-                    }));
+                    if let Some(number) = number {
+                        let (key, is_float, count) = (name.clone(), number.is_float, number.lanes);
+                        interface.fields.push(Field { key, name, is_float, count, columns: None });
+                    }
                     continue;
                 }
                 _ => continue,
@@ -63,7 +58,7 @@ pub fn of(program: &Program) -> Result<Interface> {
                 }),
             }
         }
-        // Its launch follows the frame exactly, whether its index is flat or not.
+        // The launch covers the frame exactly, so neither the group size nor a flat index matters here.
         interface.entries.push(Entry { name: kernel.name, group: [1; 3], is_flat: false });
     }
     Ok(interface)

@@ -1,4 +1,7 @@
-//! CUDA C, through NVRTC and the driver's own interface. It runs in a worker, on the default stream.
+//! CUDA C, through NVRTC and the driver API. It runs in a worker, on the default stream.
+//!
+//! This is only the driver: it compiles, allocates, copies and launches as `runtime::compute` tells it to. NVIDIA's
+//! libraries are loaded at run time. NVRTC needs no card, so a kernel can be compiled and shown without one.
 #![allow(unsafe_code)]
 
 mod host_code;
@@ -19,21 +22,21 @@ use super::worker::protocol::Device;
 use super::{Survey, Translation};
 use crate::error::{Error, Result, failed, unavailable};
 
-/// What is compiled for where there is no card. Every NVRTC since 11.0 knows it.
+/// The compute capability to compile for where there is no card. Every NVRTC since 11.0 knows it.
 const USUAL_CAPABILITY: c_int = 80;
-/// The block of a kernel that states none, by whether its grid has rows.
+/// The block size of a kernel that states none: the first for a flat grid, and the second for one with rows.
 const USUAL_BLOCKS: [[usize; 3]; 2] = [[256, 1, 1], [32, 8, 1]];
 
 pub struct Cuda {
     nvrtc: Nvrtc,
     capability: c_int,
     pinned: Pinned,
-    /// Before the first of what has been started, and after the last.
+    /// The events that are recorded before the first timed command, and after the last.
     events: [sys::CUevent; 2],
     has_started: bool,
 }
 
-/// It stays loaded for as long as its worker lives.
+/// The functions of a compiled file, by name. The module stays loaded for as long as its worker lives.
 pub struct Module(Vec<(String, sys::CUfunction)>);
 
 pub struct Call {
@@ -65,13 +68,13 @@ fn driver_version() -> Result<[c_int; 2]> {
     Ok([version / 1000, version % 1000 / 10])
 }
 
-/// Such as 90.
+/// The device's compute capability as one number, such as 90 for 9.0.
 fn capability_of(device: sys::CUdevice) -> Result<c_int> {
     let parts = [
         Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
         Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
     ];
-    // SAFETY: the device is the driver's own.
+    // SAFETY: the driver gave out this device.
     let [major, minor] = parts.map(|attribute| unsafe { result::device::get_attribute(device, attribute) });
     Ok(10 * major? + minor?)
 }
@@ -104,10 +107,8 @@ impl Driver for Cuda {
     fn survey() -> Result<Survey> {
         let driver = driver_version();
         let capability = driver.clone().and_then(|_| capability_of(result::device::get(0)?));
-        let nvrtc = Nvrtc::find(
-            driver.as_ref().ok().map(|[major, _]| *major),
-            capability.unwrap_or(USUAL_CAPABILITY),
-        );
+        let driver_major = driver.as_ref().ok().map(|[major, _]| *major);
+        let nvrtc = Nvrtc::find(driver_major, capability.unwrap_or(USUAL_CAPABILITY));
         match (driver, nvrtc.map(|nvrtc| nvrtc.version)) {
             (Ok([major, minor]), Ok([nvrtc, update])) => Ok(Survey {
                 version: format!("CUDA {major}.{minor}, NVRTC {nvrtc}.{update}"),
@@ -124,34 +125,26 @@ impl Driver for Cuda {
     fn devices() -> Result<Vec<Device>> {
         driver_version()?;
         let count = result::device::get_count()?;
-        let describe = |index| {
-            let number = if count > 1 { format!(" {index}") } else { String::new() };
-            Ok(Device {
-                name: format!("{} (CUDA{number})", result::device::get_name(result::device::get(index)?)?),
-                ..Device::default()
-            })
-        };
         if count == 0 {
-            Err(unavailable!("NVIDIA's driver has no card to offer"))
-        } else {
-            (0..count).map(describe).collect()
+            return Err(unavailable!("NVIDIA's driver has no card to offer"));
         }
+        let describe = |index| {
+            let name = result::device::get_name(result::device::get(index)?)?;
+            let number = if count > 1 { format!(" {index}") } else { String::new() };
+            Ok(Device { name: format!("{name} (CUDA{number})"), ..Device::default() })
+        };
+        (0..count).map(describe).collect()
     }
 
     fn open(index: usize) -> Result<Self> {
         let device = result::device::get(index as c_int)?;
-        // SAFETY: the device is the driver's own, and its context is kept for as long as the worker lives.
+        // SAFETY: the driver gave out this device, and its context is kept for as long as the worker lives.
         unsafe { result::ctx::set_current(result::primary_ctx::retain(device)?) }?;
         let capability = capability_of(device)?;
         let nvrtc = Nvrtc::find(Some(driver_version()?[0]), capability)?;
         let event = || result::event::create(sys::CUevent_flags::CU_EVENT_DEFAULT);
-        Ok(Self {
-            nvrtc,
-            capability,
-            pinned: Pinned::default(),
-            events: [event()?, event()?],
-            has_started: false,
-        })
+        let events = [event()?, event()?];
+        Ok(Self { nvrtc, capability, pinned: Pinned::default(), events, has_started: false })
     }
 
     fn symbols(driver: Option<&Self>, source: &Compilation) -> Result<Vec<u8>> {
@@ -193,7 +186,9 @@ impl Driver for Cuda {
 
     fn zero(&mut self, buffer: &mut Allocation, at: usize, bytes: usize) -> Result<()> {
         self.start_clock()?;
-        if let (&mut Allocation::Buffer(start, _), 1..) = (buffer, bytes) {
+        if bytes > 0
+            && let Allocation::Buffer(start, _) = *buffer
+        {
             // SAFETY: the range lies inside the buffer.
             unsafe { result::memset_d8_async(start + at as u64, 0, bytes, null_mut()) }?;
         }
@@ -201,25 +196,20 @@ impl Driver for Cuda {
     }
 
     fn bind(&self, Module(functions): &Module, step: &Step, memory: &[&Allocation]) -> Result<Call> {
-        let function =
-            functions.iter().find(|(entry, _)| *entry == step.entry).map(|&(_, function)| function);
-        let function = function.ok_or_else(|| failed!("`{}` was not compiled", step.entry))?;
+        let Some(&(_, function)) = functions.iter().find(|(entry, _)| *entry == step.entry) else {
+            return Err(failed!("`{}` was not compiled", step.entry));
+        };
         let block = step.grid.group.unwrap_or(USUAL_BLOCKS[usize::from(step.grid.threads[1] > 1)]);
         // SAFETY: the function's module is loaded.
         let most = unsafe {
-            // Beyond 48 KiB with its fixed arrays, a block gets its shared memory only by asking.
+            // A block that needs over 48 KiB of shared memory, its fixed arrays included, must ask for it.
             if step.shared_bytes > 0 {
-                let size = Property::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-                result::function::set_function_attribute(
-                    function,
-                    size,
-                    step.shared_bytes.try_into().unwrap_or(c_int::MAX),
-                )?;
+                let property = Property::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+                let bytes = step.shared_bytes.try_into().unwrap_or(c_int::MAX);
+                result::function::set_function_attribute(function, property, bytes)?;
             }
-            result::function::get_function_attribute(
-                function,
-                Property::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
-            )?
+            let property = Property::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
+            result::function::get_function_attribute(function, property)?
         };
         Grid::require_at_most(block, most as usize)?;
         let mut handles = Vec::new();
@@ -252,17 +242,19 @@ impl Driver for Cuda {
         self.start_clock()?;
         let mut arguments: Vec<_> =
             call.arguments.iter().map(|bytes| bytes.as_ptr().cast_mut().cast()).collect();
+        let (blocks, block) = (call.blocks.into(), call.block.into());
         // SAFETY: the arguments are those of the kernel's text. What it does is confined to this worker.
-        Ok(unsafe {
+        unsafe {
             result::launch_kernel(
                 call.function,
-                call.blocks.into(),
-                call.block.into(),
+                blocks,
+                block,
                 call.shared_bytes,
                 null_mut(),
                 &mut arguments,
-            )
-        }?)
+            )?;
+        }
+        Ok(())
     }
 
     fn finish(&mut self) -> Result<Option<f64>> {
@@ -272,7 +264,7 @@ impl Driver for Cuda {
         unsafe {
             result::event::record(end, null_mut())?;
             result::ctx::synchronize()?;
-            Ok(has_started.then(|| result::event::elapsed(start, end)).transpose()?.map(f64::from))
+            Ok(if has_started { Some(result::event::elapsed(start, end)?.into()) } else { None })
         }
     }
 }

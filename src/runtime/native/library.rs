@@ -1,4 +1,7 @@
 //! One version of a library, kept in memory so that its file can be rebuilt while it races.
+//!
+//! Each worker loads a temporary copy of those bytes. If the folder cannot take a copy, the worker loads the
+//! user's file, provided that it has not changed.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -10,7 +13,6 @@ use super::{About, Native, Opening};
 use crate::data::{Outputs, Task};
 use crate::error::{Error, Result, failed, invalid};
 use crate::files;
-
 use crate::runtime::machine_code::{self, MAX_BYTES};
 use crate::runtime::worker::protocol::{Device, Request};
 use crate::runtime::worker::{DEADLINE, Remote, Worker, thread_limits};
@@ -28,6 +30,7 @@ pub struct Library {
     content: Arc<[u8]>,
     declared: Declared,
     about: About,
+    /// Whether its device's copy runs in place of its kernel, to serve as the ceiling.
     as_copy: bool,
     /// Where it lies, if it was built from source.
     folder: Option<Arc<Folder>>,
@@ -62,7 +65,7 @@ impl Library {
         })
     }
 
-    /// As one that was built into `folder`, from source that declares these things.
+    /// Records that the library was built into `folder` from source that says `declared`, and asks what it is.
     pub fn built_in(self, folder: Folder, declared: Declared) -> Result<Self> {
         Self { folder: Some(folder.into()), declared, ..self }.introduced()
     }
@@ -80,12 +83,10 @@ impl Library {
     }
 
     fn start(&self, threads: usize) -> Result<(Worker, About)> {
-        let copy = self.copy_beside().ok();
+        let path = self.path.display();
+        let copy = self.copy_beside().inspect_err(|cause| log::debug!("cannot copy {path}: {cause}")).ok();
         if copy.is_none() && files::read(&self.path, MAX_BYTES)? != *self.content {
-            return Err(failed!(
-                "{} was replaced, and its folder has no room for a copy",
-                self.path.display()
-            ));
+            return Err(failed!("{path} was replaced, and its folder has no room for a copy"));
         }
         let loaded = copy.as_deref().unwrap_or(&self.path);
         let mut worker = self.surroundings.workers.start_with(&Native, |command| {
@@ -97,10 +98,8 @@ impl Library {
         let opening = Request::Open(Opening { path: loaded.into(), as_copy: self.as_copy });
         let about = worker.ask(&opening, DEADLINE).map_err(|cause| {
             let name = self.origin.display().to_string();
-            invalid!(
-                "cannot load {name}: {}",
-                cause.to_string().replace(&loaded.display().to_string(), &name)
-            )
+            let cause = cause.to_string().replace(&loaded.display().to_string(), &name);
+            invalid!("cannot load {name}: {cause}")
         })?;
         // Windows cannot delete a library while it is loaded.
         let kept_copy = if cfg!(windows) { copy } else { None };
@@ -114,7 +113,7 @@ impl Library {
         Ok(Remote::new(worker, threads, device).noting(&self.reads))
     }
 
-    /// In its own folder, so that it still finds the libraries that lie beside it.
+    /// Writes the copy into the library's folder, so that it still finds the libraries that lie beside it.
     fn copy_beside(&self) -> std::io::Result<TempPath> {
         let name = format!("-{}", files::file_name(&self.path));
         let mut builder = tempfile::Builder::new();

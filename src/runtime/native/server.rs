@@ -17,7 +17,8 @@ use crate::runtime::worker::protocol::{Constants, Reply, Written};
 use crate::runtime::worker::{Mapped, Served, Slot, has_worked_alone};
 use crate::runtime::{Batch, Launch};
 
-/// A request may wake this thread on a core where another of the kernel's spins. After a nap it finds a free one.
+/// A request may wake this thread on a core where one of the kernel's threads is spinning. After a sleep of this
+/// length, the scheduler puts it on a free core.
 const MOVE_TO_A_FREE_CORE: Duration = Duration::from_micros(100);
 
 pub struct Server {
@@ -27,7 +28,7 @@ pub struct Server {
     transfers: Option<[abi::Phase; 2]>,
     synchronize: Option<abi::Synchronize>,
     device_ms: Option<abi::DeviceTime>,
-    /// Takes the place of every phase, where the library serves as its own ceiling.
+    /// If the library is loaded as a ceiling, this copy on its device takes the place of every phase.
     copy: Option<abi::DeviceCopy>,
     job: Job,
 }
@@ -104,17 +105,11 @@ impl Job {
             shape: std::array::from_fn(|axis| slot.shape.get(axis).map_or(1, |&length| length as u64)),
             row_stride: slot.stride as u64,
         };
-        Self {
-            inputs: layout.inputs.iter().map(&mut describe).collect(),
-            outputs: layout.outputs.iter().map(&mut describe).collect(),
-            params: constants
-                .values
-                .iter()
-                .map(|(key, &value)| abi::Param { name: name(key), value })
-                .collect(),
-            threads: constants.threads,
-            _names: names,
-        }
+        let inputs = layout.inputs.iter().map(&mut describe).collect();
+        let outputs = layout.outputs.iter().map(&mut describe).collect();
+        let params =
+            constants.values.iter().map(|(key, &value)| abi::Param { name: name(key), value }).collect();
+        Self { inputs, outputs, params, threads: constants.threads, _names: names }
     }
 
     fn pass_to(&mut self, name: &str, phase: abi::Phase) -> Result<()> {
@@ -140,7 +135,7 @@ impl Server {
     fn call(&mut self, Mapped { layout, memory }: &mut Mapped) -> Result<()> {
         if let Some(copy) = self.copy {
             let bytes = layout.outputs.iter().map(|slot| slot.rows(slot.shape[0]).len() as u64).sum();
-            // SAFETY: it takes a number.
+            // SAFETY: the function takes only a number.
             return require_success("device_copy", unsafe { copy(bytes) });
         }
         for (output, slot) in self.job.outputs.iter_mut().zip(&layout.outputs) {
@@ -153,13 +148,14 @@ impl Server {
     }
 
     fn wait(&self) -> Result<()> {
-        // SAFETY: it takes nothing.
-        self.synchronize.map_or(Ok(()), |wait| require_success("synchronize", unsafe { wait() }))
+        let Some(synchronize) = self.synchronize else { return Ok(()) };
+        // SAFETY: the function takes no arguments.
+        require_success("synchronize", unsafe { synchronize() })
     }
 
     /// The device's time for the calls since this was last asked.
     fn take_device_time(&self) -> Option<f64> {
-        // SAFETY: it takes nothing.
+        // SAFETY: the function takes no arguments.
         self.device_ms.map(|read| unsafe { read() }).filter(|time| (0.0..f64::INFINITY).contains(time))
     }
 }
@@ -169,11 +165,9 @@ impl Served for Server {
     type About = About;
 
     fn open(Opening { path, as_copy }: Opening) -> Result<(Self, About)> {
-        let library = load(&path).map_err(|cause| {
-            failed!(
-                "{}",
-                std::error::Error::source(&cause).map_or_else(|| cause.to_string(), ToString::to_string)
-            )
+        let library = load(&path).map_err(|cause| match std::error::Error::source(&cause) {
+            Some(source) => failed!("{source}"),
+            None => failed!("{cause}"),
         })?;
         let exports = Exports(Box::leak(Box::new(library)));
         // SAFETY: every version of the ABI has this function, with this type.
@@ -190,11 +184,11 @@ impl Served for Server {
         let copy = exports.optional("kernelscope_device_copy");
         let server = Self {
             run: exports.required("kernelscope_run")?,
-            setup: exports.optional("kernelscope_setup").filter(|_| !as_copy),
+            setup: if as_copy { None } else { exports.optional("kernelscope_setup") },
             transfers: if has_device { Some([upload?, download?]) } else { None },
             synchronize: exports.optional("kernelscope_synchronize"),
-            device_ms: exports.optional("kernelscope_device_ms").filter(|_| has_device && !as_copy),
-            copy: copy.filter(|_| as_copy),
+            device_ms: if has_device && !as_copy { exports.optional("kernelscope_device_ms") } else { None },
+            copy: if as_copy { copy } else { None },
             job: Job::default(),
         };
         let about = About {
@@ -208,7 +202,8 @@ impl Served for Server {
 
     fn prepare(&mut self, arrays: &mut Mapped, constants: Constants) -> Result<()> {
         self.job = Job::new(arrays, &constants);
-        self.setup.map_or(Ok(()), |setup| self.job.pass_to("setup", setup))
+        let Some(setup) = self.setup else { return Ok(()) };
+        self.job.pass_to("setup", setup)
     }
 
     fn run(&mut self, arrays: &mut Mapped, batch: Batch) -> Result<Reply> {
@@ -217,6 +212,7 @@ impl Served for Server {
         }
         (0..batch.warm_ups).try_for_each(|_| self.call(arrays))?;
         self.wait()?;
+        // Discard the time of the warm-up calls.
         self.take_device_time();
         if batch.cold {
             cpu::evict_caches();

@@ -1,9 +1,12 @@
 //! OpenCL C, through whichever platforms the system's loader finds. It runs in a worker.
+//!
+//! This is only the driver: it compiles, allocates, copies and launches as `runtime::compute` tells it to. All
+//! commands go to one queue, and the device's time is the span from the first one's start to the last one's end.
 #![allow(unsafe_code)]
 
-use memmap2::MmapMut;
 use std::ptr::{null, null_mut};
 
+use memmap2::MmapMut;
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
 use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, Device as ClDevice};
@@ -25,8 +28,11 @@ use crate::advice;
 use crate::data::DType;
 use crate::error::{Error, Result, failed, invalid, unavailable};
 
+/// Images are always copied whole, from this corner.
+const IMAGE_ORIGIN: &[usize; 3] = &[0; 3];
+
 pub struct OpenCl {
-    /// The first and the last of what has been started since it was last waited for.
+    /// The first and the last command that have been queued since the last `finish`.
     events: [Option<Event>; 2],
     queue: CommandQueue,
     context: Context,
@@ -38,7 +44,7 @@ pub enum Allocation {
     Buffer {
         part: Buffer<u8>,
         whole: Buffer<u8>,
-        /// The memory of one that is fenced. It is dropped last.
+        /// The host memory behind a fenced buffer. It comes last, so that it is dropped after the buffers.
         _host: Option<MmapMut>,
     },
     Image(Image, [usize; 3]),
@@ -57,15 +63,16 @@ impl From<ClError> for Error {
 }
 
 fn all_devices() -> Result<Vec<ClDevice>> {
-    let platforms = opencl3::platform::get_platforms().unwrap_or_default();
+    let platforms = opencl3::platform::get_platforms()
+        .inspect_err(|cause| log::debug!("OpenCL lists no platforms: {cause}"))
+        .unwrap_or_default();
     let ids =
         platforms.iter().flat_map(|platform| platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default());
     let devices: Vec<_> = ids.map(ClDevice::new).collect();
     if devices.is_empty() {
-        Err(unavailable!("there is no OpenCL device; {}", advice::opencl()))
-    } else {
-        Ok(devices)
+        return Err(unavailable!("there is no OpenCL device; {}", advice::opencl()));
     }
+    Ok(devices)
 }
 
 fn describe(device: &ClDevice) -> Result<Device> {
@@ -94,7 +101,7 @@ fn format_of(Picture { texel, as_floats, .. }: &Picture) -> cl_image_format {
     cl_image_format { image_channel_order, image_channel_data_type }
 }
 
-/// An argument as it would be written.
+/// An argument's declaration, as it would be written in the kernel's source.
 fn declaration(kernel: &Kernel, index: u32) -> Result<String> {
     let space = kernel.get_arg_address_qualifier(index)?;
     let access = kernel.get_arg_access_qualifier(index)?;
@@ -136,14 +143,12 @@ impl OpenCl {
         // SAFETY: any host memory has that many bytes and outlives the buffer. The part lies inside the whole.
         unsafe {
             let whole = Buffer::create(&self.context, flags, bytes + 2 * guard, start)?;
-            Ok(Allocation::Buffer {
-                part: whole.create_sub_buffer(CL_MEM_READ_WRITE, guard, bytes)?,
-                whole,
-                _host: host,
-            })
+            let part = whole.create_sub_buffer(CL_MEM_READ_WRITE, guard, bytes)?;
+            Ok(Allocation::Buffer { part, whole, _host: host })
         }
     }
 
+    /// Keeps `event` as the first if there is none yet, and otherwise as the last.
     fn keep(&mut self, event: Event) {
         self.events[usize::from(self.events[0].is_some())] = Some(event);
     }
@@ -204,16 +209,17 @@ impl Driver for OpenCl {
     fn signatures(&self, program: &Program) -> Option<Vec<Signature>> {
         let signature = |kernel: &Kernel| {
             let group = kernel.get_compile_work_group_size(self.device.id())?;
+            let declarations = (0..kernel.num_args()?).map(|index| declaration(kernel, index));
             Ok(Signature {
                 name: kernel.function_name()?,
                 place: None,
-                declarations: (0..kernel.num_args()?)
-                    .map(|index| declaration(kernel, index))
-                    .collect::<Result<_>>()?,
+                declarations: declarations.collect::<Result<_>>()?,
                 required_group: group.try_into().ok().filter(|group| *group != [0; 3]),
             })
         };
-        kernel::create_program_kernels(program).ok()?.iter().map(signature).collect::<Result<_>>().ok()
+        let kernels = kernel::create_program_kernels(program).ok()?;
+        let signatures: Result<_> = kernels.iter().map(signature).collect();
+        signatures.inspect_err(|cause| log::debug!("the driver gives no signatures: {cause}")).ok()
     }
 
     fn allocate(&self, memory: &Memory) -> Result<Allocation> {
@@ -235,62 +241,47 @@ impl Driver for OpenCl {
         if bytes.is_empty() {
             return Ok(());
         }
+        let (queue, origin) = (&self.queue, IMAGE_ORIGIN.as_ptr());
         // SAFETY: the calls block, and an image is given as many bytes as it has, which are only read.
-        unsafe {
+        let event = unsafe {
             match to {
                 Allocation::Buffer { whole, .. } => {
-                    self.queue.enqueue_write_buffer(whole, CL_BLOCKING, at, bytes, &[])
+                    queue.enqueue_write_buffer(whole, CL_BLOCKING, at, bytes, &[])?
                 }
                 Allocation::Image(image, size) => {
                     let from = bytes.as_ptr().cast_mut().cast();
-                    self.queue.enqueue_write_image(
-                        image,
-                        CL_BLOCKING,
-                        [0; 3].as_ptr(),
-                        size.as_ptr(),
-                        0,
-                        0,
-                        from,
-                        &[],
-                    )
+                    queue.enqueue_write_image(image, CL_BLOCKING, origin, size.as_ptr(), 0, 0, from, &[])?
                 }
             }
-        }
-        .map(|event| self.keep(event))
-        .map_err(Into::into)
+        };
+        self.keep(event);
+        Ok(())
     }
 
     fn read(&mut self, from: &Allocation, at: usize, bytes: &mut [u8]) -> Result<()> {
         if bytes.is_empty() {
             return Ok(());
         }
+        let (queue, origin) = (&self.queue, IMAGE_ORIGIN.as_ptr());
         // SAFETY: the calls block, and an image is given room for as many bytes as it has.
         unsafe {
             match from {
                 Allocation::Buffer { whole, .. } => {
-                    self.queue.enqueue_read_buffer(whole, CL_BLOCKING, at, bytes, &[])
+                    queue.enqueue_read_buffer(whole, CL_BLOCKING, at, bytes, &[])?
                 }
                 Allocation::Image(image, size) => {
                     let to = bytes.as_mut_ptr().cast();
-                    self.queue.enqueue_read_image(
-                        image,
-                        CL_BLOCKING,
-                        [0; 3].as_ptr(),
-                        size.as_ptr(),
-                        0,
-                        0,
-                        to,
-                        &[],
-                    )
+                    queue.enqueue_read_image(image, CL_BLOCKING, origin, size.as_ptr(), 0, 0, to, &[])?
                 }
             }
-        }
-        .map(drop)
-        .map_err(Into::into)
+        };
+        Ok(())
     }
 
     fn zero(&mut self, buffer: &mut Allocation, at: usize, bytes: usize) -> Result<()> {
-        if let (Allocation::Buffer { whole, .. }, 1..) = (buffer, bytes) {
+        if bytes > 0
+            && let Allocation::Buffer { whole, .. } = buffer
+        {
             // Some drivers fill by repeating the pattern, so it is as long as the size allows.
             let pattern = &[0u8; 128][..1 << bytes.trailing_zeros().min(7)];
             // SAFETY: the driver copies the pattern, and checks the range.
@@ -303,10 +294,12 @@ impl Driver for OpenCl {
     fn bind(&self, program: &Program, step: &Step, memory: &[&Allocation]) -> Result<Call> {
         let kernel = Kernel::create(program, &step.entry)?;
         let most = kernel.get_work_group_size(self.device.id())?;
-        step.grid.group.map_or(Ok(()), |group| Grid::require_at_most(group, most))?;
+        if let Some(group) = step.grid.group {
+            Grid::require_at_most(group, most)?;
+        }
         let mut samplers = Vec::new();
         for (index, value) in (0..).zip(&step.values) {
-            // SAFETY: the driver copies each value, and holds its size against the argument's.
+            // SAFETY: the driver copies each value, and checks its size against the argument's.
             unsafe {
                 match value {
                     Value::Bytes(bytes) => {

@@ -1,4 +1,4 @@
-//! Kernels that are compiled into this program, and run on its own threads.
+//! Kernels that are compiled into this program, and run in this process on a pool of threads.
 
 mod controls;
 
@@ -8,10 +8,9 @@ use std::sync::Arc;
 
 pub use controls::{GAUGES, arithmetic, ceiling, gauge};
 
-use super::Surroundings;
 use super::{
     Batch, Code, Conditions, Declared, Host, Launch, LoadRequest, LoadedKernel, Processor, Runtime,
-    Translation, Workspace, machine_code,
+    Surroundings, Translation, Workspace, machine_code,
 };
 use crate::cpu::{self, Cpu, Isa};
 use crate::data::{Job, ListUsage, Outputs, Task};
@@ -103,18 +102,19 @@ impl Code for Compiled {
         machine_code::translation(&crate::files::read(&program, machine_code::MAX_BYTES)?, &places)
     }
 
-    /// A kernel on one thread gets a pool of one, which holds its own use of rayon to that thread.
-    fn load(
-        &self,
-        host: &mut Host,
-        &LoadRequest { threads, .. }: &LoadRequest,
-    ) -> Result<Box<dyn LoadedKernel>> {
+    /// A kernel on one thread gets a pool of one, so that it stays on one thread even if it uses rayon.
+    fn load(&self, host: &mut Host, request: &LoadRequest) -> Result<Box<dyn LoadedKernel>> {
+        let threads = request.threads;
         let isa = (self.narrow)(host.hardware.isa());
         let Pools(pools) = host.kept();
+        // A request for a new number of threads ends the idle pools of other sizes, except the pool of one.
         pools.retain(|&size, pool| {
             size == 1 || size == threads || threads == 1 || Arc::strong_count(pool) > 1
         });
-        let pool = pools.remove(&threads).map_or_else(|| cpu::thread_pool(threads).map(Arc::new), Ok)?;
+        let pool = match pools.remove(&threads) {
+            Some(pool) => pool,
+            None => Arc::new(cpu::thread_pool(threads)?),
+        };
         pools.insert(threads, Arc::clone(&pool));
         Ok(Box::new(Loaded { kernel: (self.make)(), cpu: Cpu { isa, threads }, pool }))
     }
@@ -127,8 +127,8 @@ fn call(kernel: &mut dyn Kernel, cpu: &Cpu, task: &Task, outputs: &mut Outputs) 
     kernel.run(&task.job, cpu, outputs)
 }
 
-/// It works on the workspace's own arrays, or on the copy that workers use if there is one. Where arrays
-/// lie can change a kernel's time by tens of percent, so rivals must have the same.
+/// A kernel that works on the workspace's arrays, or on the copy that workers share if there is one. The
+/// addresses of arrays can change a kernel's time by tens of percent, so rivals must use the same memory.
 struct Loaded {
     kernel: Box<dyn Kernel>,
     cpu: Cpu,
@@ -144,8 +144,10 @@ impl Loaded {
 }
 
 fn require_intact_guards(outputs: &Outputs) -> Result<()> {
-    let overrun = outputs.arrays.iter().find(|(_, array)| !array.guards_intact());
-    overrun.map_or(Ok(()), |(name, _)| Err(failed!("it wrote outside `{name}`")))
+    match outputs.arrays.iter().find(|(_, array)| !array.guards_intact()) {
+        Some((name, _)) => Err(failed!("it wrote outside `{name}`")),
+        None => Ok(()),
+    }
 }
 
 impl LoadedKernel for Loaded {
@@ -167,13 +169,11 @@ impl LoadedKernel for Loaded {
         Ok(())
     }
 
-    fn launch(
-        &mut self,
-        Workspace { task, outputs, shared }: &mut Workspace,
-        batch: Batch,
-    ) -> Result<Launch> {
+    fn launch(&mut self, workspace: &mut Workspace, batch: Batch) -> Result<Launch> {
+        let Workspace { task, outputs, shared } = workspace;
         let Some(shared) = shared else { return self.run(task, outputs, batch) };
         let (lent_task, mut lent) = shared.lend(task);
+        // A list may have to grow, so it is not in the shared memory. It is moved in for the call, and back after.
         let list = task.list().map(|list| &list.name);
         lent.arrays.extend(list.and_then(|name| outputs.arrays.remove_entry(name)));
         // A panic must not take the list with it, since the other variants need that.
@@ -189,8 +189,8 @@ impl LoadedKernel for Loaded {
         }
         if let Some(list) = task.list() {
             let list = Arc::clone(outputs.array(&list.name)?);
-            let own = ListUsage { reserved_bytes: list.reserved_bytes(), ..ListUsage::default() };
-            outputs.usage.get_or_insert(own).used_bytes = list.bytes().len();
+            let usage = ListUsage { reserved_bytes: list.reserved_bytes(), ..ListUsage::default() };
+            outputs.usage.get_or_insert(usage).used_bytes = list.bytes().len();
         }
         Ok(())
     }

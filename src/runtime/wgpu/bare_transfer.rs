@@ -20,7 +20,7 @@ pub struct BareTransfer {
 }
 
 impl Code for BareTransfer {
-    /// Its call is the transfer, so there is no other to time round it.
+    /// It counts as a CPU kernel, since its call is the transfer and no other transfer is to be timed around it.
     fn declared(&self) -> Declared {
         Declared { processor: Some(Processor::Cpu), ..Declared::default() }
     }
@@ -34,9 +34,8 @@ impl Code for BareTransfer {
         let [up, down] = [self.up, self.down].map(|bytes| bytes.max(1).next_multiple_of(BUFFER_UNIT));
         if gpu.shares_memory() {
             let array = |bytes| Array::zeroed(DType::U8, &[bytes]);
-            return Ok(Box::new(Loaded::InMemory(Box::new(
-                [up, down].map(|bytes| [array(bytes), array(bytes)]),
-            ))));
+            let copies = [up, down].map(|bytes| [array(bytes), array(bytes)]);
+            return Ok(Box::new(Loaded::InMemory(Box::new(copies))));
         }
         // Memory that is mapped only for writing may lie on the card, beyond the bus.
         let can_choose = gpu.has(wgpu::Features::MAPPABLE_PRIMARY_BUFFERS);
@@ -49,7 +48,7 @@ impl Code for BareTransfer {
     }
 }
 
-/// Each with its two copies, from the first of a pair to the second.
+/// Both kinds hold two pairs, for the upload and the download. The first of a pair is copied to the second.
 enum Loaded {
     /// The device's copy engine alone, between its memory and the host's.
     OverTheBus(Arc<Gpu>, [[wgpu::Buffer; 2]; 2]),

@@ -30,7 +30,8 @@ pub struct SmokeTest {
     pub task: TaskMessage,
 }
 
-/// A compiler may take half a minute, which is too long to leave a device in an endless loop.
+/// Compiling and running have separate deadlines. A compiler may need half a minute, which is too long to leave
+/// a device in an endless loop.
 #[derive(Serialize, Deserialize)]
 enum Request<Test> {
     Compile(Test),
@@ -51,7 +52,11 @@ impl SmokeTester {
         if self.passed.contains(&key) {
             return Ok(());
         }
-        let mut worker = self.worker.take().map_or_else(|| workers.start(&Wgsl), Ok)?;
+        // A worker that fails a test is not put back, and so is killed.
+        let mut worker = match self.worker.take() {
+            Some(worker) => worker,
+            None => workers.start(&Wgsl)?,
+        };
         for (request, deadline) in [(Request::Compile(test), SET_UP_DEADLINE), (Request::Run, DEADLINE)] {
             worker
                 .ask::<()>(&request, deadline)
@@ -76,6 +81,7 @@ pub fn serve(channel: Channel) {
         }
         Request::Run => {
             let Some((ready, gpu)) = compiled.take() else { return Ok(()) };
+            // Discard the waits from before this run.
             gpu.take_longest_wait();
             match ready.and_then(|(mut kernel, task)| contain("it", || phases::call_once(&mut kernel, &task)))
             {

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 
 use crate::error::{Result, contain, failed};
 
-/// Sets replies apart from what a program on the library printed before it became a worker.
+/// Begins every reply. A program that uses this library may print other lines before it becomes a worker.
 pub(super) const REPLY: &str = "\u{1}kernelscope ";
 
 /// The processor time of the thread that reads requests.
@@ -23,15 +23,14 @@ const TICK: Duration = Duration::from_micros(if cfg!(windows) { 15_625 } else { 
 
 /// Whether the threads that users' code has started have had next to none of the worker's time.
 pub fn has_worked_alone() -> bool {
-    let times = ProcessTime::try_now().ok().zip(ThreadTime::try_now().ok());
-    times.is_some_and(|(all, own)| {
-        is_alone(own.as_duration(), all.as_duration().saturating_sub(*LISTENING.lock()), TICK)
-    })
+    let (Ok(process), Ok(thread)) = (ProcessTime::try_now(), ThreadTime::try_now()) else { return false };
+    is_alone(thread.as_duration(), process.as_duration().saturating_sub(*LISTENING.lock()), TICK)
 }
 
-/// A whole `tick` may go to a thread that ran for only a moment of it, and a few ticks show nothing.
-fn is_alone(own: Duration, all: Duration, tick: Duration) -> bool {
-    own > 4 * tick && all.saturating_sub(own) <= (all / 20).max(tick.mul_f64(1.5))
+/// Whether one `thread` has had nearly `all` of the processor time. The system may charge a whole `tick` to a
+/// thread that ran for only a moment, so one stray tick is allowed, and a total of a few ticks proves nothing.
+fn is_alone(thread: Duration, all: Duration, tick: Duration) -> bool {
+    thread > 4 * tick && all.saturating_sub(thread) <= (all / 20).max(tick.mul_f64(1.5))
 }
 
 /// Requests come from the parent, and a reply to each goes back.
@@ -100,7 +99,7 @@ mod tests {
     #[test]
     fn a_stray_tick_does_not_make_a_kernel_threaded() {
         let tick = Duration::from_micros(15_625);
-        let ticks = [(8, 9), (8, 16), (1, 1)].map(|(own, all)| is_alone(own * tick, all * tick, tick));
+        let ticks = [(8, 9), (8, 16), (1, 1)].map(|(thread, all)| is_alone(thread * tick, all * tick, tick));
         assert_eq!(ticks, [true, false, false]);
     }
 }

@@ -1,10 +1,12 @@
 //! The parent's side of a worker: starting it, asking it, and giving up on it.
+//!
+//! A request is one line of JSON on the worker's standard input, and its reply is a marked line on the standard
+//! output. A thread reads the replies, so that the parent can stop waiting at a deadline.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::PathBuf;
 use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
-
-use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::Duration;
 
 use serde::Serialize;
@@ -26,7 +28,7 @@ pub const STOPPED: &str = "and was stopped; look for an endless loop";
 pub struct WorkerProgram(pub PathBuf);
 
 impl Default for WorkerProgram {
-    /// The one on the `PATH`. This process may be a program that would take a worker's arguments for its own.
+    /// The `kernelscope` on the `PATH`. The current program may be another, which would misread a worker's arguments.
     fn default() -> Self {
         Self("kernelscope".into())
     }
@@ -47,7 +49,7 @@ impl WorkerProgram {
     }
 }
 
-/// What holds the usual thread pools to `threads`.
+/// The environment variables that limit the usual thread pools to `threads`.
 pub fn thread_limits(threads: usize) -> Vec<(&'static str, String)> {
     let pools = [
         "OMP_NUM_THREADS",
@@ -66,7 +68,7 @@ pub struct Worker {
     child: Child,
     requests: Option<ChildStdin>,
     replies: Receiver<String>,
-    /// Dropped once the process has gone.
+    /// Temporary files that the process uses, which are dropped once it has gone.
     kept: Option<Box<dyn Send>>,
     is_paused: bool,
 }
@@ -79,21 +81,8 @@ impl Worker {
         crate::process::shield_from_interrupt(&mut command);
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let (sender, replies) = channel();
-        if let Some(mut output) = child.stdout.take().map(BufReader::new) {
-            std::thread::spawn(move || {
-                let mut line = Vec::new();
-                while output
-                    .by_ref()
-                    .take(MAX_LINE_BYTES)
-                    .read_until(b'\n', &mut line)
-                    .is_ok_and(|read| read > 0)
-                {
-                    if let Some((_, reply)) = String::from_utf8_lossy(&line).split_once(REPLY) {
-                        let _ = sender.send(reply.to_owned());
-                    }
-                    line.clear();
-                }
-            });
+        if let Some(output) = child.stdout.take() {
+            std::thread::spawn(move || forward_replies(BufReader::new(output), &sender));
         }
         Ok(Self { requests: child.stdin.take(), child, replies, kept: None, is_paused: false })
     }
@@ -114,7 +103,7 @@ impl Worker {
         crate::process::mapped_files(&self.child)
     }
 
-    /// Once it has been waited for, its number may be another process's.
+    /// Once the process has been waited for, its id may belong to another, so it must get no more signals.
     fn is_running(&self) -> bool {
         self.requests.is_some()
     }
@@ -140,10 +129,8 @@ impl Worker {
             }
             Err(RecvTimeoutError::Disconnected) => {
                 self.requests = None;
-                Err(failed!(
-                    "it crashed ({})",
-                    self.child.wait().map_or_else(|cause| cause.to_string(), describe)
-                ))
+                let status = self.child.wait().map_or_else(|cause| cause.to_string(), describe);
+                Err(failed!("it crashed ({status})"))
             }
         }
     }
@@ -154,6 +141,17 @@ impl Drop for Worker {
         if self.is_running() {
             crate::process::end(&mut self.child);
         }
+    }
+}
+
+/// Sends on each reply until the worker closes its output. Any other line is dropped.
+fn forward_replies(mut output: impl BufRead, sender: &Sender<String>) {
+    let mut line = Vec::new();
+    while let Ok(1..) = output.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line) {
+        if let Some((_, reply)) = String::from_utf8_lossy(&line).split_once(REPLY) {
+            let _ = sender.send(reply.to_owned());
+        }
+        line.clear();
     }
 }
 

@@ -1,4 +1,7 @@
 //! The worker's side of a kernel: the same requests, for each runtime that is written in Rust.
+//!
+//! The parent first has the worker open the code and map the shared arrays. Every later request is a phase of that
+//! kernel on those arrays, such as an upload or a run, and is timed here so that the pipe's delay is left out.
 
 use std::time::Instant;
 
@@ -47,7 +50,7 @@ pub trait Served: Sized {
         Err(unavailable!("its worker has no compiler"))
     }
 
-    /// Calls it for a while, and notes where in its machine code it is.
+    /// Calls the kernel for a while, and samples which places in its machine code are running.
     fn locate(&mut self, _arrays: &mut Mapped) -> Result<Vec<Place>> {
         Ok(Vec::new())
     }
@@ -67,20 +70,19 @@ pub fn serve<Kernel: Served>(channel: Channel) {
     let mut opened = None;
     let mut mapped = None;
     channel.serve(|request: Request<Kernel::Code>| match (request, &mut opened, &mut mapped) {
-        (Request::Survey, ..) => Kernel::survey().map(|survey| json!(survey)),
-        (Request::Translate(code), ..) => Kernel::translate(code).map(|translation| json!(translation)),
-        (Request::Locate, Some(kernel), Some(arrays)) => {
-            Kernel::locate(kernel, arrays).map(|places| json!(places))
-        }
-        (Request::Open(code), opened, _) => Kernel::open(code).map(|(kernel, about)| {
+        (Request::Survey, ..) => Ok(json!(Kernel::survey()?)),
+        (Request::Translate(code), ..) => Ok(json!(Kernel::translate(code)?)),
+        (Request::Locate, Some(kernel), Some(arrays)) => Ok(json!(Kernel::locate(kernel, arrays)?)),
+        (Request::Open(code), opened, _) => {
+            let (kernel, about) = Kernel::open(code)?;
             *opened = Some(kernel);
-            json!(about)
-        }),
+            Ok(json!(about))
+        }
         (Request::Map(path, layout), _, mapped) => {
             *mapped = Some(Mapped { memory: layout.map(&path)?, layout });
             Ok(json!(Reply::default()))
         }
-        (request, Some(kernel), Some(arrays)) => phase(kernel, arrays, request).map(|reply| json!(reply)),
+        (request, Some(kernel), Some(arrays)) => Ok(json!(phase(kernel, arrays, request)?)),
         _ => Err(failed!("the worker has no job")),
     });
 }
@@ -103,6 +105,7 @@ fn phase<Kernel: Served>(
         Request::Upload => kernel.upload(arrays)?,
         Request::Download => written = Some(kernel.download(arrays)?),
         Request::Inspect => kernel.inspect(arrays)?,
+        // `serve` has answered these.
         Request::Survey | Request::Translate(_) | Request::Locate | Request::Open(_) | Request::Map(..) => {}
     }
     let launch = Launch { wall_ms: milliseconds(start.elapsed()), device_ms: None };
