@@ -1,5 +1,7 @@
 //! What `check` found out about one variant, and how that is said.
 
+use std::collections::BTreeMap;
+
 use crate::error::Error;
 
 /// A longer list of inputs is cut short.
@@ -29,13 +31,13 @@ pub enum Finding {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tried {
     pub cases: usize,
-    /// What this machine lacks for some of the others.
+    /// What this machine lacks for some of the other cases.
     pub unavailable: Option<String>,
     /// The inputs that it does not take.
     pub declined: Vec<String>,
     /// Each input that it was not given, with the reason.
     pub left_out: Vec<(String, &'static str)>,
-    /// The inputs on which it is outside its limits, though it follows them.
+    /// The inputs on which it is outside its limits, though it shows no mark of a mistake.
     pub misses: Vec<String>,
     /// Its threads share memory, and another device may run them in another order.
     pub may_race: bool,
@@ -44,23 +46,21 @@ pub struct Tried {
 impl Tried {
     /// Each way in which the pass says less than it might seem to.
     pub fn caveats(&self) -> Vec<String> {
-        let mut caveats =
-            Vec::from_iter(self.unavailable.as_ref().map(|why| format!("some cases are unavailable: {why}")));
+        let mut caveats = Vec::new();
+        if let Some(why) = &self.unavailable {
+            caveats.push(format!("some cases are unavailable: {why}"));
+        }
         if !self.declined.is_empty() {
-            caveats.push(format!("it declines {}", listed(&self.declined.iter().collect::<Vec<_>>())));
+            caveats.push(format!("it declines {}", listed(&self.declined)));
         }
         if !self.misses.is_empty() {
-            caveats.push(format!(
-                "it is outside its limits on {}",
-                listed(&self.misses.iter().collect::<Vec<_>>())
-            ));
+            caveats.push(format!("it is outside its limits on {}", listed(&self.misses)));
         }
-        let mut reasons: Vec<_> = self.left_out.iter().map(|(_, why)| *why).collect();
-        reasons.sort_unstable();
-        reasons.dedup();
-        for reason in reasons {
-            let inputs: Vec<_> =
-                self.left_out.iter().filter(|(_, why)| *why == reason).map(|(input, _)| input).collect();
+        let mut by_reason = BTreeMap::<_, Vec<_>>::new();
+        for (input, reason) in &self.left_out {
+            by_reason.entry(reason).or_default().push(input.clone());
+        }
+        for (reason, inputs) in by_reason {
             caveats.push(format!("{reason} {}, so that was left out", listed(&inputs)));
         }
         if self.may_race {
@@ -70,12 +70,11 @@ impl Tried {
     }
 }
 
-fn listed(inputs: &[&String]) -> String {
-    let named: Vec<_> = inputs.iter().take(MOST_NAMED).map(|input| input.as_str()).collect();
-    match inputs.len() - named.len() {
-        0 => named.join("; "),
-        more => format!("{}; and {more} more", named.join("; ")),
+fn listed(inputs: &[String]) -> String {
+    if inputs.len() <= MOST_NAMED {
+        return inputs.join("; ");
     }
+    format!("{}; and {} more", inputs[..MOST_NAMED].join("; "), inputs.len() - MOST_NAMED)
 }
 
 impl Finding {
@@ -84,7 +83,7 @@ impl Finding {
         matches!(self, Self::Escaped | Self::Failed { .. } | Self::Refused(_))
     }
 
-    /// Why it failed, if it had to be stopped. That takes up to a minute, which a race need not wait again.
+    /// Why it failed, if it hung and had to be stopped. A hang takes up to a minute, so a race does not repeat it.
     pub fn hang(&self) -> Option<String> {
         self.violation().filter(|how| how.ends_with(crate::runtime::worker::STOPPED))
     }

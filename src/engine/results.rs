@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 
 use super::finding::Finding;
 use super::machine::Machine;
-
 use crate::compare::{Accuracy, Fidelity, Limits};
 use crate::data::{ListUsage, Params, Size};
 use crate::error::{Error, Result, failed};
@@ -50,7 +49,7 @@ pub struct Race {
     pub width: usize,
     pub height: usize,
     pub source: String,
-    /// The first and the last.
+    /// The numbers of the first frame and of the last.
     pub frames: [usize; 2],
     pub params: Params,
     pub threads: usize,
@@ -58,7 +57,7 @@ pub struct Race {
     /// This race's value on each axis of a sweep.
     pub sweep: Vec<(String, String)>,
     pub rounds: usize,
-    /// How many of those had transfers.
+    /// How many of the rounds had transfers.
     pub round_trips: Option<usize>,
     pub stop: Option<Stop>,
     /// Fixed jobs that ran in the same rounds.
@@ -86,11 +85,11 @@ pub struct Answer {
     pub accept: Limits,
     /// The variant to ship when the data is already where the kernel runs.
     pub resident: Option<String>,
-    /// The one to ship when it must go there and back.
+    /// The variant to ship when the data must go to the device and back.
     pub round_trip: Option<String>,
-    /// The one to ship when it does so with several frames in flight.
+    /// The variant to ship when several frames can be on that trip at once.
     pub pipelined: Option<String>,
-    /// Each of the others, and why not.
+    /// Each of the other variants, with the reason not to ship it.
     pub why_not: Vec<(String, String)>,
 }
 
@@ -120,7 +119,7 @@ pub struct Skipped {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Measurement {
     pub experiment: String,
-    /// As it was asked for.
+    /// The variant as the user named it.
     pub variant: String,
     pub width: usize,
     pub height: usize,
@@ -147,7 +146,7 @@ pub struct Detail {
     pub runtime: String,
     /// The name of what it ran on.
     pub device: String,
-    /// That is neither the machine's processor nor its adapter.
+    /// The device is neither the machine's processor nor its adapter.
     pub own_device: bool,
     pub fidelity: Fidelity,
     /// It defines the answer, and is never recommended.
@@ -161,13 +160,13 @@ pub struct Detail {
     pub software_adapter: bool,
     /// A GPU's kernel time is from the wall clock, for want of timestamps that can be believed.
     pub wall_clock: bool,
-    /// From calls of their own, so they need not add up to the kernel's time.
+    /// The passes are timed in separate calls, so they need not add up to the kernel's time.
     pub passes: Vec<Pass>,
     pub upload_ms: Option<Summary>,
     pub readback_ms: Option<Summary>,
     /// A frame's share of the time with several in flight, for a variant that can overlap them.
     pub pipelined_ms: Option<Summary>,
-    /// By the quicker of that and the round trip.
+    /// The rate by the pipelined time or by the round trip, whichever is quicker.
     pub frames_per_second: Option<f64>,
     /// The kernel without wgpu's checks, for a built-in shader that raced another.
     pub unchecked_ms: Option<Summary>,
@@ -177,9 +176,9 @@ pub struct Detail {
     pub bytes_moved: usize,
     pub pixels_per_second: f64,
     pub bytes_per_second: f64,
-    /// Those of one call, where the experiment states them.
+    /// The operations of one call, where the experiment states them.
     pub operations: Option<f64>,
-    /// The most that its device, or its threads, were seen to do.
+    /// The highest rate that its device, or its threads, were seen to reach.
     pub peak_operations_per_second: Option<f64>,
     /// Which of the race's controls is its ceiling.
     pub copy: String,
@@ -233,7 +232,7 @@ impl Measurement {
         !self.fails() && self.detail.unranked.is_none()
     }
 
-    /// The time a frame in a video pipeline, which overlaps frames only where that pays.
+    /// The time per frame in a video pipeline, which overlaps frames only where that pays.
     pub fn per_frame(&self) -> &Summary {
         let overlapped = self.detail.pipelined_ms.as_ref();
         overlapped.filter(|overlapped| overlapped.median < self.total_ms.median).unwrap_or(&self.total_ms)
@@ -253,17 +252,20 @@ impl Measurement {
         self.detail.threads > 1 && !self.detail.used_one_thread
     }
 
-    /// Nothing if it is ranked.
+    /// Why it is not ranked, or nothing if it is.
     pub fn why_unranked(&self) -> Option<String> {
         let violation = self.accuracy.violation.as_deref().unwrap_or("wrong output");
-        self.fails().then(|| format!("it fails its check: {violation}")).or(self.detail.unranked.clone())
+        if self.fails() {
+            Some(format!("it fails its check: {violation}"))
+        } else {
+            self.detail.unranked.clone()
+        }
     }
 
-    /// Takes in what `check` found. What was seen on the raced frame comes first.
+    /// Takes in what `check` found. A violation on the raced frame is kept in preference to that.
     pub(super) fn record_check(&mut self, finding: Option<&Finding>) {
-        self.detail.checked = Some(
-            finding.is_some_and(|finding| !matches!(finding, Finding::Cancelled | Finding::Unavailable(_))),
-        );
+        self.detail.checked =
+            Some(!matches!(finding, None | Some(Finding::Cancelled | Finding::Unavailable(_))));
         if let Some(Finding::Passed(tried)) = finding {
             self.detail.declined.clone_from(&tried.declined);
         }
@@ -300,19 +302,18 @@ pub fn rank(results: &mut [Measurement]) {
 impl Race {
     /// The experiment, and whatever sets this race apart from its others.
     pub fn heading(&self) -> String {
-        let mut parts = vec![format!("{} at {}×{}", self.experiment, self.width, self.height)];
-        parts.extend(
-            self.sweep
-                .iter()
-                .filter(|(_, value)| value.parse() != Ok(Size { width: self.width, height: self.height }))
-                .map(|(axis, value)| format!("{axis} {value}")),
-        );
-        parts.extend(
-            (self.frames[0] != self.frames[1])
-                .then(|| format!("frames {} to {}", self.frames[0], self.frames[1])),
-        );
-        parts.extend((self.cache == Cache::Cold).then(|| "cold caches".into()));
-        parts.join(", ")
+        let size = Size { width: self.width, height: self.height };
+        let mut heading = format!("{} at {}×{}", self.experiment, self.width, self.height);
+        for (axis, value) in self.sweep.iter().filter(|(_, value)| value.parse() != Ok(size)) {
+            heading += &format!(", {axis} {value}");
+        }
+        if self.frames[0] != self.frames[1] {
+            heading += &format!(", frames {} to {}", self.frames[0], self.frames[1]);
+        }
+        if self.cache == Cache::Cold {
+            heading += ", cold caches";
+        }
+        heading
     }
 
     pub fn conditions(&self) -> String {
@@ -335,14 +336,15 @@ impl Report {
             || self.races.iter().flat_map(|race| &race.skipped).any(|skipped| skipped.failed)
     }
 
-    /// Two runs on one machine, as one.
+    /// Joins the reports of two runs on one machine.
     pub fn merged(mut self, mut other: Self) -> Self {
         let offset = self.races.len();
-        other.results.iter_mut().for_each(|result| result.detail.race += offset);
-        other
-            .crossovers
-            .iter_mut()
-            .for_each(|crossover| crossover.races = crossover.races.map(|race| race + offset));
+        for result in &mut other.results {
+            result.detail.race += offset;
+        }
+        for crossover in &mut other.crossovers {
+            crossover.races = crossover.races.map(|race| race + offset);
+        }
         self.races.extend(other.races);
         self.results.extend(other.results);
         self.crossovers.extend(other.crossovers);
@@ -359,46 +361,33 @@ impl Report {
         };
         let json: serde_json::Value = serde_json::from_str(&files::read_text(path)?).map_err(refuse)?;
         if let Some(schema) = json["schema"].as_u64().filter(|&schema| schema != SCHEMA) {
-            return Err(Error::reading(
-                path,
-                format!("its schema is {schema}, and this version reads {SCHEMA}; update kernelscope"),
-            ));
+            let why = format!("its schema is {schema}, and this version reads {SCHEMA}; update kernelscope");
+            return Err(Error::reading(path, why));
         }
         let mut report = Self::deserialize(&json).map_err(refuse)?;
         for (index, result) in report.results.iter_mut().enumerate() {
             result.accuracy.unmeasured |= json["results"][index]["accuracy"]["max_error"].is_null();
-        }
-        for result in &report.results {
             let times = [&result.kernel_ms, &result.total_ms].map(|summary| summary.median);
             if times.iter().any(|&time| time <= 0.0) || result.accuracy.max_error < 0.0 {
-                return Err(Error::reading(
-                    path,
-                    format!("{} has a median that is not above zero, or a negative error", result.variant),
-                ));
+                let why = "has a median that is not above zero, or a negative error";
+                return Err(Error::reading(path, format!("{} {why}", result.variant)));
             }
         }
         report.fill_in();
         Ok(report)
     }
 
-    /// A file that another program wrote may have only the required fields.
+    /// Supplies races and labels, since a file that another program wrote may have only the required fields.
     fn fill_in(&mut self) {
         for result in &mut self.results {
-            let fits = |race: &Race| {
-                (&race.experiment, race.width, race.height)
-                    == (&result.experiment, result.width, result.height)
-            };
+            let Measurement { ref experiment, width, height, .. } = *result;
+            let fits =
+                |race: &Race| (&race.experiment, race.width, race.height) == (experiment, width, height);
             if !self.races.get(result.detail.race).is_some_and(fits) {
-                let race = self.races.iter().position(fits).unwrap_or(self.races.len());
-                if race == self.races.len() {
-                    self.races.push(Race {
-                        experiment: result.experiment.clone(),
-                        width: result.width,
-                        height: result.height,
-                        ..Race::default()
-                    });
-                }
-                result.detail.race = race;
+                result.detail.race = self.races.iter().position(fits).unwrap_or(self.races.len());
+            }
+            if result.detail.race == self.races.len() {
+                self.races.push(Race { experiment: experiment.clone(), width, height, ..Race::default() });
             }
             if result.detail.label.is_empty() {
                 result.detail.label.clone_from(&result.variant);

@@ -5,7 +5,7 @@ use crate::measure::{Ratio, Summary, Verdict, format};
 
 /// Two shaders that change places without the checks.
 pub struct Reversal<'a> {
-    /// The one that is ahead with them.
+    /// The shader that is ahead with the checks.
     pub leader: &'a Measurement,
     pub sentence: String,
 }
@@ -13,25 +13,28 @@ pub struct Reversal<'a> {
 /// Every such pair among one race's results.
 pub fn reversals(results: &[Measurement]) -> Vec<Reversal<'_>> {
     let shaders = || results.iter().filter_map(|result| Some((result, unchecked_time(result, results)?)));
-    let lead = |own: &Summary, other: &Summary| {
-        Ratio::paired(&other.samples, &own.samples).filter(|ratio| ratio.verdict == Verdict::Faster)
+    let lead = |time: &Summary, rival: &Summary| {
+        Ratio::paired(&rival.samples, &time.samples).filter(|ratio| ratio.verdict == Verdict::Faster)
     };
-    let pairs = shaders().flat_map(|leader| shaders().map(move |other| (leader, other)));
-    let reversed = pairs.filter_map(|((leader, leader_unchecked), (other, other_unchecked))| {
-        let with = lead(&leader.kernel_ms, &other.kernel_ms)?;
-        let without = lead(other_unchecked, leader_unchecked)?;
-        let [first, second] = [leader, other].map(|result| &result.detail.label);
-        let sentence = format!(
-            "wgpu's checks reverse the order: with them {first} is {}, and without them {second} is {}.",
-            format::relation(Some(with), second),
-            format::relation(Some(without), first)
-        );
-        Some(Reversal { leader, sentence })
-    });
-    reversed.collect()
+    let mut found = Vec::new();
+    for (leader, leader_unchecked) in shaders() {
+        for (other, other_unchecked) in shaders() {
+            let Some(with) = lead(&leader.kernel_ms, &other.kernel_ms) else { continue };
+            let Some(without) = lead(other_unchecked, leader_unchecked) else { continue };
+            let [first, second] = [leader, other].map(|result| &result.detail.label);
+            let sentence = format!(
+                "wgpu's checks reverse the order: with them {first} is {}, and without them {second} is {}.",
+                format::relation(Some(with), second),
+                format::relation(Some(without), first)
+            );
+            found.push(Reversal { leader, sentence });
+        }
+    }
+    found
 }
 
-/// From the race's own measurement, or from the same shader where the user has raced it so.
+/// A shader's time without the checks. That is the time of its `@unchecked` form if the user has raced one, and
+/// otherwise what the race measured beside it.
 fn unchecked_time<'a>(result: &'a Measurement, results: &'a [Measurement]) -> Option<&'a Summary> {
     if !result.is_ranked() || result.detail.shader_checks != Some(true) {
         return None;

@@ -1,13 +1,17 @@
-//! Racing at many settings, and finding where the winner changes.
+//! Lays out the settings of a sweep, and finds where the winner changes.
+//!
+//! A sweep has one or two axes. Each is a parameter of the experiment, or else the size, the number of threads or the
+//! frame. [`points`] lists every combination of their values, and each of those gets a race. [`crossovers`] then
+//! follows each variant's verdict along the first axis.
 
 use serde::{Deserialize, Serialize};
 
-use super::results::{Crossover, Measurement, Report};
+use super::results::{Crossover, Report};
 use super::workload::Setting;
 use crate::cpu::MAX_THREADS;
 use crate::data::{ParamKind, ParamSpec, Size};
 use crate::error::{Error, Result, invalid};
-use crate::measure::{Ratio, Verdict};
+use crate::measure::Verdict;
 use crate::variant::Experiment;
 
 const MAX_VALUES: usize = 256;
@@ -53,6 +57,7 @@ impl Sweep {
         BUILT_IN_AXES.into_iter().find(|(known, _)| *known == name).map(|(_, axis)| axis)
     }
 
+    /// Lists the values. A short range of whole numbers gives each of them, unless it has a count.
     fn expand(&self, whole_numbers: bool) -> Result<Vec<String>> {
         let Some((from, rest)) = self.values.split_once("..") else {
             return Ok(self.values.split(',').map(|value| value.trim().into()).collect());
@@ -69,19 +74,18 @@ impl Sweep {
         let from = number(from)?;
         let to = number(to)?;
         let count = match count {
-            Some(count) => count
-                .trim()
-                .parse()
-                .ok()
-                .filter(|count| (2..=MAX_VALUES).contains(count))
-                .ok_or_else(refuse)?,
+            Some(count) => count.trim().parse().map_err(|_| refuse())?,
             None if whole_numbers && (to - from).abs() < 32.0 => ((to - from).abs() as usize + 1).max(2),
             None => DEFAULT_STEPS,
         };
+        if !(2..=MAX_VALUES).contains(&count) {
+            return Err(refuse());
+        }
         let grain = if whole_numbers { 1.0 } else { 1e9 };
         let value = |step: usize| {
-            (((from + (to - from) * step as f64 / (count - 1) as f64) * grain).round() / grain + 0.0)
-                .to_string()
+            let exact = from + (to - from) * step as f64 / (count - 1) as f64;
+            // Adding zero turns -0 into 0.
+            ((exact * grain).round() / grain + 0.0).to_string()
         };
         let mut values: Vec<String> = (0..count).map(value).collect();
         values.dedup();
@@ -98,7 +102,7 @@ enum Axis<'a> {
 }
 
 impl<'a> Axis<'a> {
-    /// The experiment's own parameter comes first, unless the values can only be sizes of a frame.
+    /// A parameter is preferred to a built-in axis of the same name, unless the values can only be sizes of a frame.
     fn of(sweep: &Sweep, experiment: &'a Experiment) -> Result<Self> {
         let first = sweep.values.split(',').next().unwrap_or_default();
         let is_frame_size = |spec: &ParamSpec| {
@@ -128,24 +132,22 @@ pub fn points(experiment: &Experiment, setting: &Setting, sweeps: &[Sweep]) -> R
     let mut points = vec![Point { setting: setting.clone(), values: Vec::new() }];
     for sweep in sweeps {
         let axis = Axis::of(sweep, experiment)?;
-        let counting = match axis {
-            Axis::Threads => Some(ParamSpec::integer("threads", 1..=MAX_THREADS as i64, 1, "")),
-            Axis::Frame => Some(ParamSpec::integer("frame", 0..=u32::MAX.into(), 0, "")),
-            Axis::Size | Axis::Parameter(_) => None,
+        let spec = match axis {
+            Axis::Size => None,
+            Axis::Threads => Some(&ParamSpec::integer("threads", 1..=MAX_THREADS as i64, 1, "")),
+            Axis::Frame => Some(&ParamSpec::integer("frame", 0..=u32::MAX.into(), 0, "")),
+            Axis::Parameter(spec) => Some(spec),
         };
-        let spec = if let Axis::Parameter(spec) = axis { Some(spec) } else { counting.as_ref() };
         let mut widened = Vec::new();
         for value in sweep.expand(spec.is_some_and(|spec| matches!(spec.kind, ParamKind::Integer { .. })))? {
-            let number =
-                spec.map(|spec| spec.parse(&value)).transpose()?.map_or(0, |value| value.number() as usize);
+            let number = if let Some(spec) = spec { spec.parse(&value)?.number() as usize } else { 0 };
             for mut point in points.iter().cloned() {
+                let setting = &mut point.setting;
                 match axis {
-                    Axis::Size => point.setting.size = Some(value.parse()?),
-                    Axis::Threads => point.setting.threads = Some(number),
-                    Axis::Frame => point.setting.frame = number,
-                    Axis::Parameter(spec) => {
-                        point.setting.params = point.setting.params.with(&spec.name, &value)
-                    }
+                    Axis::Size => setting.size = Some(value.parse()?),
+                    Axis::Threads => setting.threads = Some(number),
+                    Axis::Frame => setting.frame = number,
+                    Axis::Parameter(spec) => setting.params = setting.params.clone().with(&spec.name, &value),
                 }
                 point.values.push((sweep.axis.clone(), value.clone()));
                 widened.push(point);
@@ -160,52 +162,54 @@ pub fn points(experiment: &Experiment, setting: &Setting, sweeps: &[Sweep]) -> R
 pub fn series(report: &Report, first: usize) -> Vec<Vec<usize>> {
     let swept: Vec<usize> =
         (first..report.races.len()).filter(|&race| !report.races[race].sweep.is_empty()).collect();
-    let rest = |race: usize| {
-        (&report.races[race].experiment, report.races[race].cache, &report.races[race].sweep[1..])
+    let held_fixed = |index: usize| {
+        let race = &report.races[index];
+        (&race.experiment, race.cache, &race.sweep[1..])
     };
-    swept.chunk_by(|&a, &b| rest(a) == rest(b)).map(<[usize]>::to_vec).collect()
+    swept.chunk_by(|&a, &b| held_fixed(a) == held_fixed(b)).map(<[usize]>::to_vec).collect()
 }
 
 /// Where a variant and the baseline change places, with a clear verdict on both sides.
 pub fn crossovers(report: &Report, first: usize) -> Vec<Crossover> {
     let mut found = Vec::new();
     for races in series(report, first) {
-        let Some((baseline, others)) =
-            report.of_race(races[0]).split_first().map(|(baseline, others)| (*baseline, others.to_vec()))
-        else {
-            continue;
-        };
-        for (other, round_trip) in others.iter().flat_map(|other| [(other, false), (other, true)]) {
-            if round_trip && [baseline, other].iter().all(|result| result.detail.upload_ms.is_none()) {
-                continue;
-            }
-            let ratio = |result: &Measurement| {
-                if round_trip { result.versus_baseline_total } else { result.versus_baseline }
-            };
-            let at = |race: usize| {
-                let results = report.of_race(race);
-                // Where the baseline has dropped out, the ratios are against another.
-                results.first().filter(|first| first.detail.label == baseline.detail.label)?;
-                results.into_iter().find(|result| result.detail.label == other.detail.label).and_then(ratio)
-            };
-            let clear = |ratio: &Ratio| matches!(ratio.verdict, Verdict::Faster | Verdict::Slower);
-            let verdicts: Vec<_> =
-                races.iter().filter_map(|&race| Some((race, at(race).filter(clear)?.verdict))).collect();
-            for pair in verdicts.windows(2).filter(|pair| pair[0].1 != pair[1].1) {
-                let [winner, loser] =
-                    if pair[1].1 == Verdict::Faster { [other, baseline] } else { [baseline, other] }
-                        .map(|result| result.detail.label.clone());
-                let [before, after] = [pair[0], pair[1]].map(|(race, _)| &report.races[race].sweep);
-                let rest: String =
-                    after[1..].iter().map(|(axis, value)| format!(", at {axis} {value}")).collect();
-                let clock = if round_trip { " on the round trip" } else { "" };
-                let sentence = format!(
-                    "{winner} overtakes {loser}{clock} between {} {} and {}{rest}.",
-                    after[0].0, before[0].1, after[0].1
-                );
-                found.push(Crossover { races: [pair[0].0, pair[1].0], winner, loser, round_trip, sentence });
+        let results = report.of_race(races[0]);
+        let Some((baseline, others)) = results.split_first() else { continue };
+        for other in others {
+            let labels = [baseline, other].map(|result| result.detail.label.as_str());
+            found.extend(crossovers_of(report, &races, labels, false));
+            if baseline.detail.upload_ms.is_some() || other.detail.upload_ms.is_some() {
+                found.extend(crossovers_of(report, &races, labels, true));
             }
         }
+    }
+    found
+}
+
+/// The crossovers of one pair along one series of races, by the kernel's time or by the round trip.
+fn crossovers_of(report: &Report, races: &[usize], labels: [&str; 2], round_trip: bool) -> Vec<Crossover> {
+    let [baseline, other] = labels;
+    let clear_verdict = |&race: &usize| {
+        let results = report.of_race(race);
+        let result = results.iter().find(|result| result.detail.label == other)?;
+        let verdict =
+            if round_trip { result.versus_baseline_total? } else { result.versus_baseline? }.verdict;
+        // Where the baseline has dropped out, the ratio is against another variant.
+        let has_baseline = results[0].detail.label == baseline;
+        (has_baseline && matches!(verdict, Verdict::Faster | Verdict::Slower)).then_some((race, verdict))
+    };
+    let verdicts: Vec<_> = races.iter().filter_map(clear_verdict).collect();
+    let mut found = Vec::new();
+    for pair in verdicts.windows(2).filter(|pair| pair[0].1 != pair[1].1) {
+        let [(earlier, _), (later, verdict)] = [pair[0], pair[1]];
+        let [winner, loser] =
+            if verdict == Verdict::Faster { [other, baseline] } else { labels }.map(String::from);
+        let [(axis, from), (_, to)] = [earlier, later].map(|race| &report.races[race].sweep[0]);
+        let other_axes = report.races[later].sweep[1..].iter();
+        let rest: String = other_axes.map(|(axis, value)| format!(", at {axis} {value}")).collect();
+        let clock = if round_trip { " on the round trip" } else { "" };
+        let sentence = format!("{winner} overtakes {loser}{clock} between {axis} {from} and {to}{rest}.");
+        found.push(Crossover { races: [earlier, later], winner, loser, round_trip, sentence });
     }
     found
 }
@@ -213,7 +217,8 @@ pub fn crossovers(report: &Report, first: usize) -> Vec<Crossover> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::results::Race;
+    use crate::engine::results::{Measurement, Race};
+    use crate::measure::Ratio;
     use proptest::prelude::*;
 
     fn expand(values: &str, whole_numbers: bool) -> Result<Vec<String>> {

@@ -27,19 +27,18 @@ pub struct Tuning {
     pub winner: Option<String>,
     /// Combinations that keep their promise, but give up more accuracy than the user has allowed.
     pub too_rough: Vec<String>,
-    /// It was stopped before any had passed.
+    /// The user cancelled before any combination had passed.
     pub is_cancelled: bool,
 }
 
 impl Tuning {
-    /// Nothing for a combination that could not run.
+    /// Returns nothing for a combination that could not run.
     pub fn result(&self, spec: &str) -> Option<&Measurement> {
         self.report.results.iter().find(|result| result.variant == spec)
     }
 }
 
-/// Checks take long, so they come after the race, from the
-/// fastest combination on, until one passes.
+/// Races every combination. Checks take long, so they come afterwards, from the fastest on, until one passes.
 pub fn tune(engine: &mut Engine, given: Benchmark, spec: &str, progress: Progress) -> Result<Tuning> {
     let experiment = given.workload.experiment;
     let variant = LoadedVariant::resolve(experiment, spec)?.variant;
@@ -55,30 +54,26 @@ pub fn tune(engine: &mut Engine, given: Benchmark, spec: &str, progress: Progres
     if let Some(why) = engine.why_unavailable(experiment, &variant) {
         return Err(unavailable!("{why}"));
     }
-    let combinations = axes.iter().fold(vec![spec.to_owned()], |specs, (name, values)| {
-        specs
-            .iter()
-            .flat_map(|spec| values.iter().map(move |value| format!("{spec}@{name}={value}")))
-            .collect()
-    });
-    let specs = [vec![spec.to_owned()], combinations].concat();
+    let mut specs = vec![spec.to_owned()];
+    for (name, values) in &axes {
+        let with_each_value = |spec: String| values.iter().map(move |value| format!("{spec}@{name}={value}"));
+        specs = specs.into_iter().flat_map(with_each_value).collect();
+    }
+    specs.insert(0, spec.to_owned());
 
-    let mut variants: Vec<_> =
-        LoadedVariant::resolve_all(experiment, &specs)?.into_iter().map(|loaded| (loaded, None)).collect();
-    for (loaded, _) in &mut variants {
-        loaded.variant.budget = given.options.accept;
+    let accept = given.options.accept;
+    let mut variants = Vec::new();
+    for mut loaded in LoadedVariant::resolve_all(experiment, &specs)? {
+        loaded.variant.budget = accept;
+        variants.push((loaded, None));
     }
     let options = &Options { lenient: true, ..given.options.clone() };
     let mut report = Report::default();
     Benchmark { options, ..given }.race(engine, &variants, &mut report, progress)?;
     let as_it_stands = report.results.iter().find(|result| result.variant == *spec);
     let as_it_stands = as_it_stands.map(|result| result.accuracy.clone()).unwrap_or_default();
-    let too_rough: Vec<_> = report
-        .results
-        .iter()
-        .filter(|result| is_too_rough(result, &as_it_stands, given.options.accept))
-        .map(|result| result.variant.clone())
-        .collect();
+    let rough_results = report.results.iter().filter(|result| is_too_rough(result, &as_it_stands, accept));
+    let too_rough: Vec<_> = rough_results.map(|result| result.variant.clone()).collect();
     let is_candidate = |result: &&mut Measurement| {
         result.accuracy.passed
             && result.is_ranked()
@@ -90,12 +85,9 @@ pub fn tune(engine: &mut Engine, given: Benchmark, spec: &str, progress: Progres
     let mut winner = None;
     let mut is_cancelled = report.races.is_empty();
     for result in candidates {
-        let loaded: Vec<_> = variants
-            .iter()
-            .map(|(loaded, _)| loaded)
-            .filter(|loaded| loaded.spec == result.variant)
-            .collect();
-        let finding = check_fully(engine, experiment, given.reference, &loaded[..1], progress).pop();
+        let raced = variants.iter().find(|(loaded, _)| loaded.spec == result.variant);
+        let (loaded, _) = raced.expect("every result is of a variant that was raced");
+        let finding = check_fully(engine, experiment, given.reference, &[loaded], progress).pop();
         result.record_check(finding.as_ref());
         is_cancelled = finding == Some(Finding::Cancelled);
         winner = (result.accuracy.passed && !is_cancelled).then(|| result.variant.clone());
@@ -105,20 +97,19 @@ pub fn tune(engine: &mut Engine, given: Benchmark, spec: &str, progress: Progres
     }
     results::rank(&mut report.results);
     for race in &mut report.races {
-        race.answer = verdict::answer(&report.results, given.options.accept);
+        race.answer = verdict::answer(&report.results, accept);
     }
     Ok(Tuning { axes, specs, report, winner, too_rough, is_cancelled })
 }
 
 /// Without a budget, an approximate variant may give up no more than it does already.
 fn is_too_rough(result: &Measurement, as_it_stands: &Accuracy, accept: Limits) -> bool {
-    let own = &result.accuracy;
-    let has_grown = own.largest() > as_it_stands.largest() || own.rmse > as_it_stands.rmse;
-    own.passed
-        && match accept.is_empty() {
-            true => result.detail.fidelity == Fidelity::Approximate && has_grown,
-            false => accept.broken_by(own, 1.0, "the budget").is_some(),
-        }
+    let accuracy = &result.accuracy;
+    if !accept.is_empty() {
+        return accuracy.passed && accept.broken_by(accuracy, 1.0, "the budget").is_some();
+    }
+    let has_grown = accuracy.largest() > as_it_stands.largest() || accuracy.rmse > as_it_stands.rmse;
+    accuracy.passed && result.detail.fidelity == Fidelity::Approximate && has_grown
 }
 
 #[cfg(test)]

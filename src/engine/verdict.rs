@@ -1,4 +1,8 @@
-//! "Which should I ship, on this machine, and what accuracy do I give up?"
+//! Says which variant of a race to ship on this machine, and what accuracy that gives up.
+//!
+//! A variant is eligible unless there is an [`objection`] to it. The fastest eligible one is chosen three times: by
+//! the kernel's time, by the round trip, and with several frames in flight. If the machine was busy or the rounds were
+//! too few, the sentence says so and recommends nothing.
 
 use super::results::{Answer, EMPTY_JOB, KERNEL, Measurement, PIPELINED, PickTime, ROUND_TRIP};
 use super::reversal::reversals;
@@ -8,41 +12,21 @@ use crate::measure::{MIN_ROUNDS, Verdict, format};
 
 /// Says what to ship of one race's results, within the user's budget.
 pub fn answer(results: &[Measurement], accept: Limits) -> Answer {
-    let eligible: Vec<&Measurement> =
-        results.iter().filter(|result| objection(result, accept).is_none()).collect();
-    let resident = fastest(eligible.iter().copied(), KERNEL);
-    let round_trip = fastest(eligible.iter().copied(), ROUND_TRIP);
-    let pipelined = fastest(eligible.iter().copied(), PIPELINED);
-    let crowded_out = resident.and_then(|best| {
-        let is_unsure = |other: &&Measurement| best.versus(other, KERNEL).is_some_and(|ratio| ratio.busy);
-        fastest(eligible.iter().copied().filter(is_unsure), KERNEL)
-    });
-    let is_settled = crowded_out.is_none() && resident.is_some_and(|best| !is_too_soon(best, &eligible));
-    let mut sentence = match resident.zip(round_trip) {
-        None => why_none(results),
-        Some((best, _)) if let Some(rival) = crowded_out => format!(
-            "The machine is busy, so this race can't tell {} from {}: only one of them uses several threads. Run it again when the cores are free.",
-            best.detail.label, rival.detail.label
-        ),
-        Some((best, _)) if !is_settled => format!(
-            "Under {MIN_ROUNDS} rounds are too few to be sure; allow more seconds. So far {} leads.",
-            best.detail.label
-        ),
-        Some((a, b)) if std::ptr::eq(a, b) => format!("Ship {}.", case_for(a, results, &eligible, KERNEL)),
-        Some((a, b)) => format!(
-            "With the data resident, ship {}. For the round trip, ship {}.",
-            case_for(a, results, &eligible, KERNEL),
-            case_for(b, results, &eligible, ROUND_TRIP)
-        ),
+    let eligible: Vec<_> = results.iter().filter(|result| objection(result, accept).is_none()).collect();
+    let [resident, round_trip, pipelined] =
+        [KERNEL, ROUND_TRIP, PIPELINED].map(|time| fastest(eligible.iter().copied(), time));
+    let mut sentence = match (resident, round_trip, pipelined) {
+        (Some(resident), Some(round_trip), Some(pipelined)) => why_unsettled(resident, &eligible)
+            .unwrap_or_else(|| recommend([resident, round_trip, pipelined], results, &eligible)),
+        _ => why_none(results),
     };
-    if is_settled && eligible.iter().any(|result| result.detail.upload_ms.is_some()) {
-        sentence.extend(pipelined.zip(round_trip).map(|(best, round_trip)| in_flight(best, round_trip)));
+    let is_resident = |result| resident.is_some_and(|best| std::ptr::eq(best, result));
+    if let Some(reversal) = reversals(results).iter().find(|reversal| is_resident(reversal.leader)) {
+        sentence += &format!(" But {}", reversal.sentence);
     }
-    let decided_by_checks = reversals(results)
-        .into_iter()
-        .find(|found| resident.is_some_and(|best| std::ptr::eq(best, found.leader)));
-    sentence.extend(decided_by_checks.map(|found| format!(" But {}", found.sentence)));
-    sentence.extend(accept.is_empty().then(|| trade_on_offer(results, resident)).flatten());
+    if accept.is_empty() {
+        sentence += &trade_on_offer(results, resident).unwrap_or_default();
+    }
     let is_chosen = |result| {
         [resident, round_trip, pipelined].into_iter().flatten().any(|chosen| std::ptr::eq(chosen, result))
     };
@@ -66,7 +50,42 @@ fn fastest<'a>(results: impl Iterator<Item = &'a Measurement>, time: PickTime) -
     results.min_by(|a, b| time(a).median.total_cmp(&time(b).median))
 }
 
-/// The third answer, as a sentence that follows the round trip's.
+/// Says why the race cannot name a winner, if it cannot.
+fn why_unsettled(best: &Measurement, eligible: &[&Measurement]) -> Option<String> {
+    let leader = &best.detail.label;
+    let is_crowded_out = |other: &&Measurement| best.versus(other, KERNEL).is_some_and(|ratio| ratio.busy);
+    if let Some(rival) = fastest(eligible.iter().copied().filter(is_crowded_out), KERNEL) {
+        return Some(format!(
+            "The machine is busy, so this race can't tell {leader} from {}: only one of them uses several threads. Run it again when the cores are free.",
+            rival.detail.label
+        ));
+    }
+    let is_beaten =
+        |other: &&Measurement| std::ptr::eq(*other, best) || is_clearly_faster(best, other, KERNEL);
+    if best.kernel_ms.samples.len() >= MIN_ROUNDS || (eligible.len() > 1 && eligible.iter().all(is_beaten)) {
+        return None;
+    }
+    Some(format!(
+        "Under {MIN_ROUNDS} rounds are too few to be sure; allow more seconds. So far {leader} leads."
+    ))
+}
+
+fn recommend(winners: [&Measurement; 3], all: &[Measurement], eligible: &[&Measurement]) -> String {
+    let [resident, round_trip, pipelined] = winners;
+    let for_resident = case_for(resident, all, eligible, KERNEL);
+    let mut sentence = if std::ptr::eq(resident, round_trip) {
+        format!("Ship {for_resident}.")
+    } else {
+        let for_round_trip = case_for(round_trip, all, eligible, ROUND_TRIP);
+        format!("With the data resident, ship {for_resident}. For the round trip, ship {for_round_trip}.")
+    };
+    if eligible.iter().any(|result| result.detail.upload_ms.is_some()) {
+        sentence += &in_flight(pipelined, round_trip);
+    }
+    sentence
+}
+
+/// The answer for several frames in flight, as a sentence that follows the round trip's.
 fn in_flight(best: &Measurement, for_the_round_trip: &Measurement) -> String {
     let rate = format::number(1e3 / PIPELINED(best).median);
     if std::ptr::eq(best, for_the_round_trip) {
@@ -90,12 +109,6 @@ fn why_none(results: &[Measurement]) -> String {
     }
 }
 
-fn is_too_soon(best: &Measurement, eligible: &[&Measurement]) -> bool {
-    let is_beaten =
-        |other: &&Measurement| std::ptr::eq(*other, best) || is_clearly_faster(best, other, KERNEL);
-    best.kernel_ms.samples.len() < MIN_ROUNDS && !(eligible.len() > 1 && eligible.iter().all(is_beaten))
-}
-
 /// What the fastest approximate variant would gain and cost, where the user has given no budget.
 fn trade_on_offer(results: &[Measurement], best: Option<&Measurement>) -> Option<String> {
     let is_offered = |result: &&Measurement| {
@@ -104,63 +117,69 @@ fn trade_on_offer(results: &[Measurement], best: Option<&Measurement>) -> Option
             && best.is_none_or(|best| is_clearly_faster(result, best, KERNEL))
     };
     let offer = fastest(results.iter().filter(is_offered), KERNEL)?;
-    let gain = best.map_or_else(
-        || format!("take {}", format::time(offer.kernel_ms.median)),
-        |best| format!("be {}", relation(offer, best, KERNEL)),
-    );
+    let gain = match best {
+        Some(best) => format!("be {}", relation(offer, best, KERNEL)),
+        None => format!("take {}", format::time(offer.kernel_ms.median)),
+    };
     let Accuracy { differing, compared, .. } = offer.accuracy;
     let cost = match differing {
         0 => "with no error on this frame".into(),
         _ => format!("{} and {differing} of {compared} values changed", error_words(&offer.accuracy)),
     };
-    Some(format!(
-        " The approximate {} would {gain}, {cost}; give an error budget to allow it.",
-        offer.detail.label
-    ))
+    let label = &offer.detail.label;
+    Some(format!(" The approximate {label} would {gain}, {cost}; give an error budget to allow it."))
 }
 
+/// Why a variant may not be shipped, however fast it is.
 fn objection(result: &Measurement, accept: Limits) -> Option<String> {
     let Measurement { accuracy, detail, .. } = result;
-    match () {
-        _ if detail.fidelity == Fidelity::Flawed => Some("it is flawed by design".into()),
-        _ if detail.oracle => Some("it is the oracle, which only defines the answer".into()),
-        _ if !result.is_ranked() => result.why_unranked(),
-        _ if detail.software_adapter && detail.own_device => {
-            Some("its device is a CPU, which says nothing about a GPU".into())
-        }
-        _ if detail.software_adapter => {
-            Some("it ran on a software adapter, which says nothing about a GPU".into())
-        }
-        _ if detail.checked == Some(false) => Some("it has not been through `check`".into()),
-        _ if accept.is_empty() && detail.fidelity == Fidelity::Approximate => {
-            Some("it is approximate, and no error budget was given".into())
-        }
-        _ => accept.broken_by(accuracy, 1.0, "the budget"),
+    if detail.fidelity == Fidelity::Flawed {
+        Some("it is flawed by design".into())
+    } else if detail.oracle {
+        Some("it is the oracle, which only defines the answer".into())
+    } else if !result.is_ranked() {
+        result.why_unranked()
+    } else if detail.software_adapter && detail.own_device {
+        Some("its device is a CPU, which says nothing about a GPU".into())
+    } else if detail.software_adapter {
+        Some("it ran on a software adapter, which says nothing about a GPU".into())
+    } else if detail.checked == Some(false) {
+        Some("it has not been through `check`".into())
+    } else if accept.is_empty() && detail.fidelity == Fidelity::Approximate {
+        Some("it is approximate, and no error budget was given".into())
+    } else {
+        accept.broken_by(accuracy, 1.0, "the budget")
     }
 }
 
-fn is_clearly_faster(own: &Measurement, other: &Measurement, time: PickTime) -> bool {
-    own.versus(other, time).is_some_and(|ratio| ratio.verdict == Verdict::Faster)
+fn is_clearly_faster(result: &Measurement, other: &Measurement, time: PickTime) -> bool {
+    result.versus(other, time).is_some_and(|ratio| ratio.verdict == Verdict::Faster)
 }
 
-fn relation(own: &Measurement, other: &Measurement, time: PickTime) -> String {
-    format::relation(own.versus(other, time), &other.detail.label)
+fn relation(result: &Measurement, other: &Measurement, time: PickTime) -> String {
+    format::relation(result.versus(other, time), &other.detail.label)
 }
 
+/// The winner's time, lead and error. The lead is over the baseline if that is another ranked variant, and
+/// otherwise over the runner-up.
 fn case_for(best: &Measurement, all: &[Measurement], eligible: &[&Measurement], time: PickTime) -> String {
     let is_other = |other: &&Measurement| !std::ptr::eq(*other, best);
     let runner_up = fastest(eligible.iter().copied().filter(is_other), time);
     let rival = all.first().filter(is_other).filter(|baseline| baseline.is_ranked()).or(runner_up);
     let mut text = format!("{}: {}", best.detail.label, format::time(time(best).median));
-    text.extend(rival.map(|rival| format!(", {}", relation(best, rival, time))));
+    if let Some(rival) = rival {
+        text += &format!(", {}", relation(best, rival, time));
+    }
     text += &format!(", {}", error_words(&best.accuracy));
     if !best.detail.declined.is_empty() {
         text += ", for the frames that it takes";
     }
-    let close = runner_up.filter(|close| {
-        !is_clearly_faster(best, close, time) && rival.is_none_or(|rival| !std::ptr::eq(rival, *close))
-    });
-    text.extend(close.map(|close| format!(" ({} may be as fast)", close.detail.label)));
+    if let (Some(runner_up), Some(rival)) = (runner_up, rival)
+        && !std::ptr::eq(runner_up, rival)
+        && !is_clearly_faster(best, runner_up, time)
+    {
+        text += &format!(" ({} may be as fast)", runner_up.detail.label);
+    }
     text
 }
 

@@ -256,3 +256,69 @@ pub mod live {
     /// So does one that has taken this long to break down once, since each try would freeze the picture.
     pub const HANG: Time = Time::from_seconds(5.0);
 }
+
+/// How hard `check` tries a variant, and when an error is a finding.
+pub mod check {
+    use super::{Time, ms};
+
+    /// A large frame is left out if one call on it would take longer. A higher value would cover slower
+    /// kernels, and make every check of them wait.
+    pub const LONGEST_CALL: Time = Time::from_seconds(2.5);
+    /// A variant's limits are set for the user's frames, so `check`'s scenes allow errors this many times as large.
+    /// Less would fail honest approximations on a hard scene, and more would let wrong outputs pass.
+    pub const SCENE_LEEWAY: f64 = 16.0;
+    /// An error that is this many times another has another cause. Less would blame a variant for a harder input,
+    /// and more would miss mistakes.
+    pub const CLEARLY_WORSE: f64 = 2.0;
+    /// Errors on different scenes vary more than those on one, so between scenes the factor is applied twice.
+    pub const FAR_WORSE: f64 = CLEARLY_WORSE * CLEARLY_WORSE;
+    /// A reference repeats itself if two calls reach this PSNR, which is a thousandth of the peak. That leaves
+    /// room for sums in another order, but not for random outputs.
+    pub const REPEATABLE_DB: f64 = 60.0;
+    /// Calls are compared one by one until each of these has run out of calls or of time. The first serves slow
+    /// kernels and the second quick ones. More calls would find rarer faults, and lengthen every check.
+    pub const SINGLE_CALLS: [(usize, Time); 2] = [(400, Time::from_seconds(3.0)), (3000, ms(250.0))];
+    /// Batches then go on until a 16-bit counter of calls has overflowed, if this short time allows.
+    pub const ALL_CALLS: (usize, Time) = (70_000, ms(250.0));
+}
+
+/// When the trials of `explain` name a limit.
+///
+/// All of these are choices. A looser value names a limit more often, and the wrong one more often. A stricter one
+/// answers "unclear" more often.
+pub mod explain {
+    /// A change that moves the time by this factor has found a limit, and one that is worth working on.
+    pub const DECISIVE: f64 = 1.5;
+    /// A change that moves it by less than this has found none. Times between the two prove nothing either way.
+    pub const SLIGHT: f64 = 1.25;
+    /// A ratio's interval may pass a bound by this share. With no slack, a short race would seldom settle anything.
+    pub const INTERVAL_SLACK: f64 = 0.15;
+    /// At this share of a copy memory is the limit, since no other change could gain a decisive factor.
+    pub const AT_THE_COPY: f64 = 0.72;
+    /// This share could also be a matter of instructions, so a trial of the cache must bear it out.
+    pub const NEAR_THE_COPY: f64 = 0.55;
+    /// Below this share the bytes could move over twice as fast, so the rate of memory is not the limit.
+    pub const FAR_FROM_THE_COPY: f64 = 0.45;
+    /// A fixed cost or a transfer is the limit at this share of the time, which is about twice all the rest.
+    pub const MOSTLY: f64 = 0.65;
+    /// A fixed cost must be the larger part even at the low end of its interval.
+    pub const LEAST_FIXED_SHARE: f64 = 0.5;
+    /// Two frames whose work has a ratio in this range are too alike to tell a fixed cost from noise.
+    pub const SIMILAR_WORK: std::ops::Range<f64> = 0.5..2.0;
+    /// A real launch binds more than an empty one, so it may cost this many. Beyond that, the time is the threads'.
+    pub const MOST_LAUNCHES: f64 = 10.0;
+    /// Branches are blamed if noise of few values costs this share of the extra time that full noise costs. It is
+    /// well under 1, since a kernel may suffer from look-ups too.
+    pub const BRANCHES_SHARE: f64 = 0.4;
+    /// The gain on a frame that fits the cache must be more than decisive, since its size changes other things too.
+    pub const CACHE_GAIN: f64 = 1.8;
+    /// Two frames that both fit may differ by this factor. It is under the gain, which size alone must not explain.
+    pub const LEVEL_WHEN_CACHED: f64 = 1.6;
+    /// At these shares of the arithmetic peak, tuning could at most double the speed. Above them, a kernel
+    /// plainly does fewer operations than are stated.
+    pub const NEAR_THE_PEAK: std::ops::Range<f64> = 0.5..1.25;
+    /// Transfers that take no longer than this many empty launches may be mostly waits, which fewer bytes cannot cut.
+    pub const WAITS_IN_LAUNCHES: f64 = 50.0;
+    /// Any bus beats this many bytes a second, so a slower transfer wastes time.
+    pub const SLOW_TRANSFER: f64 = 1e9;
+}

@@ -1,9 +1,9 @@
 //! A variant as it was at another revision of its project, and whether a race against it can be believed.
 //!
-//! The job is today's: the frames, the tolerances and, unless it has changed with the variant, the reference.
-//! All else of the old variant comes from a copy of the whole old tree, its entry in the manifest included.
-//! Paths into the working tree are led to that copy. Not every path can be, so the files that each side
-//! really read are examined afterwards.
+//! The frames and the tolerances are those of the working tree, and so is the reference, unless it has changed
+//! with the variant. Everything else about the old variant comes from a copy of the whole old tree, including its
+//! entry in the manifest. Paths into the working tree are redirected to that copy. Some paths escape that, as when a
+//! script imports an installed copy of the project, so after the race the files that each side really read are examined.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -16,7 +16,7 @@ use crate::project::{self, Relocation};
 use crate::runtime::Reads;
 use crate::variant::{Experiment, Variant, VariantSpec};
 
-/// What a library is built from, and what it is built into.
+/// The extensions of the files that a library is built from, and of those that it is built into.
 const COMPILED: [&str; 11] = ["c", "cc", "cpp", "cxx", "h", "hpp", "cu", "rs", "zig", "f90", "pyx"];
 const LIBRARIES: [&str; 7] = ["a", "so", "o", "dylib", "lib", "dll", "pyd"];
 /// The top folders that hold the system's own libraries.
@@ -26,19 +26,20 @@ const SYSTEMS: [&str; 9] =
 pub struct Revision {
     name: String,
     checkout: Checkout,
+    /// The top folder of the working tree, with links resolved.
+    top: PathBuf,
     /// Files and folders that git does not track, and that both sides may read.
     shared: Vec<PathBuf>,
 }
 
 impl Revision {
-    /// Of the repository that the user is in, unless `new` lies in another.
+    /// Checks out revision `name` of the repository that holds `new`, or else of the one that the user is in.
     pub fn check_out(name: &str, new: &LoadedVariant, shared: &[PathBuf]) -> Result<Self> {
         let Some(file) = &new.variant.file else {
             return Err(invalid!("{} has no file for git to have an old version of", new.spec));
         };
         let top = project::repository_of(&project::folder_of(file))
-            .or_else(|| project::repository_of(Path::new(".")));
-        let top = top
+            .or_else(|| project::repository_of(Path::new(".")))
             .ok_or_else(|| invalid!("neither {} nor the working folder is in a git repository", new.spec))?;
         // In a submodule, the user means a revision of that submodule.
         let working = real_path(Path::new("."));
@@ -48,7 +49,8 @@ impl Revision {
             .unwrap_or(&top);
         let checkout = Checkout::of(top, name)?;
         shared.iter().try_for_each(|path| checkout.share(path))?;
-        Ok(Self { name: name.into(), checkout, shared: shared.iter().map(|path| real_path(path)).collect() })
+        let shared = shared.iter().map(|path| real_path(path)).collect();
+        Ok(Self { name: name.into(), top: real_path(&checkout.relocation.from), checkout, shared })
     }
 
     /// What `new`'s spec meant at this revision.
@@ -59,7 +61,6 @@ impl Revision {
             .and_then(|variant| LoadedVariant::from_variant(experiment, &new.spec, label.clone(), variant));
         let mut old = old.map_err(|cause| self.in_users_terms(cause.about(&label)))?;
         old.spec = format!("git:{}", self.name);
-
         Ok(old)
     }
 
@@ -80,38 +81,30 @@ impl Revision {
                 self.name
             ));
         }
-        match old {
-            Some(old) => {
-                let file = file.display().to_string();
-                VariantSpec { base: &file, options: Vec::new() }.find(&old, Some(relocation))
-            }
-            None => new.variant.read_in(experiment, true, Some(relocation)),
-        }
+        let Some(old) = old else { return new.variant.read_in(experiment, true, Some(relocation)) };
+        VariantSpec { base: &file.display().to_string(), options: Vec::new() }.find(&old, Some(relocation))
     }
 
-    /// With the revision's name in place of the folder that it was written to.
+    /// Rewrites an error with the revision's name in place of the folder that it was written to.
     fn in_users_terms(&self, cause: Error) -> Error {
         let folder = format!("{}{}", self.checkout.relocation.to.display(), std::path::MAIN_SEPARATOR);
         let said = cause.to_string().replace(&folder, &format!("{}:", self.name));
-        let lacks_a_file = ["No such file", "not found", "cannot find", "No module named"]
-            .iter()
-            .any(|words| said.contains(words));
-        invalid!(
-            "{said}{}",
-            if lacks_a_file { "\nIf git does not track what it lacks, add --share with that." } else { "" }
-        )
+        let signs_of_a_missing_file = ["No such file", "not found", "cannot find", "No module named"];
+        if signs_of_a_missing_file.iter().any(|words| said.contains(words)) {
+            return invalid!("{said}\nIf git does not track what it lacks, add --share with that.");
+        }
+        invalid!("{said}")
     }
 
-    /// A file that the new variant reads, and that the old tree lacks although the old project had its own.
+    /// Says so if the new variant reads a file whose old version git cannot supply, because the file is ignored or
+    /// lies in a submodule that has not been fetched.
     pub fn why_incomplete(&self, new: &LoadedVariant) -> Option<String> {
-        let top = real_path(&self.checkout.relocation.from);
         for file in users_files(new) {
-            if let Some(submodule) =
-                self.checkout.unfetched.iter().find(|own| file.starts_with(real_path(own)))
-            {
+            let mut unfetched = self.checkout.unfetched.iter();
+            if let Some(submodule) = unfetched.find(|submodule| file.starts_with(real_path(submodule))) {
                 return Some(Checkout::advice_for(submodule));
             }
-            if file.starts_with(&top) && !self.is_shared(&file) && git::is_ignored(&top, &file) {
+            if file.starts_with(&self.top) && !self.is_shared(&file) && git::is_ignored(&self.top, &file) {
                 return Some(format!(
                     "it reads {}, which git ignores, so {} has no version of that; if both may use this one, add --share with it, and otherwise build the old version and name its file in --old",
                     self.shown(&file),
@@ -122,14 +115,13 @@ impl Revision {
         None
     }
 
-    /// A changed file that both have read. Such a reference would agree with any mistake in it.
+    /// Finds a changed file that the reference and the new variant both read. The two would agree on any mistake in it.
     pub fn change_in_common(&self, reference: &LoadedVariant, new: &LoadedVariant) -> Option<String> {
-        let top = real_path(&self.checkout.relocation.from);
         let [of_reference, of_new] = [reference, new].map(users_files);
         let mut common = of_reference.iter().filter(|file| of_new.contains(file) && !self.is_shared(file));
-        common
-            .find(|file| file.strip_prefix(&top).is_ok_and(|inside| self.has_changed(inside)))
-            .map(|file| self.shown(file))
+        let is_changed =
+            |file: &Path| file.strip_prefix(&self.top).is_ok_and(|inside| self.has_changed(inside));
+        common.find(|file| is_changed(file)).map(|file| self.shown(file))
     }
 
     /// Why a race that has been run says nothing about the two versions of the project.
@@ -140,39 +132,32 @@ impl Revision {
         reference: &LoadedVariant,
     ) -> Result<Option<String>> {
         let tracked = git::tracked_files(&self.checkout.relocation.from)?;
-        let circular = || {
-            let file = self.change_in_common(reference, new)?;
-            Some(format!(
+        if let Some(why) = self.why_incomplete(new).or_else(|| self.why_mixed(old, &tracked)) {
+            return Ok(Some(why));
+        }
+        if let Some(file) = self.change_in_common(reference, new) {
+            return Ok(Some(format!(
                 "the reference reads {file} too, and that has changed since {}; have it read that file as it is imported, or use a reference that shares no code",
                 self.name
-            ))
-        };
-        Ok(self
-            .why_incomplete(new)
-            .or_else(|| self.why_mixed(old, &tracked))
-            .or_else(circular)
-            .or_else(|| self.why_built_elsewhere(old, new, &tracked)))
+            )));
+        }
+        Ok(self.why_built_elsewhere(old, new, &tracked))
     }
 
-    /// A library from outside the repository, which may have been built from a source that has changed.
+    /// Says so if both use a library from outside the repository that may have been built from a source that has changed.
     fn why_built_elsewhere(
         &self,
         old: &LoadedVariant,
         new: &LoadedVariant,
         tracked: &[PathBuf],
     ) -> Option<String> {
-        let top = real_path(&self.checkout.relocation.from);
         let [of_old, of_new] = [old, new].map(all_files);
-        let library = of_old.iter().find(|file| {
-            of_new.contains(file)
-                && !file.starts_with(&top)
-                && !self.is_shared(file)
-                && is_home_made_library(file)
-        })?;
+        let mut common = of_old.iter().filter(|file| of_new.contains(file) && !self.is_shared(file));
+        let library = common.find(|file| !file.starts_with(&self.top) && is_home_made_library(file))?;
         let compiled = users_files(new);
         let source = tracked.iter().find(|inside| {
             COMPILED.contains(&&*files::extension(inside))
-                && !compiled.contains(&top.join(inside))
+                && !compiled.contains(&self.top.join(inside))
                 && self.has_changed(inside)
         })?;
         Some(format!(
@@ -183,15 +168,14 @@ impl Revision {
         ))
     }
 
-    /// A file that the old variant has read, and that is not as it was at this revision.
+    /// Says so if the old variant has read a file that is not as it was at this revision.
     fn why_mixed(&self, old: &LoadedVariant, tracked: &[PathBuf]) -> Option<String> {
-        let Relocation { from, to } = &self.checkout.relocation;
-        let [top, old_top] = [from, to].map(|folder| real_path(folder));
+        let (top, old_top) = (&self.top, real_path(&self.checkout.relocation.to));
         let users = users_files(old);
         let all = users.iter().cloned().chain(all_files(old));
         for file in all.filter(|file| !file.starts_with(&old_top) && !self.is_shared(file)) {
             if users.contains(&file)
-                && let Ok(inside) = file.strip_prefix(&top)
+                && let Ok(inside) = file.strip_prefix(top)
             {
                 if self.has_changed(inside) {
                     return Some(format!(
@@ -201,7 +185,7 @@ impl Revision {
                     ));
                 }
             } else if let Some(original) =
-                tracked.iter().find(|inside| is_copy_of(&file, &top, inside) && self.has_changed(inside))
+                tracked.iter().find(|inside| is_copy_of(&file, top, inside) && self.has_changed(inside))
             {
                 return Some(format!(
                     "the old one read {}, an installed copy of {}, which has changed since {}; read it from this tree instead, as after `pip install -e`",
@@ -214,6 +198,7 @@ impl Revision {
         None
     }
 
+    /// `inside` is a path from the top of the repository.
     fn has_changed(&self, inside: &Path) -> bool {
         let Relocation { from, to } = &self.checkout.relocation;
         !have_same_content(&from.join(inside), &to.join(inside))
@@ -232,12 +217,13 @@ fn users_files(loaded: &LoadedVariant) -> Vec<PathBuf> {
     loaded.variant.files().iter().map(|file| real_path(file)).collect()
 }
 
-/// With those of the system and of installed packages.
+/// Every file that it has read, including those of the system and of installed packages.
 fn all_files(loaded: &LoadedVariant) -> Vec<PathBuf> {
     loaded.variant.reads().map(Reads::all_files).unwrap_or_default()
 }
 
-/// Not the system's, an installed package's, or one that a tool keeps in a hidden folder.
+/// Whether it is a library that belongs neither to the system, nor to an installed package, nor to a tool that keeps
+/// it in a hidden folder.
 fn is_home_made_library(file: &Path) -> bool {
     let name = files::file_name(file);
     let mut folders = file.components().filter(|part| matches!(part, Component::Normal(_)));
@@ -247,7 +233,8 @@ fn is_home_made_library(file: &Path) -> bool {
         && !project::is_installed(file, Path::new(""))
 }
 
-/// By its place among Python's packages or in another checkout, or else by its name and content.
+/// Whether `file` is a copy of the repository's file `inside`. That shows in its place among Python's packages or in
+/// another checkout, or else in its name and content.
 fn is_copy_of(file: &Path, top: &Path, inside: &Path) -> bool {
     if file.file_name() != inside.file_name() {
         return false;

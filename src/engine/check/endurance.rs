@@ -1,19 +1,15 @@
-//! Many thousand calls on one small frame.
+//! Calls a variant many thousand times on one small frame.
 
 use crate::data::Size;
 use crate::engine::judge::{Call, Fault, Judge};
 use crate::engine::loaded::LoadedVariant;
 use crate::engine::state::Engine;
-use crate::measure::Time;
+use crate::measure::thresholds::check::{ALL_CALLS, SINGLE_CALLS};
+use crate::runtime::Workspace;
 use crate::runtime::phases::Start;
-use crate::runtime::{Batch, Workspace};
 
-/// Small enough for tens of thousands of calls.
+/// This is small enough for tens of thousands of calls.
 pub const SIZE: Size = Size { width: 24, height: 16 };
-/// The least and the most calls that are each compared, and how long each number may take.
-const SINGLE_CALLS: [(usize, Time); 2] = [(400, Time::from_seconds(3.0)), (3000, Time::from_ms(250.0))];
-/// More than a 16-bit counter holds, and how long they may take.
-const ALL_CALLS: (usize, Time) = (70_000, Time::from_ms(250.0));
 
 /// Single calls find a fault that comes now and then, and long batches one that comes late.
 pub fn endure(
@@ -28,20 +24,15 @@ pub fn endure(
         if !SINGLE_CALLS.iter().any(|&(calls, patience)| made < calls && elapsed < patience) {
             break;
         }
-        let start = if made % 3 == 0 { Start::Poisoned } else { Start::AsLeft };
-        judge.require(engine, variant, workspace, Call::single(made % 2, start, ""))?;
+        let outputs = if made % 3 == 0 { Start::Poisoned } else { Start::AsLeft };
+        judge.require(engine, variant, workspace, Call::single(made % 2, outputs, ""))?;
     }
     let (all_calls, patience) = ALL_CALLS;
     let end = engine.clock.now() + patience;
-    let mut batch = Batch::ONCE;
+    let mut call = Call { occasion: "the last of a batch", ..Call::FIRST };
     while variant.calls() < all_calls && engine.clock.now() < end {
-        batch.calls *= 2;
-        judge.require(
-            engine,
-            variant,
-            workspace,
-            Call { batch, occasion: "the last of a batch", ..Call::FIRST },
-        )?;
+        call.batch.calls *= 2;
+        judge.require(engine, variant, workspace, call)?;
     }
     Ok(())
 }

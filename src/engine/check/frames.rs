@@ -2,16 +2,19 @@
 
 use crate::data::{Array, Frame, Leeway, Params, Picture, Size, Task};
 use crate::error::Result;
+use crate::measure::thresholds::check::SCENE_LEEWAY;
 use crate::scene::{self, Scene};
 use crate::variant::Experiment;
 
-/// Its rows end inside a vector, and all of them together on a cache line.
+/// The size of an ordinary picture. It is large enough that keeping results would show in a kernel's time.
+pub const ORDINARY: Size = Size { width: 200, height: 120 };
+/// Each row ends inside a vector, and the whole frame ends with a cache line, so that a fence can touch it.
 const SMALL: Size = Size { width: 37, height: 64 };
-/// Wider than the largest window that a parameter is likely to ask for.
+/// This is wider than the largest window that a parameter is likely to ask for.
 const ROOMY: Size = Size { width: 67, height: 45 };
-/// More pixels than a 16-bit counter holds.
+/// This has more pixels than a 16-bit counter holds.
 const COUNTED: Size = Size { width: 320, height: 240 };
-/// Longer than a row buffer for 4K, and inside every GPU's limit for a texture.
+/// These are longer than a row buffer for 4K, and inside every GPU's limit for a texture.
 const WIDE: Size = Size { width: 8190, height: 18 };
 const TALL: Size = Size { width: 18, height: 4100 };
 const LARGE: Size = Size { width: 1280, height: 1024 };
@@ -19,8 +22,6 @@ const LARGE: Size = Size { width: 1280, height: 1024 };
 pub const HUGE: Size = Size { width: 4352, height: 3968 };
 /// Large scenes repeat one of this size.
 const TILE: Size = Size { width: 640, height: 360 };
-/// A variant's limits are set for the user's frames. Errors this many times as large are rubbish on any scene.
-pub const RUBBISH: f64 = 16.0;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Content {
@@ -49,7 +50,7 @@ impl Probe {
         Self { content, size: experiment.definition.size_from(size), params: Params::default() }
     }
 
-    /// Those that take next to no time.
+    /// The probes that take next to no time.
     pub fn quick(experiment: &Experiment) -> Vec<Self> {
         use Content::{Black, BlackAndWhite, Grey, PureColours, Ramp, White};
         [Black, White, Grey, BlackAndWhite, PureColours, Ramp]
@@ -57,7 +58,7 @@ impl Probe {
             .into()
     }
 
-    /// From the smallest to the largest, with noise and white at each of the experiment's settings.
+    /// Every probe, from the smallest to the largest, with noise and white at each of the experiment's settings.
     pub fn all(experiment: &Experiment, seed: u64) -> Vec<Self> {
         use Content::{BlackAndWhite, BrightScene, Noise, Scene, White};
         let mut all = Self::quick(experiment);
@@ -84,16 +85,15 @@ impl Probe {
             Content::DarkScene => "dark scene",
             Content::BrightScene => "bright scene",
         };
-        self.params.0.iter().fold(format!("{} {content}", self.size), |label, (name, value)| {
-            format!("{label} {name}={value}")
-        })
+        let params: String = self.params.0.iter().map(|(name, value)| format!(" {name}={value}")).collect();
+        format!("{} {content}{params}", self.size)
     }
 
     pub fn task(&self, experiment: &Experiment) -> Result<Task> {
         crate::memory::require(4 * self.size.pixels())?;
         let mut task = experiment.task_for(&self.frame()?, &self.params, &[])?;
         let is_scene = matches!(self.content, Content::Scene | Content::DarkScene | Content::BrightScene);
-        task.job.leeway = if is_scene { Leeway::Times(RUBBISH) } else { Leeway::Unlimited };
+        task.job.leeway = if is_scene { Leeway::Times(SCENE_LEEWAY) } else { Leeway::Unlimited };
         task.job.is_outsize = self.size.pixels() >= LARGE.pixels();
         Ok(task)
     }
@@ -124,6 +124,7 @@ impl Probe {
     }
 }
 
+/// The default scene, with `tone` applied to its colours.
 fn scene(size: Size, tone: fn(u8) -> u8) -> Result<Frame> {
     let is_small = size.width <= TILE.width && size.height <= TILE.height;
     let mut frame = Scene::new(scene::DEFAULT, if is_small { size } else { TILE })?.frame(1);

@@ -1,4 +1,4 @@
-//! A task with other pixels in its images.
+//! Fills a task's images with other pixels, to see whether a kernel's time depends on them.
 
 use std::sync::Arc;
 
@@ -7,6 +7,7 @@ use half::f16;
 use crate::data::{Array, DType, Element, Task};
 use crate::variant::Experiment;
 
+/// The number of values in noise of few values.
 const FEW: u32 = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,34 +21,34 @@ pub enum Content {
 }
 
 impl Content {
-    /// Nothing if the task has no image.
+    /// Returns a copy of the task with this content, or nothing if the task has no image.
     pub fn put_in(self, experiment: &Experiment, task: &Task) -> Option<Task> {
         let mut changed = task.clone();
         let random = &mut fastrand::Rng::with_seed(1);
-        let images = changed.job.inputs.iter_mut().filter(|(name, _)| {
-            experiment.input(name).is_ok_and(|input| input.is_image()) || task.job.made.contains(name)
-        });
-        let mut any = false;
-        for array in images.map(|(_, array)| array).filter(|array| array.shape().len() > 1) {
-            self.fill(Arc::make_mut(array), random);
-            any = true;
+        let mut has_an_image = false;
+        for (name, array) in &mut changed.job.inputs {
+            let is_image = experiment.input(name).is_ok_and(|input| input.is_image());
+            if (is_image || task.job.made.contains(name)) && array.shape().len() > 1 {
+                self.fill(Arc::make_mut(array), random);
+                has_an_image = true;
+            }
         }
-        any.then_some(changed)
+        has_an_image.then_some(changed)
     }
 
     fn fill(self, array: &mut Array, random: &mut fastrand::Rng) {
         // Wide integers may be indices, which must keep to the range that they have.
-        let own = |range| {
+        let widened_to_fit = |range| {
             let finite = array.numbers().filter(|value| value.is_finite());
             finite.fold(range, |[low, high]: [f64; 2], value| [low.min(value), high.max(value)])
         };
         let [low, high] = match array.dtype() {
             DType::U8 => [0.0, 256.0],
             DType::U16 => [0.0, 65_536.0],
-            DType::U32 | DType::I32 => own([f64::MAX, f64::MIN]),
-            DType::F16 | DType::F32 => own([0.0, 1.0]),
+            DType::U32 | DType::I32 => widened_to_fit([f64::MAX, f64::MIN]),
+            DType::F16 | DType::F32 => widened_to_fit([0.0, 1.0]),
         };
-        // One from each sixteenth of the range, with any low bits.
+        // One value is drawn from each sixteenth of the range, so that their low bits differ too.
         let few: Vec<f64> = (0..FEW).map(|step| (f64::from(step) + random.f64()) / f64::from(FEW)).collect();
         let channels = array.shape().iter().skip(2).product::<usize>();
         let mut pixel = 0;
@@ -75,5 +76,7 @@ impl Content {
 }
 
 fn write<T: Element>(array: &mut Array, values: impl Iterator<Item = T>) {
-    array.values_mut().iter_mut().zip(values).for_each(|(out, value)| *out = value);
+    for (out, value) in array.values_mut().iter_mut().zip(values) {
+        *out = value;
+    }
 }

@@ -1,10 +1,14 @@
-//! From the trials' ratios to a limit. A ratio counts only where its whole interval bears it out.
-
-use std::ops::Range;
+//! Names a kernel's limit from the ratios between its trials.
+//!
+//! Each rule looks for the signs of one limit, and the first rule that finds them gives the answer. The order
+//! matters: a launch or a saturated memory hides whatever else is slow, and instructions are blamed only when no change
+//! has made a difference. A rule that finds signs which two limits share answers "unclear". A ratio counts only where
+//! its interval bears it out too, so noise gives no diagnosis. `docs/why.md` has the rules as a table.
 
 use super::content::Content;
 use super::explanation::Limit;
 use super::facts::{Change, Facts, Trip};
+use crate::measure::thresholds::explain::*;
 use crate::measure::{MIN_ROUNDS, Ratio, format};
 
 const FLAT: Change = Change::Content(Content::Flat);
@@ -12,55 +16,43 @@ const BRIGHT: Change = Change::Content(Content::Bright);
 const NOISE: Change = Change::Content(Content::Noise);
 const FEW_VALUES: Change = Change::Content(Content::FewValues);
 
-/// A change that moves the time by this much has found a limit, and one under the next has found none.
-const DECISIVE: f64 = 1.5;
-const SLIGHT: f64 = 1.25;
-/// Shares of a copy: one that settles it, one that a cache's effect must bear out, and one that rules it out.
-const AT_THE_COPY: f64 = 0.72;
-const NEAR_THE_COPY: f64 = 0.55;
-const FAR_FROM_THE_COPY: f64 = 0.45;
-const MOSTLY: f64 = 0.65;
-/// Shares of the arithmetic peak. Above these, a kernel plainly does fewer operations than are stated.
-const NEAR_THE_PEAK: Range<f64> = 0.5..1.25;
-/// A GPU's fixed time beyond this many empty launches is its threads' own.
-const MOST_LAUNCHES: f64 = 10.0;
-/// Bytes a second that any bus beats.
-const SLOW_TRANSFER: f64 = 1e9;
+/// The limit, and a sentence or two about it.
+type Diagnosis = (Limit, String);
 
-type Finding = (Limit, String);
-
-/// The limit, and a sentence or two.
-pub fn of(facts: &Facts) -> Finding {
+/// Diagnoses the kernel together with its transfers.
+pub fn of(facts: &Facts) -> Diagnosis {
+    let diagnosis = of_the_kernel(facts);
     match facts.trip {
-        Some(trip) if facts.kernel.samples.len() >= MIN_ROUNDS => {
-            with_transfers(facts, trip, own_limit(facts))
-        }
-        _ => own_limit(facts),
+        Some(trip) if facts.kernel.samples.len() >= MIN_ROUNDS => with_transfers(facts, trip, diagnosis),
+        _ => diagnosis,
     }
 }
 
-/// The same, whatever its transfers take.
-pub fn own_limit(facts: &Facts) -> Finding {
+/// Diagnoses the kernel alone, whatever its transfers take.
+pub fn of_the_kernel(facts: &Facts) -> Diagnosis {
     if facts.kernel.samples.len() < MIN_ROUNDS {
-        return unclear("there was time for too few rounds".into());
+        return unclear("there was time for too few rounds");
     }
     let rules = [launch, checks, bandwidth, content, caches, instructions];
     rules.iter().find_map(|rule| rule(facts)).unwrap_or_else(|| no_single_limit(facts))
 }
 
+/// The ratio's value, if it was measured and clearly reaches the bound.
 fn at_least(ratio: Option<Ratio>, bound: f64) -> Option<f64> {
-    ratio.filter(|ratio| ratio.speedup >= bound && ratio.low >= 0.85 * bound).map(|ratio| ratio.speedup)
+    let Ratio { speedup, low, .. } = ratio?;
+    (speedup >= bound && low >= (1.0 - INTERVAL_SLACK) * bound).then_some(speedup)
 }
 
-fn is_under(ratio: Ratio, bound: f64) -> bool {
-    ratio.speedup < bound && ratio.high < 1.15 * bound
+/// Whether the ratio was measured, and is clearly under the bound.
+fn is_under(ratio: Option<Ratio>, bound: f64) -> bool {
+    ratio.is_some_and(|ratio| ratio.speedup < bound && ratio.high < (1.0 + INTERVAL_SLACK) * bound)
 }
 
 fn times(ratio: f64) -> String {
     format!("{}×", format::number(ratio))
 }
 
-fn unclear(why: String) -> Finding {
+fn unclear(why: &str) -> Diagnosis {
     (Limit::Unclear, format!("Its limit is unclear: {why}."))
 }
 
@@ -68,198 +60,184 @@ fn share_of_copy(facts: &Facts) -> Option<Ratio> {
     facts.time(Change::Copy, Change::None)
 }
 
-/// Its share of a copy on the large frame, if that is enough to settle the limit there.
+/// The kernel's share of a copy on the large frame, if that is enough to settle the limit there.
 fn share_beyond_the_cache(facts: &Facts) -> Option<f64> {
     at_least(facts.time(Change::UncachedCopy, Change::Uncached), AT_THE_COPY)
 }
 
-fn launch(facts: &Facts) -> Option<Finding> {
-    let [_, share, _] = facts.fixed_share().filter(|&[least, share, _]| share >= MOSTLY && least >= 0.5)?;
-    let fixed_ms = share * facts.kernel.median;
-    let fixed = format!(
-        "{} of its {} does not grow with the frame",
-        format::percent(share),
-        format::time(facts.kernel.median)
-    );
-    if facts.is_on_a_gpu && facts.empty_launches_ms.is_some_and(|empty| fixed_ms > MOST_LAUNCHES * empty) {
-        return Some(unclear(format!(
-            "{fixed}, which is far more than a launch. It may have too few threads to fill the device"
-        )));
+/// Finds a kernel whose time hardly grows with the frame.
+fn launch(facts: &Facts) -> Option<Diagnosis> {
+    let [least, share, _] = facts.fixed_share()?;
+    let is_mostly_fixed = share >= MOSTLY && least >= LEAST_FIXED_SHARE;
+    if !is_mostly_fixed {
+        return None;
     }
-    Some((
-        Limit::Launch,
-        format!("Limited by its launch: {fixed}. Give each call more to do, or set up once."),
-    ))
+    let fixed_ms = share * facts.kernel.median;
+    let [share, time] = [format::percent(share), format::time(facts.kernel.median)];
+    let fixed = format!("{share} of its {time} does not grow with the frame");
+    if facts.is_on_a_gpu && facts.empty_launches_ms.is_some_and(|empty| fixed_ms > MOST_LAUNCHES * empty) {
+        let guess = "It may have too few threads to fill the device";
+        return Some(unclear(&format!("{fixed}, which is far more than a launch. {guess}")));
+    }
+    let advice = "Give each call more to do, or set up once.";
+    Some((Limit::Launch, format!("Limited by its launch: {fixed}. {advice}")))
 }
 
-fn checks(facts: &Facts) -> Option<Finding> {
+fn checks(facts: &Facts) -> Option<Diagnosis> {
     let cost = times(at_least(facts.time(Change::None, Change::Unchecked), DECISIVE)?);
     let advice = "Unroll its short loops, or ship it where you can turn them off.";
     Some((Limit::Checks, format!("Limited by wgpu's checks: it is {cost} faster without them. {advice}")))
 }
 
-fn bandwidth(facts: &Facts) -> Option<Finding> {
+/// Finds a kernel that moves its bytes about as fast as a copy does.
+fn bandwidth(facts: &Facts) -> Option<Diagnosis> {
     let share = share_of_copy(facts);
-    let feels_the_cache =
-        share_beyond_the_cache(facts).or(at_least(facts.time(Change::Cold, Change::None), DECISIVE));
-    let (share, advice) = match at_least(share, AT_THE_COPY) {
-        Some(share) => (share, "Only moving fewer bytes will help."),
-        None => {
-            (feels_the_cache.and(at_least(share, NEAR_THE_COPY))?, "Little but moving fewer bytes will help.")
-        }
+    let is_slower_when_cold = at_least(facts.time(Change::Cold, Change::None), DECISIVE).is_some();
+    let (share, advice) = if let Some(share) = at_least(share, AT_THE_COPY) {
+        (share, "Only moving fewer bytes will help.")
+    } else if is_slower_when_cold || share_beyond_the_cache(facts).is_some() {
+        (at_least(share, NEAR_THE_COPY)?, "Little but moving fewer bytes will help.")
+    } else {
+        return None;
     };
     Some((Limit::Memory, format!("Limited by memory: {} of a copy. {advice}", format::percent(share))))
 }
 
-fn content(facts: &Facts) -> Option<Finding> {
+/// Finds a kernel whose time depends on the pixels, and tells branches from look-ups in a large table.
+fn content(facts: &Facts) -> Option<Diagnosis> {
     let is_brighter_quicker = at_least(facts.time(FLAT, BRIGHT), SLIGHT).is_some();
-    let [flat, other] = if is_brighter_quicker { [BRIGHT, FLAT] } else { [FLAT, BRIGHT] };
-    let [own, noise] = [Change::None, NOISE].map(|change| facts.time(change, flat));
-    let suffers = at_least(own, DECISIVE);
-    // Flat frames are alike to a cache and to an atomic, so only the code's path can differ.
-    if let Some(gap) = suffers.and(at_least(facts.time(other, flat), DECISIVE)) {
-        let sentence = format!(
-            "It is {} slower on one flat frame than on another: it branches on the data. Make the slow side cheaper, or rarer.",
-            times(gap)
-        );
-        return Some((Limit::Branches, sentence));
-    }
-    let gap = match suffers {
-        Some(gap) => format!("{} slower on this frame than on a flat one", times(gap)),
-        None => format!("{} slower on noise than on a flat frame", times(at_least(noise, DECISIVE)?)),
+    let [quick_flat, slow_flat] = if is_brighter_quicker { [BRIGHT, FLAT] } else { [FLAT, BRIGHT] };
+    let [user_frame, other_flat, noise, few_values] =
+        [Change::None, slow_flat, NOISE, FEW_VALUES].map(|change| facts.time(change, quick_flat));
+    let [user_gap, flat_gap, noise_gap] =
+        [user_frame, other_flat, noise].map(|ratio| at_least(ratio, DECISIVE));
+    let branches = |gap: &str, advice: &str| {
+        Some((Limit::Branches, format!("It is {gap}: it branches on the data. {advice}")))
     };
-    let few = facts.time(FEW_VALUES, flat);
-    if at_least(few, SLIGHT).zip(noise).is_some_and(|(few, noise)| few - 1.0 > 0.4 * (noise.speedup - 1.0)) {
-        let advice = match own.filter(|own| own.speedup < SLIGHT) {
-            Some(_) => "This frame spares it most of that, but a busier one will not.",
-            None => "Choose without a branch, or do the same work for every pixel.",
-        };
-        return Some((Limit::Branches, format!("It is {gap}: it branches on the data. {advice}")));
+    // Flat frames are alike to a cache and to an atomic, so only the code's path can differ between them.
+    if let (Some(_), Some(gap)) = (user_gap, flat_gap) {
+        let gap = format!("{} slower on one flat frame than on another", times(gap));
+        return branches(&gap, "Make the slow side cheaper, or rarer.");
     }
-    Some(match few.filter(|&few| is_under(few, SLIGHT)).and(suffers).and(at_least(noise, DECISIVE)) {
-        Some(_) => (
-            Limit::Memory,
-            format!(
-                "Limited by memory: it is {gap}, but not on noise of few values. It looks up more than the cache holds."
-            ),
-        ),
-        None => unclear(format!("it is {gap}, and the trials do not tell branches from look-ups")),
-    })
+    let gap = match user_gap {
+        Some(gap) => format!("{} slower on this frame than on a flat one", times(gap)),
+        None => format!("{} slower on noise than on a flat frame", times(noise_gap?)),
+    };
+    // Noise of few values defeats a branch predictor as full noise does, but its look-ups stay in the cache.
+    if let (Some(few_gap), Some(noise)) = (at_least(few_values, SLIGHT), noise)
+        && few_gap - 1.0 > BRANCHES_SHARE * (noise.speedup - 1.0)
+    {
+        if user_frame.is_some_and(|ratio| ratio.speedup < SLIGHT) {
+            return branches(&gap, "This frame spares it most of that, but a busier one will not.");
+        }
+        return branches(&gap, "Choose without a branch, or do the same work for every pixel.");
+    }
+    if user_gap.is_some() && noise_gap.is_some() && is_under(few_values, SLIGHT) {
+        let reason = "but not on noise of few values. It looks up more than the cache holds";
+        return Some((Limit::Memory, format!("Limited by memory: it is {gap}, {reason}.")));
+    }
+    Some(unclear(&format!("it is {gap}, and the trials do not tell branches from look-ups")))
 }
 
 fn is_blind_to_content(facts: &Facts) -> bool {
-    let is_level = |change| {
-        [facts.time(change, Change::None), facts.time(Change::None, change)]
-            .into_iter()
-            .all(|ratio| ratio.is_some_and(|ratio| is_under(ratio, SLIGHT)))
-    };
-    [FLAT, BRIGHT, NOISE].into_iter().all(is_level)
-}
-
-/// A kernel that waits for memory without moving its bytes at a copy's rate.
-fn caches(facts: &Facts) -> Option<Finding> {
-    let whole_frame = facts.whole_frame.unwrap_or(1.0);
-    let gain = whole_frame * at_least(facts.cost(Change::None, Change::Cached), 1.8 / whole_frame)?;
-    // Between two frames that both fit, only work that grows faster than the frame would differ.
-    let is_level_when_cached =
-        facts.cost(Change::Cached, Change::OtherSize).is_some_and(|ratio| is_under(ratio, 1.6));
-    let gain = format!("{} faster, for the same work, on a frame that fits the cache", times(gain));
-    Some(match is_level_when_cached && is_blind_to_content(facts) {
-        true => (
-            Limit::Memory,
-            format!(
-                "Limited by memory: it is {gain}. Read in the order of the rows, in tiles, or in fewer passes."
-            ),
-        ),
-        false => unclear(format!(
-            "it is {gain}, but the trials do not tell whether that is the cache, or less to do on a small frame"
-        )),
+    [FLAT, BRIGHT, NOISE].into_iter().all(|change| {
+        is_under(facts.time(change, Change::None), SLIGHT)
+            && is_under(facts.time(Change::None, change), SLIGHT)
     })
 }
 
-/// What is left when nothing else that was changed made a difference.
-fn instructions(facts: &Facts) -> Option<Finding> {
-    let share = share_of_copy(facts);
+/// Finds a kernel that waits for memory without moving its bytes at a copy's rate.
+fn caches(facts: &Facts) -> Option<Diagnosis> {
+    // Where only a part of the frame was studied, the whole frame's slowdown is part of the gain.
+    let whole_frame = facts.whole_frame.unwrap_or(1.0);
+    let gain = whole_frame * at_least(facts.cost(Change::None, Change::Cached), CACHE_GAIN / whole_frame)?;
+    let gain = format!("{} faster, for the same work, on a frame that fits the cache", times(gain));
+    // Between two frames that both fit, only work that grows faster than the frame would differ.
+    let is_level_when_cached = is_under(facts.cost(Change::Cached, Change::OtherSize), LEVEL_WHEN_CACHED);
+    if is_level_when_cached && is_blind_to_content(facts) {
+        let advice = "Read in the order of the rows, in tiles, or in fewer passes.";
+        return Some((Limit::Memory, format!("Limited by memory: it is {gain}. {advice}")));
+    }
+    let doubt = "the trials do not tell whether that is the cache, or less to do on a small frame";
+    Some(unclear(&format!("it is {gain}, but {doubt}")))
+}
+
+/// Blames the instructions if nothing that was changed made a difference.
+fn instructions(facts: &Facts) -> Option<Diagnosis> {
     let cached = facts.cost(Change::None, Change::Cached);
     let cold = facts.time(Change::Cold, Change::None);
-    let is_slight = |ratio: Option<Ratio>| ratio.is_none_or(|ratio| is_under(ratio, SLIGHT));
-    // Without a copy to go by, both trials of the cache must have run.
-    let is_far_from_memory =
-        share.map_or(cached.and(cold).is_some(), |share| is_under(share, FAR_FROM_THE_COPY));
-    let is_the_rest = is_far_from_memory
-        && is_slight(cached)
-        && (cached.is_some() || (cold.is_some() && is_slight(cold)))
-        && is_slight(facts.time(Change::None, Change::Unchecked))
+    let unchecked = facts.time(Change::None, Change::Unchecked);
+    let is_far_from_memory = match share_of_copy(facts) {
+        // Without a copy to go by, both trials of the cache must have run.
+        None => cached.is_some() && cold.is_some(),
+        share => is_under(share, FAR_FROM_THE_COPY),
+    };
+    let is_all_else_ruled_out = is_far_from_memory
+        && is_under(cached.or(cold), SLIGHT)
+        && (unchecked.is_none() || is_under(unchecked, SLIGHT))
         && facts.whole_frame.is_none_or(|slowdown| slowdown < DECISIVE)
         && facts.fixed_share().is_some_and(|[_, share, _]| share < 1.0 - MOSTLY)
         && is_blind_to_content(facts);
-    let advice = match facts.share_of_peak() {
-        Some(share) if facts.has_f32 && NEAR_THE_PEAK.contains(&share) => {
-            "If it does all the stated operations, it is near the processor's ceiling, and only fewer will help."
-        }
-        _ if facts.is_on_a_gpu => "Give each pixel fewer or cheaper ones.",
-        _ => "Give each pixel fewer, or do them in vectors.",
-    };
-    is_the_rest.then(|| {
-        let reason = after_the_share(facts, "neither a warm cache nor other content speeds it up much");
-        (Limit::Arithmetic, format!("Limited by its instructions: {reason}. {advice}"))
-    })
-}
-
-/// `clause`, led by its share of a copy where there is one.
-fn after_the_share(facts: &Facts, clause: &str) -> String {
-    match share_of_copy(facts) {
-        Some(share) => format!("it runs at {} of a copy, and {clause}", format::percent(share.speedup)),
-        None => clause.into(),
+    if !is_all_else_ruled_out {
+        return None;
     }
+    let advice = if facts.has_f32 && facts.share_of_peak().is_some_and(|share| NEAR_THE_PEAK.contains(&share))
+    {
+        "If it does all the stated operations, it is near the processor's ceiling, and only fewer will help."
+    } else if facts.is_on_a_gpu {
+        "Give each pixel fewer or cheaper ones."
+    } else {
+        "Give each pixel fewer, or do them in vectors."
+    };
+    let reason = after_the_share(facts, "neither a warm cache nor other content speeds it up much");
+    Some((Limit::Arithmetic, format!("Limited by its instructions: {reason}. {advice}")))
 }
 
-fn no_single_limit(facts: &Facts) -> Finding {
-    let (limit, mut sentence) = unclear(match at_least(facts.time(FLAT, NOISE), DECISIVE) {
-        Some(gap) => format!(
-            "it is {} slower on a flat frame than on noise, as when many writes go to one place",
-            times(gap)
-        ),
-        None if !facts.outcomes.contains_key(&FLAT) => {
-            after_the_share(facts, "its content could not be changed, to tell branches from arithmetic")
-        }
-        None => after_the_share(facts, "no one change decides its time"),
-    });
-    if let Some(share) = share_beyond_the_cache(facts) {
-        let share = format::percent(share);
+/// Puts the kernel's share of a copy before `clause`, if there is a copy.
+fn after_the_share(facts: &Facts, clause: &str) -> String {
+    let Some(share) = share_of_copy(facts) else { return clause.into() };
+    format!("it runs at {} of a copy, and {clause}", format::percent(share.speedup))
+}
+
+fn no_single_limit(facts: &Facts) -> Diagnosis {
+    let why = if let Some(gap) = at_least(facts.time(FLAT, NOISE), DECISIVE).map(times) {
+        format!("it is {gap} slower on a flat frame than on noise, as when many writes go to one place")
+    } else if facts.outcomes.contains_key(&FLAT) {
+        after_the_share(facts, "no one change decides its time")
+    } else {
+        after_the_share(facts, "its content could not be changed, to tell branches from arithmetic")
+    };
+    let (limit, mut sentence) = unclear(&why);
+    if let Some(share) = share_beyond_the_cache(facts).map(format::percent) {
         sentence += &format!(" On a frame that no cache holds, memory limits it: {share} of a copy.");
     }
     (limit, sentence)
 }
 
-/// Most kernels on a card are quicker than their transfers, so a limit of the kernel's own comes first,
-/// unless the transfers are wasteful.
-fn with_transfers(
-    facts: &Facts,
-    Trip { transfers_ms, total_ms }: Trip,
-    (limit, sentence): Finding,
-) -> Finding {
-    let is_more_than_waits = facts.empty_launches_ms.is_none_or(|empty| transfers_ms > 50.0 * empty);
-    if transfers_ms < MOSTLY * total_ms || !is_more_than_waits {
+/// Most kernels on a card are quicker than their transfers. So the kernel's limit stays the answer, unless the
+/// transfers are wasteful or the kernel has no limit worth naming.
+fn with_transfers(facts: &Facts, trip: Trip, (limit, sentence): Diagnosis) -> Diagnosis {
+    let Trip { transfers_ms, total_ms } = trip;
+    let are_mere_waits =
+        facts.empty_launches_ms.is_some_and(|empty| transfers_ms <= WAITS_IN_LAUNCHES * empty);
+    if transfers_ms < MOSTLY * total_ms || are_mere_waits {
         return (limit, sentence);
     }
-    let share =
-        format!("upload and readback are {} of its round trip", format::percent(transfers_ms / total_ms));
+    let share = format::percent(transfers_ms / total_ms);
+    let mut reason = format!("upload and readback are {share} of its round trip");
     let rate = facts.bytes as f64 * 1e3 / transfers_ms;
-    let reads_little = at_least(share_of_copy(facts), DECISIVE).is_some();
-    let has_no_copy = share_of_copy(facts).is_none();
-    if reads_little || has_no_copy || rate < SLOW_TRANSFER || matches!(limit, Limit::Launch | Limit::Unclear)
-    {
-        let bare = facts
-            .transfer_rate
-            .map(|bare| format!(", at {} of the bare transfer's rate", format::percent(rate / bare)));
-        let advice = "Keep the data on the device, or send less of it.";
-        return (
-            Limit::Transfer,
-            format!("Limited by transfers: {share}{}. {advice}", bare.unwrap_or_default()),
-        );
+    // A kernel that clearly beats a copy never reads most of what was sent.
+    let is_wasteful = rate < SLOW_TRANSFER || at_least(share_of_copy(facts), DECISIVE).is_some();
+    let is_kernel_explained =
+        share_of_copy(facts).is_some() && !matches!(limit, Limit::Launch | Limit::Unclear);
+    if is_kernel_explained && !is_wasteful {
+        return (limit, format!("{sentence} But {reason}."));
     }
-    (limit, format!("{sentence} But {share}."))
+    if let Some(bare_rate) = facts.transfer_rate {
+        reason += &format!(", at {} of the bare transfer's rate", format::percent(rate / bare_rate));
+    }
+    let advice = "Keep the data on the device, or send less of it.";
+    (Limit::Transfer, format!("Limited by transfers: {reason}. {advice}"))
 }
 
 #[cfg(test)]

@@ -34,10 +34,10 @@ pub struct Explanation {
     pub width: usize,
     pub height: usize,
     pub limit: Limit,
-    /// The same, except that a software adapter has one too.
+    /// The limit on this very device. It differs from `limit` only on a software adapter, where that is unclear.
     pub limit_here: Limit,
     pub sentence: String,
-    /// It is wrong, so nothing was timed.
+    /// The variant is wrong, so nothing was timed.
     pub fails: bool,
     pub kernel_ms: Option<Summary>,
     pub passes: Vec<Pass>,
@@ -53,11 +53,11 @@ pub struct Evidence {
     /// What was changed, in words.
     pub change: String,
     pub outcome: String,
-    /// Over the kernel as it is, for the same work.
+    /// The speed-up over the unchanged kernel, for the same work.
     pub ratio: Option<Ratio>,
 }
 
-/// The most that the variant's device was seen to do, on as many threads.
+/// The most that the variant's device was seen to do, on as many threads as the variant uses.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Ceilings {
     pub memory_bytes_per_second: Option<f64>,

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::content::Content;
 use super::explanation::{Evidence, Limit};
 use crate::data::Size;
+use crate::measure::thresholds::explain::SIMILAR_WORK;
 use crate::measure::{Ratio, Summary, Verdict, format};
 
 /// The one thing that is different in a trial.
@@ -17,7 +18,7 @@ pub enum Change {
     Uncached,
     UncachedCopy,
     Cold,
-    /// A tiny frame; or a larger one, if its own is tiny.
+    /// A tiny frame, or a larger one if the user's is tiny already.
     OtherSize,
     Content(Content),
     OneThread,
@@ -44,18 +45,21 @@ impl Change {
     }
 }
 
+/// The times of one trial, with the size of its frame and the work in that.
 pub struct Outcome {
     pub time: Summary,
     pub size: Size,
     pub work: f64,
 }
 
+/// A round trip, and the part of it that is upload and readback.
 #[derive(Clone, Copy)]
 pub struct Trip {
     pub transfers_ms: f64,
     pub total_ms: f64,
 }
 
+/// All that a diagnosis may draw on.
 #[derive(Default)]
 pub struct Facts {
     pub kernel: Summary,
@@ -71,7 +75,7 @@ pub struct Facts {
     pub trip: Option<Trip>,
     /// Bytes a second of the bare transfer.
     pub transfer_rate: Option<f64>,
-    /// One for each pass.
+    /// The time of as many empty launches as the kernel has passes.
     pub empty_launches_ms: Option<f64>,
     /// How much slower the whole frame is for the same work, where only a part was studied.
     pub whole_frame: Option<f64>,
@@ -83,7 +87,7 @@ impl Facts {
         Ratio::paired(&self.outcomes.get(&one)?.time.samples, &self.outcomes.get(&other)?.time.samples)
     }
 
-    /// The same for equal work.
+    /// Like [`Self::time`], but each time is first divided by the work in its frame.
     pub fn cost(&self, one: Change, other: Change) -> Option<Ratio> {
         let each = |change| {
             let Outcome { time, work, .. } = self.outcomes.get(&change)?;
@@ -96,36 +100,35 @@ impl Facts {
     pub fn fixed_share(&self) -> Option<[f64; 3]> {
         let ratio = self.time(Change::OtherSize, Change::None)?;
         let work = self.outcomes[&Change::OtherSize].work / self.outcomes[&Change::None].work;
+        // A time is a fixed part plus one that grows with the work, and two frames are enough to solve for both.
         let mut shares =
             [ratio.low, ratio.speedup, ratio.high].map(|time| ((time - work) / (1.0 - work)).clamp(0.0, 1.0));
         shares.sort_by(f64::total_cmp);
-        (!(0.5..2.0).contains(&work)).then_some(shares)
+        (!SIMILAR_WORK.contains(&work)).then_some(shares)
     }
 
     pub fn share_of_peak(&self) -> Option<f64> {
         Some(self.operations? * 1e3 / self.kernel.median / self.peak?)
     }
 
+    /// One line for each trial. `limit` is the diagnosis, which can cast doubt on a trial.
     pub fn evidence(&self, limit: Limit) -> Vec<Evidence> {
         let mut all: Vec<_> =
             self.outcomes.keys().filter_map(|&change| self.evidence_of(change, limit)).collect();
-        let plain =
-            |trial, change: &str, outcome| Evidence { trial, change: change.into(), outcome, ratio: None };
-        all.extend(self.share_of_peak().map(|share| {
-            plain(
-                "operations",
-                "the stated operations",
-                format!("{} of the f32 ceiling", format::percent(share)),
-            )
-        }));
-        all.extend(self.whole_frame.map(|slowdown| {
-            let outcome = format!("{}× the time for the same work, in one call", format::number(slowdown));
-            plain("whole-frame", "the whole frame", outcome)
-        }));
-        all.extend(self.trip.map(|Trip { transfers_ms, total_ms }| {
+        let mut add = |trial, change: &str, outcome| {
+            all.push(Evidence { trial, change: change.into(), outcome, ratio: None });
+        };
+        if let Some(share) = self.share_of_peak().map(format::percent) {
+            add("operations", "the stated operations", format!("{share} of the f32 ceiling"));
+        }
+        if let Some(slowdown) = self.whole_frame.map(format::number) {
+            let outcome = format!("{slowdown}× the time for the same work, in one call");
+            add("whole-frame", "the whole frame", outcome);
+        }
+        if let Some(Trip { transfers_ms, total_ms }) = self.trip {
             let [share, time] = [format::percent(transfers_ms / total_ms), format::time(total_ms)];
-            plain("round-trip", "with upload and readback", format!("{time}, {share} of it in transfers"))
-        }));
+            add("round-trip", "with upload and readback", format!("{time}, {share} of it in transfers"));
+        }
         all
     }
 
@@ -150,13 +153,10 @@ impl Facts {
         let (outcome, ratio) = match trial {
             Change::Copy => (of_a_copy(self.time(trial, Change::None)?), self.time(Change::None, trial)),
             Change::UncachedCopy => (of_a_copy(self.time(trial, Change::Uncached)?), None),
-            Change::OtherSize => (
-                format!(
-                    "{} of its time does not grow with the frame",
-                    format::percent(self.fixed_share()?[1])
-                ),
-                None,
-            ),
+            Change::OtherSize => {
+                let [_, share, _] = self.fixed_share()?;
+                (format!("{} of its time does not grow with the frame", format::percent(share)), None)
+            }
             Change::Cached | Change::Uncached => {
                 let ratio = self.cost(Change::None, trial)?;
                 // A predictor can learn all the branches of a small frame that is repeated.

@@ -13,8 +13,8 @@ const UNIT: f64 = 16.0;
 
 pub struct Frames<'a> {
     pub workload: &'a Workload<'a>,
-    /// At the user's own size.
-    pub own: Task,
+    /// The task at the size that the user asked for.
+    pub whole: Task,
     pub notes: Vec<String>,
     frame: Frame,
 }
@@ -23,25 +23,23 @@ impl<'a> Frames<'a> {
     pub fn open(engine: &mut Engine, workload: &'a Workload, loaded: &LoadedVariant) -> Result<Self> {
         let mut source = workload.open(engine.scene_size([&loaded.variant].into_iter()))?;
         let frame = source.frame(workload.setting.frame)?;
-        let own = workload.task(&frame)?;
-        Ok(Self { workload, notes: notes_on(&*source, &own), own, frame })
+        let whole = workload.task(&frame)?;
+        Ok(Self { workload, notes: notes_on(&*source, &whole), whole, frame })
     }
 
     /// The task with about `factor` times the pixels.
     pub fn scaled(&self, factor: f64) -> Result<Task> {
         let Workload { experiment, setting, arrays, .. } = self.workload;
-        let side = |own: usize| (own as f64 * factor.sqrt() / UNIT).round().max(1.0) as usize * UNIT as usize;
-        let size = Size::new(side(self.own.job.width()), side(self.own.job.height()))?;
+        let scale = factor.sqrt();
+        let side = |length: usize| (length as f64 * scale / UNIT).round().max(1.0) as usize * UNIT as usize;
+        let size = Size::new(side(self.whole.job.width()), side(self.whole.job.height()))?;
         let size = experiment.definition.size_from(size);
         let tiled = |(name, array): &(String, Arc<Array>)| {
             let is_image = experiment.input(name).is_ok_and(|input| input.is_image());
             (name.clone(), if is_image { Arc::new(array.tiled(size.shape())) } else { Arc::clone(array) })
         };
-        experiment.task_for(
-            &self.frame.tiled(size),
-            &setting.params,
-            &arrays.iter().map(tiled).collect::<Vec<_>>(),
-        )
+        let arrays: Vec<_> = arrays.iter().map(tiled).collect();
+        experiment.task_for(&self.frame.tiled(size), &setting.params, &arrays)
     }
 
     /// How much there is to do in a task: its operations if they are stated, and else its pixels.

@@ -1,4 +1,8 @@
 //! Finds what limits a kernel, by changing one thing at a time and racing the results.
+//!
+//! A user's variant first goes through as much of `check` as there is time for. `trials` then races the kernel against
+//! changed forms of itself, whose inputs come from `frames` and `content`. The times and the device's ceilings make up
+//! the `facts`, from which `diagnosis` names the limit. `watch` holds each of these stages to its deadline.
 
 mod content;
 mod diagnosis;
@@ -22,7 +26,6 @@ use super::results::SCHEMA;
 use super::state::{Engine, Progress};
 use super::workload::Workload;
 use crate::compare::Fidelity;
-use crate::data::Task;
 use crate::error::Result;
 use crate::measure::Time;
 use crate::runtime::Processor;
@@ -35,7 +38,6 @@ const STEP_GROWTH: f64 = 3.0;
 pub struct Inquiry<'a> {
     pub workload: &'a Workload<'a>,
     pub spec: &'a str,
-
     /// A user's shader may be tried without wgpu's checks, once it has passed with them.
     pub may_drop_checks: bool,
 }
@@ -51,19 +53,17 @@ impl Inquiry<'_> {
             experiment: self.workload.experiment.name.clone(),
             variant: self.spec.into(),
             label: loaded.label.clone(),
-            width: frames.own.job.size.width,
-            height: frames.own.job.size.height,
+            width: frames.whole.job.size.width,
+            height: frames.whole.job.size.height,
             notes: frames.notes.clone(),
             ..Explanation::default()
         };
-        match self.vet(engine, &loaded, &frames.own, watch)? {
+        match vet(engine, &loaded, &frames, watch)? {
             Finding::Refused(cause) => return Err(cause.about(&loaded.label)),
             finding @ Finding::Failed { .. } => {
                 explanation.fails = true;
-                explanation.sentence = format!(
-                    "It fails its check, so its time would mislead: {}.",
-                    finding.violation().unwrap_or_default()
-                );
+                let how = finding.violation().unwrap_or_default();
+                explanation.sentence = format!("It fails its check, so its time would mislead: {how}.");
             }
             finding => {
                 if let Finding::Unavailable(why) = &finding {
@@ -79,11 +79,15 @@ impl Inquiry<'_> {
         Ok(explanation)
     }
 
-    /// Nothing if it may be tried without wgpu's checks.
+    /// Why the variant may not be tried without wgpu's checks, or nothing if it may.
     fn why_checks_stay(self, loaded: &LoadedVariant, finding: &Finding) -> Option<&'static str> {
+        if loaded.variant.policy.is_safe {
+            return None;
+        }
+        if !self.may_drop_checks {
+            return Some("that needs `--allow-native` or the Why tab's switch");
+        }
         match finding {
-            _ if loaded.variant.policy.is_safe => None,
-            _ if !self.may_drop_checks => Some("that needs `--allow-native` or the Why tab's switch"),
             Finding::Passed(_) => None,
             Finding::Cancelled if loaded.variant.fidelity != Fidelity::Flawed => {
                 Some("it must pass `check` first, and there was no time for all of that")
@@ -91,68 +95,64 @@ impl Inquiry<'_> {
             _ => Some("it must pass `check` first"),
         }
     }
+}
 
-    /// As much of `check` as there is time for.
-    fn vet(
-        self,
-        engine: &mut Engine,
-        loaded: &LoadedVariant,
-        own: &Task,
-        watch: &mut Watch,
-    ) -> Result<Finding> {
-        if !loaded.variant.needs_checking() {
-            return Ok(Finding::Cancelled);
-        }
-        let mut reference = LoadedVariant::reference(self.workload.experiment)?;
-        require_a_sound_reference(engine, self.workload.experiment, &mut reference, own)?;
-        let mut list =
-            Checklist { lenient: true, endurance: false, ..Checklist::full(self.workload.experiment, 0)? };
-        // A slow kernel gets through more of them in its time with the small ones first.
-        list.cases.rotate_left(1);
-        // A step cannot be cut short, so it begins only if there is room for one well longer than the last.
-        let mut last_began = None;
-        let progress = &mut |done: f32, doing: &str| {
-            let now = watch.elapsed();
-            let last = last_began.map_or(Time::ZERO, |began| now - began);
-            // The first holds the compiler's time.
-            last_began = Some(now).filter(|_| done > 0.0);
-            watch.is_before(CHECKED_BY - last * STEP_GROWTH, doing)
-        };
-        Ok(check(engine, self.workload.experiment, &reference, &[loaded], list, progress)?.remove(0))
+/// Runs as much of `check` as there is time for. A variant that needs no check counts as one whose check was cancelled.
+fn vet(engine: &mut Engine, loaded: &LoadedVariant, frames: &Frames, watch: &mut Watch) -> Result<Finding> {
+    if !loaded.variant.needs_checking() {
+        return Ok(Finding::Cancelled);
     }
+    let experiment = frames.workload.experiment;
+    let mut reference = LoadedVariant::reference(experiment)?;
+    require_a_sound_reference(engine, experiment, &mut reference, &frames.whole)?;
+    let mut list = Checklist { lenient: true, endurance: false, ..Checklist::full(experiment, 0)? };
+    // The ordinary picture goes last, so that a slow kernel gets through more of the small cases in its time.
+    list.cases.rotate_left(1);
+    // A step cannot be cut short, so it begins only if there is room for one well longer than the last.
+    let mut last_began = None;
+    let progress = &mut |done: f32, doing: &str| {
+        let now = watch.elapsed();
+        let last_step = last_began.map_or(Time::ZERO, |began| now - began);
+        // The first step includes compiling, so it says nothing about the next.
+        last_began = if done > 0.0 { Some(now) } else { None };
+        watch.is_before(CHECKED_BY - last_step * STEP_GROWTH, doing)
+    };
+    Ok(check(engine, experiment, &reference, &[loaded], list, progress)?.remove(0))
 }
 
 impl Explanation {
+    /// Measures the device's ceilings, and fills in the diagnosis with all that it rests on.
     fn conclude(&mut self, engine: &mut Engine, trials: Trials, watch: &mut Watch) {
-        let Trials { mut facts, loaded, task, passes, notes, transfer_rate, sizes } = trials;
+        let Trials { mut facts, loaded, task, passes, notes, sizes } = trials;
         // A slow kernel is timed on a part of its frame.
         (self.width, self.height) = (task.job.size.width, task.job.size.height);
-        self.ceilings.transfer_bytes_per_second = transfer_rate;
+        self.ceilings.transfer_bytes_per_second = facts.transfer_rate;
         let mut in_time = |measure: &mut dyn FnMut() -> Option<f64>| {
-            watch.is_before(MEASURED_BY, "measuring the ceilings").then(measure).flatten()
+            if watch.is_before(MEASURED_BY, "measuring the ceilings") { measure() } else { None }
         };
-        let own = &mut self.ceilings;
-        own.launch_ms = in_time(&mut || ceilings::empty_launch(engine, &loaded).map(Time::ms));
-        own.operations_per_second = in_time(&mut || ceilings::arithmetic(engine, &loaded));
+        let peaks = &mut self.ceilings;
+        peaks.launch_ms = in_time(&mut || ceilings::empty_launch(engine, &loaded).map(Time::ms));
+        peaks.operations_per_second = in_time(&mut || ceilings::arithmetic(engine, &loaded));
         let mut bandwidth = |bytes| in_time(&mut || ceilings::bandwidth(engine, &loaded, bytes));
-        own.memory_bytes_per_second = bandwidth(sizes.uncached);
-        // The smallest copy may be mostly its launch. Where none beats memory, no cache has shown.
+        peaks.memory_bytes_per_second = bandwidth(sizes.uncached);
+        // The smallest copy may be mostly its launch, so larger ones are tried too. The best is the cache's rate only
+        // if it beats memory.
         let cached =
             [1, 4, 16].into_iter().filter_map(|times| bandwidth(times * sizes.cached)).reduce(f64::max);
-        own.cache_bytes_per_second = cached.filter(|&cached| Some(cached) > own.memory_bytes_per_second);
-        facts.empty_launches_ms = own.launch_ms.map(|time| time * passes.len().max(1) as f64);
-        facts.peak = own.operations_per_second;
+        peaks.cache_bytes_per_second = cached.filter(|&cached| Some(cached) > peaks.memory_bytes_per_second);
+        facts.empty_launches_ms = peaks.launch_ms.map(|time| time * passes.len().max(1) as f64);
+        facts.peak = peaks.operations_per_second;
 
         let (limit, sentence) = diagnosis::of(&facts);
         let is_emulated = facts.is_software && !loaded.conditions.has_own_device;
         self.limit_here = limit;
         self.limit = if is_emulated { Limit::Unclear } else { limit };
-        self.sentence = match (is_emulated, facts.is_software) {
-            (true, _) => {
-                format!("This adapter is software, so nothing here holds for a GPU. {sentence}")
-            }
-            (_, true) => format!("This device is a CPU, which says nothing about GPUs. {sentence}"),
-            _ => sentence,
+        self.sentence = if is_emulated {
+            format!("This adapter is software, so nothing here holds for a GPU. {sentence}")
+        } else if facts.is_software {
+            format!("This device is a CPU, which says nothing about GPUs. {sentence}")
+        } else {
+            sentence
         };
         self.evidence = facts.evidence(limit);
         self.notes.extend(notes);
@@ -160,9 +160,9 @@ impl Explanation {
             && facts.kernel.time() < trials::SLOW
             && (loaded.variant.processor() == Processor::Cpu || !loaded.variant.runtime.uses_the_adapter())
             && watch.is_before(MEASURED_BY, "reading its code")
+            && let Ok(translation) = engine.translation(&loaded.variant, &task)
         {
-            let translation = engine.translation(&loaded.variant, &task);
-            self.notes.extend(translation.into_iter().flat_map(|translation| translation.findings));
+            self.notes.extend(translation.findings);
         }
         self.device = loaded.device().into();
         self.software_adapter = facts.is_software;

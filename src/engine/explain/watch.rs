@@ -8,12 +8,13 @@ use crate::engine::state::{Engine, Progress};
 use crate::measure::Time;
 use crate::runtime::phases::Clock;
 
-/// The time by which each stage ends.
+/// Each stage ends by its time here, counted from the start of the inquiry.
 pub const CHECKED_BY: Time = Time::from_seconds(4.0);
 pub const SET_UP_BY: Time = Time::from_seconds(10.0);
 pub const RACED_BY: Time = Time::from_seconds(15.0);
 pub const MEASURED_BY: Time = Time::from_seconds(17.0);
 
+/// A stopwatch that stands still while kernels set themselves up.
 pub struct Watch<'a> {
     start: Time,
     clock: Arc<dyn Clock>,
@@ -23,13 +24,9 @@ pub struct Watch<'a> {
 
 impl<'a> Watch<'a> {
     pub fn start(engine: &Engine, progress: Progress<'a>) -> Self {
-        let start = engine.clock.now() - *engine.set_up_time.lock();
-        Self {
-            start,
-            clock: Arc::clone(&engine.clock),
-            set_up_time: Arc::clone(&engine.set_up_time),
-            progress,
-        }
+        let set_up_time = Arc::clone(&engine.set_up_time);
+        let start = engine.clock.now() - *set_up_time.lock();
+        Self { start, clock: Arc::clone(&engine.clock), set_up_time, progress }
     }
 
     pub fn elapsed(&self) -> Time {
