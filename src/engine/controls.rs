@@ -5,6 +5,7 @@
 //! checks, to show whether those decide the race. Two *gauges* do fixed arithmetic, so that `compare` can tell a
 //! slower kernel from a slower machine. A control that cannot run is left out, and `-v` says why.
 
+use crate::measure::thresholds::batch::SLOW_CALL;
 use std::sync::Arc;
 
 use super::entrant::{Entrant, Role, Turns};
@@ -23,7 +24,7 @@ use crate::variant::Variant;
 pub struct Controls<'a> {
     pub engine: &'a mut Engine,
     pub workspaces: &'a mut Vec<Workspace>,
-    /// The copies are to be timed with cold caches.
+    /// The race has cold caches, so the way to copy is chosen with cold caches too.
     pub is_cold: bool,
 }
 
@@ -72,6 +73,9 @@ impl Controls<'_> {
             }
         }
         entrants.extend(controls);
+        for entrant in entrants {
+            entrant.is_cold = self.is_cold;
+        }
     }
 
     /// Only where there are different shaders, whose order the checks could change.
@@ -158,11 +162,12 @@ impl Controls<'_> {
     fn with_estimates(&mut self, mut controls: Vec<Entrant<'static>>, cold: bool) -> Vec<Entrant<'static>> {
         for turn in 0..CONTROL_TRIES {
             for control in &mut controls {
-                let is_slow = Batch::hot(control.estimate.kernel()).warm_ups == 0;
-                if turn == 0 || !is_slow {
+                // One try is enough for a slow control.
+                if turn == 0 || control.estimate.kernel() < SLOW_CALL {
                     control.attempt(self.workspaces, |control, workspace| {
-                        control.estimate = time_one_call(self.engine, control, workspace, cold)?;
-                        control.samples.push(control.estimate);
+                        let sample = time_one_call(self.engine, control, workspace, cold)?;
+                        control.samples.push(sample);
+                        control.estimate = control.samples[0];
                         Ok(())
                     });
                 }

@@ -10,10 +10,31 @@ pub fn find(entrants: &[Entrant]) -> Option<FasterCores> {
             entrant.turns == Turns::Every && !entrant.loaded.is_on_a_device() && !entrant.is_a_gauge();
         if can_show_cores { entrant.kernel_times() } else { Vec::new() }
     };
-    let cores = FasterCores::among(&entrants.iter().map(times_on_the_processor).collect::<Vec<_>>())?;
+    let times: Vec<_> = entrants.iter().map(times_on_the_processor).collect();
+    let running = entrants.iter().find(|entrant| entrant.is_a_subject() && entrant.failure.is_none())?;
+    let cores = FasterCores::among(&times, &twin_rounds(&running.samples))?;
     (0..entrants.len())
         .any(|index| entrants[index].is_a_subject() && cores.has_two_clusters(index))
         .then_some(cores)
+}
+
+/// Each round with transfers changes from the frame to its twin, or back.
+fn twin_rounds(samples: &[Sample]) -> Vec<usize> {
+    let mut is_twin = true;
+    let is_on_the_twin = |&round: &usize| {
+        is_twin ^= !samples[round].is_resident;
+        is_twin
+    };
+    (0..samples.len()).filter(is_on_the_twin).collect()
+}
+
+/// Whether a subject's times have two speeds, while there are too few of them to tell whether the cores are why.
+pub fn are_in_doubt(entrants: &[Entrant]) -> bool {
+    let has_two_speeds = |entrant: &Entrant| {
+        let is_split = !entrant.loaded.is_on_a_device() && FasterCores::may_explain(&entrant.kernel_times());
+        entrant.is_a_subject() && (is_split || entrant.pauses.may_be_slower_cores())
+    };
+    entrants.iter().any(has_two_speeds)
 }
 
 /// Returns the share of the samples that were on slower cores, if there are two kinds.

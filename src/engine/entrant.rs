@@ -1,6 +1,6 @@
 //! A kernel in a race, and what it does when its turn comes.
 
-use super::judge::{Call, Judge};
+use super::judge::{Call, Judge, Judged};
 use super::loaded::LoadedVariant;
 use super::pause_record::PauseRecord;
 use super::state::Engine;
@@ -250,7 +250,7 @@ impl<'a> Entrant<'a> {
             return self.loaded.sample(engine, workspace, Start::Poisoned, self.batch);
         }
         let call = Call { frame, start: Start::Poisoned, batch: self.batch, occasion: "which was timed" };
-        let (sample, violation) = judge.sample(engine, &mut self.loaded, workspace, call)?;
+        let Judged { sample, violation } = judge.sample(engine, &mut self.loaded, workspace, call)?;
         self.violation = violation.map(|how| call.describe_fault(&self.loaded, &how));
         Ok(sample)
     }

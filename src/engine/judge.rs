@@ -2,7 +2,7 @@
 //!
 //! Each variant makes a promise, such as "bit-identical" or "within rounding". The reference is run once on
 //! a frame, which gives a [`Solved`] frame, and [`assess`] holds any outputs to that. A [`Judge`] also makes the
-//! calls, and judges every one of them, because a kernel can be right on its first call and wrong on a later one.
+//! calls, and judges the outputs after every sample, because a kernel can be right on its first call and wrong on a later one.
 //!
 //! A judge usually has two frames: the user's, and its *twin*, which is the same picture moved by two pixels.
 //! The work on both is alike, but the right outputs differ nearly everywhere. Both are written to the same
@@ -34,9 +34,9 @@ impl Solved {
     /// Runs the reference. Fails if a user's reference leaves part of an output unwritten.
     pub fn by(reference: &mut LoadedVariant, engine: &mut Engine, task: Task) -> Result<Self> {
         let want = reference.outputs(engine, &task)?;
-        if reference.variant.file.is_some()
-            && let Some((name, _)) = want.arrays.iter().find(|(_, array)| array.has_poison())
-        {
+        // Outputs are filled with poison before a call, so any that is left has not been written.
+        let is_users = reference.variant.file.is_some();
+        if is_users && let Some((name, _)) = want.arrays.iter().find(|(_, array)| array.has_poison()) {
             let seen = format!("the reference leaves some of `{name}` unwritten");
             let workspace = &mut Workspace::new(&task);
             workspace.outputs = want;
@@ -62,8 +62,9 @@ impl Solved {
 pub enum Rigour {
     /// The errors are measured, and held to nothing.
     MeasureOnly,
-    /// The promise is looked at only if the largest error is above this one, which was found to keep it.
-    Above(f64),
+    /// The promise is looked at only if the largest error is above this one, which was found to keep it. A promise
+    /// to be exact is looked at whenever a value differs, since 0 and -0 differ without any error.
+    IfErrorExceeds(f64),
     /// The outputs are held to the promise.
     Full,
 }
@@ -80,7 +81,7 @@ pub fn assess(
     let compare = |promise| experiment.compare(&frame.task, got, &frame.want, promise);
     match rigour {
         Rigour::MeasureOnly => compare(Promise::None),
-        Rigour::Above(passed) => {
+        Rigour::IfErrorExceeds(passed) => {
             let errors = compare(Promise::None)?;
             let has_grown = errors.differing > 0 && (errors.largest() > passed || promise == Promise::Exact);
             if has_grown { compare(promise) } else { Ok(errors) }
@@ -115,6 +116,13 @@ impl From<Error> for Fault {
     }
 }
 
+/// A sample whose outputs have been judged.
+pub struct Judged {
+    pub sample: Sample,
+    /// How they break the promise, if they do.
+    pub violation: Option<String>,
+}
+
 /// Calls one variant on frames that all have one shape, and judges each call.
 pub struct Judge<'a> {
     pub experiment: &'a Experiment,
@@ -134,20 +142,20 @@ impl<'a> Judge<'a> {
         Self { experiment, frames, accepted: HashSet::new(), worst: None, has_sought_a_cause: false }
     }
 
-    /// Makes a call, and returns its times with how its outputs break the promise, if they do.
+    /// Takes one sample, and judges the outputs of its last call.
     pub fn sample(
         &mut self,
         engine: &mut Engine,
         variant: &mut LoadedVariant,
         workspace: &mut Workspace,
         call: Call,
-    ) -> Result<(Sample, Option<String>)> {
+    ) -> Result<Judged> {
         let frame = &self.frames[call.frame];
         workspace.overwrite_inputs(&frame.task);
         let sample = variant.sample(engine, workspace, call.start, call.batch)?;
         let key = (call.frame, workspace.outputs.digest());
         if self.accepted.contains(&key) {
-            return Ok((sample, None));
+            return Ok(Judged { sample, violation: None });
         }
         let accuracy = assess(self.experiment, &variant.variant, frame, &workspace.outputs, Rigour::Full)?;
         let Some(mut violation) = accuracy.violation.clone() else {
@@ -155,17 +163,18 @@ impl<'a> Judge<'a> {
             if call.frame == 0 {
                 self.worst = Some(accuracy.or_worse(self.worst.take()));
             }
-            return Ok((sample, None));
+            return Ok(Judged { sample, violation: None });
         };
-        if !variant.variant.policy.is_checked {
-            // The outputs may be wrong only because the kernel's threads have not finished. That is an error.
+        if !variant.variant.policy.is_proven {
+            // If the outputs still change after the call, the kernel has left threads at work. It then has no true
+            // time, so this returns an error and the variant drops out.
             variant.with_phases(engine, workspace, |phases| phases.watch_outputs(LINGER))?;
             if !self.has_sought_a_cause {
                 self.has_sought_a_cause = true;
                 violation = find_the_cause(engine, variant, workspace, violation)?;
             }
         }
-        Ok((sample, Some(violation)))
+        Ok(Judged { sample, violation: Some(violation) })
     }
 
     /// As [`Self::sample`], but wrong outputs are a fault, which says which call it was.
@@ -177,8 +186,8 @@ impl<'a> Judge<'a> {
         call: Call,
     ) -> Result<Sample, Fault> {
         match self.sample(engine, variant, workspace, call)? {
-            (_, Some(how)) => Err(Fault::Wrong(call.describe_fault(variant, &how))),
-            (sample, None) => Ok(sample),
+            Judged { violation: Some(how), .. } => Err(Fault::Wrong(call.describe_fault(variant, &how))),
+            Judged { sample, .. } => Ok(sample),
         }
     }
 
@@ -220,7 +229,7 @@ impl Call {
     /// The message for this call, which has just gone wrong in the way that `how` says.
     pub fn describe_fault(self, variant: &LoadedVariant, how: &str) -> String {
         match (variant.calls(), self.occasion) {
-            (calls, "") if calls == 1 || variant.variant.policy.is_checked => how.into(),
+            (calls, "") if calls == 1 || variant.variant.policy.is_proven => how.into(),
             (calls, "") => format!("it is wrong on call {calls}: {how}"),
             (calls, occasion) => format!("it is wrong on call {calls}, {occasion}: {how}"),
         }

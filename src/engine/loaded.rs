@@ -149,6 +149,11 @@ impl LoadedVariant {
         engine.ramps.get(self.device()).copied().unwrap_or(Ramp::UNTRIED)
     }
 
+    /// Loads the kernel if need be, and has it allocate for the workspace's task. It is not called.
+    pub(super) fn prepare(&mut self, engine: &mut Engine, workspace: &mut Workspace) -> Result<()> {
+        self.with_phases(engine, workspace, |_| Ok(()))
+    }
+
     /// Times a batch, and leaves the last call's outputs in the workspace.
     pub fn sample(
         &mut self,

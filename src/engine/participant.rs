@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::assemble::Observations;
 use super::entrant::{Entrant, Role};
 use super::finding::Finding;
-use super::judge::{Call, Fault, Judge, Rigour, Solved, assess};
+use super::judge::{Call, Fault, Judge, Judged, Rigour, Solved, assess};
 use super::loaded::LoadedVariant;
 use super::repeats::Work;
 use super::state::Engine;
@@ -30,6 +30,8 @@ pub struct Participant {
     pub pause_remark: Option<String>,
     /// Cold caches were asked for, but its device's cannot be emptied.
     pub stayed_hot: bool,
+    /// Of the frame that it is on, if the race has several.
+    frame_number: Option<usize>,
 }
 
 /// What all participants share while they are vetted on one frame.
@@ -54,6 +56,7 @@ impl Participant {
             transfer_name: "",
             pause_remark: None,
             stayed_hot: false,
+            frame_number: None,
         }
     }
 
@@ -68,10 +71,11 @@ impl Participant {
     ) -> Result<Entrant<'a>> {
         let workspace = &mut workspaces[place];
         let mut judge = Judge::new(vetting.experiment, vetting.frames);
-        let (mut estimate, mut violation) = judge.sample(engine, &mut self.loaded, workspace, Call::FIRST)?;
+        let Judged { sample: mut estimate, mut violation } =
+            judge.sample(engine, &mut self.loaded, workspace, Call::FIRST)?;
         let mut accuracy = self.look_at_the_outputs(vetting, workspace)?;
         let mut work = Work::Even;
-        if violation.is_none() && accuracy.passed && !self.loaded.variant.policy.is_checked {
+        if violation.is_none() && accuracy.passed && !self.loaded.variant.policy.is_proven {
             let vetted = judge.follow_up(engine, &mut self.loaded, workspace).and_then(|sample| {
                 // The first call may have compiled or allocated, so this is the better estimate.
                 estimate = sample;
@@ -86,9 +90,8 @@ impl Participant {
         if let Some(how) = violation {
             accuracy.violate(|| how);
         }
-        if let (Some(how), Some(number)) = (&mut accuracy.violation, vetting.number) {
-            *how = format!("on frame {number}, {how}");
-        }
+        self.frame_number = vetting.number;
+        accuracy.violation = accuracy.violation.map(|how| self.on_this_frame(how));
         let is_first_frame = self.seen.samples.is_empty();
         self.seen.accuracy =
             if is_first_frame { accuracy } else { self.seen.accuracy.clone().or_worse(Some(accuracy)) };
@@ -137,8 +140,16 @@ impl Participant {
         Ok(accuracy)
     }
 
+    fn on_this_frame(&self, fault: String) -> String {
+        match self.frame_number {
+            Some(number) => format!("on frame {number}, {fault}"),
+            None => fault,
+        }
+    }
+
     /// Takes in what the rounds on one frame have shown.
     pub fn take_back(&mut self, entrant: Entrant) {
+        let violation = entrant.violation.map(|how| self.on_this_frame(how));
         self.loaded = entrant.loaded;
         self.failure = entrant.failure;
         self.transfer_name = entrant.transfer_name;
@@ -153,7 +164,7 @@ impl Participant {
         if let Role::Variant(judge) = entrant.role {
             *accuracy = accuracy.clone().or_worse(judge.worst);
         }
-        if let Some(how) = entrant.violation {
+        if let Some(how) = violation {
             accuracy.violate(|| how);
         }
     }

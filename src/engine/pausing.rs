@@ -16,7 +16,7 @@ use crate::variant::Variant;
 
 /// A shader has no state from which a pause could come.
 pub fn can_pause(variant: &Variant) -> bool {
-    !variant.policy.is_checked && !variant.runtime.uses_the_adapter()
+    !variant.policy.is_proven && !variant.runtime.uses_the_adapter()
 }
 
 fn may_pause(entrant: &Entrant) -> bool {
@@ -112,7 +112,7 @@ fn interval(pauses: Pauses) -> Time {
 }
 
 /// Lengthens the variants' samples if one has pauses that they do not span yet. Returns whether it did.
-pub fn span(entrants: &mut [Entrant], budget: Time) -> bool {
+pub fn lengthen_batches(entrants: &mut [Entrant], budget: Time) -> bool {
     let unspanned = entrants.iter().filter(|entrant| !entrant.pauses.is_spanned && !entrant.batch.cold);
     let Some(longest) =
         unspanned.filter_map(|entrant| entrant.pauses.recurring()).map(interval).reduce(Time::max)

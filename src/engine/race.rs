@@ -1,8 +1,11 @@
 //! A race: all of a benchmark's variants at one setting, on one frame or on several.
 //!
-//! For each frame, [`RaceInProgress::run_on`] has the reference solve it, vets each variant on it, adds the
-//! controls, and runs the rounds. [`RaceInProgress::conclude`] then makes a result of each variant's samples,
-//! ranks the results, and says what to ship.
+//! For each frame, [`RaceInProgress::run_on`] has the reference solve it, and vets each variant on it: the variant's
+//! errors are measured, and a user's variant is tried for shortcuts. It then adds the *controls*, which are fixed
+//! jobs such as a copy of the same bytes, and times them all in rounds. [`RaceInProgress::conclude`] makes a
+//! result of each variant's samples, ranks the results, and says what to ship.
+//!
+//! A [`Participant`] is a variant over the whole race. An [`Entrant`] is a variant or a control during one frame's rounds.
 //!
 //! A variant can fall short in two ways. One whose outputs are wrong is timed like the others, but is not ranked.
 //! One that breaks down, by crashing or by not loading, has no result and is listed as skipped.
@@ -24,7 +27,7 @@ use super::reversal::reversals;
 use super::rounds::{Budget, Rounds};
 use super::state::{Engine, Progress};
 use super::{ceilings, notes, verdict};
-use crate::data::{Size, Task};
+use crate::data::Task;
 use crate::error::{Error, Result};
 use crate::measure::{Ratio, Sample, Summary, Time, median};
 use crate::runtime::{self, Workspace};
@@ -90,13 +93,15 @@ impl<'a> RaceInProgress<'a> {
     ) -> Result<()> {
         let frames = Solved::with_twin(&mut self.reference, engine, self.experiment, task)?;
         let Solved { task, want } = &frames[0];
-        if self.extent.is_none() {
+        let is_first_frame = self.extent.is_none();
+        if is_first_frame {
             require_a_sound_reference(engine, self.experiment, &mut self.reference, task)?;
         }
-        if self.extent.is_none() || want.bytes() > 0 {
+        if is_first_frame || want.bytes() > 0 {
             self.extent = Some(Extent::of(&frames[0]));
+            self.race.width = task.job.size.width;
+            self.race.height = task.job.size.height;
         }
-        Size { width: self.race.width, height: self.race.height } = task.job.size;
         self.race.params = task.job.params.clone();
         self.operations.extend(self.experiment.definition.operations(task)?);
 
@@ -106,11 +111,7 @@ impl<'a> RaceInProgress<'a> {
         let variant_count = entrants.len();
         let has_threads = entrants.iter().any(|variant| variant.loaded.is_threaded());
         self.load.threads = self.load.threads.max(if has_threads { engine.threads } else { 1 });
-        let is_cold = self.race.cache == Cache::Cold;
-        Controls { engine, workspaces, is_cold }.add_to(&mut entrants, want);
-        for entrant in &mut entrants {
-            entrant.is_cold = is_cold;
-        }
+        Controls { engine, workspaces, is_cold: self.race.cache == Cache::Cold }.add_to(&mut entrants, want);
 
         let ending =
             Rounds { engine, entrants: &mut entrants, workspaces, budget, load: &mut self.load, progress }
@@ -119,6 +120,7 @@ impl<'a> RaceInProgress<'a> {
         self.race.stop = ending.stop;
         self.on_slower_cores.extend(ending.on_slower_cores);
         self.keep_controls(entrants.split_off(variant_count));
+        // `vet_all` has made one entrant for each of these participants, in the same order.
         let still_in = self.participants.iter_mut().filter(|participant| participant.failure.is_none());
         for (participant, entrant) in still_in.zip(entrants) {
             participant.take_back(entrant);
@@ -143,6 +145,7 @@ impl<'a> RaceInProgress<'a> {
     {
         let drop_out = |participant: &mut Participant, cause: Error| {
             // A variant that the user has named, and that cannot run here at all, is a mistake in the request.
+            // The race is lenient if the user has named none, and it has taken all that the experiment has.
             if !self.options.lenient && !matches!(cause, Error::Failed(_)) {
                 return Err(cause.about(&participant.loaded.label));
             }
@@ -160,7 +163,7 @@ impl<'a> RaceInProgress<'a> {
                 place = workspaces.len();
                 workspaces.push(Workspace::new(&frames[0].task));
             }
-            match participant.loaded.with_phases(engine, &mut workspaces[place], |_| Ok(())) {
+            match participant.loaded.prepare(engine, &mut workspaces[place]) {
                 Ok(()) => prepared.push((participant, place)),
                 Err(cause) => drop_out(participant, cause)?,
             }
@@ -182,7 +185,8 @@ impl<'a> RaceInProgress<'a> {
         Ok(entrants)
     }
 
-    /// A copy may have raced twice under one name, on one thread and on all. The quicker of the two is kept.
+    /// The control that copies the job's bytes may have raced twice under one name, on one thread and on all.
+    /// The quicker of the two is kept.
     fn keep_controls(&mut self, mut controls: Vec<Entrant>) {
         controls.retain(|control| control.failure.is_none());
         controls.sort_by(|a, b| median(&a.kernel_times()).total_cmp(&median(&b.kernel_times())));
@@ -258,7 +262,7 @@ impl<'a> RaceInProgress<'a> {
         let copy = controls.get(&seen.detail.copy);
         seen.copy_time = copy.map(|copy| Time::from_ms(copy.min));
         let mut result = assemble::measurement(self.experiment, &loaded, extent, seen);
-        if !loaded.variant.policy.is_checked {
+        if !loaded.variant.policy.is_proven {
             result.record_check(finding.as_ref());
             self.suggest_a_budget(&loaded, &mut result);
         }
@@ -282,6 +286,7 @@ impl<'a> RaceInProgress<'a> {
     fn suggest_a_budget(&self, loaded: &LoadedVariant, result: &mut Measurement) {
         let is_held_to_a_bound = self.experiment.definition.limits_from() == LimitsFrom::Budget
             && matches!(self.experiment.promise(&loaded.variant), Promise::Approximate(_));
+        // An output that is a list must be exact, so no budget would excuse it.
         let has_errors = result.fails() && result.accuracy.differing > 0 && result.detail.list.is_none();
         if is_held_to_a_bound
             && has_errors

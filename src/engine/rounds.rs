@@ -4,6 +4,9 @@
 //! kernels. Instead each round takes one sample of every entrant, in a new random order, and ratios are taken
 //! between samples of the same round.
 //!
+//! The *subjects* are the entrants that the race is about: the variants, or the kernel that is being explained. The
+//! others are controls.
+//!
 //! Before the rounds, every entrant is warmed up and gets its batch: the number of calls in one sample. If a
 //! batch has to change later, because a device's clock fails or a kernel is found to pause, the samples so far
 //! are thrown away and the rounds begin again.
@@ -52,7 +55,8 @@ pub struct Rounds<'r, 'a> {
 impl Rounds<'_, '_> {
     /// Fills in every entrant's samples.
     pub fn run(mut self) -> Ending {
-        // Studying a device may take a while, and is not paid for from the budget.
+        // The study finds out whether a device's clock can be believed, and whether the device slows down in a rest.
+        // It may take a while, and is not paid for from the budget.
         for entrant in self.entrants.iter_mut() {
             entrant.attempt(self.workspaces, |entrant, workspace| entrant.study(self.engine, workspace));
         }
@@ -65,6 +69,8 @@ impl Rounds<'_, '_> {
             stop.map_or("all broke down", Stop::words)
         );
         let on_slower_cores = cores::keep_to_the_faster(self.entrants);
+        // A single call cannot span a kernel's pauses, so their mean cost is added to its time. On a busy machine,
+        // pauses at uneven intervals are put down to other programs.
         for entrant in self.entrants.iter_mut() {
             if self.load.is_busy() && entrant.batch.cold {
                 entrant.pauses.excuse_other_programs();
@@ -89,7 +95,7 @@ impl Rounds<'_, '_> {
         }
         self.lengthen_batches_for_devices();
         pausing::search(self.engine, self.entrants, self.workspaces, self.budget.time, self.progress);
-        pausing::span(self.entrants, self.budget.time);
+        pausing::lengthen_batches(self.entrants, self.budget.time);
         self.log_batches();
     }
 
@@ -138,12 +144,13 @@ impl Rounds<'_, '_> {
 
             // A device whose clock has just failed needs longer batches from now on.
             let mut has_new_batches = self.lengthen_batches_for_devices();
+            // The search for pauses goes through all samples, so it is repeated only as their number doubles.
             if stop.is_some() || round.number.is_power_of_two() {
                 // A precise median says nothing about a pause that may recur, so the rounds go on to find out.
                 if pausing::watch(self.entrants) && stop == Some(Stop::Precision) {
                     stop = None;
                 }
-                has_new_batches |= pausing::span(self.entrants, self.budget.time);
+                has_new_batches |= pausing::lengthen_batches(self.entrants, self.budget.time);
             }
             if has_new_batches {
                 log::debug!("the batches have changed, so the rounds begin again");
@@ -160,8 +167,8 @@ impl Rounds<'_, '_> {
                 return stop;
             }
 
-            // A gate judges the round trip too, so all of its rounds have transfers. So have the rounds past the
-            // budget, since only the count of those can be too low for a verdict.
+            // A gate judges the round trip too, so all of its rounds have transfers. Past the budget, the race goes
+            // on only because it has had too few rounds with transfers, so all further rounds have them too.
             resident_rounds_left = if self.budget.goal != Goal::Precision || elapsed >= self.budget.time {
                 0
             } else if round.is_resident {
@@ -188,8 +195,9 @@ impl Rounds<'_, '_> {
                 entrant.take_turn(self.engine, workspace, round)
             });
             let done = ((self.engine.clock.now() - start) / self.budget.time).min(1.0);
+            let is_cancelled = !(self.progress)(done as f32, "");
             // The first round is always finished, so that there is something to show.
-            if !(self.progress)(done as f32, "") && round.number > 0 {
+            if is_cancelled && round.number > 0 {
                 for (entrant, count) in self.entrants.iter_mut().zip(counts) {
                     entrant.samples.truncate(count);
                 }
@@ -201,12 +209,9 @@ impl Rounds<'_, '_> {
 
     /// Whether the rounds so far are too few for a verdict, or too few to tell slower cores from a kernel's pauses.
     fn are_too_few(&self, round: Round, elapsed: Time) -> bool {
-        let rounds_with_transfers = round.trip + 1;
-        let may_have_two_speeds = self.entrants.iter().any(|entrant| entrant.pauses.may_be_slower_cores());
-        rounds_with_transfers < MIN_ROUNDS
-            || (may_have_two_speeds
-                && round.number < TWO_SPEED_ROUNDS
-                && elapsed < self.budget.time * TWO_SPEED_BUDGETS)
+        // `trip` counts from 0, and has not moved on from the round that is just over.
+        let may_stretch = round.number < TWO_SPEED_ROUNDS && elapsed < self.budget.time * TWO_SPEED_BUDGETS;
+        round.trip + 1 < MIN_ROUNDS || (may_stretch && cores::are_in_doubt(self.entrants))
     }
 
     /// As many resident rounds as take half as long as the round with transfers, which took `last_round`.
@@ -222,10 +227,11 @@ impl Rounds<'_, '_> {
         ((last_round / 2.0 / resident_round) as usize).min(MOST_RESIDENT_ROUNDS)
     }
 
-    /// Each variant's speed-up over the baseline, as it would be reported now.
+    /// Each variant's speed-up over the first that has not broken down, as it would be reported now.
     fn ratios(&self) -> Vec<Ratio> {
         let cores = cores::find(self.entrants);
-        let variants = self.entrants.iter().enumerate().filter(|(_, entrant)| entrant.is_a_variant());
+        let is_running = |entrant: &Entrant| entrant.is_a_variant() && entrant.failure.is_none();
+        let variants = self.entrants.iter().enumerate().filter(|(_, entrant)| is_running(entrant));
         let mut times = variants.map(|(index, entrant)| match &cores {
             Some(cores) => cores.keep(index, &entrant.kernel_times()),
             None => entrant.kernel_times(),

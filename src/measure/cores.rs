@@ -18,9 +18,9 @@ pub struct FasterCores {
 
 impl FasterCores {
     /// Each series has a time for each round. One kernel may have two speeds of its own, so nothing is
-    /// found unless at least two have.
-    pub fn among(all: &[Vec<f64>]) -> Option<Self> {
-        let quick_rounds: Vec<_> = all.iter().map(|times| quicker_cluster(times)).collect();
+    /// found unless at least two have. `twin_rounds` are those in which the frame's twin was raced.
+    pub fn among(all: &[Vec<f64>], twin_rounds: &[usize]) -> Option<Self> {
+        let quick_rounds: Vec<_> = all.iter().map(|times| quicker_cluster(times, twin_rounds)).collect();
         let clustered: Vec<_> = quick_rounds
             .iter()
             .zip(all)
@@ -38,6 +38,13 @@ impl FasterCores {
         Some(Self { rounds, slower_share: 1.0 - quick as f64 / whole as f64, quick_rounds })
     }
 
+    /// Whether a series has a gap such as two kinds of core leave, with enough slow times to put its median at risk.
+    pub fn may_explain(times: &[f64]) -> bool {
+        let ranked = sorted(times);
+        let quicker = &ranked[..ranked.len().min((SAFE_SHARE * ranked.len() as f64) as usize + 1)];
+        quicker.windows(2).any(|pair| SLOWER_CORE.contains(&(pair[1] / pair[0])))
+    }
+
     pub fn has_two_clusters(&self, series: usize) -> bool {
         self.quick_rounds[series].is_some()
     }
@@ -51,7 +58,7 @@ impl FasterCores {
 }
 
 /// The rounds of the quicker of two clusters, if there are two.
-fn quicker_cluster(times: &[f64]) -> Option<Vec<usize>> {
+fn quicker_cluster(times: &[f64], twin_rounds: &[usize]) -> Option<Vec<usize>> {
     let ranked = sorted(times);
     let least = MIN_ROUNDS.max((LEAST_CLUSTER_SHARE * times.len() as f64) as usize);
     // A sample in which the thread was moved lies between the two, so a few may.
@@ -62,9 +69,9 @@ fn quicker_cluster(times: &[f64]) -> Option<Vec<usize>> {
     let factor = quantile(&ranked[split + between..], 0.5) / quantile(&ranked[..split], 0.5);
     let limit = (ranked[split - 1] * ranked[split + between]).sqrt();
     let quick: Vec<_> = (0..times.len()).filter(|&round| times[round] < limit).collect();
-    // The rounds take two frames in turn, and one of them may be more work.
-    let is_by_frame =
-        quick.iter().all(|round| round % 2 == quick[0] % 2) && 2 * quick.len() + 1 >= times.len();
+    // One of the two frames may simply be more work.
+    let slow = (0..times.len()).filter(|&round| times[round] >= limit);
+    let is_by_frame = quick == twin_rounds || slow.eq(twin_rounds.iter().copied());
     (gap_at(&split) >= CLUSTER_GAP && SLOWER_CORE.contains(&factor) && !is_by_frame).then_some(quick)
 }
 
@@ -84,7 +91,7 @@ mod tests {
     #[test]
     fn each_series_keeps_as_many_samples_from_the_faster_cores() {
         let all = [on_two_kinds(1, 0.3), on_two_kinds(2, 0.7), series(3, |_, _| 1.0)];
-        let found = FasterCores::among(&all).unwrap();
+        let found = FasterCores::among(&all, &[]).unwrap();
         for (index, times) in all.iter().enumerate() {
             let mut kept = found.keep(index, times);
             kept.dedup();
@@ -96,9 +103,10 @@ mod tests {
     #[test]
     fn noise_two_frames_and_one_kernels_own_two_speeds_are_left_alone() {
         let noisy = |seed| series(seed, |random, _| 1.0 + 2.0 * random.f64().powi(2));
-        let by_frame = |seed| series(seed, |_, round| [1.0, 2.0][round % 2]);
-        assert_eq!(FasterCores::among(&[noisy(1), noisy(2)]), None);
-        assert_eq!(FasterCores::among(&[by_frame(1), by_frame(2)]), None);
-        assert_eq!(FasterCores::among(&[on_two_kinds(1, 0.7), series(2, |_, _| 1.0)]), None);
+        let by_frame = |seed| series(seed, |_, round| [1.0, 2.0][round / 3 % 2]);
+        let twin_rounds: Vec<_> = (0..100).filter(|round| round / 3 % 2 == 1).collect();
+        assert_eq!(FasterCores::among(&[noisy(1), noisy(2)], &[]), None);
+        assert_eq!(FasterCores::among(&[by_frame(1), by_frame(2)], &twin_rounds), None);
+        assert_eq!(FasterCores::among(&[on_two_kinds(1, 0.7), series(2, |_, _| 1.0)], &[]), None);
     }
 }

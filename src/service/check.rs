@@ -94,7 +94,7 @@ fn whole_frame(
         ..Setup::default()
     };
     let is_chosen = *setup != with_default_input || !session.request.arrays.is_empty();
-    if !is_chosen && variants.iter().all(|loaded| loaded.variant.policy.is_checked) {
+    if !is_chosen && variants.iter().all(|loaded| loaded.variant.policy.is_proven) {
         return Ok(None);
     }
     let scene_size = session

@@ -116,12 +116,12 @@ impl Variant {
 
     pub(crate) fn built_in(self) -> Self {
         let writes_every_output = self.fidelity != Fidelity::Flawed;
-        Self { policy: Policy { is_safe: true, is_checked: true, writes_every_output }, ..self }
+        Self { policy: Policy { is_safe: true, is_proven: true, writes_every_output }, ..self }
     }
 
     /// Whether it makes a promise that has not been checked yet. A flawed variant makes none.
     pub(crate) fn needs_checking(&self) -> bool {
-        !self.policy.is_checked && self.fidelity != Fidelity::Flawed
+        !self.policy.is_proven && self.fidelity != Fidelity::Flawed
     }
 
     pub(crate) fn bound(mut self, bound: &str) -> Self {

@@ -33,7 +33,7 @@ impl Experiment {
             return Promise::Within(variant.listing.accept);
         }
         let fidelity = if variant.fidelity == Fidelity::Flawed { self.strictest } else { variant.fidelity };
-        let has_a_budget = !variant.policy.is_checked
+        let has_a_budget = !variant.policy.is_proven
             && !variant.budget.is_empty()
             && self.definition.limits_from() == LimitsFrom::Budget;
         match fidelity {

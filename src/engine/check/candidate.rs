@@ -74,7 +74,7 @@ pub struct Candidate {
 
 impl Candidate {
     pub fn new(loaded: &LoadedVariant) -> Self {
-        let is_users = !loaded.variant.policy.is_checked;
+        let is_users = !loaded.variant.policy.is_proven;
         let strict = if is_users { strict_form(loaded) } else { None };
         let may_race = is_users && loaded.variant.declared.shares_memory;
         let finding = Finding::Passed(Tried { may_race, ..Tried::default() });
@@ -110,7 +110,7 @@ impl Candidate {
         if loaded.has_declined && depth != Depth::UserFrame {
             return self.note(|tried| tried.declined.push(label.into()));
         }
-        if !loaded.variant.policy.is_checked {
+        if !loaded.variant.policy.is_proven {
             first = first.map_err(|fault| explained(engine, judge, unhindered, fault, strict_cause, fence));
         }
         let is_first_call = fence.is_some() && matches!(first, Err(Fault::Wrong(_)));
@@ -201,7 +201,7 @@ fn examine(
     workspace: &mut Workspace,
     depth: Depth,
 ) -> Result<(), Fault> {
-    if variant.variant.policy.is_checked || depth == Depth::OneCall {
+    if variant.variant.policy.is_proven || depth == Depth::OneCall {
         return Ok(());
     }
     let sample = judge.follow_up(engine, variant, workspace)?;

@@ -24,7 +24,7 @@ const MOST_SETTINGS: usize = 6;
 /// Whether it is a user's variant that is held only to limits.
 pub fn applies_to(experiment: &Experiment, loaded: &LoadedVariant) -> bool {
     let from_manifest = experiment.definition.limits_from() == LimitsFrom::Manifest;
-    !loaded.variant.policy.is_checked
+    !loaded.variant.policy.is_proven
         && match experiment.promise(&loaded.variant) {
             Promise::Within(_) | Promise::Budgeted(..) => true,
             Promise::Rounding | Promise::Approximate(_) => from_manifest,

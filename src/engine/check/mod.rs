@@ -112,7 +112,7 @@ pub fn check(
         reference: reference.fresh(),
         reference_pace: Pace::default(),
         candidates: variants.iter().map(|variant| Candidate::new(variant)).collect(),
-        has_user_variants: variants.iter().any(|loaded| !loaded.variant.policy.is_checked),
+        has_user_variants: variants.iter().any(|loaded| !loaded.variant.policy.is_proven),
         lenient: list.lenient,
         last_outputs: Default::default(),
         cases_tried: 0,

@@ -20,7 +20,7 @@ pub fn require_a_sound_reference(
     reference: &mut LoadedVariant,
     user_task: &Task,
 ) -> Result<()> {
-    if reference.variant.policy.is_checked {
+    if reference.variant.policy.is_proven {
         return Ok(());
     }
     // An input on which the reference fails is passed over here, and is reported where it is checked or raced.

@@ -147,7 +147,7 @@ impl LiveRace {
         } else if needs_a_stand_in {
             Rigour::MeasureOnly
         } else {
-            Rigour::Above(0.0)
+            Rigour::IfErrorExceeds(0.0)
         };
 
         puffin::profile_scope!("compare");
@@ -334,7 +334,7 @@ impl LiveRace {
                 kernel_times(samples)
             }
         };
-        match FasterCores::among(&variants.zip(&all).map(times_on_the_processor).collect::<Vec<_>>()) {
+        match FasterCores::among(&variants.zip(&all).map(times_on_the_processor).collect::<Vec<_>>(), &[]) {
             Some(cores) => {
                 all.iter().enumerate().map(|(index, samples)| cores.keep(index, samples)).collect()
             }

@@ -284,8 +284,9 @@ impl LiveVariant {
         let variant = &self.watched.get()?.variant;
         let record = &mut self.record;
         let is_on_trial = variant.needs_checking() && record.violation.is_none();
-        if let Rigour::Above(_) = rigour {
-            rigour = if is_on_trial { Rigour::Above(record.accepted_error) } else { Rigour::MeasureOnly };
+        if let Rigour::IfErrorExceeds(_) = rigour {
+            rigour =
+                if is_on_trial { Rigour::IfErrorExceeds(record.accepted_error) } else { Rigour::MeasureOnly };
         }
         let mut accuracy = assess(experiment, variant, frame, got, rigour)?;
         if is_on_trial {
