@@ -113,6 +113,10 @@ pub fn write_new(path: &Path, bytes: &[u8]) -> Result<()> {
     file.persist_noclobber(path).map(drop).map_err(|cause| Error::writing(path, cause.error))
 }
 
+pub fn absolute(path: &Path) -> Result<PathBuf> {
+    std::path::absolute(path).map_err(|cause| Error::reading(path, cause))
+}
+
 pub fn create_folder(path: &Path) -> Result<()> {
     std::fs::create_dir_all(path).map_err(|cause| Error::writing(path, cause))
 }

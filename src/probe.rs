@@ -70,11 +70,8 @@ fn measure(
         shares.iter().map(|share| share.to_bits()).collect::<std::collections::HashSet<_>>().len()
     };
     let error = |shares: &[f64]| {
-        shares
-            .iter()
-            .enumerate()
-            .map(|(step, share)| (share - step as f64 / STEPS as f64).abs())
-            .fold(0.0, f64::max)
+        let errors = shares.iter().enumerate().map(|(step, share)| share - step as f64 / STEPS as f64);
+        errors.map(f64::abs).fold(0.0, f64::max)
     };
     let steps_in_bits = |count: usize| (((count.max(2) - 1) as f64).log2() * 10.0).round() / 10.0;
     let precision = contain("the probe", || {

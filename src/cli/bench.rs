@@ -12,11 +12,8 @@ use crate::report::{Format, document, gate, tables};
 use crate::service::{Action, Cache, Change, Event, Options, Reply, Report, Request, Ruling};
 
 pub fn bench(registry: &Registry, arguments: &Bench) -> Result<Outcome> {
-    let mut request = arguments.input.request(
-        Action::Bench,
-        arguments.experiment.as_deref().unwrap_or_default(),
-        &arguments.variants,
-    )?;
+    let experiment = arguments.experiment.as_deref().unwrap_or_default();
+    let mut request = arguments.input.request(Action::Bench, experiment, &arguments.variants)?;
     let caches = match arguments.cache {
         Caches::Hot => vec![Cache::Hot],
         Caches::Cold => vec![Cache::Cold],
@@ -57,11 +54,7 @@ pub fn bench(registry: &Registry, arguments: &Bench) -> Result<Outcome> {
 }
 
 pub fn tune(registry: &Registry, arguments: &Tune) -> Result<Outcome> {
-    let mut request = arguments.input.request(
-        Action::Tune,
-        &arguments.experiment,
-        std::slice::from_ref(&arguments.variant),
-    )?;
+    let mut request = arguments.input.request(Action::Tune, &arguments.experiment, [&arguments.variant])?;
     request.options =
         Options { seconds: arguments.seconds, accept: arguments.budget.limits(), ..Options::default() };
     let Reply::Tune(tuning) = race(registry, request, arguments.json.as_deref(), drop)? else {
@@ -70,12 +63,8 @@ pub fn tune(registry: &Registry, arguments: &Tune) -> Result<Outcome> {
     save(&tuning.report, arguments.json.as_deref())?;
     let mut text = String::new();
     for race in &tuning.report.races {
-        text += &format!(
-            "{} on {}\n\n{}\n",
-            printable(&race.heading()),
-            tuning.report.machine,
-            tables::tuning(&tuning).text()
-        );
+        let table = tables::tuning(&tuning).text();
+        text += &format!("{} on {}\n\n{table}\n", printable(&race.heading()), tuning.report.machine);
     }
     text.extend(tables::tuning_remarks(&tuning).iter().map(|remark| printable(remark) + "\n"));
     terminal::print(&format!("{text}{}\n", printable(&tables::tuning_verdict(&tuning))))?;
@@ -90,11 +79,8 @@ pub fn gate(registry: &Registry, arguments: &Gate) -> Result<Outcome> {
         }
         files::ensure_writable(out)?;
     }
-    let mut request = arguments.input.request(
-        Action::Gate,
-        &arguments.experiment,
-        &[arguments.old.clone(), arguments.new.clone()],
-    )?;
+    let sides = [&arguments.old, &arguments.new];
+    let mut request = arguments.input.request(Action::Gate, &arguments.experiment, sides)?;
     request.options =
         Options { seconds: arguments.seconds, accept: arguments.budget.limits(), ..Options::default() };
     request.slower = Some(arguments.slower);

@@ -9,11 +9,8 @@ use crate::report::table::{Table, printable};
 use crate::service::{Action, Checked, Event};
 
 pub fn check(registry: &Registry, arguments: &Check) -> Result<Outcome> {
-    let mut request = arguments.input.request(
-        Action::Check,
-        arguments.experiment.as_deref().unwrap_or_default(),
-        &arguments.variants,
-    )?;
+    let experiment = arguments.experiment.as_deref().unwrap_or_default();
+    let mut request = arguments.input.request(Action::Check, experiment, &arguments.variants)?;
     request.seed = arguments.seed;
     request.options.accept = arguments.budget.limits();
     let mut failures = 0;

@@ -24,12 +24,9 @@ pub fn doctor(out: Option<&Path>) -> Result<Outcome> {
         None => "`--out doctor.json` saves this for a bug report.".into(),
     };
     let machine = &examination.machine;
-    terminal::print(&format!(
-        "\nkernelscope {} on {}; {machine}\n{works} working, {missing} missing, {broken} broken, {unfinished} unfinished. {}\n",
-        machine.version,
-        machine.os,
-        printable(&saved)
-    ))?;
+    let counts = format!("{works} working, {missing} missing, {broken} broken, {unfinished} unfinished");
+    let heading = format!("kernelscope {} on {}; {machine}", machine.version, machine.os);
+    terminal::print(&format!("\n{heading}\n{counts}. {}\n", printable(&saved)))?;
     Ok(Outcome::found_if(broken > 0))
 }
 

@@ -84,19 +84,25 @@ impl From<HardwareFlags> for Hardware {
 }
 
 impl Input {
-    pub fn request(&self, action: Action, experiment: &str, variants: &[String]) -> Result<Request> {
-        Ok(Request { action, setup: self.setup(experiment, variants)?, ..Request::default() })
+    pub fn request<'a>(
+        &self,
+        action: Action,
+        experiment: &str,
+        variants: impl IntoIterator<Item = &'a String>,
+    ) -> Result<Request> {
+        let setup = self.setup(experiment, variants.into_iter().cloned().collect())?;
+        Ok(Request { action, setup, ..Request::default() })
     }
 
     /// Also fetches the model, if that was asked for.
-    pub fn setup(&self, experiment: &str, variants: &[String]) -> Result<Setup> {
+    pub fn setup(&self, experiment: &str, variants: Vec<String>) -> Result<Setup> {
         if self.fetch_model {
             let bar = terminal::Bar::new();
             segment::fetch_default(&|share| bar.show(share, "fetching the model"))?;
         }
         Ok(Setup {
             experiment: experiment.into(),
-            variants: variants.to_vec(),
+            variants,
             source: self.source.as_deref().map(Source::parse).unwrap_or_default(),
             frame: self.frame.unwrap_or(0),
             size: self.size,

@@ -27,11 +27,8 @@ pub fn new(registry: &Registry, folder: &Path, template: &str, kernels: &[PathBu
         let task = experiment.small_task()?;
         words.extend(experiment.guarded_files().next().map(|_| "--allow-native".into()));
         // The user has just named these files.
-        let opened = experiment
-            .variants
-            .iter()
-            .skip(1)
-            .filter_map(|variant| variant.read_again(&experiment, true).ok());
+        let listed = experiment.variants.iter().skip(1);
+        let opened = listed.filter_map(|variant| variant.read_again(&experiment, true).ok());
         for code in opened.filter_map(|variant| variant.code.ok()) {
             code.fits(&task).unwrap_or_else(|cause| {
                 terminal::warn(&format!("note: this is left for you to say:\n{cause}"))
@@ -60,11 +57,7 @@ pub fn fork(experiment: &Experiment, variant: &str, out: &Path) -> Result<()> {
 }
 
 pub fn run(registry: &Registry, arguments: &Run) -> Result<()> {
-    let request = arguments.input.request(
-        Action::Run,
-        &arguments.experiment,
-        std::slice::from_ref(&arguments.variant),
-    )?;
+    let request = arguments.input.request(Action::Run, &arguments.experiment, [&arguments.variant])?;
     let Reply::Run { arrays, view } = terminal::ask(registry, &request, drop)? else { unreachable!() };
     let view = BASE64_STANDARD.decode(view).map_err(|cause| invalid!("the view is damaged: {cause}"))?;
     arrays::save(&arguments.out, &arrays.0, view)
@@ -92,9 +85,6 @@ pub fn probe(registry: &Registry, hardware: Hardware, as_json: bool) -> Result<(
     if as_json {
         return terminal::print_json(&probe);
     }
-    terminal::print(&format!(
-        "{adapter}, in {} steps between two texels\n\n{}",
-        probe.steps,
-        tables::probe(&probe).text()
-    ))
+    let table = tables::probe(&probe).text();
+    terminal::print(&format!("{adapter}, in {} steps between two texels\n\n{table}", probe.steps))
 }

@@ -52,13 +52,8 @@ pub fn list(registry: &Registry, name: Option<String>, hardware: Hardware, as_js
                 .map_or_else(|| variant.declared.summary.clone(), |why| format!("Unavailable: {why}"));
             variants.rows.push(vec![variant.name.clone(), variant.fidelity.name().into(), about]);
         }
-        text += &format!(
-            "== {}: {}\n{}\n{}\n",
-            printable(&experiment.name),
-            printable(&experiment.title),
-            params.text(),
-            variants.text()
-        );
+        let heading = printable(&format!("{}: {}", experiment.name, experiment.title));
+        text += &format!("== {heading}\n{}\n{}\n", params.text(), variants.text());
     }
     let mut section = |title: &str, lines: Vec<String>| {
         let lines = if lines.is_empty() {
@@ -77,13 +72,10 @@ pub fn list(registry: &Registry, name: Option<String>, hardware: Hardware, as_js
             camera.unavailable.map_or_else(|| camera.modes.join(" "), |why| format!("Unavailable: {why}"));
         format!("camera:{number}  {}  {about}", camera.name)
     };
-    section(
-        "cameras",
-        cameras.map_or_else(
-            |cause| vec![cause.to_string()],
-            |cameras| cameras.into_iter().enumerate().map(camera).collect(),
-        ),
-    );
+    match cameras {
+        Ok(cameras) => section("cameras", cameras.into_iter().enumerate().map(camera).collect()),
+        Err(cause) => section("cameras", vec![cause.to_string()]),
+    }
     section("adapters", adapters.iter().map(|adapter| format!("{adapter}  {}", adapter.driver)).collect());
     section("runtimes", runtimes.iter().flat_map(runtime_lines).collect());
     section(

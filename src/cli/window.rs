@@ -42,7 +42,7 @@ pub struct Window {
 impl Window {
     /// Mistakes in names and values are refused here. A source that fails is shown in the window.
     pub fn launch(self, registry: &Registry) -> Result<Launch> {
-        let mut setup = self.input.setup(self.experiment.as_deref().unwrap_or_default(), &self.variants)?;
+        let mut setup = self.input.setup(self.experiment.as_deref().unwrap_or_default(), self.variants)?;
         if let Some(path) = &self.record {
             crate::ui::vet_recording(path)?;
         }
@@ -64,13 +64,8 @@ impl Window {
                 None => registry.matching(&setup.variants, &setup.params)?.swap_remove(0),
             };
             setup.params = setup.params.typed(&experiment.params)?;
-            for spec in setup
-                .variants
-                .iter()
-                .map(|text| VariantSpec::parse(text))
-                .filter(|spec| spec.file().is_none())
-            {
-                experiment.variant(spec.base)?;
+            for name in VariantSpec::names_among(&setup.variants) {
+                experiment.variant(name)?;
             }
             setup.hardware.thread_count()?;
             setup.size = setup.size.or(setup::frame_size(&experiment, &setup.read_inputs(&experiment)?)?);

@@ -98,11 +98,8 @@ impl Limits {
         for (metric, limit) in self.stated() {
             let is_share = matches!(metric, Metric::Ssim | Metric::Flip);
             if !(0.0..=if is_share { 1.0 } else { f64::MAX }).contains(&limit) {
-                return Err(invalid!(
-                    "{} is a number, {}",
-                    metric.key(),
-                    if is_share { "0 to 1" } else { "0 or more" }
-                ));
+                let range = if is_share { "0 to 1" } else { "0 or more" };
+                return Err(invalid!("{} is a number, {range}", metric.key()));
             }
         }
         Ok(self)

@@ -94,11 +94,8 @@ mod tests {
 
     fn said(is_wrong: impl Fn(usize, usize, usize) -> bool) -> Option<String> {
         let got = (0..20 * 40 * 3).map(|index| u8::from(is_wrong(index / 3 % 40, index / 120, index % 3)));
-        where_errors_lie(
-            &Array::collect(&[20, 40, 3], got),
-            &Array::collect(&[20, 40, 3], [0u8]),
-            &Tolerance::Zero,
-        )
+        let want = Array::collect(&[20, 40, 3], [0u8]);
+        where_errors_lie(&Array::collect(&[20, 40, 3], got), &want, &Tolerance::Zero)
     }
 
     #[test]

@@ -148,12 +148,8 @@ mod tests {
             let inputs = [steps(96, 1), steps(5, 1)];
             let mut outputs = [steps(24, 7), steps(200, 7), steps(0, 7)];
             let cpu = Cpu { isa: Isa::detect(), threads };
-            copy(
-                &cpu,
-                method,
-                &inputs.each_ref().map(Array::bytes),
-                outputs.iter_mut().map(Array::bytes_mut).collect(),
-            );
+            let targets = outputs.iter_mut().map(Array::bytes_mut).collect();
+            copy(&cpu, method, &inputs.each_ref().map(Array::bytes), targets);
             assert!(outputs[0].values::<u32>().iter().all(|&word| word == 1));
             assert!(outputs[1].values::<u32>().iter().all(|&word| word <= 1));
         }

@@ -26,16 +26,21 @@ impl Size {
     pub const HD: Self = Self { width: 1280, height: 720 };
     pub const FULL_HD: Self = Self { width: 1920, height: 1080 };
 
+    /// The largest frame, for messages.
+    pub(crate) fn limit() -> String {
+        format!(
+            "the limit of {} pixels a side and {} million in all",
+            Self::MAX_SIDE,
+            Self::MAX_PIXELS / 1_000_000
+        )
+    }
+
     pub fn new(width: usize, height: usize) -> Result<Self> {
         if width == 0 || height == 0 {
             return Err(invalid!("a frame of {width}×{height} has no pixels"));
         }
         if width.max(height) > Self::MAX_SIDE || width * height > Self::MAX_PIXELS {
-            return Err(invalid!(
-                "a frame of {width}×{height} is over the limit of {} pixels a side and {} million in all",
-                Self::MAX_SIDE,
-                Self::MAX_PIXELS / 1_000_000
-            ));
+            return Err(invalid!("a frame of {width}×{height} is over {}", Self::limit()));
         }
         Ok(Self { width, height })
     }

@@ -50,11 +50,8 @@ mod tests {
 
     #[test]
     fn a_name_goes_wherever_it_stands_alone() {
-        let names = Names::of(
-            [("C:\\Users\\Al\\", "~"), ("al", "<user>"), ("", "<host>")]
-                .into_iter()
-                .map(|(name, stand_in)| (name.into(), stand_in)),
-        );
+        let pairs = [("C:\\Users\\Al\\", "~"), ("al", "<user>"), ("", "<host>")];
+        let names = Names::of(pairs.into_iter().map(|(name, stand_in)| (name.into(), stand_in)));
         let mut report = json!({"notes": ["all of c:\\users\\al\\env, and /data/al/al_env/bin"]});
         names.remove_from(&mut report);
         assert_eq!(report["notes"][0], "all of ~\\env, and /data/<user>/<user>_env/bin");

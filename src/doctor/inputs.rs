@@ -69,12 +69,8 @@ fn ffmpeg(adjust: impl FnOnce(&mut Command) -> &mut Command) -> Result<String> {
         unavailable!("video needs it, and it did not start ({cause}); {}", advice::ffmpeg())
     })?;
     if !ran.status.success() {
-        return Err(failed!(
-            "it failed ({}): {}; {}",
-            ran.status,
-            String::from_utf8_lossy(&ran.stderr).trim(),
-            advice::ffmpeg()
-        ));
+        let said = String::from_utf8_lossy(&ran.stderr);
+        return Err(failed!("it failed ({}): {}; {}", ran.status, said.trim(), advice::ffmpeg()));
     }
     Ok(String::from_utf8_lossy(&ran.stdout).into())
 }

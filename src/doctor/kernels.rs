@@ -91,14 +91,10 @@ fn time_on(adapter: &AdapterSummary, limit: Duration) -> Result<Finding> {
         let [up, down] = [&result.detail.upload_ms, &result.detail.readback_ms].map(rate);
         let software =
             if adapter.software { "; it is software, so its times say nothing about GPUs" } else { "" };
-        format!(
-            "{}; a box sum at {}×{} takes {}, with {up:.1} GB/s up and {down:.1} GB/s down; {}{software}",
-            adapter.driver,
-            result.width,
-            result.height,
-            format::time(result.kernel_ms.median),
-            clock_of(result)
-        )
+        let time = format::time(result.kernel_ms.median);
+        let speed = format!("a box sum at {}×{} takes {time}", result.width, result.height);
+        let transfers = format!("{up:.1} GB/s up and {down:.1} GB/s down");
+        format!("{}; {speed}, with {transfers}; {}{software}", adapter.driver, clock_of(result))
     })
 }
 
@@ -183,12 +179,8 @@ fn command(folder: &Path, words: &[&str], end: Instant) -> Result<Option<(ExitSt
     let run = || -> std::io::Result<_> {
         let printed = File::create(&log)?;
         let mut command = Command::new(std::env::current_exe()?);
-        command
-            .args(words)
-            .current_dir(folder)
-            .stdin(Stdio::null())
-            .stdout(printed.try_clone()?)
-            .stderr(printed);
+        command.args(words).current_dir(folder);
+        command.stdin(Stdio::null()).stdout(printed.try_clone()?).stderr(printed);
         if let Some(python) = std::env::var_os("KERNELSCOPE_PYTHON").filter(|name| Path::new(name).is_file())
         {
             command.env("KERNELSCOPE_PYTHON", std::path::absolute(python)?);

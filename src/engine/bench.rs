@@ -71,6 +71,8 @@ impl Benchmark<'_> {
         let count = (points.len() * caches.len()) as f32;
         let usual_threads = engine.threads;
         let first_race = report.races.len();
+        report.schema = SCHEMA;
+        report.machine = Machine::of(engine);
         let settings = caches.iter().flat_map(|&cache| points.iter().map(move |point| (cache, point)));
         for (index, (cache, point)) in settings.enumerate() {
             let status = point
@@ -102,7 +104,6 @@ impl Benchmark<'_> {
                 running.race.notes.push(format!("A better adapter was passed over: {why}."));
             }
             running.conclude(report);
-            report.schema = SCHEMA;
             report.machine = Machine::of(engine);
         }
         report.crossovers.extend(sweep::crossovers(report, first_race));

@@ -80,11 +80,8 @@ impl Controls<'_> {
 
     /// Only where there are different shaders, whose order the checks could change.
     fn shaders_without_checks(&mut self, variants: &[Entrant]) -> Vec<Entrant<'static>> {
-        let shaders: Vec<_> = variants
-            .iter()
-            .map(|variant| &variant.loaded)
-            .filter(|loaded| loaded.has_shader_checks())
-            .collect();
+        let all = variants.iter().map(|variant| &variant.loaded);
+        let shaders: Vec<_> = all.filter(|loaded| loaded.has_shader_checks()).collect();
         let mut names: Vec<_> = variants.iter().map(|variant| variant.loaded.spec.clone()).collect();
         let mut controls = Vec::new();
         for shader in shaders.iter().filter(|shader| shader.variant.policy.is_safe) {
@@ -94,11 +91,8 @@ impl Controls<'_> {
                 && !names.contains(&name)
                 && let Some(code) = shader.code().and_then(Code::without_checks)
             {
-                controls.extend(self.started(
-                    control(&name, shader.variant.runtime, code, false),
-                    0,
-                    Turns::First(ROUNDS_WITHOUT_CHECKS),
-                ));
+                let unchecked = control(&name, shader.variant.runtime, code, false);
+                controls.extend(self.started(unchecked, 0, Turns::First(ROUNDS_WITHOUT_CHECKS)));
                 names.push(name);
             }
         }

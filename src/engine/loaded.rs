@@ -214,7 +214,7 @@ impl LoadedVariant {
             "it goes by the wall clock"
         };
         let speed = if ramp.is_seen { "is slower after a rest" } else { "keeps its speed" };
-        log::debug!("{}: {clock}, and {} {speed}", self.label, self.device());
+        log::debug!("{} at {}: {clock}, and {} {speed}", self.label, workspace.task.job.size, self.device());
         Ok(())
     }
 

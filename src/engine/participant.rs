@@ -98,12 +98,8 @@ impl Participant {
 
         // The entrant borrows the running kernel until `take_back`.
         let placeholder = self.loaded.fresh();
-        let mut entrant = Entrant::new(
-            std::mem::replace(&mut self.loaded, placeholder),
-            Role::Variant(judge.into()),
-            place,
-            estimate,
-        );
+        let loaded = std::mem::replace(&mut self.loaded, placeholder);
+        let mut entrant = Entrant::new(loaded, Role::Variant(judge.into()), place, estimate);
         entrant.violation.clone_from(&self.seen.accuracy.violation);
         entrant.keeps_to_one_frame = work == Work::ByContent;
         if entrant.keeps_to_one_frame {

@@ -112,18 +112,19 @@ fn interval(pauses: Pauses) -> Time {
 }
 
 /// Lengthens the variants' samples if one has pauses that they do not span yet. Returns whether it did.
-pub fn lengthen_batches(entrants: &mut [Entrant], budget: Time) -> bool {
-    let unspanned = entrants.iter().filter(|entrant| !entrant.pauses.is_spanned && !entrant.batch.cold);
-    let Some(longest) =
-        unspanned.filter_map(|entrant| entrant.pauses.recurring()).map(interval).reduce(Time::max)
-    else {
-        return false;
-    };
+///
+/// What looks like a pause may be a call on a slower core, and long samples would leave too few rounds to tell. So
+/// while the race `may_wait`, such pauses are spanned only if that costs it no rounds.
+pub fn lengthen_batches(entrants: &mut [Entrant], budget: Time, may_wait: bool) -> bool {
     let variants = entrants.iter().filter(|entrant| entrant.is_a_variant()).count() as f64;
     let affordable = WANTED_SAMPLE.min(budget / (WANTED_ROUNDS * variants));
+    let can_wait =
+        |pauses: &Pauses| may_wait && pauses.may_be_a_slower_core() && interval(*pauses) > affordable;
+    let unspanned = entrants.iter().filter(|entrant| !entrant.pauses.is_spanned && !entrant.batch.cold);
+    let due = unspanned.filter_map(|entrant| entrant.pauses.recurring()).filter(|pauses| !can_wait(pauses));
+    let Some(longest) = due.map(interval).reduce(Time::max) else { return false };
     let sample =
         (longest * (affordable / longest).floor().clamp(1.0, MOST_SPANNED_PAUSES)).min(LONGEST_SAMPLE);
-    log::debug!("a kernel pauses every {longest}, so each sample now lasts about {sample}");
     for entrant in entrants {
         if !entrant.is_a_variant() || entrant.loaded.variant.runtime.uses_the_adapter() {
             continue;
@@ -131,8 +132,10 @@ pub fn lengthen_batches(entrants: &mut [Entrant], budget: Time) -> bool {
         let calls = match entrant.pauses.recurring() {
             // A whole number of intervals, so that every sample holds equally many pauses.
             Some(pauses) => {
-                let intervals = (sample / interval(pauses)).round().max(1.0);
-                intervals.min(LONGEST_SAMPLE / interval(pauses)) * pauses.period * pauses.calls as f64
+                let (label, period) = (&entrant.loaded.label, interval(pauses));
+                log::debug!("{label} pauses every {period}, so each sample now lasts about {sample}");
+                let intervals = (sample / period).round().max(1.0);
+                intervals.min(LONGEST_SAMPLE / period) * pauses.period * pauses.calls as f64
             }
             None => sample / entrant.estimate.kernel(),
         };

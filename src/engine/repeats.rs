@@ -133,11 +133,8 @@ impl Comparison<'_> {
                 if !saves_on_a_repeat && self.is_quick_at_first_sight(variant, &shifted, halfway)? {
                     return Ok(Work::ByContent);
                 }
-                return Err(Fault::Wrong(format!(
-                    "it does less on a repeated frame: {}, against {} on a new one",
-                    seen.time(),
-                    new.time()
-                )));
+                let times = format!("{}, against {} on a new one", seen.time(), new.time());
+                return Err(Fault::Wrong(format!("it does less on a repeated frame: {times}")));
             }
         }
         Ok(Work::Even)

@@ -63,11 +63,11 @@ impl Rounds<'_, '_> {
         let start = self.engine.clock.now();
         self.choose_batches();
         let stop = self.take_rounds(start);
-        log::debug!(
-            "the rounds are over after {}: {}",
-            self.engine.clock.now() - start,
-            stop.map_or("all broke down", Stop::words)
-        );
+        let reason = match (stop, self.budget.goal) {
+            (Some(Stop::Precision), Goal::SideOf(_)) => "the verdict is settled",
+            _ => stop.map_or("all broke down", Stop::words),
+        };
+        log::debug!("the rounds are over after {}: {reason}", self.engine.clock.now() - start);
         let on_slower_cores = cores::keep_to_the_faster(self.entrants);
         // A single call cannot span a kernel's pauses, so their mean cost is added to its time. On a busy machine,
         // pauses at uneven intervals are put down to other programs.
@@ -95,7 +95,7 @@ impl Rounds<'_, '_> {
         }
         self.lengthen_batches_for_devices();
         pausing::search(self.engine, self.entrants, self.workspaces, self.budget.time, self.progress);
-        pausing::lengthen_batches(self.entrants, self.budget.time);
+        pausing::lengthen_batches(self.entrants, self.budget.time, true);
         self.log_batches();
     }
 
@@ -113,8 +113,9 @@ impl Rounds<'_, '_> {
     fn log_batches(&self) {
         for Entrant { loaded, estimate, batch: Batch { warm_ups, calls, cold }, .. } in self.entrants.iter() {
             let caches = if *cold { "cold" } else { "hot" };
+            let batch = format!("{warm_ups} untimed and {calls} timed, {caches}");
             log::debug!(
-                "{}: a call takes about {}, so its batch is {warm_ups} untimed and {calls} timed, {caches}",
+                "{}: a call takes about {}, so its batch is {batch}",
                 loaded.label,
                 estimate.kernel()
             );
@@ -150,7 +151,8 @@ impl Rounds<'_, '_> {
                 if pausing::watch(self.entrants) && stop == Some(Stop::Precision) {
                     stop = None;
                 }
-                has_new_batches |= pausing::lengthen_batches(self.entrants, self.budget.time);
+                let may_wait = stop.is_none() || cores::find(self.entrants).is_some();
+                has_new_batches |= pausing::lengthen_batches(self.entrants, self.budget.time, may_wait);
             }
             if has_new_batches {
                 log::debug!("the batches have changed, so the rounds begin again");

@@ -78,11 +78,9 @@ impl Scripts {
         let footage = Footage::of(&self.experiment, &request, None).unwrap();
         let reference = &LoadedVariant::reference(&self.experiment).unwrap();
         let variants = LoadedVariant::resolve_all(&self.experiment, &self.setup.variants).unwrap();
-        work(
-            Benchmark { workload: &footage.workload(), reference, options, goal: Goal::Precision },
-            &mut engine(),
-            variants,
-        )
+        let benchmark =
+            Benchmark { workload: &footage.workload(), reference, options, goal: Goal::Precision };
+        work(benchmark, &mut engine(), variants)
     }
 
     pub fn bench(&self, options: &Options, progress: Progress) -> Report {

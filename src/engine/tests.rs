@@ -166,11 +166,8 @@ fn a_pause_that_recurs_is_paid_for_wherever_it_falls() {
             ("pauses.cpu", &format!("ms = 1.0; pause = [{period}, {pause_ms:?}]")),
         ]);
         let mean = 1.0 + pause_ms / f64::from(period);
-        assert!(
-            (report.results[1].kernel_ms.median / mean - 1.0).abs() < 0.01,
-            "{period}: {:?}",
-            report.results[1].kernel_ms
-        );
+        let times = &report.results[1].kernel_ms;
+        assert!((times.median / mean - 1.0).abs() < 0.01, "{period}: {times:?}");
         assert_eq!(shipped(&report), Some("steady.cpu"));
     }
 }
@@ -213,13 +210,8 @@ fn a_device_has_no_branch_predictor_to_excuse_it() {
 #[test]
 fn the_error_is_the_worst_of_all_calls() {
     let scripts = Scripts::new(&[("a.cpu", "ms = 1.0; later_offset = 0.005")]);
-    let report = scripts.bench(
-        &Options {
-            accept: crate::compare::Limits { max_error: Some(0.0), ..Default::default() },
-            ..Options::default()
-        },
-        &mut |_, _| true,
-    );
+    let accept = crate::compare::Limits { max_error: Some(0.0), ..Default::default() };
+    let report = scripts.bench(&Options { accept, ..Options::default() }, &mut |_, _| true);
     assert!((report.results[0].accuracy.max_error - 0.005).abs() < 1e-6);
     assert_eq!(shipped(&report), None);
 }

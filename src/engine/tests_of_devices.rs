@@ -5,7 +5,7 @@ use super::bench::Benchmark;
 use super::explain::Limit;
 use super::options::Options;
 use super::results::{Cache, Report};
-use super::scripted::{Device, Scripts, on_every_device, require_near};
+use super::scripted::{Device, Scripts, devices, on_every_device, require_near};
 
 use crate::measure::Goal;
 use crate::report::change::Change;
@@ -148,4 +148,15 @@ fn a_clock_that_fails_in_mid_race_is_replaced_by_long_batches() {
 fn a_lazy_library_is_timed_one_call_at_a_time() {
     let report = race(&Scripts::new(&[("a.gpu", "ms = 5.0; is_lazy = true")]), &Options::default());
     assert_eq!(require_near("its time", report.results[0].kernel_ms.median, 5.0), Ok(()));
+}
+
+#[test]
+fn slow_calls_on_slower_cores_are_not_taken_for_pauses() {
+    let device =
+        devices().into_iter().find(|device| device.name == "two kinds of core, at each launch").unwrap();
+    let mut scripts = pair(&device, [60.0, 30.0]);
+    scripts.setup.size = "8x20".parse().ok();
+    for _ in 0..30 {
+        assert_eq!(require_twice_as_fast(&race(&scripts, &Options::default()), 30.0), Ok(()));
+    }
 }

@@ -91,12 +91,9 @@ fn in_flight(best: &Measurement, for_the_round_trip: &Measurement) -> String {
     if std::ptr::eq(best, for_the_round_trip) {
         return format!(" It also leads with several frames in flight, at {rate} frames a second.");
     }
-    format!(
-        " With several frames in flight, ship {}: {rate} frames a second, {}, {}.",
-        best.detail.label,
-        relation(best, for_the_round_trip, PIPELINED),
-        error_words(&best.accuracy)
-    )
+    let against = relation(best, for_the_round_trip, PIPELINED);
+    let figures = format!("{rate} frames a second, {against}, {}", error_words(&best.accuracy));
+    format!(" With several frames in flight, ship {}: {figures}.", best.detail.label)
 }
 
 fn why_none(results: &[Measurement]) -> String {
@@ -247,11 +244,8 @@ mod tests {
             within.why_not,
             [("sampler".into(), "its error of 0.500 is over the budget of 0.100".into())]
         );
-        assert!(
-            within
-                .sentence
-                .starts_with("With the data resident, ship exact-gpu: 2.00 ms, 2.00× faster than cpu")
-        );
+        let beginning = "With the data resident, ship exact-gpu: 2.00 ms, 2.00× faster than cpu";
+        assert!(within.sentence.starts_with(beginning));
     }
 
     #[test]
@@ -259,11 +253,8 @@ mod tests {
         let mut results = [result("cpu", 4.0, 4.0, 0.0), result("gpu", 1.0, 6.0, 0.0)];
         results[1].detail.upload_ms = Some(Summary::default());
         let one_at_a_time = answer(&results, Limits::default());
-        assert!(
-            one_at_a_time
-                .sentence
-                .ends_with("It also leads with several frames in flight, at 250 frames a second.")
-        );
+        let ending = "It also leads with several frames in flight, at 250 frames a second.";
+        assert!(one_at_a_time.sentence.ends_with(ending));
         results[1].detail.pipelined_ms = Some(Summary::of(vec![2.5; 9]));
         let overlapped = answer(&results, Limits::default());
         assert_eq!([overlapped.round_trip.unwrap(), overlapped.pipelined.unwrap()], ["cpu", "gpu"]);
@@ -276,11 +267,8 @@ mod tests {
         results[1].detail.fidelity = Fidelity::Approximate;
         let without = answer(&results, Limits::default());
         assert_eq!(without.resident.as_deref(), Some("plain"));
-        assert!(
-            without.sentence.contains(
-                "rough would be 4.00× faster than plain (4.00–4.00), with a largest error of 0.500"
-            )
-        );
+        let offer = "rough would be 4.00× faster than plain (4.00–4.00), with a largest error of 0.500";
+        assert!(without.sentence.contains(offer));
         assert_eq!(answer(&results, budget(0.5)).resident.as_deref(), Some("rough"));
         assert_eq!(answer(&results[1..], Limits::default()).resident, None);
     }

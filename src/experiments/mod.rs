@@ -117,11 +117,8 @@ impl Registry {
         if self.position(name).is_ok() {
             return Err(invalid!("there is an experiment `{name}` already"));
         }
-        self.experiments.push(self.with_workers(user::define(
-            name,
-            manifest,
-            kernels.into_iter().collect(),
-        )?));
+        let experiment = user::define(name, manifest, kernels.into_iter().collect())?;
+        self.experiments.push(self.with_workers(experiment));
         Ok(())
     }
 
@@ -181,12 +178,7 @@ impl Registry {
 
     /// Never empty.
     pub(crate) fn matching(&self, variants: &[String], params: &Params) -> Result<Vec<Arc<Experiment>>> {
-        let names: Vec<&str> = variants
-            .iter()
-            .map(|spec| VariantSpec::parse(spec))
-            .filter(|spec| spec.file().is_none())
-            .map(|spec| spec.base)
-            .collect();
+        let names = VariantSpec::names_among(variants);
         let fits = |experiment: &&Arc<Experiment>| {
             names.iter().all(|name| experiment.variant(name).is_ok())
                 && params.0.keys().all(|name| experiment.params.iter().any(|spec| spec.name == *name))

@@ -21,11 +21,8 @@ impl FasterCores {
     /// found unless at least two have. `twin_rounds` are those in which the frame's twin was raced.
     pub fn among(all: &[Vec<f64>], twin_rounds: &[usize]) -> Option<Self> {
         let quick_rounds: Vec<_> = all.iter().map(|times| quicker_cluster(times, twin_rounds)).collect();
-        let clustered: Vec<_> = quick_rounds
-            .iter()
-            .zip(all)
-            .filter_map(|(quick, times)| Some((quick.as_ref()?, times)))
-            .collect();
+        let series = quick_rounds.iter().zip(all);
+        let clustered: Vec<_> = series.filter_map(|(quick, times)| Some((quick.as_ref()?, times))).collect();
         let moves_a_median = |(quick, times): &(&Vec<usize>, &Vec<f64>)| {
             (quick.len() as f64) < SAFE_SHARE * times.len() as f64
         };

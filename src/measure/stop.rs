@@ -93,14 +93,8 @@ mod tests {
             busy: false,
         };
         let mut rule = StopRule::new(Time::from_seconds(1.0), Goal::Precision);
-        (1..)
-            .find_map(|round| {
-                Some((
-                    round,
-                    rule.after(round, Time::from_seconds(round as f64 * seconds_a_round), || vec![ratio])?,
-                ))
-            })
-            .unwrap()
+        let elapsed = |round| Time::from_seconds(round as f64 * seconds_a_round);
+        (1..).find_map(|round| Some((round, rule.after(round, elapsed(round), || vec![ratio])?))).unwrap()
     }
 
     #[test]

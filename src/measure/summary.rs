@@ -23,13 +23,8 @@ impl Summary {
     /// A round's sample is its mean over the frames, for as many rounds as every frame had.
     pub fn over_frames(frames: &[Vec<Sample>], part: impl Fn(&Sample) -> Time) -> Self {
         let rounds = frames.iter().map(Vec::len).min().unwrap_or(0);
-        Self::of(
-            (0..rounds)
-                .map(|round| {
-                    frames.iter().map(|samples| part(&samples[round]).ms()).sum::<f64>() / frames.len() as f64
-                })
-                .collect(),
-        )
+        let sum_of = |round: usize| frames.iter().map(|samples| part(&samples[round]).ms()).sum::<f64>();
+        Self::of((0..rounds).map(|round| sum_of(round) / frames.len() as f64).collect())
     }
 
     /// The same, over the rounds that had transfers.

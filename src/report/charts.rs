@@ -174,11 +174,8 @@ pub fn roofline(rows: &[Row]) -> String {
     }
     content.extend(points.iter().map(|(row, point)| dot(place(*point), row)));
     let roofs: Vec<_> = roofs.iter().map(|roof| &roof.name[..]).collect();
-    let caption = format!(
-        "Operations a second against operations a byte, under the roofs of {}. {}",
-        roofs.join("; "),
-        Roofline::CAPTION
-    );
+    let axes = "Operations a second against operations a byte";
+    let caption = format!("{axes}, under the roofs of {}. {}", roofs.join("; "), Roofline::CAPTION);
     figure(&caption, HEIGHT, &content)
 }
 

@@ -56,12 +56,8 @@ pub fn record(races: &mut [Race], experiment: &Experiment, setup: &Setup, option
 fn has_relative_paths(setup: &Setup) -> bool {
     let source = if let Source::Path(path) = &setup.source { Some(path) } else { None };
     let data = setup.inputs.values().chain(&setup.model.file).chain(source).map(AsRef::as_ref);
-    setup
-        .variants
-        .iter()
-        .filter_map(|spec| VariantSpec::parse(spec).file())
-        .chain(data)
-        .any(Path::is_relative)
+    let kernels = setup.variants.iter().filter_map(|spec| VariantSpec::parse(spec).file());
+    kernels.chain(data).any(Path::is_relative)
 }
 
 pub fn option_flags(options: &Options) -> Vec<String> {

@@ -31,12 +31,10 @@ fn set(block: &Block) -> String {
         }
         Block::Table(cells) => table(cells),
         Block::Command(lines) => format!("<pre>{}</pre>\n", escaped(&lines.join("\n"))),
-        Block::Charts(rows) => format!(
-            "<div class=\"charts\">{}{}{}</div>\n",
-            charts::bars(rows),
-            charts::speed_against_error(rows),
-            charts::roofline(rows)
-        ),
+        Block::Charts(rows) => {
+            let charts = [charts::bars(rows), charts::speed_against_error(rows), charts::roofline(rows)];
+            format!("<div class=\"charts\">{}</div>\n", charts.concat())
+        }
         Block::Sweep(races, series) => {
             format!("<div class=\"charts\">{}</div>\n", charts::sweep(races, series))
         }

@@ -65,7 +65,9 @@ pub trait Runtime: Sync {
     fn name(&self) -> &'static str;
 
     /// What kind of processor its kernels run on, unless they declare another.
-    fn processor(&self) -> Processor;
+    fn processor(&self) -> Processor {
+        Processor::Cpu
+    }
 
     /// Whether they run on the adapter that `--adapter` chooses.
     fn uses_the_adapter(&self) -> bool {
@@ -75,17 +77,21 @@ pub trait Runtime: Sync {
     /// How a message asks for one of its files, such as "a .wgsl file", if it has files.
     fn file_kind(&self) -> Option<&'static str>;
 
-    /// Whether a file of this name is one of its own.
-    fn claims(&self, path: &Path) -> bool;
+    /// Whether a file of this name is in its language.
+    fn claims(&self, path: &Path) -> bool {
+        self.text_extension(path).is_some()
+    }
 
-    /// The extension of a copy of this file, if it is text that can be copied without opening it.
+    /// The extension of a copy of this file, if it is one of its own, and is text that can be copied without opening it.
     fn text_extension(&self, _path: &Path) -> Option<&'static str> {
         None
     }
 
     /// Whether its files can do whatever the user can. One that the user did not name is then not
     /// opened until they agree.
-    fn needs_permission(&self) -> bool;
+    fn needs_permission(&self) -> bool {
+        true
+    }
 
     /// Reads a file as it is now.
     fn open(&self, path: &Path, surroundings: &Surroundings) -> Result<Arc<dyn Code>>;

@@ -84,11 +84,8 @@ impl Column {
     }
 
     fn sky(&self, y: f32) -> Colour {
-        let clear = mix(
-            mix([34.0, 72.0, 142.0], [128.0, 158.0, 204.0], y / 0.34),
-            [255.0, 202.0, 150.0],
-            ease(0.22, 0.6, y),
-        );
+        let blue = mix([34.0, 72.0, 142.0], [128.0, 158.0, 204.0], y / 0.34);
+        let clear = mix(blue, [255.0, 202.0, 150.0], ease(0.22, 0.6, y));
         let density = fractal(self.turn, 5, y * 9.0, 1, 7);
         let cloud = mix([255.0, 232.0, 214.0], [170.0, 146.0, 168.0], ease(0.15, 0.6, density));
         mix(clear, cloud, 0.85 * ease(-0.02, 0.34, density))

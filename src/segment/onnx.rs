@@ -151,19 +151,10 @@ mod tests {
         let values = [0.25, 0.75, 0.0, 0.5, 0.0, 0.0];
         assert_eq!(first_pixel([1, 2, 3, 1], &values, &plain), 0.5);
         assert_eq!(first_pixel([1, 3, 1, 2], &values, &plain), 0.25);
-        assert_eq!(
-            first_pixel(
-                [1, 3, 1, 2],
-                &values,
-                &ModelChoice { channel: Some(0), invert: true, ..plain.clone() }
-            ),
-            0.25
-        );
-        assert!(
-            (first_pixel([1, 1, 1, 1], &[3f32.ln()], &ModelChoice { logits: true, ..plain.clone() }) - 0.25)
-                .abs()
-                < 1e-6
-        );
+        let inverted = ModelChoice { channel: Some(0), invert: true, ..plain.clone() };
+        assert_eq!(first_pixel([1, 3, 1, 2], &values, &inverted), 0.25);
+        let logits = ModelChoice { logits: true, ..plain.clone() };
+        assert!((first_pixel([1, 1, 1, 1], &[3f32.ln()], &logits) - 0.25).abs() < 1e-6);
         assert!(background_from([1, 21, 5, 5], &[0.0; 525], &plain).is_err());
     }
 }

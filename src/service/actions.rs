@@ -1,5 +1,6 @@
 //! What each action does. The longer ones have files beside this.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -87,13 +88,8 @@ fn bench(session: &mut Session, experiments: &[Arc<Experiment>]) -> Result<Repor
             specs.push(REFERENCE.into());
         }
         let variants = LoadedVariant::resolve_all(experiment, &specs)?;
-        session.benchmark(
-            experiment,
-            &LoadedVariant::reference(experiment)?,
-            variants,
-            Goal::Precision,
-            &mut report,
-        )
+        let reference = LoadedVariant::reference(experiment)?;
+        session.benchmark(experiment, &reference, variants, Goal::Precision, &mut report)
     });
     let Err(cause) = ran else { return Ok(report) };
     if !report.races.is_empty() {
@@ -109,12 +105,8 @@ fn tune(session: &mut Session, experiment: &Experiment) -> Result<Reply> {
     let benchmark = Benchmark { workload: &footage.workload(), reference, options, goal: Goal::Precision };
     let spec = session.only_spec()?;
     let mut tuning = tune::tune(session.engine, benchmark, spec, &mut progress(session.events))?;
-    session.record_the_command(
-        experiment,
-        &Setup { variants: tuning.specs.clone(), ..setup.clone() },
-        &mut tuning.report,
-        0,
-    );
+    let raced = Setup { variants: tuning.specs.clone(), ..setup.clone() };
+    session.record_the_command(experiment, &raced, &mut tuning.report, 0);
     Ok(Reply::Tune(tuning))
 }
 
@@ -168,28 +160,23 @@ fn live(session: &mut Session, experiment: &Arc<Experiment>) -> Result<Reply> {
         let wishes = Wishes { accept: options.accept, is_thorough: index == last, ..Wishes::default() };
         let snapshot = race.round(session.engine, &frame, workload.task(&frame)?, wishes)?;
         let mut arrays = Arrays::default();
-        let mut failures = std::collections::BTreeMap::new();
+        let mut failures = BTreeMap::new();
+        let mut stale = BTreeMap::from_iter(snapshot.reference.stale.map(|why| (REFERENCE.to_owned(), why)));
         for state in snapshot.variants {
+            stale.extend(state.stale.map(|why| (state.label.clone(), why)));
             match state.ran {
-                Ok(ran) if options.previews => arrays.0.extend(
-                    ran.outputs
-                        .arrays
-                        .into_iter()
-                        .map(|(name, array)| (format!("{}/{name}", state.label), array)),
-                ),
+                Ok(ran) if options.previews => {
+                    let labelled = |(name, array)| (format!("{}/{name}", state.label), array);
+                    arrays.0.extend(ran.outputs.arrays.into_iter().map(labelled));
+                }
                 Ok(_) => {}
                 Err(cause) => _ = failures.insert(state.label, cause.to_string()),
             }
         }
         frames += 1;
-        if (session.events)(Event::Round {
-            frame: index,
-            results: snapshot.results.to_vec(),
-            failures,
-            arrays,
-        })
-        .is_break()
-        {
+        let round =
+            Event::Round { frame: index, results: snapshot.results.to_vec(), failures, stale, arrays };
+        if (session.events)(round).is_break() {
             break;
         }
     }

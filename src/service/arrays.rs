@@ -37,7 +37,9 @@ impl Arrays {
 
     pub(super) fn insert_npy(&mut self, name: String, bytes: &[u8]) -> Result<()> {
         let array = npy::decode(bytes, format!("the array `{name}`").as_ref())?;
-        self.0.insert(name, Arc::new(array));
+        if self.0.insert(name.clone(), Arc::new(array)).is_some() {
+            return Err(invalid!("the array `{name}` is given twice"));
+        }
         Ok(())
     }
 

@@ -31,23 +31,13 @@ pub fn check(session: &mut Session, experiments: &[Arc<Experiment>]) -> Result<V
         let mut reference = LoadedVariant::reference(experiment)?;
         let mut checked = Checked { experiment: experiment.name.clone(), frame: None, variants: Vec::new() };
         if let Some(Case { label, job }) = &list.own_frame {
-            check::require_a_sound_reference(
-                session.engine,
-                experiment,
-                &mut reference,
-                &experiment.task(job.clone())?,
-            )?;
+            let task = experiment.task(job.clone())?;
+            check::require_a_sound_reference(session.engine, experiment, &mut reference, &task)?;
             checked.frame = Some(label.clone());
         }
         let variants: Vec<_> = variants.iter().collect();
-        let findings = check::check(
-            session.engine,
-            experiment,
-            &reference,
-            &variants,
-            list,
-            &mut progress(session.events),
-        )?;
+        let Session { engine, events, .. } = session;
+        let findings = check::check(engine, experiment, &reference, &variants, list, &mut progress(*events))?;
         for (loaded, finding) in variants.iter().zip(findings) {
             let mut caveats = Vec::new();
             match &finding {

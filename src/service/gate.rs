@@ -53,13 +53,8 @@ pub fn gate(session: &mut Session, experiment: &Experiment) -> Result<Ruling> {
     let has_the_same_options =
         revision.is_some() || VariantSpec::parse(old_spec).options == VariantSpec::parse(new_spec).options;
     let question_now = || question.of_unchanged_code(has_the_same_options && old.has_the_code_of(&new));
-    let ran = session.benchmark(
-        experiment,
-        &reference,
-        variants,
-        Goal::SideOf(question_now().least_speed_up()),
-        &mut report,
-    );
+    let goal = Goal::SideOf(question_now().least_speed_up());
+    let ran = session.benchmark(experiment, &reference, variants, goal, &mut report);
     if let Some(revision) = &revision
         && let Some(why) = revision.why_in_doubt(&old, &new, &reference)?
     {

@@ -100,6 +100,8 @@ pub enum Event {
         results: Vec<Measurement>,
         /// Why each of the others did not, by its label.
         failures: BTreeMap<String, String>,
+        /// By label, why a file's newest version does not run. The figures are then those of its last good one.
+        stale: BTreeMap<String, String>,
         /// With [`Options::previews`], each variant's outputs as `LABEL/OUTPUT`.
         #[serde(skip_serializing_if = "Arrays::is_empty")]
         arrays: Arrays,

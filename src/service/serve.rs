@@ -4,6 +4,7 @@
 //! messages all the time, so that a cancel or a closed pipe is noticed in the middle of a race. The main thread
 //! carries out the requests, one after another.
 
+use serde::de::IgnoredAny;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::ops::ControlFlow;
@@ -42,6 +43,11 @@ struct Message {
     request: Option<Request>,
     /// The `id` of the requests to stop.
     cancel: Option<Value>,
+    /// These two have been dealt with before the rest is read.
+    #[serde(rename = "protocol")]
+    _protocol: Option<IgnoredAny>,
+    #[serde(rename = "arrays")]
+    _arrays: Option<IgnoredAny>,
 }
 
 /// Announces one of the `.npy` files that follow a line.
@@ -85,11 +91,8 @@ impl Output {
             Error::Unavailable(_) => "unavailable",
             Error::Failed(_) | Error::Declined(_) => "failed",
         };
-        self.send(
-            id,
-            json!({"event": "error", "kind": kind, "message": cause.to_string()}),
-            Arrays::default(),
-        )
+        let message = json!({"event": "error", "kind": kind, "message": cause.to_string()});
+        self.send(id, message, Arrays::default())
     }
 }
 
@@ -113,6 +116,10 @@ pub fn serve(registry: &Registry) -> Result<()> {
     });
     let mut engine = None;
     for Queued { id, request, is_cancelled } in queued {
+        if is_cancelled.load(Ordering::Relaxed) {
+            output.send(&id, json!({"event": "done", "cancelled": true, "reply": null}), Arrays::default());
+            continue;
+        }
         let mut next_progress = Instant::now();
         let events = &mut |mut event: Event| {
             let is_progress = matches!(event, Event::Progress { .. });
@@ -191,7 +198,7 @@ impl Listener {
         }
         if !line.ends_with(b"\n") {
             return Err(invalid!(
-                "the message is cut off: a line must end in a line break, within {} MiB",
+                "the message is cut off or too long: a line must end in a line break, within {} MiB",
                 MOST_LINE_BYTES >> 20
             ));
         }
@@ -201,6 +208,12 @@ impl Listener {
                 // The files are read first, so that the next message is found even if this one has a mistake.
                 let files = self.read_attachments(fields.remove("arrays"))?;
                 self.act_on(fields, files)
+            }
+            // Arrays of unknown lengths may follow it.
+            Err(cause) if String::from_utf8_lossy(&line).contains("\"arrays\"") => {
+                return Err(invalid!(
+                    "the message is no JSON object, so its arrays cannot be found: {cause}"
+                ));
             }
             Err(cause) => Err(invalid!("the message is no JSON object: {cause}")),
         };
@@ -242,7 +255,7 @@ impl Listener {
                 "this version speaks protocol {PROTOCOL}, and the message is in {protocol}"
             ));
         }
-        let message: Message = serde_json::from_value(fields.into())
+        let message: Message = serde_path_to_error::deserialize(Value::from(fields))
             .map_err(|cause| invalid!("the message has a mistake: {cause}"))?;
         match (message.request, message.cancel) {
             (Some(mut request), None) => {

@@ -37,11 +37,8 @@ pub fn read(path: &Path) -> Option<Picture> {
 /// A layer's colours, else a layer's grey, each with its alpha; else the first channel.
 fn choose(all: &[Channel]) -> Option<Vec<&Channel>> {
     let named = |name: String| all.iter().find(|channel| channel.name.to_string() == name);
-    let mut layers: Vec<String> = all
-        .iter()
-        .map(|channel| channel.name.to_string())
-        .map(|name| name[..name.rfind('.').map_or(0, |dot| dot + 1)].into())
-        .collect();
+    let layer_of = |name: String| name[..name.rfind('.').map_or(0, |dot| dot + 1)].into();
+    let mut layers: Vec<String> = all.iter().map(|channel| layer_of(channel.name.to_string())).collect();
     // Blender sorts the finished picture among its passes, and calls it this.
     layers.sort_by_key(|layer| !(layer.is_empty() || layer.ends_with("Combined.")));
     let of_a_layer = |parts: &[&str]| {

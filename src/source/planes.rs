@@ -138,11 +138,9 @@ fn widened(row: &[f32], step: usize, siting: f32) -> Vec<f32> {
     for phase in 0..step {
         let (first, _, weight) = taps(step + phase, step, siting, usize::MAX);
         let pairs = padded[first..].iter().zip(&padded[first + 1..]);
-        wide[phase..]
-            .iter_mut()
-            .step_by(step)
-            .zip(pairs)
-            .for_each(|(out, (left, right))| *out = left + (right - left) * weight);
+        for (out, (left, right)) in wide[phase..].iter_mut().step_by(step).zip(pairs) {
+            *out = left + (right - left) * weight;
+        }
     }
     wide
 }

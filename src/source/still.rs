@@ -127,11 +127,7 @@ pub fn vetted<D: ImageDecoder>(decoder: image::ImageResult<D>) -> Result<D> {
 
 pub fn explain(cause: ImageError) -> Error {
     match cause {
-        ImageError::Limits(_) => invalid!(
-            "it is over the limit of {} pixels a side and {} million in all",
-            Size::MAX_SIDE,
-            Size::MAX_PIXELS / 1_000_000
-        ),
+        ImageError::Limits(_) => invalid!("it is over {}", Size::limit()),
         ImageError::Unsupported(cause) => Error::Unavailable(cause.to_string()),
         cause => invalid!("it is cut off or damaged ({})", cause.to_string().trim()),
     }

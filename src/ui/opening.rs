@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::document::{Document, Step};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::experiments::{Registry, user};
 use crate::runtime::Code;
 use crate::variant::Experiment;
@@ -48,7 +48,7 @@ impl Opened {
             || (extension == "toml" && files::read_toml::<toml::Table>(path)?.contains_key("reference"));
         Ok(match &extension[..] {
             _ if is_experiment => {
-                let path = std::path::absolute(path).map_err(|cause| Error::reading(path, cause))?;
+                let path = files::absolute(path)?;
                 Self::Experiment(registry.find(&path.display().to_string())?)
             }
             "toml" => {

@@ -49,12 +49,8 @@ pub fn parameter(ui: &mut Ui, spec: &ParamSpec, value: &Value) -> Option<Value> 
             .logarithmic(is_wide)
             .smallest_positive(min.max(1e-3))
             .show_value(false);
-        let slid = named(
-            ui.add(slider.clamping(egui::SliderClamping::Never).max_decimals(if is_whole { 0 } else { 3 })),
-            &spec.name,
-            &tip,
-        )
-        .changed();
+        let slider = slider.clamping(egui::SliderClamping::Never).max_decimals(if is_whole { 0 } else { 3 });
+        let slid = named(ui.add(slider), &spec.name, &tip).changed();
         let field = egui::DragValue::new(&mut number)
             .range(min..=max)
             .speed(if is_whole { 0.1 } else { 0.01 })

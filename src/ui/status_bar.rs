@@ -20,11 +20,8 @@ impl Part for StatusBar {
         } else {
             format!("{:4.1} fps", status.frames_per_second)
         };
-        let mut figures = format!(
-            "{pace} · frame {:<5} · {} dropped",
-            state.frame_index(),
-            status.skipped + status.source.dropped
-        );
+        let dropped = status.skipped + status.source.dropped;
+        let mut figures = format!("{pace} · frame {:<5} · {dropped} dropped", state.frame_index());
         if matches!(setup.source, Source::Camera(_)) {
             figures += &format!(" · camera {:4.1} fps", status.source.rate);
         }

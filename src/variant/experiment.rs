@@ -79,6 +79,28 @@ pub struct Experiment {
 }
 
 impl Experiment {
+    /// Each experiment goes on to fill in its inputs, its parameters and its words.
+    pub(crate) fn new(name: &str, variants: Vec<Variant>, definition: impl Definition + 'static) -> Self {
+        Self {
+            name: name.into(),
+            title: name.into(),
+            about: String::new(),
+            inputs: Vec::new(),
+            params: Vec::new(),
+            views: Vec::new(),
+            variants,
+            strictest: Fidelity::Exact,
+            race: Vec::new(),
+            stand_in: "cpu-threads".into(),
+            questions: Vec::new(),
+            common: "",
+            file: None,
+            is_trusted: false,
+            workers: WorkerProgram::default(),
+            definition: Arc::new(definition),
+        }
+    }
+
     pub fn variant(&self, name: &str) -> Result<&Variant> {
         let known = self.variants.iter().map(Variant::name);
         let found = self.variants.iter().find(|variant| variant.name == name);

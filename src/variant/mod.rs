@@ -28,7 +28,7 @@ pub use spec::{VariantSpec, labels};
 pub use tasks::{SMALL_AND_ODD, extents, numbers};
 
 use crate::compare::{Fidelity, Limits};
-use crate::error::{Error, Result, invalid};
+use crate::error::{Result, invalid};
 use crate::files;
 use crate::runtime::rust::{self, Kernel};
 use crate::runtime::{self, Code, Declared, Processor, Runtime, Surroundings};
@@ -138,7 +138,7 @@ impl Variant {
         may_open: bool,
     ) -> Result<Self> {
         let runtime = runtime::for_file(path)?;
-        let file = std::path::absolute(path).map_err(|cause| Error::reading(path, cause))?;
+        let file = files::absolute(path)?;
         // This keeps any result from being written over the file, even if it is never opened.
         files::note_as_read(path);
         let admitted = surroundings.admit(path);

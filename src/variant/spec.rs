@@ -119,6 +119,12 @@ impl<'a> VariantSpec<'a> {
         Ok(variant)
     }
 
+    /// The names among these specs, without their options. Those that ask for a file are left out.
+    pub fn names_among(specs: &'a [String]) -> Vec<&'a str> {
+        let parsed = specs.iter().map(|spec| Self::parse(spec));
+        parsed.filter(|spec| spec.file().is_none()).map(|spec| spec.base).collect()
+    }
+
     /// The name with the last `folders` folders of its path, and the options.
     fn label(&self, folders: usize) -> String {
         let separator = self.base.rmatch_indices(['/', '\\']).nth(folders);

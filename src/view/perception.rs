@@ -137,10 +137,8 @@ mod tests {
         let ssim = perceive(Metric::Ssim, &flat(1.0), &flat(0.5)).unwrap().mean;
         assert!((ssim - (0.25 + 1e-4) / (0.3125 + 1e-4)).abs() < 1e-6, "{ssim}");
         assert!(perceive(Metric::Flip, &flat(1.0), &flat(0.5)).unwrap().mean > 0.3);
-        assert!(
-            [Metric::Ssim, Metric::Flip]
-                .iter()
-                .all(|&metric| perceive(metric, &flat(f32::NAN), &flat(0.5)).is_none())
-        );
+        for metric in [Metric::Ssim, Metric::Flip] {
+            assert!(perceive(metric, &flat(f32::NAN), &flat(0.5)).is_none());
+        }
     }
 }

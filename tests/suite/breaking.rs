@@ -313,6 +313,27 @@ fn a_header_may_include_itself_and_an_option_replaces_its_macro() {
 }
 
 #[test]
+fn headers_compile_however_they_are_written_and_reached() {
+    let Some(sandbox) = sandbox().filter(|_| has_runtime("opencl")) else { return };
+    sandbox.write_job(BYTES, "image", "image", "");
+    let kernel = "__kernel void k(__global const uchar *in, __global uchar *to) { to[get_global_id(0)] = in[get_global_id(0)] + OFFSET; }";
+    sandbox.write("sub/k.cl", format!("//! flags -I.\n#include \"a.h\"\n#include <b.h>\n{kernel}"));
+    sandbox.write(
+        "sub/a.h",
+        b"// Jos\xe9\n#pragma once\nint helper(void) { return 0; }\n#define OFFSET helper()",
+    );
+    sandbox.write("sub/b.h", "#include \"a.h\"");
+    sandbox.expect(&format!("{CHECK} sub/k.cl"), 0, "ok, ");
+
+    sandbox.write("k.cl", format!("#include \"c.h\"\n{kernel}"));
+    sandbox.write_c("k.c", "#include \"c.h\"", "for (long i = 0; i < w * h; i++) out[i] = in[i] + OFFSET;");
+    sandbox.write("c.h", b"// Jos\xe9\n#undef OFFSET\n#define OFFSET \\\n 1 /* a long\n comment */\n");
+    for file in ["k.cl", "k.c"] {
+        sandbox.expect(&format!("{CHECK} {file}@OFFSET=0"), 0, "ok, ");
+    }
+}
+
+#[test]
 fn a_library_may_refuse_a_tiny_frame_and_half_floats_may_overflow_on_huge_values() {
     let Some(sandbox) = sandbox() else { return };
     sandbox.write_job(["'luma-f32'", "'f32'"], "image", "image", "k = 'k.py'");

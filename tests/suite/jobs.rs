@@ -229,7 +229,7 @@ fn a_mistake_names_its_line_its_key_and_the_way_out() {
         (
             "entry = \"nearest\"",
             "entry = 'neerest'",
-            "line 18, key `nearest`: there is no compute entry point `neerest`",
+            "line 18, key `nearest`: there is no entry point `neerest`",
         ),
     ] {
         sandbox.write("job/experiment.toml", good.replace(from, to));

@@ -151,6 +151,7 @@ fn a_bad_message_gets_an_error_and_the_next_is_still_understood() {
         (json!({"id": 1}), "either a `request` or a `cancel`"),
         (json!({"request": {"action": "fly"}}), "`fly`"),
         (json!({"request": {"setup": {"sise": 1}}}), "`sise`"),
+        (json!({"request": {"setup": {"size": [32, 32]}}}), "request.setup.size"),
         (json!({"request": {"options": {"seconds": -1}}}), "above 0"),
         (json!({"request": {"options": {"frames": [2, 1]}}}), "2 comes after 1"),
         (json!({"request": {"options": {"accept": {"ssim": 2}}}}), "0 to 1"),
@@ -167,6 +168,10 @@ fn a_bad_message_gets_an_error_and_the_next_is_still_understood() {
         client.write(&file);
         client.expect_error(words);
     }
+    let twice = vec![json!({"name": "image", "bytes": flat_image().len()}); 2];
+    client.send(json!({"request": {}, "arrays": twice}));
+    client.write(&flat_image().repeat(2));
+    client.expect_error("given twice");
     assert_eq!(client.ask(json!({"action": "run", "setup": stencil(&["cpu-simd"])}))["event"], "done");
     client.close();
 }
@@ -180,6 +185,7 @@ fn a_message_that_is_cut_off_or_too_large_gets_an_error_and_ends_the_server() {
     for (bytes, words) in [
         ("{\"request\": {".into(), "cut off"),
         (with_array(9), "cut off"),
+        ("{\"arrays\": [], \"id\": NaN}\n".into(), "its arrays cannot be found"),
         (with_array(u64::MAX), "may have"),
     ] {
         let mut client = Client::start(&sandbox);
@@ -198,6 +204,8 @@ fn a_cancelled_race_answers_with_its_rounds_so_far() {
     client
         .send(json!({"id": 7, "request": {"setup": stencil(&["cpu-indexed"]), "options": {"seconds": 600}}}));
     while client.next().0["share"].as_f64().is_none_or(|share| share == 0.0) {}
+    client.send(json!({"id": 8, "request": {"action": "run", "setup": stencil(&["cpu-simd"])}}));
+    client.send(json!({"cancel": 8}));
     client.send(json!({"cancel": 7}));
     let (done, _) = client.answer();
     let race = &done["reply"]["bench"]["races"][0];
@@ -205,6 +213,34 @@ fn a_cancelled_race_answers_with_its_rounds_so_far() {
         done["cancelled"] == true && race["stop"] == "cancelled" && race["rounds"].as_u64() > Some(0),
         "{race}"
     );
+    assert_eq!(client.answer().0, json!({"id": 8, "event": "done", "cancelled": true, "reply": null}));
+    client.close();
+}
+
+#[test]
+fn a_benchmark_that_is_cancelled_at_once_is_still_a_result() {
+    let request: Request = serde_json::from_value(json!({"setup": stencil(&["cpu-simd"])})).unwrap();
+    let reply = service::run(&registry(), &request, &mut |_| ControlFlow::Break(()));
+    let Ok(Reply::Bench(report)) = reply else { panic!("{reply:?}") };
+    assert!(report.races.is_empty() && report.schema == 1 && report.machine.cores > 0);
+}
+
+#[test]
+fn a_live_race_says_when_a_save_is_broken() {
+    if !has_python("numpy") {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write_job(BYTES, "image", "image", "");
+    sandbox.write("k.py", "def run(image): return image");
+    let mut client = Client::start(&sandbox);
+    let setup = json!({"experiment": ".", "variants": ["k.py"], "size": "64x48"});
+    client.send(json!({"request": {"action": "live", "setup": setup, "options": {"frames": [0, 500]}}}));
+    assert_eq!(client.answer().0["stale"], json!({}));
+    sandbox.write("k.py", "this is not Python at all");
+    let round =
+        std::iter::repeat_with(|| client.answer().0).find(|round| round["stale"] != json!({})).unwrap();
+    assert!(round["stale"]["k.py"].as_str().is_some_and(|why| why.contains("line 1")), "{round}");
     client.close();
 }
 

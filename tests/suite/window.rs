@@ -197,17 +197,17 @@ fn a_dropped_file_of_each_language_reloads_with_what_it_includes_and_can_be_fork
         window.snapshot(|snapshot| snapshot.variants[index].stale.is_none());
 
         // It is renamed, and saved with a mistake under its new name before it is mended.
-        let stale_for = |words: &'static str| {
+        let stale_for = |words: String| {
             move |snapshot: &Snapshot| {
-                snapshot.variants[index].stale.as_ref().is_some_and(|why| why.contains(words))
+                snapshot.variants[index].stale.as_ref().is_some_and(|why| why.contains(&words))
             }
         };
         let text = text.replace("stencil", "renamed");
         std::fs::remove_file(sandbox.path(&included)).unwrap();
         sandbox.write(&format!("mine.{extension}"), &text);
-        window.snapshot(stale_for("renamed"));
+        window.snapshot(stale_for("renamed".into()));
         sandbox.write(&format!("renamed.{extension}"), format!("a mistake;\n{good}"));
-        window.snapshot(stale_for("mistake"));
+        window.snapshot(stale_for(mistake.replace("stencil", "renamed")));
         sandbox.write(&format!("renamed.{extension}"), good);
         window.snapshot(|snapshot| snapshot.variants[index].stale.is_none());
         assert_eq!(window.snapshot(|_| true).variants[index].declared.source, text);

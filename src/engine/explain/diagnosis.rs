@@ -251,11 +251,8 @@ mod tests {
     fn facts(changed: &[(Change, f64)], jitter: f64) -> Facts {
         let usual =
             [Change::None, Change::Cached, Change::Cold, Change::OtherSize, FLAT, BRIGHT, NOISE, FEW_VALUES];
-        let times = usual
-            .map(|change| (change, 10.0))
-            .into_iter()
-            .chain([(Change::Copy, 0.5)])
-            .chain(changed.to_vec());
+        let times =
+            [&usual.map(|change| (change, 10.0))[..], &[(Change::Copy, 0.5)], changed].concat().into_iter();
         let mut random = fastrand::Rng::with_seed(1);
         let outcome = |(change, time): (Change, f64)| {
             let work = if matches!(change, Change::Cached | Change::OtherSize) { 0.01 } else { 1.0 };

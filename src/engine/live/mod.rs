@@ -217,16 +217,17 @@ impl LiveRace {
         let is_timed = is_paused
             || start >= self.next_timed_round
             || self.variants.iter().any(LiveVariant::wants_samples);
-        let turn = &mut Turn { engine, task, shared: &mut self.shared, is_timed };
+        let turn = &mut Turn { engine, task, shared: &mut self.shared, is_timed, searched: Time::ZERO };
         let mut runs: Vec<_> = shuffled(self.variants.len())
             .into_iter()
             .map(|index| (index, self.variants[index].run(turn)))
             .collect();
         runs.sort_by_key(|(index, _)| *index);
         if is_timed && self.variants.iter().any(|variant| variant.batch != Batch::ONCE) {
-            let now = engine.clock.now();
+            let now = turn.engine.clock.now();
             let last_samples = self.variants.iter().filter_map(|variant| variant.samples.back());
-            let spent_on_timing = last_samples.fold(now - start, |time, sample| time - sample.total);
+            let spent_on_timing =
+                last_samples.fold(now - start - turn.searched, |time, sample| time - sample.total);
             self.next_timed_round = now - spent_on_timing + spent_on_timing / TIMING_SHARE;
         }
         (runs.into_iter().map(|(_, run)| run).collect(), is_timed)
@@ -281,13 +282,10 @@ impl LiveRace {
             let copy_time = variant.copy_time(engine, frame);
             let (Ok(loaded), Ok(ran)) = (&variant.watched.loaded, &states[index].ran) else { continue };
             let experiment = &self.experiment;
+            let promise = experiment.promise(&loaded.variant);
             let detail = Detail {
                 colour: experiment.colour_of(&loaded.spec, states.iter().map(|state| &state.spec)),
-                tolerance: experiment.definition.tolerance(
-                    &frame.task.job,
-                    &frame.want,
-                    experiment.promise(&loaded.variant),
-                ),
+                tolerance: experiment.definition.tolerance(&frame.task.job, &frame.want, promise),
                 list: ran.outputs.usage,
                 stale: variant.watched.stale.is_some(),
                 unranked: self.soundness.clone().and_then(Result::err).map(|cause| cause.to_string()),

@@ -169,9 +169,16 @@ fn on_every_device_a_true_2x_reads_as_2x_and_only_a_kernel_that_keeps_results_is
 fn a_device_that_is_slow_to_time_still_leaves_most_frames_their_pace() {
     let script = "ms = 0.3; latency_ms = 0.26; ramp = [3.6, 20.0]; cooling_ms = 10.0";
     let mut race = Race::new(&[("a.gpu", script), ("b.gpu", script)]);
-    race.at_30_frames_a_second(10);
+    // The first rounds are all timed, and the search for pauses follows them.
+    race.at_30_frames_a_second(30);
     let start = NOW.get();
     race.at_30_frames_a_second(100);
     let each_ms = (NOW.get() - start) / 100.0;
     assert!(each_ms < 1.4 * FRAME_MS, "{each_ms}");
+}
+
+#[test]
+fn the_search_for_pauses_does_not_put_the_next_timed_rounds_off() {
+    let mut race = Race::new(&[("a.cpu", "ms = 0.6"), ("b.cpu", "ms = 0.3")]);
+    assert!(race.at_30_frames_a_second(40).results[0].kernel_ms.samples.len() > 30);
 }

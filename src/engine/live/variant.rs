@@ -69,6 +69,8 @@ pub struct Turn<'a> {
     pub shared: &'a mut Weak<SharedArrays>,
     /// Without this, each variant makes a single call, for its outputs alone.
     pub is_timed: bool,
+    /// How long searches for pauses have taken. Each is done only once, so it does not put the next timed round off.
+    pub searched: Time,
 }
 
 impl LiveVariant {
@@ -199,7 +201,9 @@ impl LiveVariant {
             && pausing::can_pause(&loaded.variant)
             && let Some(call) = last_call
         {
+            let start = turn.engine.clock.now();
             let calls = turn.calls_between_pauses(loaded, call)?;
+            turn.searched += turn.engine.clock.now() - start;
             self.record.calls_between_pauses = Some(calls);
             if calls > 1 {
                 self.samples.clear();

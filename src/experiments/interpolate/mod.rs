@@ -13,8 +13,6 @@ mod simd;
 mod warp;
 mod zones;
 
-use std::sync::Arc;
-
 use crate::compare::Fidelity;
 use crate::data::{DType, ParamSpec};
 use crate::variant::{Experiment, InputSpec, Question, REFERENCE, Variant};
@@ -22,7 +20,6 @@ use crate::variant::{Experiment, InputSpec, Question, REFERENCE, Variant};
 pub fn experiment() -> Experiment {
     let shift = |name, help| ParamSpec::real(name, -65_536.0..=65_536.0, 0.0, help).usually(-200.0..=200.0);
     Experiment {
-        name: "interpolate".into(),
         title: "Texture unit or FMA?".into(),
         about: "Rotates and zooms the frame, blending the four nearest pixels.".into(),
         inputs: vec![InputSpec::image("image", &[DType::U8, DType::U16], 1)],
@@ -40,16 +37,11 @@ pub fn experiment() -> Experiment {
             shift("shift_y", "Moves the sampled point down, in pixels."),
         ],
         views: ["Warped"].map(String::from).into(),
-        variants: variants(),
         strictest: Fidelity::Rounding,
         race: ["gpu-sampler", "gpu-gather-fma"].map(String::from).into(),
-        stand_in: "cpu-threads".into(),
         questions: questions(),
         common: shader_text!("interpolate", "common"),
-        file: None,
-        workers: Default::default(),
-        is_trusted: false,
-        definition: Arc::new(definition::Interpolate),
+        ..Experiment::new("interpolate", variants(), definition::Interpolate)
     }
 }
 

@@ -10,15 +10,11 @@ mod reference;
 mod scalar;
 mod simd;
 
-use std::sync::Arc;
-
-use crate::compare::Fidelity;
 use crate::data::{DType, ParamKind, ParamSpec, Value};
 use crate::variant::{Experiment, InputSpec, Question, REFERENCE, Variant};
 
 pub fn experiment() -> Experiment {
     Experiment {
-        name: "mask".into(),
         title: "Branch, select, SIMD or GPU?".into(),
         about: "Keeps the subject, and fills the background with one colour.".into(),
         inputs: vec![
@@ -52,16 +48,10 @@ pub fn experiment() -> Experiment {
             ),
         ],
         views: ["Masked", "Mask"].map(String::from).into(),
-        variants: variants(),
-        strictest: Fidelity::Exact,
         race: ["cpu-branchy", "cpu-branchless", "cpu-simd", "gpu-vec4"].map(String::from).into(),
-        stand_in: "cpu-threads".into(),
         questions: questions(),
         common: shader_text!("mask", "common"),
-        file: None,
-        workers: Default::default(),
-        is_trusted: false,
-        definition: Arc::new(definition::Masking),
+        ..Experiment::new("mask", variants(), definition::Masking)
     }
 }
 

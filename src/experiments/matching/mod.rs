@@ -13,9 +13,6 @@ mod sets;
 mod simd;
 mod tally;
 
-use std::sync::Arc;
-
-use crate::compare::Fidelity;
 use crate::data::{DType, ParamSpec};
 use crate::variant::{Axis, Experiment, InputSpec, Question, REFERENCE, Variant};
 
@@ -30,7 +27,6 @@ pub fn experiment() -> Experiment {
     };
     let counts = |name| InputSpec::new(name, &[DType::U32], &[Axis::Named("sets")]);
     Experiment {
-        name: "match".into(),
         title: "How to return a list of unknown length?".into(),
         about: "Lists the pairs of like points in each tile of two frames.".into(),
         inputs: vec![points("probe"), points("candidate"), counts("probe_count"), counts("candidate_count")],
@@ -52,16 +48,10 @@ pub fn experiment() -> Experiment {
             ParamSpec::integer("compare_cost", 0..=64, 0, "Rounds of extra arithmetic in each comparison."),
         ],
         views: ["Pairs", "Count"].map(String::from).into(),
-        variants: variants(),
-        strictest: Fidelity::Exact,
         race: ["cpu-push", "cpu-two-pass", "cpu-overflow"].map(String::from).into(),
-        stand_in: "cpu-threads".into(),
         questions: questions(),
         common: shader_text!("match", "common"),
-        file: None,
-        workers: Default::default(),
-        is_trusted: false,
-        definition: Arc::new(definition::Matching::default()),
+        ..Experiment::new("match", variants(), definition::Matching::default())
     }
 }
 

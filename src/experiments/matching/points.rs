@@ -33,11 +33,8 @@ pub struct Recent(Mutex<Option<(Weak<Array>, usize, Points)>>);
 
 impl Recent {
     pub fn strongest(&self, luma: &Arc<Array>, tile: usize) -> Points {
-        let last = self
-            .0
-            .lock()
-            .take()
-            .filter(|(known, side, _)| known.as_ptr() == Arc::as_ptr(luma) && *side == tile);
+        let last = self.0.lock().take();
+        let last = last.filter(|(known, side, _)| known.as_ptr() == Arc::as_ptr(luma) && *side == tile);
         let points = last.map_or_else(|| strongest(luma, tile), |(.., points)| points);
         *self.0.lock() = Some((Arc::downgrade(luma), tile, points.clone()));
         points

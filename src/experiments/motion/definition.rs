@@ -153,11 +153,8 @@ impl Definition for Motion {
             };
             let dx = random.usize(..12);
             let dy = random.usize(..12);
-            add(
-                "moving hills",
-                drawn(&mut |x, y| hills(x + dx, y + 6)),
-                drawn(&mut |x, y| hills(x + 6, y + dy) + random.u8(..3)),
-            );
+            let moved = drawn(&mut |x, y| hills(x + dx, y + 6));
+            add("moving hills", moved, drawn(&mut |x, y| hills(x + 6, y + dy) + random.u8(..3)));
         }
         cases
     }

@@ -26,9 +26,6 @@ mod tiles_avx512;
 mod views;
 mod window;
 
-use std::sync::Arc;
-
-use crate::compare::Fidelity;
 use crate::data::{DType, ParamSpec};
 use crate::variant::{Experiment, InputSpec, Question, REFERENCE, Variant};
 
@@ -36,7 +33,6 @@ const MAX_RANGE: i32 = 32;
 
 pub fn experiment() -> Experiment {
     Experiment {
-        name: "motion".into(),
         title: "Scatter or in place, one pass or two?".into(),
         about: "Finds where each block of the frame was in the one before.".into(),
         inputs: vec![
@@ -53,16 +49,10 @@ pub fn experiment() -> Experiment {
             ),
         ],
         views: views::NAMES.map(String::from).into(),
-        variants: variants(),
-        strictest: Fidelity::Exact,
         race: ["gpu-scatter", "gpu-in-place", "gpu-two-pass", "gpu-per-block"].map(String::from).into(),
-        stand_in: "cpu-threads".into(),
         questions: questions(),
         common: shader_text!("motion", "common"),
-        file: None,
-        workers: Default::default(),
-        is_trusted: false,
-        definition: Arc::new(definition::Motion),
+        ..Experiment::new("motion", variants(), definition::Motion)
     }
 }
 

@@ -16,8 +16,6 @@ mod taps;
 mod vectors;
 mod wide;
 
-use std::sync::Arc;
-
 use crate::compare::Fidelity;
 use crate::data::{DType, ParamSpec};
 use crate::variant::{Experiment, InputSpec, Question, REFERENCE, Variant};
@@ -27,7 +25,6 @@ const MAX_TAPS: usize = 2 * MAX_RADIUS + 1;
 
 pub fn experiment() -> Experiment {
     Experiment {
-        name: "stencil".into(),
         title: "Bound buffer or indexed access?".into(),
         about: "Sums the square of pixels round each one, as a box blur does.".into(),
         inputs: vec![InputSpec::image("image", &[DType::F32], 1)],
@@ -41,16 +38,11 @@ pub fn experiment() -> Experiment {
             ParamSpec::integer("row_padding", 0..=64, 0, "Unused elements after each row of the input."),
         ],
         views: ["Sum"].map(String::from).into(),
-        variants: variants(),
         strictest: Fidelity::Rounding,
         race: ["cpu-indexed", "cpu-bound"].map(String::from).into(),
-        stand_in: "cpu-threads".into(),
         questions: questions(),
         common: shader_text!("stencil", "common"),
-        file: None,
-        workers: Default::default(),
-        is_trusted: false,
-        definition: Arc::new(definition::Stencil),
+        ..Experiment::new("stencil", variants(), definition::Stencil)
     }
 }
 

@@ -229,11 +229,8 @@ impl Definition for UserDefinition {
     /// Rolling would leave a histogram as it is, and put a seam into a photo.
     fn moved(&self, job: &Job, shift: usize) -> Option<Job> {
         let mut moved = Job { withheld: Default::default(), made: Vec::new(), ..job.clone() };
-        moved.inputs = job
-            .all_inputs()
-            .filter(|(name, _)| !job.made.contains(name))
-            .map(|(name, array)| (name.clone(), array.clone()))
-            .collect();
+        let given = job.all_inputs().filter(|(name, _)| !job.made.contains(name));
+        moved.inputs = given.map(|(name, array)| (name.clone(), array.clone())).collect();
         let mut has_moved = false;
         for input in self.arrays.inputs.iter().filter(|input| !matches!(input.origin, Origin::Fixed(_))) {
             let Some(array) = moved.inputs.get_mut(&input.name) else { continue };

@@ -238,11 +238,8 @@ impl Draft {
     }
 
     fn add_variant(&mut self, file: &Path, interface: Option<&Interface>) {
-        let stem = files::file_name(file)
-            .split('.')
-            .next()
-            .unwrap_or_default()
-            .replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_', "-");
+        let is_unfit = |letter: char| !letter.is_ascii_alphanumeric() && letter != '_';
+        let stem = files::file_name(file).split('.').next().unwrap_or_default().replace(is_unfit, "-");
         let is_free = |name: &String| {
             !name.is_empty() && name != REFERENCE && self.variants.iter().all(|(taken, _)| taken != name)
         };

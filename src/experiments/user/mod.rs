@@ -8,7 +8,6 @@ mod gallery;
 mod manifest;
 
 use std::path::Path;
-use std::sync::Arc;
 
 pub use draft::create_from;
 pub use gallery::{TEMPLATES, create};
@@ -34,7 +33,7 @@ const TRUTH: &str = "input:";
 pub fn load(path: &Path, is_trusted: bool) -> Result<Experiment> {
     let file = if path.is_dir() { path.join(MANIFEST) } else { path.to_owned() };
     let manifest = Manifest::read(&file, is_trusted)?;
-    let file = std::path::absolute(&file).map_err(|cause| Error::reading(&file, cause))?;
+    let file = files::absolute(&file)?;
     let experiment = build(&manifest, &files::file_name(&file.with_file_name("")), Vec::new())?;
     Ok(Experiment { file: Some(file), is_trusted, ..experiment })
 }
@@ -89,17 +88,10 @@ fn build(manifest: &Manifest, name: &str, mut kernels: Vec<Variant>) -> Result<E
     let reference = match truth {
         Some(input) => ground_truth(input, &arrays),
         None => {
-            let named =
-                variants.iter().find(|variant| variant.name == *manifest.reference.get_ref()).cloned();
-            named.ok_or_else(|| {
-                invalid!(
-                    "{}, or write \"input:NAME\" for ground truth",
-                    Error::unknown(
-                        "variant",
-                        manifest.reference.get_ref(),
-                        variants.iter().map(Variant::name)
-                    )
-                )
+            let wanted = manifest.reference.get_ref();
+            variants.iter().find(|variant| variant.name == *wanted).cloned().ok_or_else(|| {
+                let unknown = Error::unknown("variant", wanted, variants.iter().map(Variant::name));
+                invalid!("{unknown}, or write \"input:NAME\" for ground truth")
             })
         }
     };
@@ -117,39 +109,33 @@ fn build(manifest: &Manifest, name: &str, mut kernels: Vec<Variant>) -> Result<E
     }
     let name = manifest.name.clone().unwrap_or(name.into());
     let others = variants.iter().skip(usize::from(variants.len() > 1));
+    let has_limits = variants.iter().any(|variant| !variant.listing.accept.is_empty())
+        || arrays.outputs.iter().any(|output| !output.accept.is_empty());
     Ok(Experiment {
         title: manifest.title.clone().unwrap_or_else(|| name.clone()),
         about: manifest.about.clone().unwrap_or_default(),
-        name,
         inputs: arrays.input_specs(),
         params: arrays.params.clone(),
         views: arrays.outputs.iter().map(|output| output.name.clone()).collect(),
         strictest,
         race: others.take(3).map(|variant| variant.name.clone()).collect(),
         stand_in: REFERENCE.into(),
-        questions: Vec::new(),
-        common: "",
-        file: None,
-        is_trusted: false,
-        workers: Default::default(),
-        definition: Arc::new(UserDefinition {
-            withheld: withheld(&makers, &variants, truth),
-            has_limits: variants
-                .iter()
-                .map(|variant| variant.listing.accept)
-                .chain(arrays.outputs.iter().map(|output| output.accept))
-                .any(|limits| !limits.is_empty()),
-            truth: truth.map(Into::into),
-            files_beyond_reach: manifest.reach.iter().flat_map(|reach| reach.beyond()).collect(),
-            operations: manifest
-                .operations
-                .as_ref()
-                .map(|stated| (manifest.place(stated, "operations"), stated.get_ref().terms().join(", "))),
-            arrays,
-            tolerances,
-            makers,
-        }),
-        variants,
+        ..Experiment::new(
+            &name,
+            variants.clone(),
+            UserDefinition {
+                withheld: withheld(&makers, &variants, truth),
+                has_limits,
+                truth: truth.map(Into::into),
+                files_beyond_reach: manifest.reach.iter().flat_map(|reach| reach.beyond()).collect(),
+                operations: manifest.operations.as_ref().map(|stated| {
+                    (manifest.place(stated, "operations"), stated.get_ref().terms().join(", "))
+                }),
+                arrays,
+                tolerances,
+                makers,
+            },
+        )
     })
 }
 
@@ -223,11 +209,8 @@ fn listed(
 /// A reference that hands back an input.
 fn ground_truth(input: &str, arrays: &Arrays) -> Result<Variant> {
     let names = arrays.inputs.iter().map(|input| &input.name);
-    let found = arrays
-        .inputs
-        .iter()
-        .find(|known| known.name == input)
-        .ok_or_else(|| Error::unknown("input", input, names))?;
+    let found = arrays.inputs.iter().find(|known| known.name == input);
+    let found = found.ok_or_else(|| Error::unknown("input", input, names))?;
     let [output] = &arrays.outputs[..] else {
         return Err(invalid!("ground truth is the answer for one output, and there are several"));
     };

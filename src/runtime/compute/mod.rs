@@ -30,7 +30,8 @@ use super::{Code, Processor, Runtime, Surroundings, Survey};
 use crate::error::Result;
 use crate::files;
 
-/// The runtime of the language that `D` drives.
+/// The runtime of the language that `D` drives. Its files need the user's permission, since nothing holds such a
+/// kernel to its arrays, and on a CPU it is plain machine code.
 pub struct Compute<D>(PhantomData<fn() -> D>);
 
 impl<D> Compute<D> {
@@ -50,17 +51,8 @@ impl<D: Driver> Runtime for Compute<D> {
         Some(D::DIALECT.file_kind)
     }
 
-    fn claims(&self, path: &Path) -> bool {
-        files::extension(path) == D::DIALECT.extension
-    }
-
-    fn text_extension(&self, _: &Path) -> Option<&'static str> {
-        Some(D::DIALECT.extension)
-    }
-
-    /// Nothing holds such a kernel to its arrays, and on a CPU it is plain machine code.
-    fn needs_permission(&self) -> bool {
-        true
+    fn text_extension(&self, path: &Path) -> Option<&'static str> {
+        (files::extension(path) == D::DIALECT.extension).then_some(D::DIALECT.extension)
     }
 
     fn open(&self, path: &Path, surroundings: &Surroundings) -> Result<Arc<dyn Code>> {

@@ -116,16 +116,13 @@ impl Plan {
         let mut contexts = Vec::new();
         for &Pass { file, entry_index, .. } in &passes {
             let signature = &kernels[file][entry_index];
+            let filters = headers[file].filters.iter();
             contexts.push(Context {
                 signature,
                 names: program.names(file, constants),
                 aliases: Aliases::of(&program.files[file], &program.macros_for(file, constants)?),
                 usage: Usage(without_other_kernels(&program.files[file].code(), &signature.name)),
-                filters: headers[file]
-                    .filters
-                    .iter()
-                    .map(|line| (line.name.clone(), line.sizes.concat()))
-                    .collect(),
+                filters: filters.map(|line| (line.name.clone(), line.sizes.concat())).collect(),
             });
         }
         let plan =
@@ -232,11 +229,8 @@ impl Planner<'_> {
     fn memory(&mut self, argument: &Argument, target: Option<&str>, context: &Context) -> Result<usize> {
         let variable = &argument.name;
         let unknown = |name| {
-            Error::unknown(
-                "array",
-                name,
-                self.layout.slots().map(|slot| &slot.name).chain(self.other_names()),
-            )
+            let arrays = self.layout.slots().map(|slot| &slot.name);
+            Error::unknown("array", name, arrays.chain(self.other_names()))
         };
         let name = target.ok_or_else(|| {
             invalid!("{}; or say which in a manifest, as in bind = {{ {variable} = … }}", unknown(variable))
@@ -284,12 +278,8 @@ impl Planner<'_> {
     fn buffer(&self, slot: &Slot, Argument { name, type_name, number, .. }: &Argument) -> Result<Memory> {
         let is_misread = |float_bytes| !slot.dtype.is_float() || slot.dtype.size() != float_bytes;
         if number.is_some_and(|number| number.is_float && is_misread(number.bytes)) {
-            return Err(invalid!(
-                "`{name}` points to {type_name}, but `{}` is {} {:?}",
-                slot.name,
-                slot.dtype,
-                slot.shape
-            ));
+            let Slot { name: array, dtype, shape, .. } = slot;
+            return Err(invalid!("`{name}` points to {type_name}, but `{array}` is {dtype} {shape:?}"));
         }
         let rows = if slot.is_list { self.plan.capacity } else { slot.shape[0] };
         Ok(Memory { padding: slot.padding, ..Memory::buffer(&slot.name, slot.rows(rows).len()) })

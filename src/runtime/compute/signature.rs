@@ -275,15 +275,11 @@ mod tests {
         let text = "#define IN const float* __restrict__\ntypedef unsigned short Texel;\nusing Index = std::uint32_t;
             #ifdef WIDE\ntypedef double real;\n#else\ntypedef float real;\n#endif
             __global__ void k(IN a, Texel *const b, Index c, unsigned long long d, uchar4 e[], real* f, __local int2*g) {}";
-        let seen: Vec<_> = read(text)
-            .remove(0)
-            .1
-            .into_iter()
-            .map(|argument| {
-                let number = argument.number.map(|number| (number.bytes, number.lanes, number.is_signed));
-                (argument.form, argument.may_write, number)
-            })
-            .collect();
+        let gist = |argument: &Argument| {
+            let number = argument.number.map(|number| (number.bytes, number.lanes, number.is_signed));
+            (argument.form, argument.may_write, number)
+        };
+        let seen: Vec<_> = read(text)[0].1.iter().map(gist).collect();
         assert_eq!(
             seen,
             [

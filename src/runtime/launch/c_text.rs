@@ -12,13 +12,12 @@ use crate::error::{Error, Result, invalid};
 use crate::files;
 use crate::runtime::{Declared, hash_of};
 
-const MAX_BYTES: usize = 4 << 20;
+const MAX_BYTES: u64 = 4 << 20;
 pub(super) const MAX_FILES: usize = 256;
 const MAX_LOG_LINES: usize = 30;
 
 pub(super) static INCLUDE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^\s*#\s*include\s*"([^"]+)""#));
-pub(super) static DEFINE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^\s*#\s*define\s+(\w+)(?:\s+(.*?))?\s*$"));
+static DEFINE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*#\s*define\s+(\w+)(?:\s+(.*?))?\s*$"));
 pub static COMMENT_OR_LITERAL: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"//[^\n]*|(?s:/\*.*?\*/)|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.[^'\n]*)'"#));
 
@@ -33,13 +32,21 @@ pub fn line_breaks(found: &Captures) -> String {
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct CFile {
+    /// As messages name it.
     pub path: String,
+    /// The same file from any working folder.
+    pub(super) absolute: PathBuf,
     pub text: String,
     /// Which of the files each of its `#include` lines names, by the line's index.
     pub(super) includes: Vec<(usize, usize)>,
 }
 
 impl CFile {
+    fn new(path: &Path, text: String, includes: Vec<(usize, usize)>) -> Self {
+        let absolute = std::path::absolute(path).unwrap_or(path.into());
+        Self { path: path.display().to_string(), absolute, text, includes }
+    }
+
     /// Without comments and strings, and with every line where it was.
     pub fn code(&self) -> String {
         COMMENT_OR_LITERAL.replace_all(&self.text, line_breaks).into_owned()
@@ -60,7 +67,7 @@ pub struct CText {
 
 impl CText {
     pub fn of(path: &str, text: &str) -> Self {
-        Self { files: vec![CFile { path: path.into(), text: text.into(), includes: Vec::new() }] }
+        Self { files: vec![CFile::new(path.as_ref(), text.into(), Vec::new())] }
     }
 
     /// The file without those that it includes.
@@ -68,12 +75,16 @@ impl CText {
         Ok(Self::of(&path.display().to_string(), &Self::read_one(path)?))
     }
 
-    fn read_one(path: &Path) -> Result<String> {
-        let text = files::read_text(path)?.replace('\r', "\n");
-        if text.len() > MAX_BYTES {
-            return Err(Error::reading(path, format!("source may have {} MiB a file", MAX_BYTES >> 20)));
+    /// A compiler takes any bytes in a comment, and old headers have their authors' names in Latin-1.
+    pub(super) fn read_one(path: &Path) -> Result<String> {
+        let bytes = files::read(path, MAX_BYTES)?;
+        if bytes.contains(&0) {
+            return Err(Error::reading(path, "it is not UTF-8 text; save it as UTF-8"));
         }
-        Ok(text)
+        Ok(String::from_utf8_lossy(&bytes)
+            .trim_start_matches('\u{feff}')
+            .replace("\r\n", "\n")
+            .replace('\r', "\n"))
     }
 
     /// An include that does not lie beside its includer is left for the compiler to find.
@@ -99,7 +110,7 @@ impl CText {
                     includes.push((line, index));
                 }
             }
-            all.files.push(CFile { path: path.display().to_string(), text, includes });
+            all.files.push(CFile::new(&path, text, includes));
         }
         Ok(all)
     }
@@ -109,8 +120,11 @@ impl CText {
     }
 
     pub fn folder(&self) -> PathBuf {
-        let path = Path::new(&self.main().path);
-        std::path::absolute(path).unwrap_or(path.into()).with_file_name("")
+        self.main().absolute.with_file_name("")
+    }
+
+    pub(super) fn content(&self) -> String {
+        self.files.iter().map(|file| &file.text[..]).collect()
     }
 
     /// All of its files, without comments and strings.
@@ -119,19 +133,15 @@ impl CText {
     }
 
     pub fn declared(&self, header: &Header, extension: Option<&'static str>) -> Declared {
-        let content: String = self.files.iter().map(|file| &file.text[..]).collect();
         Declared {
             summary: header.summary.clone(),
             fidelity: header.fidelity,
             bound: header.bound.clone().unwrap_or_default(),
             source: self.main().text.clone().into(),
             fork_extension: extension,
-            hash: hash_of(content.as_bytes()),
+            hash: hash_of(self.content().as_bytes()),
             tunables: header.tunables.clone(),
-            dependencies: self.files[1..]
-                .iter()
-                .filter_map(|file| std::path::absolute(&file.path).ok())
-                .collect(),
+            dependencies: self.files[1..].iter().map(|file| file.absolute.clone()).collect(),
             ..Declared::default()
         }
     }

@@ -1,22 +1,35 @@
 //! Hands a text and its headers to a compiler.
 //!
-//! The compiler does the including, so guards, `#pragma once` and `#if` mean what they always do. It is given
-//! copies of the files, for two reasons: a version must stay the same whatever happens to its files, and an
-//! option such as `@TILE=8` must take the place of a `#define` in any of them.
+//! The compiler does the including, so guards, `#pragma once` and `#if` mean what they always do. It reads the
+//! headers where they lie, unless one must differ from its file: a version stays the same while its files are edited,
+//! and an option such as `@TILE=8` takes the place of a `#define` in any of them. It is then given copies.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use regex_lite::{NoExpand, Regex};
+use regex_lite::{Captures, NoExpand, Regex};
 
-use super::c_text::{DEFINE, INCLUDE, MAX_FILES};
-use super::{CText, pattern};
+use super::c_text::{INCLUDE, MAX_FILES};
+use super::{CFile, CText, pattern};
 use crate::error::Result;
 use crate::files;
+use crate::runtime::hash_of;
 
 static ANY_INCLUDE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(?m)^\s*#\s*include\s*["<]([^">\n]+)[">]"#));
+
+static DEFINITION: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?m)^([ \t]*#[ \t]*(?:define|undef)[ \t]+)(\w+)"));
+
+/// Renames these `macros` wherever the text defines or undefines them. Such a line may go on, so it is not removed.
+fn without_definitions(text: &str, macros: &BTreeMap<String, String>) -> String {
+    let renamed = |found: &Captures| {
+        let prefix = if macros.contains_key(&found[2]) { "kernelscope_replaced_" } else { "" };
+        format!("{}{prefix}{}", &found[1], &found[2])
+    };
+    DEFINITION.replace_all(text, renamed).into_owned()
+}
 
 /// As C has it in a directive.
 fn quoted(path: &str) -> String {
@@ -24,7 +37,7 @@ fn quoted(path: &str) -> String {
 }
 
 impl CText {
-    /// Writes the files that are included into `folder`, and returns the main file's text, which defines these
+    /// Writes any copies into `folder`, and returns the main file's text, which defines these
     /// `macros`. Each file goes through `adapt`. Every line keeps its number, and its file's name, in messages.
     pub fn write_out(
         &self,
@@ -32,22 +45,32 @@ impl CText {
         folder: &Path,
         adapt: &dyn Fn(&str) -> String,
     ) -> Result<String> {
-        let copy_of = |index: usize| folder.join(format!("included-{index}.h"));
-        let mut main_text: String =
-            macros.iter().map(|(name, value)| format!("#define {name} {value}\n")).collect();
+        let rewritten = |file: &CFile| without_definitions(&adapt(&file.text), macros);
+        let is_as_saved = |file: &CFile| Self::read_one(&file.absolute) == Ok(rewritten(file));
+        let needs_copies = !self.files[1..].iter().all(is_as_saved);
+        let path_of = |index: usize| {
+            if needs_copies {
+                folder.join(format!("included-{index}.h"))
+            } else {
+                self.files[index].absolute.clone()
+            }
+        };
+        // A driver's cache may go by the main text alone, so that names the version of its headers.
+        let mut main_text = format!("// {}\n", hash_of(self.content().as_bytes()));
+        main_text.extend(macros.iter().map(|(name, value)| format!("#define {name} {value}\n")));
         for (index, file) in self.files.iter().enumerate() {
             let mut text = format!("#line 1 {}\n", quoted(&file.path));
-            for (at, line) in adapt(&file.text).lines().enumerate() {
+            for (at, line) in rewritten(file).lines().enumerate() {
                 if let Some(&(_, other)) = file.includes.iter().find(|(including, _)| *including == at) {
-                    let directive = format!("#include {}", quoted(&copy_of(other).display().to_string()));
+                    let directive = format!("#include {}", quoted(&path_of(other).display().to_string()));
                     text += &INCLUDE.replace(line, NoExpand(&directive));
-                } else if !DEFINE.captures(line).is_some_and(|found| macros.contains_key(&found[1])) {
+                } else {
                     text += line;
                 }
                 text.push('\n');
             }
-            if self.files.len() > 1 {
-                files::write(&copy_of(index), text.as_bytes())?;
+            if needs_copies {
+                files::write(&path_of(index), text.as_bytes())?;
             }
             if index == 0 {
                 main_text += &text;
@@ -64,7 +87,7 @@ impl CText {
             .split('\0')
             .filter_map(|flag| flag.strip_prefix("-I").or(flag.strip_prefix("--include-path=")));
         let folders: Vec<_> = named.map(|folder| self.folder().join(folder)).collect();
-        let read: Vec<_> = self.files.iter().map(|file| files::real_path(Path::new(&file.path))).collect();
+        let read: Vec<_> = self.files.iter().map(|file| files::real_path(&file.absolute)).collect();
         let mut found = read.clone();
         let mut next = 0;
         while next < found.len().min(16 * MAX_FILES) {

@@ -11,7 +11,7 @@ use tempfile::TempPath;
 
 use super::{About, Native, Opening};
 use crate::data::{Outputs, Task};
-use crate::error::{Error, Result, failed, invalid};
+use crate::error::{Result, failed, invalid};
 use crate::files;
 use crate::runtime::machine_code::{self, MAX_BYTES};
 use crate::runtime::worker::protocol::{Device, Request};
@@ -40,7 +40,7 @@ pub struct Library {
 
 impl Library {
     pub fn open(path: &Path, surroundings: &Surroundings) -> Result<Self> {
-        let path = std::path::absolute(path).map_err(|cause| Error::reading(path, cause))?;
+        let path = files::absolute(path)?;
         let library = Self::at(path.clone(), &path, Reads::of(&path, surroundings), surroundings)?;
         let declared = Declared {
             summary: "A native library, run in a worker process.".into(),

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 pub use source::CSource;
 
 use super::worker::{self, Channel};
-use super::{Code, Processor, Runtime, Surroundings, Survey, WorkerProgram};
+use super::{Code, Runtime, Surroundings, Survey, WorkerProgram};
 use crate::error::Result;
 use crate::files;
 
@@ -31,10 +31,6 @@ impl Runtime for Native {
         "native"
     }
 
-    fn processor(&self) -> Processor {
-        Processor::Cpu
-    }
-
     fn file_kind(&self) -> Option<&'static str> {
         Some("a shared library (.so, .dylib, .dll)")
     }
@@ -42,10 +38,6 @@ impl Runtime for Native {
     /// A version may follow the extension, as in `libblur.so.1`.
     fn claims(&self, path: &Path) -> bool {
         files::file_name(path).to_lowercase().split('.').skip(1).any(|part| EXTENSIONS.contains(&part))
-    }
-
-    fn needs_permission(&self) -> bool {
-        true
     }
 
     fn open(&self, path: &Path, surroundings: &Surroundings) -> Result<Arc<dyn Code>> {

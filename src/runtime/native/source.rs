@@ -15,8 +15,7 @@ use crate::files;
 use crate::runtime::launch::{CText, Header, split_flags};
 use crate::runtime::reads::Role;
 use crate::runtime::{
-    Code, Declared, Host, LoadRequest, LoadedKernel, Processor, Reads, Runtime, Surroundings, Survey,
-    WorkerProgram,
+    Code, Declared, Host, LoadRequest, LoadedKernel, Reads, Runtime, Surroundings, Survey, WorkerProgram,
 };
 use crate::scratch::Folder;
 
@@ -33,29 +32,16 @@ impl Runtime for CSource {
         "c"
     }
 
-    fn processor(&self) -> Processor {
-        Processor::Cpu
-    }
-
     fn file_kind(&self) -> Option<&'static str> {
         Some("C or C++ (.c, .cpp)")
-    }
-
-    fn claims(&self, path: &Path) -> bool {
-        self.text_extension(path).is_some()
     }
 
     fn text_extension(&self, path: &Path) -> Option<&'static str> {
         EXTENSIONS.into_iter().find(|known| *known == files::extension(path))
     }
 
-    fn needs_permission(&self) -> bool {
-        true
-    }
-
     fn open(&self, path: &Path, surroundings: &Surroundings) -> Result<Arc<dyn Code>> {
-        let text =
-            CText::read_alone(&std::path::absolute(path).map_err(|cause| Error::reading(path, cause))?)?;
+        let text = CText::read_alone(&files::absolute(path)?)?;
         let header = Header::with_keys(&KEYS, &text.main().path, &text.main().text)?;
         let is_cpp = files::extension(path) != "c";
         Ok(Arc::new(Source {

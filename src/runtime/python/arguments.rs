@@ -53,11 +53,7 @@ impl Function {
             return Ok(sources);
         }
         let known: Vec<_> = [inputs, outputs, constants].concat().into_iter().cloned().collect();
-        Err(invalid!(
-            "{}: there is no array or constant `{}`; choose from {}",
-            self.place,
-            unknown.join("`, `"),
-            known.join(", ")
-        ))
+        let (unknown, known) = (unknown.join("`, `"), known.join(", "));
+        Err(invalid!("{}: there is no array or constant `{unknown}`; choose from {known}", self.place))
     }
 }

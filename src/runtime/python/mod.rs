@@ -43,30 +43,18 @@ impl Runtime for Python {
         "python"
     }
 
-    fn processor(&self) -> Processor {
-        Processor::Cpu
-    }
-
     fn file_kind(&self) -> Option<&'static str> {
         Some("Python (.py)")
     }
 
-    fn claims(&self, path: &Path) -> bool {
-        files::extension(path) == "py"
-    }
-
-    fn text_extension(&self, _: &Path) -> Option<&'static str> {
-        Some("py")
-    }
-
-    fn needs_permission(&self) -> bool {
-        true
+    fn text_extension(&self, path: &Path) -> Option<&'static str> {
+        (files::extension(path) == "py").then_some("py")
     }
 
     fn open(&self, path: &Path, surroundings: &Surroundings) -> Result<Arc<dyn Code>> {
         let source = Source {
             text: files::read_text(path)?,
-            path: std::path::absolute(path).map_err(|cause| Error::reading(path, cause))?,
+            path: files::absolute(path)?,
             options: BTreeMap::new(),
             relocation: surroundings.relocation.clone(),
         };
@@ -189,8 +177,7 @@ impl Script {
             ("sitecustomize.py", SITE),
             ("read.log", ""),
         ] {
-            std::fs::write(folder.path().join(name), text)
-                .map_err(|cause| Error::writing(folder.path(), cause))?;
+            files::write(&folder.path().join(name), text.as_bytes())?;
         }
         let log = File::open(folder.path().join("read.log"))
             .map_err(|cause| Error::reading(folder.path(), cause))?;

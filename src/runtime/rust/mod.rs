@@ -9,8 +9,8 @@ use std::sync::Arc;
 pub use controls::{GAUGES, arithmetic, ceiling, gauge};
 
 use super::{
-    Batch, Code, Conditions, Declared, Host, Launch, LoadRequest, LoadedKernel, Processor, Runtime,
-    Surroundings, Translation, Workspace, machine_code,
+    Batch, Code, Conditions, Declared, Host, Launch, LoadRequest, LoadedKernel, Runtime, Surroundings,
+    Translation, Workspace, machine_code,
 };
 use crate::cpu::{self, Cpu, Isa};
 use crate::data::{Job, ListUsage, Outputs, Task};
@@ -40,16 +40,8 @@ impl Runtime for Rust {
         "rust"
     }
 
-    fn processor(&self) -> Processor {
-        Processor::Cpu
-    }
-
     fn file_kind(&self) -> Option<&'static str> {
         None
-    }
-
-    fn claims(&self, _: &Path) -> bool {
-        false
     }
 
     fn needs_permission(&self) -> bool {

@@ -143,11 +143,8 @@ impl Code for ShaderCode {
                 code.options.overrides.insert(name.into(), number);
             }
             _ => {
-                return Err(Error::unknown(
-                    "shader option",
-                    option,
-                    Unchecked::OPTIONS.into_iter().chain(["OVERRIDE=VALUE"]),
-                ));
+                let known = Unchecked::OPTIONS.into_iter().chain(["OVERRIDE=VALUE"]);
+                return Err(Error::unknown("shader option", option, known));
             }
         }
         Ok(Arc::new(code))

@@ -22,7 +22,7 @@ pub fn compile(path: &Path, text: &str, surroundings: &Surroundings) -> Result<O
     let scratch = scratch::Folder::new()?;
     let [copy, out, rule] = ["shader.comp", "shader.spv", "shader.d"].map(|name| scratch.path().join(name));
     std::fs::write(&copy, text).map_err(|cause| Error::writing(&copy, cause))?;
-    let folder = std::path::absolute(path).map_err(|cause| Error::reading(path, cause))?.with_file_name("");
+    let folder = files::absolute(path)?.with_file_name("");
     let run = |program: &str| {
         let mut command = Command::new(program);
         // The last two flags admit shaders written for OpenGL, with loose uniforms and no binding numbers.
@@ -30,10 +30,12 @@ pub fn compile(path: &Path, text: &str, surroundings: &Surroundings) -> Result<O
         command.args(["--stdin", "-S", "comp", "-I.", "--depfile"]).arg(&rule).arg("-o").arg(&out);
         // glslang gets a copy of the text, since the file may have changed after it was read.
         command.current_dir(&folder).stdin(File::open(&copy).ok()?);
-        let output = crate::process::shield_from_interrupt(&mut command).output();
-        output.inspect_err(|cause| log::debug!("cannot run {program}: {cause}")).ok()
+        crate::process::shield_from_interrupt(&mut command).output().ok()
     };
-    let Some(output) = PROGRAMS.into_iter().find_map(run) else { return Ok(None) };
+    let Some(output) = PROGRAMS.into_iter().find_map(run) else {
+        log::debug!("glslang cannot be run, so naga reads {}", path.display());
+        return Ok(None);
+    };
     if output.status.success() {
         let names = prerequisites(&files::read_text(&rule)?);
         let paths = names.iter().map(|name| project::folder_of(path).join(name));

@@ -190,11 +190,8 @@ impl Loaded {
     fn signature_of(&self, task: &Task) -> Option<Signature> {
         let shapes = task.job.inputs.values().map(|array| (array.dtype(), array.shape().to_vec()));
         let packed = self.packed_inputs.iter().filter_map(|name| task.job.inputs.get(name));
-        Some((
-            task.constants.clone(),
-            shapes.collect(),
-            packed.flat_map(|array| array.bytes()).copied().collect(),
-        ))
+        let bytes = packed.flat_map(|array| array.bytes()).copied();
+        Some((task.constants.clone(), shapes.collect(), bytes.collect()))
     }
 
     /// What one call gives after poison, but with zeros in the scratch memory of this name.

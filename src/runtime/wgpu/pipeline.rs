@@ -56,12 +56,8 @@ pub fn constants(
     let of_stage = |stage: &Stage| {
         let mut names = task.constants.clone();
         for (name, default) in stage.shader.overrides() {
-            let set = stage
-                .pass
-                .set
-                .get(&name)
-                .map(|terms| evaluate_real(&terms.concat(), &task.constants))
-                .transpose();
+            let terms = stage.pass.set.get(&name);
+            let set = terms.map(|terms| evaluate_real(&terms.concat(), &task.constants)).transpose();
             let set = set.map_err(|cause| invalid!("{}: {cause}", stage.pass.place))?;
             let given = options.overrides.get(&name).copied();
             let value =
@@ -86,11 +82,9 @@ fn specialised<'a>(stage: &'a Stage, constants: &[(String, f64)]) -> Result<Cow<
 
 /// The workgroup's size. wgpu holds it to the device's limits only where it is a literal.
 fn vetted_workgroup(gpu: &Gpu, module: &Module, name: &str) -> Result<[u32; 3]> {
-    let size = module
-        .entry_points
-        .iter()
-        .find(|entry| entry.name == name)
-        .map_or([1; 3], |entry| entry.workgroup_size);
+    let entry = module.entry_points.iter().find(|entry| entry.name == name);
+    let size = entry.map_or([1; 3], |entry| entry.workgroup_size);
+    let threads: u64 = size.into_iter().map(u64::from).product();
     let shared =
         module.global_variables.iter().filter(|(_, variable)| variable.space == AddressSpace::WorkGroup);
     let bytes: u64 = shared
@@ -99,11 +93,7 @@ fn vetted_workgroup(gpu: &Gpu, module: &Module, name: &str) -> Result<[u32; 3]> 
         .sum();
     let limits = gpu.device.limits();
     for (wanted, limit, what) in [
-        (
-            size.iter().map(|&side| u64::from(side)).product::<u64>(),
-            limits.max_compute_invocations_per_workgroup,
-            "threads",
-        ),
+        (threads, limits.max_compute_invocations_per_workgroup, "threads"),
         (size[0].into(), limits.max_compute_workgroup_size_x, "threads along x"),
         (size[1].into(), limits.max_compute_workgroup_size_y, "threads along y"),
         (size[2].into(), limits.max_compute_workgroup_size_z, "threads along z"),
@@ -143,11 +133,8 @@ impl Compiler {
         let names = constants(&self.program, &self.options, task)?;
         let bindings = binding::bind(&self.program, task, &names)?;
         let pass = |(index, (bindings, names)): (usize, (Vec<Binding>, _))| {
-            let key = (
-                index,
-                self.program.stages[index].shader.pipeline_constants(&names),
-                Layout::of(gpu, &bindings)?,
-            );
+            let constants = self.program.stages[index].shader.pipeline_constants(&names);
+            let key = (index, constants, Layout::of(gpu, &bindings)?);
             Ok(Pass { compiled: self.compiled(gpu, key)?, bindings, names })
         };
         bindings.into_iter().zip(names).enumerate().map(pass).collect()
@@ -163,11 +150,8 @@ impl Compiler {
         let workgroup = vetted_workgroup(gpu, &specialised, stage.entry_name())?;
         let strict = self.options.is_strict.then(|| {
             let with_poison = stage.shader.source.language != Language::Wgsl;
-            let source = wgpu::ShaderSource::Naga(Cow::Owned(strict::wrapped(
-                specialised.into_owned(),
-                stage.entry_name(),
-                with_poison,
-            )));
+            let module = strict::wrapped(specialised.into_owned(), stage.entry_name(), with_poison);
+            let source = wgpu::ShaderSource::Naga(Cow::Owned(module));
             gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor {
                 label: Some(&stage.shader.source.path),
                 source,

@@ -18,12 +18,8 @@ impl Gpu {
         steps: usize,
     ) -> Result<Vec<f32>> {
         layout::sample_type(self, format, true)?;
-        let texture = self.texture(
-            "texels",
-            &[1, 2],
-            TextureForm { format, dimension: wgpu::TextureDimension::D2 },
-            wgpu::TextureUsages::empty(),
-        )?;
+        let form = TextureForm { format, dimension: wgpu::TextureDimension::D2 };
+        let texture = self.texture("texels", &[1, 2], form, wgpu::TextureUsages::empty())?;
         texture.write(self, texels.bytes(), texels.bytes().len());
         let contents = bytemuck::cast_slice(&vec![f32::NAN; (steps + 1).next_multiple_of(4)]).to_vec();
         let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC;
@@ -44,11 +40,7 @@ impl Gpu {
         ];
         let dispatch = Dispatch::new(self, pipeline, resources, (steps as u32 + 1).div_ceil(64));
         Dispatch::submit(self, [&dispatch]);
-        self.read(
-            &results,
-            &self.staging_buffer(results.size()),
-            0..(steps + 1) * 4,
-            bytemuck::pod_collect_to_vec,
-        )
+        let staging = self.staging_buffer(results.size());
+        self.read(&results, &staging, 0..(steps + 1) * 4, bytemuck::pod_collect_to_vec)
     }
 }

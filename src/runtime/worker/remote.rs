@@ -146,11 +146,8 @@ impl LoadedKernel for Remote {
             self.constants = None;
             // Its set-up may read a fixed input.
             self.arrays()?.set_inputs(&workspace.task);
-            let sources = self
-                .functions
-                .iter()
-                .map(|function| function.sources(&workspace.task))
-                .collect::<Result<_>>()?;
+            let sources = self.functions.iter().map(|function| function.sources(&workspace.task));
+            let sources = sources.collect::<Result<_>>()?;
             self.ask(Request::Prepare(Constants { sources, ..constants.clone() }), SET_UP_DEADLINE)?;
             self.constants = Some(constants);
         }

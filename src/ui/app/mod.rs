@@ -384,11 +384,8 @@ impl eframe::App for App {
     fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
         puffin::profile_scope!("paint");
         let context = ui.ctx().clone();
-        context.set_theme(
-            self.state
-                .dark
-                .map_or(egui::ThemePreference::System, |dark| egui::Theme::from_dark_mode(dark).into()),
-        );
+        let chosen = self.state.dark.map(|dark| egui::Theme::from_dark_mode(dark).into());
+        context.set_theme(chosen.unwrap_or(egui::ThemePreference::System));
         // Left uncollected, the threads behind a hidden window come to rest.
         if context.input(|input| input.viewport().minimized != Some(true)) {
             self.collect();

@@ -36,14 +36,11 @@ impl Part for Inspect {
         );
         let [largest, mean, rmse] =
             [stats.max_error.into(), stats.mean_error, stats.rmse].map(format::number);
-        let summary = format!(
-            "{place}, {} against {}: {} of {} differ · largest {largest} · mean {mean} · RMSE {rmse} · {} not finite",
-            presented.label(Some(selection.selected)),
-            presented.label(selection.against),
-            stats.differing,
-            stats.count,
-            stats.non_finite
-        );
+        let [selected, against] =
+            [Some(selection.selected), selection.against].map(|one| presented.label(one));
+        let counts = format!("{selected} against {against}: {} of {} differ", stats.differing, stats.count);
+        let errors = format!("largest {largest} · mean {mean} · RMSE {rmse}");
+        let summary = format!("{place}, {counts} · {errors} · {} not finite", stats.non_finite);
         ui.add(egui::Label::new(RichText::new(summary).small()).truncate());
         ui.columns(2, |columns| {
             histogram(&mut columns[0], stats);

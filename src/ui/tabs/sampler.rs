@@ -40,13 +40,10 @@ impl Part for Sampler {
             widgets::choices(ui, &mut self.format, &choices);
             let (sampled, _) = all[self.format];
             let found = sampled.precision.as_ref()?;
-            let words = format!(
-                "{} results · {} bits of fraction · {} bits of result · largest error {}",
-                found.distinct_results,
-                found.fraction_bits,
-                found.result_bits,
-                format::number(found.max_error)
-            );
+            let bits =
+                format!("{} bits of fraction · {} bits of result", found.fraction_bits, found.result_bits);
+            let error = format::number(found.max_error);
+            let words = format!("{} results · {bits} · largest error {error}", found.distinct_results);
             ui.add(egui::Label::new(RichText::new(words).small()).truncate());
             Some(found)
         });
@@ -63,11 +60,8 @@ impl Part for Sampler {
             Legend::default().text_style(egui::TextStyle::Small).position(egui_plot::Corner::LeftTop);
         ui.columns(2, |columns| {
             for (ui, (title, curve, reach)) in columns.iter_mut().zip(curves) {
-                let points: Vec<_> = curve
-                    .iter()
-                    .enumerate()
-                    .map(|(step, &share)| [reach * step as f64 / (curve.len() - 1) as f64, share.into()])
-                    .collect();
+                let place = |step: usize| reach * step as f64 / (curve.len() - 1) as f64;
+                let points: Vec<_> = (0..curve.len()).map(|step| [place(step), curve[step].into()]).collect();
                 let dim = palette(ui).dim;
                 let shown = plot(title).legend(legend.clone()).x_axis_label(title).show(ui, |plot| {
                     plot.line(dashed("true", vec![[0.0, 0.0], [reach, reach]], dim));

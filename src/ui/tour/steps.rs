@@ -130,17 +130,11 @@ mod tests {
         let (steps, _folder) = built_in(&Registry::built_in(), &Setup::default()).unwrap();
         for ReadyStep { step, experiment, .. } in steps {
             for (spec, wanted) in step.race.variants.iter().zip(&step.lines) {
-                let listed = experiment
-                    .as_ref()
-                    .unwrap()
-                    .variant(spec)
-                    .map(|variant| variant.declared.source.to_string());
+                let listed = experiment.as_ref().unwrap().variant(spec);
+                let listed = listed.map(|variant| variant.declared.source.to_string());
                 let source = listed.unwrap_or_else(|_| files::read_text(spec.as_ref()).unwrap());
-                assert_eq!(
-                    excerpt::quoted(&source, wanted).len(),
-                    wanted.lines().count(),
-                    "{spec}: {wanted}"
-                );
+                let found = excerpt::quoted(&source, wanted);
+                assert_eq!(found.len(), wanted.lines().count(), "{spec}: {wanted}");
             }
         }
     }

@@ -64,11 +64,8 @@ impl Panes<'_> {
     /// The width that a title needs on one line. It allows for the longest figure, so that nothing
     /// jumps as the figure changes.
     pub(super) fn title_width(&self, ui: &Ui, title: &Title) -> f32 {
-        let name = ui.painter().layout_no_wrap(
-            title.name.clone(),
-            theme::bold(self.type_size),
-            Color32::PLACEHOLDER,
-        );
+        let font = theme::bold(self.type_size);
+        let name = ui.painter().layout_no_wrap(title.name.clone(), font, Color32::PLACEHOLDER);
         let marks: f32 = title.marks.iter().map(|mark| 0.55 * mark.text.len() as f32 + 0.5).sum();
         name.size().x + self.type_size * (8.5 + marks)
     }

@@ -360,12 +360,8 @@ impl Panes<'_> {
             Layout::SideBySide | Layout::Grid => {
                 let shown = (0..count.min(MAX_PANES))
                     .map(|index| if index == MAX_PANES - 1 { selected.max(index) } else { index });
-                shown
-                    .map(Some)
-                    .chain((count == 1).then_some(None))
-                    .map(output)
-                    .chain([Content::Difference])
-                    .collect()
+                let against_reference = (count == 1).then_some(None);
+                shown.map(Some).chain(against_reference).map(output).chain([Content::Difference]).collect()
             }
         }
     }
