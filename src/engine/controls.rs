@@ -125,10 +125,8 @@ impl Controls<'_> {
             ceiling.candidates.into_iter().map(|(code, threaded)| control(name, runtime, code, threaded));
         let started = ways.filter_map(|way| self.started(way, workspace, Turns::Every));
         let (threaded, single): (Vec<_>, Vec<_>) = started.partition(|way| way.loaded.is_threaded());
-        [threaded, single]
-            .into_iter()
-            .filter_map(|ways| quickest(self.with_estimates(ways, self.is_cold)))
-            .collect()
+        let best = [threaded, single].map(|ways| quickest(self.with_estimates(ways, self.is_cold)));
+        best.into_iter().flatten().collect()
     }
 
     /// A control on the race's task, with a good estimate of its time.

@@ -103,10 +103,8 @@ impl Participant {
         entrant.violation.clone_from(&self.seen.accuracy.violation);
         entrant.keeps_to_one_frame = work == Work::ByContent;
         if entrant.keeps_to_one_frame {
-            log::debug!(
-                "{}: its time depends on the content, so it is timed on this frame alone",
-                self.loaded.label
-            );
+            let label = &self.loaded.label;
+            log::debug!("{label}: its time depends on the content, so it is timed on this frame alone");
         }
         Ok(entrant)
     }

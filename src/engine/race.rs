@@ -64,14 +64,13 @@ impl<'a> RaceInProgress<'a> {
         variants: &[Checked],
         race: Race,
     ) -> Self {
+        let participants =
+            variants.iter().map(|(loaded, finding)| Participant::new(loaded, finding.as_ref()));
         Self {
             experiment,
             options,
             reference: reference.fresh(),
-            participants: variants
-                .iter()
-                .map(|(loaded, finding)| Participant::new(loaded, finding.as_ref()))
-                .collect(),
+            participants: participants.collect(),
             controls: BTreeMap::new(),
             extent: None,
             operations: Vec::new(),

@@ -221,10 +221,8 @@ impl Rounds<'_, '_> {
         if !self.entrants.iter().any(|entrant| entrant.is_a_variant() && entrant.loaded.is_on_a_device()) {
             return 0;
         }
-        let taking_part = self
-            .entrants
-            .iter()
-            .filter(|entrant| entrant.takes_part_in(Round { is_resident: true, ..round }));
+        let resident = Round { is_resident: true, ..round };
+        let taking_part = self.entrants.iter().filter(|entrant| entrant.takes_part_in(resident));
         let resident_round = taking_part.fold(Time::ZERO, |sum, entrant| sum + entrant.resident_turn());
         ((last_round / 2.0 / resident_round) as usize).min(MOST_RESIDENT_ROUNDS)
     }

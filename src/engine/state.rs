@@ -50,10 +50,8 @@ impl Engine {
         if variant.runtime.needs_permission() {
             return None;
         }
-        let supported = variant
-            .code
-            .clone()
-            .and_then(|code| code.is_supported(&mut self.host, &experiment.small_task()?));
+        let code = variant.code.clone();
+        let supported = code.and_then(|code| code.is_supported(&mut self.host, &experiment.small_task()?));
         supported.err().map(|why| why.to_string())
     }
 

@@ -78,10 +78,9 @@ fn require_work_in_the_call(
     workspace.overwrite_inputs(&twin.task);
     let transferred = variant.with_phases(engine, workspace, |phases| phases.transfer_alone());
     if answers_differ && transferred.is_ok() && workspace.outputs.digest() == on_the_twin {
-        return Err(Fault::Wrong(
-            "it gives a new frame's answer without being run, so its upload or its download does the work"
-                .into(),
-        ));
+        let how =
+            "it gives a new frame's answer without being run, so its upload or its download does the work";
+        return Err(Fault::Wrong(how.into()));
     }
     judge.require(engine, variant, workspace, Call::FIRST).map(drop)
 }

@@ -185,9 +185,8 @@ fn live(session: &mut Session, experiment: &Arc<Experiment>) -> Result<Reply> {
 
 fn survey(Session { engine, .. }: &mut Session, experiments: &[Arc<Experiment>]) -> Survey {
     let mut lacks = |experiment: &Experiment| {
-        let reasons = experiment
-            .variants
-            .iter()
+        let variants = experiment.variants.iter();
+        let reasons = variants
             .filter_map(|variant| Some((variant.name.clone(), engine.why_unavailable(experiment, variant)?)));
         reasons.collect()
     };

@@ -64,10 +64,8 @@ impl LiveSession {
 
     /// Carries out a request about the race's experiment. A `frozen` frame takes the place of the source's.
     pub fn run(&mut self, request: &Request, frozen: Option<&Frame>, events: Events) -> Result<Reply> {
-        actions::carry_out(
-            Session { engine: &mut self.engine, request, frozen, events },
-            std::slice::from_ref(&self.race.experiment),
-        )
+        let session = Session { engine: &mut self.engine, request, frozen, events };
+        actions::carry_out(session, std::slice::from_ref(&self.race.experiment))
     }
 
     /// What the compiler makes of a version that is in memory, which its file may no longer hold.

@@ -49,11 +49,9 @@ impl Dialogs {
 
     /// Brings back what the user typed, with why it did not work.
     pub fn ask_again(&mut self, target: Target, path: &Path, problem: &Error) {
-        self.0 = Some(Dialog::Path(PathDialog {
-            target,
-            text: path.display().to_string(),
-            problem: Some(problem.to_string()),
-        }));
+        let dialog =
+            PathDialog { target, text: path.display().to_string(), problem: Some(problem.to_string()) };
+        self.0 = Some(Dialog::Path(dialog));
     }
 
     pub fn show_problem(&mut self, problem: &Error) {

@@ -56,9 +56,8 @@ pub struct Session {
 /// The variant whose difference is most worth seeing: one that gives up accuracy, or else the last.
 pub fn most_telling(experiment: &Experiment, variants: &[String]) -> usize {
     let is_inexact = |name: &String| {
-        experiment
-            .variant(name)
-            .is_ok_and(|variant| matches!(variant.fidelity, Fidelity::Flawed | Fidelity::Approximate))
+        let fidelity = experiment.variant(name).map(|variant| variant.fidelity);
+        matches!(fidelity, Ok(Fidelity::Flawed | Fidelity::Approximate))
     };
     variants.iter().position(is_inexact).unwrap_or(variants.len().saturating_sub(1))
 }
@@ -170,10 +169,8 @@ impl Session {
     pub fn switch_to(&mut self, experiment: Arc<Experiment>) {
         let left = (std::mem::take(&mut self.setup.variants), std::mem::take(&mut self.setup.params));
         self.left_at.insert(self.experiment.address(), left);
-        let resumed = self
-            .left_at
-            .remove(&experiment.address())
-            .filter(|(_, params)| params.resolve(&experiment.params).is_ok());
+        let earlier = self.left_at.remove(&experiment.address());
+        let resumed = earlier.filter(|(_, params)| params.resolve(&experiment.params).is_ok());
         let (variants, params) = resumed.unwrap_or_else(|| (experiment.race.clone(), Params::default()));
         self.setup.variants = variants;
         self.setup.params = params;

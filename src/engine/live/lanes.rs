@@ -14,10 +14,8 @@ pub const PASS_MARK: &str = " › ";
 /// Puts a call that has just returned on its device's lane, rebased to puffin's clock.
 pub(super) fn record(variant: &str, processor: Processor, sample: Sample) {
     let phases = [sample.upload, sample.kernel(), sample.readback];
-    put_on_lane(
-        processor,
-        phases.into_iter().enumerate().map(|(scope, time)| (scope, variant.into(), time)).collect(),
-    );
+    let scopes = phases.into_iter().enumerate().map(|(scope, time)| (scope, variant.into(), time));
+    put_on_lane(processor, scopes.collect());
 }
 
 /// The same for a call that was made pass by pass.

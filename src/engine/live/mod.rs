@@ -190,11 +190,8 @@ impl LiveRace {
     fn check_what_is_new(&mut self, engine: &mut Engine, task: &Task, accept: Limits) -> Result<bool> {
         let experiment = &self.experiment;
         let reference = self.reference.get().map_err(|cause| cause.about(REFERENCE))?;
-        if self
-            .soundness
-            .get_or_insert_with(|| require_a_sound_reference(engine, experiment, reference, task))
-            .is_err()
-        {
+        let look_into_it = || require_a_sound_reference(engine, experiment, reference, task);
+        if self.soundness.get_or_insert_with(look_into_it).is_err() {
             return Ok(false);
         }
         for variant in &mut self.variants {
@@ -218,10 +215,9 @@ impl LiveRace {
             || start >= self.next_timed_round
             || self.variants.iter().any(LiveVariant::wants_samples);
         let turn = &mut Turn { engine, task, shared: &mut self.shared, is_timed, searched: Time::ZERO };
-        let mut runs: Vec<_> = shuffled(self.variants.len())
-            .into_iter()
-            .map(|index| (index, self.variants[index].run(turn)))
-            .collect();
+        let order = shuffled(self.variants.len());
+        let mut runs: Vec<_> =
+            order.into_iter().map(|index| (index, self.variants[index].run(turn))).collect();
         runs.sort_by_key(|(index, _)| *index);
         if is_timed && self.variants.iter().any(|variant| variant.batch != Batch::ONCE) {
             let now = turn.engine.clock.now();
@@ -320,10 +316,8 @@ impl LiveRace {
         let span =
             variants.clone().filter_map(LiveVariant::rounds_between_pauses).max().unwrap_or(1).min(rounds);
         if span > 1 {
-            return all
-                .iter()
-                .map(|samples| samples.chunks_exact(span).map(Sample::mean).collect())
-                .collect();
+            let spanned = |samples: &Vec<Sample>| samples.chunks_exact(span).map(Sample::mean).collect();
+            return all.iter().map(spanned).collect();
         }
         let times_on_the_processor = |(variant, samples): (&LiveVariant, &Vec<Sample>)| {
             if variant.watched.loaded.as_ref().is_ok_and(LoadedVariant::is_on_a_device) {

@@ -40,10 +40,13 @@ pub struct KernelCode<D> {
 
 impl<D: Driver> KernelCode<D> {
     pub fn new(text: CText, surroundings: &Surroundings) -> Result<Self> {
-        Self::of(
-            Program { relocation: surroundings.relocation.clone(), ..Program::of(text) },
-            &surroundings.workers,
-        )
+        let program = Program { relocation: surroundings.relocation.clone(), ..Program::of(text) };
+        Self::of(program, &surroundings.workers)
+    }
+
+    fn opening(&self, host: &Host, trial: Option<&Task>) -> Opening {
+        let trial = trial.map(|task| (Layout::of(task), task.constants.clone()));
+        Opening { program: self.program.clone(), trial, gpu: host.hardware.gpu.clone() }
     }
 
     fn on_its_device(&self, name: &str, text: &str) -> Option<Arc<dyn Code>> {
@@ -143,12 +146,7 @@ impl<D: Driver> Code for KernelCode<D> {
     }
 
     fn translation(&self, host: &mut Host, task: &Task) -> Result<Translation> {
-        let trial = Some((Layout::of(task), task.constants.clone()));
-        let request = Request::Translate(Opening {
-            program: self.program.clone(),
-            trial,
-            gpu: host.hardware.gpu.clone(),
-        });
+        let request = Request::Translate(self.opening(host, Some(task)));
         self.workers.start(&Compute::<D>::RUNTIME)?.ask(&request, SET_UP_DEADLINE)
     }
 
@@ -156,12 +154,8 @@ impl<D: Driver> Code for KernelCode<D> {
         if let Some(missing) = self.missing.get() {
             return Err(missing.clone());
         }
-        let trial = request.smoke_task.map(|task| (Layout::of(task), task.constants.clone()));
         let mut worker = self.workers.start(&Compute::<D>::RUNTIME)?;
-        match worker.ask(
-            &Request::Open(Opening { program: self.program.clone(), trial, gpu: host.hardware.gpu.clone() }),
-            SET_UP_DEADLINE,
-        ) {
+        match worker.ask(&Request::Open(self.opening(host, request.smoke_task)), SET_UP_DEADLINE) {
             Err(cause @ Error::Unavailable(_)) => Err(self.missing.get_or_init(|| cause).clone()),
             device => Ok(Box::new(Remote::new(worker, request.threads, Some(device?)))),
         }

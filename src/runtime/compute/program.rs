@@ -144,10 +144,8 @@ impl Program {
     ) -> Result<Compilation> {
         let (text, header) = (&self.files[file], self.header(file)?);
         let passes = self.recipe.passes.iter().chain([&self.recipe.shared]);
-        let mut entries: Vec<String> = passes
-            .filter(|pass| pass.file_among(self.paths()) == file)
-            .filter_map(|pass| pass.entry.clone())
-            .collect();
+        let in_this_file = passes.filter(|pass| pass.file_among(self.paths()) == file);
+        let mut entries: Vec<String> = in_this_file.filter_map(|pass| pass.entry.clone()).collect();
         entries.extend(self.recipe.shared.entry.clone());
         entries.extend(header.passes.iter().map(|pass| pass.name.clone()));
         let kernels = Signature::all_in(&taken.files[file]);

@@ -350,10 +350,9 @@ impl<D: Driver> Served for Session<D> {
                 Some([_, pixel, texel]) if pixel != texel => {
                     let mut texels = vec![0; memory.bytes];
                     self.driver.read(allocation, 0, &mut texels)?;
-                    bytes
-                        .chunks_exact_mut(pixel)
-                        .zip(texels.chunks_exact(texel))
-                        .for_each(|(to, from)| to.copy_from_slice(&from[..pixel]));
+                    for (to, from) in bytes.chunks_exact_mut(pixel).zip(texels.chunks_exact(texel)) {
+                        to.copy_from_slice(&from[..pixel]);
+                    }
                 }
                 _ => self.driver.read(allocation, memory.guard(), bytes)?,
             }

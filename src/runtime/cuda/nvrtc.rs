@@ -101,10 +101,8 @@ fn advice(missing: &[String]) -> String {
 }
 
 fn folders() -> impl Iterator<Item = Option<PathBuf>> {
-    let toolkits = ["CUDA_PATH", "CUDA_HOME", "CONDA_PREFIX"]
-        .into_iter()
-        .filter_map(std::env::var_os)
-        .map(PathBuf::from);
+    let variables = ["CUDA_PATH", "CUDA_HOME", "CONDA_PREFIX"];
+    let toolkits = variables.into_iter().filter_map(std::env::var_os).map(PathBuf::from);
     let toolkits = toolkits.chain(["/usr/local/cuda", "/opt/cuda"].map(PathBuf::from));
     let toolkits = toolkits.flat_map(|root| IN_A_TOOLKIT.map(|inside| root.join(inside)));
     let packages = std::iter::once_with(python::package_folders).flatten();

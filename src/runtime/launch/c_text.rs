@@ -81,10 +81,8 @@ impl CText {
         if bytes.contains(&0) {
             return Err(Error::reading(path, "it is not UTF-8 text; save it as UTF-8"));
         }
-        Ok(String::from_utf8_lossy(&bytes)
-            .trim_start_matches('\u{feff}')
-            .replace("\r\n", "\n")
-            .replace('\r', "\n"))
+        let text = String::from_utf8_lossy(&bytes);
+        Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
     }
 
     /// An include that does not lie beside its includer is left for the compiler to find.

@@ -92,10 +92,9 @@ impl Source {
             self.output_of(command.args(extra).arg("-o").arg(&library).arg("-lm"))
         };
         // With this flag a linker lists the objects and libraries that it reads. Not all of them know it.
-        let may_name_libraries = self
-            .flags
-            .iter()
-            .any(|flag| !flag.starts_with(['-']) || flag.starts_with("-l") || flag.starts_with("-Wl"));
+        let may_be_a_library =
+            |flag: &String| !flag.starts_with('-') || flag.starts_with("-l") || flag.starts_with("-Wl");
+        let may_name_libraries = self.flags.iter().any(may_be_a_library);
         let linked = if may_name_libraries { link(&["-Wl,-t"]).or_else(|_| link(&[])) } else { link(&[]) }?;
         for line in linked.lines() {
             let archive = line.strip_suffix(')').and_then(|member| member.rsplit_once('('));

@@ -43,10 +43,8 @@ impl Function {
         };
         let mut variables: Vec<_> = names.into_iter().map(variable).collect();
         binding::assign(&mut variables, &inputs, &outputs, &constants);
-        let sources: BTreeMap<_, _> = variables
-            .into_iter()
-            .filter_map(|variable| Some((variable.identity, variable.target?)))
-            .collect();
+        let bound = variables.into_iter().filter_map(|variable| Some((variable.identity, variable.target?)));
+        let sources: BTreeMap<_, _> = bound.collect();
         let unknown: Vec<_> =
             self.required.iter().filter(|name| !sources.contains_key(*name)).cloned().collect();
         if unknown.is_empty() {

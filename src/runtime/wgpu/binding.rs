@@ -219,10 +219,8 @@ impl Binder<'_> {
         let target = self.target(used)?;
         let variable = &used.names[0];
         let scratch = self.program.scratch.get(target).map(|scratch| scratch.form);
-        let array = self
-            .array(target)
-            .map(|(dtype, shape)| pixel_kind(target, dtype, shape, dimension))
-            .transpose()?;
+        let kind_of = |(dtype, shape)| pixel_kind(target, dtype, shape, dimension);
+        let array = self.array(target).map(kind_of).transpose()?;
         match class {
             ImageClass::Storage { format, access } => {
                 let format = texels::of_storage(format)

@@ -112,10 +112,8 @@ impl Code for ShaderCode {
         let mut shaders = self.shaders.clone();
         for file in recipe.files() {
             if shaders.iter().all(|shader| shader.source.path != file.display().to_string()) {
-                shaders.push(Arc::new(Shader::parse(
-                    Source::read(file, &self.surroundings)?,
-                    self.surroundings.common,
-                )?));
+                let source = Source::read(file, &self.surroundings)?;
+                shaders.push(Arc::new(Shader::parse(source, self.surroundings.common)?));
             }
         }
         Ok(Arc::new(Self::of(shaders, recipe.clone(), self.surroundings.clone())))

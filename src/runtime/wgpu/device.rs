@@ -166,9 +166,10 @@ impl Gpu {
         let polled = self.device.poll(wait);
         let mut longest = self.longest_wait.lock();
         *longest = start.elapsed().max(*longest);
-        if polled.is_err() {
-            *self.lost.lock() =
-                Some(format!("no answer in {} s; look for an endless loop", PATIENCE.as_secs()));
+        if let Err(cause) = polled {
+            let silence = format!("no answer in {} s; look for an endless loop", PATIENCE.as_secs());
+            let is_silent = matches!(cause, wgpu::PollError::Timeout);
+            *self.lost.lock() = Some(if is_silent { silence } else { cause.to_string() });
             // Dropping the queue would wait for the work that never ends.
             std::mem::forget((self.device.clone(), self.queue.clone()));
         }

@@ -24,10 +24,8 @@ const GUARD_BYTES: usize = 256;
 pub struct Inputs(HashMap<(String, Option<TextureForm>), Port>);
 
 fn bindings_of<'a>(passes: &'a [Pass], name: &'a str) -> impl Iterator<Item = &'a Binding> + Clone {
-    passes
-        .iter()
-        .flat_map(|pass| &pass.bindings)
-        .filter(move |binding| binding.is_array() && binding.name == name)
+    let all = passes.iter().flat_map(|pass| &pass.bindings);
+    all.filter(move |binding| binding.is_array() && binding.name == name)
 }
 
 /// No more than is asked for, since a driver may lay out a storage texture less well.

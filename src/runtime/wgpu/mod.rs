@@ -118,10 +118,8 @@ impl Runtime for Wgsl {
 
 /// A shader that ships with the program and has passed its conformance suite.
 pub(crate) fn built_in(name: &str, text: &'static str, common: &'static str) -> Result<Arc<dyn Code>> {
-    Ok(Arc::new(ShaderCode::new(
-        Shader::built_in(name, text, common)?,
-        Surroundings { common, ..Surroundings::default() },
-    )))
+    let shader = Shader::built_in(name, text, common)?;
+    Ok(Arc::new(ShaderCode::new(shader, Surroundings { common, ..Surroundings::default() })))
 }
 
 #[derive(Default)]

@@ -87,10 +87,8 @@ fn vetted_workgroup(gpu: &Gpu, module: &Module, name: &str) -> Result<[u32; 3]> 
     let threads: u64 = size.into_iter().map(u64::from).product();
     let shared =
         module.global_variables.iter().filter(|(_, variable)| variable.space == AddressSpace::WorkGroup);
-    let bytes: u64 = shared
-        .filter_map(|(_, variable)| module.types[variable.ty].inner.try_size(module.to_ctx()))
-        .map(u64::from)
-        .sum();
+    let sizes = shared.filter_map(|(_, variable)| module.types[variable.ty].inner.try_size(module.to_ctx()));
+    let bytes: u64 = sizes.map(u64::from).sum();
     let limits = gpu.device.limits();
     for (wanted, limit, what) in [
         (threads, limits.max_compute_invocations_per_workgroup, "threads"),

@@ -120,10 +120,9 @@ impl Plan {
         let bytes = |packed: &Packed| {
             let mut bytes = packed.bytes.clone();
             if let Some(offset) = packed.first_group_y {
-                bytes[offset..]
-                    .iter_mut()
-                    .zip(first_group_y.to_le_bytes())
-                    .for_each(|(out, byte)| *out = byte);
+                for (out, byte) in bytes[offset..].iter_mut().zip(first_group_y.to_le_bytes()) {
+                    *out = byte;
+                }
             }
             bytes
         };

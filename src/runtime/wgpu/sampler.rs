@@ -28,10 +28,8 @@ impl Gpu {
             contents: &contents,
             usage,
         });
-        let pipeline = self.own_pipeline(
-            include_str!("../../../shaders/engine/sampler-sweep.wgsl"),
-            &[("STEPS", steps as f64)],
-        );
+        let text = include_str!("../../../shaders/engine/sampler-sweep.wgsl");
+        let pipeline = self.own_pipeline(text, &[("STEPS", steps as f64)]);
         let sampler = self.sampler(Sampling { is_linear: true, ..Sampling::default() });
         let resources = [
             wgpu::BindingResource::TextureView(&texture.0),

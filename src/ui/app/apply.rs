@@ -56,10 +56,8 @@ impl App {
                 self.closing = Closing::No;
             }
             Command::OpenInEditor(path) => self.chores.spawn_detached(move |_| {
-                let opened = crate::ui::browse::open_in_editor(&path);
-                opened
-                    .map(|()| Chore::Done)
-                    .map_err(|cause| unavailable!("cannot open {}: {cause}", path.display()))
+                let refuse = |cause| unavailable!("cannot open {}: {cause}", path.display());
+                browse::open_in_editor(&path).map(|()| Chore::Done).map_err(refuse)
             }),
             Command::Retry => state.session.retries += 1,
             Command::AllowWithheld => state.session.allow_withheld(),
@@ -75,10 +73,8 @@ impl App {
             }
             Command::Explain { spec, may_drop_checks } => {
                 let may_drop_checks = may_drop_checks || state.session.trusts(&spec);
-                self.start_job(
-                    Request { action: Action::Explain, may_drop_checks, ..Request::default() },
-                    Some(spec),
-                )
+                let request = Request { action: Action::Explain, may_drop_checks, ..Request::default() };
+                self.start_job(request, Some(spec))
             }
             Command::Translate(key, variant) => self.live.send(BackgroundJob::Translate(key, variant)),
             Command::Probe => self.live.send(BackgroundJob::Request(Box::new(Request {

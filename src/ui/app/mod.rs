@@ -92,10 +92,8 @@ impl App {
         let context = &creation.egui_ctx;
         theme::install(context);
         let (state_file, stored) = StateFile::open(launch.state_file);
-        let damage = stored
-            .as_ref()
-            .err()
-            .map(|cause| format!("{cause}\nThe file is left as it is, and this run's set-up is not saved."));
+        let consequence = "The file is left as it is, and this run's set-up is not saved.";
+        let damage = stored.as_ref().err().map(|cause| format!("{cause}\n{consequence}"));
         let stored = stored.unwrap_or_default();
         let mut session = Session::new(registry);
         let gpu = creation.wgpu_render_state.as_ref();
@@ -109,6 +107,7 @@ impl App {
         let waker = context.clone();
         let live =
             Live::start(&threads, &session.request, snapshots.clone(), move || waker.request_repaint());
+        let device_and_queue = gpu.map(|gpu| (gpu.device.clone(), gpu.queue.clone()));
         let mut app = Self {
             state: State::new(session, Arc::clone(&live.shared)),
             parts: Parts {
@@ -123,12 +122,7 @@ impl App {
                 dialogs: Dialogs::default(),
             },
             live,
-            presenter: Presenter::start(
-                &threads,
-                snapshots,
-                gpu.map(|gpu| (gpu.device.clone(), gpu.queue.clone())),
-                context.clone(),
-            ),
+            presenter: Presenter::start(&threads, snapshots, device_and_queue, context.clone()),
             chores: Chores::new(context, Arc::clone(&threads)),
             state_file,
             context: context.clone(),
@@ -256,11 +250,11 @@ impl App {
     }
 
     fn press_keys(&mut self) {
-        for (key, modifiers) in keys::pressed(&self.context)
-            .into_iter()
-            .filter(|_| !self.parts.dialogs.is_open())
-            .collect::<Vec<_>>()
-        {
+        let pressed = keys::pressed(&self.context);
+        if self.parts.dialogs.is_open() {
+            return;
+        }
+        for (key, modifiers) in pressed {
             let mut commands = Commands::default();
             if !self.parts.viewer.take_key(key, modifiers, &self.state, &mut commands) {
                 commands.0.extend(keys::command(key, modifiers, &self.state));
@@ -298,10 +292,8 @@ impl App {
         let page = Frame::new().fill(palette.page).inner_margin(if self.state.presenting { 24 } else { 10 });
         egui::CentralPanel::no_frame().frame(page).show(ui, |ui| {
             self.show(ui, |parts| &mut parts.banner);
-            match self.state.tour.as_ref().is_some_and(|tour| tour.has_a_page()) {
-                true => self.show(ui, |parts| &mut parts.tour_page),
-                false => self.show(ui, |parts| &mut parts.viewer),
-            }
+            let has_a_page = self.state.tour.as_ref().is_some_and(|tour| tour.has_a_page());
+            self.show(ui, if has_a_page { |parts| &mut parts.tour_page } else { |parts| &mut parts.viewer });
             self.show(ui, |parts| &mut parts.notices);
         });
         self.show(ui, |parts| &mut parts.dialogs);
@@ -324,11 +316,9 @@ impl App {
         let (viewport, size) =
             self.context.input(|input| (input.viewport().clone(), input.viewport_rect().size()));
         let state = &mut self.state;
-        if !state.presenting
-            && [viewport.fullscreen, viewport.maximized, viewport.minimized]
-                .iter()
-                .all(|is| *is != Some(true))
-        {
+        let has_a_set_size =
+            [viewport.fullscreen, viewport.maximized, viewport.minimized].contains(&Some(true));
+        if !state.presenting && !has_a_set_size {
             state.window_size = Some(size.round().into());
         }
         if self.closing == Closing::OnceRecorded && state.recording.is_none() {
