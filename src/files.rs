@@ -64,7 +64,12 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
 pub fn read_text(path: &Path) -> Result<String> {
     let text = String::from_utf8(read(path, MAX_TEXT_BYTES)?)
         .map_err(|_| Error::reading(path, "it is not UTF-8 text; save it as UTF-8"))?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    Ok(tidied(&text))
+}
+
+/// Drops a byte order mark, and turns Windows line ends into plain ones.
+pub(crate) fn tidied(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
 }
 
 /// Parses a TOML file. A mistake is reported with its line and key.

@@ -5,7 +5,6 @@
 //! checks, to show whether those decide the race. Two *gauges* do fixed arithmetic, so that `compare` can tell a
 //! slower kernel from a slower machine. A control that cannot run is left out, and `-v` says why.
 
-use crate::measure::thresholds::batch::SLOW_CALL;
 use std::sync::Arc;
 
 use super::entrant::{Entrant, Role, Turns};
@@ -14,6 +13,7 @@ use super::state::Engine;
 use crate::compare::Fidelity;
 use crate::data::{Outputs, Task};
 use crate::error::Result;
+use crate::measure::thresholds::batch::SLOW_CALL;
 use crate::measure::thresholds::rounds::*;
 use crate::measure::{MIN_ROUNDS, Sample, Time};
 use crate::runtime::phases::Start;

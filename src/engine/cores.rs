@@ -30,11 +30,11 @@ fn twin_rounds(samples: &[Sample]) -> Vec<usize> {
 
 /// Whether a subject's times have two speeds, while there are too few of them to tell whether the cores are why.
 pub fn are_in_doubt(entrants: &[Entrant]) -> bool {
-    let has_two_speeds = |entrant: &Entrant| {
-        let is_split = !entrant.loaded.is_on_a_device() && FasterCores::may_explain(&entrant.kernel_times());
-        entrant.is_a_subject() && (is_split || entrant.pauses.may_be_slower_cores())
+    let is_split = |entrant: &Entrant| {
+        !entrant.loaded.is_on_a_device() && FasterCores::may_explain(&entrant.kernel_times())
     };
-    entrants.iter().any(has_two_speeds)
+    let mut subjects = entrants.iter().filter(|entrant| entrant.is_a_subject());
+    subjects.any(|subject| is_split(subject) || subject.pauses.may_be_slower_cores())
 }
 
 /// Returns the share of the samples that were on slower cores, if there are two kinds.

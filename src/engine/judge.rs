@@ -2,7 +2,8 @@
 //!
 //! Each variant makes a promise, such as "bit-identical" or "within rounding". The reference is run once on
 //! a frame, which gives a [`Solved`] frame, and [`assess`] holds any outputs to that. A [`Judge`] also makes the
-//! calls, and judges the outputs after every sample, because a kernel can be right on its first call and wrong on a later one.
+//! calls, and judges the outputs after every sample, because a kernel can be right on its first call and wrong on a
+//! later one.
 //!
 //! A judge usually has two frames: the user's, and its *twin*, which is the same picture moved by two pixels.
 //! The work on both is alike, but the right outputs differ nearly everywhere. Both are written to the same

@@ -211,8 +211,8 @@ impl Rounds<'_, '_> {
 
     /// Whether the rounds so far are too few for a verdict, or too few to tell slower cores from a kernel's pauses.
     fn are_too_few(&self, round: Round, elapsed: Time) -> bool {
-        // `trip` counts from 0, and has not moved on from the round that is just over.
         let may_stretch = round.number < TWO_SPEED_ROUNDS && elapsed < self.budget.time * TWO_SPEED_BUDGETS;
+        // `trip` counts from 0, and has not moved on from the round that is just over.
         round.trip + 1 < MIN_ROUNDS || (may_stretch && cores::are_in_doubt(self.entrants))
     }
 

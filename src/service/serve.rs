@@ -4,7 +4,6 @@
 //! messages all the time, so that a cancel or a closed pipe is noticed in the middle of a race. The main thread
 //! carries out the requests, one after another.
 
-use serde::de::IgnoredAny;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::ops::ControlFlow;
@@ -15,6 +14,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::arrays::Arrays;

@@ -111,31 +111,31 @@ fn build(manifest: &Manifest, name: &str, mut kernels: Vec<Variant>) -> Result<E
     let others = variants.iter().skip(usize::from(variants.len() > 1));
     let has_limits = variants.iter().any(|variant| !variant.listing.accept.is_empty())
         || arrays.outputs.iter().any(|output| !output.accept.is_empty());
+    let race = others.take(3).map(|variant| variant.name.clone()).collect();
+    let (inputs, params) = (arrays.input_specs(), arrays.params.clone());
+    let views = arrays.outputs.iter().map(|output| output.name.clone()).collect();
+    let operations = manifest.operations.as_ref();
+    let definition = UserDefinition {
+        withheld: withheld(&makers, &variants, truth),
+        has_limits,
+        truth: truth.map(Into::into),
+        files_beyond_reach: manifest.reach.iter().flat_map(|reach| reach.beyond()).collect(),
+        operations: operations
+            .map(|stated| (manifest.place(stated, "operations"), stated.get_ref().terms().join(", "))),
+        arrays,
+        tolerances,
+        makers,
+    };
     Ok(Experiment {
         title: manifest.title.clone().unwrap_or_else(|| name.clone()),
         about: manifest.about.clone().unwrap_or_default(),
-        inputs: arrays.input_specs(),
-        params: arrays.params.clone(),
-        views: arrays.outputs.iter().map(|output| output.name.clone()).collect(),
+        inputs,
+        params,
+        views,
         strictest,
-        race: others.take(3).map(|variant| variant.name.clone()).collect(),
+        race,
         stand_in: REFERENCE.into(),
-        ..Experiment::new(
-            &name,
-            variants.clone(),
-            UserDefinition {
-                withheld: withheld(&makers, &variants, truth),
-                has_limits,
-                truth: truth.map(Into::into),
-                files_beyond_reach: manifest.reach.iter().flat_map(|reach| reach.beyond()).collect(),
-                operations: manifest.operations.as_ref().map(|stated| {
-                    (manifest.place(stated, "operations"), stated.get_ref().terms().join(", "))
-                }),
-                arrays,
-                tolerances,
-                makers,
-            },
-        )
+        ..Experiment::new(&name, variants, definition)
     })
 }
 

@@ -81,8 +81,7 @@ impl CText {
         if bytes.contains(&0) {
             return Err(Error::reading(path, "it is not UTF-8 text; save it as UTF-8"));
         }
-        let text = String::from_utf8_lossy(&bytes);
-        Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+        Ok(files::tidied(&String::from_utf8_lossy(&bytes)).replace('\r', "\n"))
     }
 
     /// An include that does not lie beside its includer is left for the compiler to find.
@@ -121,8 +120,8 @@ impl CText {
         self.main().absolute.with_file_name("")
     }
 
-    pub(super) fn content(&self) -> String {
-        self.files.iter().map(|file| &file.text[..]).collect()
+    pub(super) fn hash(&self) -> String {
+        hash_of(self.files.iter().map(|file| &file.text[..]).collect::<String>().as_bytes())
     }
 
     /// All of its files, without comments and strings.
@@ -137,7 +136,7 @@ impl CText {
             bound: header.bound.clone().unwrap_or_default(),
             source: self.main().text.clone().into(),
             fork_extension: extension,
-            hash: hash_of(self.content().as_bytes()),
+            hash: self.hash(),
             tunables: header.tunables.clone(),
             dependencies: self.files[1..].iter().map(|file| file.absolute.clone()).collect(),
             ..Declared::default()

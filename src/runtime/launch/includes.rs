@@ -14,7 +14,6 @@ use super::c_text::{INCLUDE, MAX_FILES};
 use super::{CFile, CText, pattern};
 use crate::error::Result;
 use crate::files;
-use crate::runtime::hash_of;
 
 static ANY_INCLUDE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(?m)^\s*#\s*include\s*["<]([^">\n]+)[">]"#));
@@ -56,7 +55,7 @@ impl CText {
             }
         };
         // A driver's cache may go by the main text alone, so that names the version of its headers.
-        let mut main_text = format!("// {}\n", hash_of(self.content().as_bytes()));
+        let mut main_text = format!("// {}\n", self.hash());
         main_text.extend(macros.iter().map(|(name, value)| format!("#define {name} {value}\n")));
         for (index, file) in self.files.iter().enumerate() {
             let mut text = format!("#line 1 {}\n", quoted(&file.path));
