@@ -83,6 +83,7 @@ pub fn gate(registry: &Registry, arguments: &Gate) -> Result<Outcome> {
     let mut request = arguments.input.request(Action::Gate, &arguments.experiment, sides)?;
     request.options =
         Options { seconds: arguments.seconds, accept: arguments.budget.limits(), ..Options::default() };
+    request.options.previews = arguments.out.is_some();
     request.slower = Some(arguments.slower);
     request.share.clone_from(&arguments.share);
     let Reply::Gate(Ruling { change, sentence, report }) =
@@ -117,7 +118,7 @@ fn race(
     if let Some(path) = json {
         files::ensure_writable(path)?;
     }
-    request.options.previews = true;
+    request.options.previews |= json.is_some();
     terminal::catch_interrupt();
     terminal::ask(registry, &request, events)
 }

@@ -216,9 +216,11 @@ pub enum Tolerance<'a> {
     /// Errors are measured but not judged.
     Unjudged,
     Zero,
-    PerPixel(&'a dyn Fn(usize, usize) -> f64),
+    /// By the pixel's place. No pixel's bound is under the given share of its right value, so a smaller error
+    /// passes without the bound being worked out.
+    PerPixel(&'a (dyn Fn(usize, usize) -> f64 + Sync), f64),
     /// By the reference's value.
-    PerValue(&'a dyn Fn(f64) -> f64),
+    PerValue(&'a (dyn Fn(f64) -> f64 + Sync)),
 }
 
 impl Tolerance<'_> {
@@ -227,9 +229,24 @@ impl Tolerance<'_> {
         match self {
             Self::Unjudged => f64::INFINITY,
             Self::Zero => 0.0,
-            Self::PerPixel(bound) => bound(x, y),
+            Self::PerPixel(bound, _) => bound(x, y),
             Self::PerValue(bound) => bound(want),
         }
+    }
+
+    /// Whether it allows every error in the row `y`, all of which are finite.
+    fn allows<T: Element>(&self, y: usize, channels: usize, (got, want): (&[u8], &[u8])) -> bool {
+        let least_share = match *self {
+            Self::Unjudged => return true,
+            Self::PerPixel(_, share) => share,
+            Self::Zero | Self::PerValue(_) => 0.0,
+        };
+        let pairs = bytemuck::cast_slice::<_, T>(got).iter().zip(bytemuck::cast_slice::<_, T>(want));
+        pairs.enumerate().all(|(index, (&got, &want))| {
+            let [got, want]: [f64; 2] = [got.into(), want.into()];
+            let error = (got - want).abs();
+            error <= least_share * want.abs() || error <= self.at(index / channels, y, want)
+        })
     }
 }
 
@@ -280,8 +297,9 @@ fn tally_of<T: Element>(got: &Array, want: &Array, tolerance: &Tolerance) -> Err
         return tally;
     }
     let rows: Vec<_> = got.byte_rows().zip(want.byte_rows()).collect();
-    for (y, (&(got, want), errors)) in rows.iter().zip(RowErrors::of_each::<T>(&rows)).enumerate() {
-        let needs_judging = tally.accuracy.passed && !matches!(tolerance, Tolerance::Unjudged);
+    let errors = RowErrors::of_each::<T>(&rows, |y| tolerance.allows::<T>(y, channels, rows[y]));
+    for (y, (&(got, want), errors)) in rows.iter().zip(errors).enumerate() {
+        let needs_judging = tally.accuracy.passed && !errors.are_allowed;
         if errors.differing == 0 {
             continue;
         } else if errors.squares.is_finite() && !needs_judging {
@@ -329,14 +347,14 @@ mod tests {
 
     #[test]
     fn metrics_match_a_case_worked_on_paper() {
-        let accuracy = compare([1.0, 4.0, 5.0, 1.0], &Tolerance::PerPixel(&|_, _| 4.0));
+        let accuracy = compare([1.0, 4.0, 5.0, 1.0], &Tolerance::PerPixel(&|_, _| 4.0, 0.0));
         assert_eq!((accuracy.max_error, accuracy.rmse, accuracy.psnr), (4.0, 2.5, Some(20.0)));
         assert_eq!((accuracy.differing, accuracy.worst, accuracy.passed), (2, Some([0, 1]), true));
     }
 
     #[test]
     fn the_bound_is_taken_at_each_pixel() {
-        let only_top_row = Tolerance::PerPixel(&|_, y| if y == 0 { 9.0 } else { 0.0 });
+        let only_top_row = Tolerance::PerPixel(&|_, y| if y == 0 { 9.0 } else { 0.0 }, 0.0);
         assert!(compare([2.0, 2.0, 1.0, 1.0], &only_top_row).passed);
         assert!(!compare([1.0, 1.0, 1.0, 1.001], &only_top_row).passed);
     }
@@ -375,7 +393,7 @@ mod tests {
 
     #[test]
     fn nan_passes_no_bound() {
-        let accuracy = compare([1.0, f32::NAN, 1.0, 3.0], &Tolerance::PerPixel(&|_, _| f64::INFINITY));
+        let accuracy = compare([1.0, f32::NAN, 1.0, 3.0], &Tolerance::PerPixel(&|_, _| f64::INFINITY, 0.0));
         assert_eq!((accuracy.passed, accuracy.worst), (false, Some([1, 0])));
         assert_eq!(accuracy.largest(), f64::INFINITY);
     }

@@ -15,20 +15,23 @@ pub struct RowErrors {
     pub differing: usize,
     pub largest: f64,
     pub squares: f64,
+    /// All are finite, and within the tolerance.
+    pub are_allowed: bool,
 }
 
 impl RowErrors {
-    /// Each row is the bytes of a result and of the reference's.
-    pub fn of_each<T: Element>(rows: &[(&[u8], &[u8])]) -> Vec<Self> {
+    /// Each row is the bytes of a result and of the reference's. `allows` judges a row by its number.
+    pub fn of_each<T: Element>(rows: &[(&[u8], &[u8])], allows: impl Fn(usize) -> bool + Sync) -> Vec<Self> {
         let isa = Isa::detect();
         let row_bytes = rows.first().map_or(0, |(row, _)| row.len()).max(1);
-        let of_row = |&(got, want): &(&[u8], &[u8])| {
+        let of_row = |(y, &(got, want)): (usize, &(&[u8], &[u8]))| {
             if got == want {
                 return Self::default();
             }
-            with_isa!(isa, Self::of::<T>(bytemuck::cast_slice(got), bytemuck::cast_slice(want)))
+            let errors = with_isa!(isa, Self::of::<T>(bytemuck::cast_slice(got), bytemuck::cast_slice(want)));
+            Self { are_allowed: errors.squares.is_finite() && allows(y), ..errors }
         };
-        rows.par_iter().with_min_len(SHARED_BYTES.div_ceil(row_bytes)).map(of_row).collect()
+        rows.par_iter().enumerate().with_min_len(SHARED_BYTES.div_ceil(row_bytes)).map(of_row).collect()
     }
 
     #[inline(always)]
@@ -43,6 +46,7 @@ impl RowErrors {
             differing: lanes.differing.iter().sum::<u64>() as usize,
             largest: lanes.largest.into_iter().fold(0.0, f64::max),
             squares: lanes.squares.iter().sum(),
+            are_allowed: false,
         }
     }
 

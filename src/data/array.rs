@@ -251,6 +251,7 @@ impl Array {
         &self.shape
     }
 
+    #[inline]
     pub fn rows(&self) -> usize {
         self.shape[0]
     }
@@ -266,6 +267,7 @@ impl Array {
     }
 
     /// All rows with their padding.
+    #[inline]
     pub fn bytes(&self) -> &[u8] {
         &bytemuck::cast_slice(&self.storage)[GUARD_BYTES..][..self.bytes_in(self.rows())]
     }
@@ -288,6 +290,7 @@ impl Array {
     }
 
     /// The bytes of [`Self::bytes`] as elements, or as groups of them such as `[u8; 4]`.
+    #[inline]
     pub fn values<T: Pod>(&self) -> &[T] {
         bytemuck::cast_slice(self.bytes())
     }
@@ -297,6 +300,7 @@ impl Array {
     }
 
     /// The element at `index` of [`Self::values`], whatever its type.
+    #[inline]
     pub fn number(&self, index: usize) -> f64 {
         match self.dtype {
             DType::U8 => self.values::<u8>()[index].into(),
@@ -368,6 +372,7 @@ impl Array {
         (0..GUARD_BYTES / 4).chain(end..self.storage.len() * 16)
     }
 
+    #[inline]
     fn bytes_in(&self, rows: usize) -> usize {
         rows * self.stride * self.dtype.size()
     }

@@ -51,6 +51,11 @@ impl Controls<'_> {
             entrants[index].copy_time = copy.map_or(Time::FOREVER, |copy| copy.estimate.kernel());
             entrants[index].copy_name = name;
         }
+        // Two kinds of core show only in two series of times. A lone variant on the processor needs its copy's.
+        let on_the_processor = entrants.iter().filter(|variant| !variant.loaded.is_on_a_device()).count();
+        for copy in controls.iter_mut().filter(|copy| on_the_processor > 1 || copy.loaded.is_on_a_device()) {
+            copy.turns = Turns::Few;
+        }
         let mut transfer_names = Vec::new();
         for variant in entrants.iter_mut() {
             let runtime = variant.loaded.variant.runtime;
@@ -66,7 +71,7 @@ impl Controls<'_> {
             entrants.iter().any(|variant| variant.loaded.is_threaded() || variant.loaded.is_on_a_device());
         for (name, threaded) in rust::GAUGES {
             // On a busy machine each round would wait for other cores, which may concern no variant.
-            let turns = if threaded && !needs_all_cores { Turns::First(MIN_ROUNDS) } else { Turns::Every };
+            let turns = if threaded && !needs_all_cores { Turns::First(MIN_ROUNDS) } else { Turns::Few };
             if let Some(mut gauge) = self.timed(control(name, &rust::Rust, rust::gauge(), threaded), turns) {
                 gauge.role = Role::Gauge;
                 controls.push(gauge);

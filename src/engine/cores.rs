@@ -52,5 +52,12 @@ pub fn keep_to_the_faster(entrants: &mut [Entrant]) -> Option<f64> {
         entrant.samples =
             cores.keep(index, &entrant.samples).into_iter().zip(&cores.rounds).map(mark).collect();
     }
+    // These samples pair with no others, so the same share of each such control's slowest is left out.
+    for control in
+        entrants.iter_mut().filter(|entrant| entrant.turns == Turns::Few && !entrant.loaded.is_on_a_device())
+    {
+        control.samples.sort_by(|a, b| a.kernel().ms().total_cmp(&b.kernel().ms()));
+        control.samples.truncate((control.samples.len() as f64 * (1.0 - cores.slower_share)).ceil() as usize);
+    }
     Some(cores.slower_share)
 }

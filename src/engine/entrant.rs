@@ -29,6 +29,8 @@ pub enum Turns {
     Every,
     First(usize),
     WithTransfers,
+    /// The first few, and then only as many as take a small share of the time.
+    Few,
 }
 
 /// Which round it is, and of what kind.
@@ -40,6 +42,8 @@ pub struct Round {
     pub trip: usize,
     /// It has no transfers: devices keep the last round's inputs, and only their kernels are timed.
     pub is_resident: bool,
+    /// The controls that take few turns have had their share of the time.
+    pub skips_controls: bool,
 }
 
 /// A variant or a control with the samples that the rounds take of it. It can be made only from the times of a
@@ -71,7 +75,7 @@ pub struct Entrant<'a> {
     pub violation: Option<String>,
     /// Why it has broken down. It then has no samples and gets no more turns.
     pub failure: Option<Error>,
-    last_turn: Time,
+    pub last_turn: Time,
 }
 
 impl<'a> Entrant<'a> {
@@ -130,6 +134,7 @@ impl<'a> Entrant<'a> {
             Turns::Every => true,
             Turns::First(rounds) => round.number < rounds,
             Turns::WithTransfers => !round.is_resident,
+            Turns::Few => !round.skips_controls,
         }
     }
 
@@ -166,7 +171,7 @@ impl<'a> Entrant<'a> {
     pub fn warm_up(&mut self, engine: &mut Engine, workspace: &mut Workspace, length: Time) -> Result<()> {
         let end = engine.clock.now() + length;
         while engine.clock.now() + self.estimate.total < end {
-            let sample = self.sample(engine, workspace, Round::default())?;
+            let sample = self.sample(engine, workspace, Round::default(), Batch::ONCE)?;
             let change = (sample.kernel() / self.estimate.kernel() - 1.0).abs();
             self.estimate = sample;
             if change < STABLE {
@@ -176,40 +181,12 @@ impl<'a> Entrant<'a> {
         Ok(())
     }
 
-    /// The calls for each of its samples. The first call of a batch is never quite like the rest, so it takes the
-    /// batch of an `earlier` entrant of like speed, if there is one.
-    pub fn choose_a_batch(&self, earlier: &[Entrant]) -> Batch {
-        if self.is_a_gauge() {
-            return Batch { warm_ups: 1, ..Batch::ONCE };
-        }
-        let call = self.estimate.kernel();
-        let is_alike = |other: &&Entrant| {
-            !other.is_a_gauge()
-                && other.is_cold == self.is_cold
-                && other.loaded.is_on_a_device() == self.loaded.is_on_a_device()
-                && ALIKE.contains(&(other.estimate.kernel() / call))
-        };
-        if let Some(other) = earlier.iter().find(is_alike) {
-            return other.batch;
-        }
-        let mut batch = Batch { cold: self.is_cold, ..Batch::hot(call) };
-        if self.is_cold {
-            batch.calls = 1;
-        } else if !self.is_a_variant() && !self.loaded.is_on_a_device() && !self.loaded.is_threaded() {
-            // A threaded control keeps the usual batch, since its threads can take longer to wake than this lasts.
-            batch.calls = Batch::calls_to_last(LEAST_BATCH_OF_A_COPY, call);
-        }
-        if call > self.copy_time * BEYOND_MEMORY {
-            batch.warm_ups = batch.warm_ups.min(1);
-        }
-        batch
-    }
-
     /// Takes one sample and keeps it. The turn also times frames in flight and single passes, where those apply.
     pub fn take_turn(&mut self, engine: &mut Engine, workspace: &mut Workspace, round: Round) -> Result<()> {
         let start = engine.clock.now();
-        let mut sample = self.sample(engine, workspace, round)?;
+        let mut sample = self.sample(engine, workspace, round, self.batch)?;
         sample.is_resident = round.is_resident;
+        sample.lacks_controls = round.skips_controls;
         if sample.upload + sample.readback > sample.total * LEAST_TRANSFER_SHARE {
             sample.pipelined = self.loaded.with_phases(engine, workspace, |phases| phases.pipelined())?;
         }
@@ -237,19 +214,26 @@ impl<'a> Entrant<'a> {
         }
     }
 
-    fn sample(&mut self, engine: &mut Engine, workspace: &mut Workspace, round: Round) -> Result<Sample> {
+    /// Takes one sample as its turn in this round would, but does not keep it.
+    pub fn sample(
+        &mut self,
+        engine: &mut Engine,
+        workspace: &mut Workspace,
+        round: Round,
+        batch: Batch,
+    ) -> Result<Sample> {
         if self.loaded.is_on_a_device() && (round.is_resident || !self.is_a_variant()) {
-            return self.loaded.sample_resident(engine, workspace, self.batch);
+            return self.loaded.sample_resident(engine, workspace, batch);
         }
         let Role::Variant(judge) = &mut self.role else {
-            return self.loaded.sample(engine, workspace, Start::AsLeft, self.batch);
+            return self.loaded.sample(engine, workspace, Start::AsLeft, batch);
         };
         let frame = if self.keeps_to_one_frame { 0 } else { round.trip % judge.frames.len() };
         if self.violation.is_some() {
             workspace.overwrite_inputs(&judge.frames[frame].task);
-            return self.loaded.sample(engine, workspace, Start::Poisoned, self.batch);
+            return self.loaded.sample(engine, workspace, Start::Poisoned, batch);
         }
-        let call = Call { frame, start: Start::Poisoned, batch: self.batch, occasion: "which was timed" };
+        let call = Call { frame, start: Start::Poisoned, batch, occasion: "which was timed" };
         let Judged { sample, violation } = judge.sample(engine, &mut self.loaded, workspace, call)?;
         self.violation = violation.map(|how| call.describe_fault(&self.loaded, &how));
         Ok(sample)

@@ -149,6 +149,11 @@ impl LoadedVariant {
         engine.ramps.get(self.device()).copied().unwrap_or(Ramp::UNTRIED)
     }
 
+    /// Loads the kernel ahead of its first use. If that fails, the first use fails too and says why.
+    pub(super) fn load_early(&mut self, engine: &mut Engine) {
+        self.running = contain("it", || self.load(engine)).ok();
+    }
+
     /// Loads the kernel if need be, and has it allocate for the workspace's task. It is not called.
     pub(super) fn prepare(&mut self, engine: &mut Engine, workspace: &mut Workspace) -> Result<()> {
         self.with_phases(engine, workspace, |_| Ok(()))

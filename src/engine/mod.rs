@@ -10,6 +10,7 @@
 //! 5. `bench`, `tune`, `explain` and `live` are the four ways to use all that.
 
 mod assemble;
+mod batching;
 pub mod bench;
 mod ceilings;
 pub mod check;
@@ -36,6 +37,7 @@ mod reversal;
 mod rounds;
 #[cfg(test)]
 pub(crate) mod scripted;
+mod side_by_side;
 pub mod state;
 pub mod sweep;
 #[cfg(test)]

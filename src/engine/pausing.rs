@@ -34,13 +34,19 @@ pub fn search(
     let share = budget / entrants.iter().filter(|entrant| may_pause(entrant)).count() as f64;
     for entrant in entrants.iter_mut().filter(|entrant| may_pause(entrant) && entrant.failure.is_none()) {
         let call = entrant.estimate.kernel();
-        let batch =
-            Batch { warm_ups: 0, calls: Batch::hot(call).calls.max(entrant.batch.calls), cold: false };
+        // Short samples show a pause best, but a device may need long ones for a true time.
+        let least_calls = if entrant.loaded.is_on_a_device() { entrant.batch.calls } else { 1 };
+        let batch = Batch { warm_ups: 0, calls: Batch::hot(call).calls.max(least_calls), cold: false };
+        let first_try = share
+            * if entrant.batch.warm_ups == 0 && !entrant.batch.cold {
+                SHORT_SEARCH_SHARE
+            } else {
+                SEARCH_SHARE
+            };
         let workspace = &mut workspaces[entrant.workspace];
-        match entrant
-            .loaded
-            .with_phases(engine, workspace, |phases| times_in_a_row(phases, batch, call, share, progress))
-        {
+        match entrant.loaded.with_phases(engine, workspace, |phases| {
+            times_in_a_row(phases, batch, call, [share, first_try], progress)
+        }) {
             Ok(times) => {
                 entrant.pauses.in_the_search = Pauses::among(&times, batch.calls);
                 entrant.pauses.samples_searched = times.len();
@@ -50,19 +56,19 @@ pub fn search(
     }
 }
 
-/// Takes samples until the search's time or calls are used up. While a single pause leaves open whether it
+/// Takes samples until the time of the `first_try` or its calls are used up. While a single pause leaves open whether it
 /// recurs, the search doubles its length, up to a larger part of the kernel's `budget`.
 pub fn times_in_a_row(
     phases: &mut Phases,
     batch: Batch,
     call: Time,
-    budget: Time,
+    [budget, first_try]: [Time; 2],
     progress: Progress,
 ) -> Result<Vec<f64>> {
     let start = phases.clock.now();
     let least_samples = if Batch::hot(call).warm_ups > 0 { LEAST_SEARCH_SAMPLES } else { 0 };
     let mut most_samples = MOST_SEARCH_CALLS / batch.calls;
-    let mut length = (budget * SEARCH_SHARE).min(LONGEST_SEARCH);
+    let mut length = first_try.min(LONGEST_SEARCH);
     let mut times = Vec::new();
     loop {
         let after_the_next = phases.clock.now() - start + call * batch.calls as f64;
@@ -134,8 +140,9 @@ pub fn lengthen_batches(entrants: &mut [Entrant], budget: Time, may_wait: bool) 
             Some(pauses) => {
                 let (label, period) = (&entrant.loaded.label, interval(pauses));
                 log::debug!("{label} pauses every {period}, so each sample now lasts about {sample}");
-                let intervals = (sample / period).round().max(1.0);
-                intervals.min(LONGEST_SAMPLE / period) * pauses.period * pauses.calls as f64
+                let calls = pauses.period * pauses.calls as f64;
+                let intervals = (sample / period).round().max((entrant.batch.calls as f64 / calls).ceil());
+                intervals.min(LONGEST_SAMPLE / period) * calls
             }
             None => sample / entrant.estimate.kernel(),
         };

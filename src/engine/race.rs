@@ -25,11 +25,12 @@ use super::participant::{Participant, Vetting};
 use super::results::{self, Cache, Measurement, Race, Report, Skipped};
 use super::reversal::reversals;
 use super::rounds::{Budget, Rounds};
+use super::side_by_side::side_by_side;
 use super::state::{Engine, Progress};
 use super::{ceilings, notes, verdict};
 use crate::data::Task;
 use crate::error::{Error, Result};
-use crate::measure::{Ratio, Sample, Summary, Time, median};
+use crate::measure::{Sample, Summary, Time, median};
 use crate::runtime::{self, Workspace};
 use crate::variant::{Experiment, LimitsFrom, Promise};
 
@@ -81,6 +82,10 @@ impl<'a> RaceInProgress<'a> {
         }
     }
 
+    pub fn has_a_users_kernel(&self) -> bool {
+        self.participants.iter().any(|participant| !participant.loaded.variant.policy.is_proven)
+    }
+
     /// Adds one frame's rounds. `number` is the frame's place in its source.
     pub fn run_on(
         &mut self,
@@ -90,9 +95,17 @@ impl<'a> RaceInProgress<'a> {
         budget: Budget,
         progress: Progress,
     ) -> Result<()> {
-        let frames = Solved::with_twin(&mut self.reference, engine, self.experiment, task)?;
-        let Solved { task, want } = &frames[0];
         let is_first_frame = self.extent.is_none();
+        // A worker takes a while to start, so that happens while the reference is at work.
+        let waiting = self.participants.iter_mut().filter(|participant| {
+            is_first_frame && participant.failure.is_none() && participant.loaded.has_a_worker()
+        });
+        let solve =
+            |engine: &mut Engine| Solved::with_twin(&mut self.reference, engine, self.experiment, task);
+        let start =
+            |engine: &mut Engine, participant: &mut Participant| participant.loaded.load_early(engine);
+        let frames = side_by_side(engine, waiting.collect(), start, solve)?;
+        let Solved { task, want } = &frames[0];
         if is_first_frame {
             require_a_sound_reference(engine, self.experiment, &mut self.reference, task)?;
         }
@@ -260,15 +273,22 @@ impl<'a> RaceInProgress<'a> {
         let controls = &self.race.controls;
         let copy = controls.get(&seen.detail.copy);
         seen.copy_time = copy.map(|copy| Time::from_ms(copy.min));
+        // The machine drifts, so a copy is held against the rounds that it was in.
+        let with_controls =
+            |samples: &Vec<Sample>| samples.iter().filter(|sample| !sample.lacks_controls).copied().collect();
+        let beside_the_copy = Summary::of_kernel(&Vec::from_iter(seen.samples.iter().map(with_controls)));
         let mut result = assemble::measurement(self.experiment, &loaded, extent, seen);
         if !loaded.variant.policy.is_proven {
             result.record_check(finding.as_ref());
             self.suggest_a_budget(&loaded, &mut result);
         }
         let share = |control: Option<&Summary>, time: &Summary| {
-            Some(Ratio::paired(&control?.samples, &time.samples)?.speedup)
+            Some(control?.median / time.median).filter(|share| share.is_normal())
         };
-        result.detail.share_of_copy = share(copy, &result.kernel_ms);
+        let had_every_round = copy.is_some_and(|copy| copy.samples.len() == result.kernel_ms.samples.len());
+        let is_unpaired = beside_the_copy.samples.is_empty();
+        result.detail.share_of_copy =
+            share(copy, if had_every_round || is_unpaired { &result.kernel_ms } else { &beside_the_copy });
         result.detail.share_of_transfer = share(controls.get(transfer_name), &result.total_ms);
         result.detail.unchecked_ms = controls.get(&runtime::spec_without_checks(&loaded.spec)).cloned();
         result.detail.frames_per_second = Some(1e3 / result.per_frame().median.max(1e-9));

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
+use rayon::prelude::*;
 
 use super::check::check_fully;
 use super::finding::Finding;
@@ -23,14 +24,15 @@ impl LoadedVariant {
 
     /// A file that is named several times is read once, so that all have the same version of it.
     pub fn resolve_all(experiment: &Experiment, specs: &[String]) -> Result<Vec<Self>> {
-        let mut found = HashMap::new();
-        let mut all = Vec::new();
-        for (text, label) in specs.iter().zip(labels(specs)) {
-            let spec = VariantSpec::parse(text);
-            let variant = found.entry(spec.base).or_insert_with(|| spec.find(experiment, None)).clone()?;
-            all.push(Self::from_variant(experiment, text, label, variant)?);
-        }
-        Ok(all)
+        // Both steps may wait for a compiler or an interpreter.
+        let parsed: Vec<_> = specs.iter().map(|text| VariantSpec::parse(text)).collect();
+        let distinct: HashMap<_, _> = parsed.iter().map(|spec| (spec.base, spec)).collect();
+        let found: HashMap<_, _> =
+            distinct.into_par_iter().map(|(base, spec)| (base, spec.find(experiment, None))).collect();
+        let with_options = (specs, &parsed, labels(specs)).into_par_iter().map(|(text, spec, label)| {
+            Self::from_variant(experiment, text, label, found[spec.base].clone()?)
+        });
+        with_options.collect::<Vec<_>>().into_iter().collect()
     }
 
     /// A variant that has been read already, with the options of `spec`.

@@ -5,7 +5,7 @@
 //! between samples of the same round.
 //!
 //! The *subjects* are the entrants that the race is about: the variants, or the kernel that is being explained. The
-//! others are controls.
+//! others are controls, most of which sit out most rounds.
 //!
 //! Before the rounds, every entrant is warmed up and gets its batch: the number of calls in one sample. If a
 //! batch has to change later, because a device's clock fails or a kernel is found to pause, the samples so far
@@ -14,13 +14,13 @@
 //! A GPU's transfers can take far longer than its kernel. So a round with transfers may be followed by a few
 //! *resident* rounds, in which devices keep their inputs and only the kernels are timed.
 
-use super::entrant::{Entrant, Round};
+use super::entrant::{Entrant, Round, Turns};
 use super::load::Load;
 use super::state::{Engine, Progress};
-use super::{cores, pausing};
+use super::{batching, cores, pausing};
 use crate::measure::thresholds::cores::{TWO_SPEED_BUDGETS, TWO_SPEED_ROUNDS};
 use crate::measure::thresholds::rounds::*;
-use crate::measure::{Goal, MIN_ROUNDS, Ratio, Stop, StopRule, Time};
+use crate::measure::{Goal, MIN_ROUNDS, Ratio, Stop, StopRule, Time, format, median};
 use crate::runtime::{Batch, Workspace};
 
 /// When the rounds end.
@@ -65,9 +65,15 @@ impl Rounds<'_, '_> {
         let stop = self.take_rounds(start);
         let reason = match (stop, self.budget.goal) {
             (Some(Stop::Precision), Goal::SideOf(_)) => "the verdict is settled",
+            (Some(Stop::Precision), Goal::Order(_)) => "the order is settled",
             _ => stop.map_or("all broke down", Stop::words),
         };
-        log::debug!("the rounds are over after {}: {reason}", self.engine.clock.now() - start);
+        let elapsed = self.engine.clock.now() - start;
+        let timed = self.entrants.iter().filter(|entrant| entrant.is_a_subject()).flat_map(|subject| {
+            subject.samples.iter().map(|sample| sample.wall * subject.batch.calls as f64)
+        });
+        let share = format::percent(timed.fold(Time::ZERO, |sum, time| sum + time) / elapsed);
+        log::debug!("the rounds are over after {elapsed}, of which timed calls took {share}: {reason}");
         let on_slower_cores = cores::keep_to_the_faster(self.entrants);
         // A single call cannot span a kernel's pauses, so their mean cost is added to its time. On a busy machine,
         // pauses at uneven intervals are put down to other programs.
@@ -83,16 +89,23 @@ impl Rounds<'_, '_> {
     }
 
     fn choose_batches(&mut self) {
-        let warm_up_time = self.budget.time * WARM_UP_SHARE / self.entrants.len() as f64;
-        for index in 0..self.entrants.len() {
-            // A device has been warmed up by its study.
-            if !self.entrants[index].loaded.is_on_a_device() {
-                self.entrants[index].attempt(self.workspaces, |entrant, workspace| {
-                    entrant.warm_up(self.engine, workspace, warm_up_time)
-                });
-            }
-            self.entrants[index].batch = self.entrants[index].choose_a_batch(&self.entrants[..index]);
+        let warm_up_time = self.budget.time * WARM_UP_SHARE;
+        let end = self.engine.clock.now() + warm_up_time;
+        let time_for_each = warm_up_time / self.entrants.len() as f64;
+        // A device has been warmed up by its study.
+        for entrant in self.entrants.iter_mut().filter(|entrant| !entrant.loaded.is_on_a_device()) {
+            entrant.attempt(self.workspaces, |entrant, workspace| {
+                entrant.warm_up(self.engine, workspace, time_for_each)
+            });
         }
+        batching::by_estimates(self.entrants);
+        // Quick kernels would use up the most rounds that are kept, and not the time that the user has given.
+        let variants = self.entrants.iter().filter(|entrant| entrant.is_a_variant()).count().max(1);
+        let least_sample = match self.budget.goal {
+            Goal::Precision => self.budget.time / (MAX_ROUNDS * variants) as f64,
+            Goal::Order(_) | Goal::SideOf(_) => Time::ZERO,
+        };
+        batching::by_trial(self.engine, self.entrants, self.workspaces, end, least_sample);
         self.lengthen_batches_for_devices();
         pausing::search(self.engine, self.entrants, self.workspaces, self.budget.time, self.progress);
         pausing::lengthen_batches(self.entrants, self.budget.time, true);
@@ -128,6 +141,7 @@ impl Rounds<'_, '_> {
         let mut stretched_time = self.budget.stretched_time;
         let mut round = Round::default();
         let mut resident_rounds_left = 0;
+        let mut spent_on_controls = Time::ZERO;
         loop {
             self.load.watch(self.engine);
             let round_start = self.engine.clock.now();
@@ -137,8 +151,12 @@ impl Rounds<'_, '_> {
             if !self.entrants.iter().any(|entrant| entrant.is_a_subject() && entrant.failure.is_none()) {
                 return None;
             }
+            let controls =
+                self.entrants.iter().filter(|entrant| entrant.turns == Turns::Few && !round.skips_controls);
+            spent_on_controls = controls.fold(spent_on_controls, |sum, control| sum + control.last_turn);
             round.number += 1;
             let elapsed = self.engine.clock.now() - start;
+            round.skips_controls = round.number >= MIN_ROUNDS && spent_on_controls > elapsed * CONTROL_SHARE;
             let must_go_on = self.are_too_few(round, elapsed) && elapsed < stretched_time;
             let mut stop =
                 if must_go_on { None } else { rule.after(round.number, elapsed, || self.ratios()) };
@@ -171,7 +189,8 @@ impl Rounds<'_, '_> {
 
             // A gate judges the round trip too, so all of its rounds have transfers. Past the budget, the race goes
             // on only because it has had too few rounds with transfers, so all further rounds have them too.
-            resident_rounds_left = if self.budget.goal != Goal::Precision || elapsed >= self.budget.time {
+            let is_a_gate = matches!(self.budget.goal, Goal::SideOf(_));
+            resident_rounds_left = if is_a_gate || elapsed >= self.budget.time {
                 0
             } else if round.is_resident {
                 resident_rounds_left - 1
@@ -227,18 +246,40 @@ impl Rounds<'_, '_> {
         ((last_round / 2.0 / resident_round) as usize).min(MOST_RESIDENT_ROUNDS)
     }
 
-    /// Each variant's speed-up over the first that has not broken down, as it would be reported now.
+    /// The speed-ups that the goal is about, as they would be reported now. Those are each variant's over the first
+    /// that has not broken down. An order also needs each over the next slower, and the same for the round trips.
     fn ratios(&self) -> Vec<Ratio> {
         let cores = cores::find(self.entrants);
         let is_running = |entrant: &Entrant| entrant.is_a_variant() && entrant.failure.is_none();
         let variants = self.entrants.iter().enumerate().filter(|(_, entrant)| is_running(entrant));
-        let mut times = variants.map(|(index, entrant)| match &cores {
+        let kernel_times = variants.clone().map(|(index, entrant)| match &cores {
             Some(cores) => cores.keep(index, &entrant.kernel_times()),
             None => entrant.kernel_times(),
         });
-        let baseline = times.next().unwrap_or_default();
-        times.filter_map(|times| Ratio::paired(&baseline, &times)).collect()
+        let wants_an_order = matches!(self.budget.goal, Goal::Order(_));
+        let mut ratios = ratios_among(kernel_times.collect(), wants_an_order);
+        if wants_an_order && variants.clone().any(|(_, variant)| variant.loaded.is_on_a_device()) {
+            let round_trips = variants.map(|(_, variant)| {
+                variant
+                    .samples
+                    .iter()
+                    .filter(|sample| !sample.is_resident)
+                    .map(|sample| sample.total.ms())
+                    .collect()
+            });
+            ratios.extend(ratios_among(round_trips.collect(), true));
+        }
+        ratios
     }
+}
+
+fn ratios_among(mut times: Vec<Vec<f64>>, wants_neighbours: bool) -> Vec<Ratio> {
+    let mut ratios: Vec<_> = times.iter().skip(1).filter_map(|own| Ratio::paired(&times[0], own)).collect();
+    if wants_neighbours && times.len() > 2 {
+        times.sort_by(|a, b| median(a).total_cmp(&median(b)));
+        ratios.extend(times.windows(2).filter_map(|pair| Ratio::paired(&pair[0], &pair[1])));
+    }
+    ratios
 }
 
 /// The order of one round's turns.

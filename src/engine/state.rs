@@ -45,6 +45,18 @@ impl Engine {
         })
     }
 
+    /// One with the same settings and clock, for another thread. It has none of the devices that this has opened.
+    pub(super) fn for_a_helper(&self) -> Self {
+        Self {
+            host: Host::new(&self.host.hardware),
+            threads: self.threads,
+            clock: Arc::clone(&self.clock),
+            peaks: HashMap::new(),
+            ramps: self.ramps.clone(),
+            set_up_time: Arc::clone(&self.set_up_time),
+        }
+    }
+
     /// What keeps a variant from running here at the default parameters, short of compiling it.
     pub fn why_unavailable(&mut self, experiment: &Experiment, variant: &Variant) -> Option<String> {
         if variant.runtime.needs_permission() {

@@ -23,6 +23,8 @@ pub struct Sample {
     pub megahertz: Option<f64>,
     /// Its round moved no data, so only the kernel's time counts.
     pub is_resident: bool,
+    /// Its round had none of the controls that take few turns.
+    pub lacks_controls: bool,
 }
 
 impl Sample {

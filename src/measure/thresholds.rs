@@ -30,6 +30,19 @@ pub mod batch {
     pub const BEYOND_MEMORY: f64 = 5.0;
     /// Kernels whose times have a ratio in this range share a batch size, so that it cannot tell them apart.
     pub const ALIKE: std::ops::Range<f64> = 0.6..1.6;
+    /// Warm-up calls are left out if a sample without them takes at most this much longer. That is about a call's
+    /// noise, and cannot change an order, since kernels of like speed keep or lose them together.
+    pub const UNWARMED_SLACK: f64 = 1.03;
+    /// The least of this many times is seldom a disturbed one.
+    pub const LEAST_WARM_UP_TRIES: usize = 3;
+    /// A kernel that has not shown by this try that it needs no warm-up keeps it.
+    pub const MOST_WARM_UP_TRIES: usize = 6;
+    /// A sample's timed calls last this many times as long as the rest of its turn,
+    pub const TIMED_OVER_UNTIMED: f64 = 2.0;
+    /// but no longer than this, since longer samples pair less closely and dilute a pause.
+    pub const LONGEST_BATCH: Time = ms(16.0);
+    /// This bounds the calls of a kernel whose time the clock could not show.
+    pub const MOST_CALLS_IN_A_FITTED_BATCH: usize = 8192;
     /// A coarse clock may not have moved at all, and a time of zero has no ratio.
     pub const LEAST_TIME: Time = ms(1e-6);
     /// The frames that are timed once a pipeline is full. Every round times them again, so few will do.
@@ -90,6 +103,23 @@ pub mod rounds {
     pub const PRECISION: f64 = 0.004;
     /// The precision is first looked at after this many rounds. A bootstrap of fewer is too often lucky.
     pub const FIRST_LOOK: usize = 40;
+    /// A race with no budget given ends once each gap is this many times its interval's half-width. That is ten
+    /// standard errors, which luck does not reach however often one looks.
+    pub const SETTLED_GAP: f64 = 4.0;
+    /// The ratio must also be good to this share, which is about its second digit,
+    pub const SETTLED_PRECISION: f64 = 0.05;
+    /// unless the gap is this many half-widths. A 10× is then known to 9%, and a closer figure would change no choice.
+    pub const PLAINLY_SETTLED_GAP: f64 = 25.0;
+    /// It is looked at from this round on, by when each of the two frames has had five,
+    pub const FIRST_SETTLED_ROUND: usize = 10;
+    /// and again each time that the rounds have grown by this factor.
+    pub const SETTLED_LOOK_GROWTH: f64 = 1.2;
+    /// Its rounds last at least this long, so that no passing state of the machine has them all,
+    pub const LEAST_RACE: Time = ms(250.0);
+    /// or this long with a user's kernel, whose rare faults and pauses show only over many calls.
+    pub const LEAST_RACE_OF_A_USERS_KERNEL: Time = Time::from_seconds(1.25);
+    /// Controls decide no verdict, so after the first rounds they get only this share of the time.
+    pub const CONTROL_SHARE: f64 = 0.06;
     /// This keeps result files and the bootstrap small.
     pub const MAX_ROUNDS: usize = 2000;
     /// At most this many rounds without transfers follow one with them, so the first look finds five of those.
@@ -179,6 +209,8 @@ pub mod pauses {
     pub const LEAST_SPELL: usize = 3;
     /// The search for pauses takes this share of the budget,
     pub const SEARCH_SHARE: f64 = 0.1;
+    /// or this share if the rounds time every call of the kernel, and so carry the search on,
+    pub const SHORT_SEARCH_SHARE: f64 = 0.03;
     /// but no longer than this,
     pub const LONGEST_SEARCH: Time = ms(500.0);
     /// and no more calls than this. Rarer pauses are left for the rounds to show.

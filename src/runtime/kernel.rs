@@ -128,8 +128,13 @@ impl Workspace {
 
     /// Writes the inputs of a task of the same shape over the ones that it has.
     pub fn overwrite_inputs(&mut self, task: &Task) {
-        for (input, new) in self.task.job.inputs.values_mut().zip(task.job.inputs.values()) {
-            Arc::make_mut(input).bytes_mut().copy_from_slice(new.bytes());
+        if self.shared.is_some() {
+            // Kernels work on the shared memory, into which these are copied before each sample.
+            self.task.job.inputs.clone_from(&task.job.inputs);
+        } else {
+            for (input, new) in self.task.job.inputs.values_mut().zip(task.job.inputs.values()) {
+                Arc::make_mut(input).bytes_mut().copy_from_slice(new.bytes());
+            }
         }
         self.task.job.withheld.clone_from(&task.job.withheld);
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::landscape::{Column, balloon};
+use super::landscape::{Column, RUN, balloon};
 use crate::data::{Array, Cutout, Size};
 
 /// Frames after which the balloon's path repeats.
@@ -26,9 +26,15 @@ impl Subject {
         let columns: Vec<Column> =
             (0..size.width).map(|x| Column::new(x as f32 / size.width as f32)).collect();
         let pixel = 1.0 / size.height as f32;
-        let landscape = (0..size.pixels()).into_par_iter().map(|index| {
-            let [r, g, b] = columns[index % size.width].colour((index / size.width) as f32 * pixel, pixel);
-            [r as u8, g as u8, b as u8, u8::MAX]
+        let mut landscape = vec![[0; 4]; size.pixels()];
+        landscape.par_chunks_mut(RUN * size.width).enumerate().for_each(|(index, band)| {
+            for (x, column) in columns.iter().enumerate() {
+                for (out, [r, g, b]) in
+                    band[x..].iter_mut().step_by(size.width).zip(column.colours(index * RUN, pixel))
+                {
+                    *out = [r as u8, g as u8, b as u8, u8::MAX];
+                }
+            }
         });
 
         let radius = 0.21 * size.height.min(size.width) as f32;
@@ -55,7 +61,7 @@ impl Subject {
         let sprite: Vec<[u8; 4]> = sprite.collect();
         let uncovered = sprite.iter().map(|pixel| 1.0 - f32::from(pixel[3]) / 255.0);
         let background = Arc::new(Array::collect(&sprite_size.shape(), uncovered));
-        Self { size, landscape: landscape.collect(), sprite, sprite_size, background, grain }
+        Self { size, landscape, sprite, sprite_size, background, grain }
     }
 
     pub fn picture(&self, index: usize) -> Array {

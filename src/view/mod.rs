@@ -2,11 +2,13 @@
 
 pub mod colour;
 mod difference;
+mod flip;
 mod layer;
 pub mod perception;
 mod render;
 mod series;
 mod ssim;
+mod tiles;
 
 use std::sync::Arc;
 

@@ -5,7 +5,7 @@ use image::codecs::jpeg::JpegEncoder;
 
 use super::colour::{self, Rgb};
 use super::{Difference, DifferenceMode, Layer, LayerKind, Mark, MarkKind, RegionStats, View};
-use crate::data::{Array, DType, Picture, Size};
+use crate::data::{Array, Picture, Size};
 use crate::error::{Result, failed};
 
 const PREVIEW_SIDE: f64 = 400.0;
@@ -70,15 +70,16 @@ fn plot(layer: &Layer) -> Picture {
 
 fn paint<'a>(
     size: Size,
-    shade: impl Fn(usize, usize) -> Option<Rgb>,
+    shade: impl Fn(usize, usize) -> Option<Rgb> + Sync,
     marks: impl Iterator<Item = &'a Mark>,
 ) -> Picture {
     let opaque = |[r, g, b]: Rgb| [r, g, b, u8::MAX];
-    let mut canvas = Array::zeroed(DType::U8, &[size.height, size.width, 4]);
+    let mut canvas = Array::by_rows(&[size.height, size.width, 4], |y, row: &mut [u8]| {
+        for (x, pixel) in row.as_chunks_mut().0.iter_mut().enumerate() {
+            *pixel = opaque(shade(x, y).unwrap_or(colour::OUTSIDE));
+        }
+    });
     let pixels = canvas.values_mut::<[u8; 4]>();
-    for (pixel, (x, y)) in pixels.iter_mut().zip(size.positions()) {
-        *pixel = opaque(shade(x, y).unwrap_or(colour::OUTSIDE));
-    }
     for mark in marks {
         let [dx, dy] = [mark.to[0] - mark.from[0], mark.to[1] - mark.from[1]];
         let steps = (dx.abs().max(dy.abs()).ceil() as usize).clamp(1, Size::MAX_SIDE);

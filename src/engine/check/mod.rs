@@ -19,6 +19,7 @@ use self::frames::{HUGE, ORDINARY};
 use super::finding::Finding;
 use super::judge::Solved;
 use super::loaded::LoadedVariant;
+use super::side_by_side::side_by_side;
 use super::state::{Engine, Progress};
 use crate::data::{Fence, Leeway, OutputSpec, Params, Size, Task};
 use crate::error::{Error, Result};
@@ -169,9 +170,10 @@ impl Checker<'_> {
         match self.solve(self.experiment.task(job)?, depth) {
             Ok(frames) => {
                 let input = Input { frames: &frames, label: &label, depth, fence: self.next_fence(depth) };
-                for candidate in passing(&mut self.candidates) {
-                    candidate.try_on(self.engine, self.experiment, input);
-                }
+                // The tests for shortcuts go by times, and need the machine to themselves.
+                let is_timed = matches!(depth, Depth::Frame | Depth::UserFrame);
+                let experiment = self.experiment;
+                self.with_each(is_timed, |engine, candidate| candidate.try_on(engine, experiment, input));
             }
             Err(_) if self.reference.has_declined && depth != Depth::UserFrame => {
                 self.leave_out(&label, "the reference declines")
@@ -219,20 +221,30 @@ impl Checker<'_> {
         // All probes have their fence on one side, since changing sides would set the kernel up anew.
         let fence = Some(Fence::After);
         let input = Input { frames: &frames, label: &label, depth: Depth::OneCall, fence };
-        for candidate in passing(&mut self.candidates) {
+        let experiment = self.experiment;
+        // Several huge frames at once might not fit the memory.
+        self.with_each(is_huge, |engine, candidate| {
             // A software adapter cuts long loops short, which could fail a right shader on a huge frame.
             if candidate.pace.is_too_slow_for(size) || (is_huge && candidate.is_emulated()) {
-                candidate.leave_out(&label, "it is too slow for");
-                continue;
+                return candidate.leave_out(&label, "it is too slow for");
             }
             let before = candidate.finding.clone();
-            candidate.try_on(self.engine, self.experiment, input);
+            candidate.try_on(engine, experiment, input);
             // No output is wrong where the reference defines none, as with 0 / 0 on a flat frame.
             if is_undefined && matches!(candidate.finding, Finding::Failed { is_first_call: true, .. }) {
                 candidate.finding = before;
                 candidate.leave_out(&label, "the reference gives NaN or infinity on");
             }
-        }
+        });
+    }
+
+    /// Does `work` on each candidate that has not failed yet: side by side, unless it must be `one_at_a_time`.
+    fn with_each(&mut self, one_at_a_time: bool, work: impl Fn(&mut Engine, &mut Candidate) + Sync) {
+        let may_share = !one_at_a_time && passing(&mut self.candidates).count() > 1;
+        let (apart, here): (Vec<_>, Vec<_>) =
+            passing(&mut self.candidates).partition(|candidate| may_share && candidate.plain.has_a_worker());
+        let own = |engine: &mut Engine| here.into_iter().for_each(|candidate| work(engine, candidate));
+        side_by_side(self.engine, apart, &work, own);
     }
 
     fn try_following(&mut self) -> Result<()> {

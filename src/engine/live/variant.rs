@@ -16,6 +16,7 @@ use crate::engine::{ceilings, pausing};
 use crate::error::{Error, Result};
 use crate::measure::thresholds::batch::QUICK_CALL;
 use crate::measure::thresholds::live::*;
+use crate::measure::thresholds::pauses::SEARCH_SHARE;
 use crate::measure::thresholds::rounds::DEFAULT_BUDGET;
 use crate::measure::{Pauses, Ratio, Sample, Time, kernel_times};
 use crate::runtime::phases::{Phases, Split, Start};
@@ -345,7 +346,13 @@ impl Turn<'_> {
         workspace.join(self.shared);
         let batch = Batch { warm_ups: 0, ..Batch::hot(call) };
         let search = |phases: &mut Phases| {
-            pausing::times_in_a_row(phases, batch, call, DEFAULT_BUDGET, &mut |_, _| true)
+            pausing::times_in_a_row(
+                phases,
+                batch,
+                call,
+                [DEFAULT_BUDGET, DEFAULT_BUDGET * SEARCH_SHARE],
+                &mut |_, _| true,
+            )
         };
         Ok(period_of_pauses(&loaded.with_phases(self.engine, workspace, search)?, batch.calls).unwrap_or(1))
     }

@@ -19,6 +19,8 @@ const COORDINATE: f64 = UNIT_ROUNDOFF + 3.0 * OPERATION;
 /// Each of the two stages of blending forms a weight, multiplies and adds; two more operations
 /// scale a normalised texel and store the reference.
 const VALUE: f64 = 8.0 * OPERATION;
+/// A blend is no larger than its largest texel, so no bound is under this share of the right value.
+pub const LEAST_SHARE: f64 = VALUE;
 
 pub struct Bound<'a> {
     image: &'a Array,

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::bounds::Bound;
+use super::bounds::{Bound, LEAST_SHARE};
 use super::warp::Warp;
 use crate::compare::{self, Accuracy, Tolerance};
 use crate::data::{Array, DType, Frame, Job, OutputSpec, Outputs, Params, Task};
@@ -61,7 +61,7 @@ impl Definition for Interpolate {
         let tolerance = match promise {
             Promise::None => Tolerance::Unjudged,
             Promise::Exact => Tolerance::Zero,
-            _ => Tolerance::PerPixel(&at),
+            _ => Tolerance::PerPixel(&at, LEAST_SHARE),
         };
         Ok(compare::images(got.array("warped")?, want.array("warped")?, output_peak(job, want)?, &tolerance))
     }

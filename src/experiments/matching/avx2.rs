@@ -2,38 +2,59 @@
 
 use std::arch::x86_64::*;
 
-use super::simd::{Candidates, Vectors, Window};
+use super::POINTS;
+use super::sets::Point;
+use super::simd::{Candidates, NARROW, Vectors, Window};
 use crate::cpu::Avx2;
 
+/// AVX2 compares signed lanes only, so both sides of each comparison have their top bit flipped. Each half of a
+/// vector keeps to sixteen of the candidates, since packing does not cross between the halves.
 impl Vectors for Avx2 {
     #[inline(always)]
-    fn compare(self, candidates: &Candidates, window: &Window) -> u64 {
-        let magnitudes: &[[__m256i; 4]; 2] = bytemuck::cast_ref(&candidates.magnitudes);
-        let angles: &[__m256i; 2] = bytemuck::cast_ref(&candidates.angles);
-        let mut bits = 0;
+    fn gather(self, points: &[Point; POINTS], first: usize, window: Window) -> (Candidates, bool) {
+        let twos: &[[Point; 2]] = points.as_chunks().0;
         // SAFETY: `self` proves AVX2, and no pointer is used.
         unsafe {
-            // AVX2 compares signed words only; flipping the top bit on both sides makes it unsigned.
-            let first = _mm256_set1_epi32((window.first_magnitude ^ (1 << 31)) as i32);
-            let span = _mm256_set1_epi32((window.magnitude_span ^ (1 << 31)) as i32);
-            let first_angle = _mm256_set1_epi8(window.first_angle as i8);
-            let angle_span = _mm256_set1_epi8(window.angle_span as i8);
-            for half in 0..2 {
-                let mut far = magnitudes[half];
-                for far in &mut far {
-                    *far = _mm256_cmpgt_epi32(_mm256_sub_epi32(*far, first), span);
-                }
-                let packed = _mm256_packs_epi16(
-                    _mm256_packs_epi32(far[0], far[1]),
-                    _mm256_packs_epi32(far[2], far[3]),
-                );
-                let far = _mm256_permutevar8x32_epi32(packed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
-                let turn = _mm256_sub_epi8(angles[half], first_angle);
-                let aligned = _mm256_cmpeq_epi8(_mm256_min_epu8(turn, angle_span), turn);
-                bits |=
-                    u64::from(_mm256_movemask_epi8(_mm256_andnot_si256(far, aligned)) as u32) << (32 * half);
+            let mut all = _mm256_setzero_si256();
+            let [mut angles, mut magnitudes] = [[all; 4]; 2];
+            for four in 0..4 {
+                let [a, b] = [0, 1].map(|two| {
+                    let [low, high] =
+                        [0, 8].map(|half| twos[(first / 2 + 2 * four + two + half).min(twos.len() - 1)]);
+                    _mm256_castsi256_ps(_mm256_setr_m128i(bytemuck::cast(low), bytemuck::cast(high)))
+                });
+                angles[four] = _mm256_castps_si256(_mm256_shuffle_ps::<0b10_00_10_00>(a, b));
+                magnitudes[four] = _mm256_castps_si256(_mm256_shuffle_ps::<0b11_01_11_01>(a, b));
+                all = _mm256_or_si256(all, magnitudes[four]);
             }
+            let reach = _mm256_set1_epi16((window.magnitude ^ 0x8000) as i16);
+            let angles = _mm256_packus_epi16(
+                _mm256_packs_epi32(angles[0], angles[1]),
+                _mm256_packs_epi32(angles[2], angles[3]),
+            );
+            let vectors = [
+                _mm256_add_epi16(_mm256_packs_epi32(magnitudes[0], magnitudes[1]), reach),
+                _mm256_add_epi16(_mm256_packs_epi32(magnitudes[2], magnitudes[3]), reach),
+                _mm256_add_epi8(angles, _mm256_set1_epi8((window.angle ^ 0x80) as i8)),
+            ];
+            (bytemuck::cast(vectors), _mm256_testz_si256(all, _mm256_set1_epi32(-(NARROW as i32))) == 1)
         }
-        bits
+    }
+
+    #[inline(always)]
+    fn misses(self, candidates: &Candidates, probe: &Point, window: Window) -> u32 {
+        let [low, high, angles]: [__m256i; 3] = bytemuck::cast(*candidates);
+        // SAFETY: `self` proves AVX2, and no pointer is used.
+        unsafe {
+            let magnitude = _mm256_set1_epi16(probe[1] as i16);
+            let span = _mm256_set1_epi16((window.magnitude_span ^ 0x8000) as i16);
+            let far = _mm256_packs_epi16(
+                _mm256_cmpgt_epi16(_mm256_sub_epi16(low, magnitude), span),
+                _mm256_cmpgt_epi16(_mm256_sub_epi16(high, magnitude), span),
+            );
+            let turn = _mm256_sub_epi8(angles, _mm256_set1_epi8(probe[0] as i8));
+            let turned = _mm256_cmpgt_epi8(turn, _mm256_set1_epi8((window.angle_span ^ 0x80) as i8));
+            _mm256_movemask_epi8(_mm256_or_si256(far, turned)) as u32
+        }
     }
 }

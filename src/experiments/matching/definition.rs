@@ -158,7 +158,11 @@ impl Definition for Matching {
                     .with("slots", pick(random, &[1, 2, 60]))
                     .with("compare_cost", if sets == 2 { 64 } else { pick(random, &[0, 0, 1]) });
                 let all_match = angle == 128;
+                // Small magnitudes may take another path than large ones, and a set may have both.
+                let levels = [0, (1 << 15) - 61, (1 << 15) - 30, 65_500, (1 << 31) - 30, u32::MAX - 60];
                 let mut side = || {
+                    let kinds: Vec<usize> =
+                        (0..sets).map(|_| pick(random, &[2, 2, 3, levels.len()])).collect();
                     let counts = filled(&[sets], || {
                         if all_match { 60u32 } else { pick(random, &[0, 1, 31, 32, 33, 59, 60, 60]) }
                     });
@@ -169,7 +173,7 @@ impl Definition for Matching {
                             [random.u32(..256), random.u32(..100)]
                         } else {
                             let angle = pick(random, &[0, 126, 253]) + random.u32(..3);
-                            let magnitude = pick(random, &[0, 65_500, (1 << 31) - 30, u32::MAX - 60]);
+                            let magnitude = pick(random, &levels[..kinds[slot / POINTS]]);
                             [angle, magnitude + random.u32(..=60)]
                         }
                     };

@@ -1,7 +1,5 @@
 //! The tuned matching. Each pair is compared once, into a bit; the bits give the exact length of
-//! the list, so it never has to grow or be merged.
-
-use rayon::prelude::*;
+//! the list, so it never has to grow or be merged. A set costs in proportion to its points.
 
 use super::POINTS;
 use super::sets::{Pair, Point, Sets, list};
@@ -10,39 +8,59 @@ use crate::data::{Job, Outputs};
 use crate::error::Result;
 use crate::runtime::rust::Kernel;
 
-/// A set's candidates, padded to whole vectors.
-#[repr(align(64))]
+/// The candidates that are compared at once.
+pub const LANES: usize = 32;
+/// Magnitudes below this are compared in sixteen bits. Those of a picture always are.
+pub const NARROW: u32 = 1 << 15;
+
+/// Candidates with the tolerances added, so that each test is a subtraction and an unsigned comparison.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(32))]
 pub struct Candidates {
-    pub magnitudes: [u32; 64],
-    pub angles: [u8; 64],
+    pub magnitudes: [u16; LANES],
+    pub angles: [u8; LANES],
 }
 
-/// What one probe accepts, as a start and a width, so that each test is one unsigned comparison.
+/// How far a candidate may be from a probe on one side, and the width of both sides together.
+#[derive(Clone, Copy)]
 pub struct Window {
-    pub first_angle: u8,
+    pub angle: u8,
     pub angle_span: u8,
-    pub first_magnitude: u32,
-    pub magnitude_span: u32,
+    pub magnitude: u16,
+    pub magnitude_span: u16,
 }
 
 pub trait Vectors: Copy {
-    /// A bit for each candidate in the window.
-    fn compare(self, candidates: &Candidates, window: &Window) -> u64;
+    /// The candidates from `first` on, and whether all their magnitudes are narrow.
+    #[inline(always)]
+    fn gather(self, points: &[Point; POINTS], first: usize, window: Window) -> (Candidates, bool) {
+        let mut candidates = Candidates { magnitudes: [0; LANES], angles: [0; LANES] };
+        let mut all = 0;
+        for (lane, &[angle, magnitude]) in points[first..].iter().take(LANES).enumerate() {
+            candidates.angles[lane] = (angle as u8).wrapping_add(window.angle);
+            candidates.magnitudes[lane] = (magnitude as u16).wrapping_add(window.magnitude);
+            all |= magnitude;
+        }
+        (candidates, all < NARROW)
+    }
+
+    /// A bit for each candidate that is too far from the probe.
+    fn misses(self, candidates: &Candidates, probe: &Point, window: Window) -> u32;
 }
 
 impl Vectors for Portable {
     #[inline(always)]
-    fn compare(self, candidates: &Candidates, window: &Window) -> u64 {
-        gather_bits(std::array::from_fn(|lane| {
-            (candidates.angles[lane].wrapping_sub(window.first_angle) <= window.angle_span)
-                & (candidates.magnitudes[lane].wrapping_sub(window.first_magnitude) <= window.magnitude_span)
-        }))
+    fn misses(self, candidates: &Candidates, &[angle, magnitude]: &Point, window: Window) -> u32 {
+        gather_bits::<LANES>(std::array::from_fn(|lane| {
+            (candidates.angles[lane].wrapping_sub(angle as u8) > window.angle_span)
+                | (candidates.magnitudes[lane].wrapping_sub(magnitude as u16) > window.magnitude_span)
+        })) as u32
     }
 }
 
 /// The multiplication moves the low bit of each of eight bytes into the top byte.
 #[inline(always)]
-fn gather_bits(flags: [bool; 64]) -> u64 {
+fn gather_bits<const COUNT: usize>(flags: [bool; COUNT]) -> u64 {
     let bytes = flags.map(u8::from);
     let eights = bytes
         .as_chunks()
@@ -52,10 +70,21 @@ fn gather_bits(flags: [bool; 64]) -> u64 {
     eights.enumerate().fold(0, |bits, (index, eight)| bits | (eight << (8 * index)))
 }
 
-#[derive(Clone, Copy)]
+/// One probe's matches: a bit for each candidate.
+#[derive(Clone, Copy, Default)]
+struct Matches {
+    candidates: u64,
+    /// The set in the low half, and the probe in the high.
+    place: u64,
+}
+
+/// The probes with any matches, of a run of sets.
+#[derive(Clone, Default)]
 struct Found {
-    masks: [u64; POINTS],
-    count: usize,
+    /// It is longer than `probes`, so that one can be written before it is known to count.
+    matches: Vec<Matches>,
+    probes: usize,
+    pairs: usize,
 }
 
 #[derive(Clone, Default)]
@@ -64,93 +93,123 @@ pub struct Masks(Vec<Found>);
 impl Kernel for Masks {
     fn run(&mut self, job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
         let sets = Sets::of(job)?;
-        self.0.resize(sets.len(), Found { masks: [0; POINTS], count: 0 });
+        let runs = if cpu.threads == 1 { 1 } else { 4 * cpu.threads };
+        self.0.resize_with(runs, Found::default);
         cpu.bands(&mut self.0, 1, |first, band| {
-            with_isa!(cpu.isa, |simd| {
-                for (set, found) in (first..).zip(band) {
-                    compare_set(simd, &sets, set, found);
-                }
-            });
+            for (run, found) in (first..).zip(band) {
+                let [start, end] = [run, run + 1].map(|run| run * sets.len() / runs);
+                with_isa!(cpu.isa, |simd| found.compare(simd, &sets, start..end));
+            }
         });
-
-        let count = |band: &[Found]| band.iter().map(|found| found.count).sum();
-        let mut pairs = list(outputs, count(&self.0), size_of_val(&self.0[..]))?;
-        let band_len = sets.len().div_ceil(cpu.threads).max(1);
-        let bands = self
-            .0
-            .chunks(band_len)
-            .map(|band| (band, pairs.split_off_mut(..count(band)).unwrap_or_default()));
-        let bands = bands.collect::<Vec<_>>().into_par_iter().enumerate();
-        bands.for_each(|(index, (band, pairs))| with_isa!(cpu.isa, expand(index * band_len, band, pairs)));
+        let scratch = self.0.iter().map(|found| size_of_val(&found.matches[..])).sum();
+        let mut pairs = list(outputs, self.0.iter().map(|found| found.pairs).sum(), scratch)?;
+        let with_its_pairs = self.0.iter_mut().map(|found| (pairs.split_off_mut(..found.pairs), found));
+        cpu.bands(&mut Vec::from_iter(with_its_pairs), 1, |_, band| {
+            for (pairs, found) in band {
+                with_isa!(
+                    cpu.isa,
+                    expand(&mut found.matches[..found.probes], pairs.take().unwrap_or_default())
+                );
+            }
+        });
         Ok(())
     }
 }
 
-#[inline(always)]
-fn compare_set(simd: impl Vectors, sets: &Sets, set: usize, found: &mut Found) {
-    let [probes, present] = sets.points(set);
-    let mut candidates = Candidates { magnitudes: [0; 64], angles: [0; 64] };
-    for (lane, &[angle, magnitude]) in sets.candidates.0[set].iter().enumerate() {
-        candidates.angles[lane] = angle as u8;
-        candidates.magnitudes[lane] = magnitude;
-    }
-    let present = (1u64 << present.len()) - 1;
-    let mut count = 0;
-    for (mask, &probe) in found.masks.iter_mut().zip(probes) {
-        *mask = present
-            & if sets.rounds == 0 {
-                simd.compare(&candidates, &window(sets, probe))
-            } else {
-                compare_dearly(sets, &candidates, probe)
-            };
-        count += mask.count_ones() as usize;
-    }
-    found.masks[probes.len()..].fill(0);
-    found.count = count;
-}
-
-#[inline(always)]
-fn window(sets: &Sets, [angle, magnitude]: Point) -> Window {
-    let first_magnitude = magnitude.saturating_sub(sets.magnitude_tolerance);
-    Window {
-        first_angle: angle.wrapping_sub(sets.angle_tolerance) as u8,
-        angle_span: (2 * sets.angle_tolerance).min(255) as u8,
-        first_magnitude,
-        magnitude_span: magnitude.saturating_add(sets.magnitude_tolerance) - first_magnitude,
-    }
-}
-
-/// With extra rounds the multiplications are all that counts, and LLVM vectorises them well.
-#[inline(always)]
-fn compare_dearly(sets: &Sets, candidates: &Candidates, probe: Point) -> u64 {
-    let mut turns = candidates.angles.map(|angle| u32::from(angle).wrapping_sub(probe[0]));
-    sets.there_and_back(&mut turns);
-    gather_bits(std::array::from_fn(|lane| {
-        sets.is_within(turns[lane], [probe[1], candidates.magnitudes[lane]])
-    }))
-}
-
-/// Each sweep takes one bit from every mask that has any left, with no branch on the data.
-#[inline(always)]
-fn expand(first_set: usize, band: &[Found], pairs: &mut [Pair]) {
-    let mut next = 0;
-    for (set, found) in (first_set as u32..).zip(band) {
-        let mut pending = [(0u64, 0u32); 64];
-        let mut count = 0;
-        for (probe, &mask) in (0..).zip(&found.masks) {
-            pending[count % 64] = (mask, probe);
-            count += usize::from(mask != 0);
-        }
-        while count > 0 {
-            let mut kept = 0;
-            for (index, pair) in pairs[next..next + count].iter_mut().enumerate() {
-                let (mask, probe) = pending[index % 64];
-                *pair = [set, probe, mask.trailing_zeros()];
-                pending[kept % 64] = (mask & (mask - 1), probe);
-                kept += usize::from(mask & (mask - 1) != 0);
+impl Found {
+    #[inline(always)]
+    fn compare(&mut self, simd: impl Vectors, sets: &Sets, range: std::ops::Range<usize>) {
+        let magnitude = sets.magnitude_tolerance.min(NARROW - 1) as u16;
+        let window = Window {
+            angle: sets.angle_tolerance as u8,
+            angle_span: (2 * sets.angle_tolerance).min(255) as u8,
+            magnitude,
+            magnitude_span: 2 * magnitude,
+        };
+        let (mut listed, mut pairs) = (0, 0);
+        let counts = sets.probes.1[range.clone()].iter().zip(&sets.candidates.1[range.clone()]);
+        for (set, _) in range.zip(counts).filter(|&(_, (&probes, &candidates))| probes.min(candidates) > 0) {
+            if self.matches.len() < listed + 64 {
+                self.matches.resize(2 * listed + 64, Matches::default());
             }
-            next += count;
-            count = kept;
+            let out = &mut self.matches[listed..].as_chunks_mut().0[0];
+            let found = compare_set(simd, sets, set, window, out);
+            (listed, pairs) = (listed + found.0, pairs + found.1);
         }
+        (self.probes, self.pairs) = (listed, pairs);
+    }
+}
+
+/// Returns how many probes it has written to `out`, and how many pairs those have.
+#[inline(always)]
+fn compare_set(
+    simd: impl Vectors,
+    sets: &Sets,
+    set: usize,
+    window: Window,
+    out: &mut [Matches; 64],
+) -> (usize, usize) {
+    let [probes, present] = sets.points(set);
+    let points = &sets.candidates.0[set];
+    let all_present = (1u64 << present.len()) - 1;
+    macro_rules! each_probe {
+        (|$probe:ident| $misses:expr) => {{
+            let (mut listed, mut pairs, mut magnitudes) = (0, 0, 0);
+            let mut place = set as u64;
+            for $probe in probes {
+                let candidates = all_present & !$misses;
+                out[listed % 64] = Matches { candidates, place };
+                listed += usize::from(candidates != 0);
+                pairs += candidates.count_ones() as usize;
+                magnitudes |= $probe[1];
+                place += 1 << 32;
+            }
+            ((listed, pairs), magnitudes < NARROW)
+        }};
+    }
+    if sets.rounds == 0
+        && let (first, true) = simd.gather(points, 0, window)
+    {
+        if present.len() <= LANES {
+            if let (found, true) = each_probe!(|probe| u64::from(simd.misses(&first, probe, window))) {
+                return found;
+            }
+        } else if let (second, true) = simd.gather(points, LANES, window)
+            && let (found, true) = each_probe!(|probe| (u64::from(simd.misses(&first, probe, window))
+                | u64::from(simd.misses(&second, probe, window)) << LANES))
+        {
+            return found;
+        }
+    }
+    let mut wide = [[0; 64]; 2];
+    for (lane, &[angle, magnitude]) in points.iter().enumerate() {
+        [wide[0][lane], wide[1][lane]] = [angle, magnitude];
+    }
+    each_probe!(|probe| wide_misses(sets, &wide, *probe)).0
+}
+
+/// For any magnitudes, and for extra rounds, whose multiplications LLVM vectorises well.
+#[inline(always)]
+fn wide_misses(sets: &Sets, [angles, magnitudes]: &[[u32; 64]; 2], probe: Point) -> u64 {
+    let mut turns = angles.map(|angle| angle.wrapping_sub(probe[0]));
+    sets.there_and_back(&mut turns);
+    gather_bits::<64>(std::array::from_fn(|lane| !sets.is_within(turns[lane], [probe[1], magnitudes[lane]])))
+}
+
+/// Each sweep takes one bit from every probe that has any left, with no branch on the data.
+#[inline(always)]
+fn expand(mut pending: &mut [Matches], mut pairs: &mut [Pair]) {
+    while !pending.is_empty()
+        && let Some(sweep) = pairs.split_off_mut(..pending.len())
+    {
+        let mut kept = 0;
+        for (index, pair) in sweep.iter_mut().enumerate() {
+            let Matches { candidates, place } = pending[index];
+            *pair = [place as u32, (place >> 32) as u32, candidates.trailing_zeros()];
+            let candidates = candidates & (candidates - 1);
+            pending[kept] = Matches { candidates, place };
+            kept += usize::from(candidates != 0);
+        }
+        pending = &mut pending[..kept];
     }
 }

@@ -36,7 +36,8 @@ impl Definition for Stencil {
         let tolerance = match promise {
             Promise::None => Tolerance::Unjudged,
             Promise::Exact => Tolerance::Zero,
-            _ => Tolerance::PerPixel(&bound),
+            // A sum is no larger than the sum of its terms' magnitudes.
+            _ => Tolerance::PerPixel(&bound, taps(job) as f64 * 2.0 * UNIT_ROUNDOFF),
         };
         Ok(compare::images(got.array("sum")?, want.array("sum")?, peak(job, want)?, &tolerance))
     }

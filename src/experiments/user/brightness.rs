@@ -1,6 +1,6 @@
 //! Limits are stated for floats of 0 to 1. A file's floats may be far brighter, and rounding grows with them.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use crate::data::{Array, DType, Job, Picture};
 
@@ -13,7 +13,7 @@ pub struct Brightness<'a> {
     stated_peak: f64,
     /// What the inputs count as white, if the output is in their unit; otherwise 1.
     unit: f64,
-    brightest_input: OnceCell<f64>,
+    brightest_input: OnceLock<f64>,
 }
 
 fn float_inputs(job: &Job) -> impl Iterator<Item = &[f32]> {
@@ -26,7 +26,7 @@ impl<'a> Brightness<'a> {
         let sampled = (0..count).step_by((count / SAMPLES) | 1).map(|index| want.number(index).abs());
         let is_bright = 2 * sampled.clone().filter(|&value| value > stated_peak).count() > sampled.count();
         let unit = if is_bright { float_inputs(job).map(Picture::white_of).fold(1.0, f32::max) } else { 1.0 };
-        Self { job, stated_peak, unit: unit.into(), brightest_input: OnceCell::new() }
+        Self { job, stated_peak, unit: unit.into(), brightest_input: OnceLock::new() }
     }
 
     pub fn peak(&self) -> f64 {

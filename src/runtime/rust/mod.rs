@@ -148,10 +148,10 @@ impl LoadedKernel for Loaded {
     }
 
     fn poison(&mut self, Workspace { task, outputs, shared }: &mut Workspace) -> Result<()> {
-        if let Some(shared) = shared {
-            shared.poison();
-        }
-        task.poison(outputs)
+        let Some(shared) = shared else { return task.poison(outputs) };
+        shared.poison();
+        // Only a list is written outside the shared memory.
+        if task.list().is_some() { task.poison(outputs) } else { Ok(()) }
     }
 
     fn set_inputs(&mut self, Workspace { task, shared, .. }: &Workspace) -> Result<()> {
