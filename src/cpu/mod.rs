@@ -4,6 +4,7 @@ mod copy;
 mod isa;
 mod load;
 mod multiply_add;
+mod place;
 mod shares;
 mod stream;
 
@@ -13,6 +14,7 @@ pub use copy::{CopyMethod, copy};
 pub use isa::*;
 pub use load::share_of_cores;
 pub(crate) use multiply_add::multiply_add;
+pub(crate) use place::{current_core, move_to};
 pub(crate) use shares::Rows;
 pub use stream::{finish_streaming, prefetch};
 

@@ -8,6 +8,7 @@
 
 use super::entrant::{Entrant, Round};
 use super::state::Engine;
+use crate::cpu;
 use crate::error::Result;
 use crate::measure::thresholds::batch::*;
 use crate::measure::{Sample, Time};
@@ -88,6 +89,11 @@ impl Trial {
         Ok(())
     }
 
+    fn is_decided(&self) -> bool {
+        self.needs_no_warm_up()
+            || (self.tries >= LEAST_WARM_UP_TRIES && self.unwarmed > self.warmed * PLAINLY_UNWARMED)
+    }
+
     fn needs_no_warm_up(&self) -> bool {
         self.tries >= LEAST_WARM_UP_TRIES && self.unwarmed <= self.warmed * UNWARMED_SLACK
     }
@@ -111,11 +117,14 @@ pub fn by_trial(
     let tried: Vec<usize> = (0..entrants.len()).filter(|&index| applies_to(&entrants[index])).collect();
     let mut trials = vec![Trial::UNTRIED; entrants.len()];
     for _ in 0..MOST_WARM_UP_TRIES {
-        if engine.clock.now() >= end || tried.iter().all(|&index| trials[index].needs_no_warm_up()) {
+        if engine.clock.now() >= end || tried.iter().all(|&index| trials[index].is_decided()) {
             break;
         }
         // They take turns as in a round, so that each finds the caches as a rival leaves them.
+        let core = cpu::current_core();
         for &index in &tried {
+            cpu::move_to(core);
+            workspaces[entrants[index].workspace].core = core;
             entrants[index].attempt(workspaces, |entrant, workspace| {
                 trials[index].add_a_try(engine, entrant, workspace)
             });

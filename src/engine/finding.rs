@@ -41,6 +41,8 @@ pub struct Tried {
     pub misses: Vec<String>,
     /// Its threads share memory, and another device may run them in another order.
     pub may_race: bool,
+    /// Over many calls, some took far longer than the rest.
+    pub has_paused: bool,
 }
 
 impl Tried {

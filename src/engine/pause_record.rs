@@ -12,6 +12,8 @@ pub struct PauseRecord {
     pub in_the_rounds: Option<Pauses>,
     /// Its samples have been made long enough to span them.
     pub is_spanned: bool,
+    /// Those that are no longer than a slower core would make a call are, so far, taken for the machine's.
+    pub excuses_mild_ones: bool,
 }
 
 impl PauseRecord {
@@ -20,7 +22,8 @@ impl PauseRecord {
     }
 
     pub fn recurring(&self) -> Option<Pauses> {
-        self.seen().find(Pauses::recur)
+        self.seen()
+            .find(|pauses| pauses.recur() && !(self.excuses_mild_ones && pauses.may_be_a_slower_core()))
     }
 
     /// Adds the pauses' share to the times that come from a single call, which cannot span any: all times of

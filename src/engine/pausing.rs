@@ -2,8 +2,8 @@
 //!
 //! A median would leave such pauses out. So a user's kernel is first called many times in a row, and its samples
 //! are watched in the rounds too. If it pauses again and again, every variant's sample is made long enough to
-//! span such pauses, and the rounds begin anew. If the pauses are really the machine's, no harm is done: the
-//! rivals' samples are as long, and hold as many.
+//! span such pauses, and the rounds begin anew. If the pauses are really the machine's, the ratio stays true, but
+//! few rounds are left. So mild ones at uneven intervals count only once the rounds show that rivals have none.
 
 use super::entrant::Entrant;
 use super::state::{Engine, Progress};
@@ -23,6 +23,13 @@ fn may_pause(entrant: &Entrant) -> bool {
     entrant.is_a_variant() && entrant.violation.is_none() && can_pause(&entrant.loaded.variant)
 }
 
+fn shows_the_machines_noise(entrant: &Entrant) -> bool {
+    entrant.is_a_variant()
+        && entrant.failure.is_none()
+        && !entrant.loaded.is_on_a_device()
+        && !entrant.batch.cold
+}
+
 /// Calls each kernel that may pause many times in a row. They share a part of the race's `budget`.
 pub fn search(
     engine: &mut Engine,
@@ -32,6 +39,7 @@ pub fn search(
     progress: Progress,
 ) {
     let share = budget / entrants.iter().filter(|entrant| may_pause(entrant)).count() as f64;
+    let has_rivals = entrants.iter().filter(|entrant| shows_the_machines_noise(entrant)).count() > 1;
     for entrant in entrants.iter_mut().filter(|entrant| may_pause(entrant) && entrant.failure.is_none()) {
         let call = entrant.estimate.kernel();
         // Short samples show a pause best, but a device may need long ones for a true time.
@@ -50,6 +58,11 @@ pub fn search(
             Ok(times) => {
                 entrant.pauses.in_the_search = Pauses::among(&times, batch.calls);
                 entrant.pauses.samples_searched = times.len();
+                // Pauses at even intervals could always fall among the untimed calls, where no round sees them.
+                let may_hide = entrant.batch.warm_ups > 0
+                    && entrant.pauses.recurring().is_some_and(|pauses| pauses.is_regular);
+                entrant.pauses.excuses_mild_ones =
+                    has_rivals && shows_the_machines_noise(entrant) && !may_hide;
             }
             Err(cause) => entrant.drop_out(cause),
         }
@@ -84,14 +97,24 @@ pub fn times_in_a_row(
     }
 }
 
-/// Looks for pauses in the rounds so far. Returns whether there is one that may yet recur.
-pub fn watch(entrants: &mut [Entrant]) -> bool {
+/// Looks for pauses in the rounds so far, which may be `the_last`. Returns whether there is one that may yet recur.
+pub fn watch(entrants: &mut [Entrant], the_last: bool) -> bool {
+    let lost = |entrant: &Entrant| {
+        if shows_the_machines_noise(entrant) { Pauses::share_lost(&entrant.kernel_times()) } else { 0.0 }
+    };
+    let shares_lost: Vec<f64> = entrants.iter().map(lost).collect();
     let mut is_in_doubt = false;
-    for entrant in
-        entrants.iter_mut().filter(|entrant| may_pause(entrant) && entrant.pauses.recurring().is_none())
-    {
-        entrant.pauses.in_the_rounds = pauses_in_the_rounds(entrant);
-        is_in_doubt |= entrant.pauses.in_the_rounds.is_some_and(|pauses| pauses.are_in_doubt());
+    for (index, entrant) in entrants.iter_mut().enumerate() {
+        if !may_pause(entrant) || entrant.pauses.recurring().is_some() {
+            continue;
+        }
+        let found = pauses_in_the_rounds(entrant);
+        let mut rivals = shares_lost.iter().enumerate().filter(|&(other, _)| other != index);
+        let is_shared = rivals.any(|(_, &share)| share >= SHARED_WITH_A_RIVAL * shares_lost[index]);
+        let are_enough = found.is_some_and(|pauses| the_last || pauses.count >= REGULAR_PAUSES);
+        entrant.pauses.excuses_mild_ones &= is_shared || !are_enough;
+        entrant.pauses.in_the_rounds = found;
+        is_in_doubt |= found.is_some_and(|pauses| pauses.are_in_doubt());
     }
     is_in_doubt
 }

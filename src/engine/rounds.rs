@@ -18,6 +18,7 @@ use super::entrant::{Entrant, Round, Turns};
 use super::load::Load;
 use super::state::{Engine, Progress};
 use super::{batching, cores, pausing};
+use crate::cpu;
 use crate::measure::thresholds::cores::{TWO_SPEED_BUDGETS, TWO_SPEED_ROUNDS};
 use crate::measure::thresholds::rounds::*;
 use crate::measure::{Goal, MIN_ROUNDS, Ratio, Stop, StopRule, Time, format, median};
@@ -166,7 +167,7 @@ impl Rounds<'_, '_> {
             // The search for pauses goes through all samples, so it is repeated only as their number doubles.
             if stop.is_some() || round.number.is_power_of_two() {
                 // A precise median says nothing about a pause that may recur, so the rounds go on to find out.
-                if pausing::watch(self.entrants) && stop == Some(Stop::Precision) {
+                if pausing::watch(self.entrants, stop.is_some()) && stop == Some(Stop::Precision) {
                     stop = None;
                 }
                 let may_wait = stop.is_none() || cores::find(self.entrants).is_some();
@@ -211,7 +212,11 @@ impl Rounds<'_, '_> {
         order.retain(|&index| self.entrants[index].takes_part_in(round));
         // The controls go last. The closer in time two rivals run, the more of the noise they share.
         order.sort_by_key(|&index| !self.entrants[index].is_a_variant());
+        let core = cpu::current_core();
         for index in order {
+            // The arrays are written on that core too, and so are in its caches.
+            cpu::move_to(core);
+            self.workspaces[self.entrants[index].workspace].core = core;
             self.entrants[index].attempt(self.workspaces, |entrant, workspace| {
                 entrant.take_turn(self.engine, workspace, round)
             });

@@ -64,6 +64,13 @@ impl Pauses {
         })
     }
 
+    /// The share of all the time that went on samples being even mildly slow.
+    pub fn share_lost(times: &[f64]) -> f64 {
+        let usual = quantile(&sorted(times), 0.25);
+        let slow = times.iter().filter(|&&time| time > MILD_PAUSE_FACTOR * usual);
+        slow.map(|time| time - usual).sum::<f64>() / times.iter().sum::<f64>()
+    }
+
     pub fn recur(&self) -> bool {
         self.count >= RECURRING
     }

@@ -33,6 +33,8 @@ pub mod batch {
     /// Warm-up calls are left out if a sample without them takes at most this much longer. That is about a call's
     /// noise, and cannot change an order, since kernels of like speed keep or lose them together.
     pub const UNWARMED_SLACK: f64 = 1.03;
+    /// A sample that takes this much longer without them needs them, and further tries would only cost time.
+    pub const PLAINLY_UNWARMED: f64 = 1.15;
     /// The least of this many times is seldom a disturbed one.
     pub const LEAST_WARM_UP_TRIES: usize = 3;
     /// A kernel that has not shown by this try that it needs no warm-up keeps it.
@@ -207,6 +209,8 @@ pub mod pauses {
     pub const RECURRING: usize = 3;
     /// A pause is in one call. Spells of this many slow samples were spent on a slower core.
     pub const LEAST_SPELL: usize = 3;
+    /// Mild pauses at uneven intervals are the machine's if a rival loses this share as much time to slow samples.
+    pub const SHARED_WITH_A_RIVAL: f64 = 0.5;
     /// The search for pauses takes this share of the budget,
     pub const SEARCH_SHARE: f64 = 0.1;
     /// or this share if the rounds time every call of the kernel, and so carry the search on,
@@ -278,7 +282,11 @@ pub mod live {
     /// The first rounds are all timed and shown at once, so that a verdict comes soon.
     pub const EAGER_ROUNDS: usize = 8;
     /// Warm-ups and batches get this share of the time. The rest keeps the pictures moving.
-    pub const TIMING_SHARE: f64 = 0.3;
+    pub const TIMING_SHARE: f64 = 0.1;
+    /// Where that would leave longer than this between timed rounds, so that the figures would lag,
+    pub const TIMED_ROUND_PERIOD: Time = ms(125.0);
+    /// they get up to this share.
+    pub const MOST_TIMING_SHARE: f64 = 0.3;
     /// Timing the passes takes a call of its own, which all but quick kernels get once in so many rounds.
     pub const SPLIT_PERIOD: usize = 8;
     /// A reference of more steps than this, about ten milliseconds of a plain loop, has a stand-in.
@@ -312,6 +320,8 @@ pub mod check {
     pub const SINGLE_CALLS: [(usize, Time); 2] = [(400, Time::from_seconds(3.0)), (3000, ms(250.0))];
     /// Batches then go on until a 16-bit counter of calls has overflowed, if this short time allows.
     pub const ALL_CALLS: (usize, Time) = (70_000, ms(250.0));
+    /// One delay of this length among those calls is more than a scheduler's, and gets the kernel a race in full.
+    pub const TELLING_PAUSE: Time = ms(15.0);
 }
 
 /// When the trials of `explain` name a limit.

@@ -103,17 +103,20 @@ pub struct Workspace {
     pub outputs: Outputs,
     /// The copy that worker processes see. Once there is one, Rust kernels run on it too.
     pub(super) shared: Option<Arc<SharedArrays>>,
+    /// The core to which a kernel on one thread moves before its calls. Cores differ in speed from moment to moment,
+    /// so rivals take their turns of a round on the same one.
+    pub core: Option<usize>,
 }
 
 impl Workspace {
     /// Its outputs start poisoned.
     pub fn new(task: &Task) -> Self {
-        Self { task: task.clone(), outputs: task.poisoned_outputs(), shared: None }
+        Self { task: task.clone(), outputs: task.poisoned_outputs(), shared: None, core: None }
     }
 
     /// Its outputs start with any values.
     pub fn to_overwrite(task: &Task) -> Self {
-        Self { task: task.clone(), outputs: task.outputs_to_overwrite(), shared: None }
+        Self { task: task.clone(), outputs: task.outputs_to_overwrite(), shared: None, core: None }
     }
 
     /// Takes the memory that another workspace shared with its workers, if that is still there and fits.

@@ -117,7 +117,10 @@ impl Candidate {
         let outcome = first.and_then(|_| examine(engine, judge, loaded, workspace, depth));
         self.pace.take_in(loaded.last_call, frames[0].task.job.size);
         match outcome {
-            Ok(()) => self.note(|tried| tried.cases += usize::from(fence.is_some())),
+            Ok(has_paused) => self.note(|tried| {
+                tried.cases += usize::from(fence.is_some());
+                tried.has_paused |= has_paused;
+            }),
             Err(Fault::Wrong(how)) if self.plain.variant.fidelity == Fidelity::Flawed => {
                 self.finding = Finding::Caught(format!("on {label}, {how}"));
             }
@@ -193,25 +196,25 @@ fn stray_read(task: &Task, fence: Fence) -> String {
     )
 }
 
-/// What a user's variant goes through after a right first call.
+/// What a user's variant goes through after a right first call. Returns whether it seemed to pause.
 fn examine(
     engine: &mut Engine,
     judge: &mut Judge,
     variant: &mut LoadedVariant,
     workspace: &mut Workspace,
     depth: Depth,
-) -> Result<(), Fault> {
+) -> Result<bool, Fault> {
     if variant.variant.policy.is_proven || depth == Depth::OneCall {
-        return Ok(());
+        return Ok(false);
     }
     let sample = judge.follow_up(engine, variant, workspace)?;
     match depth {
-        Depth::OneCall | Depth::Case => Ok(()),
+        Depth::OneCall | Depth::Case => Ok(false),
         Depth::Frame | Depth::UserFrame => {
             let one_row = Call::single(2, Start::AsLeft, "a frame that differs from the last in one row");
             judge.require(engine, variant, workspace, one_row)?;
             variant.with_phases(engine, workspace, |phases| phases.watch_outputs(LINGER))?;
-            require_a_true_time(engine, judge, variant, workspace, sample.kernel()).map(drop)
+            require_a_true_time(engine, judge, variant, workspace, sample.kernel()).map(|_| false)
         }
         Depth::Endurance => endure(engine, judge, variant, workspace),
     }

@@ -224,7 +224,8 @@ impl LiveRace {
             let last_samples = self.variants.iter().filter_map(|variant| variant.samples.back());
             let spent_on_timing =
                 last_samples.fold(now - start - turn.searched, |time, sample| time - sample.total);
-            self.next_timed_round = now - spent_on_timing + spent_on_timing / TIMING_SHARE;
+            let longest = TIMED_ROUND_PERIOD.max(spent_on_timing / MOST_TIMING_SHARE);
+            self.next_timed_round = now - spent_on_timing + (spent_on_timing / TIMING_SHARE).min(longest);
         }
         (runs.into_iter().map(|(_, run)| run).collect(), is_timed)
     }

@@ -18,11 +18,8 @@ impl Vectors for Avx2 {
             let mut all = _mm256_setzero_si256();
             let [mut angles, mut magnitudes] = [[all; 4]; 2];
             for four in 0..4 {
-                let [a, b] = [0, 1].map(|two| {
-                    let [low, high] =
-                        [0, 8].map(|half| twos[(first / 2 + 2 * four + two + half).min(twos.len() - 1)]);
-                    _mm256_castsi256_ps(_mm256_setr_m128i(bytemuck::cast(low), bytemuck::cast(high)))
-                });
+                let a = two_and_two(twos, first / 2 + 2 * four);
+                let b = two_and_two(twos, first / 2 + 2 * four + 1);
                 angles[four] = _mm256_castps_si256(_mm256_shuffle_ps::<0b10_00_10_00>(a, b));
                 magnitudes[four] = _mm256_castps_si256(_mm256_shuffle_ps::<0b11_01_11_01>(a, b));
                 all = _mm256_or_si256(all, magnitudes[four]);
@@ -57,4 +54,12 @@ impl Vectors for Avx2 {
             _mm256_movemask_epi8(_mm256_or_si256(far, turned)) as u32
         }
     }
+}
+
+/// Two points in the low half, and the two that come sixteen later in the high. Past the end, the last are repeated.
+#[inline(always)]
+fn two_and_two(twos: &[[Point; 2]], index: usize) -> __m256 {
+    let halves: [__m128; 2] =
+        [bytemuck::cast(twos[index]), bytemuck::cast(twos[(index + 8).min(twos.len() - 1)])];
+    bytemuck::cast(halves)
 }

@@ -70,6 +70,9 @@ fn gather_bits<const COUNT: usize>(flags: [bool; COUNT]) -> u64 {
     eights.enumerate().fold(0, |bits, (index, eight)| bits | (eight << (8 * index)))
 }
 
+/// A set is given this many entries, so that a byte can index them with no check.
+const ROOM: usize = 256;
+
 /// One probe's matches: a bit for each candidate.
 #[derive(Clone, Copy, Default)]
 struct Matches {
@@ -129,8 +132,8 @@ impl Found {
         let (mut listed, mut pairs) = (0, 0);
         let counts = sets.probes.1[range.clone()].iter().zip(&sets.candidates.1[range.clone()]);
         for (set, _) in range.zip(counts).filter(|&(_, (&probes, &candidates))| probes.min(candidates) > 0) {
-            if self.matches.len() < listed + 64 {
-                self.matches.resize(2 * listed + 64, Matches::default());
+            if self.matches.len() < listed + ROOM {
+                self.matches.resize(2 * listed + ROOM, Matches::default());
             }
             let out = &mut self.matches[listed..].as_chunks_mut().0[0];
             let found = compare_set(simd, sets, set, window, out);
@@ -147,45 +150,50 @@ fn compare_set(
     sets: &Sets,
     set: usize,
     window: Window,
-    out: &mut [Matches; 64],
+    out: &mut [Matches; ROOM],
 ) -> (usize, usize) {
     let [probes, present] = sets.points(set);
     let points = &sets.candidates.0[set];
     let all_present = (1u64 << present.len()) - 1;
     macro_rules! each_probe {
         (|$probe:ident| $misses:expr) => {{
-            let (mut listed, mut pairs, mut magnitudes) = (0, 0, 0);
+            let (mut listed, mut pairs) = (0u8, 0);
             let mut place = set as u64;
             for $probe in probes {
                 let candidates = all_present & !$misses;
-                out[listed % 64] = Matches { candidates, place };
-                listed += usize::from(candidates != 0);
+                out[usize::from(listed)] = Matches { candidates, place };
+                listed += u8::from(candidates != 0);
                 pairs += candidates.count_ones() as usize;
-                magnitudes |= $probe[1];
                 place += 1 << 32;
             }
-            ((listed, pairs), magnitudes < NARROW)
+            (listed.into(), pairs)
         }};
     }
     if sets.rounds == 0
+        && are_narrow(&sets.probes.0[set], probes.len())
         && let (first, true) = simd.gather(points, 0, window)
     {
         if present.len() <= LANES {
-            if let (found, true) = each_probe!(|probe| u64::from(simd.misses(&first, probe, window))) {
-                return found;
-            }
-        } else if let (second, true) = simd.gather(points, LANES, window)
-            && let (found, true) = each_probe!(|probe| (u64::from(simd.misses(&first, probe, window))
-                | u64::from(simd.misses(&second, probe, window)) << LANES))
-        {
-            return found;
+            return each_probe!(|probe| u64::from(simd.misses(&first, probe, window)));
+        }
+        if let (second, true) = simd.gather(points, LANES, window) {
+            return each_probe!(|probe| (u64::from(simd.misses(&first, probe, window))
+                | u64::from(simd.misses(&second, probe, window)) << LANES));
         }
     }
     let mut wide = [[0; 64]; 2];
     for (lane, &[angle, magnitude]) in points.iter().enumerate() {
         [wide[0][lane], wide[1][lane]] = [angle, magnitude];
     }
-    each_probe!(|probe| wide_misses(sets, &wide, *probe)).0
+    each_probe!(|probe| wide_misses(sets, &wide, *probe))
+}
+
+/// Whether the first `count` points have narrow magnitudes. It looks at more of them, in order to have no loop.
+#[inline(always)]
+fn are_narrow(points: &[Point; POINTS], count: usize) -> bool {
+    const FEW: usize = 12;
+    let all = |points: &[Point]| points.as_flattened().iter().fold(0, |all, value| all | value);
+    (if count <= FEW { all(&points[..FEW]) } else { all(points) }) < NARROW
 }
 
 /// For any magnitudes, and for extra rounds, whose multiplications LLVM vectorises well.
@@ -205,7 +213,8 @@ fn expand(mut pending: &mut [Matches], mut pairs: &mut [Pair]) {
         let mut kept = 0;
         for (index, pair) in sweep.iter_mut().enumerate() {
             let Matches { candidates, place } = pending[index];
-            *pair = [place as u32, (place >> 32) as u32, candidates.trailing_zeros()];
+            pair[..2].copy_from_slice(&bytemuck::cast::<_, [u32; 2]>(place.to_le()).map(u32::from_le));
+            pair[2] = candidates.trailing_zeros();
             let candidates = candidates & (candidates - 1);
             pending[kept] = Matches { candidates, place };
             kept += usize::from(candidates != 0);

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import ctypes
 import dis
 import functools
@@ -366,7 +367,8 @@ class Kernel:
     def ballast(self) -> Any:
         return np.ones(2 * self.cache_bytes, np.uint8)
 
-    def run(self, batch: dict[str, Any]) -> dict[str, Any]:
+    def run(self, batch: dict[str, Any], core: int | None) -> dict[str, Any]:
+        move_to(core)
         if self.own_seconds < 0.95 * self.all_seconds:
             # As MOVE_TO_A_FREE_CORE in native/server.rs.
             time.sleep(1e-4)
@@ -460,6 +462,15 @@ def open_shared(path: str, flags: int) -> int:
     return os.open(path, flags)
 
 
+def move_to(core: int | None) -> None:
+    """As the function of this name in cpu/place.rs."""
+    if sys.platform == "linux" and core is not None:
+        allowed = os.sched_getaffinity(0)
+        with contextlib.suppress(OSError):
+            os.sched_setaffinity(0, {core} & allowed)
+            os.sched_setaffinity(0, allowed)
+
+
 def has_worked_alone(own_seconds: float, all_seconds: float) -> bool:
     """As the function of this name in worker/channel.rs."""
     tick = 1 / 64 if sys.platform == "win32" else 0.0
@@ -492,7 +503,8 @@ class Worker:
             self.path = content["path"]
             self.kernel = Kernel(content)
             return self.kernel.about()
-        arguments = content if kind == "Map" else [] if is_bare else [content]
+        has_several = kind in ("Map", "Run")
+        arguments = content if has_several else [] if is_bare else [content]
         return getattr(self.kernel, kind.lower())(*arguments) or {}
 
     def reply(self, request: Any) -> Any:

@@ -128,10 +128,19 @@ struct Loaded {
 }
 
 impl Loaded {
-    fn run(&mut self, task: &Task, outputs: &mut Outputs, batch: Batch) -> Result<Launch> {
+    fn run(
+        &mut self,
+        task: &Task,
+        outputs: &mut Outputs,
+        batch: Batch,
+        core: Option<usize>,
+    ) -> Result<Launch> {
         let Self { kernel, cpu, pool } = self;
         // The clock runs on a thread of the pool, so the hand-over to it is not timed.
-        pool.install(|| batch.run(|| call(&mut **kernel, cpu, task, outputs)))
+        pool.install(|| {
+            cpu::move_to(core.filter(|_| cpu.threads == 1));
+            batch.run(|| call(&mut **kernel, cpu, task, outputs))
+        })
     }
 }
 
@@ -147,7 +156,7 @@ impl LoadedKernel for Loaded {
         Ok(())
     }
 
-    fn poison(&mut self, Workspace { task, outputs, shared }: &mut Workspace) -> Result<()> {
+    fn poison(&mut self, Workspace { task, outputs, shared, .. }: &mut Workspace) -> Result<()> {
         let Some(shared) = shared else { return task.poison(outputs) };
         shared.poison();
         // Only a list is written outside the shared memory.
@@ -162,20 +171,20 @@ impl LoadedKernel for Loaded {
     }
 
     fn launch(&mut self, workspace: &mut Workspace, batch: Batch) -> Result<Launch> {
-        let Workspace { task, outputs, shared } = workspace;
-        let Some(shared) = shared else { return self.run(task, outputs, batch) };
+        let Workspace { task, outputs, shared, core } = workspace;
+        let Some(shared) = shared else { return self.run(task, outputs, batch, *core) };
         let (lent_task, mut lent) = shared.lend(task);
         // A list may have to grow, so it is not in the shared memory. It is moved in for the call, and back after.
         let list = task.list().map(|list| &list.name);
         lent.arrays.extend(list.and_then(|name| outputs.arrays.remove_entry(name)));
         // A panic must not take the list with it, since the other variants need that.
-        let launch = contain("it", || self.run(&lent_task, &mut lent, batch));
+        let launch = contain("it", || self.run(&lent_task, &mut lent, batch, *core));
         outputs.arrays.extend(list.and_then(|name| lent.arrays.remove_entry(name)));
         outputs.usage = lent.usage;
         require_intact_guards(&lent).and(launch)
     }
 
-    fn fetch_outputs(&mut self, Workspace { task, outputs, shared }: &mut Workspace) -> Result<()> {
+    fn fetch_outputs(&mut self, Workspace { task, outputs, shared, .. }: &mut Workspace) -> Result<()> {
         if let Some(shared) = shared {
             shared.fetch_lent(outputs)?;
         }

@@ -23,7 +23,8 @@ pub enum Request<Code = ()> {
     Open(Code),
     Map(PathBuf, Layout),
     Prepare(Constants),
-    Run(Batch),
+    /// With the core to move to first, if any.
+    Run(Batch, Option<usize>),
     /// Only for a kernel that has named several.
     RunPasses,
     /// These four are for a kernel with a device of its own.

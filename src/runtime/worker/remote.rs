@@ -103,7 +103,7 @@ impl Remote {
     fn ask(&mut self, request: Request, deadline: Duration) -> Result<Launch> {
         let reply: Reply = self.worker.ask(&request, deadline)?;
         match request {
-            Request::Run(_) => {
+            Request::Run(..) => {
                 self.used_one_thread = reply.used_one_thread;
                 self.note_reads();
                 self.is_new = false;
@@ -170,7 +170,8 @@ impl LoadedKernel for Remote {
     fn launch(&mut self, workspace: &mut Workspace, batch: Batch) -> Result<Launch> {
         let deadline = deadline_for(&workspace.task)
             + if self.is_new { SET_UP_DEADLINE - DEADLINE } else { Duration::ZERO };
-        self.timed_by_the_worker(|kernel| kernel.ask(Request::Run(batch), deadline))
+        let core = workspace.core.filter(|_| self.used_one_thread && self.device.is_none());
+        self.timed_by_the_worker(|kernel| kernel.ask(Request::Run(batch, core), deadline))
     }
 
     fn launch_passes(&mut self, workspace: &mut Workspace) -> Result<Vec<Launch>> {

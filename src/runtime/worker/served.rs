@@ -95,7 +95,10 @@ fn phase<Kernel: Served>(
     let start = Instant::now();
     let mut written = None;
     match request {
-        Request::Run(batch) => return kernel.run(arrays, batch),
+        Request::Run(batch, core) => {
+            crate::cpu::move_to(core);
+            return kernel.run(arrays, batch);
+        }
         Request::RunPasses => return Ok(Reply { passes: kernel.run_passes()?, ..Reply::default() }),
         Request::Prepare(constants) => {
             kernel.prepare(arrays, constants)?;
