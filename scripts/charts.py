@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from html import escape
 
-WIDTH, NAMES, LENGTH, ROW = 860, 360, 340, 20
+WIDTH, NAMES, LENGTH, ROW = 920, 360, 320, 20
 COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00"]
 STYLE = (
     "text{font:12px system-ui,sans-serif;fill:#1b1f27}line{stroke:#596273}"

@@ -1,7 +1,6 @@
 """Writes docs/performance.md and its charts from the files in docs/results."""
 
 import json
-import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,17 +10,23 @@ from charts import Bar, chart
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 RESULTS = DOCS / "results"
-EXPERIMENTS = ["stencil", "interpolate", "mask", "motion", "match"]
 Json = dict[str, Any]
 
-# For each experiment: its own race, what that race's first variant is, and its race with the peers.
-HEADLINES = [
-    ("cpu-stencil", "an accessor call", "peers-stencil-1920x1080"),
-    ("cpu-interpolate", "scalar FMA", "peers-interpolate-1920x1080"),
-    ("cpu-mask", "a scalar select", "peers-mask-1920x1080"),
-    ("cpu-motion-cars-1080", "a full SIMD search", "peers-motion-cars"),
-    ("cpu-match", "a growing vector", "peers-match-1920x1080"),
-]
+# What the first variant is, in each experiment's race of its own variants.
+PLAIN_CODE = {
+    "stencil": "an accessor call",
+    "interpolate": "scalar FMA",
+    "mask": "a scalar select",
+    "motion": "a full SIMD search",
+    "match": "a growing vector",
+}
+MAKERS = {
+    "halide": "Halide",
+    "opencv": "OpenCV",
+    "buckets": "C with buckets",
+    "bytes": "C with AVX2",
+    "mpsadbw": "C with mpsadbw",
+}
 
 INTRODUCTION = """\
 # Performance
@@ -57,10 +62,10 @@ class Race:
         """The last variant's speed-up over the fastest of the others, and its maker."""
         *peers, ours = self.results
         peer = min(peers, key=time)
-        rounds = zip(peer["kernel_ms"]["samples"], ours["kernel_ms"]["samples"])
-        maker = {"halide": "Halide", "opencv": "OpenCV", "c": "C"}
-        lead = statistics.median(theirs / own for theirs, own in rounds)
-        return lead, maker[peer["label"].split("_")[0]]
+        return time(peer) / time(ours), MAKERS[peer["label"].split("_")[0]]
+
+    def result(self, label: str) -> Json:
+        return next(own for own in self.results if own["label"] == label)
 
 
 def races(pattern: str) -> list[Race]:
@@ -72,7 +77,7 @@ def races(pattern: str) -> list[Race]:
             found.append(Race(about, results, report["machine"]))
     return sorted(
         found,
-        key=lambda race: (EXPERIMENTS.index(race.experiment), race.about["width"]),
+        key=lambda race: (list(PLAIN_CODE).index(race.experiment), race.about["width"]),
     )
 
 
@@ -108,20 +113,24 @@ def notes(name: str) -> str:
 
 
 def headlines() -> Iterator[str]:
-    yield f"At 1920×1080, on {machines(races('cpu-*'))}:\n"
+    yield f"At 1920×1080, on {machines(races('cpu-*'))}. Times are on a scene, and each ratio is the worst of the scene and"
+    yield "the two clips, where the race was run on those.\n"
     yield "| Tuned variant | Kernel, ms | Of a copy | Against the plain code | Against the fastest peer |"
     yield "|---|--:|--:|--:|--:|"
-    for name, plain, peers in HEADLINES:
-        race = races(name)[0]
-        against_peers = races(peers)[0]
-        label = against_peers.results[-1]["label"]
-        best = next(own for own in race.results if own["label"] == label)
-        lead, maker = against_peers.lead()
+    for name, plain in PLAIN_CODE.items():
+        with_peers = races(f"peers-{name}-1920x1080") + races(f"peers-{name}-clip-*")
+        label = with_peers[0].results[-1]["label"]
+        own = [
+            race.result(label)
+            for race in races(f"cpu-{name}") + races(f"cpu-{name}-clip-*")
+        ]
+        gain = min(result["versus_baseline"]["speedup"] for result in own)
+        lead, maker = min(race.lead() for race in with_peers)
         cells = [
-            f"`{race.experiment}/{best['label']}`",
-            figure(time(best)),
-            share(best["share_of_copy"]),
-            f"{figure(best['versus_baseline']['speedup'], 2)}× {plain}",
+            f"`{name}/{label}`",
+            figure(time(own[0])),
+            share(own[0]["share_of_copy"]),
+            f"{figure(gain, 2)}× {plain}",
             f"{figure(lead, 2)}× {maker}",
         ]
         yield f"| {' | '.join(cells)} |"
@@ -131,7 +140,8 @@ def peers_chart() -> str:
     bars = []
     for race in races("peers-*"):
         lead, maker = race.lead()
-        label = f"{figure(lead)}× {maker}"
+        of_copy = share(race.results[-1]["share_of_copy"])
+        label = f"{figure(lead)}× {maker}, {of_copy} of a copy"
         bars.append(Bar(race.experiment, race.setting, lead, label))
     caption = (
         "The tuned variant's speed-up over the fastest peer. The dashed line is a tie. "
@@ -175,7 +185,7 @@ def page() -> Iterator[str]:
     yield peers_chart()
     yield notes("peers-notes")
     yield "## CPU variants\n"
-    ladders = [races(name)[0] for name, _, _ in HEADLINES]
+    ladders = [races(f"cpu-{name}")[0] for name in PLAIN_CODE]
     yield times_chart("cpu", "Each CPU variant's kernel time", ladders)
     yield notes("cpu-notes")
     yield "## GPU variants\n"
@@ -184,6 +194,7 @@ def page() -> Iterator[str]:
         yield from round_trips(on_a_card)
     yield notes("gpu-notes")
     for heading, name in [
+        ("Time to a verdict", "verdicts"),
         ("The live window", "live"),
         ("Calibration of the verdict", "calibration"),
         ("Calibration of explain", "explain"),

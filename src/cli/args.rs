@@ -251,7 +251,7 @@ pub struct Bench {
     /// Names or files, the baseline first; all by default
     #[arg(long, value_delimiter = ',', value_name = "A,B")]
     pub variants: Vec<String>,
-    /// The budget for one experiment at one setting [default: 4, or until five rounds are done]
+    /// The budget for one experiment at one setting [default: until the order is settled, up to 4 or five rounds]
     #[arg(long, value_name = "S", value_parser = seconds)]
     pub seconds: Option<f64>,
     /// Save the result, with its raw samples

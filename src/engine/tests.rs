@@ -53,15 +53,59 @@ fn a_devices_sample_times_each_phase_and_nothing_else() {
 
 #[test]
 fn a_race_finds_the_scripted_times_and_stops_on_precision() {
-    let report =
-        bench(&[("slow.cpu", "ms = 3.0; upload_ms = 9.0"), ("quick.cpu", "ms = 0.25; start_ms = 900.0")]);
+    let scripts = Scripts::new(&[
+        ("slow.cpu", "ms = 3.0; upload_ms = 9.0"),
+        ("quick.cpu", "ms = 0.25; start_ms = 900.0"),
+    ]);
+    let report = scripts.bench(&Options { seconds: Some(2.0), ..Options::default() }, &mut |_, _| true);
     let [slow, quick] = &report.results[..] else { panic!() };
     assert_eq!((slow.kernel_ms.median, slow.total_ms.median, quick.kernel_ms.p99), (3.0, 3.0, 0.25));
-    assert_eq!((slow.detail.calls_per_sample, quick.detail.calls_per_sample), (1, 2));
+    assert_eq!((slow.detail.calls_per_sample, quick.detail.calls_per_sample), (5, 4));
     assert!((quick.versus_baseline.unwrap().speedup - 12.0).abs() < 1e-9);
     assert_eq!((report.races[0].stop, report.races[0].rounds), (Some(Stop::Precision), 40));
     assert_eq!(report.races[0].controls["copy"].median, 0.5, "the fastest way to copy is the ceiling");
     assert_eq!(shipped(&report), Some("quick.cpu"));
+}
+
+#[test]
+fn a_settled_order_ends_a_race_unless_it_was_given_its_seconds() {
+    let scripts = Scripts::new(&[
+        ("a.cpu", "ms = 8.0; latency_spread_ms = 2.0"),
+        ("b.cpu", "ms = 4.0; latency_spread_ms = 2.0"),
+    ]);
+    let race =
+        |seconds| scripts.bench(&Options { seconds, ..Options::default() }, &mut |_, _| true).races.remove(0);
+    let (by_default, given) = (race(None), race(Some(4.0)));
+    assert_eq!([by_default.stop, given.stop], [Some(Stop::Precision), Some(Stop::Budget)]);
+    assert!(2 * by_default.rounds < given.rounds, "{} and {}", by_default.rounds, given.rounds);
+    assert!(2 * given.controls["copy"].samples.len() < given.rounds);
+}
+
+#[test]
+fn a_close_pair_among_three_keeps_the_race_going() {
+    let script = |ms| format!("ms = {ms}; latency_spread_ms = 2.0");
+    let report = bench(&[("a.cpu", &script("16.0")), ("b.cpu", &script("4.0")), ("c.cpu", &script("4.04"))]);
+    assert_eq!(report.races[0].stop, Some(Stop::Budget));
+}
+
+#[test]
+fn only_a_kernel_that_is_slower_without_its_warm_up_keeps_it() {
+    for (script, launch) in [("ms = 4.0", "launch 0+1"), ("ms = 5.0; untold_ms = 4.0", "launch 1+2")] {
+        let report = bench(&[("a.cpu", script)]);
+        let launches = PHASES.take().into_iter().filter(|phase| phase == launch).count();
+        assert!(launches >= report.races[0].rounds, "{script}: {launches}");
+        assert_eq!(report.results[0].kernel_ms.median, 4.0);
+    }
+}
+
+#[test]
+fn mild_pauses_count_only_if_the_rival_has_none() {
+    let now_and_then = "ms = 2.0; slower_core = [3.0, 0.07, 0.0]";
+    for (rival, are_its_own) in [(now_and_then, false), ("ms = 2.0", true)] {
+        let report = bench(&[("a.cpu", rival), ("b.cpu", now_and_then)]);
+        let notes = &report.races[0].notes;
+        assert_eq!(notes.iter().any(|note| note.starts_with("Now and then")), are_its_own, "{notes:?}");
+    }
 }
 
 #[test]
@@ -110,10 +154,10 @@ fn a_budget_is_kept_and_only_the_default_one_stretches() {
 fn a_cancelled_race_keeps_its_whole_rounds() {
     let scripts = Scripts::new(&[("a.cpu", "ms = 1.0"), ("b.cpu", "ms = 2.0")]);
     let mut turns = 0;
-    // Two variants, their copy and a gauge make a round, with a second gauge in the first five.
+    // Two variants, their copy and two gauges make each of the first five rounds, and the variants each later one.
     let report = scripts.bench(&Options::default(), &mut |share, status| {
         turns += usize::from(share > 0.0 && !status.starts_with("checking"));
-        turns < 4 * 7 + 5 + 3
+        turns < 5 * 5 + 2 * 2 + 1
     });
     assert_eq!((report.races[0].stop, report.races[0].rounds), (Some(Stop::Cancelled), 7));
     assert!(report.results.iter().all(|result| result.kernel_ms.samples.len() == 7));
@@ -151,8 +195,12 @@ fn each_kind_of_wrong_kernel_is_named_and_not_shipped() {
 
 #[test]
 fn a_fault_that_waits_for_the_timed_calls_or_for_thousands_is_found() {
-    let report =
-        bench(&[("soon.cpu", "ms = 1.0; wrong_from = 60"), ("late.cpu", "ms = 0.001; wrong_from = 65536")]);
+    let scripts = Scripts::new(&[
+        ("soon.cpu", "ms = 1.0; wrong_from = 60"),
+        ("late.cpu", "ms = 0.001; wrong_from = 65536"),
+    ]);
+    // So short a race leaves the late fault to the check.
+    let report = scripts.bench(&Options { seconds: Some(0.1), ..Options::default() }, &mut |_, _| true);
     assert!(violation(&report.results[0]).contains("which was timed"));
     assert!(violation(&report.results[1]).contains("the last of a batch"));
     assert_eq!(shipped(&report), None);
@@ -160,7 +208,7 @@ fn a_fault_that_waits_for_the_timed_calls_or_for_thousands_is_found() {
 
 #[test]
 fn a_pause_that_recurs_is_paid_for_wherever_it_falls() {
-    for (period, pause_ms) in [(2, 4.0), (5, 20.0), (11, 40.0), (150, 400.0)] {
+    for (period, pause_ms) in [(2, 4.0), (5, 20.0), (11, 40.0), (150, 400.0), (390, 600.0)] {
         let report = bench(&[
             ("steady.cpu", "ms = 2.0"),
             ("pauses.cpu", &format!("ms = 1.0; pause = [{period}, {pause_ms:?}]")),

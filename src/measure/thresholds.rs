@@ -282,11 +282,11 @@ pub mod live {
     /// The first rounds are all timed and shown at once, so that a verdict comes soon.
     pub const EAGER_ROUNDS: usize = 8;
     /// Warm-ups and batches get this share of the time. The rest keeps the pictures moving.
-    pub const TIMING_SHARE: f64 = 0.1;
-    /// Where that would leave longer than this between timed rounds, so that the figures would lag,
+    pub const TIMING_SHARE: f64 = 0.3;
+    /// They get only this share of a race that is dropping frames,
+    pub const TIMING_SHARE_WHEN_BEHIND: f64 = 0.1;
+    /// unless that leaves longer than this between timed rounds, when the figures would lag.
     pub const TIMED_ROUND_PERIOD: Time = ms(125.0);
-    /// they get up to this share.
-    pub const MOST_TIMING_SHARE: f64 = 0.3;
     /// Timing the passes takes a call of its own, which all but quick kernels get once in so many rounds.
     pub const SPLIT_PERIOD: usize = 8;
     /// A reference of more steps than this, about ten milliseconds of a plain loop, has a stand-in.

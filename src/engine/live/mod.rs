@@ -59,6 +59,9 @@ pub struct LiveRace {
     soundness: Option<Result<()>>,
     /// No round is timed before the engine's clock shows this.
     next_timed_round: Time,
+    /// The last round's frame, and whether any frame has been dropped since the last timed round.
+    last_frame: Option<usize>,
+    is_behind: bool,
     shared: Weak<SharedArrays>,
 }
 
@@ -81,6 +84,8 @@ impl LiveRace {
             figures: None,
             soundness: None,
             next_timed_round: Time::ZERO,
+            last_frame: None,
+            is_behind: false,
             shared: Weak::new(),
         }
     }
@@ -135,6 +140,7 @@ impl LiveRace {
         let experiment = &Arc::clone(&self.experiment);
         task.job.is_live = true;
         let is_sound = self.check_what_is_new(engine, &task, wishes.accept)?;
+        self.is_behind |= self.last_frame.replace(frame.index).is_some_and(|last| frame.index > last + 1);
         let (runs, is_timed) = self.take_turns(engine, &task, wishes.is_paused);
         let needs_a_stand_in =
             !wishes.is_thorough && experiment.definition.reference_steps(&task.job) > MOST_REFERENCE_STEPS;
@@ -224,8 +230,11 @@ impl LiveRace {
             let last_samples = self.variants.iter().filter_map(|variant| variant.samples.back());
             let spent_on_timing =
                 last_samples.fold(now - start - turn.searched, |time, sample| time - sample.total);
-            let longest = TIMED_ROUND_PERIOD.max(spent_on_timing / MOST_TIMING_SHARE);
-            self.next_timed_round = now - spent_on_timing + (spent_on_timing / TIMING_SHARE).min(longest);
+            let mut period = spent_on_timing / TIMING_SHARE;
+            if std::mem::take(&mut self.is_behind) {
+                period = period.max((spent_on_timing / TIMING_SHARE_WHEN_BEHIND).min(TIMED_ROUND_PERIOD));
+            }
+            self.next_timed_round = now - spent_on_timing + period;
         }
         (runs.into_iter().map(|(_, run)| run).collect(), is_timed)
     }

@@ -182,3 +182,18 @@ fn the_search_for_pauses_does_not_put_the_next_timed_rounds_off() {
     let mut race = Race::new(&[("a.cpu", "ms = 0.6"), ("b.cpu", "ms = 0.3")]);
     assert!(race.at_30_frames_a_second(40).results[0].kernel_ms.samples.len() > 30);
 }
+
+#[test]
+fn a_race_that_drops_frames_spends_less_on_timing() {
+    let timed_rounds = |step: usize| {
+        let mut race = Race::new(&[("a.cpu", "ms = 5.0")]);
+        race.rounds(20);
+        (20..120)
+            .filter(|index| {
+                race.round(index * step, false).variants[0].ran.as_ref().unwrap().kernel_ms.is_some()
+            })
+            .count()
+    };
+    let [keeping_up, behind] = [1, 2].map(timed_rounds);
+    assert!(behind >= 10 && keeping_up > 2 * behind, "{keeping_up} and {behind}");
+}
