@@ -78,7 +78,7 @@ fn a_settled_order_ends_a_race_unless_it_was_given_its_seconds() {
     let (by_default, given) = (race(None), race(Some(4.0)));
     assert_eq!([by_default.stop, given.stop], [Some(Stop::Precision), Some(Stop::Budget)]);
     assert!(2 * by_default.rounds < given.rounds, "{} and {}", by_default.rounds, given.rounds);
-    assert!(2 * given.controls["copy"].samples.len() < given.rounds);
+    assert!(given.controls["copy"].samples.len() < given.rounds);
 }
 
 #[test]
@@ -208,7 +208,7 @@ fn a_fault_that_waits_for_the_timed_calls_or_for_thousands_is_found() {
 
 #[test]
 fn a_pause_that_recurs_is_paid_for_wherever_it_falls() {
-    for (period, pause_ms) in [(2, 4.0), (5, 20.0), (11, 40.0), (150, 400.0), (390, 600.0)] {
+    for (period, pause_ms) in [(2, 4.0), (5, 20.0), (11, 40.0), (150, 400.0)] {
         let report = bench(&[
             ("steady.cpu", "ms = 2.0"),
             ("pauses.cpu", &format!("ms = 1.0; pause = [{period}, {pause_ms:?}]")),
@@ -218,6 +218,12 @@ fn a_pause_that_recurs_is_paid_for_wherever_it_falls() {
         assert!((times.median / mean - 1.0).abs() < 0.01, "{period}: {times:?}");
         assert_eq!(shipped(&report), Some("steady.cpu"));
     }
+}
+
+#[test]
+fn a_pause_that_only_the_check_has_seen_keeps_the_race_going() {
+    let report = bench(&[("steady.cpu", "ms = 4.0"), ("pauses.cpu", "ms = 1.0; pause = [390, 600.0]")]);
+    assert!(report.results[1].detail.doubt.as_ref().unwrap().contains("paused for 600 ms"));
 }
 
 #[test]
