@@ -37,7 +37,8 @@ fn leaders(entrants: &[Entrant]) -> Vec<usize> {
     leaders
 }
 
-fn usual_batch(entrant: &Entrant) -> Batch {
+/// Its batch by its estimate alone.
+pub fn usual_batch(entrant: &Entrant) -> Batch {
     if entrant.is_a_gauge() {
         return Batch { warm_ups: 1, ..Batch::ONCE };
     }
@@ -59,14 +60,21 @@ fn usual_batch(entrant: &Entrant) -> Batch {
 #[derive(Clone, Copy)]
 struct Trial {
     tries: usize,
+    /// Threads that have slept are slow to start now and then, which a best time does not show.
+    is_threaded: bool,
     unwarmed: Time,
     warmed: Time,
     chores: Time,
 }
 
 impl Trial {
-    const UNTRIED: Self =
-        Self { tries: 0, unwarmed: Time::FOREVER, warmed: Time::FOREVER, chores: Time::FOREVER };
+    const UNTRIED: Self = Self {
+        tries: 0,
+        is_threaded: false,
+        unwarmed: Time::FOREVER,
+        warmed: Time::FOREVER,
+        chores: Time::FOREVER,
+    };
 
     /// Takes a sample with no warm-up, and then goes on to one that has had all of its warm-up calls.
     fn add_a_try(
@@ -76,13 +84,15 @@ impl Trial {
         workspace: &mut Workspace,
     ) -> Result<()> {
         let Batch { warm_ups, calls, .. } = entrant.batch;
+        self.is_threaded = entrant.loaded.is_threaded();
         let start = engine.clock.now();
         let unwarmed =
             entrant.sample(engine, workspace, Round::default(), Batch { warm_ups: 0, ..entrant.batch })?;
         self.chores = self.chores.min(engine.clock.now() - start - unwarmed.kernel() * calls as f64);
-        // A worker's threads have slept since that sample, so they need a call to wake them.
-        let least = usize::from(entrant.loaded.is_threaded());
-        let rest = Batch { warm_ups: warm_ups.saturating_sub(calls).max(least), ..entrant.batch };
+        let rest = Batch {
+            warm_ups: if self.is_threaded { warm_ups } else { warm_ups.saturating_sub(calls) },
+            ..entrant.batch
+        };
         self.warmed = self.warmed.min(entrant.loaded.sample_resident(engine, workspace, rest)?.kernel());
         self.unwarmed = self.unwarmed.min(unwarmed.kernel());
         self.tries += 1;
@@ -90,12 +100,14 @@ impl Trial {
     }
 
     fn is_decided(&self) -> bool {
-        self.needs_no_warm_up()
-            || (self.tries >= LEAST_WARM_UP_TRIES && self.unwarmed > self.warmed * PLAINLY_UNWARMED)
+        let plainly_needs_one = self.is_threaded || self.unwarmed > self.warmed * PLAINLY_UNWARMED;
+        self.needs_no_warm_up() || (self.tries >= LEAST_WARM_UP_TRIES && plainly_needs_one)
     }
 
     fn needs_no_warm_up(&self) -> bool {
-        self.tries >= LEAST_WARM_UP_TRIES && self.unwarmed <= self.warmed * UNWARMED_SLACK
+        self.tries >= LEAST_WARM_UP_TRIES
+            && !self.is_threaded
+            && self.unwarmed <= self.warmed * UNWARMED_SLACK
     }
 }
 

@@ -119,7 +119,7 @@ impl Benchmark<'_> {
     ) -> Result<()> {
         let [first, last] = self.options.frames.unwrap_or([self.workload.setting.frame; 2]);
         let count = (last - first) as f64 + 1.0;
-        let budget = self.budget_for_each_of(count, running.least_length());
+        let budget = self.budget_for_each_of(count, running.has_one_that_paused_in_its_check());
         let mut source = Some(self.workload.open(scene_size)?);
         let mut inference_ms = Vec::new();
         for index in first..=last {
@@ -150,17 +150,14 @@ impl Benchmark<'_> {
 
     /// A budget that the user has given is kept. The default one stretches, so that slow variants get a verdict,
     /// and is cut short once the order is settled.
-    fn budget_for_each_of(self, frames: f64, least_length: Time) -> Budget {
+    fn budget_for_each_of(self, frames: f64, may_pause: bool) -> Budget {
         let given = self.options.seconds.map(Time::from_seconds);
         let by_default = if self.goal == Goal::Precision { DEFAULT_BUDGET } else { GATES_BUDGET };
         // A race has only as many rounds as its frame with the fewest, so each of several frames must reach a verdict.
         let stretched_time = if frames > 1.0 { Time::FOREVER } else { given.unwrap_or(STRETCHED_BUDGET) };
-        // An order on each of several frames does not settle the order of their means.
-        let goal = if self.goal == Goal::Precision && given.is_none() && frames == 1.0 {
-            Goal::Order(least_length)
-        } else {
-            self.goal
-        };
+        // An order on each of several frames does not settle that of their means, and a pause takes time to recur.
+        let may_end_early = self.goal == Goal::Precision && given.is_none() && frames == 1.0 && !may_pause;
+        let goal = if may_end_early { Goal::Order } else { self.goal };
         Budget { time: given.unwrap_or(by_default) / frames, stretched_time, goal }
     }
 }

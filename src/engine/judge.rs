@@ -134,13 +134,21 @@ pub struct Judge<'a> {
     accepted: HashSet<(usize, u64)>,
     /// The least accurate of the accepted outputs on the first frame.
     pub worst: Option<Accuracy>,
+    pub calls_compared: usize,
     /// Looking for the cause of a fault takes more calls, and is done for the first fault only.
     has_sought_a_cause: bool,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(experiment: &'a Experiment, frames: &'a [Solved]) -> Self {
-        Self { experiment, frames, accepted: HashSet::new(), worst: None, has_sought_a_cause: false }
+        Self {
+            experiment,
+            frames,
+            accepted: HashSet::new(),
+            worst: None,
+            calls_compared: 0,
+            has_sought_a_cause: false,
+        }
     }
 
     /// Takes one sample, and judges the outputs of its last call.
@@ -152,7 +160,10 @@ impl<'a> Judge<'a> {
         call: Call,
     ) -> Result<Judged> {
         let frame = &self.frames[call.frame];
-        workspace.overwrite_inputs(&frame.task);
+        if call.start != Start::Again {
+            workspace.overwrite_inputs(&frame.task);
+        }
+        self.calls_compared += 1;
         let sample = variant.sample(engine, workspace, call.start, call.batch)?;
         let key = (call.frame, workspace.outputs.digest());
         if self.accepted.contains(&key) {

@@ -10,6 +10,7 @@
 //! 5. `bench`, `tune`, `explain` and `live` are the four ways to use all that.
 
 mod assemble;
+mod audit;
 mod batching;
 pub mod bench;
 mod ceilings;

@@ -45,12 +45,8 @@ pub fn search(
         // Short samples show a pause best, but a device may need long ones for a true time.
         let least_calls = if entrant.loaded.is_on_a_device() { entrant.batch.calls } else { 1 };
         let batch = Batch { warm_ups: 0, calls: Batch::hot(call).calls.max(least_calls), cold: false };
-        let first_try = share
-            * if entrant.batch.warm_ups == 0 && !entrant.batch.cold {
-                SHORT_SEARCH_SHARE
-            } else {
-                SEARCH_SHARE
-            };
+        let is_always_timed = entrant.batch.warm_ups == 0 && !entrant.batch.cold;
+        let first_try = share * if is_always_timed { SHORT_SEARCH_SHARE } else { SEARCH_SHARE };
         let workspace = &mut workspaces[entrant.workspace];
         match entrant.loaded.with_phases(engine, workspace, |phases| {
             times_in_a_row(phases, batch, call, [share, first_try], progress)

@@ -30,7 +30,6 @@ use super::state::{Engine, Progress};
 use super::{ceilings, notes, verdict};
 use crate::data::Task;
 use crate::error::{Error, Result};
-use crate::measure::thresholds::rounds::{DEFAULT_BUDGET, LEAST_RACE, LEAST_RACE_OF_A_USERS_KERNEL};
 use crate::measure::{Sample, Summary, Time, median};
 use crate::runtime::{self, Workspace};
 use crate::variant::{Experiment, LimitsFrom, Promise};
@@ -83,14 +82,9 @@ impl<'a> RaceInProgress<'a> {
         }
     }
 
-    /// How long its rounds must last before a settled order may end them.
-    pub fn least_length(&self) -> Time {
-        let least = |participant: &Participant| match &participant.finding {
-            Some(Finding::Passed(tried)) if tried.has_paused => DEFAULT_BUDGET,
-            _ if participant.loaded.variant.policy.is_proven => LEAST_RACE,
-            _ => LEAST_RACE_OF_A_USERS_KERNEL,
-        };
-        self.participants.iter().map(least).fold(Time::ZERO, Time::max)
+    pub fn has_one_that_paused_in_its_check(&self) -> bool {
+        let mut findings = self.participants.iter().map(|participant| &participant.finding);
+        findings.any(|finding| matches!(finding, Some(Finding::Passed(tried)) if tried.has_paused))
     }
 
     /// Adds one frame's rounds. `number` is the frame's place in its source.

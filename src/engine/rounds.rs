@@ -14,6 +14,7 @@
 //! A GPU's transfers can take far longer than its kernel. So a round with transfers may be followed by a few
 //! *resident* rounds, in which devices keep their inputs and only the kernels are timed.
 
+use super::audit::Audit;
 use super::entrant::{Entrant, Round, Turns};
 use super::load::Load;
 use super::state::{Engine, Progress};
@@ -63,18 +64,19 @@ impl Rounds<'_, '_> {
         }
         let start = self.engine.clock.now();
         self.choose_batches();
-        let stop = self.take_rounds(start);
-        let reason = match (stop, self.budget.goal) {
-            (Some(Stop::Precision), Goal::SideOf(_)) => "the verdict is settled",
-            (Some(Stop::Precision), Goal::Order(_)) => "the order is settled",
-            _ => stop.map_or("all broke down", Stop::words),
-        };
+        let mut stop = self.take_rounds(start);
         let elapsed = self.engine.clock.now() - start;
-        let timed = self.entrants.iter().filter(|entrant| entrant.is_a_subject()).flat_map(|subject| {
-            subject.samples.iter().map(|sample| sample.wall * subject.batch.calls as f64)
-        });
-        let share = format::percent(timed.fold(Time::ZERO, |sum, time| sum + time) / elapsed);
-        log::debug!("the rounds are over after {elapsed}, of which timed calls took {share}: {reason}");
+        self.log_the_ending(stop, elapsed);
+        if stop == Some(Stop::Precision) && self.budget.goal == Goal::Order {
+            if self.audit(self.budget.time, self.budget.time - elapsed) {
+                log::debug!("a kernel has paused since, so the race is run again in full");
+                self.budget.goal = Goal::Precision;
+                self.entrants.iter_mut().for_each(|entrant| entrant.samples.clear());
+                stop = self.take_rounds(self.engine.clock.now());
+            }
+        } else if stop != Some(Stop::Cancelled) {
+            self.audit(elapsed, elapsed * AUDIT_SHARE);
+        }
         let on_slower_cores = cores::keep_to_the_faster(self.entrants);
         // A single call cannot span a kernel's pauses, so their mean cost is added to its time. On a busy machine,
         // pauses at uneven intervals are put down to other programs.
@@ -87,6 +89,29 @@ impl Rounds<'_, '_> {
             }
         }
         Ending { stop, on_slower_cores }
+    }
+
+    fn log_the_ending(&self, stop: Option<Stop>, elapsed: Time) {
+        let reason = match (stop, self.budget.goal) {
+            (Some(Stop::Precision), Goal::SideOf(_)) => "the verdict is settled",
+            (Some(Stop::Precision), Goal::Order) => "the order is settled",
+            _ => stop.map_or("all broke down", Stop::words),
+        };
+        let timed = self.entrants.iter().filter(|entrant| entrant.is_a_subject()).flat_map(|subject| {
+            subject.samples.iter().map(|sample| sample.wall * subject.batch.calls as f64)
+        });
+        let share = format::percent(timed.fold(Time::ZERO, |sum, time| sum + time) / elapsed);
+        log::debug!("the rounds are over after {elapsed}, of which timed calls took {share}: {reason}");
+    }
+
+    /// Compares the calls that plain rounds of this `length` would have. Returns whether a kernel seemed to pause.
+    fn audit(&mut self, length: Time, most: Time) -> bool {
+        let end = self.engine.clock.now() + most;
+        Audit { engine: self.engine, progress: self.progress, end }.run(
+            self.entrants,
+            self.workspaces,
+            length,
+        )
     }
 
     fn choose_batches(&mut self) {
@@ -104,7 +129,7 @@ impl Rounds<'_, '_> {
         let variants = self.entrants.iter().filter(|entrant| entrant.is_a_variant()).count().max(1);
         let least_sample = match self.budget.goal {
             Goal::Precision => self.budget.time / (MAX_ROUNDS * variants) as f64,
-            Goal::Order(_) | Goal::SideOf(_) => Time::ZERO,
+            Goal::Order | Goal::SideOf(_) => Time::ZERO,
         };
         batching::by_trial(self.engine, self.entrants, self.workspaces, end, least_sample);
         self.lengthen_batches_for_devices();
@@ -261,7 +286,7 @@ impl Rounds<'_, '_> {
             Some(cores) => cores.keep(index, &entrant.kernel_times()),
             None => entrant.kernel_times(),
         });
-        let wants_an_order = matches!(self.budget.goal, Goal::Order(_));
+        let wants_an_order = self.budget.goal == Goal::Order;
         let mut ratios = ratios_among(kernel_times.collect(), wants_an_order);
         if wants_an_order && variants.clone().any(|(_, variant)| variant.loaded.is_on_a_device()) {
             let round_trips = variants.map(|(_, variant)| {

@@ -207,6 +207,17 @@ fn a_fault_that_waits_for_the_timed_calls_or_for_thousands_is_found() {
 }
 
 #[test]
+fn an_early_end_compares_no_fewer_calls_than_a_whole_race() {
+    for call in [150, 151, 200, 230] {
+        let report = bench(&[("a.cpu", "ms = 4.0"), ("b.cpu", &format!("ms = 1.0; wrong_once = {call}"))]);
+        assert!(report.races[0].rounds < 50, "{}", report.races[0].rounds);
+        assert!(
+            violation(&report.results[1]).contains(&format!("wrong on call {call}, one of many in a row"))
+        );
+    }
+}
+
+#[test]
 fn a_pause_that_recurs_is_paid_for_wherever_it_falls() {
     for (period, pause_ms) in [(2, 4.0), (5, 20.0), (11, 40.0), (150, 400.0)] {
         let report = bench(&[

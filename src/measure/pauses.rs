@@ -75,6 +75,12 @@ impl Pauses {
         self.count >= RECURRING
     }
 
+    /// They are too long or too regular to be put down to a scheduler.
+    pub fn are_telling(&self) -> bool {
+        self.longest > TELLING_PAUSE.max(self.usual * TOLD_FACTOR)
+            || (self.is_regular && self.count >= REGULAR_PAUSES)
+    }
+
     /// They are no longer than a slower core would make a call, and come by chance.
     pub fn may_be_a_slower_core(&self) -> bool {
         !(self.is_regular && self.are_single && self.count >= REGULAR_PAUSES)

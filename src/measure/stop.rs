@@ -32,8 +32,8 @@ pub enum Goal {
     /// Every speed-up, closely.
     #[default]
     Precision,
-    /// The order of the variants, with each speed-up known far better than its gap. It takes at least this long.
-    Order(Time),
+    /// The order of the variants, with each speed-up known far better than its gap.
+    Order,
     /// Only on which side of this figure each speed-up lies.
     SideOf(f64),
 }
@@ -44,7 +44,7 @@ impl Goal {
         let is_precise = rounds >= FIRST_LOOK && half_width <= PRECISION;
         match self {
             Self::Precision => is_precise,
-            Self::Order(_) => {
+            Self::Order => {
                 let gap = ratio.speedup.ln().abs();
                 let wanted = (gap / SETTLED_GAP).min(SETTLED_PRECISION).max(gap / PLAINLY_SETTLED_GAP);
                 is_precise
@@ -64,7 +64,7 @@ pub struct StopRule {
 
 impl StopRule {
     pub fn new(budget: Time, goal: Goal) -> Self {
-        let next_look = if matches!(goal, Goal::Order(_)) { FIRST_SETTLED_ROUND } else { FIRST_LOOK };
+        let next_look = if goal == Goal::Order { FIRST_SETTLED_ROUND } else { FIRST_LOOK };
         Self { goal, budget, next_look }
     }
 
@@ -77,7 +77,7 @@ impl StopRule {
         ratios: impl FnOnce() -> Vec<Ratio>,
     ) -> Option<Stop> {
         let (earliest, growth) = match self.goal {
-            Goal::Order(least) => (least, SETTLED_LOOK_GROWTH),
+            Goal::Order => (LEAST_RACE, SETTLED_LOOK_GROWTH),
             Goal::Precision | Goal::SideOf(_) => (Time::ZERO, 2.0),
         };
         if rounds >= self.next_look && elapsed >= earliest {
@@ -120,14 +120,15 @@ mod tests {
 
     /// The ratio at which a race of two noisy kernels ends, with its rounds.
     fn settle(speedup: f64, noise: f64, random: &mut fastrand::Rng) -> (Ratio, usize) {
-        let mut rule = StopRule::new(Time::from_ms(120.0), Goal::Order(Time::ZERO));
+        let mut rule = StopRule::new(LEAST_RACE * 12.0, Goal::Order);
         let (mut baseline, mut variant) = (Vec::new(), Vec::new());
         loop {
             // Noise only adds time, and now and then a lot.
             baseline.push(speedup * (1.0 - noise * random.f64().ln()));
             variant.push(1.0 - noise * random.f64().ln());
             let ratio = || Ratio::paired(&baseline, &variant).unwrap();
-            if rule.after(variant.len(), Time::from_ms(variant.len() as f64), || vec![ratio()]).is_some() {
+            if rule.after(variant.len(), LEAST_RACE * variant.len() as f64 / 10.0, || vec![ratio()]).is_some()
+            {
                 return (ratio(), variant.len());
             }
         }

@@ -116,10 +116,12 @@ pub mod rounds {
     pub const FIRST_SETTLED_ROUND: usize = 10;
     /// and again each time that the rounds have grown by this factor.
     pub const SETTLED_LOOK_GROWTH: f64 = 1.2;
-    /// Its rounds last at least this long, so that no passing state of the machine has them all,
+    /// Its rounds last at least this long, so that no passing state of the machine has them all.
     pub const LEAST_RACE: Time = ms(250.0);
-    /// or this long with a user's kernel, whose rare faults and pauses show only over many calls.
-    pub const LEAST_RACE_OF_A_USERS_KERNEL: Time = Time::from_seconds(1.25);
+    /// Calls that are compared after the rounds change their frame this often. That costs a few copies of it.
+    pub const AUDITED_IN_A_ROW: usize = 16;
+    /// After a race that has used its time, those calls may take this share more.
+    pub const AUDIT_SHARE: f64 = 0.15;
     /// Controls decide no verdict, so after the first rounds they get only this share of the time.
     pub const CONTROL_SHARE: f64 = 0.06;
     /// This keeps result files and the bootstrap small.
@@ -211,6 +213,8 @@ pub mod pauses {
     pub const LEAST_SPELL: usize = 3;
     /// Mild pauses at uneven intervals are the machine's if a rival loses this share as much time to slow samples.
     pub const SHARED_WITH_A_RIVAL: f64 = 0.5;
+    /// One delay of this length outside the rounds is more than a scheduler's, and gets the kernel a race in full.
+    pub const TELLING_PAUSE: Time = ms(15.0);
     /// The search for pauses takes this share of the budget,
     pub const SEARCH_SHARE: f64 = 0.1;
     /// or this share if the rounds time every call of the kernel, and so carry the search on,
@@ -320,8 +324,6 @@ pub mod check {
     pub const SINGLE_CALLS: [(usize, Time); 2] = [(400, Time::from_seconds(3.0)), (3000, ms(250.0))];
     /// Batches then go on until a 16-bit counter of calls has overflowed, if this short time allows.
     pub const ALL_CALLS: (usize, Time) = (70_000, ms(250.0));
-    /// One delay of this length among those calls is more than a scheduler's, and gets the kernel a race in full.
-    pub const TELLING_PAUSE: Time = ms(15.0);
 }
 
 /// When the trials of `explain` name a limit.

@@ -184,14 +184,18 @@ fn slowdown(before: Entry, after: Entry) -> f64 {
 /// The slowdown by the mean of the quickest rounds. Given the number of rounds, `count` says how many to
 /// take.
 fn slowdown_of((old_race, old): Entry, (new_race, new): Entry, count: fn(usize) -> usize) -> f64 {
-    let quickest = |summary: &Summary| {
+    let quickest = |summary: &Summary, other: &Summary| {
         let mut times: Vec<f64> = summary.samples.iter().copied().filter(|&time| time > 0.0).collect();
         times.sort_by(f64::total_cmp);
+        // The best of many rounds is better than the best of few, so the longer race loses as many as that explains.
+        if count(times.len()) == 1 {
+            times.drain(..times.len() / (other.samples.len().max(1) + 1));
+        }
         times.truncate(count(times.len()));
         (!times.is_empty()).then(|| times.iter().sum::<f64>() / times.len() as f64)
     };
     let growth = |old: &Summary, new: &Summary| {
-        quickest(old).zip(quickest(new)).map_or(new.median / old.median, |(old, new)| new / old)
+        quickest(old, new).zip(quickest(new, old)).map_or(new.median / old.median, |(old, new)| new / old)
     };
     let control = |name: &str| Some(growth(old_race.controls.get(name)?, new_race.controls.get(name)?));
     let is_on_gpu = new.detail.processor == Processor::Gpu && !new.detail.software_adapter;

@@ -84,6 +84,8 @@ struct Script {
     later_offset: f32,
     /// The first call that writes zeros.
     wrong_from: Option<usize>,
+    /// The one call that writes zeros, on a frame of 32×8 alone.
+    wrong_once: Option<usize>,
     /// It writes zeros unless the width is a multiple of this.
     width_unit: Option<usize>,
     crashes_on: Option<usize>,
@@ -240,6 +242,7 @@ impl Loaded {
         let times = (0..count).map(|_| self.call(task, frame, first_value)).collect::<Result<Vec<_>>>()?;
         let script = &self.script;
         let is_wrong = script.wrong_from.is_some_and(|first| self.calls >= first)
+            || (script.wrong_once == Some(self.calls) && task.job.size.shape() == [8, 32])
             || script.width_unit.is_some_and(|unit| !task.job.width().is_multiple_of(unit));
         let offset = script.offset + if self.calls > 1 { script.later_offset } else { 0.0 };
         for (out, value) in outputs.values_mut::<f32>("copy")?.iter_mut().zip(image.values::<f32>()) {

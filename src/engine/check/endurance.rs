@@ -4,8 +4,8 @@ use crate::data::Size;
 use crate::engine::judge::{Call, Fault, Judge};
 use crate::engine::loaded::LoadedVariant;
 use crate::engine::state::Engine;
-use crate::measure::thresholds::check::{ALL_CALLS, SINGLE_CALLS, TELLING_PAUSE};
-use crate::measure::thresholds::pauses::PAUSE_FACTOR;
+use crate::measure::thresholds::check::{ALL_CALLS, SINGLE_CALLS};
+use crate::measure::thresholds::pauses::{PAUSE_FACTOR, TELLING_PAUSE};
 use crate::measure::{Pauses, Time, median};
 use crate::runtime::Workspace;
 use crate::runtime::phases::Start;
@@ -33,8 +33,7 @@ pub fn endure(
             judge.require(engine, variant, workspace, Call::single(made % 2, outputs, ""))?.kernel().ms(),
         );
     }
-    let is_telling = |pauses: Pauses| pauses.longest > TELLING_PAUSE || (pauses.recur() && pauses.is_regular);
-    let mut has_paused = Pauses::among(&times, 1).is_some_and(is_telling);
+    let mut has_paused = Pauses::among(&times, 1).is_some_and(|pauses| pauses.are_telling());
     let slow_call = Time::from_ms(PAUSE_FACTOR * median(&times));
     let (all_calls, patience) = ALL_CALLS;
     let end = engine.clock.now() + patience;

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::HEADER;
 use super::compiler::{self, Preprocessed, default_compiler, for_cpp};
 use super::library::Library;
-use crate::error::{Error, Result, invalid};
+use crate::error::{Error, Result, failed, invalid};
 use crate::files;
 use crate::runtime::launch::{CText, Header, split_flags};
 use crate::runtime::reads::Role;
@@ -156,6 +156,9 @@ impl Source {
             return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
         }
         let path = &self.text.main().path;
+        if output.status.code().is_none() {
+            return Err(failed!("the compiler was stopped while it built {path} ({})", output.status));
+        }
         let said = String::from_utf8_lossy(&output.stderr).replace("<stdin>", path);
         Err(invalid!("{path} does not compile:\n{}", CText::abridged(&said)))
     }

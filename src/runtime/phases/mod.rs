@@ -31,6 +31,8 @@ pub enum Start {
     Poisoned,
     /// What the last call left, as in a program that works through a video.
     AsLeft,
+    /// The same, straight after a sample on the same inputs. They are not sent again, and nothing is inspected.
+    Again,
 }
 
 /// A kernel with what it takes to time it.
@@ -63,8 +65,13 @@ pub(super) fn call_on(kernel: &mut dyn LoadedKernel, workspace: &mut Workspace, 
 impl Phases<'_> {
     /// Times a batch, and leaves its last call's outputs in the workspace.
     pub fn sample(&mut self, start: Start, batch: Batch, has_transfers: bool) -> Result<Sample> {
-        if start == Start::Poisoned {
-            self.kernel.poison(self.workspace)?;
+        match start {
+            Start::Poisoned => self.kernel.poison(self.workspace)?,
+            Start::AsLeft => {}
+            Start::Again => {
+                let sample = self.resident(batch)?;
+                return self.kernel.fetch_outputs(self.workspace).map(|()| sample);
+            }
         }
         let sample = if has_transfers { self.with_transfers(batch)? } else { self.in_place(batch)? };
         self.kernel.inspect(self.workspace).map(|()| sample)

@@ -1,0 +1,82 @@
+//! Compares as many of a user's kernel's calls as a plain race would have, however the rounds were cut short.
+//!
+//! A fault that comes now and then, and only on the raced frame, is found by comparing many calls. Each sample
+//! compares just one, so a race with long batches or an early end would miss more. The calls that are owed are made
+//! afterwards, one straight after another, with none of a round's rivals, warm-ups and rewriting in between.
+
+use super::batching::usual_batch;
+use super::entrant::{Entrant, Role};
+use super::judge::{Call, Judged};
+use super::state::{Engine, Progress};
+use crate::error::Result;
+use crate::measure::thresholds::rounds::{AUDITED_IN_A_ROW, MAX_ROUNDS};
+use crate::measure::{Pauses, Time};
+use crate::runtime::Workspace;
+use crate::runtime::phases::Start;
+
+/// The rounds that fit into `length` if each has every control, and every entrant has its usual batch.
+fn plain_rounds(entrants: &[Entrant], length: Time) -> usize {
+    let plain_turn = |entrant: &Entrant| {
+        let [usual, fitted] =
+            [usual_batch(entrant), entrant.batch].map(|batch| (batch.warm_ups + batch.calls) as f64);
+        let is_fitted =
+            entrant.is_a_variant() && !entrant.loaded.is_on_a_device() && !entrant.pauses.is_spanned;
+        let change = if is_fitted { entrant.estimate.kernel() * (usual - fitted) } else { Time::ZERO };
+        (entrant.last_turn + change).max(entrant.estimate.kernel())
+    };
+    let running = entrants.iter().filter(|entrant| entrant.failure.is_none());
+    ((length / running.map(plain_turn).fold(Time::ZERO, |sum, turn| sum + turn)) as usize).min(MAX_ROUNDS)
+}
+
+pub struct Audit<'a> {
+    pub engine: &'a mut Engine,
+    pub progress: Progress<'a>,
+    /// It stops when the clock shows this, whatever is still owed.
+    pub end: Time,
+}
+
+impl Audit<'_> {
+    /// Makes up for a plain race of this `length`. Returns whether any kernel seemed to pause on the way.
+    pub fn run(mut self, entrants: &mut [Entrant], workspaces: &mut [Workspace], length: Time) -> bool {
+        let rounds = plain_rounds(entrants, length);
+        let mut has_paused = false;
+        for entrant in entrants.iter_mut().filter(|entrant| !entrant.loaded.variant.policy.is_proven) {
+            entrant.attempt(workspaces, |entrant, workspace| {
+                let times = self.compare_calls(entrant, workspace, rounds)?;
+                has_paused |= Pauses::among(&times, 1).is_some_and(|pauses| pauses.are_telling());
+                Ok(())
+            });
+        }
+        has_paused
+    }
+
+    /// Goes on until `wanted` calls of the kernel have been compared in all. Returns the times of those that it made.
+    fn compare_calls(
+        &mut self,
+        entrant: &mut Entrant,
+        workspace: &mut Workspace,
+        wanted: usize,
+    ) -> Result<Vec<f64>> {
+        let Entrant { role: Role::Variant(judge), loaded, violation, keeps_to_one_frame, .. } = entrant
+        else {
+            return Ok(Vec::new());
+        };
+        let owed = wanted.saturating_sub(judge.calls_compared);
+        let frames = if *keeps_to_one_frame { 1 } else { judge.frames.len() };
+        let mut times = Vec::new();
+        for index in 0..owed {
+            if violation.is_some() || self.engine.clock.now() >= self.end || !(self.progress)(1.0, "") {
+                break;
+            }
+            // A whole sample now and then changes the frame, and shows any stray write since the last.
+            let is_whole = index % AUDITED_IN_A_ROW == 0 || index + 1 == owed;
+            let start = if is_whole { Start::AsLeft } else { Start::Again };
+            let call = Call::single(index / AUDITED_IN_A_ROW % frames, start, "one of many in a row");
+            let Judged { sample, violation: found } = judge.sample(self.engine, loaded, workspace, call)?;
+            *violation = found.map(|how| call.describe_fault(loaded, &how));
+            times.push(sample.kernel().ms());
+        }
+        log::debug!("{}: {} more calls were compared", loaded.label, times.len());
+        Ok(times)
+    }
+}
