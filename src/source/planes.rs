@@ -56,11 +56,23 @@ impl Planes {
     pub fn picture(&self, frame: &[u8]) -> Picture {
         // The last bits of a float of 2²³ or more are the whole number that it was rounded to.
         let rounded = |value: f32, peak: f32| (value.clamp(0.0, 1.0) * peak + 8_388_608.0).to_bits();
+        // A pixel is put together as one word, which is vectorised where its four parts would not be.
         Picture::new(match self.bits {
-            8 => self.pixels(frame, f32::from, |value| rounded(value, 255.0) as u8),
+            8 => self.pixels(
+                frame,
+                f32::from,
+                |value| rounded(value, 255.0) as u8,
+                |[r, g, b]| {
+                    let byte = |value| rounded(value, 255.0) & 0xff;
+                    (byte(r) | byte(g) << 8 | byte(b) << 16 | 0xff << 24).to_le_bytes()
+                },
+            ),
             _ => {
                 let word = |pair| f32::from(u16::from_le_bytes(pair));
-                self.pixels(frame.as_chunks().0, word, |value| rounded(value, 65_535.0) as u16)
+                let write = |value| rounded(value, 65_535.0) as u16;
+                self.pixels(frame.as_chunks().0, word, write, |[r, g, b]| {
+                    [write(r), write(g), write(b), u16::MAX]
+                })
             }
         })
     }
@@ -70,6 +82,7 @@ impl Planes {
         samples: &[Stored],
         read: impl Fn(Stored) -> f32 + Sync,
         write: impl Fn(f32) -> T + Sync,
+        opaque: impl Fn([f32; 3]) -> [T; 4] + Sync,
     ) -> Array {
         let Size { width, height } = self.size;
         let (level, peak) = ((1 << (self.bits - 8)) as f32, ((1 << self.bits) - 1) as f32);
@@ -95,22 +108,30 @@ impl Planes {
             #[inline(always)]
             |y, row: &mut [T]| {
                 let (above, below, weight) = self.rows_of_chroma(y, subsampling[1]);
-                let [u, v] = [0, chroma.pixels()].map(
-                    #[inline(always)]
-                    |plane| {
-                        let [above, below] =
-                            [above, below].map(|row| &rest[plane + row * chroma.width..][..chroma.width]);
-                        let between = above.iter().zip(below).map(|(&above, &below)| {
-                            (read(above) + (read(below) - read(above)) * weight - 128.0 * level)
-                                * (1.0 / chroma_span)
-                        });
-                        widened(&between.collect::<Vec<_>>(), subsampling[0], self.siting[0])
-                    },
-                );
-                let pixels = row.as_chunks_mut::<4>().0;
-                for (((out, grey), u), v) in pixels.iter_mut().zip(luma(y)).zip(u).zip(v) {
-                    let (r, b) = (grey + 2.0 * (1.0 - red) * v, grey + 2.0 * (1.0 - blue) * u);
-                    *out = [write(r), write(grey - from_u * u - from_v * v), write(b), write(1.0)];
+                let mut chroma_rows = [Vec::new(), Vec::new()];
+                for (plane, wide) in chroma_rows.iter_mut().enumerate() {
+                    let [above, below] = [above, below]
+                        .map(|row| &rest[plane * chroma.pixels() + row * chroma.width..][..chroma.width]);
+                    let mut between = vec![0.0; chroma.width];
+                    let (middle, scale) = (128.0 * level, 1.0 / chroma_span);
+                    for ((out, &above), &below) in between.iter_mut().zip(above).zip(below) {
+                        *out = (read(above) + (read(below) - read(above)) * weight - middle) * scale;
+                    }
+                    *wide = widened(&between, subsampling[0], self.siting[0]);
+                }
+                // With all of these in locals, the compiler sees that no store changes them.
+                let (black, scale, from_u, from_v) = (black, 1.0 / luma_span, from_u, from_v);
+                let (to_red, to_blue) = (2.0 * (1.0 - red), 2.0 * (1.0 - blue));
+                let (greys, u, v) =
+                    (&samples[y * width..][..width], &chroma_rows[0][..width], &chroma_rows[1][..width]);
+                let pixels = &mut row.as_chunks_mut::<4>().0[..width];
+                for x in 0..pixels.len() {
+                    let grey = (read(greys[x]) - black) * scale;
+                    pixels[x] = opaque([
+                        grey + to_red * v[x],
+                        grey - from_u * u[x] - from_v * v[x],
+                        grey + to_blue * u[x],
+                    ]);
                 }
                 let alphas = rest[2 * chroma.pixels()..].iter().skip(y * width);
                 pixels.iter_mut().zip(alphas).for_each(|(out, &alpha)| out[3] = write(read(alpha) / peak));
@@ -135,8 +156,24 @@ impl Planes {
 fn widened(row: &[f32], step: usize, siting: f32) -> Vec<f32> {
     let padded = [&row[..1], row, &row[row.len() - 1..]].concat();
     let mut wide = vec![0.0; row.len() * step];
+    let taps_at = |phase| taps(step + phase, step, siting, usize::MAX);
+    // The usual step has a loop that is vectorised.
+    if step == 2 {
+        let [(even, _, even_weight), (odd, _, odd_weight)] = [taps_at(0), taps_at(1)];
+        let count = row.len();
+        let [a, b, c, d] = [
+            &padded[even..][..count],
+            &padded[even + 1..][..count],
+            &padded[odd..][..count],
+            &padded[odd + 1..][..count],
+        ];
+        for (x, out) in wide.as_chunks_mut().0[..count].iter_mut().enumerate() {
+            *out = [a[x] + (b[x] - a[x]) * even_weight, c[x] + (d[x] - c[x]) * odd_weight];
+        }
+        return wide;
+    }
     for phase in 0..step {
-        let (first, _, weight) = taps(step + phase, step, siting, usize::MAX);
+        let (first, _, weight) = taps_at(phase);
         let pairs = padded[first..].iter().zip(&padded[first + 1..]);
         for (out, (left, right)) in wide[phase..].iter_mut().step_by(step).zip(pairs) {
             *out = left + (right - left) * weight;
