@@ -233,7 +233,10 @@ fn a_pause_that_recurs_is_paid_for_wherever_it_falls() {
 
 #[test]
 fn a_pause_that_only_the_check_has_seen_keeps_the_race_going() {
-    let report = bench(&[("steady.cpu", "ms = 4.0"), ("pauses.cpu", "ms = 1.0; pause = [390, 600.0]")]);
+    let report = bench(&[
+        ("steady.cpu", "ms = 4.0; latency_spread_ms = 1.0"),
+        ("pauses.cpu", "ms = 1.0; pause = [390, 600.0]"),
+    ]);
     assert!(report.results[1].detail.doubt.as_ref().unwrap().contains("paused for 600 ms"));
 }
 
