@@ -30,7 +30,7 @@ struct Band<'a> {
 /// Reads all the inputs and writes all the outputs, which are aligned to cache lines. What is
 /// written means nothing, and the last few bytes of each array are left out.
 pub fn copy(cpu: &Cpu, method: CopyMethod, inputs: &[&[u8]], outputs: Vec<&mut [u8]>) {
-    let count = if cpu.threads == 1 { 1 } else { cpu.threads * super::BANDS_PER_THREAD };
+    let count = cpu.band_count();
     let mut bands: Vec<Band> = (0..count).map(|_| Band::default()).collect();
     let band_bytes = |bytes: usize| (bytes / STEP_BYTES).div_ceil(count).max(1) * STEP_BYTES;
     let whole = |bytes: usize| bytes - bytes % STEP_BYTES;

@@ -37,6 +37,11 @@ impl Cpu {
         self.threads
     }
 
+    /// How many parts to split work into.
+    pub(crate) fn band_count(&self) -> usize {
+        if self.threads == 1 { 1 } else { self.threads * BANDS_PER_THREAD }
+    }
+
     /// Splits `out` into bands of whole rows, and calls `work(first_row, band)` on the threads.
     pub fn bands<T: Send>(&self, out: &mut [T], row_len: usize, work: impl Fn(usize, &mut [T]) + Sync) {
         if out.is_empty() || row_len == 0 {
@@ -45,7 +50,7 @@ impl Cpu {
         if self.threads == 1 {
             return work(0, out);
         }
-        let rows = out.len().div_ceil(row_len).div_ceil(self.threads * BANDS_PER_THREAD);
+        let rows = out.len().div_ceil(row_len).div_ceil(self.band_count());
         let bands = out.par_chunks_mut(rows * row_len).with_max_len(1).enumerate();
         bands.for_each(|(index, band)| work(index * rows, band));
     }

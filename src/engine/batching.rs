@@ -135,8 +135,7 @@ pub fn by_trial(
         // They take turns as in a round, so that each finds the caches as a rival leaves them.
         let core = cpu::current_core();
         for &index in &tried {
-            cpu::move_to(core);
-            workspaces[entrants[index].workspace].core = core;
+            workspaces[entrants[index].workspace].move_to(core);
             entrants[index].attempt(workspaces, |entrant, workspace| {
                 trials[index].add_a_try(engine, entrant, workspace)
             });

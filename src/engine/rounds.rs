@@ -240,8 +240,7 @@ impl Rounds<'_, '_> {
         let core = cpu::current_core();
         for index in order {
             // The arrays are written on that core too, and so are in its caches.
-            cpu::move_to(core);
-            self.workspaces[self.entrants[index].workspace].core = core;
+            self.workspaces[self.entrants[index].workspace].move_to(core);
             self.entrants[index].attempt(self.workspaces, |entrant, workspace| {
                 entrant.take_turn(self.engine, workspace, round)
             });

@@ -119,6 +119,12 @@ impl Workspace {
         Self { task: task.clone(), outputs: task.outputs_to_overwrite(), shared: None, core: None }
     }
 
+    /// Moves this thread to a core, and has a worker that uses one thread go there too.
+    pub(crate) fn move_to(&mut self, core: Option<usize>) {
+        cpu::move_to(core);
+        self.core = core;
+    }
+
     /// Takes the memory that another workspace shared with its workers, if that is still there and fits.
     pub fn join(&mut self, earlier: &Weak<SharedArrays>) {
         self.shared = earlier.upgrade().filter(|shared| shared.layout == Layout::of(&self.task));

@@ -96,7 +96,7 @@ pub struct Masks(Vec<Found>);
 impl Kernel for Masks {
     fn run(&mut self, job: &Job, cpu: &Cpu, outputs: &mut Outputs) -> Result<()> {
         let sets = Sets::of(job)?;
-        let runs = if cpu.threads == 1 { 1 } else { 4 * cpu.threads };
+        let runs = cpu.band_count();
         self.0.resize_with(runs, Found::default);
         cpu.bands(&mut self.0, 1, |first, band| {
             for (run, found) in (first..).zip(band) {
