@@ -17,12 +17,15 @@ use crate::runtime::phases::Start;
 /// The rounds that fit into `length` if each has every control, and every entrant has its usual batch.
 fn plain_rounds(entrants: &[Entrant], length: Time) -> usize {
     let plain_turn = |entrant: &Entrant| {
-        let [usual, fitted] =
-            [usual_batch(entrant), entrant.batch].map(|batch| (batch.warm_ups + batch.calls) as f64);
         let is_fitted =
             entrant.is_a_variant() && !entrant.loaded.is_on_a_device() && !entrant.pauses.is_spanned;
-        let change = if is_fitted { entrant.estimate.kernel() * (usual - fitted) } else { Time::ZERO };
-        (entrant.last_turn + change).max(entrant.estimate.kernel())
+        if !is_fitted {
+            return entrant.last_turn;
+        }
+        let [usual, fitted] =
+            [usual_batch(entrant), entrant.batch].map(|batch| (batch.warm_ups + batch.calls) as f64);
+        let call = entrant.estimate.kernel();
+        (entrant.last_turn + call * (usual - fitted)).max(call)
     };
     let running = entrants.iter().filter(|entrant| entrant.failure.is_none());
     ((length / running.map(plain_turn).fold(Time::ZERO, |sum, turn| sum + turn)) as usize).min(MAX_ROUNDS)
