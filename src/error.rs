@@ -63,6 +63,15 @@ impl Error {
         }
     }
 
+    /// The same kind of error, with the frame that it came on.
+    pub(crate) fn on(self, frame: impl std::fmt::Display) -> Self {
+        match self {
+            Self::Invalid(why) => invalid!("on {frame}, {why}"),
+            Self::Unavailable(why) => unavailable!("on {frame}, {why}"),
+            Self::Failed(why) | Self::Declined(why) => failed!("on {frame}, {why}"),
+        }
+    }
+
     pub(crate) fn unknown<S: AsRef<str>>(kind: &str, name: &str, known: impl IntoIterator<Item = S>) -> Self {
         let known: Vec<String> = known.into_iter().map(|name| name.as_ref().into()).collect();
         if known.is_empty() {

@@ -9,9 +9,9 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use super::input::{HardwareFlags, Input};
 #[cfg(feature = "window")]
 use super::window::Window;
-use crate::compare::{Limits, Metric};
-use crate::data::Size;
-use crate::service::Sweep;
+use crate::compare::{Limited, Limits, Metric};
+use crate::data::{FrameRange, Size};
+use crate::service::{Options, Sweep};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -22,13 +22,14 @@ Examples:
   kernelscope bench stencil --variants cpu-indexed,cpu-bound
   kernelscope bench interpolate --max-error 0.05 --json result.json
   kernelscope bench mask --variants cpu-branchy,cpu-branchless --sweep coherence=0..1
+  kernelscope bench stencil --variants cpu-bound,cpu-simd --source clip.mp4
   kernelscope explain mask --variant cpu-branchy --set coherence=0
   kernelscope report result.json --out report.html
   kernelscope check stencil --variants mine.wgsl
   kernelscope gate stencil --old git:HEAD --new mine.wgsl
 
 Exit status: 0 done; 1 a check failed or something regressed; 2 bad usage or input, or a named
-variant cannot run here; 3 `gate` or `compare --strict` cannot tell.";
+variant cannot run here; 3 `gate` or `compare --strict` cannot tell, or `check` was cancelled.";
 
 /// Races CPU and GPU variants of image kernels, and shows what each costs in time and accuracy.
 #[derive(Parser)]
@@ -67,7 +68,7 @@ pub enum Command {
     },
     /// Run one variant, and save every input and output as .npy, with view.png
     Run(Run),
-    /// Hold variants to their fidelity on awkward inputs, on your own frame, and over many calls
+    /// Hold variants to their fidelity on awkward inputs, on your own frames, and over many calls
     Check(Check),
     /// Time variants against each other, and say which to ship
     Bench(Bench),
@@ -113,7 +114,7 @@ pub enum Command {
     New {
         /// Where to write it
         folder: PathBuf,
-        /// Start from one of the gallery: blur, downscale, histogram, tonemap, demosaic or chain
+        /// Start from one of the gallery: blur, downscale, histogram, tonemap, demosaic, chain, denoise or nv12
         #[arg(long, value_name = "NAME", default_value = "blur")]
         template: String,
         /// Write a manifest that races these kernels as they are; the first is the reference
@@ -184,7 +185,7 @@ pub struct Check {
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
     #[command(flatten)]
-    pub budget: Budget,
+    pub judging: Judging,
     #[command(flatten)]
     pub input: Input,
 }
@@ -209,7 +210,7 @@ pub struct Gate {
     #[arg(long, value_name = "S", value_parser = seconds)]
     pub seconds: Option<f64>,
     #[command(flatten)]
-    pub budget: Budget,
+    pub judging: Judging,
     /// Write the verdict and its figures as .md or .html
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
@@ -220,20 +221,33 @@ pub struct Gate {
     pub input: Input,
 }
 
+/// On which frames, by which measures, and how strictly.
 #[derive(Args)]
-pub struct Budget {
-    /// The error budget: the most max_error or flip, or the least psnr or ssim. An approximate variant needs one
+pub struct Judging {
+    /// The error budget: the most max_error, flip or flicker, or the least psnr or ssim, on every frame; with mean_ before it, on the mean. An approximate variant needs one
     #[arg(long, value_name = "KEY=VALUE", value_delimiter = ',', value_parser = Limits::parse_one)]
-    accept: Vec<(Metric, f64)>,
+    accept: Vec<(Limited, f64)>,
     /// The same as --accept max_error=E
     #[arg(long, value_name = "E", value_parser = not_negative)]
     max_error: Option<f64>,
+    /// all, FIRST..LAST with both ends included, or FIRST..LAST:COUNT spread evenly [default: all of a file or a folder, or 200 of them]
+    #[arg(long, value_name = "RANGE", conflicts_with = "frame")]
+    frames: Option<FrameRange>,
+    /// Work out only these of psnr, ssim, flip and flicker, and those that a limit needs
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    measures: Option<Vec<Metric>>,
 }
 
-impl Budget {
-    pub fn limits(&self) -> Limits {
+impl Judging {
+    /// These flags as options, with the frame that `input` may name.
+    pub fn options(&self, input: &Input) -> Options {
         let given = Limits { max_error: self.max_error, ..Limits::default() };
-        self.accept.iter().fold(given, |limits, &(metric, limit)| limits.with(metric, limit))
+        Options {
+            accept: self.accept.iter().fold(given, |limits, &(limited, limit)| limits.with(limited, limit)),
+            frames: self.frames.or(input.frame.map(FrameRange::one)),
+            measures: self.measures.clone(),
+            ..Options::default()
+        }
     }
 }
 
@@ -258,16 +272,13 @@ pub struct Bench {
     #[arg(long, value_name = "FILE")]
     pub json: Option<PathBuf>,
     #[command(flatten)]
-    pub budget: Budget,
+    pub judging: Judging,
     /// Whether the caches are evicted before each timed call
     #[arg(long, value_enum, default_value = "hot")]
     pub cache: Caches,
     /// Race at each value of size, threads, frame or a parameter: a,b,c or FROM..TO[:COUNT]
     #[arg(long, value_name = "AXIS=VALUES")]
     pub sweep: Vec<Sweep>,
-    /// Take the mean over these frames, both ends included
-    #[arg(long, value_name = "FIRST..LAST", value_parser = frames, conflicts_with = "frame")]
-    pub frames: Option<[usize; 2]>,
     #[command(flatten)]
     pub input: Input,
 }
@@ -283,7 +294,7 @@ pub struct Tune {
     #[arg(long, value_name = "S", value_parser = seconds)]
     pub seconds: Option<f64>,
     #[command(flatten)]
-    pub budget: Budget,
+    pub judging: Judging,
     /// Save the result, as `bench` does
     #[arg(long, value_name = "FILE")]
     pub json: Option<PathBuf>,
@@ -315,11 +326,4 @@ pub fn seconds(text: &str) -> Result<f64, &'static str> {
 
 fn not_negative(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|value| (0.0..f64::INFINITY).contains(value)).ok_or("it is a number, 0 or more")
-}
-
-fn frames(text: &str) -> Result<[usize; 2], &'static str> {
-    let ends = text
-        .split_once("..")
-        .and_then(|(first, last)| Some([first.parse().ok()?, last.trim_start_matches('=').parse().ok()?]));
-    ends.filter(|[first, last]| first <= last).ok_or("write it like 1..30")
 }

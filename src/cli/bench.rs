@@ -22,11 +22,9 @@ pub fn bench(registry: &Registry, arguments: &Bench) -> Result<Outcome> {
     request.options = Options {
         seconds: arguments.seconds,
         caches,
-        accept: arguments.budget.limits(),
-        frames: arguments.frames,
         sweeps: arguments.sweep.clone(),
         peaks: true,
-        ..Options::default()
+        ..arguments.judging.options(&arguments.input)
     };
     let mut report = Report::default();
     // What was measured before an error is kept.
@@ -55,8 +53,7 @@ pub fn bench(registry: &Registry, arguments: &Bench) -> Result<Outcome> {
 
 pub fn tune(registry: &Registry, arguments: &Tune) -> Result<Outcome> {
     let mut request = arguments.input.request(Action::Tune, &arguments.experiment, [&arguments.variant])?;
-    request.options =
-        Options { seconds: arguments.seconds, accept: arguments.budget.limits(), ..Options::default() };
+    request.options = Options { seconds: arguments.seconds, ..arguments.judging.options(&arguments.input) };
     let Reply::Tune(tuning) = race(registry, request, arguments.json.as_deref(), drop)? else {
         unreachable!()
     };
@@ -81,8 +78,7 @@ pub fn gate(registry: &Registry, arguments: &Gate) -> Result<Outcome> {
     }
     let sides = [&arguments.old, &arguments.new];
     let mut request = arguments.input.request(Action::Gate, &arguments.experiment, sides)?;
-    request.options =
-        Options { seconds: arguments.seconds, accept: arguments.budget.limits(), ..Options::default() };
+    request.options = Options { seconds: arguments.seconds, ..arguments.judging.options(&arguments.input) };
     request.options.previews = arguments.out.is_some();
     request.slower = Some(arguments.slower);
     request.share.clone_from(&arguments.share);

@@ -5,6 +5,7 @@ use super::{Outcome, terminal};
 use crate::error::Result;
 use crate::experiments::Registry;
 use crate::report::document::{self, Block};
+use crate::report::frames;
 use crate::report::table::{Table, printable};
 use crate::service::{Action, Checked, Event};
 
@@ -12,9 +13,10 @@ pub fn check(registry: &Registry, arguments: &Check) -> Result<Outcome> {
     let experiment = arguments.experiment.as_deref().unwrap_or_default();
     let mut request = arguments.input.request(Action::Check, experiment, &arguments.variants)?;
     request.seed = arguments.seed;
-    request.options.accept = arguments.budget.limits();
+    request.options = arguments.judging.options(&arguments.input);
     let mut failures = 0;
     let mut printed = Ok(());
+    terminal::catch_interrupt();
     terminal::ask(registry, &request, |event| {
         if let Event::Checked(checked) = event {
             failures += checked.variants.iter().filter(|variant| variant.failed).count();
@@ -24,7 +26,8 @@ pub fn check(registry: &Registry, arguments: &Check) -> Result<Outcome> {
     if failures > 0 {
         terminal::warn(&format!("{failures} failed; --seed {} gives the same cases again", arguments.seed));
     }
-    printed.map(|()| Outcome::found_if(failures > 0))
+    let is_cut_short = failures == 0 && terminal::is_interrupted();
+    printed.map(|()| if is_cut_short { Outcome::NotJudged } else { Outcome::found_if(failures > 0) })
 }
 
 /// A table of the findings' first lines, and then all that does not fit there.
@@ -39,9 +42,15 @@ fn text_of(checked: &Checked) -> String {
         }
         remarks.extend(variant.caveats.iter().map(|caveat| format!("{}: {caveat}.", variant.label)));
     }
-    let also = checked
-        .frame
-        .as_ref()
-        .map(|frame| printable(&format!("Besides the cases, it tried {frame}.")) + "\n");
-    format!("{}{}{}\n", table.text(), document::text(&[Block::List(remarks)]), also.unwrap_or_default())
+    let mut text = table.text();
+    if let Some(scan) = &checked.scan {
+        let errors = scan.variants.iter().map(|variant| (&variant.label[..], &variant.accuracy));
+        text.extend(frames::tables(errors).iter().map(|table| format!("\n{}", table.text())));
+        remarks.extend(scan.notes.iter().cloned());
+    }
+    text += &document::text(&[Block::List(remarks)]);
+    text.extend(
+        checked.frame.iter().map(|frame| printable(&format!("Besides the cases, it tried {frame}.")) + "\n"),
+    );
+    text + "\n"
 }

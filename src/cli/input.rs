@@ -19,17 +19,17 @@ pub struct Input {
     /// An image, a folder, a video, camera[:N or :NAME] or scene:NAME
     #[arg(long)]
     source: Option<OsString>,
-    /// Counted from 0
+    /// One frame, counted from 0
     #[arg(long, value_name = "N")]
-    frame: Option<usize>,
+    pub frame: Option<usize>,
     /// Resample, cropping to keep the aspect
     #[arg(long, value_name = "WxH")]
     size: Option<Size>,
     /// Set a parameter; `list` shows them
     #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
     set: Vec<(String, String)>,
-    /// Replace an input array
-    #[arg(long, value_name = "NAME=FILE.npy", value_parser = assignment)]
+    /// Take an input from a .npy file, or from a second source such as a folder of ground truth
+    #[arg(long, value_name = "NAME=PATH", value_parser = assignment)]
     input: Vec<(String, String)>,
     /// An ONNX segmentation model
     #[arg(long, value_name = "FILE")]

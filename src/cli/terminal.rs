@@ -58,6 +58,10 @@ pub fn catch_interrupt() {
     });
 }
 
+pub fn is_interrupted() -> bool {
+    INTERRUPTED.load(Ordering::Relaxed)
+}
+
 /// Sends a request to the service, and shows its progress and its notes. Any other event goes to `others`.
 pub fn ask(registry: &Registry, request: &Request, mut others: impl FnMut(Event)) -> Result<Reply> {
     let bar = Bar::new();
@@ -67,7 +71,7 @@ pub fn ask(registry: &Registry, request: &Request, mut others: impl FnMut(Event)
             Event::Note { text } => bar.0.suspend(|| warn(&format!("note: {text}"))),
             other => bar.0.suspend(|| others(other)),
         }
-        if INTERRUPTED.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if is_interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })
 }
 

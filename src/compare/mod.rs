@@ -1,5 +1,6 @@
 //! Error metrics on raw values, and the promises that they are held to.
 
+mod flicker;
 mod limits;
 mod pattern;
 mod peak;
@@ -9,12 +10,13 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-pub use limits::{Limits, Metric};
+pub use flicker::Errors;
+pub use limits::{Limited, Limits, Metric};
 pub use pattern::where_errors_lie;
 pub use peak::peak_of;
 
 use self::row::RowErrors;
-use crate::data::{Array, DType, Element, POISON, Size};
+use crate::data::{Array, DType, Element, FrameName, POISON, Size};
 use crate::measure::format;
 
 /// The largest relative error of one f32 operation that rounds to nearest.
@@ -60,7 +62,7 @@ impl std::str::FromStr for Fidelity {
     }
 }
 
-/// How an output differs from the reference's.
+/// How an output differs from the reference's. Over several frames, each figure is that of its worst frame.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Accuracy {
@@ -77,6 +79,25 @@ pub struct Accuracy {
     /// Of pictures only, and only where a race has had time for them.
     pub ssim: Option<f64>,
     pub flip: Option<f64>,
+    /// The RMS error of the change since the frame before, where that frame was run too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flicker: Option<f64>,
+    /// The means are there only for several frames. A frame with no error has no PSNR, and is left out of its mean.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mean_max_error: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mean_rmse: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mean_psnr: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mean_ssim: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mean_flip: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mean_flicker: Option<f64>,
+    /// For several frames, where each measure is at its worst, by the measure's key.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub worst_frames: BTreeMap<String, FrameName>,
     pub compared: usize,
     pub differing: usize,
     /// Values that are NaN or infinite on one side only.
@@ -119,11 +140,17 @@ impl Accuracy {
             peak: if psnr == self.psnr { self.peak } else { other.peak },
             ssim: worse(|side| side.ssim, least),
             flip: worse(|side| side.flip, f64::max),
+            flicker: worse(|side| side.flicker, f64::max),
             compared: counted.compared,
             differing: counted.differing,
             non_finite: self.non_finite.max(other.non_finite),
             ..largest.clone()
         }
+    }
+
+    /// Such as " on frame 7", to follow a measure's value. It is empty for a single frame.
+    pub fn where_worst(&self, metric: Metric) -> String {
+        self.worst_frames.get(metric.key()).map(|frame| format!(" on {frame}")).unwrap_or_default()
     }
 
     /// Its chief figures, for a message.

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use crate::cpu::{Isa, with_isa};
-use crate::data::Element;
+use crate::data::{DType, Element};
 
 const LANES: usize = 16;
 /// Less is compared before another thread has woken.
@@ -28,7 +28,10 @@ impl RowErrors {
             if got == want {
                 return Self::default();
             }
-            let errors = with_isa!(isa, Self::of::<T>(bytemuck::cast_slice(got), bytemuck::cast_slice(want)));
+            let errors = match T::DTYPE {
+                DType::U8 => with_isa!(isa, Self::of_bytes(got, want)),
+                _ => with_isa!(isa, Self::of::<T>(bytemuck::cast_slice(got), bytemuck::cast_slice(want))),
+            };
             Self { are_allowed: errors.squares.is_finite() && allows(y), ..errors }
         };
         rows.par_iter().enumerate().with_min_len(SHARED_BYTES.div_ceil(row_bytes)).map(of_row).collect()
@@ -48,6 +51,24 @@ impl RowErrors {
             squares: lanes.squares.iter().sum(),
             are_allowed: false,
         }
+    }
+
+    /// Whole numbers fill a vector four times better than f64s, and their sums are as exact.
+    #[inline(always)]
+    fn of_bytes(got: &[u8], want: &[u8]) -> Self {
+        /// So many squares fit 32 bits, and their count 16.
+        const PART: usize = 1 << 15;
+        let mut all = Self::default();
+        for (got, want) in got.chunks(PART).zip(want.chunks(PART)) {
+            let errors = || got.iter().zip(want).map(|(got, want)| got.abs_diff(*want));
+            all.differing +=
+                usize::from(errors().fold(0u16, |count, error| count.wrapping_add((error > 0).into())));
+            all.largest = all.largest.max(errors().fold(0, u8::max).into());
+            all.squares += f64::from(
+                errors().fold(0u32, |sum, error| sum.wrapping_add(u32::from(error).wrapping_pow(2))),
+            );
+        }
+        all
     }
 
     /// The index of the first element that has the largest error.

@@ -234,11 +234,16 @@ impl Array {
     }
 
     /// The top left `height` × `width` of an image.
-    pub fn cropped(&self, [height, width]: [usize; 2]) -> Self {
+    pub fn cropped(&self, sides: [usize; 2]) -> Self {
+        self.part(0, sides)
+    }
+
+    /// The `height` × `width` of an image that begin `margin` pixels from its top and its left.
+    pub fn part(&self, margin: usize, [height, width]: [usize; 2]) -> Self {
         let mut copy = Self::zeroed(self.dtype, &[&[height, width], &self.shape[2..]].concat());
         let pitch = copy.bytes_in(1);
-        for (out, row) in copy.bytes_mut().chunks_exact_mut(pitch).zip(self.byte_rows()) {
-            out.copy_from_slice(&row[..pitch]);
+        for (out, row) in copy.bytes_mut().chunks_exact_mut(pitch).zip(self.byte_rows().skip(margin)) {
+            out.copy_from_slice(&row[margin * pitch / width..][..pitch]);
         }
         copy
     }
@@ -348,13 +353,17 @@ impl Array {
     }
 
     pub fn has_poison(&self) -> bool {
-        self.bytes().as_chunks().0.contains(&POISON.to_ne_bytes())
+        // With no branch inside a part, the search is vectorised.
+        let holds_it = |part: &[[u8; 4]]| {
+            part.iter().fold(false, |has, &word| has | (u32::from_ne_bytes(word) == POISON))
+        };
+        self.bytes().as_chunks().0.chunks(1024).any(holds_it)
     }
 
     /// Whether it has poison in a place where `right` has not.
     pub fn has_poison_where(&self, right: &Self) -> bool {
         let mut words = self.bytes().as_chunks().0.iter().zip(right.bytes().as_chunks().0);
-        words.any(|(word, right)| *word == POISON.to_ne_bytes() && word != right)
+        self.has_poison() && words.any(|(word, right)| *word == POISON.to_ne_bytes() && word != right)
     }
 
     pub fn is_all_poison(&self) -> bool {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Array, Picture};
+use super::{Array, FrameName, Picture};
 use crate::error::{Error, Result, invalid};
 
 /// Where no earlier frame exists, `previous(x + 3, y + 2) = current(x, y)`.
@@ -130,10 +130,39 @@ impl Cutout {
     }
 }
 
+/// What is wanted of each frame. Whatever is not wanted need not be decoded.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Needs {
+    /// Without it, a video's picture may be just its luma.
+    pub colour: bool,
+    /// A video's own planes.
+    pub planes: bool,
+    /// The frame before.
+    pub previous: bool,
+}
+
+impl Needs {
+    pub const COLOUR: Self = Self { colour: true, planes: false, previous: false };
+    pub const WITH_PREVIOUS: Self = Self { previous: true, ..Self::COLOUR };
+}
+
+/// The picture of a second source that goes with a frame.
+#[derive(Clone)]
+pub struct Partner {
+    /// The input that it is for.
+    pub input: String,
+    /// Its file.
+    pub file: String,
+    pub picture: Picture,
+}
+
 #[derive(Clone)]
 pub struct Frame {
     pub index: usize,
+    /// Of its file, if it has one to itself.
+    pub name: Option<String>,
     pub picture: Picture,
+    pub partners: Vec<Partner>,
     /// Absent for stills, for frame 0 and after a change of size.
     pub earlier: Option<Picture>,
     /// Where a built-in scene has its subject.
@@ -143,10 +172,31 @@ pub struct Frame {
     pub mask: Option<Mask>,
 }
 
+/// What a source has at one number.
+pub enum Arrival {
+    Frame(Box<Frame>),
+    /// A damaged file of a folder.
+    Unreadable(Error),
+    End,
+}
+
 impl Frame {
     pub fn new(index: usize, picture: Picture, earlier: Option<Picture>) -> Self {
         let earlier = earlier.filter(|earlier| earlier.size() == picture.size());
-        Self { index, picture, earlier, true_background: None, true_motion: None, mask: None }
+        Self {
+            index,
+            name: None,
+            picture,
+            partners: Vec::new(),
+            earlier,
+            true_background: None,
+            true_motion: None,
+            mask: None,
+        }
+    }
+
+    pub fn label(&self) -> FrameName {
+        FrameName { frame: self.index, name: self.name.clone() }
     }
 
     pub fn size(&self) -> Size {

@@ -23,7 +23,7 @@ pub struct Job {
     pub(crate) withheld: BTreeMap<String, Arc<Array>>,
     /// The inputs that a maker has made.
     pub(crate) made: Vec<String>,
-    /// Those that the user has given as arrays.
+    /// Those that the user has given, as arrays or from a second source.
     pub(crate) given: Vec<String>,
     /// The constants that are no counts, even when they are whole.
     pub(crate) real_constants: Vec<String>,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use half::f16;
 
-use super::{Array, DType, Picture};
+use super::{Array, DType, Element, Picture};
 use crate::error::{Error, Result, invalid};
 
 const CHANNELS: [(&str, usize); 4] = [("luma-", 1), ("rg-", 2), ("rgb-", 3), ("rgba-", 4)];
@@ -63,13 +63,22 @@ impl Picture {
 }
 
 fn first_channels(rgba: &Array, shape: &[usize]) -> Array {
-    let element = rgba.dtype().size();
-    let kept = shape[2] * element;
-    let mut array = Array::zeroed(rgba.dtype(), shape);
-    for (out, pixel) in array.bytes_mut().chunks_exact_mut(kept).zip(rgba.bytes().chunks_exact(4 * element)) {
-        out.copy_from_slice(&pixel[..kept]);
+    fn keep<T: Element, const N: usize>(rgba: &Array, shape: &[usize]) -> Array {
+        Array::by_rows(shape, |y, row: &mut [T]| {
+            let pixels = &rgba.values::<[T; 4]>()[y * shape[1]..];
+            for (out, pixel) in row.as_chunks_mut::<N>().0.iter_mut().zip(pixels) {
+                out.copy_from_slice(&pixel[..N]);
+            }
+        })
     }
-    array
+    match (rgba.dtype(), shape[2]) {
+        (DType::U8, 2) => keep::<u8, 2>(rgba, shape),
+        (DType::U8, _) => keep::<u8, 3>(rgba, shape),
+        (DType::U16, 2) => keep::<u16, 2>(rgba, shape),
+        (DType::U16, _) => keep::<u16, 3>(rgba, shape),
+        (_, 2) => keep::<f32, 2>(rgba, shape),
+        _ => keep::<f32, 3>(rgba, shape),
+    }
 }
 
 #[cfg(test)]

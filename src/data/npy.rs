@@ -21,6 +21,12 @@ pub fn decode(bytes: &[u8], name: &Path) -> Result<Array> {
     unchanged(parse(bytes, bytes.len() as u64, name)?, name)
 }
 
+/// How many axes the file's array has, if it is one.
+pub fn rank(path: &Path) -> Option<usize> {
+    let file = BufReader::new(std::fs::File::open(path).ok()?);
+    contain("the .npy parser", || Ok(NpyFile::new(file).ok().map(|file| file.shape().len()))).ok()?
+}
+
 fn unchanged((array, is_narrowed): (Array, bool), path: &Path) -> Result<Array> {
     if is_narrowed { Err(Error::reading(path, format!("its type is float64; {ADVICE}"))) } else { Ok(array) }
 }

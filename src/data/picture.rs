@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use image::{DynamicImage, ImageBuffer, Pixel};
 
-use super::{Array, DType, Element, Resampling, Size, resample};
+use super::{Array, DType, Element, Resampling, Size, Yuv, resample};
 use crate::error::{Result, failed};
 
 /// BT.709's weights in 1/65536. They sum to one, so a grey pixel keeps its value.
@@ -21,6 +21,8 @@ pub struct Picture {
     luma_u8: Arc<OnceLock<Arc<Array>>>,
     /// Those of the picture as it was decoded, since resampling overshoots.
     used_bits: u32,
+    /// A video's own samples, if they were asked for.
+    planes: Option<Yuv>,
 }
 
 impl Picture {
@@ -31,7 +33,29 @@ impl Picture {
             white: 1.0,
             remarks: Vec::new(),
             luma_u8: Arc::default(),
+            planes: None,
         }
+    }
+
+    /// Planes that nobody will look at. Their luma stands for the picture, as it is stored.
+    pub fn of_planes(planes: Yuv) -> Self {
+        Self {
+            used_bits: u16::BITS,
+            pixels: Arc::clone(&planes.luma),
+            white: 1.0,
+            remarks: Vec::new(),
+            luma_u8: Arc::default(),
+            planes: Some(planes),
+        }
+    }
+
+    /// Takes the planes of `other`, which is the same frame.
+    pub fn with_planes_of(self, other: Self) -> Self {
+        Self { planes: other.planes, ..self }
+    }
+
+    pub fn planes(&self) -> Option<&Yuv> {
+        self.planes.as_ref()
     }
 
     pub(super) fn with_white(self, white: f32) -> Self {
@@ -57,7 +81,7 @@ impl Picture {
             DynamicImage::ImageLuma8(image) => Array::collect(&grey, image.into_raw()),
             DynamicImage::ImageLuma16(image) => Array::collect(&grey, image.into_raw()),
             DynamicImage::ImageRgb8(image) => {
-                let mut pixels = Array::zeroed(DType::U8, &colour);
+                let mut pixels = Array::to_overwrite(DType::U8, &colour);
                 for (out, &[r, g, b]) in pixels.values_mut().iter_mut().zip(image.as_chunks().0) {
                     *out = [r, g, b, u8::MAX];
                 }
@@ -168,7 +192,7 @@ impl Picture {
 
     /// The same picture from other pixels of its type.
     pub(super) fn with_pixels(&self, pixels: Array) -> Self {
-        Self { pixels: Arc::new(pixels), luma_u8: Arc::default(), ..self.clone() }
+        Self { pixels: Arc::new(pixels), luma_u8: Arc::default(), planes: None, ..self.clone() }
     }
 
     /// Its top left part.
@@ -217,7 +241,8 @@ impl Picture {
             let range = [values().fold(0.0, f32::min), values().fold(self.white, f32::max)];
             pixels.values_mut::<f32>().iter_mut().for_each(|value| *value = value.clamp(range[0], range[1]));
         }
-        Ok(self.with_pixels(pixels))
+        let planes = self.planes.as_ref().map(|planes| planes.resized(size)).transpose()?;
+        Ok(Self { planes, ..self.with_pixels(pixels) })
     }
 
     /// A float picture as integers will see it. Alpha's white is always 1.

@@ -16,6 +16,8 @@ use crate::variant::Experiment;
 #[derive(Clone, Copy, PartialEq)]
 pub struct Extent {
     pub size: Size,
+    /// Those of that size, or their mean over frames of several sizes.
+    pub pixels: usize,
     /// Every input read once, and every output written once.
     pub bytes_moved: usize,
     pub bytes_written: usize,
@@ -23,7 +25,8 @@ pub struct Extent {
 
 impl Extent {
     pub fn of(Solved { task, want }: &Solved) -> Self {
-        Self { size: task.job.size, bytes_moved: task.bytes_moved(want), bytes_written: want.bytes() }
+        let size = task.job.size;
+        Self { size, pixels: size.pixels(), bytes_moved: task.bytes_moved(want), bytes_written: want.bytes() }
     }
 }
 
@@ -77,7 +80,7 @@ pub fn measurement(
             .then(|| Summary::over_trips(&frames, |sample| sample.pipelined.unwrap_or(sample.total))),
         clock_mhz: (!megahertz.is_empty()).then(|| median(&megahertz)),
         bytes_moved: extent.bytes_moved,
-        pixels_per_second: per_second(extent.size.pixels()),
+        pixels_per_second: per_second(extent.pixels),
         bytes_per_second: per_second(extent.bytes_moved),
         unranked: detail.unranked.or_else(|| why_impossible(loaded, kernel_ms.time(), extent, copy_time)),
         ..detail

@@ -43,7 +43,10 @@ impl Audit<'_> {
     pub fn run(mut self, entrants: &mut [Entrant], workspaces: &mut [Workspace], length: Time) -> bool {
         let rounds = plain_rounds(entrants, length);
         let mut has_paused = false;
-        for entrant in entrants.iter_mut().filter(|entrant| !entrant.loaded.variant.policy.is_proven) {
+        for entrant in entrants
+            .iter_mut()
+            .filter(|entrant| !entrant.loaded.variant.policy.is_proven && !entrant.is_among_state)
+        {
             entrant.attempt(workspaces, |entrant, workspace| {
                 let times = self.compare_calls(entrant, workspace, rounds)?;
                 has_paused |= Pauses::among(&times, 1).is_some_and(|pauses| pauses.are_telling());

@@ -21,6 +21,15 @@ pub fn by_estimates(entrants: &mut [Entrant]) {
     }
 }
 
+/// A kernel with state may do less when nothing has moved, so on the processor every call gets another frame.
+pub fn for_state(entrants: &mut [Entrant]) {
+    for entrant in
+        entrants.iter_mut().filter(|entrant| entrant.is_among_state && !entrant.loaded.is_on_a_device())
+    {
+        entrant.batch = Batch { cold: entrant.batch.cold, ..Batch::ONCE };
+    }
+}
+
 /// For each entrant, the first of those whose batch it shares.
 fn leaders(entrants: &[Entrant]) -> Vec<usize> {
     let mut leaders: Vec<usize> = Vec::new();

@@ -65,6 +65,8 @@ pub struct Entrant<'a> {
     pub is_cold: bool,
     /// Its time depends on the content, so it is timed on the user's frame alone and not on the twin.
     pub keeps_to_one_frame: bool,
+    /// Some kernel of its race keeps state inside, so there is no right answer to hold its timed calls to.
+    pub is_among_state: bool,
     pub batch: Batch,
     /// One for each round that it has taken part in.
     pub samples: Vec<Sample>,
@@ -91,6 +93,7 @@ impl<'a> Entrant<'a> {
             turns: Turns::Every,
             is_cold: false,
             keeps_to_one_frame: false,
+            is_among_state: false,
             batch: Batch::ONCE,
             samples: Vec::new(),
             splits: Vec::new(),
@@ -229,7 +232,7 @@ impl<'a> Entrant<'a> {
             return self.loaded.sample(engine, workspace, Start::AsLeft, batch);
         };
         let frame = if self.keeps_to_one_frame { 0 } else { round.trip % judge.frames.len() };
-        if self.violation.is_some() {
+        if self.violation.is_some() || self.is_among_state {
             workspace.overwrite_inputs(&judge.frames[frame].task);
             return self.loaded.sample(engine, workspace, Start::Poisoned, batch);
         }

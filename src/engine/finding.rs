@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::compare::Fidelity;
 use crate::error::Error;
 
 /// A longer list of inputs is cut short.
@@ -80,6 +81,20 @@ fn listed(inputs: &[String]) -> String {
 }
 
 impl Finding {
+    /// A pass does not stand if no case could be run, or if the variant is flawed and should have been caught.
+    pub(super) fn concluded(self, fidelity: Fidelity) -> Self {
+        match self {
+            Self::Passed(Tried { cases: 0, unavailable: Some(why), .. }) => Self::Unavailable(why),
+            Self::Passed(Tried { cases: 0, ref left_out, .. })
+                if let Some((input, why)) = left_out.first() =>
+            {
+                Self::Unavailable(format!("{why} {input}"))
+            }
+            Self::Passed(_) if fidelity == Fidelity::Flawed => Self::Escaped,
+            finding => finding,
+        }
+    }
+
     /// Whether it makes the command fail.
     pub fn is_failure(&self) -> bool {
         matches!(self, Self::Escaped | Self::Failed { .. } | Self::Refused(_))

@@ -9,11 +9,11 @@
 //! The work on both is alike, but the right outputs differ nearly everywhere. Both are written to the same
 //! addresses in turn, so a kernel that hands back an earlier answer is wrong at once.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::loaded::LoadedVariant;
 use super::state::Engine;
-use crate::compare::Accuracy;
+use crate::compare::{Accuracy, Metric};
 use crate::data::{Outputs, Task};
 use crate::error::{Error, Result};
 use crate::measure::Sample;
@@ -25,7 +25,11 @@ use crate::variant::{Experiment, Promise, Variant};
 /// In pixels. It is even, so that a camera's mosaic keeps its colours, and small, so that the work stays alike.
 pub const TWIN_SHIFT: usize = 2;
 
+/// One frame's SSIM and FLIP by the digest of the outputs. They are slow to work out, and many variants give the same.
+pub type Perceived = HashMap<u64, [Option<f64>; 2]>;
+
 /// A task with the reference's outputs for it.
+#[derive(Clone)]
 pub struct Solved {
     pub task: Task,
     pub want: Outputs,
@@ -44,6 +48,28 @@ impl Solved {
             return Err(Error::Failed(find_the_cause(engine, reference, workspace, seen)?));
         }
         Ok(Self { task, want })
+    }
+
+    /// Adds whichever of SSIM and FLIP are among the `metrics` to the errors of some outputs.
+    pub fn perceive(
+        &self,
+        experiment: &Experiment,
+        metrics: &[Metric],
+        got: &Outputs,
+        accuracy: &mut Accuracy,
+        known: &mut Perceived,
+    ) -> Result<()> {
+        if Metric::PERCEPTUAL.iter().all(|metric| !metrics.contains(metric)) {
+            return Ok(());
+        }
+        let digest = got.digest();
+        if let Some(&figures) = known.get(&digest) {
+            [accuracy.ssim, accuracy.flip] = figures;
+        } else {
+            experiment.perceive(accuracy, metrics, &self.task, [got, &self.want])?;
+            known.insert(digest, [accuracy.ssim, accuracy.flip]);
+        }
+        Ok(())
     }
 
     /// The task and its twin.

@@ -1,6 +1,7 @@
 //! One variant, ready to run. Whatever goes wrong in it, a panic or a lost device included, comes back as
 //! that variant's error and harms no other.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::machine;
@@ -39,6 +40,8 @@ struct Running {
     timing: Timing,
     /// The round trip of its first call, until a second shows how much of that was set-up.
     first_call: Option<Time>,
+    /// For a kernel that keeps state, the constants of the task for which its memory was zeroed.
+    zeroed_for: Option<BTreeMap<String, f64>>,
 }
 
 impl LoadedVariant {
@@ -59,7 +62,8 @@ impl LoadedVariant {
 
     /// Gives a variant the options that `spec` asks for.
     pub(super) fn with_options(experiment: &Experiment, spec: &str, variant: Variant) -> Result<Self> {
-        let variant = VariantSpec::parse(spec).apply(variant, experiment)?;
+        let mut variant = VariantSpec::parse(spec).apply(variant, experiment)?;
+        variant.listing.is_stateful |= experiment.leaves_state_to_variants();
         let smoke_task = if variant.policy.is_safe { None } else { Some(Arc::new(experiment.small_task()?)) };
         Ok(Self { spec: spec.into(), label: spec.into(), smoke_task, ..Self::of(variant) })
     }
@@ -78,6 +82,11 @@ impl LoadedVariant {
             clearance: self.clearance.clone(),
             ..Self::of(self.variant.clone())
         }
+    }
+
+    /// Drops its kernel if that has ever been called, so that the next call finds no state.
+    pub(super) fn forget(&mut self) {
+        self.running.take_if(|running| running.calls > 0);
     }
 
     /// Another form of its code, under its name.
@@ -169,6 +178,9 @@ impl LoadedVariant {
     ) -> Result<Sample> {
         let has_transfers = self.is_on_a_device();
         let is_first = self.calls() == 0;
+        // Poison would spoil the state that a kernel keeps in its outputs or its scratch memory.
+        let start =
+            if start == Start::Poisoned && self.variant.keeps_state() { Start::AsLeft } else { start };
         let sample =
             self.with_phases(engine, workspace, |phases| phases.sample(start, batch, has_transfers))?;
         self.last_call = sample.total;
@@ -261,11 +273,15 @@ impl LoadedVariant {
                 Some(running) => running,
                 None => self.load(engine)?,
             };
-            let Running { kernel, calls, timing, .. } = self.running.insert(running);
+            let Running { kernel, calls, timing, zeroed_for, .. } = self.running.insert(running);
             kernel.wake();
             let prepared = kernel.prepare(workspace);
             self.conditions = kernel.conditions();
             prepared?;
+            if self.variant.keeps_state() && zeroed_for.as_ref() != Some(&workspace.task.constants) {
+                kernel.zero(workspace)?;
+                *zeroed_for = Some(workspace.task.constants.clone());
+            }
             work(&mut Phases { kernel: &mut **kernel, workspace, clock: &*engine.clock, calls, timing })
         });
         // After a breakdown the kernel's state cannot be trusted.
@@ -289,6 +305,6 @@ impl LoadedVariant {
         let threads = if self.variant.declared.threaded { engine.threads } else { 1 };
         let request = LoadRequest { threads, smoke_task: self.smoke_task.as_deref() };
         let kernel = self.variant.code.clone()?.load(&mut engine.host, &request)?;
-        Ok(Running { kernel, calls: 0, timing: Timing::default(), first_call: None })
+        Ok(Running { kernel, calls: 0, timing: Timing::default(), first_call: None, zeroed_for: None })
     }
 }

@@ -5,9 +5,10 @@
 //!
 //! 1. `loaded` runs one variant, and `judge` holds a call's outputs to the reference's.
 //! 2. `check` does that on awkward inputs. `repeats` and `unfinished` look for kernels that dodge the clock.
-//! 3. `entrant` is a kernel in a race, and `rounds` times several of those against each other.
-//! 4. `race` runs the rounds at one setting, `assemble` makes results of them, and `verdict` says what to ship.
-//! 5. `bench`, `tune`, `explain` and `live` are the four ways to use all that.
+//! 3. `scan` judges every frame of a clip, with `history` for state, and `timed_frames` picks some to be timed.
+//! 4. `entrant` is a kernel in a race, and `rounds` times several of those against each other.
+//! 5. `race` runs the rounds at one setting, `assemble` makes results of them, and `verdict` says what to ship.
+//! 6. `bench`, `tune`, `explain` and `live` are the four ways to use all that.
 
 mod assemble;
 mod audit;
@@ -17,14 +18,18 @@ mod ceilings;
 pub mod check;
 mod controls;
 mod cores;
+pub mod coverage;
 mod entrant;
 pub mod explain;
 pub mod finding;
+mod front;
+pub mod history;
 mod judge;
 pub mod live;
 mod load;
 pub mod loaded;
 pub mod machine;
+mod mid_clip;
 mod notes;
 pub mod options;
 mod participant;
@@ -36,16 +41,21 @@ mod resolve;
 pub mod results;
 mod reversal;
 mod rounds;
+pub mod scan;
 #[cfg(test)]
 pub(crate) mod scripted;
 mod side_by_side;
 pub mod state;
 pub mod sweep;
+mod tally;
 #[cfg(test)]
 mod tests;
 #[cfg(test)]
 mod tests_of_devices;
+mod timed_frames;
 pub mod tune;
 mod unfinished;
+mod upsets;
 pub mod verdict;
+mod weights;
 pub mod workload;

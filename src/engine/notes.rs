@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use super::coverage::FrameResult;
 use super::finding::Finding;
 use super::results::Measurement;
+use crate::measure::thresholds::clips::DRIFT;
 use crate::measure::{KernelClock, Sample, Time, format, median};
 
 /// Says what a device's clock claimed, if it was not believed.
@@ -18,6 +20,17 @@ pub fn on_the_clock(label: &str, samples: &[Sample]) -> Option<String> {
     Some(format!(
         "The device's clock gave {label} {claimed} where the wall clock gave {wall}, so it is not believed."
     ))
+}
+
+/// Says if a variant's error grows along a clip that was played in order.
+pub fn on_drift(label: &str, frames: &[FrameResult]) -> Option<String> {
+    // The first frame has no history, and so often no error.
+    let frames = frames.get(1..).filter(|frames| frames.len() >= 8)?;
+    let quarters = [&frames[..frames.len() / 4], &frames[frames.len() - frames.len() / 4..]];
+    let [first, last] =
+        quarters.map(|quarter| quarter.iter().map(|frame| frame.rmse).sum::<f64>() / quarter.len() as f64);
+    let [from, to] = [first, last].map(format::number);
+    (last > DRIFT * first).then(|| format!("{label} drifts: its RMSE grows from {from} in the first quarter of the frames to {to} in the last."))
 }
 
 /// Says what a variant's check has left open.

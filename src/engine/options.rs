@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::results::Cache;
 use super::sweep::Sweep;
-use crate::compare::Limits;
+use crate::compare::{Limits, Metric};
+use crate::data::FrameRange;
 
 /// How to measure and judge. Where a field is left at its default, the command's default applies.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -16,8 +17,10 @@ pub struct Options {
     pub accept: Limits,
     /// There is a race for each of these, or a hot one if there are none.
     pub caches: Vec<Cache>,
-    /// The first and the last frame to use. A benchmark's samples are then means over those frames.
-    pub frames: Option<[usize; 2]>,
+    /// The frames to judge. Without them it is the set-up's frame, or if that is 0, up to 200 of the source.
+    pub frames: Option<FrameRange>,
+    /// Which of SSIM, FLIP and flicker to work out, besides those that a limit needs. Without a list, all.
+    pub measures: Option<Vec<Metric>>,
     /// There is a race at each value of up to two axes.
     pub sweeps: Vec<Sweep>,
     /// Pass over a named variant that cannot run here, instead of refusing.

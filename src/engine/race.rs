@@ -1,7 +1,7 @@
 //! A race: all of a benchmark's variants at one setting, on one frame or on several.
 //!
-//! For each frame, [`RaceInProgress::run_on`] has the reference solve it, and vets each variant on it: the variant's
-//! errors are measured, and a user's variant is tried for shortcuts. It then adds the *controls*, which are fixed
+//! Several frames are first scanned for their errors. For each frame that is timed, [`RaceInProgress::run_on`] has
+//! the reference solve it, and vets each variant on it: a user's variant is tried for shortcuts. It then adds the *controls*, which are fixed
 //! jobs such as a copy of the same bytes, and times them all in rounds. [`RaceInProgress::conclude`] makes a
 //! result of each variant's samples, ranks the results, and says what to ship.
 //!
@@ -12,25 +12,29 @@
 
 use std::collections::BTreeMap;
 
-use super::assemble::{self, Extent};
+use super::assemble::{self, Extent, Observations};
 use super::check::require_a_sound_reference;
 use super::controls::Controls;
 use super::entrant::Entrant;
 use super::finding::Finding;
-use super::judge::Solved;
+use super::judge::{Judge, Perceived, Solved};
 use super::load::Load;
 use super::loaded::LoadedVariant;
+use super::mid_clip::MidClip;
 use super::options::Options;
-use super::participant::{Participant, Vetting};
-use super::results::{self, Cache, Measurement, Race, Report, Skipped};
+use super::participant::{Participant, Timed, Vetting};
+use super::results::{self, Cache, Detail, Measurement, Race, Report, Skipped};
 use super::reversal::reversals;
 use super::rounds::{Budget, Rounds};
 use super::side_by_side::side_by_side;
 use super::state::{Engine, Progress};
+use super::weights::{Weighted, scale_all};
 use super::{ceilings, notes, verdict};
-use crate::data::Task;
+use crate::compare::Metric;
+use crate::data::{Size, Task};
 use crate::error::{Error, Result};
 use crate::measure::{Sample, Summary, Time, median};
+use crate::runtime::phases::Split;
 use crate::runtime::{self, Workspace};
 use crate::variant::{Experiment, LimitsFrom, Promise};
 
@@ -40,18 +44,19 @@ pub type Checked = (LoadedVariant, Option<Finding>);
 pub struct RaceInProgress<'a> {
     experiment: &'a Experiment,
     options: &'a Options,
-    reference: LoadedVariant,
-    participants: Vec<Participant>,
-    /// For each control's name and each frame, a sample from each round.
-    controls: BTreeMap<String, Vec<Vec<Sample>>>,
-    /// Of the last frame on which there was anything to write. Nothing before the first frame.
-    extent: Option<Extent>,
-    /// For each frame, the arithmetic operations of a call, if the experiment states them.
-    operations: Vec<f64>,
+    pub reference: LoadedVariant,
+    pub participants: Vec<Participant>,
+    /// For each control's name and each timed frame, a sample from each round.
+    controls: BTreeMap<String, Weighted<Vec<Sample>>>,
+    extents: Weighted<Extent>,
+    /// The arithmetic operations of a call, if the experiment states them.
+    operations: Weighted<f64>,
     load: Load,
     /// For each frame on which two kinds of core showed, the share of samples on the slower.
     on_slower_cores: Vec<f64>,
     pub wants_previews: bool,
+    /// The slower measures that are wanted of a frame that has not been scanned.
+    pub metrics: Vec<Metric>,
     /// The race as it will be reported.
     pub race: Race,
 }
@@ -73,11 +78,12 @@ impl<'a> RaceInProgress<'a> {
             reference: reference.fresh(),
             participants: participants.collect(),
             controls: BTreeMap::new(),
-            extent: None,
-            operations: Vec::new(),
+            extents: Weighted::default(),
+            operations: Weighted::default(),
             load: Load::default(),
             on_slower_cores: Vec::new(),
             wants_previews: false,
+            metrics: Vec::new(),
             race,
         }
     }
@@ -87,16 +93,16 @@ impl<'a> RaceInProgress<'a> {
         findings.any(|finding| matches!(finding, Some(Finding::Passed(tried)) if tried.has_paused))
     }
 
-    /// Adds one frame's rounds. `number` is the frame's place in its source.
+    /// Adds one frame's rounds.
     pub fn run_on(
         &mut self,
         engine: &mut Engine,
         task: Task,
-        number: usize,
+        timed: &Timed,
         budget: Budget,
         progress: Progress,
     ) -> Result<()> {
-        let is_first_frame = self.extent.is_none();
+        let is_first_frame = self.extents.is_empty();
         // A worker takes a while to start, so that happens while the reference is at work.
         let waiting = self.participants.iter_mut().filter(|participant| {
             is_first_frame && participant.failure.is_none() && participant.loaded.has_a_worker()
@@ -106,21 +112,51 @@ impl<'a> RaceInProgress<'a> {
         let start =
             |engine: &mut Engine, participant: &mut Participant| participant.loaded.load_early(engine);
         let frames = side_by_side(engine, waiting.collect(), start, solve)?;
-        let Solved { task, want } = &frames[0];
-        if is_first_frame {
-            require_a_sound_reference(engine, self.experiment, &mut self.reference, task)?;
+        if timed.is_new {
+            require_a_sound_reference(engine, self.experiment, &mut self.reference, &frames[0].task)?;
         }
-        if is_first_frame || want.bytes() > 0 {
-            self.extent = Some(Extent::of(&frames[0]));
-            self.race.width = task.job.size.width;
-            self.race.height = task.job.size.height;
-        }
-        self.race.params = task.job.params.clone();
-        self.operations.extend(self.experiment.definition.operations(task)?);
-
         // Variants share the first workspace, so that none is luckier than another in where its arrays lie.
-        let workspaces = &mut vec![Workspace::new(task)];
-        let mut entrants = self.vet_all(engine, &frames, number, workspaces)?;
+        let mut workspaces = vec![Workspace::new(&frames[0].task)];
+        let entrants = self.vet_all(engine, &frames, timed, &mut workspaces)?;
+        self.take_rounds(engine, (entrants, workspaces), (&frames[0], timed), budget, progress)
+    }
+
+    /// Adds the rounds of variants that keep state inside, and have been played up to here. Each stays on its own
+    /// arrays, which may hold that state.
+    pub fn run_in_mid_clip(
+        &mut self,
+        engine: &mut Engine,
+        MidClip { frames, last_calls, .. }: MidClip,
+        timed: &Timed,
+        budget: Budget,
+        progress: Progress,
+    ) -> Result<()> {
+        let mut workspaces = vec![Workspace::new(&frames[0].task)];
+        let mut entrants = Vec::new();
+        let still_in = self.participants.iter_mut().filter(|participant| participant.failure.is_none());
+        for (participant, (workspace, estimate)) in still_in.zip(last_calls) {
+            let entrant = participant.enter(Judge::new(self.experiment, &frames), workspaces.len(), estimate);
+            entrants.push(Entrant { is_among_state: true, ..entrant });
+            workspaces.push(workspace);
+        }
+        self.take_rounds(engine, (entrants, workspaces), (&frames[0], timed), budget, progress)
+    }
+
+    /// There is an entrant for each participant that is still in the race, in their order.
+    fn take_rounds(
+        &mut self,
+        engine: &mut Engine,
+        (mut entrants, mut workspaces): (Vec<Entrant>, Vec<Workspace>),
+        (frame @ Solved { task, want }, timed): (&Solved, &Timed),
+        budget: Budget,
+        progress: Progress,
+    ) -> Result<()> {
+        self.extents.push(timed.weight, Extent::of(frame));
+        self.race.params = task.job.params.clone();
+        if let Some(operations) = self.experiment.definition.operations(task)? {
+            self.operations.push(timed.weight, operations);
+        }
+        let workspaces = &mut workspaces;
         let variant_count = entrants.len();
         let has_threads = entrants.iter().any(|variant| variant.loaded.is_threaded());
         self.load.threads = self.load.threads.max(if has_threads { engine.threads } else { 1 });
@@ -132,13 +168,12 @@ impl<'a> RaceInProgress<'a> {
         self.load.finish(engine);
         self.race.stop = ending.stop;
         self.on_slower_cores.extend(ending.on_slower_cores);
-        self.keep_controls(entrants.split_off(variant_count));
-        // `vet_all` has made one entrant for each of these participants, in the same order.
+        self.keep_controls(entrants.split_off(variant_count), timed.weight);
         let still_in = self.participants.iter_mut().filter(|participant| participant.failure.is_none());
         for (participant, entrant) in still_in.zip(entrants) {
-            participant.take_back(entrant);
+            participant.take_back(entrant, timed);
             if self.options.peaks && !self.operations.is_empty() && participant.failure.is_none() {
-                participant.seen.detail.peak_operations_per_second =
+                participant.detail.peak_operations_per_second =
                     ceilings::arithmetic(engine, &participant.loaded);
             }
         }
@@ -150,7 +185,7 @@ impl<'a> RaceInProgress<'a> {
         &mut self,
         engine: &mut Engine,
         frames: &'f [Solved],
-        number: usize,
+        timed: &Timed,
         workspaces: &mut Vec<Workspace>,
     ) -> Result<Vec<Entrant<'f>>>
     where
@@ -163,11 +198,11 @@ impl<'a> RaceInProgress<'a> {
                 return Err(cause.about(&participant.loaded.label));
             }
             log::debug!("{} is skipped: {cause}", participant.loaded.label);
-            participant.failure = Some(cause);
+            participant.failure = Some(if timed.is_new { cause } else { cause.on(&timed.label) });
             Ok(())
         };
-        // Every kernel is prepared before any is called. Workers find the shared arrays by a file's name, and
-        // that file is unlinked at the first call.
+        // Every kernel is prepared before any is called. The first worker makes the shared arrays, and a Rust
+        // kernel must run on those from its first call.
         let mut prepared = Vec::new();
         for participant in self.participants.iter_mut().filter(|participant| participant.failure.is_none()) {
             let mut place = 0;
@@ -184,9 +219,10 @@ impl<'a> RaceInProgress<'a> {
         let vetting = &mut Vetting {
             experiment: self.experiment,
             frames,
-            number: self.options.frames.is_some().then_some(number),
+            timed,
+            metrics: &self.metrics,
             wants_previews: self.wants_previews,
-            perceived: BTreeMap::new(),
+            perceived: Perceived::new(),
         };
         let mut entrants = Vec::new();
         for (participant, place) in prepared {
@@ -200,7 +236,7 @@ impl<'a> RaceInProgress<'a> {
 
     /// The control that copies the job's bytes may have raced twice under one name, on one thread and on all.
     /// The quicker of the two is kept.
-    fn keep_controls(&mut self, mut controls: Vec<Entrant>) {
+    fn keep_controls(&mut self, mut controls: Vec<Entrant>, weight: f64) {
         controls.retain(|control| control.failure.is_none());
         controls.sort_by(|a, b| median(&a.kernel_times()).total_cmp(&median(&b.kernel_times())));
         let mut quickest = BTreeMap::new();
@@ -208,14 +244,17 @@ impl<'a> RaceInProgress<'a> {
             quickest.entry(control.loaded.label).or_insert(control.samples);
         }
         for (name, samples) in quickest {
-            self.controls.entry(name).or_default().push(samples);
+            self.controls.entry(name).or_default().push(weight, samples);
         }
     }
 
     /// Adds the race and its results to `report`.
     pub fn conclude(mut self, report: &mut Report) {
-        self.race.controls =
-            self.controls.iter().map(|(name, frames)| (name.clone(), Summary::of_kernel(frames))).collect();
+        self.race.controls = self
+            .controls
+            .iter()
+            .map(|(name, frames)| (name.clone(), Summary::of_kernel(&frames.samples())))
+            .collect();
         let specs: Vec<_> =
             self.participants.iter().map(|participant| participant.loaded.spec.clone()).collect();
         let mut results = Vec::new();
@@ -228,12 +267,11 @@ impl<'a> RaceInProgress<'a> {
                     failed,
                     why: cause.to_string(),
                 });
-            } else if let Some(extent) = self.extent {
-                participant.seen.detail.race = report.races.len();
-                participant.seen.detail.colour =
-                    self.experiment.colour_of(&participant.loaded.spec, specs.iter());
+            } else if !self.extents.is_empty() {
+                participant.detail.race = report.races.len();
+                participant.detail.colour = self.experiment.colour_of(&participant.loaded.spec, specs.iter());
                 self.add_notes_on(&participant);
-                results.push(self.result_of(participant, extent));
+                results.push(self.result_of(participant));
             }
         }
         results::rank(&mut results);
@@ -242,7 +280,15 @@ impl<'a> RaceInProgress<'a> {
         race.reference_hash = self.reference.hash();
         race.rounds = results.first().map_or(0, |baseline| baseline.kernel_ms.samples.len());
         race.round_trips = results.first().map(|baseline| baseline.total_ms.samples.len());
-        race.answer = verdict::answer(&results, self.options.accept);
+        race.settle(verdict::answer(&results, self.options.accept));
+        race.notes.extend(self.experiment.definition.notes());
+        if race.coverage.as_ref().is_some_and(|coverage| coverage.played_from.is_some()) {
+            race.notes.extend(
+                results
+                    .iter()
+                    .filter_map(|result| notes::on_drift(&result.detail.label, &result.detail.frames)),
+            );
+        }
         race.notes.extend(notes::on_the_cores(&self.on_slower_cores));
         if self.load.is_busy() {
             race.notes.push(self.load.remark());
@@ -257,7 +303,7 @@ impl<'a> RaceInProgress<'a> {
     fn add_notes_on(&mut self, participant: &Participant) {
         let label = &participant.loaded.label;
         let notes = &mut self.race.notes;
-        notes.extend(notes::on_the_clock(label, &participant.seen.samples.concat()));
+        notes.extend(notes::on_the_clock(label, &participant.samples.samples().concat()));
         notes.extend(participant.pause_remark.clone());
         if participant.stayed_hot {
             notes.push(format!("{label} was timed hot, since its device's caches are out of reach."));
@@ -266,14 +312,20 @@ impl<'a> RaceInProgress<'a> {
     }
 
     /// A variant's result, with the figures that come from the race's controls.
-    fn result_of(
-        &self,
-        Participant { loaded, finding, mut seen, transfer_name, .. }: Participant,
-        extent: Extent,
-    ) -> Measurement {
+    fn result_of(&self, participant: Participant) -> Measurement {
+        let Participant { loaded, finding, tally, samples, splits, detail, transfer_name, .. } = participant;
         let controls = &self.race.controls;
-        let copy = controls.get(&seen.detail.copy);
-        seen.copy_time = copy.map(|copy| Time::from_ms(copy.min));
+        let copy = controls.get(&detail.copy);
+        let scale_splits =
+            |splits: &Vec<Split>, factor| splits.iter().map(|split| scale_all(split, factor)).collect();
+        let seen = Observations {
+            samples: samples.samples(),
+            splits: splits.scaled(scale_splits),
+            accuracy: tally.sum_up(&self.experiment.limits(&loaded.variant)),
+            copy_time: copy.map(|copy| Time::from_ms(copy.min)),
+            detail: Detail { frames: tally.frames, ..detail },
+        };
+        let extent = self.extents.extent(Size { width: self.race.width, height: self.race.height });
         // The machine drifts, so a copy is held against the rounds that it was in.
         let with_controls =
             |samples: &Vec<Sample>| samples.iter().filter(|sample| !sample.lacks_controls).copied().collect();
@@ -295,8 +347,7 @@ impl<'a> RaceInProgress<'a> {
         result.detail.frames_per_second = Some(1e3 / result.per_frame().median.max(1e-9));
         result.detail.busy_machine = self.load.is_busy();
         if !self.operations.is_empty() {
-            result.detail.operations =
-                Some(self.operations.iter().sum::<f64>() / self.operations.len() as f64);
+            result.detail.operations = Some(self.operations.mean(|&count| count));
         }
         result
     }

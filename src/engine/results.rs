@@ -5,10 +5,11 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::coverage::{Coverage, FrameResult};
 use super::finding::Finding;
 use super::machine::Machine;
 use crate::compare::{Accuracy, Fidelity, Limits};
-use crate::data::{ListUsage, Params, Size};
+use crate::data::{FrameName, ListUsage, Params, Size};
 use crate::error::{Error, Result, failed};
 use crate::files;
 use crate::measure::{Ratio, Stop, Summary, Verdict};
@@ -46,11 +47,15 @@ pub enum Cache {
 pub struct Race {
     pub experiment: String,
     pub question: String,
+    /// Of the largest frame, if they differ.
     pub width: usize,
     pub height: usize,
     pub source: String,
     /// The numbers of the first frame and of the last.
     pub frames: [usize; 2],
+    /// Present unless it ran on one frame alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<Coverage>,
     pub params: Params,
     pub threads: usize,
     pub cache: Cache,
@@ -89,6 +94,10 @@ pub struct Answer {
     pub round_trip: Option<String>,
     /// The variant to ship when several frames can be on that trip at once.
     pub pipelined: Option<String>,
+    /// Where all variants are approximate: those that no other beats in both time and mean PSNR, from the fastest to
+    /// the best-looking.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub front: Vec<String>,
     /// Each of the other variants, with the reason not to ship it.
     pub why_not: Vec<(String, String)>,
 }
@@ -206,6 +215,12 @@ pub struct Detail {
     /// Small JPEGs in base64: the output, and its difference from the reference.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub previews: Vec<String>,
+    /// Of several frames, those show its worst, which is this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preview_frame: Option<FrameName>,
+    /// Each frame that was judged.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub frames: Vec<FrameResult>,
 }
 
 /// One pass of a shader, or of an OpenCL or CUDA variant.
@@ -271,9 +286,11 @@ impl Measurement {
         }
         let Some(how) = finding.and_then(Finding::violation) else { return };
         let size = Size { width: self.width, height: self.height };
+        let so_far =
+            if self.detail.frames.len() > 1 { "on these frames".into() } else { format!("at {size}") };
         self.accuracy.violate(|| match finding {
             Some(Finding::Failed { is_first_call: true, .. }) => {
-                format!("it is right at {size}, but fails on odd sizes or values: {how}")
+                format!("it is right {so_far}, but fails on odd sizes or values: {how}")
             }
             _ => how,
         });
@@ -303,7 +320,10 @@ impl Race {
     /// The experiment, and whatever sets this race apart from its others.
     pub fn heading(&self) -> String {
         let size = Size { width: self.width, height: self.height };
-        let mut heading = format!("{} at {}×{}", self.experiment, self.width, self.height);
+        let mut heading = match self.coverage.as_ref().and_then(|coverage| coverage.sizes) {
+            Some([smallest, largest]) => format!("{} at {smallest} to {largest}", self.experiment),
+            None => format!("{} at {size}", self.experiment),
+        };
         for (axis, value) in self.sweep.iter().filter(|(_, value)| value.parse() != Ok(size)) {
             heading += &format!(", {axis} {value}");
         }
@@ -314,6 +334,26 @@ impl Race {
             heading += ", cold caches";
         }
         heading
+    }
+
+    /// Takes the answer, and adds to it which frames it rests on. One that was cut short recommends nothing.
+    pub(super) fn settle(&mut self, answer: Answer) {
+        self.answer = match &self.coverage {
+            Some(coverage) if coverage.is_cancelled => {
+                let sentence = format!("{} Nothing is recommended.", coverage.sentence());
+                Answer { sentence, max_error: answer.max_error, accept: answer.accept, ..Answer::default() }
+            }
+            Some(coverage) => {
+                Answer { sentence: format!("{} {}", answer.sentence, coverage.sentence()), ..answer }
+            }
+            None => answer,
+        };
+    }
+
+    /// How many frames were judged.
+    pub fn frame_count(&self) -> usize {
+        let span = self.frames[1].saturating_sub(self.frames[0]).saturating_add(1);
+        self.coverage.as_ref().map_or(span, |coverage| coverage.judged)
     }
 
     pub fn conditions(&self) -> String {

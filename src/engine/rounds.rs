@@ -132,6 +132,7 @@ impl Rounds<'_, '_> {
             Goal::Order | Goal::SideOf(_) => Time::ZERO,
         };
         batching::by_trial(self.engine, self.entrants, self.workspaces, end, least_sample);
+        batching::for_state(self.entrants);
         self.lengthen_batches_for_devices();
         pausing::search(self.engine, self.entrants, self.workspaces, self.budget.time, self.progress);
         pausing::lengthen_batches(self.entrants, self.budget.time, true);

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::results::{Crossover, Report};
 use super::workload::Setting;
 use crate::cpu::MAX_THREADS;
-use crate::data::{ParamKind, ParamSpec, Size};
+use crate::data::{FrameRange, ParamKind, ParamSpec, Size};
 use crate::error::{Error, Result, invalid};
 use crate::measure::Verdict;
 use crate::variant::Experiment;
@@ -146,7 +146,7 @@ pub fn points(experiment: &Experiment, setting: &Setting, sweeps: &[Sweep]) -> R
                 match axis {
                     Axis::Size => setting.size = Some(value.parse()?),
                     Axis::Threads => setting.threads = Some(number),
-                    Axis::Frame => setting.frame = number,
+                    Axis::Frame => setting.frames = Some(FrameRange::one(number)),
                     Axis::Parameter(spec) => setting.params = setting.params.clone().with(&spec.name, &value),
                 }
                 point.values.push((sweep.axis.clone(), value.clone()));

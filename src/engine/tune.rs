@@ -97,7 +97,7 @@ pub fn tune(engine: &mut Engine, given: Benchmark, spec: &str, progress: Progres
     }
     results::rank(&mut report.results);
     for race in &mut report.races {
-        race.answer = verdict::answer(&report.results, accept);
+        race.settle(verdict::answer(&report.results, accept));
     }
     Ok(Tuning { axes, specs, report, winner, too_rough, is_cancelled })
 }

@@ -4,8 +4,10 @@
 //! the kernel's time, by the round trip, and with several frames in flight. If the machine was busy or the rounds were
 //! too few, the sentence says so and recommends nothing.
 
+use super::front::front;
 use super::results::{Answer, EMPTY_JOB, KERNEL, Measurement, PIPELINED, PickTime, ROUND_TRIP};
 use super::reversal::reversals;
+use super::upsets::upset;
 use crate::compare::{Accuracy, Fidelity, Limits, Metric};
 use crate::measure::thresholds::verdict::BEYOND_COPY;
 use crate::measure::{MIN_ROUNDS, Verdict, format};
@@ -24,13 +26,31 @@ pub fn answer(results: &[Measurement], accept: Limits) -> Answer {
     if let Some(reversal) = reversals(results).iter().find(|reversal| is_resident(reversal.leader)) {
         sentence += &format!(" But {}", reversal.sentence);
     }
-    if accept.is_empty() {
+    let mut on_the_front = Vec::new();
+    let mut leader = resident.map(|best| (best, eligible.clone()));
+    let (offers, timed) = approximate_ones(results);
+    if accept.is_empty()
+        && resident.is_none()
+        && offers.len() > 1
+        && let Some((words, front)) = front(&offers, &timed)
+    {
+        let advice =
+            if timed.is_empty() { sentence } else { "Give an error budget to have one recommended.".into() };
+        sentence = format!("Every variant gives up accuracy. {words} {advice}");
+        leader = front.first().map(|&fastest| (fastest, timed));
+        on_the_front = front;
+    } else if accept.is_empty() {
         sentence += &trade_on_offer(results, resident).unwrap_or_default();
+    }
+    if let Some(upset) = leader.and_then(|(best, rivals)| upset(best, &rivals)) {
+        sentence += &format!(" But {upset}");
     }
     let is_chosen = |result| {
         [resident, round_trip, pipelined].into_iter().flatten().any(|chosen| std::ptr::eq(chosen, result))
     };
-    let why_not = results.iter().filter(|&result| !is_chosen(result)).map(|result| {
+    // The front says more of an approximate variant than that it needs a budget.
+    let is_weighed = |result| !on_the_front.is_empty() && objection(result, any_error()).is_none();
+    let why_not = results.iter().filter(|&result| !is_chosen(result) && !is_weighed(result)).map(|result| {
         let slower = || resident.map(|best| relation(result, best, KERNEL)).unwrap_or_default();
         (result.detail.label.clone(), objection(result, accept).unwrap_or_else(slower))
     });
@@ -43,6 +63,7 @@ pub fn answer(results: &[Measurement], accept: Limits) -> Answer {
         resident: resident.map(name),
         round_trip: round_trip.map(name),
         pipelined: pipelined.map(name),
+        front: on_the_front.iter().copied().map(name).collect(),
     }
 }
 
@@ -106,11 +127,28 @@ fn why_none(results: &[Measurement]) -> String {
     }
 }
 
+fn any_error() -> Limits {
+    Limits::default().with(Metric::MaxError, f64::MAX)
+}
+
+/// The approximate variants that keep their promise, and those of them that only lack a budget to be shipped.
+fn approximate_ones(results: &[Measurement]) -> (Vec<&Measurement>, Vec<&Measurement>) {
+    let is_offered = |result: &&Measurement| {
+        let Measurement { detail, .. } = result;
+        detail.fidelity == Fidelity::Approximate
+            && result.is_ranked()
+            && !detail.oracle
+            && detail.checked != Some(false)
+    };
+    let offers = results.iter().filter(is_offered);
+    (offers.clone().collect(), offers.filter(|result| objection(result, any_error()).is_none()).collect())
+}
+
 /// What the fastest approximate variant would gain and cost, where the user has given no budget.
 fn trade_on_offer(results: &[Measurement], best: Option<&Measurement>) -> Option<String> {
     let is_offered = |result: &&Measurement| {
         result.detail.fidelity == Fidelity::Approximate
-            && objection(result, Limits::default().with(Metric::MaxError, f64::MAX)).is_none()
+            && objection(result, any_error()).is_none()
             && best.is_none_or(|best| is_clearly_faster(result, best, KERNEL))
     };
     let offer = fastest(results.iter().filter(is_offered), KERNEL)?;
@@ -120,6 +158,7 @@ fn trade_on_offer(results: &[Measurement], best: Option<&Measurement>) -> Option
     };
     let Accuracy { differing, compared, .. } = offer.accuracy;
     let cost = match differing {
+        0 if offer.detail.frames.len() > 1 => "with no error on these frames".into(),
         0 => "with no error on this frame".into(),
         _ => format!("{} and {differing} of {compared} values changed", error_words(&offer.accuracy)),
     };
@@ -195,7 +234,11 @@ pub(crate) fn error_words(accuracy: &Accuracy) -> String {
     match accuracy {
         Accuracy { differing: 0, .. } => "bit-identical to the reference".into(),
         Accuracy { non_finite: 0, .. } => {
-            format!("with a largest error of {}", format::number(accuracy.max_error))
+            format!(
+                "with a largest error of {}{}",
+                format::number(accuracy.max_error),
+                accuracy.where_worst(Metric::MaxError)
+            )
         }
         _ => format!("with {} values that are NaN or infinite", accuracy.non_finite),
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::data::{Array, Frame, Params, Size, Task};
+use crate::data::{Array, Arrival, Frame, FrameRange, Length, Params, Picks, Size, Task};
 use crate::error::Result;
 use crate::variant::Experiment;
 
@@ -12,6 +12,8 @@ pub struct Setting {
     /// Without one, frames keep their size.
     pub size: Option<Size>,
     pub frame: usize,
+    /// For what takes several frames. Without a range, that is a `frame` other than 0, or else the usual ones.
+    pub frames: Option<FrameRange>,
     pub params: Params,
     /// Without a number, the engine's applies.
     pub threads: Option<usize>,
@@ -26,6 +28,8 @@ pub trait FrameSource {
     fn open(&self, setting: &Setting, scene_size: Size) -> Result<Box<dyn Frames + '_>>;
 }
 
+pub type Stream<'a> = Box<dyn Iterator<Item = Result<Arrival>> + 'a>;
+
 /// A source that is open. Dropping it stops its decoder or its camera.
 pub trait Frames {
     fn frame(&mut self, index: usize) -> Result<Frame>;
@@ -35,6 +39,12 @@ pub trait Frames {
 
     /// How many there are, if that is known.
     fn count(&self) -> Option<usize>;
+
+    /// The same, even if the source has to be played through to find out.
+    fn length(&mut self) -> Result<Length>;
+
+    /// These frames in order, decoded a little ahead. The decoders stop when the stream is dropped.
+    fn stream(&mut self, picks: &Picks) -> Result<Stream<'_>>;
 }
 
 /// An experiment with its input.
@@ -59,9 +69,22 @@ impl Workload<'_> {
 
 /// What the user should know about a task that was made from one of these frames.
 pub fn notes_on(frames: &dyn Frames, task: &Task) -> Vec<String> {
-    let mut notes = frames.notes();
-    if let Some(note) = &task.job.note {
-        notes.push(format!("It ran with {note}."));
-    }
-    notes
+    frames.notes().into_iter().chain(note_on(task)).collect()
+}
+
+/// What was done to the frame to make this task of it.
+pub fn note_on(task: &Task) -> Option<String> {
+    task.job.note.as_ref().map(|note| format!("It ran with {note}."))
+}
+
+/// The frames among these that can be read.
+pub fn readable<'f>(
+    source: &'f mut dyn Frames,
+    picks: &Picks,
+) -> Result<impl Iterator<Item = Result<Frame>> + use<'f>> {
+    Ok(source.stream(picks)?.filter_map(|arrival| match arrival {
+        Ok(Arrival::Frame(frame)) => Some(Ok(*frame)),
+        Ok(Arrival::Unreadable(_) | Arrival::End) => None,
+        Err(cause) => Some(Err(cause)),
+    }))
 }

@@ -96,14 +96,13 @@ pub fn run(mut post: Post, outbox: &Mailbox<Captured>, downstream: &Mailbox<Capt
 impl Player {
     /// Reads the frame that is wanted, or else the next one. Returns `None` if there is none to deliver yet.
     fn advance(&mut self, post: &Post) -> Result<Option<Arc<Frame>>> {
-        let setup = &post.request.setup;
         let is_camera = post.request.is_from_a_camera();
         if is_camera && let Some(wanted) = self.wanted.take_if(|wanted| *wanted < self.next) {
             return Ok(self.camera_history.iter().min_by_key(|frame| frame.index.abs_diff(wanted)).cloned());
         }
         let reader = match &mut self.reader {
             Some(reader) => reader,
-            None => self.reader.insert(Reader::open(&setup.source, setup.size)?),
+            None => self.reader.insert(Reader::open_for(post.request.origin())?),
         };
         let index = self.wanted.unwrap_or(self.next);
         let polled = {

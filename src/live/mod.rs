@@ -8,6 +8,7 @@ mod capture;
 mod inference;
 pub mod profile;
 mod racing;
+mod strip;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -15,13 +16,14 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use crate::data::{Frame, Size};
+pub use self::strip::Strip;
+use crate::data::{Frame, Needs};
 use crate::error::{Error, Result};
 use crate::mailbox::Mailbox;
 use crate::runtime::{AdapterSummary, Translation};
 use crate::service::{self, Machine, Reply, Setup};
 pub use crate::service::{SavedText, Snapshot, VariantState};
-use crate::source::{Info, Source};
+use crate::source::{Info, Reading, Source};
 use crate::threads::Threads;
 use crate::variant::{Experiment, Variant};
 
@@ -103,8 +105,8 @@ pub struct Status {
 
 #[derive(Clone)]
 struct Captured {
-    /// The source and the size that were asked for. The race ignores a frame once either has changed.
-    origin: (Source, Option<Size>),
+    /// What was asked for. The race ignores a frame once that has changed.
+    origin: Reading,
     frame: Arc<Frame>,
 }
 
@@ -112,6 +114,7 @@ struct Captured {
 pub struct Shared {
     pub status: Mutex<Status>,
     pub history: Mutex<VecDeque<Tick>>,
+    pub strip: Mutex<Strip>,
     pub deliveries: Mailbox<Result<Delivery>>,
     /// Wakes the window.
     wake: Box<dyn Fn() + Send + Sync>,
@@ -136,6 +139,7 @@ impl Live {
         let shared = Arc::new(Shared {
             status: Mutex::default(),
             history: Mutex::default(),
+            strip: Mutex::default(),
             deliveries: Mailbox::default(),
             wake: Box::new(wake),
         });
@@ -224,8 +228,10 @@ impl Post {
 }
 
 impl Request {
-    fn origin(&self) -> (Source, Option<Size>) {
-        (self.setup.source.clone(), self.setup.size)
+    /// The window shows every frame in colour, and keeps the last ones so that a step back is quick.
+    fn origin(&self) -> Reading {
+        let planes = self.experiment.needs.planes && matches!(self.setup.source, Source::Path(_));
+        Reading { needs: Needs { planes, ..Needs::WITH_PREVIOUS }, ..self.setup.reading(&self.experiment) }
     }
 
     fn is_from_a_camera(&self) -> bool {

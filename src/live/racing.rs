@@ -7,11 +7,11 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{BackgroundJob, Captured, Delivery, IDLE_POLL, Post, Request, Snapshot, Tick, profile};
+use super::{BackgroundJob, Captured, Delivery, IDLE_POLL, Post, Request, Snapshot, Strip, Tick, profile};
 use crate::data::Frame;
 use crate::error::{Result, contain, failed};
 use crate::mailbox::Mailbox;
-use crate::service::{Event, LiveSession, Wishes};
+use crate::service::{Event, LiveSession, Reply, Wishes};
 use crate::source::Source;
 
 /// How many rounds the timeline keeps.
@@ -77,6 +77,10 @@ pub fn run(
             if old.setup != post.request.setup {
                 post.shared.history.lock().clear();
             }
+            let Request { setup, experiment, retries, .. } = &post.request;
+            if (&old.setup, old.retries) != (setup, *retries) || !Arc::ptr_eq(&old.experiment, experiment) {
+                *post.shared.strip.lock() = Strip::default();
+            }
             live = follow(live.ok().zip(Some(&old)), &post);
             frame_rounds = FrameRounds::new();
         }
@@ -107,6 +111,7 @@ pub fn run(
             continue;
         }
         if live.reload() {
+            *post.shared.strip.lock() = Strip::default();
             frame_rounds = FrameRounds::new();
         }
         let Some(thorough) = frame_rounds.next(request.playback.paused) else { continue };
@@ -118,6 +123,14 @@ pub fn run(
             is_paused: request.playback.paused,
             is_thorough: thorough,
         };
+        let is_needed_elsewhere = || !post.requests.is_empty() || !inbox.is_empty() || !jobs.is_empty();
+        if wishes.is_paused
+            && frame_rounds.rounds == 1
+            && !catch_up(live, frame.index, wishes, &post, is_needed_elsewhere)
+        {
+            frame_rounds = FrameRounds::new();
+            continue;
+        }
         let round = contain("the engine", || live.round(frame, wishes));
         let error = round.as_ref().err().cloned();
         if let Ok(snapshot) = round {
@@ -128,6 +141,32 @@ pub fn run(
             post.shared.report(|status| status.engine_error = error);
         }
     }
+}
+
+/// Plays the frames before a paused one, if the race has state. Returns false if it has had to give way.
+fn catch_up(
+    live: &mut LiveSession,
+    frame: usize,
+    wishes: Wishes,
+    post: &Post,
+    must_give_way: impl Fn() -> bool,
+) -> bool {
+    const DOING: &str = "playing the earlier frames, for their state";
+    let Some(start) = live.start_of_catching_up(frame) else { return true };
+    let shared = &post.shared;
+    shared.status.lock().is_cancelled &= must_give_way();
+    let goes_on = |share| {
+        if must_give_way() || !post.is_open() {
+            return false;
+        }
+        shared.report(|status| status.job = Some((share, DOING.into())));
+        !shared.status.lock().is_cancelled
+    };
+    let played =
+        contain("the engine", || live.catch_up(start..frame, Wishes { is_paused: false, ..wishes }, goes_on));
+    shared.report(|status| _ = status.job.take_if(|(_, doing)| doing == DOING));
+    // The round that follows meets any error again, and reports it.
+    played != Ok(false) || !must_give_way()
 }
 
 /// Makes the session for the current request from the `earlier` one, and tells the window which machine it has.
@@ -153,6 +192,9 @@ fn follow(earlier: Option<(LiveSession, &Request)>, post: &Post) -> Result<LiveS
 /// Adds a round to the timeline.
 fn remember(post: &Post, snapshot: &Snapshot, profile: Option<Arc<puffin::FrameData>>) {
     let times = snapshot.variants.iter().map(|state| state.ran.as_ref().ok()?.kernel_ms).collect();
+    if matches!(post.request.setup.source, Source::Path(_)) {
+        post.shared.strip.lock().add_live(snapshot);
+    }
     let mut history = post.shared.history.lock();
     let serial = history.back().map_or(0, |last| last.serial + 1);
     if history.len() == HISTORY {
@@ -177,15 +219,23 @@ fn carry_out(
         }
         BackgroundJob::Request(request) => {
             let events = &mut |event| {
-                let mut status = post.shared.status.lock();
-                if let Event::Progress { share, doing } = event {
-                    status.job = Some((share, doing));
+                match event {
+                    Event::Progress { share, doing } => post.shared.status.lock().job = Some((share, doing)),
+                    Event::Frame { results } => post.shared.strip.lock().add_scanned(results),
+                    _ => {}
                 }
-                if status.is_cancelled { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+                if post.shared.status.lock().is_cancelled {
+                    ControlFlow::Break(())
+                } else {
+                    ControlFlow::Continue(())
+                }
             };
             // A camera cannot deliver the frame on show again, so the job is handed that frame.
             let frozen = if matches!(request.setup.source, Source::Camera(_)) { frame } else { None };
             let reply = live.run(&request, frozen, events)?;
+            if let Reply::Scan(scan) = &reply {
+                post.shared.strip.lock().is_scanned |= !scan.coverage.is_cancelled;
+            }
             Ok(Delivery::Reply(Box::new(request.setup), Box::new(reply)))
         }
     }

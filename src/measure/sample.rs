@@ -33,6 +33,15 @@ impl Sample {
         KernelClock::Device.read(self)
     }
 
+    /// Every time, multiplied by `factor`.
+    pub fn scaled(&self, factor: f64) -> Self {
+        let [upload, wall, launch, readback, total] =
+            [self.upload, self.wall, self.launch, self.readback, self.total].map(|time| time * factor);
+        let [device, claimed, pipelined] =
+            [self.device, self.claimed, self.pipelined].map(|time| Some(time? * factor));
+        Self { upload, wall, device, claimed, launch, readback, total, pipelined, ..*self }
+    }
+
     /// One sample for several that follow each other. There must be at least one.
     pub fn mean(samples: &[Self]) -> Self {
         let mean = |part: fn(&Self) -> Time| {

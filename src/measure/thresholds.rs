@@ -142,6 +142,36 @@ pub mod rounds {
     pub const TELLING_CALL: Time = ms(1.5);
 }
 
+/// Which frames of a clip or a data set are judged, and which are timed.
+pub mod clips {
+    use super::{Time, ms};
+
+    /// Unless the user chooses the frames, this many at most are judged. At 1080p that takes under a minute.
+    pub const USUAL_FRAMES: usize = 200;
+    /// A job with state plays this many frames of a scene or a camera: a second, in which a usual filter settles.
+    pub const FRAMES_WITHOUT_AN_END: usize = 30;
+    /// Before a frame is timed, or a scene's is judged, state is built up over this many frames at most.
+    pub const LEAD_IN: usize = 100;
+    /// A kernel with state is timed on this many neighbouring frames in turn, so that it always sees a change.
+    pub const FRAMES_IN_TURN: usize = 4;
+    /// The frames are put into this many groups at most, and one of each is timed.
+    pub const MOST_GROUPS: usize = 6;
+    /// A timed frame should have room for this many rounds, twice the least for a verdict,
+    pub const ROUNDS_A_FRAME: f64 = 10.0;
+    /// besides about this much for its controls and warm-ups.
+    pub const CHORES_A_FRAME: Time = ms(50.0);
+    /// The timed frames are decoded before any is timed, and together have no more pixels than this.
+    pub const MOST_HELD_PIXELS: usize = 1 << 26;
+    /// A frame is timed too if single calls put a rival this far ahead of the leader on it,
+    pub const SUSPECTED_UPSET: f64 = 1.25;
+    /// but only so many. Noise alone gives a few such frames.
+    pub const MOST_SUSPECTS: usize = 2;
+    /// The winner changes with the frame if a rival is surely this much faster on one. Less would change no choice.
+    pub const UPSET: f64 = 1.05;
+    /// An error drifts if its RMS over the last quarter of a clip is this many times that over the first.
+    pub const DRIFT: f64 = 1.5;
+}
+
 /// When a ratio is a verdict, and when a time cannot be true.
 pub mod verdict {
     use super::{Time, ms};

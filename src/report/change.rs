@@ -1,6 +1,6 @@
 //! Whether a new version of a variant is worse than an old one: what `compare` and `gate` share.
 
-use crate::compare::{Fidelity, Metric};
+use crate::compare::{Accuracy, Fidelity, Metric};
 use crate::engine::results::Measurement;
 use crate::measure::format;
 
@@ -50,15 +50,31 @@ pub fn in_promise(old: &Measurement, new: &Measurement) -> Change {
 
 /// Whether the new version's errors are larger than the old one's. Both must have run on the same input.
 pub fn in_accuracy(old: &Measurement, new: &Measurement) -> Change {
-    let [before, after] = [&old.accuracy, &new.accuracy];
     if new.detail.fidelity == Fidelity::Flawed {
         return Change::NoWorse;
     }
-    if before.unmeasured || after.unmeasured {
+    if old.accuracy.unmeasured || new.accuracy.unmeasured {
         return Change::NotJudged("its error was not measured".into());
     }
     // Rounding errors move when sums are reordered; only a doubling says that something was lost.
     let allowed = if new.detail.fidelity == Fidelity::Rounding { 2.0 } else { 1.01 };
+    // A loss on one frame counts, even if another frame is still the worst.
+    let pairs = old.detail.frames.iter().zip(&new.detail.frames).filter(|(old, new)| old.label == new.label);
+    let mut losses = pairs.filter_map(|(old, new)| match growth(&old.accuracy(), &new.accuracy(), allowed) {
+        Change::Worse(how) => Some((&new.label, how)),
+        _ => None,
+    });
+    match losses.next() {
+        Some((frame, how)) if new.detail.frames.len() > 1 => Change::Worse(match losses.count() {
+            0 => format!("on {frame}, {how}"),
+            more => format!("on {frame}, the first of {} that are worse, {how}", more + 1),
+        }),
+        _ => growth(&old.accuracy, &new.accuracy, allowed),
+    }
+}
+
+/// Whether any measure has worsened by more than the factor that is `allowed`.
+fn growth(before: &Accuracy, after: &Accuracy, allowed: f64) -> Change {
     let grew = |name: &str, was: f64, now: f64| {
         Change::Worse(format!("its {name} grew from {} to {}", format::number(was), format::number(now)))
     };
@@ -75,7 +91,10 @@ pub fn in_accuracy(old: &Measurement, new: &Measurement) -> Change {
     {
         return Change::Worse(format!("its PSNR fell by {} dB", format::number(was - now)));
     }
-    for metric in [Metric::Ssim, Metric::Flip] {
+    if let Some((was, now)) = before.flicker.zip(after.flicker).filter(|(was, now)| *now > was * allowed) {
+        return grew("flicker", was, now);
+    }
+    for metric in Metric::PERCEPTUAL {
         let (Some(was), Some(now)) = (metric.of(before), metric.of(after)) else { continue };
         if metric.as_error(now) > allowed * metric.as_error(was).max(LEAST_VISIBLE_ERROR) {
             let [was, now] = [was, now].map(|value| metric.text(value));

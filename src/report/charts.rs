@@ -17,23 +17,23 @@ use crate::view::colour;
 const WIDTH: f64 = 560.0;
 
 // These are the edges of the plot area, in pixels.
-const LEFT: f64 = 70.0;
-const TOP: f64 = 16.0;
-const RIGHT: f64 = 400.0;
-const BOTTOM: f64 = 250.0;
+pub(super) const LEFT: f64 = 70.0;
+pub(super) const TOP: f64 = 16.0;
+pub(super) const RIGHT: f64 = 400.0;
+pub(super) const BOTTOM: f64 = 250.0;
 /// The height of a plot with the labels under it.
-const HEIGHT: f64 = BOTTOM + 28.0;
+pub(super) const HEIGHT: f64 = BOTTOM + 28.0;
 
 fn colour_of(row: &Row) -> String {
     let [r, g, b] = colour::series(row.colour());
     format!("#{r:02x}{g:02x}{b:02x}")
 }
 
-fn label(x: f64, y: f64, anchor: &str, text: &str) -> String {
+pub(super) fn label(x: f64, y: f64, anchor: &str, text: &str) -> String {
     format!("<text x=\"{x:.1}\" y=\"{y:.1}\" text-anchor=\"{anchor}\">{}</text>", escaped(text))
 }
 
-fn figure(caption: &str, height: f64, content: &str) -> String {
+pub(super) fn figure(caption: &str, height: f64, content: &str) -> String {
     let caption = escaped(caption);
     format!(
         "<figure><svg viewBox=\"0 0 {WIDTH} {height}\" role=\"img\" aria-label=\"{caption}\">{content}</svg><figcaption>{caption}</figcaption></figure>"
@@ -64,13 +64,13 @@ pub fn bars(rows: &[Row]) -> String {
 }
 
 /// Maps the span of some values onto a part of the plot, with a margin at each end.
-struct Axis {
-    span: [f64; 2],
+pub(super) struct Axis {
+    pub span: [f64; 2],
     pixels: [f64; 2],
 }
 
 impl Axis {
-    fn over(values: impl Iterator<Item = f64>, pixels: [f64; 2]) -> Self {
+    pub fn over(values: impl Iterator<Item = f64>, pixels: [f64; 2]) -> Self {
         let [low, high] = values
             .filter(|value| value.is_finite())
             .fold([f64::MAX, f64::MIN], |[low, high], value| [low.min(value), high.max(value)]);
@@ -79,7 +79,7 @@ impl Axis {
         Self { span: [low - margin, high + margin], pixels }
     }
 
-    fn at(&self, value: f64) -> f64 {
+    pub fn at(&self, value: f64) -> f64 {
         let ([low, high], [start, end]) = (self.span, self.pixels);
         start + (value - low) / (high - low) * (end - start)
     }
@@ -95,7 +95,7 @@ impl Axis {
     }
 }
 
-fn legend<'a>(rows: impl Iterator<Item = Row<'a>>) -> String {
+pub(super) fn legend<'a>(rows: impl Iterator<Item = Row<'a>>) -> String {
     let entry = |(index, row): (usize, Row)| {
         let y = TOP + 18.0 * index as f64;
         let name = label(RIGHT + 26.0, y + 4.0, "start", row.label());
@@ -104,17 +104,17 @@ fn legend<'a>(rows: impl Iterator<Item = Row<'a>>) -> String {
     rows.enumerate().map(entry).collect()
 }
 
-fn line(points: impl IntoIterator<Item = [f64; 2]>, style: &str) -> String {
+pub(super) fn line(points: impl IntoIterator<Item = [f64; 2]>, style: &str) -> String {
     let points: String = points.into_iter().map(|[x, y]| format!("{x:.1},{y:.1} ")).collect();
     format!("<polyline fill=\"none\" {style} points=\"{points}\"/>")
 }
 
 /// The style of a line in a variant's colour.
-fn stroke(row: &Row) -> String {
+pub(super) fn stroke(row: &Row) -> String {
     format!("stroke=\"{}\" stroke-width=\"2\"", colour_of(row))
 }
 
-fn dot([x, y]: [f64; 2], row: &Row) -> String {
+pub(super) fn dot([x, y]: [f64; 2], row: &Row) -> String {
     format!(
         "<circle cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"4.5\" fill=\"{}\"><title>{}</title></circle>",
         colour_of(row),

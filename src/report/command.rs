@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::compare::Metric;
+use crate::compare::{Limited, Metric};
 use crate::engine::options::Options;
 use crate::engine::results::{Cache, Race};
 use crate::segment::InputRange;
@@ -43,7 +43,7 @@ pub fn with_setup(
 /// Writes into a benchmark's races how to run it again.
 pub fn record(races: &mut [Race], experiment: &Experiment, setup: &Setup, options: &Options) {
     let leading = ["bench".into(), experiment.address()].into_iter().chain(option_flags(options));
-    let command = with_setup(leading, experiment, setup);
+    let command = with_setup(leading, experiment, &beside(options, setup));
     let directory = std::env::current_dir().ok().map(|folder| folder.display().to_string());
     for race in races {
         race.command.clone_from(&command);
@@ -51,6 +51,11 @@ pub fn record(races: &mut [Race], experiment: &Experiment, setup: &Setup, option
             race.directory.clone_from(&directory);
         }
     }
+}
+
+/// The set-up without its frame, if the flags of these options name the frames.
+pub fn beside(options: &Options, setup: &Setup) -> Setup {
+    Setup { frame: if options.frames.is_some() { 0 } else { setup.frame }, ..setup.clone() }
 }
 
 fn has_relative_paths(setup: &Setup) -> bool {
@@ -63,11 +68,21 @@ fn has_relative_paths(setup: &Setup) -> bool {
 pub fn option_flags(options: &Options) -> Vec<String> {
     let mut flags: Vec<String> = options.sweeps.iter().map(|sweep| format!("--sweep={sweep}")).collect();
     flags.extend(options.seconds.map(|seconds| format!("--seconds={seconds}")));
-    flags.extend(options.accept.stated().map(|(metric, limit)| match metric {
-        Metric::MaxError => format!("--max-error={limit}"),
-        _ => format!("--accept={}={limit}", metric.key()),
+    flags.extend(options.accept.stated().map(|(limited, limit)| match limited {
+        Limited { metric: Metric::MaxError, is_mean: false } => format!("--max-error={limit}"),
+        _ => format!("--accept={}={limit}", limited.key()),
     }));
-    flags.extend(options.frames.map(|[first, last]| format!("--frames={first}..{last}")));
+    flags.extend(options.frames.map(|frames| match frames.only() {
+        Some(frame) => format!("--frame={frame}"),
+        None => format!("--frames={frames}"),
+    }));
+    if let Some(measures) = &options.measures {
+        let keys = [Metric::Psnr]
+            .iter()
+            .chain(measures.iter().filter(|&&metric| metric != Metric::Psnr))
+            .map(|metric| metric.key());
+        flags.push(format!("--measures={}", keys.collect::<Vec<_>>().join(",")));
+    }
     if options.caches.contains(&Cache::Cold) {
         flags.push(format!("--cache={}", if options.caches.len() > 1 { "both" } else { "cold" }));
     }

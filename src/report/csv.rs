@@ -1,7 +1,8 @@
-//! One row for each result, with raw numbers.
+//! One row for each result, with raw numbers. A result of several frames is followed by a row for each of those.
 
 use super::row::{Row, rows};
 use super::table::printable;
+use crate::engine::coverage::FrameResult;
 use crate::engine::results::{Measurement, Race, Report};
 use crate::error::{Result, failed};
 use crate::measure::Ratio;
@@ -17,7 +18,11 @@ pub fn sheet(reports: &[Report]) -> Result<String> {
     for report in reports {
         for (index, race) in report.races.iter().enumerate() {
             for row in rows(report.of_race(index)) {
-                write(cells(report, race, row).into_iter().map(|(_, cell)| cell).collect())?;
+                let whole = cells(report, race, row);
+                write(whole.iter().map(|(_, cell)| cell.clone()).collect())?;
+                if let frames @ [_, _, ..] = &row.result.detail.frames[..] {
+                    frames.iter().try_for_each(|frame| write(cells_of_a_frame(&whole, frame)))?;
+                }
             }
         }
     }
@@ -35,7 +40,6 @@ fn text(cell: &str) -> String {
 fn cells(report: &Report, race: &Race, row: Row) -> Vec<(&'static str, String)> {
     let result @ Measurement { detail, kernel_ms, .. } = row.result;
     let accuracy = row.accuracy();
-    let number = |value: Option<f64>| value.map(|value| value.to_string()).unwrap_or_default();
     let verdict = |ratio: Option<Ratio>| {
         ratio.map(|ratio| format!("{:?}", ratio.verdict).to_lowercase()).unwrap_or_default()
     };
@@ -80,5 +84,45 @@ fn cells(report: &Report, race: &Race, row: Row) -> Vec<(&'static str, String)> 
         ("share_of_transfer", number(detail.share_of_transfer)),
         ("clock_mhz", number(detail.clock_mhz)),
         ("peak", number(accuracy.and_then(|accuracy| accuracy.peak))),
+        ("scope", "race".into()),
+        ("frames", race.frame_count().to_string()),
+        ("name", if let [only] = &detail.frames[..] { name_of(only) } else { String::new() }),
+        ("flicker", number(accuracy.and_then(|accuracy| accuracy.flicker))),
+        ("mean_psnr", number(accuracy.and_then(|accuracy| accuracy.mean_psnr))),
+        ("mean_ssim", number(accuracy.and_then(|accuracy| accuracy.mean_ssim))),
+        ("mean_flip", number(accuracy.and_then(|accuracy| accuracy.mean_flip))),
+        ("mean_flicker", number(accuracy.and_then(|accuracy| accuracy.mean_flicker))),
     ]
+}
+
+/// The same columns for one frame. Those that say which race it is are kept, and the race's figures are left empty.
+fn cells_of_a_frame(whole: &[(&str, String)], frame: &FrameResult) -> Vec<String> {
+    let cell = |(column, of_the_race): &(&str, String)| match *column {
+        "machine" | "experiment" | "variant" | "fidelity" | "software_adapter" | "source" | "params"
+        | "threads" | "cache" | "runtime" | "device" => of_the_race.clone(),
+        "scope" => "frame".into(),
+        "frame" => frame.label.frame.to_string(),
+        "name" => name_of(frame),
+        "width" => frame.width.to_string(),
+        "height" => frame.height.to_string(),
+        "kernel_ms" => number(frame.kernel_ms),
+        "passed" => frame.passed.to_string(),
+        "max_error" => frame.accuracy().largest().to_string(),
+        "rmse" => frame.rmse.to_string(),
+        "psnr" => number(frame.psnr),
+        "differing" => frame.differing.to_string(),
+        "ssim" => number(frame.ssim),
+        "flip" => number(frame.flip),
+        "flicker" => number(frame.flicker),
+        _ => String::new(),
+    };
+    whole.iter().map(cell).collect()
+}
+
+fn name_of(frame: &FrameResult) -> String {
+    text(frame.label.name.as_deref().unwrap_or_default())
+}
+
+fn number(value: Option<f64>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
 }

@@ -6,7 +6,7 @@
 use super::plots::Series;
 use super::row::{self, Row, rows};
 use super::table::{Table, markdown_text, printable};
-use super::{command, regression, tables};
+use super::{command, frames, regression, tables};
 use crate::engine::machine::Machine;
 use crate::engine::results::{Race, Report};
 use crate::engine::sweep;
@@ -101,9 +101,13 @@ fn add_race<'a>(report: &'a Report, index: usize, blocks: &mut Vec<Block<'a>>) {
         Block::Verdict(race.answer.sentence.clone()),
         Block::Charts(rows.clone()),
         Block::Table(tables::results(&rows)),
-        Block::Table(tables::breakdown(&rows)),
-        Block::List(row::remarks(race, &rows)),
     ]);
+    blocks.extend(
+        frames::tables(rows.iter().map(|row| (row.label(), &row.result.accuracy)))
+            .into_iter()
+            .map(Block::Table),
+    );
+    blocks.extend([Block::Table(tables::breakdown(&rows)), Block::List(row::remarks(race, &rows))]);
     if race.command.is_empty() {
         blocks.push(Block::Text("This result is another program's.".into()));
         return;

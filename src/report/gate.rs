@@ -81,6 +81,10 @@ impl Gate {
             self.accept.broken_by(&new.accuracy, 1.0, "the budget").map_or(Change::NoWorse, Change::Worse)
         };
         let pauses = new.detail.doubt.clone().map_or(Change::NoWorse, Change::NotJudged);
+        let mut coverages = report.races.iter().filter_map(|race| race.coverage.as_ref());
+        if coverages.any(|coverage| coverage.is_cancelled) {
+            return accuracy.or_worse(Change::NotJudged("it has not seen all the frames".into()));
+        }
         match accuracy.clone().or_worse(kernel).or_worse(round_trip).or_worse(pauses) {
             Change::NotJudged(_) if self.is_unchanged => accuracy,
             change => change,

@@ -2,10 +2,10 @@
 
 use html_escape::encode_quoted_attribute as escaped;
 
-use super::charts;
 use super::document::Block;
 use super::row::Row;
 use super::table::Table;
+use super::{by_frame, charts};
 use crate::measure::format;
 
 pub fn page(blocks: &[Block]) -> String {
@@ -32,7 +32,12 @@ fn set(block: &Block) -> String {
         Block::Table(cells) => table(cells),
         Block::Command(lines) => format!("<pre>{}</pre>\n", escaped(&lines.join("\n"))),
         Block::Charts(rows) => {
-            let charts = [charts::bars(rows), charts::speed_against_error(rows), charts::roofline(rows)];
+            let charts = [
+                charts::bars(rows),
+                by_frame::charts(rows),
+                charts::speed_against_error(rows),
+                charts::roofline(rows),
+            ];
             format!("<div class=\"charts\">{}</div>\n", charts.concat())
         }
         Block::Sweep(races, series) => {
@@ -62,13 +67,24 @@ fn pictures(rows: &[Row]) -> String {
     for layer in 0..2 {
         for row in rows {
             let Some(jpeg) = row.result.detail.previews.get(layer) else { continue };
+            let detail = &row.result.detail;
+            let shown = detail.preview_frame.as_ref();
+            let frame = shown.and_then(|shown| detail.frames.iter().find(|frame| frame.label == *shown));
+            let accuracy = frame.map_or_else(|| row.result.accuracy.clone(), |frame| frame.accuracy());
+            let name = match shown {
+                Some(shown) if accuracy.differing > 0 => {
+                    format!("{} on its worst frame, {shown}", row.name())
+                }
+                Some(shown) => format!("{} on {shown}", row.name()),
+                None => row.name(),
+            };
             if let Some((_, caption)) = figures.iter_mut().find(|(known, _)| *known == jpeg) {
-                *caption += &format!(", {}", row.name());
+                *caption += &format!(", {name}");
             } else if layer == 0 {
-                figures.push((jpeg, format!("Output of {}", row.name())));
+                figures.push((jpeg, format!("Output of {name}")));
             } else {
-                let largest = format::number(row.result.accuracy.largest());
-                figures.push((jpeg, format!("Error, up to {largest}, of {}", row.name())));
+                figures
+                    .push((jpeg, format!("Error, up to {}, of {name}", format::number(accuracy.largest()))));
             }
         }
     }

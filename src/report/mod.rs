@@ -1,6 +1,7 @@
 //! Results for people: a terminal's table, Markdown, CSV, HTML, and what changed between two runs.
 
 pub mod arrays;
+mod by_frame;
 pub mod change;
 mod charts;
 mod columns;
@@ -9,6 +10,7 @@ mod csv;
 pub mod document;
 pub mod excerpt;
 pub mod explanation;
+pub mod frames;
 pub mod gate;
 mod html;
 pub mod plots;

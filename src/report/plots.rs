@@ -38,7 +38,7 @@ impl<'a> Trade<'a> {
     }
 
     pub fn axis(metric: Metric) -> &'static str {
-        ["largest error", "RMSE over the peak", "1 − SSIM", "FLIP"][metric as usize]
+        ["largest error", "RMSE over the peak", "1 − SSIM", "FLIP", "flicker"][metric as usize]
     }
 
     pub fn of(rows: &[Row<'a>], metric: Metric) -> Self {

@@ -94,7 +94,8 @@ impl Comparison {
     /// Adds the row for a result that both runs have.
     fn judge(&mut self, before @ (old_race, old): Entry, after @ (new_race, new): Entry, tolerance: f64) {
         let same_input = plain_path(&old_race.source) == plain_path(&new_race.source)
-            && (old_race.frames, &old_race.params) == (new_race.frames, &new_race.params);
+            && (old_race.frames, old_race.frame_count(), &old_race.params)
+                == (new_race.frames, new_race.frame_count(), &new_race.params);
         let same_setup = (old.detail.threads, old.detail.shader_checks, old.detail.wall_clock)
             == (new.detail.threads, new.detail.shader_checks, new.detail.wall_clock)
             && (old.detail.device == new.detail.device || !(old.detail.own_device && new.detail.own_device));

@@ -148,6 +148,8 @@ pub fn tuning_remarks(tuning: &Tuning) -> Vec<String> {
         };
         remarks.push(format!("{}: {}, it {limit}", result.detail.label, error_words(&result.accuracy)));
     }
+    let coverages = races.iter().filter_map(|race| race.coverage.as_ref());
+    remarks.extend(coverages.flat_map(|coverage| coverage.remarks().chain([coverage.sentence()])));
     let skipped = races.iter().flat_map(|race| &race.skipped);
     remarks.extend(skipped.map(|skipped| format!("{}: {}", skipped.variant, skipped.why)));
     remarks

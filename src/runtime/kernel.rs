@@ -19,6 +19,12 @@ pub trait LoadedKernel: Send {
     /// Fills its outputs, scratch memory and guard zones with the poison pattern.
     fn poison(&mut self, workspace: &mut Workspace) -> Result<()>;
 
+    /// Fills its outputs and scratch memory with zeros, as a kernel that keeps state finds them at first.
+    fn zero(&mut self, workspace: &mut Workspace) -> Result<()> {
+        workspace.outputs.arrays.values_mut().for_each(|array| Arc::make_mut(array).bytes_mut().fill(0));
+        Ok(())
+    }
+
     /// Starts to move the workspace's inputs to where the kernel reads them.
     fn set_inputs(&mut self, workspace: &Workspace) -> Result<()>;
 

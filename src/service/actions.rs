@@ -8,15 +8,17 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use super::arrays::Arrays;
 use super::messages::{Action, Event, Reply, Request, Survey};
 use super::session::{Session, progress};
-use super::{check, gate};
-use crate::data::{Params, Size};
+use super::{check, gate, scan};
+use crate::data::{FrameRange, Params, Picks, Size};
 use crate::engine::bench::Benchmark;
 use crate::engine::explain::Inquiry;
+use crate::engine::history::{History, has_state};
 use crate::engine::live::{LiveRace, Wishes};
 use crate::engine::loaded::LoadedVariant;
 use crate::engine::machine::Machine;
 use crate::engine::results::Report;
 use crate::engine::tune;
+use crate::engine::workload::readable;
 use crate::error::{Error, Result, invalid, unavailable};
 use crate::experiments::Registry;
 use crate::measure::Goal;
@@ -43,6 +45,7 @@ pub fn carry_out(mut session: Session, experiments: &[Arc<Experiment>]) -> Resul
         Action::Bench => bench(&mut session, experiments).map(Reply::Bench),
         Action::Gate => gate::gate(&mut session, experiment()?).map(Reply::Gate),
         Action::Tune => tune(&mut session, experiment()?),
+        Action::Scan => scan::scan(&mut session, experiment()?).map(Reply::Scan),
         Action::Explain => {
             let footage = session.footage(experiment()?)?;
             let inquiry = Inquiry {
@@ -69,10 +72,8 @@ fn vet(Request { options, slower, arrays, setup, .. }: &Request) -> Result<()> {
     if slower.is_some_and(|percent| !(0.0..f64::INFINITY).contains(&percent)) {
         return Err(invalid!("`slower` is a number of percent, 0 or more"));
     }
-    if let Some([first, last]) = options.frames
-        && first > last
-    {
-        return Err(invalid!("`frames` has the first and the last frame, and {first} comes after {last}"));
+    if let Some(frames) = options.frames {
+        frames.to_string().parse::<FrameRange>()?;
     }
     match arrays.0.keys().find(|name| setup.inputs.contains_key(*name)) {
         Some(name) => Err(invalid!("`{name}` is given both as a file and as an array")),
@@ -112,7 +113,7 @@ fn tune(session: &mut Session, experiment: &Experiment) -> Result<Reply> {
 
 fn compile(session: &mut Session, experiment: &Experiment) -> Result<Reply> {
     let loaded = LoadedVariant::resolve(experiment, session.only_spec()?)?;
-    let (task, _) = session.task(&session.footage(experiment)?, Size::HD)?;
+    let task = session.task(&session.footage(experiment)?, Size::HD)?;
     match session.engine.translation(&loaded.variant, &task) {
         Ok(translation) => Ok(Reply::Compile(translation)),
         Err(Error::Unavailable(why)) => Err(unavailable!("{}: {why}", loaded.label)),
@@ -123,11 +124,22 @@ fn compile(session: &mut Session, experiment: &Experiment) -> Result<Reply> {
 fn run_once(session: &mut Session, experiment: &Experiment) -> Result<Reply> {
     let spec = session.only_spec()?;
     let mut loaded = LoadedVariant::resolve(experiment, spec)?;
-    let (task, _) = session.task(&session.footage(experiment)?, Size::HD)?;
+    let footage = session.footage(experiment)?;
+    let mut task = session.task(&footage, Size::HD)?;
+    let mut history = History::default();
+    let workload = footage.workload();
+    if has_state(experiment, [&loaded]) && workload.setting.frame > 0 {
+        for frame in readable(&mut *workload.open(Size::HD)?, &Picks::Run([0, workload.setting.frame - 1]))? {
+            let stepped = history.step(session.engine, experiment, &mut loaded, &workload.task(&frame?)?);
+            stepped.map_err(|cause| cause.about(&loaded.label))?;
+        }
+    }
     if let Some(note) = &task.job.note {
         session.tell(Event::Note { text: format!("running with {note}") });
     }
-    let outputs = loaded.outputs(session.engine, &task)?;
+    let stepped = history.step(session.engine, experiment, &mut loaded, &task);
+    let outputs = stepped.map_err(|cause| cause.about(&loaded.label))?.0.outputs;
+    task = history.fed(experiment, &task)?;
     if let Some(usage) = outputs.usage
         && usage.lost > 0
     {
@@ -147,9 +159,16 @@ fn live(session: &mut Session, experiment: &Arc<Experiment>) -> Result<Reply> {
     let mut source = workload.open(Size::HD)?;
     let mut race = LiveRace::new(session.engine, Arc::clone(experiment));
     race.line_up(session.engine, specs, true);
-    let [first, last] = options.frames.unwrap_or([setup.frame, usize::MAX]);
+    let picks = match options.frames {
+        Some(FrameRange::Span { first, last, count }) => {
+            Picks::spread([first, last], count.unwrap_or(usize::MAX))
+        }
+        Some(FrameRange::All) => Picks::Run([0, usize::MAX]),
+        None => Picks::Run([setup.frame, usize::MAX]),
+    };
+    let [_, last] = picks.ends();
     let mut frames = 0;
-    for index in first..=last {
+    for index in picks.iter() {
         let frame = match source.frame(index) {
             Ok(frame) => Arc::new(frame),
             // A video's length may be known only once it has been read past.

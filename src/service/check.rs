@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
-use super::messages::{Checked, CheckedVariant, Event};
+use super::messages::{Checked, CheckedVariant, Event, Scan, ScannedVariant};
+use super::scan;
 use super::session::{Session, progress};
+use crate::compare::{Fidelity, Limits, Metric};
 use crate::engine::check::{self, Checklist};
 use crate::engine::finding::Finding;
 use crate::engine::loaded::LoadedVariant;
-use crate::engine::workload::FrameSource;
+use crate::engine::options::Options;
+use crate::engine::scan::Plan;
+use crate::engine::workload::{FrameSource, readable};
 use crate::error::{Error, Result};
 use crate::setup::Setup;
 use crate::source::Source;
@@ -24,22 +28,27 @@ pub fn check(session: &mut Session, experiments: &[Arc<Experiment>]) -> Result<V
         for loaded in &mut variants {
             loaded.variant.budget = request.options.accept;
         }
-        let list = Checklist {
-            own_frame: whole_frame(session, experiment, &variants)?,
-            ..Checklist::full(experiment, request.seed)?
-        };
         let mut reference = LoadedVariant::reference(experiment)?;
-        let mut checked = Checked { experiment: experiment.name.clone(), frame: None, variants: Vec::new() };
-        if let Some(Case { label, job }) = &list.own_frame {
-            let task = experiment.task(job.clone())?;
-            check::require_a_sound_reference(session.engine, experiment, &mut reference, &task)?;
-            checked.frame = Some(label.clone());
-        }
-        let variants: Vec<_> = variants.iter().collect();
+        let UserFrames { first, words, scan } =
+            try_the_users_frames(session, experiment, &mut reference, &variants)?;
+        let list = Checklist { own_frame: first, ..Checklist::full(experiment, request.seed)? };
+        let scanned = |index: usize| scan.as_ref().map(|scan| &scan.variants[index]);
+        // One that has crashed may as well have hung, and would do so again.
+        let has_broken =
+            |index: usize| scanned(index).is_some_and(|one| matches!(one.failure, Some(Error::Failed(_))));
+        let sound: Vec<_> = variants
+            .iter()
+            .enumerate()
+            .filter(|&(index, _)| !has_broken(index))
+            .map(|(_, loaded)| loaded)
+            .collect();
         let Session { engine, events, .. } = session;
-        let findings = check::check(engine, experiment, &reference, &variants, list, &mut progress(*events))?;
-        for (loaded, finding) in variants.iter().zip(findings) {
-            let mut caveats = Vec::new();
+        let mut findings =
+            check::check(engine, experiment, &reference, &sound, list, &mut progress(*events))?.into_iter();
+        let mut checked = Vec::new();
+        for (index, loaded) in variants.iter().enumerate() {
+            let finding =
+                if has_broken(index) { None } else { findings.next() }.unwrap_or(Finding::Cancelled);
             match &finding {
                 Finding::Refused(cause) => return Err(cause.clone().about(&loaded.label)),
                 Finding::Unavailable(why)
@@ -47,19 +56,11 @@ pub fn check(session: &mut Session, experiments: &[Arc<Experiment>]) -> Result<V
                 {
                     unavailable = Some(Error::Unavailable(why.clone()).about(&loaded.label))
                 }
-                Finding::Passed(tried) => caveats = tried.caveats(),
                 _ => {}
             }
-            let passed = matches!(finding, Finding::Passed(_) | Finding::Caught(_));
-            checked.variants.push(CheckedVariant {
-                label: loaded.label.clone(),
-                fidelity: loaded.variant.fidelity,
-                passed,
-                failed: finding.is_failure(),
-                finding: finding.to_string(),
-                caveats,
-            });
+            checked.push(conclude(loaded, finding, scanned(index), request.options.accept));
         }
+        let checked = Checked { experiment: experiment.name.clone(), frame: words, scan, variants: checked };
         session.tell(Event::Checked(checked.clone()));
         all.push(checked);
     }
@@ -70,30 +71,112 @@ pub fn check(session: &mut Session, experiments: &[Arc<Experiment>]) -> Result<V
     }
 }
 
-/// The frame that `bench` would race on, if the user has chosen one or has written one of the variants.
-fn whole_frame(
+/// A fault on the user's frames is said before one on a made-up case.
+fn conclude(
+    loaded: &LoadedVariant,
+    finding: Finding,
+    scanned: Option<&ScannedVariant>,
+    budget: Limits,
+) -> CheckedVariant {
+    let fidelity = loaded.variant.fidelity;
+    let mut checked = CheckedVariant {
+        label: loaded.label.clone(),
+        fidelity,
+        passed: matches!(finding, Finding::Passed(_) | Finding::Caught(_)),
+        failed: finding.is_failure(),
+        finding: finding.to_string(),
+        caveats: if let Finding::Passed(tried) = &finding { tried.caveats() } else { Vec::new() },
+    };
+    let Some(ScannedVariant { accuracy, failure, .. }) = scanned else { return checked };
+    let fault = match failure {
+        Some(Error::Failed(how)) => Some(how.clone()),
+        _ if fidelity == Fidelity::Flawed || accuracy.unmeasured => None,
+        _ => accuracy.violation.clone().or_else(|| budget.broken_by(accuracy, 1.0, "the budget")),
+    };
+    match (fault, failure) {
+        (Some(how), _) => {
+            let caveats =
+                Vec::from_iter(finding.violation().map(|also| format!("among the cases, it fails {also}")));
+            CheckedVariant {
+                passed: false,
+                failed: true,
+                finding: format!("FAILED: {how}"),
+                caveats,
+                ..checked
+            }
+        }
+        (None, Some(cause)) if checked.passed => {
+            checked.caveats.clear();
+            CheckedVariant { passed: false, finding: format!("unavailable: {cause}"), ..checked }
+        }
+        _ => checked,
+    }
+}
+
+#[derive(Default)]
+struct UserFrames {
+    /// It gets the tests of a whole frame.
+    first: Option<Case>,
+    /// Which they were.
+    words: Option<String>,
+    scan: Option<Scan>,
+}
+
+/// Takes the frames that `bench` would race on, if the user has chosen any or has written one of the variants.
+fn try_the_users_frames(
     session: &mut Session,
     experiment: &Experiment,
+    reference: &mut LoadedVariant,
     variants: &[LoadedVariant],
-) -> Result<Option<Case>> {
-    let setup = &session.request.setup;
+) -> Result<UserFrames> {
+    let request = session.request;
+    let setup = &request.setup;
     let with_default_input = Setup {
         experiment: setup.experiment.clone(),
         variants: setup.variants.clone(),
         hardware: setup.hardware.clone(),
         ..Setup::default()
     };
-    let is_chosen = *setup != with_default_input || !session.request.arrays.is_empty();
-    if !is_chosen && variants.iter().all(|loaded| loaded.variant.policy.is_proven) {
-        return Ok(None);
+    let is_chosen =
+        *setup != with_default_input || !request.arrays.is_empty() || request.options.frames.is_some();
+    let lacks_the_truth = experiment.inputs.iter().any(|input| input.must_be_given);
+    if !is_chosen && (lacks_the_truth || variants.iter().all(|loaded| loaded.variant.policy.is_proven)) {
+        return Ok(UserFrames::default());
     }
     let scene_size = session
         .engine
         .scene_size(variants.iter().map(|loaded| &loaded.variant).chain(experiment.variants.first()));
     let footage = session.footage(experiment)?;
-    let (task, frames) = session.task(&footage, scene_size)?;
-    // Of a clip or a folder, only that frame is tried.
-    let is_one_of_several = frames != Some(1) && !matches!(setup.source, Source::Scene(_));
-    let which = if is_one_of_several { format!("frame {} of ", setup.frame) } else { String::new() };
-    Ok(Some(Case { label: format!("{which}{} at {}", footage.name(), task.job.size), job: task.job }))
+    let workload = footage.workload();
+    let mut source = workload.open(scene_size)?;
+    // SSIM and FLIP are slow, and decide nothing here unless a limit is on them.
+    let measures = request.options.measures.clone().or(Some(vec![Metric::Flicker]));
+    let options = Options { measures, ..request.options.clone() };
+    let plan =
+        Plan::of(&workload, &mut *source, &Vec::from_iter(variants.iter().chain([&*reference])), &options)?;
+    let first = match plan.lone_frame() {
+        Some(number) => Some(source.frame(number)?),
+        None => readable(&mut *source, &plan.judged)?.next().transpose()?,
+    };
+    let is_a_scene = matches!(setup.source, Source::Scene(_));
+    let mut frames = UserFrames::default();
+    if let Some(frame) = first {
+        let task = workload.task(&frame)?;
+        check::require_a_sound_reference(session.engine, experiment, reference, &task)?;
+        let is_one_of_several = frame.name.is_some() || (source.count() != Some(1) && !is_a_scene);
+        let which = if is_one_of_several { format!("{} of ", frame.label()) } else { String::new() };
+        let label = format!("{which}{} at {}", footage.name(), task.job.size);
+        frames.words = Some(label.clone());
+        frames.first = Some(Case { label, job: task.job });
+    }
+    let mut limits = variants.iter().flat_map(|loaded| experiment.limits(&loaded.variant));
+    let has_more_to_hold =
+        limits.any(|limits| !limits.on_the_whole().is_empty()) || (!is_a_scene && !options.accept.is_empty());
+    if plan.lone_frame().is_some() && !has_more_to_hold {
+        source.notes().into_iter().for_each(|text| session.tell(Event::Note { text }));
+        return Ok(frames);
+    }
+    let scan = scan::carry_out(session, (&workload, &mut *source, &plan), reference, variants)?;
+    frames.words = Some(format!("{} of {}", scan.coverage.frames(), footage.name()));
+    Ok(UserFrames { scan: Some(scan), ..frames })
 }

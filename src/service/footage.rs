@@ -3,17 +3,21 @@
 use std::sync::Arc;
 
 use super::messages::Request;
-use crate::data::{Frame, Params, Size};
-use crate::engine::workload::{FrameSource, Frames, Setting, Workload};
+use crate::data::{Arrival, Frame, FrameRange, Length, Params, Picks, Size};
+use crate::engine::workload::{FrameSource, Frames, Setting, Stream, Workload};
 use crate::error::Result;
 use crate::segment::Segmenter;
 use crate::setup::{self, NamedArrays, Setup};
-use crate::source::{Reader, Source};
+use crate::source::{Ahead, Info, Reader, Reading, Source};
 use crate::variant::Experiment;
+
+/// Each file of a folder may bring a note of its own.
+const MOST_NOTES: usize = 8;
 
 pub struct Footage<'a> {
     experiment: &'a Experiment,
     setup: &'a Setup,
+    frames: Option<FrameRange>,
     arrays: NamedArrays,
     /// Stands in for every frame of the source, since a camera could not give it again.
     frozen: Option<&'a Frame>,
@@ -24,13 +28,19 @@ impl<'a> Footage<'a> {
     pub fn of(experiment: &'a Experiment, request: &'a Request, frozen: Option<&'a Frame>) -> Result<Self> {
         let mut arrays = request.setup.read_inputs(experiment)?;
         arrays.extend(request.arrays.0.iter().map(|(name, array)| (name.clone(), Arc::clone(array))));
-        Ok(Self { experiment, setup: &request.setup, arrays, frozen })
+        request.setup.require_the_truth(experiment, &arrays)?;
+        Ok(Self { experiment, setup: &request.setup, frames: request.options.frames, arrays, frozen })
     }
 
     pub fn workload(&self) -> Workload<'_> {
         let Setup { size, frame, params, hardware, .. } = self.setup;
-        let setting =
-            Setting { size: *size, frame: *frame, params: params.clone(), threads: hardware.threads };
+        let setting = Setting {
+            size: *size,
+            frame: *frame,
+            frames: self.frames,
+            params: params.clone(),
+            threads: hardware.threads,
+        };
         Workload { experiment: self.experiment, source: self, arrays: &self.arrays, setting }
     }
 
@@ -55,6 +65,8 @@ impl FrameSource for Footage<'_> {
             Some(file) => format!("{name}={}", file.display()),
             None => format!("{name} from memory"),
         }));
+        let seconds = self.setup.reading(self.experiment).seconds;
+        parts.extend(seconds.iter().map(|(name, path)| format!("{name}={}", path.display())));
         parts.join(", ")
     }
 
@@ -80,7 +92,8 @@ impl FrameSource for Footage<'_> {
         Ok(Box::new(Playing {
             experiment: self.experiment,
             params,
-            reader: Reader::open(source, size)?,
+            reader: Reader::open_for(Reading { size, ..self.setup.reading(self.experiment) })?,
+            notes: Vec::new(),
             segmenter,
             is_shrunk,
         }))
@@ -94,21 +107,42 @@ struct Playing<'a> {
     segmenter: Option<Segmenter>,
     /// It is a scene that is drawn smaller than usual, for a software adapter.
     is_shrunk: bool,
+    /// What has been said of the frames that were read ahead.
+    notes: Vec<String>,
 }
 
-impl Frames for Playing<'_> {
-    fn frame(&mut self, index: usize) -> Result<Frame> {
-        let mut frame = self.reader.frame(index)?;
+impl Playing<'_> {
+    fn add_a_mask(&self, frame: &mut Frame) -> Result<()> {
         if let Some(segmenter) = &self.segmenter
             && self.experiment.definition.wants_mask(&self.params, frame.true_background.is_some())
         {
             frame.mask = Some(segmenter.mask(&frame.picture)?);
         }
-        Ok(frame)
+        Ok(())
+    }
+
+    fn take_in(&mut self, (mut arrival, info): (Arrival, Info)) -> Result<Arrival> {
+        for note in info.notes() {
+            if self.notes.len() < MOST_NOTES && !self.notes.contains(note) {
+                self.notes.push(note.clone());
+            }
+        }
+        if let Arrival::Frame(frame) = &mut arrival {
+            self.add_a_mask(frame)?;
+        }
+        Ok(arrival)
+    }
+}
+
+impl Frames for Playing<'_> {
+    fn frame(&mut self, index: usize) -> Result<Frame> {
+        let mut frame = self.reader.frame(index)?;
+        self.add_a_mask(&mut frame).map(|()| frame)
     }
 
     fn notes(&self) -> Vec<String> {
-        let mut notes: Vec<_> = self.reader.info().notes().cloned().collect();
+        let mut notes = self.notes.clone();
+        notes.extend(self.reader.info().notes().filter(|note| !self.notes.contains(note)).cloned());
         if self.is_shrunk {
             notes.push(format!(
                 "The scene is {} because the adapter is software; --size sets another.",
@@ -120,6 +154,21 @@ impl Frames for Playing<'_> {
 
     fn count(&self) -> Option<usize> {
         self.reader.info().frames
+    }
+
+    fn length(&mut self) -> Result<Length> {
+        self.reader.length()
+    }
+
+    fn stream(&mut self, picks: &Picks) -> Result<Stream<'_>> {
+        if matches!(self.reader.reading().source, Source::Path(_)) {
+            let ahead = Ahead::start(&self.reader, picks)?;
+            return Ok(Box::new(ahead.map(|read| self.take_in(read?))));
+        }
+        // A camera may have gone past the frame that is asked for.
+        Ok(Box::new(
+            picks.iter().map(|index| Ok(Arrival::Frame(Frame { index, ..self.frame(index)? }.into()))),
+        ))
     }
 }
 
@@ -134,5 +183,13 @@ impl Frames for Frame {
 
     fn count(&self) -> Option<usize> {
         Some(1)
+    }
+
+    fn length(&mut self) -> Result<Length> {
+        Ok(Length::Exactly(1))
+    }
+
+    fn stream(&mut self, picks: &Picks) -> Result<Stream<'_>> {
+        Ok(Box::new(picks.iter().map(|index| Ok(Arrival::Frame(Frame { index, ..self.clone() }.into())))))
     }
 }

@@ -69,7 +69,11 @@ pub fn gate(session: &mut Session, experiment: &Experiment) -> Result<Ruling> {
     }
     let question = question_now();
     let change = question.judge(&report, new_spec);
-    Ok(Ruling { sentence: question.sentence(&new.label, &change), change, report })
+    let mut sentence = question.sentence(&new.label, &change);
+    sentence.extend(
+        report.races.iter().filter_map(|race| Some(format!(" {}", race.coverage.as_ref()?.sentence()))),
+    );
+    Ok(Ruling { sentence, change, report })
 }
 
 /// It has no figures, since those would be of no version of the project.
@@ -92,5 +96,5 @@ fn command_line(
     words.push(format!("--slower={slower}"));
     words.extend(share.iter().map(|path| format!("--share={}", path.display())));
     words.extend(command::option_flags(options));
-    command::with_setup(words, experiment, &Setup { variants: Vec::new(), ..setup.clone() })
+    command::with_setup(words, experiment, &Setup { variants: Vec::new(), ..command::beside(options, setup) })
 }

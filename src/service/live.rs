@@ -1,6 +1,7 @@
 //! The service as the window's threads use it. They bring their frames, take snapshots that share the kernels'
 //! arrays, and send other requests between two rounds.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::actions;
@@ -11,8 +12,10 @@ use crate::engine::live::{LiveRace, Snapshot, Wishes};
 use crate::engine::machine::Machine;
 use crate::engine::state::Engine;
 use crate::error::Result;
+use crate::measure::thresholds::clips::FRAMES_WITHOUT_AN_END;
 use crate::runtime::{AdapterSummary, Translation};
 use crate::setup::{NamedArrays, Setup};
+use crate::source::{Next, Reader, Source};
 use crate::variant::{Experiment, Variant};
 
 pub struct LiveSession {
@@ -32,6 +35,7 @@ impl LiveSession {
         afresh: bool,
     ) -> Result<Self> {
         let arrays = setup.read_inputs(experiment)?;
+        setup.require_the_truth(experiment, &arrays)?;
         let has_new_settings = earlier.as_ref().is_none_or(|earlier| earlier.setup != *setup);
         let earlier = earlier.filter(|earlier| earlier.setup.hardware == setup.hardware);
         let (engine, race) = earlier.map(|earlier| (earlier.engine, earlier.race)).unzip();
@@ -60,6 +64,39 @@ impl LiveSession {
             self.race.experiment.task_for(frame, &self.setup.params, &self.arrays)?
         };
         self.race.round(&mut self.engine, frame, task, wishes)
+    }
+
+    /// The frame from which a race with state must be played, to show on this `frame` what a scan would find there.
+    /// A scene has no beginning that matters, so it is played only if there is no state yet, and only for a moment.
+    pub fn start_of_catching_up(&self, frame: usize) -> Option<usize> {
+        match self.setup.source {
+            _ if !self.race.has_state() || self.race.has_played_all_before(frame) => None,
+            Source::Path(_) => Some(0),
+            Source::Scene(_) if self.race.is_fresh() => Some(frame.saturating_sub(FRAMES_WITHOUT_AN_END)),
+            _ => None,
+        }
+    }
+
+    /// Starts afresh, and races these frames for as long as `goes_on` says. Returns whether it got through them.
+    pub fn catch_up(
+        &mut self,
+        frames: Range<usize>,
+        wishes: Wishes,
+        mut goes_on: impl FnMut(f32) -> bool,
+    ) -> Result<bool> {
+        let mut reader = Reader::open_for(self.setup.reading(&self.race.experiment))?;
+        self.race.start_afresh();
+        for index in frames.clone() {
+            if !goes_on((index - frames.start) as f32 / frames.len() as f32) {
+                return Ok(false);
+            }
+            match reader.poll(index) {
+                Ok(Next::Frame(frame)) => _ = self.round(&frame.into(), wishes)?,
+                Ok(Next::Pending | Next::End) => {}
+                Err(cause) => log::debug!("frame {index} is passed over: {cause}"),
+            }
+        }
+        Ok(true)
     }
 
     /// Carries out a request about the race's experiment. A `frozen` frame takes the place of the source's.

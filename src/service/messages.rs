@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::arrays::Arrays;
-use crate::compare::Fidelity;
+use crate::compare::{Accuracy, Fidelity};
+use crate::engine::coverage::{Coverage, FrameResult};
 use crate::engine::explain::Explanation;
 use crate::engine::machine::Machine;
 use crate::engine::options::Options;
@@ -54,6 +55,8 @@ pub enum Action {
     Gate,
     /// Tries the values that one variant lists for its options.
     Tune,
+    /// Measures the variants' errors on each frame, with an [`Event::Frame`] for each. It neither checks nor races them.
+    Scan,
     /// Says what limits one variant.
     Explain,
     /// Shows what the compiler makes of one variant.
@@ -87,6 +90,11 @@ pub enum Event {
     },
     /// `Check` has finished with one experiment.
     Checked(Checked),
+    /// `Scan` has judged one frame.
+    Frame {
+        /// For each variant, unless it has broken down.
+        results: Vec<Option<FrameResult>>,
+    },
     /// `Bench` has failed, and this is what it had measured by then. The error follows.
     Partial {
         /// The races that were finished.
@@ -121,6 +129,8 @@ pub enum Reply {
     Gate(Ruling),
     /// The winner, and the race of all combinations.
     Tune(Tuning),
+    /// Every frame's errors.
+    Scan(Scan),
     /// As `explain --json` prints it.
     Explain(Box<Explanation>),
     /// The compiled code, with remarks on it.
@@ -149,8 +159,10 @@ pub enum Reply {
 pub struct Checked {
     /// The experiment's name.
     pub experiment: String,
-    /// The whole frame that was tried besides the cases, if one was.
+    /// The whole frames that were tried besides the cases, if any were.
     pub frame: Option<String>,
+    /// The errors on each of those, if there were several.
+    pub scan: Option<Scan>,
     /// In the order in which they were asked for.
     pub variants: Vec<CheckedVariant>,
 }
@@ -170,6 +182,30 @@ pub struct CheckedVariant {
     pub finding: String,
     /// Each way in which a pass says less than it might seem to.
     pub caveats: Vec<String>,
+}
+
+/// The variants' errors over a source.
+#[derive(Clone, Debug, Serialize)]
+pub struct Scan {
+    /// Which frames were judged.
+    pub coverage: Coverage,
+    /// What to know about them.
+    pub notes: Vec<String>,
+    /// In the order in which they were asked for.
+    pub variants: Vec<ScannedVariant>,
+}
+
+/// One variant's errors over a source.
+#[derive(Clone, Debug, Serialize)]
+pub struct ScannedVariant {
+    /// Its short name.
+    pub label: String,
+    /// The worst and the mean of each measure.
+    pub accuracy: Accuracy,
+    /// Each frame that it got through.
+    pub frames: Vec<FrameResult>,
+    /// Why it got no further, if it did not.
+    pub failure: Option<crate::Error>,
 }
 
 /// A gate's answer.

@@ -35,6 +35,7 @@ mod gate;
 mod live;
 mod messages;
 mod revision;
+mod scan;
 pub(crate) mod serve;
 mod session;
 
@@ -43,12 +44,15 @@ use std::ops::ControlFlow;
 pub use arrays::Arrays;
 #[cfg(feature = "window")]
 pub(crate) use live::LiveSession;
-pub use messages::{Action, Checked, CheckedVariant, Event, Reply, Request, Ruling, Survey};
+pub use messages::{
+    Action, Checked, CheckedVariant, Event, Reply, Request, Ruling, Scan, ScannedVariant, Survey,
+};
 pub(crate) use session::Events;
 
 use self::session::Session;
-pub use crate::compare::{Accuracy, Limits};
-pub use crate::data::Size;
+pub use crate::compare::{Accuracy, Limits, Metric};
+pub use crate::data::{FrameName, FrameRange, Size};
+pub use crate::engine::coverage::{Coverage, FrameResult};
 pub use crate::engine::explain::Explanation;
 #[doc(hidden)]
 pub use crate::engine::live::{PASS_MARK, SavedText, Snapshot, VariantState, Wishes};

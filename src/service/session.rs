@@ -62,15 +62,15 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// The task for the set-up's frame, and how many frames the source has. Its notes go out as events.
-    pub fn task(&mut self, footage: &Footage, scene_size: Size) -> Result<(Task, Option<usize>)> {
+    /// The task for the set-up's frame. Its notes go out as events.
+    pub fn task(&mut self, footage: &Footage, scene_size: Size) -> Result<Task> {
         let workload = footage.workload();
         let mut frames = workload.open(scene_size)?;
         let task = workload.task(&frames.frame(workload.setting.frame)?)?;
         for text in frames.notes() {
             self.tell(Event::Note { text });
         }
-        Ok((task, frames.count()))
+        Ok(task)
     }
 
     /// Checks and races variants that have been read already, and adds the races to `report`.

@@ -1,5 +1,8 @@
 //! Pictures by number, from things that can only be read forwards too.
 
+use std::sync::Arc;
+
+use super::folder::Folder;
 use crate::data::Picture;
 use crate::error::{Result, contain};
 
@@ -10,6 +13,7 @@ const MAX_SKIP: usize = 60;
 pub struct Info {
     /// A clip's length may be an estimate, or unknown, until its end has been seen.
     pub frames: Option<usize>,
+    pub is_estimate: bool,
     /// Frames a second: claimed by a clip, measured for a camera.
     pub rate: f64,
     /// Frames that a camera delivered damaged, or that nobody was ready for.
@@ -35,6 +39,42 @@ pub trait Clip {
     /// Nothing past the end.
     fn picture(&mut self, index: usize) -> Result<Option<Picture>>;
     fn info(&self) -> Info;
+
+    /// Its files, if each picture has one.
+    fn folder(&self) -> Option<&Folder> {
+        None
+    }
+
+    /// The same clip with its own planes as pictures, if it has any.
+    fn planes(&self) -> Option<Box<dyn Clip>> {
+        None
+    }
+
+    /// The same clip for a caller that will ask for no other frames than these, if that is quicker.
+    fn only(&self, _frames: &Arc<[usize]>) -> Option<Box<dyn Clip>> {
+        None
+    }
+}
+
+/// A clip's pictures in colour, each with its planes.
+pub struct WithPlanes {
+    pub colour: Box<dyn Clip>,
+    pub planes: Box<dyn Clip>,
+}
+
+impl Clip for WithPlanes {
+    fn picture(&mut self, index: usize) -> Result<Option<Picture>> {
+        let both = self.colour.picture(index)?.zip(self.planes.picture(index)?);
+        Ok(both.map(|(picture, planes)| picture.with_planes_of(planes)))
+    }
+
+    fn info(&self) -> Info {
+        self.colour.info()
+    }
+
+    fn only(&self, frames: &Arc<[usize]>) -> Option<Box<dyn Clip>> {
+        Some(Box::new(Self { colour: self.colour.only(frames)?, planes: self.planes.only(frames)? }))
+    }
 }
 
 impl Clip for Picture {
@@ -56,18 +96,25 @@ pub struct Rewinding {
     stream: Option<(Stream, usize)>,
     /// How many pictures are known to exist.
     proven: usize,
+    max_skip: usize,
     info: Info,
 }
 
 impl Rewinding {
     pub fn new(info: Info, open_at: impl Fn(usize) -> Result<Stream> + 'static) -> Self {
-        Self { open_at: Box::new(open_at), stream: None, proven: 0, info }
+        Self { open_at: Box::new(open_at), stream: None, proven: 0, max_skip: MAX_SKIP, info }
+    }
+
+    /// For a stream that opens anywhere without decoding what comes before.
+    pub fn quick_to_open(self) -> Self {
+        Self { max_skip: 0, ..self }
     }
 }
 
 impl Clip for Rewinding {
     fn picture(&mut self, index: usize) -> Result<Option<Picture>> {
-        let is_near = |(_, next): &(Stream, usize)| (*next..=next.saturating_add(MAX_SKIP)).contains(&index);
+        let is_near =
+            |(_, next): &(Stream, usize)| (*next..=next.saturating_add(self.max_skip)).contains(&index);
         let (mut stream, start) = match self.stream.take().filter(is_near) {
             Some(near) => near,
             None => ((self.open_at)(index)?, index),

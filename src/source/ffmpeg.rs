@@ -1,26 +1,38 @@
 //! Video through the `ffmpeg` on the PATH.
 //!
-//! Frames come back as PNM, each with its own size, so a rotated clip needs no guesswork.
+//! Frames come back as PNM, or as y4m if their planes are wanted. Both state their size, so a rotated clip needs
+//! no guesswork.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Child, ChildStdout};
+use std::rc::Rc;
+use std::sync::Arc;
 
 use image::DynamicImage;
 use image::codecs::pnm::PnmDecoder;
 
 use super::clip::{Clip, Info, Rewinding, Stream};
 use super::ffprobe::{Input, NO_REASON, Probed, TILES_ADVICE, Video, complaint, not_started};
+use super::planes::Planes;
 use super::raw::Raw;
-use super::rgb_filter::RgbFilter;
+use super::rgb_filter::{RgbFilter, is_rgb};
 use super::still::{explain, vetted};
+use super::y4m;
 use crate::data::Picture;
 use crate::error::{Error, Result, invalid, unavailable};
 use crate::scratch;
 
 /// Does nothing until a clip changes its size, and then scales better than the step to RGB would.
 const SAME_SIZE: &str = "scale=iw:ih:flags=bicubic";
+
+/// Lays the samples out as planes, and changes none of them. ffmpeg picks the format that loses nothing.
+const TO_PLANES: &str = "scale=iw:ih:flags=bicubic:in_range=pc:out_range=pc,format=gray|gray10le|gray12le|gray16le|\
+    yuv411p|yuv420p|yuv422p|yuv444p|yuvj420p|yuvj422p|yuvj444p|yuv420p10le|yuv422p10le|yuv444p10le|\
+    yuv420p12le|yuv422p12le|yuv444p12le|yuv420p16le|yuv422p16le|yuv444p16le";
+/// A longer list of frames would not fit a command line on Windows.
+const MOST_CHOSEN: usize = 600;
 
 /// How ffmpeg's buffer source warns of a new size.
 const CHANGED: &str = "Changing video frame properties";
@@ -73,7 +85,7 @@ pub fn open_unknown(path: &Path) -> Result<Box<dyn Clip>> {
 
 pub fn still(path: &Path, container: &'static str) -> Result<Picture> {
     let input = Input::new(path, Some(container));
-    let mut decoder = Decoder::start(&input, &input.probe()?.video, 0)?;
+    let mut decoder = Decoder::start(&input, &input.probe()?.video, "1", false)?;
     decoder.next().unwrap_or_else(|| Err(invalid!("it holds no picture")))
 }
 
@@ -81,13 +93,84 @@ pub fn still(path: &Path, container: &'static str) -> Result<Picture> {
 fn clip(input: Input, probed: Probed, note: Option<String>) -> Box<dyn Clip> {
     let mut info = Info { note, remarks: probed.remarks(), ..Info::new(None, probed.rate()) };
     info.frames = probed.frames(info.rate);
-    Box::new(Rewinding::new(info, move |start| -> Result<Stream> {
-        let decoder = Decoder::start(&input, &probed.video, start)?;
-        let path = input.path.clone();
-        Ok(Box::new(decoder.map(move |picture| {
-            picture.map_err(|cause| if start == 0 { Error::reading(&path, cause) } else { cause })
-        })))
-    }))
+    info.is_estimate = true;
+    Movie::open(Rc::new((input, probed.video)), info, false, None)
+}
+
+struct Movie {
+    file: Rc<(Input, Video)>,
+    keeps_samples: bool,
+    /// The only frames that ffmpeg passes on, with what was known of the whole clip. The stream then numbers
+    /// them by their places in this list.
+    chosen: Option<(Arc<[usize]>, Info)>,
+    stream: Rewinding,
+}
+
+impl Movie {
+    fn open(
+        file: Rc<(Input, Video)>,
+        info: Info,
+        keeps_samples: bool,
+        chosen: Option<Arc<[usize]>>,
+    ) -> Box<dyn Clip> {
+        let (shared, list) = (Rc::clone(&file), chosen.clone());
+        let stream = Rewinding::new(info.clone(), move |start| -> Result<Stream> {
+            let (input, video) = &*shared;
+            // Counting frames is slower than seeking by time, but gives the same frame every time.
+            let selection =
+                list.as_ref().map_or_else(|| format!("gte(n\\,{start})"), |list| one_of(&list[start..]));
+            let decoder = Decoder::start(input, video, &selection, keeps_samples)?;
+            let path = input.path.clone();
+            Ok(Box::new(decoder.map(move |picture| {
+                picture.map_err(|cause| if start == 0 { Error::reading(&path, cause) } else { cause })
+            })))
+        });
+        Box::new(Self { file, keeps_samples, chosen: chosen.map(|chosen| (chosen, info)), stream })
+    }
+}
+
+impl Clip for Movie {
+    fn picture(&mut self, index: usize) -> Result<Option<Picture>> {
+        match &self.chosen {
+            Some((chosen, _)) => {
+                chosen.binary_search(&index).map_or(Ok(None), |place| self.stream.picture(place))
+            }
+            None => self.stream.picture(index),
+        }
+    }
+
+    fn info(&self) -> Info {
+        let info = self.stream.info();
+        self.chosen.as_ref().map_or(info.clone(), |(_, whole)| Info { frames: whole.frames, ..info })
+    }
+
+    fn planes(&self) -> Option<Box<dyn Clip>> {
+        (!is_rgb(&self.file.1)).then(|| Self::open(Rc::clone(&self.file), self.info(), true, None))
+    }
+
+    fn only(&self, frames: &Arc<[usize]>) -> Option<Box<dyn Clip>> {
+        let open =
+            || Self::open(Rc::clone(&self.file), self.info(), self.keeps_samples, Some(Arc::clone(frames)));
+        (frames.len() <= MOST_CHOSEN).then(open)
+    }
+}
+
+/// An expression that is true for these frames alone. It is a search by halves, since ffmpeg limits the depth.
+fn one_of(frames: &[usize]) -> String {
+    match frames.split_at(frames.len() / 2) {
+        ([], [only]) => format!("eq(n\\,{only})"),
+        (before, rest @ [middle, ..]) => {
+            format!("if(lt(n\\,{middle})\\,{}\\,{})", one_of(before), one_of(rest))
+        }
+        _ => "0".into(),
+    }
+}
+
+/// What comes through the pipe.
+enum Form {
+    Rgb(RgbFilter),
+    /// With their layout, once the header has come.
+    Planes(Option<Planes>),
 }
 
 struct Decoder {
@@ -98,18 +181,23 @@ struct Decoder {
     _log_folder: scratch::Folder,
     first_error: Option<String>,
     has_changed_size: bool,
-    to_rgb: RgbFilter,
+    form: Form,
     /// The pixels of the whole, if it is made of tiles.
     tiled_pixels: Option<usize>,
 }
 
 impl Decoder {
-    fn start(input: &Input, video: &Video, first: usize) -> Result<Self> {
+    /// `selection` is an expression for the frames to pass on.
+    fn start(input: &Input, video: &Video, selection: &str, keeps_samples: bool) -> Result<Self> {
         let to_rgb = RgbFilter::of(video);
-        // Counting frames is slower than seeking by time, but gives the same frame every time.
-        let from_first = format!("select=gte(n\\,{first})");
+        let (conversion, output) = if keeps_samples {
+            (TO_PLANES.into(), ["-strict", "-1", "-f", "yuv4mpegpipe"].to_vec())
+        } else {
+            let output = ["-c:v", to_rgb.codec, "-pix_fmt", to_rgb.pixels, "-f", "image2pipe"];
+            (format!("{SAME_SIZE},{}", to_rgb.filter), output.to_vec())
+        };
         // At one frame a second none is dropped or repeated. The option for that differs by version.
-        let filters = format!("{from_first},setpts=N/TB,{SAME_SIZE},{}", to_rgb.filter);
+        let filters = format!("select={selection},setpts=N/TB,{conversion}");
 
         // New filters at a change of size would count frames from 0 again.
         let mut input_options = vec!["-reinit_filter", "0"];
@@ -121,8 +209,7 @@ impl Decoder {
             Some(grid) => command.args(["-filter_complex", &format!("[0:g:{}]{filters}", grid.index)]),
             None => command.args(["-map", &format!("0:{}", video.index), "-vf", &filters]),
         };
-        command.args(["-nostdin", "-r", "1", "-c:v", to_rgb.codec, "-pix_fmt", to_rgb.pixels]);
-        command.args(["-threads", "1", "-f", "image2pipe", "-"]);
+        command.args(["-nostdin", "-r", "1", "-threads", "1"]).args(output).arg("-");
         let _log_folder = scratch::Folder::new()?;
         let log_path = _log_folder.path().join("log");
         let logs = File::create(&log_path).and_then(|written| Ok((File::open(&log_path)?, written)));
@@ -137,7 +224,7 @@ impl Decoder {
             _log_folder,
             first_error: None,
             has_changed_size: false,
-            to_rgb,
+            form: if keeps_samples { Form::Planes(None) } else { Form::Rgb(to_rgb) },
             tiled_pixels: video.grid.as_ref().map(|grid| grid.pixels),
         })
     }
@@ -152,10 +239,15 @@ impl Decoder {
     }
 
     fn read_picture(&mut self) -> Result<Picture> {
-        let mut image =
-            DynamicImage::from_decoder(vetted(PnmDecoder::new(&mut self.pictures))?).map_err(explain)?;
-        self.to_rgb.stretch(&mut image);
-        let picture = Picture::from_image(image)?;
+        let picture = match &mut self.form {
+            Form::Rgb(to_rgb) => {
+                let decoder = vetted(PnmDecoder::new(&mut self.pictures))?;
+                let mut image = DynamicImage::from_decoder(decoder).map_err(explain)?;
+                to_rgb.stretch(&mut image);
+                Picture::from_image(image)?
+            }
+            Form::Planes(planes) => y4m::read_samples(&mut self.pictures, planes)?,
+        };
         // An older ffmpeg gives the first tile instead.
         if self.tiled_pixels.is_some_and(|pixels| pixels != picture.size().pixels()) {
             return Err(unavailable!("{TILES_ADVICE}"));

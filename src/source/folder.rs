@@ -15,8 +15,9 @@ const MOST_NAMED: usize = 3;
 const RARE_STILLS: [&str; 10] = ["dpx", "jxl", "jp2", "j2k", "j2c", "psd", "qoi", "sgi", "dds", "fits"];
 
 pub struct Folder {
-    images: Vec<PathBuf>,
-    left_out: Vec<String>,
+    pub images: Vec<PathBuf>,
+    /// The names of its other files.
+    pub left_out: Vec<String>,
     note: Option<String>,
 }
 
@@ -89,5 +90,9 @@ impl Clip for Folder {
     fn info(&self) -> Info {
         let remarks = Vec::from_iter(self.remark());
         Info { note: self.note.clone(), remarks, ..Info::new(Some(self.images.len()), 10.0) }
+    }
+
+    fn folder(&self) -> Option<&Folder> {
+        Some(self)
     }
 }

@@ -1,5 +1,6 @@
 //! Where frames come from: scenes, files, folders and cameras.
 
+mod ahead;
 pub mod camera;
 mod clip;
 mod colour_tags;
@@ -9,6 +10,7 @@ mod ffprobe;
 mod file;
 mod folder;
 mod npy;
+mod pairing;
 mod planes;
 mod raw;
 mod reader;
@@ -24,8 +26,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+pub use ahead::Ahead;
 pub use clip::Info;
-pub use reader::{Next, Reader};
+pub use reader::{Next, Reader, Reading};
 
 use crate::scene;
 

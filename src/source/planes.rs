@@ -1,15 +1,9 @@
 //! Planes of luma and chroma as a picture.
 
-use crate::data::{Array, Element, Picture, Size};
+use std::io::Read;
+use std::sync::Arc;
 
-/// The weights of red and blue in luma.
-const BT601: [f32; 2] = [0.299, 0.114];
-const BT709: [f32; 2] = [0.2126, 0.0722];
-
-/// Without a tag, players take BT.709 for these and BT.601 for smaller pictures.
-pub fn is_high_definition(size: Size) -> bool {
-    size.width >= 1280 || size.height > 576
-}
+use crate::data::{Array, DType, Element, Picture, Size, Yuv};
 
 /// Where a chroma sample lies among the pixels that share it, across and down: from 0 on the first to 1 on the last.
 pub type Siting = [f32; 2];
@@ -42,14 +36,36 @@ fn taps(pixel: usize, step: usize, siting: f32, samples: usize) -> (usize, usize
 
 impl Planes {
     fn chroma_size(&self) -> Size {
-        let Some([across, down]) = self.subsampling else { return Size { width: 0, height: 0 } };
-        Size { width: self.size.width.div_ceil(across), height: self.size.height.div_ceil(down) }
+        self.subsampling.map_or(Size { width: 0, height: 0 }, |steps| self.size.subsampled(steps))
     }
 
     pub fn frame_bytes(&self) -> usize {
         let samples =
             self.size.pixels() * (1 + usize::from(self.has_alpha)) + 2 * self.chroma_size().pixels();
         samples * self.bits.div_ceil(8) as usize
+    }
+
+    /// Reads one frame, and keeps its samples as they are.
+    pub fn read_samples(&self, input: &mut impl Read) -> std::io::Result<Picture> {
+        let mut plane = |size: Size| {
+            let mut plane =
+                Array::to_overwrite(if self.bits == 8 { DType::U8 } else { DType::U16 }, &size.shape());
+            input.read_exact(plane.bytes_mut()).map(|()| Arc::new(plane))
+        };
+        let luma = plane(self.size)?;
+        let chroma = match self.subsampling {
+            Some(_) => Some([plane(self.chroma_size())?, plane(self.chroma_size())?]),
+            None => None,
+        };
+        if self.has_alpha {
+            plane(self.size)?;
+        }
+        Ok(Picture::of_planes(Yuv {
+            luma,
+            chroma,
+            subsampling: self.subsampling.unwrap_or([2, 2]),
+            bits: self.bits,
+        }))
     }
 
     /// `frame` has [`Self::frame_bytes`]. Chroma is interpolated linearly.
@@ -101,7 +117,7 @@ impl Planes {
             });
         };
         let chroma = self.chroma_size();
-        let [red, blue] = if is_high_definition(self.size) { BT709 } else { BT601 };
+        let [red, blue] = self.size.luma_weights();
         let [from_u, from_v] = [blue, red].map(|weight| 2.0 * (1.0 - weight) * weight / (1.0 - red - blue));
         Array::by_rows(
             &[height, width, 4],

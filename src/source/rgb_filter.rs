@@ -3,7 +3,7 @@
 use image::DynamicImage;
 
 use super::ffprobe::Video;
-use super::planes::{CENTRE, LEFT, Siting, TOP_LEFT, is_high_definition};
+use super::planes::{CENTRE, LEFT, Siting, TOP_LEFT};
 use crate::data::Size;
 
 pub struct RgbFilter {
@@ -15,6 +15,11 @@ pub struct RgbFilter {
     range: Option<[f32; 2]>,
 }
 
+/// Whether it stores colours, and not luma.
+pub fn is_rgb(video: &Video) -> bool {
+    ["rgb", "bgr", "gbr", "bayer", "xyz", "pal"].iter().any(|kind| video.pix_fmt.contains(kind))
+}
+
 impl RgbFilter {
     pub fn of(video: &Video) -> Self {
         let name = &video.pix_fmt;
@@ -23,8 +28,7 @@ impl RgbFilter {
         let has_alpha = video.alpha_decoder().is_some()
             || is_any_of(&["yuva", "ayuv", "vuya", "rgba", "bgra", "argb", "abgr", "gbrap", "ya"]);
         let is_grey = is_any_of(&["gray", "mono", "ya"]);
-        let is_yuv =
-            !is_grey && !["rgb", "bgr", "gbr", "bayer", "xyz", "pal"].iter().any(|kind| name.contains(kind));
+        let is_yuv = !is_grey && !is_rgb(video);
         let (codec, [shallow, deep]) = if has_alpha {
             ("pam", ["rgba", "rgba64be"])
         } else if is_grey {
@@ -35,7 +39,7 @@ impl RgbFilter {
         let pixels = if is_deep { deep } else { shallow };
         let is_untagged = matches!(&*video.color_space, "" | "unknown") && !name.starts_with("yuvj");
         let size = Size { width: video.width, height: video.height };
-        let matrix = if is_untagged && is_high_definition(size) { "bt709" } else { "auto" };
+        let matrix = if is_untagged && size.is_high_definition() { "bt709" } else { "auto" };
         // Its quickest path to RGB is a level too dark. Only some versions heed a grey's range or chroma's siting.
         let rest = if is_grey { ":in_range=pc:out_range=pc".into() } else { chroma_position(video) };
         // To packed RGB, older versions take the nearer row of chroma, or the mean of two.

@@ -3,12 +3,12 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::clip::{Clip, Info, Rewinding, Stream};
 use super::ffprobe;
 use super::planes::{CENTRE, LEFT, Planes, TOP_LEFT};
-use crate::data::Size;
+use crate::data::{Picture, Size};
 use crate::error::{Error, Result, invalid};
 
 const MARKER: &[u8] = b"FRAME";
@@ -35,11 +35,48 @@ pub fn open(path: &Path) -> Result<Box<dyn Clip>> {
     let remarks = Vec::from_iter(field(&text, "A").and_then(ffprobe::aspect_remark));
     let rate = field(&text, "F").and_then(|rate| ffprobe::fraction(rate, ':')).unwrap_or(0.0);
     let info = Info { note, remarks, ..Info::new(Some(frames), rate) };
-    let path = path.to_owned();
-    Ok(Box::new(Rewinding::new(info, move |start| frames_from(start, &path, planes))))
+    Ok(Y4m::open(path, planes, info, false))
 }
 
-fn frames_from(start: usize, path: &Path, planes: Planes) -> Result<Stream> {
+struct Y4m {
+    path: PathBuf,
+    planes: Planes,
+    frames: Rewinding,
+}
+
+impl Y4m {
+    fn open(path: &Path, planes: Planes, info: Info, keeps_samples: bool) -> Box<dyn Clip> {
+        let file = path.to_owned();
+        let frames = Rewinding::new(info, move |start| frames_from(start, &file, planes, keeps_samples));
+        Box::new(Self { path: path.into(), planes, frames: frames.quick_to_open() })
+    }
+}
+
+impl Clip for Y4m {
+    fn picture(&mut self, index: usize) -> Result<Option<Picture>> {
+        self.frames.picture(index)
+    }
+
+    fn info(&self) -> Info {
+        self.frames.info()
+    }
+
+    fn planes(&self) -> Option<Box<dyn Clip>> {
+        Some(Self::open(&self.path, self.planes, self.info(), true))
+    }
+}
+
+/// Reads the next frame's samples from a pipe. `planes` is filled in from the header, which comes first.
+pub fn read_samples(input: &mut impl BufRead, planes: &mut Option<Planes>) -> Result<Picture> {
+    let planes = match planes {
+        Some(planes) => planes,
+        None => planes.insert(planes_of(&String::from_utf8_lossy(&line(input)?))?),
+    };
+    has_a_frame(input)?;
+    planes.read_samples(input).map_err(|cause| invalid!("a frame is cut off: {cause}"))
+}
+
+fn frames_from(start: usize, path: &Path, planes: Planes, keeps_samples: bool) -> Result<Stream> {
     let mut input = BufReader::new(File::open(path).map_err(|cause| Error::reading(path, cause))?);
     line(&mut input)?;
     let mut frame = vec![0; planes.frame_bytes()];
@@ -49,6 +86,7 @@ fn frames_from(start: usize, path: &Path, planes: Planes) -> Result<Stream> {
         }
     }
     Ok(Box::new(std::iter::from_fn(move || match has_a_frame(&mut input) {
+        Ok(true) if keeps_samples => planes.read_samples(&mut input).ok().map(Ok),
         Ok(has) => (has && input.read_exact(&mut frame).is_ok()).then(|| Ok(planes.picture(&frame))),
         Err(cause) => Some(Err(cause)),
     })))

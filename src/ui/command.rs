@@ -47,6 +47,8 @@ pub enum Command {
 
     SetBenchmark(BenchmarkSettings),
     Benchmark,
+    /// Fills the strip for the whole source.
+    Scan,
     Sweep(Vec<Sweep>),
     Tune(String),
     Explain {

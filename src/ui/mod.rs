@@ -19,6 +19,7 @@ mod side_panel;
 mod state;
 mod state_file;
 mod status_bar;
+mod strip;
 mod tabs;
 mod target;
 mod theme;

@@ -240,7 +240,7 @@ fn budget_controls(ui: &mut Ui, budget: &mut (Metric, f64)) {
         Metric::MaxError => ("at most", 1e9, 0.005, "Largest error"),
         Metric::Psnr => ("at least", 400.0, 0.1, "Least PSNR"),
         Metric::Ssim => ("at least", 1.0, 0.0005, "Least SSIM"),
-        Metric::Flip => ("at most", 1.0, 0.0005, "Largest FLIP"),
+        Metric::Flip | Metric::Flicker => ("at most", 1.0, 0.0005, "Largest FLIP"),
     };
     ui.weak(side);
     let field = egui::DragValue::new(&mut budget.1).range(0.0..=most).speed(speed).max_decimals(9);

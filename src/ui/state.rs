@@ -14,7 +14,7 @@ use super::versions::{Version, Versions, settings};
 use super::viewer::Pointing;
 use crate::data::Size;
 use crate::error::Result;
-use crate::live::{CodeKey, Shared, Snapshot, Status, Tick};
+use crate::live::{CodeKey, Shared, Snapshot, Status, Strip, Tick};
 use crate::report::row::{self, Row};
 use crate::runtime::Translation;
 use crate::service::{Explanation, Probe, Report, Setup};
@@ -111,6 +111,21 @@ impl State {
 
     pub fn history(&self) -> Vec<Tick> {
         self.shared.history.lock().iter().cloned().collect()
+    }
+
+    /// The engine's thread waits while this is held.
+    pub fn strip(&self) -> parking_lot::MutexGuard<'_, Strip> {
+        self.shared.strip.lock()
+    }
+
+    /// How many frames a file or a folder has, if there are several. Until a clip's end is seen, it has one more.
+    pub fn clip_length(&self) -> Option<usize> {
+        let has_frames =
+            matches!(self.session.setup.source, Source::Path(_)) && self.status.source.rate > 0.0;
+        let seen = || self.strip().frames.last_key_value().map_or(0, |(last, _)| *last);
+        has_frames
+            .then(|| self.status.source.frames.unwrap_or_else(|| seen() + 2))
+            .filter(|&frames| frames > 1)
     }
 
     pub fn is_busy(&self) -> bool {

@@ -6,6 +6,7 @@ use egui::{Align, Layout, Ui};
 
 use super::command::{Command, Commands, Part};
 use super::state::State;
+use super::strip;
 use super::target::Target;
 use super::theme;
 use super::widgets::{self, Transport, button, icon};
@@ -126,7 +127,7 @@ fn sizes(ui: &mut Ui, state: &State, commands: &mut Commands) {
 
 fn transport(ui: &mut Ui, state: &State, commands: &mut Commands) {
     commands.edit(&state.session.playback, Command::Play, |playback, commands| {
-        let mut frame = state.frame_index();
+        let frame = state.frame_index();
         if widgets::transport(ui, Transport::Back, "Step back", "One frame back (←)") {
             commands.push(Command::PauseAt(frame.saturating_sub(1)));
         }
@@ -136,16 +137,15 @@ fn transport(ui: &mut Ui, state: &State, commands: &mut Commands) {
         if widgets::transport(ui, Transport::Forward, "Step forward", "One frame on (→)") {
             commands.push(Command::PauseAt(frame.saturating_add(1)));
         }
-        let frames = state.status.source.frames;
-        let last = frames.map_or((frame + 1).next_multiple_of(600), |frames| frames.saturating_sub(1));
-        ui.spacing_mut().slider_width = (ui.available_width() - 830.0).clamp(50.0, 220.0);
-        let slider = egui::Slider::new(&mut frame, 0..=last.max(1))
-            .show_value(false)
-            .clamping(egui::SliderClamping::Never)
-            .smart_aim(false);
-        let can_seek = last > 0 && !matches!(state.session.setup.source, Source::Camera(_));
-        if widgets::named(ui.add_enabled(can_seek, slider), "Frame", "Drag to go to a frame").changed() {
-            commands.push(Command::PauseAt(frame));
+        // A clip's scrubber is over its strip.
+        if state.clip_length().is_none() {
+            let last = state
+                .status
+                .source
+                .frames
+                .map_or((frame + 1).next_multiple_of(600), |frames| frames.saturating_sub(1));
+            let width = (ui.available_width() - 830.0).clamp(50.0, 220.0);
+            strip::scrubber(ui, state, commands, last, width);
         }
         let menu = ui.menu_button("Loop", |ui| {
             let mut loops = !playback.stop_at_end;

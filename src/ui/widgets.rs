@@ -170,7 +170,8 @@ pub fn letter(index: usize) -> char {
 
 pub fn metrics(ui: &mut Ui, name: &str, chosen: &mut Metric) {
     drop_down(ui, name, chosen.name(), "How errors are measured", 124.0, |ui| {
-        for metric in Metric::ALL {
+        // The window judges the frame on show, and one frame has no flicker.
+        for metric in Metric::ALL.into_iter().filter(|&metric| metric != Metric::Flicker) {
             ui.selectable_value(chosen, metric, metric.name())
                 .on_hover_text(format!("Go by the {}", metric.name()));
         }

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::{LimitsFrom, Maker, Promise};
-use crate::compare::Accuracy;
-use crate::data::{Frame, Job, OutputSpec, Outputs, Params, Size, Task};
+use crate::compare::{Accuracy, Limits, Metric};
+use crate::data::{Array, Frame, Job, OutputSpec, Outputs, Params, Size, Task};
 use crate::error::{Result, failed};
-use crate::view::{Inset, View};
+use crate::view::{Inset, Layer, View};
 
 /// An awkward input for `check`.
 pub struct Case {
@@ -73,9 +74,24 @@ pub trait Definition: Send + Sync {
         false
     }
 
-    /// How many of its first views may be pictures of different outputs.
-    fn pictures(&self) -> usize {
-        1
+    /// Each output and the right one, as a perceptual metric is to see them.
+    fn pictures(&self, _metric: Metric, job: &Job, got: &Outputs, want: &Outputs) -> Result<Vec<[Layer; 2]>> {
+        Ok(vec![[self.view(0, job, got, want)?.values, self.view(0, job, want, want)?.values]])
+    }
+
+    /// The values of each output that its errors are measured on.
+    fn scored(&self, outputs: &Outputs) -> Vec<Arc<Array>> {
+        outputs.arrays.values().cloned().collect()
+    }
+
+    /// The limits that the outputs themselves put on a variant with this promise.
+    fn limits_of_outputs(&self, _promise: Promise) -> Vec<Limits> {
+        Vec::new()
+    }
+
+    /// What to know about how errors are measured.
+    fn notes(&self) -> Vec<String> {
+        Vec::new()
     }
 
     fn compare(&self, job: &Job, got: &Outputs, want: &Outputs, promise: Promise) -> Result<Accuracy>;

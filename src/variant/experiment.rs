@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::{Definition, InputSpec, Variant};
 use crate::compare::Fidelity;
-use crate::data::ParamSpec;
+use crate::data::{Needs, ParamSpec};
 use crate::error::{Error, Result};
 use crate::project::Relocation;
 use crate::runtime::launch::interface::Form;
@@ -57,6 +57,10 @@ pub struct Experiment {
     /// What its kernels do, in a line.
     pub about: String,
     pub inputs: Vec<InputSpec>,
+    /// What its inputs take from a frame.
+    pub needs: Needs,
+    /// Each input that is a variant's own last output, with that output's name.
+    pub feedback: Vec<(String, String)>,
     pub params: Vec<ParamSpec>,
     pub views: Vec<String>,
     /// The reference comes first.
@@ -86,6 +90,8 @@ impl Experiment {
             title: name.into(),
             about: String::new(),
             inputs: Vec::new(),
+            needs: Needs::COLOUR,
+            feedback: Vec::new(),
             params: Vec::new(),
             views: Vec::new(),
             variants,
@@ -105,6 +111,11 @@ impl Experiment {
         let known = self.variants.iter().map(Variant::name);
         let found = self.variants.iter().find(|variant| variant.name == name);
         found.ok_or_else(|| Error::unknown(&format!("{} variant", self.name), name, known))
+    }
+
+    /// Whether every variant must keep state inside, since the reference does and the job feeds nothing back.
+    pub(crate) fn leaves_state_to_variants(&self) -> bool {
+        self.feedback.is_empty() && self.variants.first().is_some_and(Variant::keeps_state)
     }
 
     /// The specs that were `named`, or else the names of all its variants but the reference.

@@ -20,11 +20,21 @@ pub struct InputSpec {
     pub name: String,
     pub dtypes: Vec<DType>,
     pub axes: Vec<Axis>,
+    /// A second source's pictures may take the frame's place.
+    pub takes_a_source: bool,
+    /// It is ground truth that the frame cannot stand for, so the user must give it.
+    pub must_be_given: bool,
 }
 
 impl InputSpec {
     pub fn new(name: &str, dtypes: &[DType], axes: &[Axis]) -> Self {
-        Self { name: name.into(), dtypes: dtypes.to_vec(), axes: axes.to_vec() }
+        Self {
+            name: name.into(),
+            dtypes: dtypes.to_vec(),
+            axes: axes.to_vec(),
+            takes_a_source: false,
+            must_be_given: false,
+        }
     }
 
     /// `[height, width]`, with a third axis for more than one channel.

@@ -20,6 +20,8 @@ pub struct Listing {
     pub accept: Limits,
     /// Whether the variant only defines the right answer, and is not a candidate for use.
     pub is_oracle: bool,
+    /// It keeps state inside, from one frame to the next.
+    pub is_stateful: bool,
     pub summary: Option<String>,
     /// How far its manifest may read.
     pub reach: Option<Reach>,

@@ -124,6 +124,11 @@ impl Variant {
         !self.policy.is_proven && self.fidelity != Fidelity::Flawed
     }
 
+    /// Whether its outputs depend on its earlier calls, so that no call may be repeated and judged.
+    pub(crate) fn keeps_state(&self) -> bool {
+        self.listing.is_stateful
+    }
+
     pub(crate) fn bound(mut self, bound: &str) -> Self {
         self.declared.bound = bound.into();
         self

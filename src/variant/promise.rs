@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::{Experiment, Variant};
-use crate::compare::{Accuracy, Fidelity, Limits, Tolerance};
+use crate::compare::{Accuracy, Fidelity, Limits, Metric, Tolerance};
 use crate::data::{Array, Job, Leeway, OutputSpec, Outputs, Task};
 use crate::error::{Result, failed};
 use crate::view::{Layer, perception};
@@ -46,19 +46,30 @@ impl Experiment {
         }
     }
 
-    /// Adds SSIM and FLIP, which take as long as many calls of most kernels.
+    /// Adds whichever of SSIM and FLIP are among the `metrics`. Each takes as long as many calls of most kernels.
     pub fn perceive(
         &self,
         accuracy: &mut Accuracy,
+        metrics: &[Metric],
         task: &Task,
-        got: &Outputs,
-        want: &Outputs,
+        [got, want]: [&Outputs; 2],
     ) -> Result<()> {
-        for index in 0..self.definition.pictures() {
-            let view = |outputs| self.definition.view(index, &task.job, outputs, want);
-            perception::add_to(accuracy, &view(got)?.values, &view(want)?.values);
+        for metric in Metric::PERCEPTUAL.into_iter().filter(|metric| metrics.contains(metric)) {
+            // A limit may have had it worked out already.
+            if task.outputs.len() > 1 || metric.of(accuracy).is_none() {
+                for pair in self.definition.pictures(metric, &task.job, got, want)? {
+                    perception::add_to(accuracy, metric, &pair);
+                }
+            }
         }
         Ok(())
+    }
+
+    /// All the limits that a variant's manifest gives it.
+    pub fn limits(&self, variant: &Variant) -> Vec<Limits> {
+        let mut limits = self.definition.limits_of_outputs(self.promise(variant));
+        limits.push(variant.listing.accept);
+        limits
     }
 
     /// How some outputs differ from the reference's, and whether that keeps the promise.
@@ -83,7 +94,7 @@ impl Experiment {
             let layer = |outputs| self.definition.view(0, &task.job, outputs, want).map(|view| view.values);
             for OutputSpec { name, .. } in &task.outputs {
                 let arrays = [got.array(name)?, want.array(name)?];
-                held.judge(&mut accuracy, (name, arrays), || Ok([layer(got)?, layer(want)?]))?;
+                held.judge(&mut accuracy, (name, arrays), |_| Ok([layer(got)?, layer(want)?]))?;
                 if !accuracy.passed {
                     break;
                 }
@@ -130,11 +141,11 @@ impl Held<'_> {
         &self,
         accuracy: &mut Accuracy,
         (name, [got, want]): (&str, [&Arc<Array>; 2]),
-        layers: impl FnOnce() -> Result<[Layer; 2]>,
+        layers: impl Fn(Metric) -> Result<[Layer; 2]>,
     ) -> Result<()> {
         // The live race has no time for SSIM and FLIP.
         let in_time = |limits: &Limits| if self.job.is_live { limits.without_perception() } else { *limits };
-        let mut limits = self.limits.iter().map(in_time);
+        let mut limits = self.limits.iter().map(in_time).map(Limits::on_one_frame);
         if got.has_poison_where(want) {
             accuracy.violate(|| format!("it leaves some of `{name}` unwritten"));
         } else if let Some([x, y]) = accuracy.worst
@@ -143,9 +154,10 @@ impl Held<'_> {
         {
             accuracy.violate(|| format!("at ({x}, {y}) of `{name}` it gives NaN or infinity"));
         } else if let Leeway::Times(leeway) = self.job.leeway {
-            if limits.clone().any(Limits::are_perceptual) {
-                let [got, want] = layers()?;
-                perception::add_to(accuracy, &got, &want);
+            for metric in Metric::PERCEPTUAL {
+                if limits.clone().any(|limits| limits.mention(metric)) {
+                    perception::add_to(accuracy, metric, &layers(metric)?);
+                }
             }
             if let Some(how) = limits.find_map(|limits| limits.broken_by(accuracy, leeway, self.whose)) {
                 accuracy.violate(|| how);

@@ -20,9 +20,23 @@ const TWIN_LEEWAY: f64 = 1.25;
 impl Experiment {
     /// The task for a frame, with some inputs replaced by the `given` arrays.
     pub fn task_for(&self, frame: &Frame, params: &Params, given: &[(String, Arc<Array>)]) -> Result<Task> {
+        let files: Vec<&str> = frame
+            .name
+            .iter()
+            .chain(frame.partners.iter().map(|partner| &partner.file))
+            .map(|name| &name[..])
+            .collect();
+        let task = self.job_for(frame, params, given).and_then(|job| self.task(job));
+        task.map_err(|cause| if files.is_empty() { cause } else { cause.about(&files.join(" with ")) })
+    }
+
+    fn job_for(&self, frame: &Frame, params: &Params, given: &[(String, Arc<Array>)]) -> Result<Job> {
         let mut job = self.definition.prepare(frame, &params.resolve(&self.params)?)?;
         let images = given.iter().filter(|(name, _)| self.is_an_image(name));
-        job.bits = images.map(|(_, array)| array.used_bits()).min().unwrap_or(frame.picture.used_bits());
+        job.bits = images
+            .map(|(_, array)| array.used_bits())
+            .min()
+            .unwrap_or(frame.picture.used_bits().min(job.bits));
         for (name, array) in given {
             self.input(name)?;
             job = job.with(name, Arc::clone(array));
@@ -31,7 +45,7 @@ impl Experiment {
             job.given.push(name.clone());
             job.note = Some("the user's own input arrays".into());
         }
-        self.task(job)
+        Ok(job)
     }
 
     /// A small frame of odd size, at the default parameters.

@@ -70,6 +70,7 @@ impl Layer {
             (_, 1) => (LayerKind::Grey, Array::collect(&size, floats).into()),
             (DType::U8, 4) if array.shape() == whole => (LayerKind::Colour, Arc::clone(array)),
             (DType::F32, 4) if array.shape() == whole => (LayerKind::Light, Arc::clone(array)),
+            (DType::U8, 3) => (LayerKind::Colour, opaque(array, &whole)),
             (DType::U8, _) => (LayerKind::Colour, padded(&whole, bytes, channels, [0, 0, 0, u8::MAX])),
             _ => (LayerKind::Light, padded(&whole, floats, channels, [0.0; 4])),
         };
@@ -150,6 +151,14 @@ impl Layer {
         let high = lanes[1].into_iter().fold(f32::MIN, f32::max);
         if low < high { [low, high] } else { self.range }
     }
+}
+
+/// RGB bytes as RGBA.
+fn opaque(rgb: &Array, shape: &[usize]) -> Arc<Array> {
+    Arc::new(Array::by_rows(shape, |y, row: &mut [u8]| {
+        let pixels = &rgb.values::<[u8; 3]>()[y * shape[1]..];
+        row.as_chunks_mut().0.iter_mut().zip(pixels).for_each(|(out, &[r, g, b])| *out = [r, g, b, u8::MAX]);
+    }))
 }
 
 /// Pixels of `channels` values, each filled up to four from `blank`.

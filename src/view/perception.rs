@@ -49,21 +49,14 @@ struct Planes {
 
 /// Nothing for another metric, for what is no picture, or where a value is NaN or infinite.
 pub fn perceive(metric: Metric, got: &Layer, want: &Layer) -> Option<Perceived> {
-    let [got, want] = planes_of(got, want)?;
-    measure(metric, &got, &want)
-}
-
-fn planes_of(got: &Layer, want: &Layer) -> Option<[Planes; 2]> {
-    let are_pictures =
-        want.is_picture() && got.texels.shape() == want.texels.shape() && !want.texels.bytes().is_empty();
-    are_pictures.then(|| [got.planes(), want.planes()])
-}
-
-fn measure(metric: Metric, got: &Planes, want: &Planes) -> Option<Perceived> {
+    if !want.is_picture() || got.texels.shape() != want.texels.shape() || want.texels.bytes().is_empty() {
+        return None;
+    }
+    let [got, want] = &[got.planes(), want.planes()];
     let (mean, map) = match metric {
         Metric::Ssim => dissimilarity(got, want),
         Metric::Flip => flip(got, want)?,
-        Metric::MaxError | Metric::Psnr => return None,
+        Metric::MaxError | Metric::Psnr | Metric::Flicker => return None,
     };
     mean.is_finite().then(|| Perceived { mean, map: Layer::heat(&Arc::new(map), 1.0, 1) })
 }
@@ -115,16 +108,14 @@ fn flip(got: &Planes, want: &Planes) -> Option<(f64, Array)> {
     Some(worst)
 }
 
-/// Lowers `accuracy`'s SSIM and raises its FLIP to those of one more pair of pictures.
-pub fn add_to(accuracy: &mut Accuracy, got: &Layer, want: &Layer) {
+/// Lowers `accuracy`'s SSIM, or raises its FLIP, to that of one more pair of pictures.
+pub fn add_to(accuracy: &mut Accuracy, metric: Metric, [got, want]: &[Layer; 2]) {
     let is_same = want.is_picture() && got.texels.bytes() == want.texels.bytes();
-    let planes = if is_same { None } else { planes_of(got, want) };
-    let mean = |metric, perfect| match &planes {
-        Some([got, want]) => Some(measure(metric, got, want)?.mean),
-        None => is_same.then_some(perfect),
-    };
-    accuracy.ssim = accuracy.ssim.into_iter().chain(mean(Metric::Ssim, 1.0)).reduce(f64::min);
-    accuracy.flip = accuracy.flip.into_iter().chain(mean(Metric::Flip, 0.0)).reduce(f64::max);
+    let mean = |perfect| if is_same { Some(perfect) } else { Some(perceive(metric, got, want)?.mean) };
+    match metric {
+        Metric::Ssim => accuracy.ssim = accuracy.ssim.into_iter().chain(mean(1.0)).reduce(f64::min),
+        _ => accuracy.flip = accuracy.flip.into_iter().chain(mean(0.0)).reduce(f64::max),
+    }
 }
 
 #[cfg(test)]

@@ -134,20 +134,6 @@ impl Candidate {
             Err(Fault::Broke(cause)) => self.finding = Finding::Refused(cause),
         }
     }
-
-    /// A pass does not stand if no case could be run, or if the variant is flawed and should have been caught.
-    pub fn conclude(self) -> Finding {
-        match self.finding {
-            Finding::Passed(Tried { cases: 0, unavailable: Some(why), .. }) => Finding::Unavailable(why),
-            Finding::Passed(Tried { cases: 0, ref left_out, .. })
-                if let Some((input, why)) = left_out.first() =>
-            {
-                Finding::Unavailable(format!("{why} {input}"))
-            }
-            Finding::Passed(_) if self.plain.variant.fidelity == Fidelity::Flawed => Finding::Escaped,
-            finding => finding,
-        }
-    }
 }
 
 fn strict_form(loaded: &LoadedVariant) -> Option<(LoadedVariant, &'static str)> {

@@ -23,6 +23,9 @@ pub const HUGE: Size = Size { width: 4352, height: 3968 };
 /// Large scenes repeat one of this size.
 const TILE: Size = Size { width: 640, height: 360 };
 
+/// Each clip starts every kernel anew, which takes a moment, so only this many settings get one.
+const SETTINGS_OF_CLIPS: usize = 3;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Content {
     Black,
@@ -70,6 +73,26 @@ impl Probe {
         let large = [(White, COUNTED), (Scene, TALL), (Scene, WIDE), (BrightScene, LARGE), (White, HUGE)];
         all.extend(large.map(|(content, size)| Self::new(experiment, content, size)));
         all
+    }
+
+    /// Short clips for kernels that keep state. The frames of each have one size and one setting.
+    pub fn clips(experiment: &Experiment) -> Vec<Vec<Self>> {
+        use Content::*;
+        let clip = |contents: &[Content], size, params: &Params| {
+            let probe = |&content| Self { params: params.clone(), ..Self::new(experiment, content, size) };
+            contents.iter().map(probe).collect()
+        };
+        let usual = &Params::default();
+        let mut clips = vec![
+            clip(&[Scene, DarkScene, DarkScene, BrightScene, Scene], ORDINARY, usual),
+            clip(&[Noise, White, White, Black, PureColours], SMALL, usual),
+            clip(&[BlackAndWhite, Ramp, Noise], ROOMY, usual),
+            clip(&[Scene, DarkScene], WIDE, usual),
+        ];
+        let settings = experiment.definition.settings(0);
+        let some = settings.iter().step_by(settings.len().div_ceil(SETTINGS_OF_CLIPS).max(1));
+        clips.extend(some.map(|params| clip(&[Noise, White, Ramp], ROOMY, params)));
+        clips
     }
 
     pub fn label(&self) -> String {

@@ -5,6 +5,7 @@
 //! cannot solve. `candidate` makes one variant's calls on one input, and turns a fault into a finding.
 
 mod candidate;
+mod clips;
 mod endurance;
 mod following;
 mod frames;
@@ -107,6 +108,26 @@ pub fn check(
     list: Checklist,
     progress: Progress,
 ) -> Result<Vec<Finding>> {
+    let needs_clips =
+        |loaded: &&LoadedVariant| loaded.variant.keeps_state() || reference.variant.keeps_state();
+    let (with_state, others): (Vec<_>, Vec<_>) = variants.iter().copied().partition(needs_clips);
+    let mut on_clips =
+        clips::check(engine, experiment, reference, &with_state, list.endurance, progress).into_iter();
+    let mut on_frames = check_on_frames(engine, experiment, reference, &others, list, progress)?.into_iter();
+    Ok(variants
+        .iter()
+        .filter_map(|loaded| if needs_clips(loaded) { on_clips.next() } else { on_frames.next() })
+        .collect())
+}
+
+fn check_on_frames(
+    engine: &mut Engine,
+    experiment: &Experiment,
+    reference: &LoadedVariant,
+    variants: &[&LoadedVariant],
+    list: Checklist,
+    progress: Progress,
+) -> Result<Vec<Finding>> {
     let mut checker = Checker {
         engine,
         experiment,
@@ -135,7 +156,11 @@ pub fn check(
             Step::Following => checker.try_following()?,
         }
     }
-    let findings: Vec<_> = checker.candidates.into_iter().map(Candidate::conclude).collect();
+    let findings: Vec<_> = checker
+        .candidates
+        .into_iter()
+        .map(|candidate| candidate.finding.concluded(candidate.plain.variant.fidelity))
+        .collect();
     for (loaded, finding) in variants.iter().zip(&findings) {
         log::debug!("the check of {}: {finding}", loaded.label);
     }

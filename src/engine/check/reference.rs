@@ -3,6 +3,7 @@
 //! Right variants would fail against a reference that gives two answers for one frame, and wrong ones would pass
 //! against a reference that gives one value everywhere.
 
+use super::clips;
 use super::frames::{Content, ORDINARY, Probe};
 use crate::data::{Outputs, Task};
 use crate::engine::loaded::LoadedVariant;
@@ -23,6 +24,16 @@ pub fn require_a_sound_reference(
     if reference.variant.policy.is_proven {
         return Ok(());
     }
+    if reference.variant.keeps_state() {
+        // Its first frame may well be constant, as a difference from the last is. So it is only played twice.
+        let clip = &Probe::clips(experiment)[0];
+        let [first, again] =
+            [(); 2].map(|()| clips::solve(engine, experiment, reference, clip).unwrap_or_default());
+        let mut pairs = first.iter().zip(&again);
+        return pairs.try_for_each(|(first, again)| {
+            require_a_repeat(experiment, &first.task, [&first.want, &again.want], "")
+        });
+    }
     // An input on which the reference fails is passed over here, and is reported where it is checked or raced.
     let mut solve = |task: Result<Task>| {
         let task = task.ok()?;
@@ -32,14 +43,9 @@ pub fn require_a_sound_reference(
         let probe = Probe::new(experiment, content, ORDINARY);
         solve(Probe { params: user_task.job.params.clone(), ..probe }.task(experiment))
     });
-    if let (Some((first, task)), Some((again, _))) = (&first, &again)
-        && let Ok(change) = experiment.compare(task, again, first, Promise::None)
-        && change.psnr.is_some_and(|psnr| psnr < REPEATABLE_DB)
-    {
-        return Err(failed!(
-            "the reference does not repeat itself: two calls on one frame differ by up to {}, so nothing can be held to it",
-            format::number(change.largest())
-        ));
+    if let (Some((first, task)), Some((again, _))) = (&first, &again) {
+        let advice = "; if it keeps state from frame to frame, give it `stateful = true`";
+        require_a_repeat(experiment, task, [first, again], advice)?;
     }
     let Some(level) = first.or(between.clone()).and_then(|(outputs, _)| only_value(&outputs)) else {
         return Ok(());
@@ -54,6 +60,21 @@ pub fn require_a_sound_reference(
     Err(failed!(
         "the reference is constant: it gives {level} everywhere on every frame that was tried, so nothing can be held to it"
     ))
+}
+
+fn require_a_repeat(
+    experiment: &Experiment,
+    task: &Task,
+    [first, again]: [&Outputs; 2],
+    advice: &str,
+) -> Result<()> {
+    match experiment.compare(task, again, first, Promise::None) {
+        Ok(change) if change.psnr.is_some_and(|psnr| psnr < REPEATABLE_DB) => Err(failed!(
+            "the reference does not repeat itself: two calls on one frame differ by up to {}, so nothing can be held to it{advice}",
+            format::number(change.largest())
+        )),
+        _ => Ok(()),
+    }
 }
 
 /// The value that fills all the outputs, if there is just one.

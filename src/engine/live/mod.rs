@@ -5,6 +5,7 @@
 //! and batches are dear, a slow reference has a stand-in, and the figures are over the last rounds only.
 
 mod lanes;
+mod sequence;
 mod snapshot;
 #[cfg(test)]
 mod tests;
@@ -17,10 +18,12 @@ pub use lanes::PASS_MARK;
 pub use snapshot::{Ran, ReferenceView, Snapshot, VariantState};
 pub use watched::SavedText;
 
+use self::sequence::Sequence;
 use self::variant::{LiveVariant, Turn};
 use self::watched::{Reload, WatchedVariant};
 use super::assemble::{self, Extent, Observations};
 use super::check::require_a_sound_reference;
+use super::history::{History, has_state};
 use super::judge::{Rigour, Solved};
 use super::loaded::LoadedVariant;
 use super::results::{self, Detail, Measurement};
@@ -63,6 +66,9 @@ pub struct LiveRace {
     last_frame: Option<usize>,
     is_behind: bool,
     shared: Weak<SharedArrays>,
+    /// Only a job with state needs these two.
+    sequence: Sequence,
+    right_history: History,
 }
 
 struct Figures {
@@ -87,6 +93,8 @@ impl LiveRace {
             last_frame: None,
             is_behind: false,
             shared: Weak::new(),
+            sequence: Sequence::default(),
+            right_history: History::default(),
         }
     }
 
@@ -108,6 +116,46 @@ impl LiveRace {
         self.figures = None;
         self.soundness = None;
         self.next_timed_round = Time::ZERO;
+        if has_new_settings {
+            self.start_afresh();
+        }
+    }
+
+    /// Whether its outputs depend on earlier frames.
+    pub fn has_state(&self) -> bool {
+        let watched = self.variants.iter().map(|variant| &variant.watched).chain([&self.reference]);
+        has_state(&self.experiment, watched.filter_map(|watched| watched.loaded.as_ref().ok()))
+    }
+
+    /// Whether its state comes from every frame since the first, and from no other, once it has run on this one.
+    pub fn has_played_all_before(&self, frame: usize) -> bool {
+        self.sequence.is_whole_at(frame)
+    }
+
+    /// Whether it has no state yet.
+    pub fn is_fresh(&self) -> bool {
+        self.sequence.is_empty()
+    }
+
+    /// Forgets all state, so that the next frame is every variant's first.
+    pub fn start_afresh(&mut self) {
+        self.sequence = Sequence::default();
+        self.right_history = History::default();
+        self.variants.iter_mut().for_each(|variant| variant.history = History::default());
+    }
+
+    /// Moves every history on, unless this frame is the last round's. All start afresh together, since a variant
+    /// with a shorter history than the reference's would seem wrong.
+    fn go_on_to(&mut self, frame: usize) {
+        let has_a_newcomer =
+            self.variants.iter().any(|variant| variant.will_run() && variant.history.current().is_none());
+        if has_a_newcomer || self.sequence.starts_again_at(frame) {
+            self.start_afresh();
+        }
+        if self.sequence.move_to(frame) {
+            self.right_history.advance();
+            self.variants.iter_mut().for_each(|variant| variant.history.advance());
+        }
     }
 
     /// Reads again whichever files have changed, and tells whether any had.
@@ -125,6 +173,7 @@ impl LiveRace {
         }
         if has_changed {
             self.figures = None;
+            self.start_afresh();
         }
         has_changed
     }
@@ -141,6 +190,9 @@ impl LiveRace {
         task.job.is_live = true;
         let is_sound = self.check_what_is_new(engine, &task, wishes.accept)?;
         self.is_behind |= self.last_frame.replace(frame.index).is_some_and(|last| frame.index > last + 1);
+        if self.has_state() {
+            self.go_on_to(frame.index);
+        }
         let (runs, is_timed) = self.take_turns(engine, &task, wishes.is_paused);
         let needs_a_stand_in =
             !wishes.is_thorough && experiment.definition.reference_steps(&task.job) > MOST_REFERENCE_STEPS;
@@ -220,16 +272,27 @@ impl LiveRace {
         let is_timed = is_paused
             || start >= self.next_timed_round
             || self.variants.iter().any(LiveVariant::wants_samples);
-        let turn = &mut Turn { engine, task, shared: &mut self.shared, is_timed, searched: Time::ZERO };
+        let has_state = self.has_state();
+        let mut searched = Time::ZERO;
+        let mut take_turn = |variant: &mut LiveVariant| {
+            let task = &variant.history.fed(&self.experiment, task)?;
+            let turn = &mut Turn { engine, task, shared: &mut self.shared, is_timed, searched: Time::ZERO };
+            let outputs = variant.run(turn)?;
+            searched += turn.searched;
+            if has_state {
+                variant.history.keep(task, &outputs);
+            }
+            Ok(outputs)
+        };
         let order = shuffled(self.variants.len());
         let mut runs: Vec<_> =
-            order.into_iter().map(|index| (index, self.variants[index].run(turn))).collect();
+            order.into_iter().map(|index| (index, take_turn(&mut self.variants[index]))).collect();
         runs.sort_by_key(|(index, _)| *index);
         if is_timed && self.variants.iter().any(|variant| variant.batch != Batch::ONCE) {
-            let now = turn.engine.clock.now();
+            let now = engine.clock.now();
             let last_samples = self.variants.iter().filter_map(|variant| variant.samples.back());
             let spent_on_timing =
-                last_samples.fold(now - start - turn.searched, |time, sample| time - sample.total);
+                last_samples.fold(now - start - searched, |time, sample| time - sample.total);
             let mut period = spent_on_timing / TIMING_SHARE;
             if std::mem::take(&mut self.is_behind) {
                 period = period.max((spent_on_timing / TIMING_SHARE_WHEN_BEHIND).min(TIMED_ROUND_PERIOD));
@@ -253,6 +316,15 @@ impl LiveRace {
             return Ok(outputs.clone());
         }
         puffin::profile_scope!("reference", name);
+        if self.has_state() {
+            let (history, loaded) = (&mut self.right_history, self.reference.get()?);
+            if let Some(outputs) = history.current() {
+                return Ok(outputs.clone());
+            }
+            let called =
+                history.call(engine, loaded, &history.fed(&self.experiment, task)?, &mut Weak::new());
+            return Ok(called.map_err(|cause| cause.about(REFERENCE))?.0.outputs);
+        }
         let loaded = match &mut self.stand_in {
             _ if name == REFERENCE => self.reference.get()?,
             Some(stand_in) => stand_in,

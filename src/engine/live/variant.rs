@@ -9,6 +9,7 @@ use crate::compare::{Accuracy, Fidelity, Limits};
 use crate::data::{Outputs, Task};
 use crate::engine::assemble::Extent;
 use crate::engine::check::{Checklist, Probe, check};
+use crate::engine::history::History;
 use crate::engine::judge::{Rigour, Solved, assess};
 use crate::engine::loaded::LoadedVariant;
 use crate::engine::state::Engine;
@@ -33,6 +34,7 @@ pub struct LiveVariant {
     /// The batch of the last of those.
     pub batch: Batch,
     pub versus_previous: Option<Ratio>,
+    pub history: History,
     /// The timed rounds at these settings.
     rounds: usize,
     previous: Option<Previous>,
@@ -83,6 +85,7 @@ impl LiveVariant {
             splits: VecDeque::new(),
             batch: Batch::ONCE,
             versus_previous: None,
+            history: History::default(),
             rounds: 0,
             previous: None,
             failures: None,
@@ -170,6 +173,11 @@ impl LiveVariant {
         Ok(())
     }
 
+    /// Whether it has loaded, and has not been given up.
+    pub fn will_run(&self) -> bool {
+        self.watched.loaded.is_ok() && !matches!(self.failures, Some((MAX_FAILURES.., _)))
+    }
+
     /// Whether it runs, and has too few samples yet for a verdict.
     pub fn wants_samples(&self) -> bool {
         self.samples.len() < EAGER_ROUNDS && self.watched.loaded.is_ok() && self.failures.is_none()
@@ -182,13 +190,30 @@ impl LiveVariant {
             return Err(cause.clone());
         }
         let start = turn.engine.clock.now();
-        let outputs = self.take_turn(turn);
+        let outputs = if self.watched.get()?.variant.keeps_state() {
+            self.take_its_one_call(turn)
+        } else {
+            self.take_turn(turn)
+        };
         let earlier_failures = self.failures.take().map_or(0, |(count, _)| count);
         if let Err(cause) = &outputs {
             let has_hung = turn.engine.clock.now() - start > HANG;
             self.failures = Some((if has_hung { MAX_FAILURES } else { earlier_failures + 1 }, cause.clone()));
         }
         outputs
+    }
+
+    /// A kernel that keeps state is called once on each frame, however often that is raced. That call is its sample.
+    fn take_its_one_call(&mut self, turn: &mut Turn) -> Result<Outputs> {
+        if let Some(outputs) = self.history.current() {
+            return Ok(outputs.clone());
+        }
+        puffin::profile_scope!("variant", &self.label);
+        let loaded = self.watched.get()?;
+        let (workspace, sample) = self.history.call(turn.engine, loaded, turn.task, turn.shared)?;
+        lanes::record(&self.label, loaded.variant.processor(), sample);
+        push_keeping(&mut self.samples, sample, WINDOW);
+        Ok(workspace.outputs)
     }
 
     fn take_turn(&mut self, turn: &mut Turn) -> Result<Outputs> {

@@ -13,7 +13,7 @@ mod sets;
 mod simd;
 mod tally;
 
-use crate::data::{DType, ParamSpec};
+use crate::data::{DType, Needs, ParamSpec};
 use crate::variant::{Axis, Experiment, InputSpec, Question, REFERENCE, Variant};
 
 /// The most points in a set.
@@ -30,6 +30,7 @@ pub fn experiment() -> Experiment {
         title: "How to return a list of unknown length?".into(),
         about: "Lists the pairs of like points in each tile of two frames.".into(),
         inputs: vec![points("probe"), points("candidate"), counts("probe_count"), counts("candidate_count")],
+        needs: Needs::WITH_PREVIOUS,
         params: vec![
             ParamSpec::integer(
                 "angle_tolerance",

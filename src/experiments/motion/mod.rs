@@ -26,7 +26,7 @@ mod tiles_avx512;
 mod views;
 mod window;
 
-use crate::data::{DType, ParamSpec};
+use crate::data::{DType, Needs, ParamSpec};
 use crate::variant::{Experiment, InputSpec, Question, REFERENCE, Variant};
 
 const MAX_RANGE: i32 = 32;
@@ -39,6 +39,7 @@ pub fn experiment() -> Experiment {
             InputSpec::image("current", &[DType::U8], 1),
             InputSpec::image("previous", &[DType::U8], 1),
         ],
+        needs: Needs::WITH_PREVIOUS,
         params: vec![
             ParamSpec::choice("block", &["8", "16"], "16", "The side of a block, in pixels."),
             ParamSpec::integer(

@@ -1,34 +1,21 @@
 //! A job's inputs and outputs as its manifest states them, and their shapes at a size of frame.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-use super::manifest::{InputEntry, Manifest, OutputEntry, Short, Sides, in_file_order};
+use super::inputs::{Input, Origin};
+use super::manifest::{Judged, Manifest, OutputEntry, Short, Sides, in_file_order};
 use crate::compare::{Limits, peak_of};
-use crate::data::{Array, DType, Job, ParamSpec, Params, PixelKind, Size, npy};
+use crate::data::{Array, DType, Job, Needs, ParamSpec, Params, PixelKind, Size};
 use crate::error::{Result, invalid};
+use crate::memory;
 use crate::runtime::launch::{Setting, evaluate};
 use crate::variant::{Axis, InputSpec, extents, numbers};
-use crate::{files, memory};
 
 const RESERVED: [&str; 4] = ["width", "height", "capacity", "first_group_y"];
 /// The largest frame in four channels.
 const MAX_ELEMENTS: usize = 4 * Size::MAX_PIXELS;
 /// A frame is tried at twice the size until its shapes work out, up to this.
 const LARGEST_TRIED: usize = 4096;
-
-pub enum Origin {
-    Frame { kind: PixelKind, is_previous: bool },
-    Fixed(Arc<Array>),
-    Made(Shape),
-}
-
-pub struct Input {
-    pub name: String,
-    pub origin: Origin,
-    /// Where the manifest states it, and an expression for the elements that may be read on each side.
-    pub padding: Option<(String, String)>,
-}
 
 pub struct Shape {
     pub kind: PixelKind,
@@ -44,6 +31,9 @@ pub struct Output {
     pub cleared: bool,
     pub tolerance: Option<f64>,
     pub accept: Limits,
+    /// So many pixels at each edge are not compared.
+    pub margin: usize,
+    pub judged: Judged,
 }
 
 pub struct Arrays {
@@ -52,6 +42,8 @@ pub struct Arrays {
     /// In the order of their names.
     pub outputs: Vec<Output>,
     pub params: Vec<ParamSpec>,
+    /// The input that is the right answer.
+    pub truth: Option<String>,
     least: [usize; 2],
     multiple: [usize; 2],
 }
@@ -66,7 +58,8 @@ impl Arrays {
         let inputs = in_file_order(&manifest.inputs).map(|(key, Short(entry))| {
             let place = manifest.place(key, key.get_ref());
             let padding = entry.padding.as_ref().map(|padding| (place.clone(), padding.terms().join(", ")));
-            let origin = Origin::of(entry, manifest, place).map_err(|cause| manifest.mistake(key, cause))?;
+            let origin = Origin::of(key.get_ref(), entry, manifest, place)
+                .map_err(|cause| manifest.mistake(key, cause))?;
             Ok(Input { name: key.get_ref().clone(), origin, padding })
         });
         let outputs = manifest.outputs.get_ref().iter().map(|(key, Short(entry))| {
@@ -84,37 +77,120 @@ impl Arrays {
             let rule = format!("`least` and `multiple` are from 1 to {LARGEST_TRIED}");
             return Err(manifest.mistake_at(size, "size", rule));
         }
-        let arrays = Self {
+        let mut arrays = Self {
             params: params.collect::<Result<_>>()?,
             inputs: inputs.collect::<Result<_>>()?,
             outputs: outputs.collect::<Result<_>>()?,
+            truth: manifest.truth().map(Into::into),
             least,
             multiple,
         };
         if arrays.outputs.is_empty() {
             return Err(manifest.mistake_at(&manifest.outputs, "outputs", "there must be at least one"));
         }
-        arrays.shapes(arrays.size_from(Size::SMALL), &Params::default(), &Shapes::new()).map(|_| arrays)
+        let shapes = arrays.usual_shapes()?;
+        // Ground truth that has not the output's size cannot be the frame.
+        let sides = |name: &String| shapes[name].iter().take(2).collect::<Vec<_>>();
+        for Input { name, origin, .. } in &mut arrays.inputs {
+            if let (Origin::Frame { samples, .. }, [output]) = (&*origin, &arrays.outputs[..])
+                && arrays.truth.as_ref() == Some(name)
+                && output.shape.rank() == 2
+                && sides(name) != sides(&output.name)
+            {
+                *origin = Origin::Truth { samples: *samples, shape: None };
+            }
+        }
+        Ok(arrays)
     }
 
-    /// Every array's shape. An input in `given` keeps its own, if it is a fixed one.
+    /// The shapes at some size that it takes.
+    pub fn usual_shapes(&self) -> Result<Shapes> {
+        self.shapes(self.size_from(Size::SMALL), &Params::default(), &Shapes::new())
+    }
+
+    /// Every array's shape. An input in `given` keeps its own, unless the frame or the manifest decides it.
     pub fn shapes(&self, size: Size, params: &Params, given: &Shapes) -> Result<Shapes> {
         let mut names: BTreeMap<_, _> = numbers(&self.params, &params.resolve(&self.params)?).collect();
         names.extend([("width".into(), size.width as f64), ("height".into(), size.height as f64)]);
         let mut shapes = Shapes::new();
-        for Input { name, origin, .. } in &self.inputs {
+        for input @ Input { name, origin, .. } in &self.inputs {
             let shape = match origin {
-                Origin::Frame { kind, .. } => kind.shape(&size.shape()),
-                Origin::Fixed(array) => given.get(name).map_or(array.shape().into(), Clone::clone),
-                Origin::Made(shape) => shape.at(&names, size)?,
+                _ if self.has_its_own_shape(input) && given.contains_key(name) => given[name].clone(),
+                Origin::Frame { samples, .. } => samples.usual_shape(size),
+                Origin::Fixed(array) => array.shape().into(),
+                Origin::Made(shape) | Origin::Truth { shape: Some(shape), .. } => shape.at(&names, size)?,
+                Origin::Truth { shape: None, .. } | Origin::Output(_) => continue,
             };
             extents(name, &shape).for_each(|(name, value)| _ = names.entry(name).or_insert(value));
             shapes.insert(name.clone(), shape);
         }
         for output in &self.outputs {
-            shapes.insert(output.name.clone(), output.shape.at(&names, size)?);
+            shapes.insert(output.name.clone(), output.shape_at(&names, size)?);
+        }
+        for Input { name, origin, .. } in &self.inputs {
+            let shape = match origin {
+                Origin::Truth { samples, shape: None } => {
+                    samples.kind.shape(&shapes[&self.outputs[0].name][..2])
+                }
+                Origin::Output(output) => shapes[output].clone(),
+                _ => continue,
+            };
+            shapes.insert(name.clone(), shape);
         }
         Ok(shapes)
+    }
+
+    /// Whether its file decides its shape: a fixed array, chroma, or ground truth that gives the output its size.
+    fn has_its_own_shape(&self, Input { name, origin, .. }: &Input) -> bool {
+        let sizes_an_output = || {
+            let mut axes = self.outputs.iter().flat_map(|output| &output.shape.axes);
+            axes.any(|axis| axis.contains(&format!("{name}_width")))
+        };
+        match origin {
+            Origin::Fixed(_) => true,
+            Origin::Frame { samples, .. } => {
+                samples.is_chroma() || (self.truth.as_ref() == Some(name) && sizes_an_output())
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether this is ground truth that only a second source can give: it has another size than the frame, or
+    /// would be the very array that the variants get.
+    pub fn must_be_given(&self, input: &Input) -> bool {
+        let is_frame = |other: &Input| matches!(other.origin, Origin::Frame { is_previous: false, .. });
+        let is_twin = |other: &Input| {
+            other.name != input.name && is_frame(other) && other.origin.samples() == input.origin.samples()
+        };
+        self.truth.as_ref() == Some(&input.name)
+            && (matches!(input.origin, Origin::Truth { .. })
+                || (is_frame(input) && self.inputs.iter().any(is_twin)))
+    }
+
+    /// An input's type and channels. A fixed array's last axis does not count as channels.
+    pub fn kind_of(&self, input: &Input) -> PixelKind {
+        match &input.origin {
+            Origin::Frame { samples, .. } | Origin::Truth { samples, .. } => samples.kind,
+            Origin::Fixed(array) => PixelKind { dtype: array.dtype(), channels: 1 },
+            Origin::Made(shape) => shape.kind,
+            Origin::Output(name) => self.shape_of_output(name).kind,
+        }
+    }
+
+    fn shape_of_output(&self, name: &str) -> &Shape {
+        &self.outputs.iter().find(|output| output.name == name).expect("the manifest was vetted").shape
+    }
+
+    pub fn needs(&self) -> Needs {
+        let mut components = self.inputs.iter().filter_map(|input| Some(input.origin.samples()?.component));
+        Needs {
+            colour: components.clone().any(|component| component.is_none()),
+            planes: components.any(|component| component.is_some()),
+            previous: self
+                .inputs
+                .iter()
+                .any(|input| matches!(input.origin, Origin::Frame { is_previous: true, .. })),
+        }
     }
 
     /// The least size from `size` up that it takes.
@@ -149,16 +225,24 @@ impl Arrays {
     }
 
     pub fn input_specs(&self) -> Vec<InputSpec> {
-        let of_any_shape = |name: &str, dtype, rank| InputSpec::new(name, &[dtype], &vec![Axis::Any; rank]);
-        let spec = |Input { name, origin, .. }: &Input| match origin {
-            Origin::Frame { kind, .. } => InputSpec::image(name, &[kind.dtype], kind.channels),
-            Origin::Made(shape) if shape.axes == frame_axes() => {
-                InputSpec::image(name, &[shape.kind.dtype], shape.kind.channels)
-            }
-            Origin::Made(Shape { kind, axes, .. }) => {
-                of_any_shape(name, kind.dtype, axes.len() + usize::from(kind.channels > 1))
-            }
-            Origin::Fixed(array) => of_any_shape(name, array.dtype(), array.shape().len()),
+        let spec = |input @ Input { name, origin, .. }: &Input| {
+            let PixelKind { dtype, channels } = self.kind_of(input);
+            let of_shape = |shape: &Shape| (shape.rank(), shape.axes == frame_axes());
+            let (rank, is_frame_sized) = match origin {
+                Origin::Frame { .. } => (2, !self.has_its_own_shape(input)),
+                Origin::Truth { .. } => (2, false),
+                Origin::Fixed(array) => (array.shape().len(), false),
+                Origin::Made(shape) => of_shape(shape),
+                Origin::Output(output) => of_shape(self.shape_of_output(output)),
+            };
+            let spec = if is_frame_sized {
+                InputSpec::image(name, &[dtype], channels)
+            } else {
+                InputSpec::new(name, &[dtype], &vec![Axis::Any; rank + usize::from(channels > 1)])
+            };
+            let takes_a_source =
+                matches!(origin, Origin::Frame { is_previous: false, .. } | Origin::Truth { .. });
+            InputSpec { takes_a_source, must_be_given: self.must_be_given(input), ..spec }
         };
         self.inputs.iter().map(spec).collect()
     }
@@ -189,41 +273,8 @@ fn frame_axes() -> Vec<String> {
     vec!["height".into(), "width".into()]
 }
 
-impl Origin {
-    fn of(entry: &InputEntry, manifest: &Manifest, place: String) -> Result<Self> {
-        match entry {
-            InputEntry { kind: Some(kind), shape, made_by: Some(_), file: None, .. } => {
-                Shape::of(kind, shape.as_ref(), place).map(Self::Made)
-            }
-            InputEntry { file: Some(file), kind: None, shape: None, made_by: None, .. } => {
-                let path = manifest.beside(file);
-                manifest.surroundings().admit(&path)?;
-                files::require_ordinary(&path)?;
-                let array = npy::read(&path)?;
-                if array.bytes().is_empty() {
-                    return Err(invalid!("{} is empty", path.display()));
-                }
-                Ok(Self::Fixed(array.into()))
-            }
-            InputEntry { kind: Some(text), file: None, shape: None, made_by: None, .. } => {
-                let is_previous = text.starts_with("previous-");
-                let name = text.strip_prefix("previous-").unwrap_or(text);
-                let is_of_a_frame =
-                    |kind: &PixelKind| name.contains('-') && !matches!(kind.dtype, DType::U32 | DType::I32);
-                let kind = name.parse().ok().filter(is_of_a_frame).ok_or_else(|| {
-                    invalid!("a frame gives no `{text}`; write luma-, rgb- or rgba-, then u8, u16, f16 or f32, and perhaps previous- before them")
-                })?;
-                Ok(Self::Frame { kind, is_previous })
-            }
-            _ => Err(invalid!(
-                "an input is a type such as \"rgb-u8\", or {{ file = \"a.npy\" }}, or {{ type, shape, made_by }}"
-            )),
-        }
-    }
-}
-
 impl Shape {
-    fn of(kind: &str, axes: Option<&Setting>, place: String) -> Result<Self> {
+    pub fn of(kind: &str, axes: Option<&Setting>, place: String) -> Result<Self> {
         let axes = axes.map_or_else(frame_axes, Setting::terms);
         if !(1..=3).contains(&axes.len()) {
             return Err(invalid!(
@@ -275,11 +326,34 @@ impl Output {
             cleared,
             tolerance,
             accept: entry.accept.vetted()?,
+            margin: entry.margin,
+            judged: entry.judge,
         };
         if output.accept.are_perceptual() && !output.is_image() {
             return Err(invalid!("only an image has an SSIM or a FLIP; use max_error or psnr"));
         }
+        if output.margin > 0 && output.shape.rank() != 2 {
+            return Err(invalid!("only an image of two axes has a margin"));
+        }
+        if output.judged == Judged::Luma && (output.shape.rank() != 2 || output.shape.kind.channels < 3) {
+            return Err(invalid!("only an rgb- or rgba- image can be judged on its luma"));
+        }
         Ok(output)
+    }
+
+    /// Fails if its margin would leave nothing to compare.
+    fn shape_at(&self, names: &BTreeMap<String, f64>, size: Size) -> Result<Vec<usize>> {
+        let shape = self.shape.at(names, size)?;
+        if self.margin > 0 && shape[0].min(shape[1]) <= self.margin.saturating_mul(2) {
+            let place = &self.shape.place;
+            return Err(invalid!(
+                "{place}: a margin of {} leaves nothing of its {}×{}",
+                self.margin,
+                shape[1],
+                shape[0]
+            ));
+        }
+        Ok(shape)
     }
 
     pub fn is_image(&self) -> bool {

@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 
-use super::arrays::{Arrays, Origin, Output, Shapes};
+use super::arrays::{Arrays, Output, Shapes};
 use super::brightness::Brightness;
+use super::inputs::{Input, Origin, Taker};
 use super::manifest::Tolerances;
-use crate::compare::{self, Accuracy, Limits, Tolerance};
+use crate::compare::{Accuracy, Limits, Metric, Tolerance};
 use crate::data::{
-    Array, Frame, Job, Leeway, OutputSpec, Outputs, ParamKind, ParamSpec, Params, Picture, Size, Task,
+    Array, DType, Frame, Job, Leeway, OutputSpec, Outputs, ParamKind, ParamSpec, Params, Picture, Size, Task,
 };
 use crate::error::{Result, failed, invalid};
 use crate::experiments::awkward::{self, case, filled};
@@ -34,8 +35,6 @@ pub struct UserDefinition {
     pub arrays: Arrays,
     pub tolerances: Tolerances,
     pub makers: Vec<Maker>,
-    /// The input that is the right answer.
-    pub truth: Option<String>,
     /// The inputs that no variant sees.
     pub withheld: Vec<String>,
     /// Whether any variant or output has an `accept`.
@@ -51,9 +50,34 @@ impl UserDefinition {
         self.arrays.shapes(job.size, &job.params, &given)
     }
 
-    fn layer(output: &Output, job: &Job, array: &Arc<Array>, want: &Array) -> Layer {
-        let peak = Brightness::of(job, want, output.peak(job, want)).peak() as f32;
-        if output.is_image() { Layer::image(array, peak) } else { Layer::series(array, peak) }
+    fn peak(output: &Output, job: &Job, want: &Array) -> f64 {
+        Brightness::of(job, want, output.peak(job, want)).peak()
+    }
+
+    fn layer(output: &Output, array: &Arc<Array>, peak: f64) -> Layer {
+        if output.is_image() { Layer::image(array, peak as f32) } else { Layer::series(array, peak as f32) }
+    }
+
+    /// An output and the right one, as a perceptual metric is to see them. FLIP is about colour, whatever is scored.
+    fn layers(output: &Output, metric: Metric, job: &Job, arrays: [&Arc<Array>; 2]) -> [Layer; 2] {
+        let peak = Self::peak(output, job, arrays[1]);
+        let seen =
+            |array| if metric == Metric::Flip { output.inside(array) } else { output.scored(array, peak) };
+        arrays.map(|array| Self::layer(output, &seen(array), peak))
+    }
+
+    /// What a fed-back input holds until a variant's history replaces it. The frame before is more like a real
+    /// history than zeros are, and so shows more mistakes in `check`.
+    fn stand_in_for_history(&self, input: &Input, frame: &Frame, size: Size, shape: &[usize]) -> Arc<Array> {
+        let kind = self.arrays.kind_of(input);
+        match &frame.earlier {
+            Some(earlier)
+                if shape == kind.shape(&size.shape()) && !matches!(kind.dtype, DType::U32 | DType::I32) =>
+            {
+                earlier.cropped(size).as_kind(kind)
+            }
+            _ => Array::zeroed(kind.dtype, shape).into(),
+        }
     }
 
     /// The limits that take the tolerance's place for this output, if any do.
@@ -67,7 +91,7 @@ impl UserDefinition {
         let stated: Vec<_> = [own, output.accept].into_iter().filter(|limits| !limits.is_empty()).collect();
         // Nothing recovers ground truth, so without a limit an error is only measured.
         let is_open = matches!(promise, Promise::Approximate(_))
-            && self.truth.is_some()
+            && self.arrays.truth.is_some()
             && self.tolerances.approximate.or(output.tolerance).is_none();
         (is_open || !stated.is_empty()).then_some(stated)
     }
@@ -88,6 +112,7 @@ impl UserDefinition {
         [got, want]: [&Arc<Array>; 2],
         promise: Promise,
     ) -> Accuracy {
+        let got = &output.with_a_right_rim(got, want);
         let brightness = Brightness::of(job, want, output.peak(job, want));
         let stated = self.stated_tolerance(output, promise);
         let limits = self.limits(output, promise);
@@ -99,9 +124,9 @@ impl UserDefinition {
             }),
             _ => Tolerance::PerValue(&|want| brightness.tolerance(stated, want)),
         };
-        let mut accuracy = compare::images(got, want, brightness.peak(), &tolerance);
+        let mut accuracy = output.compare([got, want], brightness.peak(), &tolerance);
         if let Some(limits) = limits {
-            let layers = || Ok([got, want].map(|array| Self::layer(output, job, array, want)));
+            let layers = |metric| Ok(Self::layers(output, metric, job, [got, want]));
             let held = Held { limits: &limits, whose: "its limit", job };
             // Its layers cannot fail.
             let _ = held.judge(&mut accuracy, (&output.name, [got, want]), layers);
@@ -135,39 +160,67 @@ impl Definition for UserDefinition {
     fn prepare(&self, frame: &Frame, params: &Params) -> Result<Job> {
         let size = self.arrays.size_within(frame.size())?;
         // Before any memory is taken for them.
-        self.arrays.shapes(size, params, &Shapes::new())?;
+        let shapes = self.arrays.shapes(size, params, &Shapes::new())?;
         let mut job = Job::new(size, params);
         job.note = (size != frame.size())
             .then(|| format!("the top left {size} of the frame, to suit the experiment"));
-        for input in &self.arrays.inputs {
-            if matches!(input.origin, Origin::Frame { is_previous: true, .. }) {
-                job.note = job.note.or(frame.invented_previous());
-            }
-            let array = match &input.origin {
-                Origin::Frame { kind, is_previous: false } => frame.picture.cropped(size).as_kind(*kind),
-                Origin::Frame { kind, is_previous: true } => frame.previous().cropped(size).as_kind(*kind),
-                Origin::Fixed(array) => Arc::clone(array),
-                Origin::Made(_) => continue,
+        let mut taker = Taker::default();
+        for input @ Input { name, origin, .. } in &self.arrays.inputs {
+            let partner = frame.partners.iter().find(|partner| partner.input == *name);
+            let array = match (origin, partner.map(|partner| &partner.picture)) {
+                (Origin::Frame { samples, .. } | Origin::Truth { samples, .. }, Some(picture)) => {
+                    job.given.push(name.clone());
+                    taker.take(
+                        *samples,
+                        picture,
+                        if picture.size() == frame.size() { size } else { picture.size() },
+                    )
+                }
+                (Origin::Frame { samples, is_previous: false }, None) => {
+                    taker.take(*samples, &frame.picture, size)
+                }
+                (Origin::Frame { samples, is_previous: true }, None) => {
+                    job.note = job.note.or(frame.invented_previous());
+                    taker.take(*samples, &frame.previous(), size)
+                }
+                // The frames that `check` makes up have no partners. A user's are refused without one.
+                (Origin::Truth { samples, .. }, None) => {
+                    let step = if samples.is_chroma() { 2 } else { 1 };
+                    let size = Size::new(step * shapes[name][1], step * shapes[name][0])?;
+                    taker.take(*samples, &frame.picture.resized(size)?, size)
+                }
+                (Origin::Output(_), _) => self.stand_in_for_history(input, frame, size, &shapes[name]),
+                (Origin::Fixed(array), _) => Arc::clone(array),
+                (Origin::Made(_), _) => continue,
             };
-            job = job.with(&input.name, array);
+            job = job.with(name, array);
         }
+        job.note = job.note.or(taker.note);
+        job.bits = taker.bits.unwrap_or(job.bits);
         Ok(job)
     }
 
     fn admit(&self, mut job: Job) -> Result<Job> {
         let shapes = self.shapes(&job)?;
-        if let Some((name, array)) =
-            job.inputs.iter().find(|(name, array)| array.shape() != shapes[*name] || array.bytes().is_empty())
-        {
+        let misfit = job
+            .inputs
+            .iter()
+            .find(|(name, array)| array.shape() != shapes[*name] || array.bytes().is_empty());
+        if let Some((name, array)) = misfit {
+            let advice = if self.arrays.truth.as_ref() == Some(name) {
+                ""
+            } else {
+                "; give the frame's size with --size"
+            };
             return Err(invalid!(
-                "input `{name}` is {array:?}, but a frame of {} needs {:?}; give the frame's size with --size",
+                "input `{name}` is {array:?}, but a frame of {} needs {:?}{advice}",
                 job.size,
                 shapes[name]
             ));
         }
         let unmade = self.makers.iter().find(|maker| job.given.contains(&maker.name));
         if let Some((truth, maker)) =
-            self.truth.as_ref().zip(unmade).filter(|(truth, _)| !job.given.contains(truth))
+            self.arrays.truth.as_ref().zip(unmade).filter(|(truth, _)| !job.given.contains(truth))
         {
             return Err(invalid!(
                 "`{}` is your own, so the ground truth must be too; add --input {truth}=FILE.npy",
@@ -234,8 +287,22 @@ impl Definition for UserDefinition {
         let mut has_moved = false;
         for input in self.arrays.inputs.iter().filter(|input| !matches!(input.origin, Origin::Fixed(_))) {
             let Some(array) = moved.inputs.get_mut(&input.name) else { continue };
-            *array =
-                Arc::new(if array.shape().len() > 1 { array.slid(shift) } else { array.rolled(shift, 0) });
+            // Chroma and ground truth of another size move as far across the picture as the frame does.
+            let scale = match (input.origin.samples(), array.shape()) {
+                (Some(_), [height, width, ..]) => {
+                    [*height as f64 / job.size.height as f64, *width as f64 / job.size.width as f64]
+                }
+                _ => [1.0; 2],
+            };
+            let own_shift = (shift as f64 * scale[1]).round();
+            if scale.iter().any(|scale| (shift as f64 * scale - own_shift).abs() > 0.05) {
+                moved.leeway = Leeway::Unlimited;
+            }
+            *array = Arc::new(if array.shape().len() > 1 {
+                array.slid(own_shift as usize)
+            } else {
+                array.rolled(shift, 0)
+            });
             has_moved = true;
             if matches!(input.origin, Origin::Made(_)) {
                 // What the user has made need not survive being mirrored, as a mosaic does not.
@@ -249,8 +316,29 @@ impl Definition for UserDefinition {
         true
     }
 
-    fn pictures(&self) -> usize {
-        self.arrays.outputs.len()
+    fn pictures(&self, metric: Metric, job: &Job, got: &Outputs, want: &Outputs) -> Result<Vec<[Layer; 2]>> {
+        let layers = |output: &Output| {
+            Ok(Self::layers(output, metric, job, [got.array(&output.name)?, want.array(&output.name)?]))
+        };
+        self.arrays.outputs.iter().map(layers).collect()
+    }
+
+    /// These are for differences, in which luma's black cancels, so no peak is needed.
+    fn scored(&self, outputs: &Outputs) -> Vec<Arc<Array>> {
+        self.arrays
+            .outputs
+            .iter()
+            .zip(outputs.arrays.values())
+            .map(|(output, array)| output.scored(array, 0.0))
+            .collect()
+    }
+
+    fn limits_of_outputs(&self, promise: Promise) -> Vec<Limits> {
+        self.arrays.outputs.iter().filter_map(|output| self.limits(output, promise)).flatten().collect()
+    }
+
+    fn notes(&self) -> Vec<String> {
+        self.arrays.outputs.iter().filter_map(Output::note).collect()
     }
 
     /// Each figure is that of the output that is worst by it.
@@ -258,7 +346,7 @@ impl Definition for UserDefinition {
         let mut each = Vec::new();
         for output in &self.arrays.outputs {
             let arrays = [got.array(&output.name)?, want.array(&output.name)?];
-            if self.truth.is_none() && arrays[1].has_poison() {
+            if self.arrays.truth.is_none() && arrays[1].has_poison() {
                 return Err(failed!("the reference leaves some of `{}` unwritten", output.name));
             }
             let mut accuracy = self.compare_one(output, job, arrays, promise);
@@ -285,7 +373,8 @@ impl Definition for UserDefinition {
 
     fn view(&self, index: usize, job: &Job, got: &Outputs, want: &Outputs) -> Result<View> {
         let output = self.arrays.outputs.get(index).ok_or_else(|| failed!("there is no view {index}"))?;
-        let layer = Self::layer(output, job, got.array(&output.name)?, want.array(&output.name)?);
+        let layer =
+            Self::layer(output, got.array(&output.name)?, Self::peak(output, job, want.array(&output.name)?));
         Ok(View::of(Size { width: layer.columns(), height: layer.rows() }, layer, ""))
     }
 

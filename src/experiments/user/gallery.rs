@@ -22,7 +22,7 @@ macro_rules! template {
     };
 }
 
-pub const TEMPLATES: [Template; 6] = [
+pub const TEMPLATES: [Template; 8] = [
     template!(
         "blur",
         "A Gaussian blur: direct, separable or through the sampler",
@@ -53,6 +53,12 @@ pub const TEMPLATES: [Template; 6] = [
         "Three filters in a row against one fused shader",
         ["experiment.toml", "blur.wgsl", "sharpen.wgsl", "grade.wgsl", "fused.wgsl"]
     ),
+    template!(
+        "denoise",
+        "A temporal denoiser: f32 or f16 history",
+        ["experiment.toml", "f32.wgsl", "f16.wgsl"]
+    ),
+    template!("nv12", "NV12 to RGB on a clip's own planes", ["experiment.toml", "convert.wgsl"]),
 ];
 
 /// Writes a working experiment into `folder`.

@@ -19,6 +19,9 @@ use crate::runtime::launch::{PassRecipe, ScratchRecipe, Setting};
 
 const FORMAT: u32 = 1;
 
+/// As in `reference = "input:photo"`.
+const TRUTH: &str = "input:";
+
 pub type Key = Spanned<String>;
 type Table<T> = BTreeMap<Key, T>;
 
@@ -55,6 +58,7 @@ pub struct InputEntry {
     pub file: Option<PathBuf>,
     pub shape: Option<Setting>,
     pub made_by: Option<Short<VariantEntry>>,
+    pub from_output: Option<String>,
     pub padding: Option<Setting>,
 }
 
@@ -74,6 +78,18 @@ pub struct OutputEntry {
     pub cleared: bool,
     pub tolerance: Option<f64>,
     pub accept: Limits,
+    pub margin: usize,
+    pub judge: Judged,
+}
+
+/// What an output's errors are measured on.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Judged {
+    /// Every channel.
+    #[default]
+    All,
+    Luma,
 }
 
 impl From<String> for OutputEntry {
@@ -91,6 +107,7 @@ pub struct VariantEntry {
     pub fidelity: Option<Fidelity>,
     pub accept: Limits,
     pub oracle: bool,
+    pub stateful: bool,
     pub entry: Option<String>,
     pub groups: Option<Setting>,
     pub group: Option<Setting>,
@@ -188,6 +205,11 @@ impl Manifest {
             return Err(manifest.mistake_at(&manifest.format, "format", why));
         }
         Ok(manifest)
+    }
+
+    /// The input that is the right answer, if no variant is.
+    pub fn truth(&self) -> Option<&str> {
+        self.reference.get_ref().strip_prefix(TRUTH)
     }
 
     /// A file that it names.

@@ -5,19 +5,22 @@ mod brightness;
 mod definition;
 mod draft;
 mod gallery;
+mod inputs;
 mod manifest;
+mod scoring;
 
 use std::path::Path;
 
 pub use draft::create_from;
 pub use gallery::{TEMPLATES, create};
 
-use self::arrays::{Arrays, Origin, Shapes};
+use self::arrays::Arrays;
 use self::definition::UserDefinition;
+use self::inputs::Origin;
 use self::manifest::{Key, Manifest, Short, VariantEntry, in_file_order};
 use crate::compare::Fidelity;
 use crate::cpu::Cpu;
-use crate::data::{Job, Outputs, Params, Size};
+use crate::data::{Job, Outputs};
 use crate::error::{Error, Result, failed, invalid};
 use crate::files;
 use crate::runtime::launch::{PassRecipe, Recipe, Setting};
@@ -25,8 +28,6 @@ use crate::variant::{Experiment, Listing, Maker, REFERENCE, Variant, VariantSpec
 
 pub const MANIFEST: &str = "experiment.toml";
 const MOST_SEARCHED_BYTES: u64 = 1 << 30;
-/// As in `reference = "input:photo"`.
-const TRUTH: &str = "input:";
 
 /// Reads the description. No library is loaded until a variant is asked to run. With `is_trusted`, it
 /// may run the native code that it names, and read files outside its project.
@@ -64,7 +65,7 @@ pub fn define(name: &str, manifest: &str, kernels: Vec<Variant>) -> Result<Exper
 
 fn build(manifest: &Manifest, name: &str, mut kernels: Vec<Variant>) -> Result<Experiment> {
     let arrays = Arrays::of(manifest)?;
-    let truth = manifest.reference.get_ref().strip_prefix(TRUTH);
+    let truth = manifest.truth();
     let strictest = if truth.is_some() { Fidelity::Approximate } else { Fidelity::Rounding };
     let mut read = |key: &Key, entry: &VariantEntry| {
         listed(manifest, key, entry, strictest, &mut kernels).map_err(|cause| manifest.mistake(key, cause))
@@ -115,10 +116,14 @@ fn build(manifest: &Manifest, name: &str, mut kernels: Vec<Variant>) -> Result<E
     let (inputs, params) = (arrays.input_specs(), arrays.params.clone());
     let views = arrays.outputs.iter().map(|output| output.name.clone()).collect();
     let operations = manifest.operations.as_ref();
+    let needs = arrays.needs();
+    let feedback = Vec::from_iter(arrays.inputs.iter().filter_map(|input| match &input.origin {
+        Origin::Output(output) => Some((input.name.clone(), output.clone())),
+        _ => None,
+    }));
     let definition = UserDefinition {
-        withheld: withheld(&makers, &variants, truth),
+        withheld: withheld(&arrays, &makers, &variants),
         has_limits,
-        truth: truth.map(Into::into),
         files_beyond_reach: manifest.reach.iter().flat_map(|reach| reach.beyond()).collect(),
         operations: operations
             .map(|stated| (manifest.place(stated, "operations"), stated.get_ref().terms().join(", "))),
@@ -130,6 +135,8 @@ fn build(manifest: &Manifest, name: &str, mut kernels: Vec<Variant>) -> Result<E
         title: manifest.title.clone().unwrap_or_else(|| name.clone()),
         about: manifest.about.clone().unwrap_or_default(),
         inputs,
+        needs,
+        feedback,
         params,
         views,
         strictest,
@@ -191,6 +198,7 @@ fn listed(
         fidelity: entry.fidelity,
         accept: entry.accept,
         is_oracle: entry.oracle,
+        is_stateful: entry.stateful,
         summary: entry.summary.clone(),
         reach: manifest.reach.clone(),
     };
@@ -214,12 +222,10 @@ fn ground_truth(input: &str, arrays: &Arrays) -> Result<Variant> {
     let [output] = &arrays.outputs[..] else {
         return Err(invalid!("ground truth is the answer for one output, and there are several"));
     };
-    let dtype = match &found.origin {
-        Origin::Frame { kind, .. } => kind.dtype,
-        Origin::Fixed(array) => array.dtype(),
-        Origin::Made(shape) => shape.kind.dtype,
-    };
-    let shapes = arrays.shapes(arrays.size_from(Size::SMALL), &Params::default(), &Shapes::new())?;
+    if matches!(found.origin, Origin::Output(_)) {
+        return Err(invalid!("`{input}` is a variant's own output, so it cannot be the ground truth"));
+    }
+    let (dtype, shapes) = (arrays.kind_of(found).dtype, arrays.usual_shapes()?);
     let [given, wanted] = [(dtype, &shapes[input]), (output.shape.kind.dtype, &shapes[&output.name])]
         .map(|(dtype, shape)| format!("{dtype} {shape:?}"));
     if given != wanted {
@@ -243,14 +249,17 @@ fn ground_truth(input: &str, arrays: &Arrays) -> Result<Variant> {
 }
 
 /// What other inputs are made from is no part of the job, and of its bytes, unless a variant asks for
-/// it. Ground truth never is.
-fn withheld(makers: &[Maker], variants: &[Variant], truth: Option<&str>) -> Vec<String> {
+/// it. Ground truth never is, unless the job is to give its input back.
+fn withheld(arrays: &Arrays, makers: &[Maker], variants: &[Variant]) -> Vec<String> {
+    let truth = arrays.truth.as_ref();
     let sources = makers.last().into_iter().flat_map(|maker| &maker.above);
     let is_unseen = |name: &&String| {
-        Some(&name[..]) == truth
+        Some(*name) == truth
             || !variants.iter().skip(usize::from(truth.is_some())).any(|variant| may_ask_for(variant, name))
     };
-    sources.filter(is_unseen).cloned().collect()
+    let given_truth =
+        arrays.inputs.iter().filter(|input| arrays.must_be_given(input)).map(|input| &input.name);
+    sources.filter(is_unseen).chain(given_truth).cloned().collect()
 }
 
 fn may_ask_for(variant: &Variant, input: &str) -> bool {

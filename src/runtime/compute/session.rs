@@ -52,6 +52,14 @@ fn poison(start: usize, bytes: usize) -> Vec<u8> {
     POISON.to_ne_bytes().repeat(bytes / 4 + 2)[start % 4..][..bytes].into()
 }
 
+/// Its guard zones stay as they are.
+fn zero_memory<D: Driver>(driver: &mut D, (memory, allocation): &mut (Memory, D::Allocation)) -> Result<()> {
+    match memory.picture {
+        None => driver.zero(allocation, GUARD_BYTES, memory.bytes),
+        Some(_) => driver.write(allocation, 0, &vec![0; memory.bytes]),
+    }
+}
+
 /// The bytes of a row and of a pixel in an array, and of a pixel in its image.
 fn pitches(slot: &Slot, picture: &Picture) -> [usize; 3] {
     let element = slot.dtype.size();
@@ -163,12 +171,7 @@ impl<D: Driver> Session<D> {
     fn start_pass(&mut self, attempt: usize, pass: usize) -> Result<()> {
         let Attempt { plan, places, calls } = &self.attempts[attempt];
         for &index in if pass == 0 { &plan.cleared[..] } else { &[] } {
-            match &mut self.memory[places[index]] {
-                (Memory { bytes, picture: None, .. }, buffer) => {
-                    self.driver.zero(buffer, GUARD_BYTES, *bytes)?
-                }
-                (Memory { bytes, .. }, image) => self.driver.write(image, 0, &vec![0; *bytes])?,
-            }
+            zero_memory(&mut self.driver, &mut self.memory[places[index]])?;
         }
         match &calls[pass] {
             Some(call) => self.driver.start(call),
@@ -277,6 +280,15 @@ impl<D: Driver> Served for Session<D> {
         for place in 0..self.memory.len() {
             if layout.inputs.iter().all(|slot| slot.name != self.memory[place].0.name) {
                 self.poison_memory(place)?;
+            }
+        }
+        self.driver.finish().map(drop)
+    }
+
+    fn zero(&mut self, Mapped { layout, .. }: &Mapped) -> Result<()> {
+        for memory in &mut self.memory {
+            if layout.inputs.iter().all(|slot| slot.name != memory.0.name) {
+                zero_memory(&mut self.driver, memory)?;
             }
         }
         self.driver.finish().map(drop)

@@ -77,6 +77,20 @@ impl Phases<'_> {
         self.kernel.inspect(self.workspace).map(|()| sample)
     }
 
+    /// Makes exactly one call, whatever its device's clock does, since a kernel that keeps state would see another.
+    pub fn step(&mut self) -> Result<Sample> {
+        let start = self.now();
+        self.kernel.set_inputs(self.workspace)?;
+        self.kernel.wait()?;
+        let uploaded = self.now();
+        let launch = self.launch(Batch::ONCE)?;
+        let computed = self.now();
+        self.kernel.fetch_outputs(self.workspace)?;
+        let (upload, readback, sample) = (uploaded - start, self.now() - computed, self.per_call(launch, 1));
+        self.kernel.inspect(self.workspace)?;
+        Ok(Sample { upload, readback, total: upload + sample.wall + readback, ..sample })
+    }
+
     /// Times a batch on the inputs that the device already has, and leaves its outputs there.
     pub fn resident(&mut self, batch: Batch) -> Result<Sample> {
         let sample = self.time_kernel(batch)?;

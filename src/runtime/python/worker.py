@@ -312,6 +312,10 @@ class Kernel:
             self.arrays[name] = self.to_device(self.outputs[name].copy())
         self.synchronize()
 
+    def zero(self) -> None:
+        """The parent has just zeroed the shared outputs, which go up as poison does."""
+        self.poison()
+
     def upload(self) -> dict[str, Any]:
         names = self.taken & self.inputs.keys()
         start = time.perf_counter()

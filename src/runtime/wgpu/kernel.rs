@@ -254,6 +254,11 @@ impl LoadedKernel for Loaded {
         self.gpu.finish()
     }
 
+    fn zero(&mut self, Workspace { task, .. }: &mut Workspace) -> Result<()> {
+        self.plans[0].written.zero(&self.gpu, task);
+        self.gpu.finish()
+    }
+
     fn set_inputs(&mut self, workspace: &Workspace) -> Result<()> {
         self.attempts = self.compiler.program.counter().is_none().then_some(1);
         self.inputs.upload(&self.gpu, Route::Shortest, &workspace.task)

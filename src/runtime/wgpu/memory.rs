@@ -172,6 +172,20 @@ impl Written {
         self.by_name.values().for_each(|resource| resource.fill(gpu, true));
     }
 
+    /// Starts to fill all of it with zeros, but for the guard zones.
+    pub fn zero(&self, gpu: &Gpu, task: &Task) {
+        for (name, resource) in &self.by_name {
+            let output =
+                task.outputs.iter().position(|spec| spec.name == *name).map(|index| &self.outputs[index]);
+            match (resource, output) {
+                (Resource::Buffer(buffer), Some(output)) => {
+                    Dispatch::submit(gpu, [&Dispatch::clear(gpu, buffer, Some(output.guard_start))])
+                }
+                _ => resource.fill(gpu, false),
+            }
+        }
+    }
+
     pub fn buffer_bytes(&self) -> usize {
         let size = |resource: &Resource| {
             if let Resource::Buffer(buffer) = resource { buffer.size() as usize } else { 0 }

@@ -27,8 +27,9 @@ pub enum Request<Code = ()> {
     Run(Batch, Option<usize>),
     /// Only for a kernel that has named several.
     RunPasses,
-    /// These four are for a kernel with a device of its own.
+    /// These five are for a kernel with a device of its own.
     Poison,
+    Zero,
     Upload,
     Download,
     Inspect,

@@ -159,6 +159,11 @@ impl LoadedKernel for Remote {
         self.ask_device(Request::Poison, &workspace.task).map(drop)
     }
 
+    fn zero(&mut self, workspace: &mut Workspace) -> Result<()> {
+        self.arrays()?.zero();
+        self.ask_device(Request::Zero, &workspace.task).map(drop)
+    }
+
     fn set_inputs(&mut self, Workspace { task, .. }: &Workspace) -> Result<()> {
         let upload = |kernel: &mut Self| {
             kernel.arrays()?.set_inputs(task);

@@ -60,6 +60,11 @@ pub trait Served: Sized {
         Ok(())
     }
 
+    /// The same with zeros.
+    fn zero(&mut self, _arrays: &Mapped) -> Result<()> {
+        Ok(())
+    }
+
     /// Fails if it has written where it may not on its device.
     fn inspect(&mut self, _arrays: &Mapped) -> Result<()> {
         Ok(())
@@ -105,6 +110,7 @@ fn phase<Kernel: Served>(
             return Ok(Reply { pass_names: kernel.pass_names(), ..Reply::default() });
         }
         Request::Poison => kernel.poison(arrays)?,
+        Request::Zero => kernel.zero(arrays)?,
         Request::Upload => kernel.upload(arrays)?,
         Request::Download => written = Some(kernel.download(arrays)?),
         Request::Inspect => kernel.inspect(arrays)?,

@@ -88,6 +88,12 @@ impl SharedArrays {
         }
     }
 
+    /// Fills the outputs with zeros.
+    pub fn zero(&self) {
+        let mut memory = self.memory.lock();
+        self.layout.outputs.iter().for_each(|slot| memory[slot.rows(slot.usual_rows)].fill(0));
+    }
+
     pub fn set_inputs(&self, task: &Task) {
         let mut memory = self.memory.lock();
         for (slot, array) in self.layout.inputs.iter().zip(task.job.inputs.values()) {

@@ -9,7 +9,7 @@ use crate::live::{BackgroundJob, profile};
 use crate::runtime::wgpu;
 use crate::scratch::Folder;
 use crate::segment;
-use crate::service::{Action, Cache, Options, Request, Sweep};
+use crate::service::{Action, Cache, FrameRange, Options, Request, Sweep};
 use crate::source::{Source, camera};
 use crate::ui::browse;
 use crate::ui::chores::Chore;
@@ -66,6 +66,16 @@ impl App {
             Command::Benchmark => {
                 state.tab = RESULTS.into();
                 self.benchmark(Vec::new());
+            }
+            Command::Scan => {
+                let accept = state.session.benchmark.accept();
+                let options = Options {
+                    frames: Some(FrameRange::All),
+                    measures: Some(Vec::new()),
+                    accept,
+                    ..Options::default()
+                };
+                self.start_job(Request { action: Action::Scan, options, ..Request::default() }, None)
             }
             Command::Sweep(sweeps) => self.benchmark(sweeps),
             Command::Tune(spec) => {
@@ -246,6 +256,7 @@ impl App {
         self.freeze();
         self.send_request();
         request.setup = self.state.frozen_setup();
+        request.options.frames.get_or_insert(FrameRange::one(request.setup.frame));
         if let Some(spec) = only {
             request.setup.variants = vec![spec];
         }

@@ -22,6 +22,7 @@ use super::side_panel::SidePanel;
 use super::state::{Notice, State};
 use super::state_file::StateFile;
 use super::status_bar::StatusBar;
+use super::strip::{self, FrameStrip};
 use super::tabs::{RESULTS, Tabs};
 use super::target::Target;
 use super::top_bar::TopBar;
@@ -76,6 +77,7 @@ impl Closing {
 
 struct Parts {
     top_bar: TopBar,
+    strip: FrameStrip,
     status_bar: StatusBar,
     side_panel: SidePanel,
     tabs: Tabs,
@@ -112,6 +114,7 @@ impl App {
             state: State::new(session, Arc::clone(&live.shared)),
             parts: Parts {
                 top_bar: TopBar,
+                strip: FrameStrip,
                 status_bar: StatusBar,
                 side_panel: SidePanel,
                 tabs: Tabs::default(),
@@ -237,6 +240,7 @@ impl App {
                 Reply::Explain(found) => {
                     _ = state.measured.explanations.insert(found.variant.clone(), (*setup, *found))
                 }
+                Reply::Scan(scan) => state.notice = Some(strip::notice(&scan)),
                 Reply::Probe(probe) => state.measured.probe = Some(probe),
                 _ => {}
             },
@@ -275,6 +279,11 @@ impl App {
         let panel = |x, y| Frame::new().fill(palette.panel).inner_margin(Margin::symmetric(x, y));
         if !self.state.presenting {
             Panel::top("top").frame(panel(12, 8)).show(ui, |ui| self.show(ui, |parts| &mut parts.top_bar));
+            if self.state.clip_length().is_some() {
+                Panel::top("strip")
+                    .frame(panel(12, 4))
+                    .show(ui, |ui| self.show(ui, |parts| &mut parts.strip));
+            }
             Panel::bottom("status")
                 .frame(panel(12, 2))
                 .show(ui, |ui| self.show(ui, |parts| &mut parts.status_bar));

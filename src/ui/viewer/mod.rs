@@ -190,10 +190,14 @@ impl Viewer {
         looks.zoom = Zoom::At { scale: 1.0, centre: self.camera.1.into() };
     }
 
-    /// The worst pixel belongs to one frame, so this pauses on it.
+    /// The worst pixel belongs to one frame, so this pauses: on the worst after a scan, and else on the one on show.
+    /// A scan knows only the errors against the reference, so it says nothing about any other difference.
     fn seek_worst(&mut self, state: &State, commands: &mut Commands) {
-        commands.push(Command::Freeze);
-        self.seeks_worst = Some(state.frame_index());
+        let looks = &state.session.looks;
+        let scanned = state.strip().worst(looks.selected).map(|worst| worst.label.frame);
+        let frame = scanned.filter(|_| looks.against.is_none());
+        commands.push(frame.map_or(Command::Freeze, Command::PauseAt));
+        self.seeks_worst = frame.or(Some(state.frame_index()));
     }
 }
 

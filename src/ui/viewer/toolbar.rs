@@ -128,7 +128,11 @@ impl Panes<'_> {
         if icon(ui, "+", "More gain", "Double the difference's gain (E)") {
             self.viewer.change_gain(looks, 2.0);
         }
-        if button(ui, "Worst", "Pause, and go to the pixel with the largest error (W)") {
+        if button(
+            ui,
+            "Worst",
+            "Pause, and go to the pixel with the largest error; after a scan, of all frames (W)",
+        ) {
             self.viewer.seek_worst(self.state, self.commands);
         }
     }

@@ -1,0 +1,120 @@
+//! A second source, whose pictures go with the frames of the first, as ground truth does.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::clip::Clip;
+use super::folder::Folder;
+use crate::data::Partner;
+use crate::error::{Error, Result, invalid};
+use crate::files;
+
+/// By how many frames a video's header may be wrong.
+const ESTIMATE_SLACK: usize = 2;
+
+pub struct Second {
+    input: String,
+    path: PathBuf,
+    pub clip: Box<dyn Clip>,
+    /// For each frame of the first source, its partner's number, unless that file is no picture. Without this,
+    /// they go in order.
+    by_name: Option<Vec<Result<usize>>>,
+}
+
+fn stem(path: impl AsRef<Path>) -> String {
+    path.as_ref().file_stem().unwrap_or_default().display().to_string()
+}
+
+/// What a message calls one picture of a source.
+fn name_in(clip: &dyn Clip, path: &Path, index: usize) -> String {
+    match clip.folder().and_then(|folder| folder.images.get(index)) {
+        Some(file) => file.display().to_string(),
+        None if clip.info().frames == Some(1) && index == 0 => path.display().to_string(),
+        None => format!("frame {index} of {}", path.display()),
+    }
+}
+
+fn no_partner(picture: &str, other: &Path) -> Error {
+    invalid!(
+        "{picture} has no partner in {}; two sources must have the same names, or as many frames",
+        other.display()
+    )
+}
+
+impl Second {
+    /// Fails if it can be told already that some picture of either has no partner.
+    pub fn new(
+        input: &str,
+        (path, clip): (&Path, Box<dyn Clip>),
+        (first_path, first): (&Path, &dyn Clip),
+    ) -> Result<Self> {
+        let by_name = match first.folder().zip(clip.folder()) {
+            Some((first, second)) => pair_by_name((first_path, first), (path, second))?,
+            None => None,
+        };
+        let [first_info, info] = [first.info(), clip.info()];
+        let slack = if first_info.is_estimate || info.is_estimate { ESTIMATE_SLACK } else { 0 };
+        match first_info.frames.zip(info.frames) {
+            Some((count, own)) if by_name.is_none() && count > own + slack => {
+                Err(no_partner(&name_in(first, first_path, own), path))
+            }
+            Some((count, own)) if by_name.is_none() && own > count + slack => {
+                Err(no_partner(&name_in(&*clip, path, count), first_path))
+            }
+            _ => Ok(Self { input: input.into(), path: path.into(), clip, by_name }),
+        }
+    }
+
+    /// The picture that goes with a frame of the `first` source.
+    pub fn partner(&mut self, index: usize, (first_path, first): (&Path, &dyn Clip)) -> Result<Partner> {
+        let own = self.by_name.as_ref().map_or(Ok(index), |partners| partners[index].clone())?;
+        let picture = self
+            .clip
+            .picture(own)?
+            .ok_or_else(|| no_partner(&name_in(first, first_path, index), &self.path))?;
+        Ok(Partner { input: self.input.clone(), file: name_in(&*self.clip, &self.path, own), picture })
+    }
+
+    /// Fails if it goes on after the first source has ended with this `count`.
+    pub fn require_an_end(&mut self, count: usize, first_path: &Path) -> Result<()> {
+        if self.by_name.is_none() && self.clip.picture(count)?.is_some() {
+            return Err(no_partner(&name_in(&*self.clip, &self.path, count), first_path));
+        }
+        Ok(())
+    }
+}
+
+/// Nothing if the folders have no name in common. Names are compared without their extensions, unless both have the
+/// very same file name.
+fn pair_by_name(
+    (first_path, first): (&Path, &Folder),
+    (second_path, second): (&Path, &Folder),
+) -> Result<Option<Vec<Result<usize>>>> {
+    let numbered = || second.images.iter().zip(0..);
+    let by_stem: HashMap<_, _> = numbered().map(|(file, index)| (stem(file), index)).collect();
+    let by_name: HashMap<_, _> = numbered().map(|(file, index)| (files::file_name(file), index)).collect();
+    let find = |file: &PathBuf| by_name.get(&files::file_name(file)).or(by_stem.get(&stem(file))).copied();
+    if first.images.iter().all(|file| find(file).is_none()) {
+        return Ok(None);
+    }
+    let unreadable =
+        |folder: &Folder, file: &Path| folder.left_out.iter().find(|name| stem(name) == stem(file)).cloned();
+    let mut is_taken = vec![false; second.images.len()];
+    let mut partners = Vec::new();
+    for file in &first.images {
+        partners.push(match (find(file), unreadable(second, file)) {
+            (Some(index), _) => {
+                is_taken[index] = true;
+                Ok(index)
+            }
+            (None, Some(name)) => {
+                Err(Error::reading(&second_path.join(name), "it is no image of a known kind"))
+            }
+            (None, None) => return Err(no_partner(&file.display().to_string(), second_path)),
+        });
+    }
+    match numbered().find(|&(file, index)| !is_taken[index] && unreadable(first, file).is_none()) {
+        Some((file, _)) => Err(no_partner(&file.display().to_string(), first_path)),
+        None => Ok(Some(partners)),
+    }
+}
