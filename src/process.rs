@@ -1,7 +1,7 @@
 //! Starting, pausing and ending other programs.
 
 use std::path::PathBuf;
-use std::process::{Child, Command};
+use std::process::{Child, ChildStdout, Command};
 
 /// Keeps a terminal's Ctrl-C from reaching the child, so that this program decides when it ends.
 pub fn shield_from_interrupt(command: &mut Command) -> &mut Command {
@@ -13,6 +13,17 @@ pub fn shield_from_interrupt(command: &mut Command) -> &mut Command {
         std::os::windows::process::CommandExt::creation_flags(command, CREATE_NEW_PROCESS_GROUP);
     }
     command
+}
+
+/// Lets a child write a megabyte before it has to wait. With the usual 64 KB, a frame takes a hundred hand-overs.
+#[allow(unsafe_code)]
+pub fn widen(pipe: ChildStdout) -> ChildStdout {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the descriptor is open. If the system refuses, the pipe keeps its size.
+    unsafe {
+        libc::fcntl(std::os::fd::AsRawFd::as_raw_fd(&pipe), libc::F_SETPIPE_SZ, 1 << 20);
+    }
+    pipe
 }
 
 /// Gives the child the same addresses every time. Now and then a random layout slows a kernel by

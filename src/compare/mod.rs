@@ -95,6 +95,9 @@ pub struct Accuracy {
     pub mean_flip: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mean_flicker: Option<f64>,
+    /// How many of several frames have no error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exact_frames: Option<usize>,
     /// For several frames, where each measure is at its worst, by the measure's key.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub worst_frames: BTreeMap<String, FrameName>,

@@ -62,6 +62,7 @@ impl Tally {
                 let values: Vec<f64> = self.frames.iter().filter_map(figure).collect();
                 (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
             };
+            whole.exact_frames = Some(self.frames.iter().filter(|frame| frame.differing == 0).count());
             whole.mean_max_error = mean(|frame| Some(frame.max_error));
             whole.mean_rmse = mean(|frame| Some(frame.rmse));
             whole.mean_psnr = mean(|frame| frame.psnr);

@@ -395,3 +395,45 @@ fn an_explanation_names_the_scripted_limit_within_twenty_seconds() {
         assert!(found.limit == limit && seconds < 20.0, "{script}: {seconds} s, {found:#?}");
     }
 }
+
+/// Saves a folder of flat pictures, each with its width and its level, and makes it the source.
+fn on_a_folder(scripts: &mut Scripts, pictures: &[(u32, u8)]) {
+    for (index, &(width, level)) in pictures.iter().enumerate() {
+        let path = std::path::PathBuf::from(scripts.save(&format!("{index}.png"), ""));
+        image::GrayImage::from_pixel(width, 8, [level].into()).save(&path).unwrap();
+        scripts.setup.source = crate::source::Source::Path(path.with_file_name("%d.png"));
+    }
+    scripts.setup.size = None;
+}
+
+#[test]
+fn the_time_of_a_data_set_is_its_mean_and_a_winner_that_changes_with_the_size_is_said() {
+    let mut scripts = Scripts::new(&[("flat.cpu", "ms = 2.0"), ("grows.cpu", "ms = 0.5; pixel_ms = 0.002")]);
+    let widths = (0..30).map(|index| (if index == 11 { 256 } else { 32 }, 9));
+    on_a_folder(&mut scripts, &Vec::from_iter(widths));
+    let report = scripts.bench(&Options::default(), &mut |_, _| true);
+    let mean = 0.5 + 0.002 * (29.0 * 256.0 + 2048.0) / 30.0;
+    assert!(
+        (report.results[1].kernel_ms.median / mean - 1.0).abs() < 1e-6,
+        "{:?}",
+        report.results[1].kernel_ms
+    );
+    let sentence = &report.races[0].answer.sentence;
+    assert_eq!(shipped(&report), Some("grows.cpu"));
+    assert!(
+        sentence.contains("the winner changes with the size: on 11.png (256×8), flat.cpu is 2.30× faster"),
+        "{sentence}"
+    );
+}
+
+#[test]
+fn a_frame_whose_content_changes_the_winner_is_found_and_timed() {
+    let mut scripts =
+        Scripts::new(&[("flat.cpu", "ms = 2.0"), ("search.cpu", "ms = 1.0; search = [0.1, 6.0]")]);
+    on_a_folder(&mut scripts, &Vec::from_iter((0..40).map(|index| (32, if index == 14 { 0 } else { 200 }))));
+    let sentence = &scripts.bench(&Options::default(), &mut |_, _| true).races[0].answer.sentence;
+    assert!(
+        sentence.contains("the winner changes with the content: on 14.png, flat.cpu is 3.00× faster"),
+        "{sentence}"
+    );
+}

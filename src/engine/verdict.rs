@@ -317,6 +317,21 @@ mod tests {
     }
 
     #[test]
+    fn where_all_are_approximate_the_answer_is_the_front() {
+        let all = [("best", 9.0, 35.0), ("beaten", 5.0, 30.0), ("between", 4.0, 33.0), ("quick", 1.0, 28.0)];
+        let results = all.map(|(name, time, psnr)| {
+            let mut result = result(name, time, time, 1.0);
+            result.detail.fidelity = Fidelity::Approximate;
+            result.accuracy.mean_psnr = Some(psnr);
+            result
+        });
+        let Answer { sentence, front, resident, .. } = answer(&results, Limits::default());
+        assert_eq!((front, resident), (["quick", "between", "best"].map(String::from).to_vec(), None));
+        let ends = "The best-looking is best (mean PSNR 35.00 dB, 9.00 ms), and the fastest is quick (mean PSNR 28.00 dB, 1.00 ms).";
+        assert!(sentence.contains(&format!("{ends} On the front between them: between (")), "{sentence}");
+    }
+
+    #[test]
     fn nothing_is_set_against_a_baseline_that_fails() {
         let mut results = [result("wrong", 1.0, 1.0, 0.0), result("right", 4.0, 4.0, 0.0)];
         results[0].accuracy.passed = false;

@@ -69,12 +69,8 @@ impl Workload<'_> {
 
 /// What the user should know about a task that was made from one of these frames.
 pub fn notes_on(frames: &dyn Frames, task: &Task) -> Vec<String> {
-    frames.notes().into_iter().chain(note_on(task)).collect()
-}
-
-/// What was done to the frame to make this task of it.
-pub fn note_on(task: &Task) -> Option<String> {
-    task.job.note.as_ref().map(|note| format!("It ran with {note}."))
+    let of_the_task = task.job.note.as_ref().map(|note| format!("It ran with {note}."));
+    frames.notes().into_iter().chain(of_the_task).collect()
 }
 
 /// The frames among these that can be read.

@@ -22,8 +22,11 @@ pub fn tables<'a>(variants: impl Iterator<Item = (&'a str, &'a Accuracy)>) -> Ve
     if variants.is_empty() {
         return Vec::new();
     }
-    let mean =
-        table("mean of the frames", &|metric, accuracy| Some(figure(metric, metric.mean_of(accuracy)?)));
+    let mean = table("mean of the frames", &|metric, accuracy| {
+        let exact = accuracy.exact_frames.filter(|&count| metric == Metric::Psnr && count > 0);
+        let left_out = exact.map(|count| format!(" without {count} exact")).unwrap_or_default();
+        Some(figure(metric, metric.mean_of(accuracy)?) + &left_out)
+    });
     let worst = table("worst frame", &|metric, accuracy| {
         Some(figure(metric, metric.of(accuracy)?) + &accuracy.where_worst(metric))
     });
@@ -31,6 +34,6 @@ pub fn tables<'a>(variants: impl Iterator<Item = (&'a str, &'a Accuracy)>) -> Ve
 }
 
 /// PSNR has the two decimals that papers give.
-pub fn figure(metric: Metric, value: f64) -> String {
+fn figure(metric: Metric, value: f64) -> String {
     if metric == Metric::Psnr && value.is_finite() { format!("{value:.2} dB") } else { metric.text(value) }
 }

@@ -6,12 +6,13 @@ use super::messages::{Checked, CheckedVariant, Event, Scan, ScannedVariant};
 use super::scan;
 use super::session::{Session, progress};
 use crate::compare::{Fidelity, Limits, Metric};
+use crate::data::{FrameName, Task};
 use crate::engine::check::{self, Checklist};
 use crate::engine::finding::Finding;
 use crate::engine::loaded::LoadedVariant;
 use crate::engine::options::Options;
 use crate::engine::scan::Plan;
-use crate::engine::workload::{FrameSource, readable};
+use crate::engine::workload::FrameSource;
 use crate::error::{Error, Result};
 use crate::setup::Setup;
 use crate::source::Source;
@@ -154,29 +155,28 @@ fn try_the_users_frames(
     let options = Options { measures, ..request.options.clone() };
     let plan =
         Plan::of(&workload, &mut *source, &Vec::from_iter(variants.iter().chain([&*reference])), &options)?;
-    let first = match plan.lone_frame() {
-        Some(number) => Some(source.frame(number)?),
-        None => readable(&mut *source, &plan.judged)?.next().transpose()?,
-    };
     let is_a_scene = matches!(setup.source, Source::Scene(_));
-    let mut frames = UserFrames::default();
-    if let Some(frame) = first {
-        let task = workload.task(&frame)?;
-        check::require_a_sound_reference(session.engine, experiment, reference, &task)?;
-        let is_one_of_several = frame.name.is_some() || (source.count() != Some(1) && !is_a_scene);
-        let which = if is_one_of_several { format!("{} of ", frame.label()) } else { String::new() };
-        let label = format!("{which}{} at {}", footage.name(), task.job.size);
-        frames.words = Some(label.clone());
-        frames.first = Some(Case { label, job: task.job });
-    }
+    let has_several = source.count() != Some(1) && !is_a_scene;
+    let case_of = |(frame, task): (FrameName, Task)| {
+        let which = if has_several || frame.name.is_some() { format!("{frame} of ") } else { String::new() };
+        Case { label: format!("{which}{} at {}", footage.name(), task.job.size), job: task.job }
+    };
     let mut limits = variants.iter().flat_map(|loaded| experiment.limits(&loaded.variant));
     let has_more_to_hold =
         limits.any(|limits| !limits.on_the_whole().is_empty()) || (!is_a_scene && !options.accept.is_empty());
-    if plan.lone_frame().is_some() && !has_more_to_hold {
+    if let Some(number) = plan.lone_frame().filter(|_| !has_more_to_hold) {
+        let frame = source.frame(number)?;
+        let task = workload.task(&frame)?;
         source.notes().into_iter().for_each(|text| session.tell(Event::Note { text }));
-        return Ok(frames);
+        check::require_a_sound_reference(session.engine, experiment, reference, &task)?;
+        let case = case_of((frame.label(), task));
+        return Ok(UserFrames { words: Some(case.label.clone()), first: Some(case), scan: None });
     }
-    let scan = scan::carry_out(session, (&workload, &mut *source, &plan), reference, variants)?;
-    frames.words = Some(format!("{} of {}", scan.coverage.frames(), footage.name()));
-    Ok(UserFrames { scan: Some(scan), ..frames })
+    let (scan, first) = scan::carry_out(session, (&workload, &mut *source, &plan), reference, variants)?;
+    let first = first.map(case_of);
+    let words = match &first {
+        Some(only) if plan.lone_frame().is_some() => only.label.clone(),
+        _ => format!("{}: {}", footage.name(), scan.coverage.frames()),
+    };
+    Ok(UserFrames { first, words: Some(words), scan: Some(scan) })
 }

@@ -2,7 +2,7 @@
 
 use super::messages::{Event, Scan, ScannedVariant};
 use super::session::Session;
-use crate::data::FrameName;
+use crate::data::{FrameName, Task};
 use crate::engine::loaded::LoadedVariant;
 use crate::engine::scan::{self, Plan, Runner, Scanned};
 use crate::engine::workload::{Frames, Workload};
@@ -25,15 +25,16 @@ pub fn scan(session: &mut Session, experiment: &Experiment) -> Result<Scan> {
         &Vec::from_iter(variants.iter().chain([&reference])),
         &request.options,
     )?;
-    carry_out(session, (&workload, &mut *source, &plan), &reference, &variants)
+    Ok(carry_out(session, (&workload, &mut *source, &plan), &reference, &variants)?.0)
 }
 
+/// Also returns the first frame that was judged.
 pub fn carry_out(
     Session { engine, events, .. }: &mut Session,
     (workload, source, plan): (&Workload, &mut dyn Frames, &Plan),
     reference: &LoadedVariant,
     variants: &[LoadedVariant],
-) -> Result<Scan> {
+) -> Result<(Scan, Option<(FrameName, Task)>)> {
     let mut runners: Vec<_> = variants.iter().map(|loaded| Runner::new(loaded, None)).collect();
     let observer = &mut |share, frame: &FrameName, runners: &[Runner]| {
         let on_this_frame =
@@ -43,7 +44,8 @@ pub fn carry_out(
         events(Event::Progress { share, doing: format!("judging {frame}") }).is_continue() && !is_unwanted
     };
     let scan = scan::Scan { workload, plan, is_lenient: true, keeps_the_worst: false };
-    let Scanned { coverage, notes, .. } = scan.run(engine, source, reference, &mut runners, observer)?;
+    let Scanned { coverage, notes, first, .. } =
+        scan.run(engine, source, reference, &mut runners, observer)?;
     let experiment = workload.experiment;
     let summed_up = |Runner { loaded, tally, failure, .. }: Runner| ScannedVariant {
         accuracy: tally.sum_up(&experiment.limits(&loaded.variant)),
@@ -52,5 +54,5 @@ pub fn carry_out(
         failure,
     };
     let notes = coverage.remarks().chain(notes).chain(experiment.definition.notes()).collect();
-    Ok(Scan { coverage, notes, variants: runners.into_iter().map(summed_up).collect() })
+    Ok((Scan { coverage, notes, variants: runners.into_iter().map(summed_up).collect() }, first))
 }

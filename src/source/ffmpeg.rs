@@ -22,7 +22,7 @@ use super::still::{explain, vetted};
 use super::y4m;
 use crate::data::Picture;
 use crate::error::{Error, Result, invalid, unavailable};
-use crate::scratch;
+use crate::{process, scratch};
 
 /// Does nothing until a clip changes its size, and then scales better than the step to RGB would.
 const SAME_SIZE: &str = "scale=iw:ih:flags=bicubic";
@@ -216,7 +216,9 @@ impl Decoder {
         let (log, written) =
             logs.map_err(|cause| unavailable!("cannot make a file for ffmpeg's log: {cause}"))?;
         let mut child = command.stderr(written).spawn().map_err(|cause| not_started("ffmpeg", &cause))?;
-        let pictures = BufReader::new(child.stdout.take().ok_or_else(|| unavailable!("ffmpeg has no pipe"))?);
+        let pictures = BufReader::new(process::widen(
+            child.stdout.take().ok_or_else(|| unavailable!("ffmpeg has no pipe"))?,
+        ));
         Ok(Self {
             child,
             pictures,

@@ -1,22 +1,25 @@
 //! What a video file holds, by the `ffprobe` on the PATH, and how both of ffmpeg's programs are run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
+use parking_lot::Mutex;
 use serde::Deserialize;
 
 use super::colour_tags;
 use super::raw::Raw;
 use crate::data::Size;
 use crate::error::{Error, Result, invalid, unavailable};
+use crate::files;
 
 /// The readers that may guess at a file. None of them opens another file, as a playlist's would.
 const SELF_CONTAINED: &str = "mov,matroska,avi,mpegts,mpeg,flv,asf,mxf,ogg,nut,dv,ivf,obu,h264,hevc,m4v,\
     mpegvideo,rm,wtv,cine,ser,fits,dpx_pipe,j2k_pipe,jpegxl_pipe,psd_pipe,qoi_pipe,sgi_pipe,dds_pipe";
 /// What ffmpeg assumes of raw video.
 const RAW_RATE: u64 = 25;
+const ANSWERS_KEPT: usize = 4;
 pub const NO_REASON: &str = "no reason given";
 pub const TILES_ADVICE: &str = "it is stored as tiles, which this ffmpeg cannot join; use ffmpeg 9, or convert it to PNG, as with `heif-convert`";
 
@@ -120,11 +123,29 @@ impl Input {
         command
     }
 
+    /// A command opens its source several times, and ffprobe takes a tenth of a second. So its last answers are kept
+    /// for as long as their files stay the same.
+    fn answer_to(&self, mut command: Command) -> Result<Output> {
+        static ANSWERS: Mutex<VecDeque<(String, Output)>> = Mutex::new(VecDeque::new());
+        let version = self.path.metadata().ok().map(|found| (found.modified().ok(), found.len()));
+        let question = format!("{command:?} {:?} {version:?}", files::real_path(&self.path));
+        if let Some((_, output)) = ANSWERS.lock().iter().find(|(known, _)| *known == question) {
+            return Ok(output.clone());
+        }
+        let output = command.output().map_err(|cause| not_started("ffprobe", &cause))?;
+        if output.status.success() {
+            let mut answers = ANSWERS.lock();
+            answers.truncate(ANSWERS_KEPT - 1);
+            answers.push_front((question, output.clone()));
+        }
+        Ok(output)
+    }
+
     pub fn probe(&self) -> Result<Probed> {
         let mut command = self.command("ffprobe", &[]);
         command.args(["-select_streams", "V", "-of", "json"]);
         command.args(["-show_streams", "-show_entries", "format=duration"]);
-        let output = command.output().map_err(|cause| not_started("ffprobe", &cause))?;
+        let output = self.answer_to(command)?;
         let Answer { streams, format, .. } = serde_json::from_slice(&output.stdout).unwrap_or_default();
         if streams.len() > 1 && streams.iter().any(|video| video.is("dependent")) {
             let video = self.first_tile().ok_or_else(|| unavailable!("{TILES_ADVICE}"))?;

@@ -130,7 +130,7 @@ fn each_action_is_answered_over_the_pipe() {
     assert_eq!((&done["id"], &done["arrays"][1]["name"]), (&json!("a"), &json!("sum")));
     assert_eq!(arrays[1].values::<f32>(), [18.0; 35]);
 
-    let options = json!({"frames": [3, 4], "previews": true});
+    let options = json!({"frames": "3..4", "previews": true});
     client.send(json!({"request": {"action": "live", "setup": stencil(&["cpu-simd"]), "options": options}}));
     for frame in [3, 4] {
         let (round, arrays) = client.answer();
@@ -153,7 +153,7 @@ fn a_bad_message_gets_an_error_and_the_next_is_still_understood() {
         (json!({"request": {"setup": {"sise": 1}}}), "`sise`"),
         (json!({"request": {"setup": {"size": [32, 32]}}}), "request.setup.size"),
         (json!({"request": {"options": {"seconds": -1}}}), "above 0"),
-        (json!({"request": {"options": {"frames": [2, 1]}}}), "2 comes after 1"),
+        (json!({"request": {"options": {"frames": "2..1"}}}), "2 comes after frame 1"),
         (json!({"request": {"options": {"accept": {"ssim": 2}}}}), "0 to 1"),
         (json!({"request": {"action": "gate", "setup": stencil(&["cpu-simd"])}}), "two variants"),
         (json!({"request": {"action": "run", "setup": stencil(&[])}}), "one variant"),
@@ -235,7 +235,7 @@ fn a_live_race_says_when_a_save_is_broken() {
     sandbox.write("k.py", "def run(image): return image");
     let mut client = Client::start(&sandbox);
     let setup = json!({"experiment": ".", "variants": ["k.py"], "size": "64x48"});
-    client.send(json!({"request": {"action": "live", "setup": setup, "options": {"frames": [0, 500]}}}));
+    client.send(json!({"request": {"action": "live", "setup": setup, "options": {"frames": "0..500"}}}));
     assert_eq!(client.answer().0["stale"], json!({}));
     sandbox.write("k.py", "this is not Python at all");
     let round =

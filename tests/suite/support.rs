@@ -138,6 +138,24 @@ return 0; }}"
         );
     }
 
+    /// A grey PNG with the level that `level` gives at each place.
+    pub fn write_png(&self, name: &str, [width, height]: [u32; 2], level: impl Fn(u32, u32) -> u8) {
+        let picture = image::GrayImage::from_fn(width, height, |x, y| [level(x, y)].into());
+        picture.save(self.write(name, "")).unwrap();
+    }
+
+    /// A y4m clip of 32×16 in 4:2:0. `sample` gets the frame, the plane and the place in that.
+    pub fn write_y4m(&self, name: &str, frames: usize, sample: impl Fn(usize, usize, usize) -> u8) {
+        let mut bytes = b"YUV4MPEG2 W32 H16 F30:1 C420mpeg2\n".to_vec();
+        for frame in 0..frames {
+            bytes.extend(b"FRAME\n");
+            for (plane, length) in [512, 128, 128].into_iter().enumerate() {
+                bytes.extend((0..length).map(|at| sample(frame, plane, at)));
+            }
+        }
+        self.write(name, bytes);
+    }
+
     /// Commits all that is in a folder, which becomes a repository if it is none.
     pub fn commit(&self, folder: &str) {
         for line in

@@ -4,11 +4,14 @@
 //! variant once. No time that a result reports is taken here, so decoding and metrics may have all the cores.
 
 mod plan;
+mod remarks;
 
 use std::sync::Weak;
 
 pub use plan::Plan;
 
+use self::remarks::Remarks;
+use super::check::require_a_sound_reference;
 use super::coverage::Coverage;
 use super::history::History;
 use super::judge::{Perceived, Rigour, Solved, assess};
@@ -16,14 +19,11 @@ use super::loaded::LoadedVariant;
 use super::side_by_side::side_by_side;
 use super::state::Engine;
 use super::tally::Tally;
-use super::workload::{Frames, Workload, note_on};
+use super::workload::{Frames, Workload};
 use crate::compare::{Accuracy, Errors, Metric};
-use crate::data::{Arrival, Frame, FrameName, Outputs, Picks, Size};
+use crate::data::{Arrival, Frame, FrameName, Outputs, Picks, Size, Task};
 use crate::error::{Error, Result, invalid};
 use crate::runtime::worker::SharedArrays;
-
-/// Each size of frame in a folder may bring a note, and a long list would be of no use.
-const MOST_NOTES: usize = 4;
 
 /// One variant during a scan.
 pub struct Runner {
@@ -68,6 +68,8 @@ pub struct Scanned {
     /// Each frame that was judged, by its number.
     pub sizes: Vec<(usize, Size)>,
     pub notes: Vec<String>,
+    /// The first of them, whole.
+    pub first: Option<(FrameName, Task)>,
 }
 
 pub struct Scan<'a> {
@@ -99,7 +101,8 @@ impl Scan<'_> {
         let played_from = plan.has_state.then(|| plan.start());
         let is_spread = matches!(plan.judged, Picks::Listed(_));
         let mut coverage = Coverage { of: plan.count, is_spread, played_from, ..Coverage::default() };
-        let (mut sizes, mut notes, mut shared) = (Vec::new(), Vec::new(), Weak::new());
+        let (mut sizes, mut first, mut remarks, mut shared) =
+            (Vec::new(), None, Remarks::default(), Weak::new());
         let last = plan.played.ends()[1].min(plan.count.unwrap_or(usize::MAX).saturating_sub(1));
         for (number, arrival) in plan.played.iter().zip(stream) {
             let frame = match arrival? {
@@ -121,10 +124,9 @@ impl Scan<'_> {
             let solved = self.solve(engine, &mut reference, &frame)?;
             if plan.judged.contains(number) {
                 sizes.push((number, solved.task.job.size));
+                remarks.take_in(frame.label(), &solved.task);
+                first.get_or_insert_with(|| (frame.label(), solved.task.clone()));
             }
-            notes.extend(
-                note_on(&solved.task).filter(|note| notes.len() < MOST_NOTES && !notes.contains(note)),
-            );
             self.run_all(engine, runners, &frame, &solved, &mut shared)?;
             let done = (number - plan.start() + 1) as f32 / (last.saturating_sub(plan.start()) + 1) as f32;
             let goes_on = observer(done.min(1.0), &frame.label(), runners);
@@ -150,13 +152,16 @@ impl Scan<'_> {
             (None, None) if runners.iter().all(|runner| runner.failure.is_some()) => {}
             (None, None) => return Err(invalid!("{} has no frames", self.workload.source.name())),
         }
-        notes.splice(..0, source.notes());
-        Ok(Scanned { coverage, sizes, notes })
+        let notes = source.notes().into_iter().chain(remarks.sentences()).collect();
+        Ok(Scanned { coverage, sizes, notes, first })
     }
 
     fn solve(&self, engine: &mut Engine, reference: &mut Runner, frame: &Frame) -> Result<Solved> {
         let task = self.workload.task(frame)?;
         let Runner { loaded, history, .. } = reference;
+        if history.current().is_none() {
+            require_a_sound_reference(engine, self.workload.experiment, loaded, &task)?;
+        }
         let stepped = history.step(engine, self.workload.experiment, loaded, &task);
         let (workspace, _) = stepped.map_err(|cause| cause.on(frame.label()).about(&loaded.label))?;
         Ok(Solved { task, want: workspace.outputs })
