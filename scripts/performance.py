@@ -195,6 +195,7 @@ def page() -> Iterator[str]:
     yield notes("gpu-notes")
     for heading, name in [
         ("Time to a verdict", "verdicts"),
+        ("Clips and data sets", "clips"),
         ("The live window", "live"),
         ("Calibration of the verdict", "calibration"),
         ("Calibration of explain", "explain"),

@@ -73,8 +73,8 @@ def with_scikit_image(*, is_gaussian: bool) -> None:
                 np.frombuffer(frame, np.uint8, WIDTH * HEIGHT).reshape(HEIGHT, WIDTH)
                 for frame in frames
             )
-            peak_signal_noise_ratio(want, got)
-            structural_similarity(
+            peak_signal_noise_ratio(want, got)  # type: ignore[no-untyped-call]
+            structural_similarity(  # type: ignore[no-untyped-call]
                 got,
                 want,
                 gaussian_weights=is_gaussian,

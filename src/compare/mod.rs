@@ -22,6 +22,9 @@ use crate::measure::format;
 /// The largest relative error of one f32 operation that rounds to nearest.
 pub const UNIT_ROUNDOFF: f64 = f32::EPSILON as f64 / 2.0;
 
+/// In a mean of PSNRs, a frame with no error counts as at least this.
+pub const EXACT_DB: f64 = 100.0;
+
 /// What a variant promises about its output.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -82,7 +85,7 @@ pub struct Accuracy {
     /// The RMS error of the change since the frame before, where that frame was run too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub flicker: Option<f64>,
-    /// The means are there only for several frames. A frame with no error has no PSNR, and is left out of its mean.
+    /// The means are there only for several frames.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mean_max_error: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]

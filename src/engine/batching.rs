@@ -11,6 +11,7 @@ use super::state::Engine;
 use crate::cpu;
 use crate::error::Result;
 use crate::measure::thresholds::batch::*;
+use crate::measure::thresholds::clips::LONE_CALL;
 use crate::measure::{Sample, Time};
 use crate::runtime::{Batch, Workspace};
 
@@ -21,12 +22,15 @@ pub fn by_estimates(entrants: &mut [Entrant]) {
     }
 }
 
-/// A kernel with state may do less when nothing has moved, so on the processor every call gets another frame.
+/// A kernel with state may do less when nothing has moved, so on the processor each call gets another frame. A short
+/// call keeps its batch, since a lone one would mostly time the waking of its worker.
 pub fn for_state(entrants: &mut [Entrant]) {
-    for entrant in
-        entrants.iter_mut().filter(|entrant| entrant.is_among_state && !entrant.loaded.is_on_a_device())
-    {
-        entrant.batch = Batch { cold: entrant.batch.cold, ..Batch::ONCE };
+    for (index, leader) in leaders(entrants).into_iter().enumerate() {
+        let is_long = entrants[leader].estimate.kernel() >= LONE_CALL;
+        let entrant = &mut entrants[index];
+        if entrant.is_among_state && is_long && !entrant.loaded.is_on_a_device() {
+            entrant.batch = Batch { cold: entrant.batch.cold, ..Batch::ONCE };
+        }
     }
 }
 

@@ -39,6 +39,11 @@ impl History {
         self.current.as_ref().map(|(_, outputs)| outputs)
     }
 
+    /// Whether the next call is its first, on this task.
+    pub fn starts_on(&self, task: &Task) -> bool {
+        self.past_for(task).is_none()
+    }
+
     pub fn keep(&mut self, task: &Task, outputs: &Outputs) {
         self.current = Some((task.job.size, outputs.clone()));
     }

@@ -32,6 +32,8 @@ pub struct LoadedVariant {
     pub(super) clearance: Option<Clearance>,
     smoke_task: Option<Arc<Task>>,
     running: Option<Running>,
+    /// What was known of its device when its state was last forgotten.
+    earlier_timing: Timing,
 }
 
 struct Running {
@@ -57,6 +59,7 @@ impl LoadedVariant {
             clearance: None,
             smoke_task: None,
             running: None,
+            earlier_timing: Timing::default(),
         }
     }
 
@@ -86,7 +89,9 @@ impl LoadedVariant {
 
     /// Drops its kernel if that has ever been called, so that the next call finds no state.
     pub(super) fn forget(&mut self) {
-        self.running.take_if(|running| running.calls > 0);
+        if let Some(used) = self.running.take_if(|running| running.calls > 0) {
+            self.earlier_timing = used.timing;
+        }
     }
 
     /// Another form of its code, under its name.
@@ -305,6 +310,6 @@ impl LoadedVariant {
         let threads = if self.variant.declared.threaded { engine.threads } else { 1 };
         let request = LoadRequest { threads, smoke_task: self.smoke_task.as_deref() };
         let kernel = self.variant.code.clone()?.load(&mut engine.host, &request)?;
-        Ok(Running { kernel, calls: 0, timing: Timing::default(), first_call: None, zeroed_for: None })
+        Ok(Running { kernel, calls: 0, timing: self.earlier_timing, first_call: None, zeroed_for: None })
     }
 }

@@ -30,7 +30,7 @@ use super::side_by_side::side_by_side;
 use super::state::{Engine, Progress};
 use super::weights::{Weighted, scale_all};
 use super::{ceilings, notes, verdict};
-use crate::compare::Metric;
+use crate::compare::{Fidelity, Metric};
 use crate::data::{Size, Task};
 use crate::error::{Error, Result};
 use crate::measure::{Sample, Summary, Time, median};
@@ -286,6 +286,7 @@ impl<'a> RaceInProgress<'a> {
             race.notes.extend(
                 results
                     .iter()
+                    .filter(|result| result.detail.fidelity == Fidelity::Approximate)
                     .filter_map(|result| notes::on_drift(&result.detail.label, &result.detail.frames)),
             );
         }

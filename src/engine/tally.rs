@@ -1,7 +1,7 @@
 //! Gathers one variant's errors frame by frame, and sums them up.
 
 use super::coverage::FrameResult;
-use crate::compare::{Accuracy, Limits, Metric};
+use crate::compare::{Accuracy, EXACT_DB, Limits, Metric};
 use crate::data::{FrameName, Size};
 
 #[derive(Clone, Default)]
@@ -51,6 +51,13 @@ impl Tally {
         })
     }
 
+    /// An exact frame counts as no worse than any other, so that taking an error away never lowers the mean.
+    fn mean_psnr(&self) -> Option<f64> {
+        let best = self.frames.iter().filter_map(|frame| frame.psnr).reduce(f64::max)?;
+        let each = self.frames.iter().map(|frame| frame.psnr.unwrap_or(best.max(EXACT_DB)));
+        Some(each.sum::<f64>() / self.frames.len() as f64)
+    }
+
     /// The worst and the mean of each measure. It is also held to whichever of its `limits` take all frames to tell.
     pub fn sum_up(&self, limits: &[Limits]) -> Accuracy {
         let mut whole = Accuracy {
@@ -65,7 +72,7 @@ impl Tally {
             whole.exact_frames = Some(self.frames.iter().filter(|frame| frame.differing == 0).count());
             whole.mean_max_error = mean(|frame| Some(frame.max_error));
             whole.mean_rmse = mean(|frame| Some(frame.rmse));
-            whole.mean_psnr = mean(|frame| frame.psnr);
+            whole.mean_psnr = self.mean_psnr().filter(|_| whole.non_finite == 0);
             whole.mean_ssim = mean(|frame| frame.ssim);
             whole.mean_flip = mean(|frame| frame.flip);
             whole.mean_flicker = mean(|frame| frame.flicker);
@@ -111,14 +118,15 @@ mod tests {
     }
 
     #[test]
-    fn a_perfect_frame_does_not_excuse_the_others_mean() {
+    fn an_exact_frame_raises_the_mean_psnr_by_a_finite_step() {
         let limit = |mean_psnr| [Limits { mean_psnr: Some(mean_psnr), ..Limits::default() }];
-        let tally = tally(&[Some(40.0), None, Some(20.0), Some(30.0)]);
-        let whole = tally.sum_up(&limit(30.0));
-        assert_eq!((whole.passed, whole.psnr, whole.mean_psnr), (true, Some(20.0), Some(30.0)));
+        assert_eq!(tally(&[Some(150.0), None]).sum_up(&[]).mean_psnr, Some(150.0));
+        let tally = tally(&[Some(40.0), None, Some(20.0), Some(40.0)]);
+        let whole = tally.sum_up(&limit(50.0));
+        assert_eq!((whole.passed, whole.psnr, whole.mean_psnr), (true, Some(20.0), Some(50.0)));
         assert_eq!(whole.where_worst(Metric::Psnr), " on frame 2");
-        let refused = tally.sum_up(&limit(31.0)).violation.unwrap();
-        assert_eq!(refused, "its mean PSNR of 30.0 dB is under its limit of 31.0 dB");
+        let refused = tally.sum_up(&limit(51.0)).violation.unwrap();
+        assert_eq!(refused, "its mean PSNR of 50.0 dB is under its limit of 51.0 dB");
     }
 
     #[test]

@@ -43,6 +43,11 @@ pub trait Frames {
     /// The same, even if the source has to be played through to find out.
     fn length(&mut self) -> Result<Length>;
 
+    /// Why each file that should have been a frame has not even a number.
+    fn lost(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// These frames in order, decoded a little ahead. The decoders stop when the stream is dropped.
     fn stream(&mut self, picks: &Picks) -> Result<Stream<'_>>;
 }

@@ -39,6 +39,8 @@ impl Strip {
         let results = snapshot.variants.iter().enumerate().map(|(index, state)| {
             let ran = state.ran.as_ref().ok().filter(|ran| !ran.accuracy.unmeasured)?;
             let mut result = FrameResult::of(&label, size, &ran.accuracy);
+            // A variant that has failed once stays failed in the live race, on frames that it gets right too.
+            result.passed |= result.differing == 0;
             result.call_ms = ran.kernel_ms.or_else(|| known?.results.get(index)?.as_ref()?.call_ms);
             Some(result)
         });

@@ -154,6 +154,8 @@ pub mod clips {
     pub const LEAD_IN: usize = 100;
     /// A kernel with state is timed on this many neighbouring frames in turn, so that it always sees a change.
     pub const FRAMES_IN_TURN: usize = 4;
+    /// A call in Python takes about 8 µs more alone than in a batch, which is 3% of this.
+    pub const LONE_CALL: Time = ms(0.25);
     /// The frames are put into this many groups at most, and one of each is timed.
     pub const MOST_GROUPS: usize = 6;
     /// A timed frame should have room for this many rounds, twice the least for a verdict,

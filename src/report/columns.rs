@@ -72,7 +72,8 @@ pub const HEADLINE: [Column; 10] = [
     ),
     Column::new("max error", "The largest difference from the reference", 12, |row| row.error()),
     Column::new("PSNR", "The peak over the RMSE", 8, |row| {
-        optional(row.accuracy().and_then(|accuracy| accuracy.psnr), |psnr| Metric::Psnr.text(psnr))
+        let finite = row.accuracy().filter(|accuracy| accuracy.non_finite == 0);
+        optional(finite.and_then(|accuracy| accuracy.psnr), |psnr| Metric::Psnr.text(psnr))
     }),
     Column::new("SSIM", "Structural similarity: 1 is the same picture. Benchmark measures it.", 6, |row| {
         perceived(row, Metric::Ssim)

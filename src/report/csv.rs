@@ -108,6 +108,7 @@ fn cells_of_a_frame(whole: &[(&str, String)], frame: &FrameResult) -> Vec<String
         "kernel_ms" => number(frame.kernel_ms),
         "passed" => frame.passed.to_string(),
         "max_error" => frame.accuracy().largest().to_string(),
+        "rmse" | "psnr" if frame.non_finite > 0 => String::new(),
         "rmse" => frame.rmse.to_string(),
         "psnr" => number(frame.psnr),
         "differing" => frame.differing.to_string(),

@@ -24,8 +24,10 @@ pub fn tables<'a>(variants: impl Iterator<Item = (&'a str, &'a Accuracy)>) -> Ve
     }
     let mean = table("mean of the frames", &|metric, accuracy| {
         let exact = accuracy.exact_frames.filter(|&count| metric == Metric::Psnr && count > 0);
-        let left_out = exact.map(|count| format!(" without {count} exact")).unwrap_or_default();
-        Some(figure(metric, metric.mean_of(accuracy)?) + &left_out)
+        let exact = exact.map(|count| format!(" with {count} exact")).unwrap_or_default();
+        let mean = metric.mean_of(accuracy)?;
+        // A limit is judged by the worst, which is rounded down. A mean is rounded as papers round it.
+        Some(if metric == Metric::Ssim { format!("{mean:.4}") } else { figure(metric, mean) + &exact })
     });
     let worst = table("worst frame", &|metric, accuracy| {
         Some(figure(metric, metric.of(accuracy)?) + &accuracy.where_worst(metric))

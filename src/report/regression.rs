@@ -74,7 +74,7 @@ pub fn compare(old: &Report, new: &Report, tolerance: f64) -> Result<Comparison>
     comparison.notes.dedup();
     if comparison.table.rows.is_empty() {
         return Err(invalid!(
-            "the runs have no result in common: their experiments, variants or sizes differ.\n{}",
+            "the runs have no result in common: their experiments, variants, sizes or frames differ.\n{}",
             comparison.notes.join("\n")
         ));
     }
@@ -104,7 +104,10 @@ impl Comparison {
             change = change.or_worse(change::in_accuracy(old, new));
         }
         if !same_input || !same_setup {
-            let [old, new] = [old_race, new_race].map(Race::conditions);
+            let [old, new] = [old_race, new_race].map(|race| match race.frame_count() {
+                1 => race.conditions(),
+                count => format!("{count} frames of {}", race.conditions()),
+            });
             let heading = old_race.heading();
             self.notes.push(format!("The settings of {heading} differ. Old: {old}. New: {new}."));
             change = change.or_worse(Change::NotJudged("the settings differ".into()));

@@ -141,12 +141,10 @@ pub fn tuning_remarks(tuning: &Tuning) -> Vec<String> {
         |result: &Measurement| Some(format!("{}: {}", result.detail.label, result.why_unranked()?));
     let mut remarks: Vec<String> = results.iter().filter_map(unranked).collect();
     for result in tuning.too_rough.iter().filter_map(|spec| tuning.result(spec)) {
-        let limit = if races[result.detail.race].answer.accept.is_empty() {
-            "is less accurate than the kernel as it stands; an error budget would allow it"
-        } else {
-            "is over the budget"
-        };
-        remarks.push(format!("{}: {}, it {limit}", result.detail.label, error_words(&result.accuracy)));
+        let over = races[result.detail.race].answer.accept.broken_by(&result.accuracy, 1.0, "the budget");
+        let rougher = "it is less accurate than the kernel as it stands; an error budget would allow it";
+        let why = over.unwrap_or_else(|| format!("{}, {rougher}", error_words(&result.accuracy)));
+        remarks.push(format!("{}: {why}", result.detail.label));
     }
     let coverages = races.iter().filter_map(|race| race.coverage.as_ref());
     remarks.extend(coverages.flat_map(|coverage| coverage.remarks().chain([coverage.sentence()])));

@@ -13,7 +13,7 @@ use crate::engine::loaded::LoadedVariant;
 use crate::engine::options::Options;
 use crate::engine::scan::Plan;
 use crate::engine::workload::FrameSource;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, invalid};
 use crate::setup::Setup;
 use crate::source::Source;
 use crate::variant::{Case, Experiment};
@@ -173,6 +173,17 @@ fn try_the_users_frames(
         return Ok(UserFrames { words: Some(case.label.clone()), first: Some(case), scan: None });
     }
     let (scan, first) = scan::carry_out(session, (&workload, &mut *source, &plan), reference, variants)?;
+    let lacks_flicker =
+        |one: &ScannedVariant| Metric::Flicker.of(&one.accuracy).is_none() && one.failure.is_none();
+    if options.accept.mention(Metric::Flicker)
+        && !scan.coverage.is_cancelled
+        && scan.variants.iter().any(lacks_flicker)
+    {
+        return Err(invalid!(
+            "flicker takes two frames of one size in a row, and {} has none",
+            footage.name()
+        ));
+    }
     let first = first.map(case_of);
     let words = match &first {
         Some(only) if plan.lone_frame().is_some() => only.label.clone(),

@@ -123,8 +123,13 @@ impl Playing<'_> {
 
     fn take_in(&mut self, (mut arrival, info): (Arrival, Info)) -> Result<Arrival> {
         for note in info.notes() {
-            if self.notes.len() < MOST_NOTES && !self.notes.contains(note) {
-                self.notes.push(note.clone());
+            if self.notes.len() < MOST_NOTES && self.notes.iter().all(|known| !known.starts_with(note)) {
+                let file = match &arrival {
+                    Arrival::Frame(frame) if frame.picture.remarks().contains(note) => frame.name.as_ref(),
+                    _ => None,
+                };
+                self.notes
+                    .push(note.clone() + &file.map(|file| format!(" (first in {file})")).unwrap_or_default());
             }
         }
         if let Arrival::Frame(frame) = &mut arrival {
@@ -154,6 +159,10 @@ impl Frames for Playing<'_> {
 
     fn count(&self) -> Option<usize> {
         self.reader.info().frames
+    }
+
+    fn lost(&self) -> Vec<String> {
+        self.reader.false_images()
     }
 
     fn length(&mut self) -> Result<Length> {

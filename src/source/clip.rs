@@ -69,7 +69,8 @@ impl Clip for WithPlanes {
     }
 
     fn info(&self) -> Info {
-        self.colour.info()
+        // The planes have the same remarks, and may have more.
+        Info { remarks: self.planes.info().remarks, ..self.colour.info() }
     }
 
     fn only(&self, frames: &Arc<[usize]>) -> Option<Box<dyn Clip>> {

@@ -27,10 +27,9 @@ use crate::{process, scratch};
 /// Does nothing until a clip changes its size, and then scales better than the step to RGB would.
 const SAME_SIZE: &str = "scale=iw:ih:flags=bicubic";
 
-/// Lays the samples out as planes, and changes none of them. ffmpeg picks the format that loses nothing.
-const TO_PLANES: &str = "scale=iw:ih:flags=bicubic:in_range=pc:out_range=pc,format=gray|gray10le|gray12le|gray16le|\
-    yuv411p|yuv420p|yuv422p|yuv444p|yuvj420p|yuvj422p|yuvj444p|yuv420p10le|yuv422p10le|yuv444p10le|\
-    yuv420p12le|yuv422p12le|yuv444p12le|yuv420p16le|yuv422p16le|yuv444p16le";
+/// The planar formats that y4m has. ffmpeg picks one that loses nothing.
+const PLANAR: &str = "gray|gray10le|gray12le|gray16le|yuv411p|yuv420p|yuv422p|yuv444p|yuvj420p|yuvj422p|yuvj444p|\
+    yuv420p10le|yuv422p10le|yuv444p10le|yuv420p12le|yuv422p12le|yuv444p12le|yuv420p16le|yuv422p16le|yuv444p16le";
 /// A longer list of frames would not fit a command line on Windows.
 const MOST_CHOSEN: usize = 600;
 
@@ -145,7 +144,13 @@ impl Clip for Movie {
     }
 
     fn planes(&self) -> Option<Box<dyn Clip>> {
-        (!is_rgb(&self.file.1)).then(|| Self::open(Rc::clone(&self.file), self.info(), true, None))
+        let (video, mut info) = (&self.file.1, self.info());
+        if video.clockwise_turns() % 2 == 1
+            && ["422", "411"].iter().any(|layout| video.pix_fmt.contains(layout))
+        {
+            info.remarks.push("its chroma is resampled to 4:4:4, so that it can be turned upright".into());
+        }
+        (!is_rgb(video)).then(|| Self::open(Rc::clone(&self.file), info, true, None))
     }
 
     fn only(&self, frames: &Arc<[usize]>) -> Option<Box<dyn Clip>> {
@@ -153,6 +158,15 @@ impl Clip for Movie {
             || Self::open(Rc::clone(&self.file), self.info(), self.keeps_samples, Some(Arc::clone(frames)));
         (frames.len() <= MOST_CHOSEN).then(open)
     }
+}
+
+/// The filters that lay a video's samples out as planes, and change none of them.
+fn to_planes(video: &Video) -> String {
+    // P010 and its like keep their bits at the top of 16, and could be taken for that deep.
+    let depth = ["10le", "12le"].into_iter().find(|depth| video.pix_fmt.ends_with(depth));
+    let formats: Vec<_> =
+        PLANAR.split('|').filter(|format| depth.is_none_or(|depth| format.ends_with(depth))).collect();
+    format!("scale=iw:ih:flags=bicubic:in_range=pc:out_range=pc,format={}", formats.join("|"))
 }
 
 /// An expression that is true for these frames alone. It is a search by halves, since ffmpeg limits the depth.
@@ -191,7 +205,7 @@ impl Decoder {
     fn start(input: &Input, video: &Video, selection: &str, keeps_samples: bool) -> Result<Self> {
         let to_rgb = RgbFilter::of(video);
         let (conversion, output) = if keeps_samples {
-            (TO_PLANES.into(), ["-strict", "-1", "-f", "yuv4mpegpipe"].to_vec())
+            (to_planes(video), ["-strict", "-1", "-f", "yuv4mpegpipe"].to_vec())
         } else {
             let output = ["-c:v", to_rgb.codec, "-pix_fmt", to_rgb.pixels, "-f", "image2pipe"];
             (format!("{SAME_SIZE},{}", to_rgb.filter), output.to_vec())

@@ -1,6 +1,6 @@
 //! A second source, whose pictures go with the frames of the first, as ground truth does.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::clip::Clip;
@@ -35,8 +35,12 @@ fn name_in(clip: &dyn Clip, path: &Path, index: usize) -> String {
 }
 
 fn no_partner(picture: &str, other: &Path) -> Error {
+    invalid!("{picture} has no partner in {}", other.display())
+}
+
+fn too_few(picture: &str, other: &Path) -> Error {
     invalid!(
-        "{picture} has no partner in {}; two sources must have the same names, or as many frames",
+        "{} has too few frames: they are paired in order, and none is left for {picture}",
         other.display()
     )
 }
@@ -56,35 +60,44 @@ impl Second {
         let slack = if first_info.is_estimate || info.is_estimate { ESTIMATE_SLACK } else { 0 };
         match first_info.frames.zip(info.frames) {
             Some((count, own)) if by_name.is_none() && count > own + slack => {
-                Err(no_partner(&name_in(first, first_path, own), path))
+                Err(too_few(&name_in(first, first_path, own), path))
             }
             Some((count, own)) if by_name.is_none() && own > count + slack => {
-                Err(no_partner(&name_in(&*clip, path, count), first_path))
+                Err(too_few(&name_in(&*clip, path, count), first_path))
             }
             _ => Ok(Self { input: input.into(), path: path.into(), clip, by_name }),
         }
     }
 
+    /// Says so if two folders go by their order, since that may be a mistake.
+    pub fn remark(&self, first: &dyn Clip) -> Option<String> {
+        let [own, theirs] =
+            [self.clip.folder()?, first.folder()?].map(|folder| files::file_name(&folder.images[0]));
+        self.by_name.is_none().then(|| {
+            format!(
+                "the folders' names do not match, so they are paired in order: {theirs} with {own}, and so on"
+            )
+        })
+    }
+
     /// The picture that goes with a frame of the `first` source.
     pub fn partner(&mut self, index: usize, (first_path, first): (&Path, &dyn Clip)) -> Result<Partner> {
         let own = self.by_name.as_ref().map_or(Ok(index), |partners| partners[index].clone())?;
-        let picture = self
-            .clip
-            .picture(own)?
-            .ok_or_else(|| no_partner(&name_in(first, first_path, index), &self.path))?;
+        let picture =
+            self.clip.picture(own)?.ok_or_else(|| too_few(&name_in(first, first_path, index), &self.path))?;
         Ok(Partner { input: self.input.clone(), file: name_in(&*self.clip, &self.path, own), picture })
     }
 
     /// Fails if it goes on after the first source has ended with this `count`.
     pub fn require_an_end(&mut self, count: usize, first_path: &Path) -> Result<()> {
         if self.by_name.is_none() && self.clip.picture(count)?.is_some() {
-            return Err(no_partner(&name_in(&*self.clip, &self.path, count), first_path));
+            return Err(too_few(&name_in(&*self.clip, &self.path, count), first_path));
         }
         Ok(())
     }
 }
 
-/// Nothing if the folders have no name in common. Names are compared without their extensions, unless both have the
+/// Nothing if the names do not match. They are compared without their extensions, unless both have the
 /// very same file name.
 fn pair_by_name(
     (first_path, first): (&Path, &Folder),
@@ -95,7 +108,7 @@ fn pair_by_name(
     let by_name: HashMap<_, _> = numbered().map(|(file, index)| (files::file_name(file), index)).collect();
     let find = |file: &PathBuf| by_name.get(&files::file_name(file)).or(by_stem.get(&stem(file))).copied();
     if first.images.iter().all(|file| find(file).is_none()) {
-        return Ok(None);
+        return Ok(pair_by_beginning(first, second).map(|partners| partners.into_iter().map(Ok).collect()));
     }
     let unreadable =
         |folder: &Folder, file: &Path| folder.left_out.iter().find(|name| stem(name) == stem(file)).cloned();
@@ -117,4 +130,22 @@ fn pair_by_name(
         Some((file, _)) => Err(no_partner(&file.display().to_string(), first_path)),
         None => Ok(Some(partners)),
     }
+}
+
+/// Pairs `babyx4` with `baby`, whichever folder has the longer names. Nothing unless that gives each file one partner.
+fn pair_by_beginning(first: &Folder, second: &Folder) -> Option<Vec<usize>> {
+    let partners = |longer: &Folder, shorter: &Folder| {
+        let stems: HashMap<_, _> = shorter.images.iter().map(stem).zip(0..).collect();
+        let longest_beginning =
+            |name: String| name.char_indices().rev().find_map(|(end, _)| stems.get(&name[..end]).copied());
+        let found: Vec<usize> =
+            longer.images.iter().map(stem).map(longest_beginning).collect::<Option<_>>()?;
+        (found.len() == shorter.images.len() && found.iter().collect::<HashSet<_>>().len() == found.len())
+            .then_some(found)
+    };
+    partners(first, second).or_else(|| {
+        let mut order: Vec<(usize, usize)> = partners(second, first)?.into_iter().zip(0..).collect();
+        order.sort_unstable();
+        Some(order.into_iter().map(|(_, partner)| partner).collect())
+    })
 }

@@ -11,7 +11,7 @@ use super::folder::Folder;
 use super::pairing::Second;
 use super::{Source, ffmpeg, file, raw};
 use crate::data::{Frame, Length, Needs, Picks, Picture, Size};
-use crate::error::{Result, invalid};
+use crate::error::{Error, Result, invalid};
 use crate::files;
 use crate::scene::Scene;
 
@@ -92,6 +92,7 @@ impl Reader {
             Origin::Files(files) => {
                 let mut info = files.clip.info();
                 info.remarks.extend_from_slice(&self.remarks);
+                info.remarks.extend(files.seconds.iter().filter_map(|second| second.remark(&*files.clip)));
                 for second in files.seconds.iter().map(|second| second.clip.info()) {
                     info.note = info.note.or(second.note);
                     info.remarks.extend(second.remarks);
@@ -108,6 +109,17 @@ impl Reader {
     /// Whether each frame is a file of its own, so that a damaged one spoils no other.
     pub fn is_a_folder(&self) -> bool {
         matches!(&self.origin, Origin::Files(files) if files.clip.folder().is_some())
+    }
+
+    /// Why each of a folder's files that has an image's name is none. Those have no number.
+    pub fn false_images(&self) -> Vec<String> {
+        let Origin::Files(Files { clip, path, .. }) = &self.origin else { return Vec::new() };
+        let others =
+            clip.folder().into_iter().flat_map(|folder| &folder.left_out).map(|name| path.join(name));
+        let named_so = others.filter(|file| image::ImageFormat::from_path(file).is_ok());
+        named_so
+            .map(|file| Error::reading(&file, "it is no image that can be read here").to_string())
+            .collect()
     }
 
     /// A clip that does not say how long it is is played through to find out.

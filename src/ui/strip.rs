@@ -24,11 +24,18 @@ struct Lane {
     name: &'static str,
     value: fn(&FrameResult) -> Option<f64>,
     text: fn(f64) -> String,
+    /// A first call may have compiled, so the scale of times leaves it out. Failures are marked among the errors.
+    is_time: bool,
 }
 
 const LANES: [Lane; 2] = [
-    Lane { name: "error", value: |frame| frame.badness(Metric::MaxError), text: format::count_or_number },
-    Lane { name: "time", value: |frame| frame.call_ms, text: format::time },
+    Lane {
+        name: "error",
+        value: |frame| frame.badness(Metric::MaxError),
+        is_time: false,
+        text: format::count_or_number,
+    },
+    Lane { name: "time", value: |frame| frame.call_ms, is_time: true, text: format::time },
 ];
 
 pub struct FrameStrip;
@@ -190,7 +197,8 @@ impl Plot<'_> {
     fn draw_lane(&self, ui: &Ui, strip: &Strip, lane: &Lane, rect: Rect) -> Option<f64> {
         let snapshot = self.state.snapshot()?;
         let selected = self.state.session.looks.selected;
-        let all = (0..snapshot.variants.len()).flat_map(|variant| strip.of(variant));
+        let all =
+            (0..snapshot.variants.len()).flat_map(|variant| strip.of(variant).skip(lane.is_time.into()));
         let most = all
             .filter_map(lane.value)
             .filter(|value| value.is_finite())
@@ -209,9 +217,10 @@ impl Plot<'_> {
                 (*largest, *fails) = (largest.max(value), *fails || !frame.passed);
             }
             for (x, (value, fails)) in columns {
-                let share = if value > 0.0 { (value / most.unwrap_or(0.0)).min(1.0) as f32 } else { 0.0 };
+                let share =
+                    if value > 0.0 { most.map_or(1.0, |most| (value / most).min(1.0) as f32) } else { 0.0 };
                 let top = rect.bottom() - 1.5 - share * (LANE_HEIGHT - 3.0);
-                let colour: Color32 = if fails && lane.name == "error" {
+                let colour: Color32 = if fails && !lane.is_time {
                     palette(ui).bad
                 } else {
                     theme::series(snapshot.colour(variant))

@@ -43,9 +43,10 @@ fn a_failure_names_its_file_and_a_damaged_file_ends_nothing() {
     let Some(sandbox) = photos() else { return };
     let whole = std::fs::read(sandbox.path("photos/a.png")).unwrap();
     sandbox.write("photos/0_cut.png", &whole[..60]);
+    sandbox.write("photos/empty.png", "");
     let said =
         sandbox.expect("check . --allow-native --source photos", 1, "FAILED: on b_wide.png, at (1024, 0)");
-    assert!(said.contains("0_cut.png") && said.contains("4 of 5 frames"), "{said}");
+    assert!(said.contains("0_cut.png") && said.contains("4 of 6 frames"), "{said}");
     sandbox.expect("check . --allow-native --source photos --variants good", 0, "Left out: cannot read");
     sandbox.expect(
         "gate . --allow-native --source photos --old good --new narrow --seconds 0.2",
@@ -123,7 +124,11 @@ fn a_gate_sees_a_loss_on_a_frame_that_is_not_the_worst() {
         "worse = { file = 'worse.py', accept = { max_error = 255 } }",
     );
     let gate = "gate . --allow-native --source clip.y4m --old off --new worse --seconds 0.2";
-    sandbox.expect(gate, 1, "on frame 3, its largest error grew from 2.00 to 3.00");
+    sandbox.expect(
+        gate,
+        1,
+        "on frame 3, the first of 2 that are worse, its largest error grew from 2.00 to 3.00",
+    );
 }
 
 #[test]
@@ -183,6 +188,10 @@ fn planes_are_the_files_own_samples() {
         );
         assert_eq!(array("before").bytes(), Vec::from_iter((0..128).map(|at| sample(1, 2, at))), "{source}");
     }
+    sandbox.tool("ffmpeg -v error -i clip.y4m -f rawvideo -pix_fmt p010le deep.yuv");
+    sandbox.replace("experiment.toml", "'uv-u8'", "'uv-u16'");
+    sandbox.expect("run . --allow-native --variant ref --source deep.yuv@32x16/p010le --out out", 0, "");
+    assert_eq!(array("uv").number(0), 4.0 * f64::from(sample(0, 1, 0)));
     sandbox.expect(
         "run . --allow-native --variant ref --size 9x7 --out out",
         0,
@@ -198,16 +207,18 @@ fn ground_truth_is_paired_by_name_or_in_order_and_a_misfit_is_named() {
         outputs.big = { type = 'u8', shape = ['2 * height', '2 * width'], margin = 2 }\nvariants.near = 'near.py'";
     sandbox.write("experiment.toml", job);
     sandbox.write("near.py", "def run(picture): return picture.repeat(2, 0).repeat(2, 1)");
-    for (name, other, level) in [("a", "1", 10), ("b", "2", 20)] {
+    for (name, other, level) in [("b", "1", 10), ("b2", "2", 20)] {
         sandbox.write_png(&format!("low/{name}.png"), [8, 6], |_, _| level);
         let truth = |x, _| if x < 2 { 255 } else { level + level / 10 };
         sandbox.write_png(&format!("high/{name}.bmp"), [16, 12], truth);
         sandbox.write_png(&format!("numbered/{other}.png"), [16, 12], truth);
+        // These sort the other way round.
+        sandbox.write_png(&format!("suffixed/{name}x2.png"), [16, 12], truth);
     }
     if !has_python("numpy") {
         return;
     }
-    for folder in ["high", "numbered"] {
+    for folder in ["high", "numbered", "suffixed"] {
         sandbox.expect(&format!("{BENCH} --source low --input truth={folder}"), 0, "without a margin of 2");
         let frames = &sandbox.report("r.json").results[0].detail.frames;
         assert_eq!(Vec::from_iter(frames.iter().map(|frame| frame.rmse)), [1.0, 2.0], "{folder}");
@@ -215,8 +226,9 @@ fn ground_truth_is_paired_by_name_or_in_order_and_a_misfit_is_named() {
     let check = "check . --allow-native --source low";
     sandbox.expect("check . --allow-native", 0, "ok");
     sandbox.expect(check, 2, "give it with --input truth=");
+    sandbox.expect(&format!("{check} --input truth=numbered"), 0, "paired in order: b.png with 1.png");
     sandbox.write_png("numbered/3.png", [16, 12], |_, _| 0);
-    sandbox.expect(&format!("{check} --input truth=numbered"), 2, "3.png has no partner in low");
+    sandbox.expect(&format!("{check} --input truth=numbered"), 2, "low has too few frames");
     sandbox.write_png("high/b.bmp", [17, 12], |_, _| 0);
     sandbox.expect(&format!("{check} --input truth=high"), 2, "b.bmp: input `truth` is u8 [12, 17]");
     std::fs::rename(sandbox.path("high/b.bmp"), sandbox.path("high/c.bmp")).unwrap();

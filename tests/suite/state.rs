@@ -114,6 +114,23 @@ fn each_variant_is_fed_its_own_history_so_that_drift_shows() {
 }
 
 #[test]
+fn state_that_is_not_declared_is_found_and_random_noise_is_not_taken_for_it() {
+    if !has_python("numpy") {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write("experiment.toml", JOB.replace("'ref'", "'input:image'").replace(", tolerance = 1e-5", ""));
+    let restart = "global mean\n    if getattr(mean, 'shape', ()) != image.shape: mean = image.copy()";
+    sandbox.write("mean.py", RUNNING_MEAN.replace("global mean", restart));
+    sandbox.write(
+        "grain.py",
+        "import numpy as np\ndef run(image): return image + np.random.rand(*image.shape).astype('f') / 9",
+    );
+    sandbox.expect("check . --variants mean.py --size 64x32", 1, "give it `stateful = true`");
+    sandbox.expect("check . --variants grain.py --size 64x32", 0, "ok");
+}
+
+#[test]
 fn the_window_scans_a_clip_with_state_and_shows_the_worst_frame_as_the_scan_found_it() {
     let sandbox = Sandbox::new();
     sandbox.write_y4m("clip.y4m", 40, |frame, plane, at| {

@@ -9,6 +9,7 @@ mod clips;
 mod endurance;
 mod following;
 mod frames;
+mod hidden_state;
 mod reference;
 
 pub use frames::Probe;
@@ -284,6 +285,11 @@ impl Checker<'_> {
                     let misses = trial.misses;
                     candidate.note(|tried| tried.misses = misses);
                 }
+            }
+            if let Finding::Passed(_) = candidate.finding
+                && let Some((input, how)) = hidden_state::find(engine, experiment, &mut candidate.plain)
+            {
+                candidate.finding = Finding::Failed { input, how, is_first_call: false };
             }
         }
         Ok(())

@@ -188,7 +188,7 @@ impl LiveRace {
     ) -> Result<Snapshot> {
         let experiment = &Arc::clone(&self.experiment);
         task.job.is_live = true;
-        let is_sound = self.check_what_is_new(engine, &task, wishes.accept)?;
+        let is_sound = self.check_what_is_new(engine, &task, frame.name.as_deref(), wishes.accept)?;
         self.is_behind |= self.last_frame.replace(frame.index).is_some_and(|last| frame.index > last + 1);
         if self.has_state() {
             self.go_on_to(frame.index);
@@ -217,7 +217,7 @@ impl LiveRace {
                 let is_same = outputs.share_with(want);
                 let can_be_compared = is_sound && !(needs_a_stand_in && variant.watched.spec == name);
                 let accuracy = if can_be_compared {
-                    variant.accuracy(experiment, &solved, &outputs, rigour)?
+                    variant.accuracy(experiment, (&solved, frame.name.as_deref()), &outputs, rigour)?
                 } else {
                     Accuracy::not_measured()
                 };
@@ -245,7 +245,13 @@ impl LiveRace {
     }
 
     /// Checks each user's variant that is new, or at a new setting. Returns whether the reference is sound.
-    fn check_what_is_new(&mut self, engine: &mut Engine, task: &Task, accept: Limits) -> Result<bool> {
+    fn check_what_is_new(
+        &mut self,
+        engine: &mut Engine,
+        task: &Task,
+        file: Option<&str>,
+        accept: Limits,
+    ) -> Result<bool> {
         let experiment = &self.experiment;
         let reference = self.reference.get().map_err(|cause| cause.about(REFERENCE))?;
         let look_into_it = || require_a_sound_reference(engine, experiment, reference, task);
@@ -256,7 +262,7 @@ impl LiveRace {
             if experiment.definition.limits_from() == LimitsFrom::Budget {
                 variant.hold_to(accept);
             }
-            variant.check_once(engine, experiment, reference, task)?;
+            variant.check_once(engine, experiment, reference, (task, file))?;
         }
         Ok(true)
     }

@@ -146,7 +146,7 @@ impl LiveVariant {
         engine: &mut Engine,
         experiment: &Experiment,
         reference: &LoadedVariant,
-        task: &Task,
+        (task, file): (&Task, Option<&str>),
     ) -> Result<()> {
         let Ok(loaded) = &self.watched.loaded else { return Ok(()) };
         if !loaded.variant.needs_checking()
@@ -163,8 +163,10 @@ impl LiveVariant {
             list.cases.push(Case { label: "a small frame".into(), job: small.job });
         }
         if !self.record.is_checked {
-            list.own_frame =
-                Some(Case { label: format!("a frame of {}", task.job.size), job: task.job.clone() });
+            list.own_frame = Some(Case {
+                label: file.map_or_else(|| format!("a frame of {}", task.job.size), Into::into),
+                job: task.job.clone(),
+            });
         }
         self.record.violation =
             check(engine, experiment, reference, &[loaded], list, &mut |_, _| true)?[0].violation();
@@ -210,9 +212,15 @@ impl LiveVariant {
         }
         puffin::profile_scope!("variant", &self.label);
         let loaded = self.watched.get()?;
+        // The study makes many calls, so it can only come before the state is started.
+        if loaded.is_on_a_device() && self.history.starts_on(turn.task) && loaded.timing().call.is_none() {
+            let workspace = &mut Workspace::new(turn.task);
+            loaded.call(turn.engine, workspace)?;
+            loaded.study(turn.engine, workspace)?;
+        }
         let (workspace, sample) = self.history.call(turn.engine, loaded, turn.task, turn.shared)?;
         lanes::record(&self.label, loaded.variant.processor(), sample);
-        push_keeping(&mut self.samples, sample, WINDOW);
+        self.keep(sample);
         Ok(workspace.outputs)
     }
 
@@ -249,11 +257,15 @@ impl LiveVariant {
         }
         self.rounds += 1;
         self.batch = batch;
+        self.keep(sample);
+        self.time_the_previous_version(turn, sample);
+        Ok(workspace.outputs)
+    }
+
+    fn keep(&mut self, sample: Sample) {
         // Times by two clocks do not mix.
         self.samples.retain(|earlier| earlier.device.is_some() == sample.device.is_some());
         push_keeping(&mut self.samples, sample, WINDOW);
-        self.time_the_previous_version(turn, sample);
-        Ok(workspace.outputs)
     }
 
     fn time_the_previous_version(&mut self, turn: &mut Turn, sample: Sample) {
@@ -307,7 +319,7 @@ impl LiveVariant {
     pub fn accuracy(
         &mut self,
         experiment: &Experiment,
-        frame: &Solved,
+        (frame, file): (&Solved, Option<&str>),
         got: &Outputs,
         mut rigour: Rigour,
     ) -> Result<Accuracy> {
@@ -320,7 +332,8 @@ impl LiveVariant {
         }
         let mut accuracy = assess(experiment, variant, frame, got, rigour)?;
         if is_on_trial {
-            record.violation.clone_from(&accuracy.violation);
+            let on_its_file = |how| file.map(|file| format!("on {file}, ")).unwrap_or_default() + how;
+            record.violation = accuracy.violation.take().as_deref().map(on_its_file);
             if rigour != Rigour::MeasureOnly {
                 record.accepted_error = record.accepted_error.max(accuracy.largest());
             }

@@ -152,6 +152,9 @@ impl Scan<'_> {
             (None, None) if runners.iter().all(|runner| runner.failure.is_some()) => {}
             (None, None) => return Err(invalid!("{} has no frames", self.workload.source.name())),
         }
+        let lost = source.lost();
+        coverage.of = coverage.of.map(|count| count + lost.len());
+        coverage.unreadable.extend(lost);
         let notes = source.notes().into_iter().chain(remarks.sentences()).collect();
         Ok(Scanned { coverage, sizes, notes, first })
     }

@@ -1,6 +1,6 @@
 //! What a manifest means: its arrays from a frame, what outputs are held to, and how they look.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -162,25 +162,27 @@ impl Definition for UserDefinition {
         // Before any memory is taken for them.
         let shapes = self.arrays.shapes(size, params, &Shapes::new())?;
         let mut job = Job::new(size, params);
-        job.note = (size != frame.size())
-            .then(|| format!("the top left {size} of the frame, to suit the experiment"));
         let mut taker = Taker::default();
+        if size != frame.size() {
+            taker.notes.push(format!("the top left {size} of the frame, to suit the experiment"));
+        }
         for input @ Input { name, origin, .. } in &self.arrays.inputs {
             let partner = frame.partners.iter().find(|partner| partner.input == *name);
             let array = match (origin, partner.map(|partner| &partner.picture)) {
                 (Origin::Frame { samples, .. } | Origin::Truth { samples, .. }, Some(picture)) => {
                     job.given.push(name.clone());
-                    taker.take(
-                        *samples,
-                        picture,
-                        if picture.size() == frame.size() { size } else { picture.size() },
-                    )
+                    // It is cropped as the frame is, if it is a multiple of the frame.
+                    let (own, whole) = (picture.size(), frame.size());
+                    let [width, height] =
+                        [own.width / whole.width * size.width, own.height / whole.height * size.height];
+                    let is_a_multiple = own.width % whole.width == 0 && own.height % whole.height == 0;
+                    taker.take(*samples, picture, if is_a_multiple { Size { width, height } } else { own })
                 }
                 (Origin::Frame { samples, is_previous: false }, None) => {
                     taker.take(*samples, &frame.picture, size)
                 }
                 (Origin::Frame { samples, is_previous: true }, None) => {
-                    job.note = job.note.or(frame.invented_previous());
+                    taker.notes.extend(frame.invented_previous());
                     taker.take(*samples, &frame.previous(), size)
                 }
                 // The frames that `check` makes up have no partners. A user's are refused without one.
@@ -195,7 +197,8 @@ impl Definition for UserDefinition {
             };
             job = job.with(name, array);
         }
-        job.note = job.note.or(taker.note);
+        let notes = Vec::from_iter(BTreeSet::from_iter(taker.notes));
+        job.note = (!notes.is_empty()).then(|| notes.join(", and with "));
         job.bits = taker.bits.unwrap_or(job.bits);
         Ok(job)
     }

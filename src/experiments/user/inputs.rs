@@ -77,10 +77,10 @@ impl Samples {
 /// Takes inputs from pictures. Planes that have to be made are made once for all inputs.
 #[derive(Default)]
 pub struct Taker {
-    /// With the picture's pixels, which tell it from another.
+    /// Each with the picture that it is of.
     planes: Vec<(Picture, DType, Yuv)>,
     /// What was changed on the way.
-    pub note: Option<String>,
+    pub notes: Vec<String>,
     /// The depth of the 16-bit planes that were taken.
     pub bits: Option<u32>,
 }
@@ -97,18 +97,16 @@ impl Taker {
         let place = self.planes.iter().position(is_known).unwrap_or(self.planes.len());
         if place == self.planes.len() {
             let (planes, how) = Yuv::of(picture, kind.dtype);
-            self.note = self.note.take().or(how);
+            self.notes.extend(how);
             self.planes.push((picture.clone(), kind.dtype, planes));
         }
         let (.., planes) = &self.planes[place];
         if kind.dtype == DType::U16 {
-            self.bits = Some(planes.bits);
+            self.bits = Some(self.bits.map_or(planes.bits, |bits| bits.min(planes.bits)));
         }
         if samples.is_chroma() && planes.subsampling != [2, 2] {
             let [across, down] = planes.subsampling;
-            self.note = Some(format!(
-                "the file's own chroma, which is not 4:2:0 but has a sample for {across}×{down} pixels"
-            ));
+            self.notes.push(format!("chroma that is not 4:2:0, but has a sample for {across}×{down} pixels"));
         }
         planes.component(component, part)
     }
