@@ -191,7 +191,9 @@ fn planes_are_the_files_own_samples() {
     sandbox.tool("ffmpeg -v error -i clip.y4m -f rawvideo -pix_fmt p010le deep.yuv");
     sandbox.replace("experiment.toml", "'uv-u8'", "'uv-u16'");
     sandbox.expect("run . --allow-native --variant ref --source deep.yuv@32x16/p010le --out out", 0, "");
-    assert_eq!(array("uv").number(0), 4.0 * f64::from(sample(0, 1, 0)));
+    // P010 keeps its ten bits at the top of each word, and the chroma follows 512 words of luma.
+    let deep = std::fs::read(sandbox.path("deep.yuv")).unwrap();
+    assert_eq!(array("uv").number(0), f64::from(u16::from_le_bytes([deep[1024], deep[1025]]) >> 6));
     sandbox.expect(
         "run . --allow-native --variant ref --size 9x7 --out out",
         0,

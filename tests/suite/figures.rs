@@ -119,7 +119,7 @@ fn a_budget_holds_on_the_frame_that_is_worst_by_its_own_measure() {
     sandbox.expect(
         &format!("{BENCH} --source clip.npy --frames 0..1 --accept psnr=45"),
         0,
-        "its PSNR of 16.1 dB is under",
+        "its PSNR of 16.1 dB on frame 1 is under",
     );
     assert_eq!(sandbox.report("r.json").results[1].accuracy.max_error, 55.0);
 }
