@@ -6,6 +6,7 @@ scikit-image. It prints the tables of docs/results/clips.md.
 """
 
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -41,23 +42,31 @@ int32_t kernelscope_run(ks_job *job) {
 """
 
 
-def run(*words: str) -> float:
-    """Returns its peak memory in MB."""
+def run(*words: str) -> None:
+    subprocess.run(words, stdout=subprocess.DEVNULL, check=True)
+
+
+def peak_memory(*words: str) -> float:
+    """In MB. The figure that `wait4` gives would start at this process's own."""
     child = subprocess.Popen(words, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
+    peak = 0
+    while child.poll() is None:
+        status = Path(f"/proc/{child.pid}/status").read_text()
+        peak = max([peak, *map(int, re.findall(r"VmHWM:\s+(\d+)", status))])
+        time.sleep(0.02)
+    if child.returncode:
         raise SystemExit(f"{words} failed")
-    return usage.ru_maxrss / 1024
+    return peak / 1024
 
 
-def ffmpeg(line: str) -> float:
-    return run("ffmpeg", "-v", "error", "-y", *line.split())
+def ffmpeg(line: str) -> None:
+    run("ffmpeg", "-v", "error", "-y", *line.split())
 
 
-def ours(binary: str, kind: str, frames: int, measures: str) -> float:
+def ours(binary: str, kind: str, frames: int, measures: str) -> None:
     sources = f"--source rough.{kind} --input truth=fine.{kind}"
     line = f"check . --allow-native {sources} --frames 0..{frames - 1}"
-    return run(binary, *line.split(), "--measures", measures)
+    run(binary, *line.split(), "--measures", measures)
 
 
 def with_scikit_image(*, is_gaussian: bool) -> None:
@@ -128,7 +137,7 @@ def main() -> None:
         ffmpeg(f"{looped} -s 640x360 -frames:v 5000 {encode} long.mp4")
         for frames in (50, 500, 5000):
             line = "bench stencil --variants cpu-bound,cpu-simd --source long.mp4"
-            peak = run(binary, *line.split(), "--frames", f"0..{frames - 1}")
+            peak = peak_memory(binary, *line.split(), "--frames", f"0..{frames - 1}")
             print(f"| {frames} | {peak:.0f} |")
 
 

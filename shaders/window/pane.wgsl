@@ -10,6 +10,8 @@ struct Pane {
     // 0 shows the values; the others are the ways to show a difference.
     mode: u32,
     scale: f32,
+    // From 1 on, the one channel of a colour that is looked at.
+    channel: u32,
 }
 
 const GREY = 0u;
@@ -46,8 +48,17 @@ fn non_finite(words: vec4u) -> vec3f {
     return vec3(0.0, 1.0, f32(any((words & vec4(0x7fffffff)) > vec4(0x7f800000))));
 }
 
-// Only light has more than one word.
+// A channel that is looked at alone is a grey.
 fn parts(words: vec4u) -> vec4f {
+    let value = all_parts(words);
+    if pane.channel > 0 && (pane.kind == COLOUR || pane.kind == LIGHT) {
+        return vec4(vec3(value[pane.channel - 1]), 255.0);
+    }
+    return value;
+}
+
+// Only light has more than one word.
+fn all_parts(words: vec4u) -> vec4f {
     let word = words.x;
     if pane.kind == LIGHT {
         return bitcast<vec4f>(words);

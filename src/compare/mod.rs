@@ -115,6 +115,14 @@ pub struct Accuracy {
     /// Nothing was compared, so the figures above mean nothing.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unmeasured: bool,
+    /// The largest error is of an output or a frame with another `peak`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_several_peaks: bool,
+}
+
+/// Whether it is the greatest value of 8 to 16 bits.
+fn is_a_depth(peak: f64) -> bool {
+    (8..=16).any(|bits| peak == f64::from((1 << bits) - 1))
 }
 
 impl Accuracy {
@@ -128,6 +136,29 @@ impl Accuracy {
         if self.non_finite > 0 { f64::INFINITY } else { self.max_error }
     }
 
+    /// The largest error with its unit, as in "1 level of 255".
+    pub fn largest_in_words(&self) -> String {
+        let largest = format::count_or_number(self.largest());
+        match self.scale_of_the_largest() {
+            Some(peak) if is_a_depth(peak) => {
+                format!("{largest} level{} of {peak}", if self.largest() == 1.0 { "" } else { "s" })
+            }
+            Some(peak) => format!("{largest} on a scale of {}", format::count_or_number(peak)),
+            None => largest,
+        }
+    }
+
+    /// The same for a table, as in "1 of 255".
+    pub fn largest_in_brief(&self) -> String {
+        let scale = self.scale_of_the_largest().map(|peak| format!(" of {}", format::count_or_number(peak)));
+        format::count_or_number(self.largest()) + &scale.unwrap_or_default()
+    }
+
+    /// The peak goes with the PSNR, so it is no scale for the largest error where that is another output's.
+    fn scale_of_the_largest(&self) -> Option<f64> {
+        self.peak.filter(|_| self.largest().is_finite() && !self.has_several_peaks)
+    }
+
     /// Each measure at its worse of the two, which need not be on the same side for all.
     pub fn or_worse(self, other: Option<Self>) -> Self {
         let Some(other) = other else { return self };
@@ -137,13 +168,15 @@ impl Accuracy {
         let share = |side: &Self| side.differing as f64 / side.compared.max(1) as f64;
         let counted = if share(&other) > share(&self) { &other } else { &self };
         let largest = if other.largest() > self.largest() { &other } else { &self };
+        let peak = if psnr == self.psnr { self.peak } else { other.peak };
         Self {
             passed: self.passed && other.passed,
             violation: self.violation.clone().or(other.violation.clone()),
             max_error: self.max_error.max(other.max_error),
             rmse: self.rmse.max(other.rmse),
             psnr,
-            peak: if psnr == self.psnr { self.peak } else { other.peak },
+            peak,
+            has_several_peaks: largest.has_several_peaks || peak != largest.peak,
             ssim: worse(|side| side.ssim, least),
             flip: worse(|side| side.flip, f64::max),
             flicker: worse(|side| side.flicker, f64::max),

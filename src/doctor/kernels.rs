@@ -152,7 +152,7 @@ fn bench(
     report
         .iter_mut()
         .flat_map(|report| &mut report.results)
-        .for_each(|result| result.detail.previews.clear());
+        .for_each(|result| (result.detail.previews, result.detail.comparison) = (Vec::new(), None));
     let finding = match report.as_ref().filter(|_| status.success()).and_then(describe) {
         Some(words) => Finding::new(State::Works, words),
         None => Finding::of_error(&failure(status, &said)),

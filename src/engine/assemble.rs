@@ -66,6 +66,7 @@ pub fn measurement(
         own_device: conditions.has_own_device,
         fidelity: loaded.variant.fidelity,
         oracle: loaded.variant.listing.is_oracle,
+        is_reference: experiment.is_the_reference(&loaded.spec),
         hash: loaded.hash(),
         threads: conditions.threads,
         used_one_thread: conditions.used_one_thread,

@@ -141,7 +141,8 @@ impl Participant {
         let mut accuracy = assess(experiment, &self.loaded.variant, frame, got, Rigour::MeasureOnly)?;
         frame.perceive(experiment, vetting.metrics, got, &mut accuracy, &mut vetting.perceived)?;
         if vetting.wants_previews {
-            self.detail.previews = previews(experiment, frame, got, accuracy.differing > 0)?;
+            (self.detail.previews, self.detail.comparison) =
+                previews(experiment, frame, got, accuracy.differing > 0)?;
         }
         Ok(accuracy)
     }
@@ -151,7 +152,8 @@ impl Participant {
         (self.tally, self.failure) = (runner.tally, runner.failure);
         if let Some(worst) = runner.worst {
             let differs = self.tally.frame_mut(worst.label.frame).is_some_and(|frame| frame.differing > 0);
-            self.detail.previews = previews(experiment, &worst.solved, &worst.got, differs)?;
+            (self.detail.previews, self.detail.comparison) =
+                previews(experiment, &worst.solved, &worst.got, differs)?;
             self.detail.preview_frame = Some(worst.label);
         }
         Ok(())
@@ -190,7 +192,7 @@ fn previews(
     Solved { task, want }: &Solved,
     got: &Outputs,
     differs: bool,
-) -> Result<Vec<String>> {
+) -> Result<(Vec<String>, Option<view::Comparison>)> {
     let [got, right] = [got, want].map(|shown| experiment.definition.view(0, &task.job, shown, want));
     view::previews(&got?, differs.then_some(&right?))
 }

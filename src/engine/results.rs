@@ -14,6 +14,7 @@ use crate::error::{Error, Result, failed};
 use crate::files;
 use crate::measure::{Ratio, Stop, Summary, Verdict};
 use crate::runtime::Processor;
+use crate::view::Comparison;
 
 /// The version of the file's layout.
 pub const SCHEMA: u64 = 1;
@@ -160,6 +161,8 @@ pub struct Detail {
     pub fidelity: Fidelity,
     /// It defines the answer, and is never recommended.
     pub oracle: bool,
+    /// It is the very code that errors are measured against.
+    pub is_reference: bool,
     pub hash: String,
     pub threads: usize,
     /// A library was seen to leave the other threads that it was offered idle.
@@ -209,12 +212,18 @@ pub struct Detail {
     /// Its file has changed since, and the new version does not load.
     #[serde(skip)]
     pub stale: bool,
+    /// It kept its promise until the reference was edited, and has not changed since.
+    #[serde(skip)]
+    pub predates_the_reference: bool,
     /// About the largest error that its promise allows on the frame on show.
     #[serde(skip)]
     pub tolerance: Option<f64>,
     /// Small JPEGs in base64: the output, and its difference from the reference.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub previews: Vec<String>,
+    /// What the first of those is set against, if the output differs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub comparison: Option<Comparison>,
     /// Of several frames, those show its worst, which is this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub preview_frame: Option<FrameName>,
@@ -231,9 +240,9 @@ pub struct Pass {
 }
 
 /// Picks the time that a question is about.
-pub(super) type PickTime = fn(&Measurement) -> &Summary;
-pub(super) const KERNEL: PickTime = |result| &result.kernel_ms;
-pub(super) const ROUND_TRIP: PickTime = |result| &result.total_ms;
+pub(crate) type PickTime = fn(&Measurement) -> &Summary;
+pub(crate) const KERNEL: PickTime = |result| &result.kernel_ms;
+pub(crate) const ROUND_TRIP: PickTime = |result| &result.total_ms;
 pub(super) const PIPELINED: PickTime = Measurement::per_frame;
 
 impl Measurement {
@@ -254,11 +263,12 @@ impl Measurement {
     }
 
     /// Its speed-up over `other`. Where neither has transfers, every time is the kernel's, from all rounds.
-    pub(super) fn versus(&self, other: &Self, time: PickTime) -> Option<Ratio> {
+    pub(crate) fn versus(&self, other: &Self, time: PickTime) -> Option<Ratio> {
         let has_transfers =
             [self, other].iter().any(|result| result.total_ms.median != result.kernel_ms.median);
         let time = if has_transfers { time } else { KERNEL };
-        let ratio = Ratio::paired(&time(other).samples, &time(self).samples)?;
+        let (own, others) = (time(self), time(other));
+        let ratio = Ratio::paired(&others.samples, &own.samples)?.quoted_as(others.median / own.median);
         let busy = self.detail.busy_machine && self.is_threaded() != other.is_threaded();
         Some(if busy { Ratio { verdict: Verdict::Unclear, busy, ..ratio } } else { ratio })
     }

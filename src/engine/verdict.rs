@@ -113,7 +113,7 @@ fn in_flight(best: &Measurement, for_the_round_trip: &Measurement) -> String {
         return format!(" It also leads with several frames in flight, at {rate} frames a second.");
     }
     let against = relation(best, for_the_round_trip, PIPELINED);
-    let figures = format!("{rate} frames a second, {against}, {}", error_words(&best.accuracy));
+    let figures = format!("{rate} frames a second, {against}, {}", error_words(best));
     format!(" With several frames in flight, ship {}: {figures}.", best.detail.label)
 }
 
@@ -160,7 +160,7 @@ fn trade_on_offer(results: &[Measurement], best: Option<&Measurement>) -> Option
     let cost = match differing {
         0 if offer.detail.frames.len() > 1 => "with no error on these frames".into(),
         0 => "with no error on this frame".into(),
-        _ => format!("{} and {differing} of {compared} values changed", error_words(&offer.accuracy)),
+        _ => format!("{} and {differing} of {compared} values changed", error_words(offer)),
     };
     let label = &offer.detail.label;
     Some(format!(" The approximate {label} would {gain}, {cost}; give an error budget to allow it."))
@@ -196,17 +196,18 @@ fn relation(result: &Measurement, other: &Measurement, time: PickTime) -> String
     format::relation(result.versus(other, time), &other.detail.label)
 }
 
-/// The winner's time, lead and error. The lead is over the baseline if that is another ranked variant, and
-/// otherwise over the runner-up.
+/// The winner's time, lead and error. The lead is over the baseline if that is another ranked variant and no
+/// oracle, and otherwise over the runner-up.
 fn case_for(best: &Measurement, all: &[Measurement], eligible: &[&Measurement], time: PickTime) -> String {
     let is_other = |other: &&Measurement| !std::ptr::eq(*other, best);
     let runner_up = fastest(eligible.iter().copied().filter(is_other), time);
-    let rival = all.first().filter(is_other).filter(|baseline| baseline.is_ranked()).or(runner_up);
+    let is_a_rival = |baseline: &&Measurement| baseline.is_ranked() && !baseline.detail.oracle;
+    let rival = all.first().filter(is_other).filter(is_a_rival).or(runner_up);
     let mut text = format!("{}: {}", best.detail.label, format::time(time(best).median));
     if let Some(rival) = rival {
         text += &format!(", {}", relation(best, rival, time));
     }
-    text += &format!(", {}", error_words(&best.accuracy));
+    text += &format!(", {}", error_words(best));
     if !best.detail.declined.is_empty() {
         text += ", for the frames that it takes";
     }
@@ -230,13 +231,14 @@ pub fn beyond_the_copy(result: &Measurement) -> Option<String> {
 }
 
 /// What a variant gives up, as the end of a sentence.
-pub(crate) fn error_words(accuracy: &Accuracy) -> String {
+pub(crate) fn error_words(Measurement { accuracy, detail, .. }: &Measurement) -> String {
     match accuracy {
+        Accuracy { differing: 0, .. } if detail.is_reference => "and it is the reference".into(),
         Accuracy { differing: 0, .. } => "bit-identical to the reference".into(),
         Accuracy { non_finite: 0, .. } => {
             format!(
                 "with a largest error of {}{}",
-                format::number(accuracy.max_error),
+                accuracy.largest_in_words(),
                 accuracy.where_worst(Metric::MaxError)
             )
         }
@@ -339,6 +341,15 @@ mod tests {
             answer(&results, Limits::default()).sentence,
             "Ship right: 4.00 ms, bit-identical to the reference."
         );
+    }
+
+    #[test]
+    fn the_winner_is_set_against_the_runner_up_and_never_against_an_oracle() {
+        let mut results = [("truth", 900.0), ("second", 3.0), ("best", 2.0)]
+            .map(|(name, time)| result(name, time, time, 0.0));
+        results[0].detail.oracle = true;
+        let sentence = answer(&results, Limits::default()).sentence;
+        assert!(sentence.starts_with("Ship best: 2.00 ms, 1.50× faster than second"), "{sentence}");
     }
 
     #[test]

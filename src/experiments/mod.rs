@@ -28,6 +28,7 @@ macro_rules! gpu {
 }
 
 mod awkward;
+pub(crate) mod grade;
 pub mod interpolate;
 mod mask;
 mod matching;
@@ -148,7 +149,8 @@ impl Registry {
         &self.experiments
     }
 
-    /// An experiment by its name, or a user's by the path of its folder or TOML file.
+    /// An experiment by its name, or a user's by the path of its folder or TOML file. `grade` is found by its name
+    /// too, though commands that take every experiment leave it out.
     #[doc(hidden)]
     pub fn find(&self, name: &str) -> Result<Arc<Experiment>> {
         match self.position(name) {
@@ -156,6 +158,7 @@ impl Registry {
             Err(_) if Path::new(name).exists() || name.contains(['/', '\\']) => {
                 Ok(self.with_workers(user::load(Path::new(name), self.allow_native)?))
             }
+            Err(_) if name == grade::NAME => Ok(self.with_workers(grade::experiment()?)),
             Err(unknown) => Err(invalid!("{unknown}, or give the path of your own")),
         }
     }

@@ -14,10 +14,12 @@ use crate::mailbox::Mailbox;
 use crate::service::{Event, LiveSession, Reply, Wishes};
 use crate::source::Source;
 
-/// How many rounds the timeline keeps.
+/// How many rounds the profile keeps.
 const HISTORY: usize = 600;
 /// A paused frame is raced this often, or for a second, so that it has a verdict too.
 const PAUSED_ROUNDS: usize = 12;
+/// It gets more while some figure is unsettled, up to this many.
+const MOST_PAUSED_ROUNDS: usize = 64;
 /// How long a paused frame is left alone before the slow reference is started on it.
 const SETTLE: Duration = Duration::from_millis(250);
 
@@ -26,18 +28,20 @@ struct FrameRounds {
     since: Instant,
     rounds: usize,
     is_judged: bool,
+    is_unsettled: bool,
 }
 
 impl FrameRounds {
     fn new() -> Self {
-        Self { since: Instant::now(), rounds: 0, is_judged: false }
+        Self { since: Instant::now(), rounds: 0, is_judged: false, is_unsettled: false }
     }
 
     /// Counts a round if one is due, and returns whether it is the thorough one that a paused frame ends on.
     fn next(&mut self, paused: bool) -> Option<bool> {
         let elapsed = self.since.elapsed();
-        let wants_round =
-            self.rounds == 0 || (paused && self.rounds < PAUSED_ROUNDS && elapsed < Duration::from_secs(1));
+        let is_early = self.rounds < PAUSED_ROUNDS && elapsed < Duration::from_secs(1);
+        let wants_round = self.rounds == 0
+            || (paused && (is_early || (self.is_unsettled && self.rounds < MOST_PAUSED_ROUNDS)));
         let thorough = !wants_round && paused && !self.is_judged && elapsed > SETTLE;
         if !wants_round && !thorough {
             return None;
@@ -134,6 +138,7 @@ pub fn run(
         let round = contain("the engine", || live.round(frame, wishes));
         let error = round.as_ref().err().cloned();
         if let Ok(snapshot) = round {
+            frame_rounds.is_unsettled = snapshot.is_unsettled;
             remember(&post, &snapshot, profile::end_frame());
             outbox.put(Snapshot { generation: request.generation, ..snapshot });
         }
@@ -189,7 +194,7 @@ fn follow(earlier: Option<(LiveSession, &Request)>, post: &Post) -> Result<LiveS
     followed
 }
 
-/// Adds a round to the timeline.
+/// Adds a round to the history and the strip.
 fn remember(post: &Post, snapshot: &Snapshot, profile: Option<Arc<puffin::FrameData>>) {
     let times = snapshot.variants.iter().map(|state| state.ran.as_ref().ok()?.kernel_ms).collect();
     if matches!(post.request.setup.source, Source::Path(_)) {
@@ -238,5 +243,19 @@ fn carry_out(
             }
             Ok(Delivery::Reply(Box::new(request.setup), Box::new(reply)))
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_paused_frame_is_raced_until_its_figures_settle_however_long_the_first_round_took() {
+        let since = Instant::now() - Duration::from_secs(5);
+        let mut rounds = FrameRounds { since, rounds: 1, is_judged: false, is_unsettled: true };
+        assert_eq!([rounds.next(true), rounds.next(true)], [Some(false); 2]);
+        rounds.is_unsettled = false;
+        assert_eq!([rounds.next(true), rounds.next(true)], [Some(true), None]);
     }
 }

@@ -105,7 +105,7 @@ pub fn relation(ratio: Option<Ratio>, other: &str) -> String {
 
 /// Words a speed-up as "2.00× faster" or "2.00× slower". The number is never below 1, so that a pair has the
 /// same digits whichever of the two is the baseline.
-fn factor(speedup: f64) -> String {
+pub fn factor(speedup: f64) -> String {
     format!("{}× {}", number(speedup.max(1.0 / speedup)), if speedup < 1.0 { "slower" } else { "faster" })
 }
 

@@ -58,6 +58,29 @@ impl Ratio {
         Some(Self { speedup, low: low.min(speedup), high: high.max(speedup), verdict, busy: false })
     }
 
+    /// The same finding about the times that are printed, whose quotient is `speedup`. They differ from the paired
+    /// samples' medians where only some rounds could be paired.
+    pub(crate) fn quoted_as(self, speedup: f64) -> Self {
+        let (low, high) = (self.low.min(speedup), self.high.max(speedup));
+        let holds = match self.verdict {
+            Verdict::Faster => speedup > 1.0,
+            Verdict::Slower => speedup < 1.0,
+            Verdict::Same => (speedup - 1.0).abs() <= MARGIN,
+            Verdict::Unclear => true,
+        };
+        Self { speedup, low, high, verdict: if holds { self.verdict } else { Verdict::Unclear }, ..self }
+    }
+
+    /// The baseline's speed-up over the variant.
+    pub(crate) fn inverse(self) -> Self {
+        let verdict = match self.verdict {
+            Verdict::Faster => Verdict::Slower,
+            Verdict::Slower => Verdict::Faster,
+            other => other,
+        };
+        Self { speedup: 1.0 / self.speedup, low: 1.0 / self.high, high: 1.0 / self.low, verdict, ..self }
+    }
+
     pub fn is_decided(&self) -> bool {
         self.verdict != Verdict::Unclear
     }

@@ -1,6 +1,6 @@
 //! The charts of an HTML report, as inline SVG.
 //!
-//! Every function returns a piece of markup. Apart from the bars, the charts share one layout: a plot area
+//! Every function returns a piece of markup. The charts share one layout: a plot area
 //! with its scale to the left and its legend to the right. Their points come from `plots` and `roofline`,
 //! mostly as base-10 logarithms, and an [`Axis`] turns those into pixels.
 
@@ -8,7 +8,7 @@ use html_escape::encode_quoted_attribute as escaped;
 
 use super::plots::{self, Series, Trade};
 use super::roofline::Roofline;
-use super::row::{self, Row, Segment};
+use super::row::{self, Row};
 use crate::compare::{Fidelity, Metric};
 use crate::engine::results::Race;
 use crate::measure::format;
@@ -24,7 +24,7 @@ pub(super) const BOTTOM: f64 = 250.0;
 /// The height of a plot with the labels under it.
 pub(super) const HEIGHT: f64 = BOTTOM + 28.0;
 
-fn colour_of(row: &Row) -> String {
+pub(super) fn colour_of(row: &Row) -> String {
     let [r, g, b] = colour::series(row.colour());
     format!("#{r:02x}{g:02x}{b:02x}")
 }
@@ -38,29 +38,6 @@ pub(super) fn figure(caption: &str, height: f64, content: &str) -> String {
     format!(
         "<figure><svg viewBox=\"0 0 {WIDTH} {height}\" role=\"img\" aria-label=\"{caption}\">{content}</svg><figcaption>{caption}</figcaption></figure>"
     )
-}
-
-/// Draws a bar for each variant, as long as its round trip.
-pub fn bars(rows: &[Row]) -> String {
-    let longest = rows.iter().map(|row| row.time(true)).fold(f64::MIN_POSITIVE, f64::max);
-    let mut content = String::new();
-    for (index, row) in rows.iter().enumerate() {
-        let mut x = 220.0;
-        let y = 24.0 * index as f64 + 6.0;
-        content += &label(x - 8.0, y + 12.0, "end", &row.name());
-        for Segment { name, milliseconds, strength } in row.segments(true) {
-            let width = (milliseconds / longest * 270.0).max(1.0);
-            content += &format!(
-                "<rect class=\"segment\" x=\"{x:.1}\" y=\"{y}\" width=\"{width:.1}\" height=\"16\" fill=\"{}\" fill-opacity=\"{strength}\"><title>{}</title></rect>",
-                colour_of(row),
-                escaped(name)
-            );
-            x += width;
-        }
-        content += &label(x + 6.0, y + 12.0, "start", &row.round_trip());
-    }
-    let caption = "The round trip: the kernel or its passes in full colour, upload and readback pale";
-    figure(caption, 24.0 * rows.len() as f64 + 8.0, &content)
 }
 
 /// Maps the span of some values onto a part of the plot, with a margin at each end.
@@ -132,7 +109,9 @@ pub fn speed_against_error(rows: &[Row]) -> String {
 
 fn trade(rows: &[Row], metric: Metric) -> String {
     let Trade { points, front, exact } = Trade::of(rows, metric);
-    if points.is_empty() {
+    // With one variant, or no error but rounding, nothing is traded.
+    let is_traded = |(row, _): &(Row, _)| row.difference().is_some() && !row.is_within_rounding();
+    if points.len() < 2 || !points.iter().any(is_traded) {
         return String::new();
     }
     let errors = points.iter().map(|(_, [error, _])| *error);
@@ -143,12 +122,18 @@ fn trade(rows: &[Row], metric: Metric) -> String {
     // Decades are skipped so that there are at most seven labels.
     let stride = 1 + ((across.span[1] - exact) / 7.0) as usize;
     for decade in (exact as i32..=across.span[1].floor() as i32).step_by(stride) {
-        let text = if f64::from(decade) == exact { "exact".into() } else { format!("1e{decade}") };
+        let text = if f64::from(decade) == exact {
+            "exact".into()
+        } else {
+            format::count_or_number(10f64.powi(decade)).replace(".00e", "e")
+        };
         content += &label(across.at(decade.into()), BOTTOM + 18.0, "middle", &text);
     }
+    let remark =
+        if front.len() > 1 { ". The dashed line joins those that no other beats in both" } else { "" };
     content += &line(front.into_iter().map(place), "class=\"front\"");
     content.extend(points.iter().map(|(row, point)| dot(place(*point), row)));
-    let caption = format!("Kernel time against {}; the dashed line is the Pareto front", Trade::axis(metric));
+    let caption = format!("Kernel time against {}{remark}", Trade::axis(metric));
     figure(&caption, HEIGHT, &content)
 }
 
@@ -174,7 +159,7 @@ pub fn roofline(rows: &[Row]) -> String {
     }
     content.extend(points.iter().map(|(row, point)| dot(place(*point), row)));
     let roofs: Vec<_> = roofs.iter().map(|roof| &roof.name[..]).collect();
-    let axes = "Operations a second against operations a byte";
+    let axes = "Operations a second against operations for each byte moved";
     let caption = format!("{axes}, under the roofs of {}. {}", roofs.join("; "), Roofline::CAPTION);
     figure(&caption, HEIGHT, &content)
 }
@@ -199,7 +184,9 @@ pub fn sweep(races: &[&Race], series: &Series) -> String {
             content.extend(points.map(|point| dot(point, row)));
         }
         let clock = if round_trip { "Round trip" } else { "Kernel time" };
-        let caption = format!("{clock} over {}; dashed lines are crossovers", races[0].sweep[0].0);
+        let has_crossovers = series.crossovers.iter().any(|(found, _)| found.round_trip == round_trip);
+        let remark = if has_crossovers { ". At a dashed line the winner changes" } else { "" };
+        let caption = format!("{clock} over {}{remark}", races[0].sweep[0].0);
         figure(&caption, HEIGHT, &content)
     };
     if row::has_transfers(&variants) { plot(false) + &plot(true) } else { plot(false) }

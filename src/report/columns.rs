@@ -17,12 +17,23 @@ pub struct Column {
     is_optional: bool,
     /// A table that is short of room may drop the column.
     pub is_spare: bool,
+    /// Even the briefest table has it.
+    pub is_essential: bool,
     pub cell: fn(&Row) -> Cell,
 }
 
 impl Column {
     const fn new(title: &'static str, about: &'static str, width: usize, cell: fn(&Row) -> Cell) -> Self {
-        Self { title, about, width, is_for_transfers: false, is_optional: false, is_spare: false, cell }
+        Self {
+            title,
+            about,
+            width,
+            is_for_transfers: false,
+            is_optional: false,
+            is_spare: false,
+            is_essential: false,
+            cell,
+        }
     }
 
     /// A column of [`BREAKDOWN`]. The window's table never shows one, so it needs no description or width.
@@ -44,17 +55,22 @@ impl Column {
         Self { is_spare: true, ..self }
     }
 
+    const fn essential(self) -> Self {
+        Self { is_essential: true, ..self }
+    }
+
     const fn for_transfers(self) -> Self {
         Self { is_for_transfers: true, ..self }
     }
 }
 
 /// The figures that answer "which should I ship".
-pub const HEADLINE: [Column; 10] = [
-    Column::new("kernel", "The median time of the kernel alone", 9, |row| row.kernel().into()),
-    Column::new("against the baseline", "With its 99% interval", 31, |row| row.standing(false)),
+pub static HEADLINE: [Column; 10] = [
+    Column::new("kernel", "The median time of the kernel alone", 9, |row| row.kernel().into()).essential(),
+    Column::new("against the baseline", "With its 99% interval", 31, |row| row.standing(false)).essential(),
     Column::new("round trip", "From upload to outputs in host memory", 9, |row| row.round_trip().into())
-        .for_transfers(),
+        .for_transfers()
+        .essential(),
     Column::new("on the round trip", "With its 99% interval", 31, |row| row.standing(true))
         .for_transfers()
         .spare(),
@@ -65,16 +81,28 @@ pub const HEADLINE: [Column; 10] = [
     .when_measured()
     .spare(),
     Column::new(
-        "of copy",
-        "A copy of the same bytes, over the kernel's time. Benchmark measures it.",
+        "of a copy's speed",
+        "At 100% it is as fast as merely copying its inputs and outputs. Benchmark measures it.",
         5,
         |row| optional(row.share_of_copy(), format::percent),
-    ),
-    Column::new("max error", "The largest difference from the reference", 12, |row| row.error()),
-    Column::new("PSNR", "The peak over the RMSE", 8, |row| {
-        let finite = row.accuracy().filter(|accuracy| accuracy.non_finite == 0);
-        optional(finite.and_then(|accuracy| accuracy.psnr), |psnr| Metric::Psnr.text(psnr))
-    }),
+    )
+    .when_measured()
+    .spare(),
+    Column::new("max error", "The largest difference from the reference, and the full scale", 14, |row| {
+        row.error()
+    })
+    .essential(),
+    Column::new(
+        "PSNR",
+        "The full scale over the RMS error. Higher is better, and over 50 dB is hard to see",
+        8,
+        |row| {
+            let finite = row.accuracy().filter(|accuracy| accuracy.non_finite == 0);
+            optional(finite.and_then(|accuracy| accuracy.psnr), |psnr| Metric::Psnr.text(psnr))
+        },
+    )
+    .when_measured()
+    .essential(),
     Column::new("SSIM", "Structural similarity: 1 is the same picture. Benchmark measures it.", 6, |row| {
         perceived(row, Metric::Ssim)
     })
@@ -89,7 +117,7 @@ pub const HEADLINE: [Column; 10] = [
 ];
 
 /// Takes the place of the speed-up with its interval, in a table that is short of room.
-pub const BRIEF_STANDING: Column =
+pub static BRIEF_STANDING: Column =
     Column::new("against the baseline", "A wider window shows its interval", 20, |row| {
         let Cell { text, tone } = row.standing(false);
         let without_interval = text.split(" (").next().unwrap_or_default();
@@ -100,9 +128,9 @@ pub const BRIEF_STANDING: Column =
 pub(super) const LIST_COLUMNS: usize = 12;
 
 /// The figures that explain those of [`HEADLINE`].
-pub const BREAKDOWN: [Column; 15] = [
-    Column::detail("upload", |row| median(row, &row.result.detail.upload_ms)),
-    Column::detail("readback", |row| median(row, &row.result.detail.readback_ms)),
+pub static BREAKDOWN: [Column; 15] = [
+    Column::detail("upload", |row| transfer(row, 0)),
+    Column::detail("readback", |row| transfer(row, 2)),
     Column::detail("of bare transfer", |row| optional(row.result.detail.share_of_transfer, format::percent)),
     Column::detail("without checks", |row| median(row, &row.result.detail.unchecked_ms)),
     Column::detail("clock", |row| optional(row.result.detail.clock_mhz, |rate| format!("{rate:.0} MHz"))),
@@ -132,6 +160,11 @@ fn optional<T>(value: Option<T>, text: impl FnOnce(T) -> String) -> Cell {
 /// SSIM and FLIP are left blank for an output that equals the reference's.
 fn perceived(row: &Row, metric: Metric) -> Cell {
     optional(row.difference().and_then(|accuracy| metric.of(accuracy)), |value| metric.text(value))
+}
+
+/// One of [`Row::phases`], for a variant that has transfers.
+fn transfer(row: &Row, phase: usize) -> Cell {
+    optional(row.result.detail.upload_ms.as_ref(), |_| row.time_text(row.phases()[phase]))
 }
 
 fn median(row: &Row, summary: &Option<Summary>) -> Cell {

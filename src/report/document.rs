@@ -3,10 +3,12 @@
 //! A document is a list of [`Block`]s, which [`of`] builds from results. [`text`] and [`markdown`] typeset
 //! the list, as `html::page` does, and each skips the blocks that it cannot show.
 
+use super::explanation::{self, Bar};
 use super::plots::Series;
 use super::row::{self, Row, rows};
 use super::table::{Table, markdown_text, printable};
 use super::{command, frames, regression, tables};
+use crate::engine::explain::Explanation;
 use crate::engine::machine::Machine;
 use crate::engine::results::{Race, Report};
 use crate::engine::sweep;
@@ -21,14 +23,27 @@ pub enum Block<'a> {
     Table(Table),
     /// Lines for a shell.
     Command(Vec<String>),
-    /// Only an HTML page can show this block and the two that follow.
+    /// A page folds these away under their title, and the other formats show them.
+    Folded(&'static str, Vec<Block<'a>>),
+    /// Only an HTML page shows this block and those that follow.
+    Brief(Table),
+    Bars(Vec<Row<'a>>),
     Charts(Vec<Row<'a>>),
+    Roofline(Vec<Row<'a>>),
+    /// A JPEG in base64, and its caption.
+    Picture(String, String),
+    Trials(Vec<Bar<'a>>),
     Pictures(Vec<Row<'a>>),
     Sweep(Vec<&'a Race>, Series<'a>),
 }
 
 /// The report of one run, or of several side by side and then each in turn.
 pub fn of(reports: &[Report]) -> Vec<Block<'_>> {
+    with_explanations(reports, &[])
+}
+
+/// The same, with what limits some variants of the first race.
+pub fn with_explanations<'a>(reports: &'a [Report], mut explanations: &'a [Explanation]) -> Vec<Block<'a>> {
     let mut blocks = Vec::new();
     let mut titles = add_overview(reports, &mut blocks).into_iter();
     for report in reports {
@@ -41,7 +56,7 @@ pub fn of(reports: &[Report]) -> Vec<Block<'_>> {
             add_sweep(report, &races, &mut blocks);
         }
         for race in 0..report.races.len() {
-            add_race(report, race, &mut blocks);
+            add_race(report, race, std::mem::take(&mut explanations), &mut blocks);
         }
     }
     blocks
@@ -93,21 +108,30 @@ fn add_sweep<'a>(report: &'a Report, indices: &[usize], blocks: &mut Vec<Block<'
     blocks.extend([Block::List(series.sentences()), Block::Table(table), Block::Sweep(races, series)]);
 }
 
-fn add_race<'a>(report: &'a Report, index: usize, blocks: &mut Vec<Block<'a>>) {
+fn add_race<'a>(
+    report: &'a Report,
+    index: usize,
+    explanations: &'a [Explanation],
+    blocks: &mut Vec<Block<'a>>,
+) {
     let race = &report.races[index];
     let rows = rows(report.of_race(index));
     blocks.extend([
         Block::Heading(race.heading()),
         Block::Verdict(race.answer.sentence.clone()),
+        Block::Pictures(rows.clone()),
+        Block::Bars(rows.clone()),
         Block::Charts(rows.clone()),
-        Block::Table(tables::results(&rows)),
     ]);
-    blocks.extend(
-        frames::tables(rows.iter().map(|row| (row.label(), &row.result.accuracy)))
-            .into_iter()
-            .map(Block::Table),
-    );
-    blocks.extend([Block::Table(tables::breakdown(&rows)), Block::List(row::remarks(race, &rows))]);
+    blocks.extend(explanations.iter().flat_map(explanation::for_a_page));
+    blocks.extend((!explanations.is_empty()).then(|| Block::Heading("The figures".into())));
+    let by_frame = frames::tables(rows.iter().map(|row| (row.label(), &row.result.accuracy)));
+    let all = [tables::results(&rows)].into_iter().chain(by_frame).chain([tables::breakdown(&rows)]);
+    blocks.extend([
+        Block::Brief(tables::brief(&rows)),
+        Block::Folded("All figures", all.map(Block::Table).chain([Block::Roofline(rows.clone())]).collect()),
+        Block::List(row::remarks(race, &rows)),
+    ]);
     if race.command.is_empty() {
         blocks.push(Block::Text("This result is another program's.".into()));
         return;
@@ -117,7 +141,7 @@ fn add_race<'a>(report: &'a Report, index: usize, blocks: &mut Vec<Block<'a>>) {
         lines.push(format!("cd {}", command::quoted(folder)));
     }
     lines.push(race.command.clone());
-    blocks.extend([Block::Pictures(rows), Block::Text(race.conditions() + "."), Block::Command(lines)]);
+    blocks.extend([Block::Text(race.conditions() + "."), Block::Command(lines)]);
 }
 
 /// Typesets a document for a terminal. The command is left out, since the user has just typed it.
@@ -128,6 +152,7 @@ pub fn text(blocks: &[Block]) -> String {
         Block::Caveat(text) | Block::Text(text) => format!("{}\n", printable(text)),
         Block::List(items) => items.iter().map(|item| list_item(item)).collect(),
         Block::Table(table) => table.text() + "\n",
+        Block::Folded(_, blocks) => text(blocks),
         _ => String::new(),
     };
     blocks.iter().map(set).collect()
@@ -140,6 +165,10 @@ fn list_item(item: &str) -> String {
 
 /// Typesets a document for a pull request or a wiki.
 pub fn markdown(blocks: &[Block]) -> String {
+    format!("# kernelscope report\n\n{}", markdown_body(blocks))
+}
+
+fn markdown_body(blocks: &[Block]) -> String {
     let set = |block: &Block| match block {
         Block::Heading(text) => format!("## {}\n", markdown_text(text)),
         Block::Verdict(text) if !text.is_empty() => format!("**{}**\n", markdown_text(text)),
@@ -147,6 +176,7 @@ pub fn markdown(blocks: &[Block]) -> String {
         Block::Text(text) => format!("{}\n", markdown_text(text)),
         Block::List(items) => items.iter().map(|item| format!("- {}\n", markdown_text(item))).collect(),
         Block::Table(table) => table.markdown(),
+        Block::Folded(_, blocks) => markdown_body(blocks),
         // The code is indented, since a file's name could close a fence. The sentence before it ends any
         // list.
         Block::Command(lines) => {
@@ -156,5 +186,5 @@ pub fn markdown(blocks: &[Block]) -> String {
         _ => String::new(),
     };
     let parts: Vec<String> = blocks.iter().map(set).filter(|part| !part.is_empty()).collect();
-    format!("# kernelscope report\n\n{}", parts.join("\n"))
+    parts.join("\n")
 }

@@ -1,9 +1,9 @@
-//! An explanation as a document, for the terminal and for the Why tab.
+//! An explanation as a document, for the terminal and for the window.
 
 use super::document::Block;
 use super::table::Table;
 use crate::engine::explain::{Ceilings, Explanation};
-use crate::measure::format;
+use crate::measure::{Verdict, format};
 
 pub fn blocks(explanation: &Explanation) -> Vec<Block<'static>> {
     let mut blocks = vec![Block::Text(format!("{}.", explanation.machine))];
@@ -42,8 +42,52 @@ pub fn ceilings(ceilings: &Ceilings) -> Table {
 
 pub fn remarks(explanation: &Explanation) -> Vec<String> {
     let mut remarks = explanation.notes.clone();
-    if let Some(times) = super::row::pass_times(&explanation.passes) {
+    if let Some(times) = explanation
+        .kernel_ms
+        .as_ref()
+        .and_then(|whole| super::row::pass_times(&explanation.passes, whole.median))
+    {
         remarks.insert(0, format!("Its passes: {times}."));
     }
     remarks
+}
+
+/// One trial's time, to be drawn as a bar.
+pub struct Bar<'a> {
+    pub change: &'a str,
+    /// Its time over the kernel's own, for the same work. A trial that was no race has none.
+    pub length: Option<f64>,
+    pub outcome: String,
+    /// Whether its time clearly differs from the kernel's own.
+    pub differs: bool,
+    /// The answer rests on it.
+    pub decides: bool,
+}
+
+/// The kernel as it is, and then each trial.
+pub fn bars(found: &Explanation) -> Vec<Bar<'_>> {
+    let Some(time) = &found.kernel_ms else { return Vec::new() };
+    let outcome = format::time(time.median);
+    let unchanged = Bar { change: "as it is", length: Some(1.0), outcome, differs: true, decides: false };
+    let trials = found.evidence.iter().map(|trial| Bar {
+        change: &trial.change,
+        length: trial.ratio.map(|ratio| 1.0 / ratio.speedup),
+        outcome: trial.outcome.clone(),
+        differs: trial.ratio.is_some_and(|ratio| matches!(ratio.verdict, Verdict::Faster | Verdict::Slower)),
+        decides: trial.decides,
+    });
+    std::iter::once(unchanged).chain(trials).collect()
+}
+
+/// The same for a page, with the trials as bars.
+pub fn for_a_page(found: &Explanation) -> Vec<Block<'_>> {
+    let tables =
+        [evidence(found), ceilings(&found.ceilings)].into_iter().filter(|table| !table.rows.is_empty());
+    let details = tables.map(Block::Table).chain([Block::List(remarks(found))]).collect();
+    vec![
+        Block::Heading(format!("What limits {}", found.label)),
+        Block::Verdict(found.sentence.clone()),
+        Block::Trials(bars(found)),
+        Block::Folded("The trials and the ceilings", details),
+    ]
 }

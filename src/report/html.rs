@@ -3,23 +3,26 @@
 use html_escape::encode_quoted_attribute as escaped;
 
 use super::document::Block;
-use super::row::Row;
 use super::table::Table;
-use super::{by_frame, charts};
-use crate::measure::format;
+use super::{bars, by_frame, charts, pictures};
 
 pub fn page(blocks: &[Block]) -> String {
-    let body: String = blocks.iter().map(set).collect();
+    let body: String = blocks.iter().enumerate().map(set).collect();
     format!(
         "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\
          <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">\
-         <title>kernelscope report</title><style>{}</style></head>\n<body><main><h1>kernelscope report</h1>\n{body}</main></body></html>\n",
-        include_str!("../../assets/report.css")
+         <title>kernelscope report</title><style>{}{}</style></head>\n<body><main><h1>kernelscope report</h1>\n{body}</main></body></html>\n",
+        include_str!("../../assets/report.css"),
+        pictures::wipe_styles()
     )
 }
 
-fn set(block: &Block) -> String {
+fn grid(charts: &str) -> String {
+    if charts.is_empty() { String::new() } else { format!("<div class=\"charts\">{charts}</div>\n") }
+}
+
+fn set((place, block): (usize, &Block)) -> String {
     match block {
         Block::Heading(text) => format!("<h2>{}</h2>\n", escaped(text)),
         Block::Verdict(text) => format!("<p class=\"verdict\">{}</p>\n", escaped(text)),
@@ -29,21 +32,24 @@ fn set(block: &Block) -> String {
             let items: String = items.iter().map(|item| format!("<li>{}</li>", escaped(item))).collect();
             format!("<ul>{items}</ul>\n")
         }
-        Block::Table(cells) => table(cells),
+        Block::Table(cells) | Block::Brief(cells) => table(cells),
         Block::Command(lines) => format!("<pre>{}</pre>\n", escaped(&lines.join("\n"))),
-        Block::Charts(rows) => {
-            let charts = [
-                charts::bars(rows),
-                by_frame::charts(rows),
-                charts::speed_against_error(rows),
-                charts::roofline(rows),
-            ];
-            format!("<div class=\"charts\">{}</div>\n", charts.concat())
+        Block::Bars(rows) => bars::times(rows),
+        Block::Charts(rows) => grid(&(charts::speed_against_error(rows) + &by_frame::charts(rows))),
+        Block::Roofline(rows) => grid(&charts::roofline(rows)),
+        Block::Sweep(races, series) => grid(&charts::sweep(races, series)),
+        Block::Pictures(rows) => pictures::of(rows, place),
+        Block::Picture(jpeg, caption) => {
+            format!(
+                "<div class=\"pictures\">{}</div>\n",
+                pictures::figure(&pictures::image("jpeg", jpeg, caption), caption)
+            )
         }
-        Block::Sweep(races, series) => {
-            format!("<div class=\"charts\">{}</div>\n", charts::sweep(races, series))
+        Block::Trials(trials) => bars::trials(trials),
+        Block::Folded(title, blocks) => {
+            let inside: String = blocks.iter().map(|block| set((place, block))).collect();
+            format!("<details><summary>{}</summary>{inside}</details>\n", escaped(title))
         }
-        Block::Pictures(rows) => format!("<div class=\"pictures\">{}</div>\n", pictures(rows)),
     }
 }
 
@@ -58,42 +64,4 @@ fn table(table: &Table) -> String {
     };
     let rows: String = table.rows.iter().map(|cells| row(cells, "td")).collect();
     format!("<div class=\"table\"><table>{}{rows}</table></div>\n", row(&table.header, "th"))
-}
-
-/// Shows every output, and then every picture of errors. Variants whose pictures are the same
-/// share one figure.
-fn pictures(rows: &[Row]) -> String {
-    let mut figures: Vec<(&String, String)> = Vec::new();
-    for layer in 0..2 {
-        for row in rows {
-            let Some(jpeg) = row.result.detail.previews.get(layer) else { continue };
-            let detail = &row.result.detail;
-            let shown = detail.preview_frame.as_ref();
-            let frame = shown.and_then(|shown| detail.frames.iter().find(|frame| frame.label == *shown));
-            let accuracy = frame.map_or_else(|| row.result.accuracy.clone(), |frame| frame.accuracy());
-            let name = match shown {
-                Some(shown) if accuracy.differing > 0 => {
-                    format!("{} on its worst frame, {shown}", row.name())
-                }
-                Some(shown) => format!("{} on {shown}", row.name()),
-                None => row.name(),
-            };
-            if let Some((_, caption)) = figures.iter_mut().find(|(known, _)| *known == jpeg) {
-                *caption += &format!(", {name}");
-            } else if layer == 0 {
-                figures.push((jpeg, format!("Output of {name}")));
-            } else {
-                figures
-                    .push((jpeg, format!("Error, up to {}, of {name}", format::number(accuracy.largest()))));
-            }
-        }
-    }
-    let figure = |(jpeg, caption): &(&String, String)| {
-        format!(
-            "<figure><img alt=\"{0}\" src=\"data:image/jpeg;base64,{1}\"><figcaption>{0}</figcaption></figure>",
-            escaped(caption),
-            escaped(jpeg)
-        )
-    };
-    figures.iter().map(figure).collect()
 }

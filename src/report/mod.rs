@@ -1,6 +1,7 @@
 //! Results for people: a terminal's table, Markdown, CSV, HTML, and what changed between two runs.
 
 pub mod arrays;
+mod bars;
 mod by_frame;
 pub mod change;
 mod charts;
@@ -13,6 +14,7 @@ pub mod explanation;
 pub mod frames;
 pub mod gate;
 mod html;
+mod pictures;
 pub mod plots;
 pub mod regression;
 pub mod roofline;
@@ -20,6 +22,8 @@ pub mod row;
 pub mod sentence;
 pub mod table;
 pub mod tables;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 

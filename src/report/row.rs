@@ -7,12 +7,16 @@
 use super::columns::LIST_COLUMNS;
 pub use super::columns::{BREAKDOWN, BRIEF_STANDING, Column, HEADLINE};
 use crate::compare::{Accuracy, Fidelity};
-use crate::engine::results::{Measurement, Pass, Race};
+use crate::engine::results::{KERNEL, Measurement, Pass, ROUND_TRIP, Race};
 use crate::engine::verdict;
 use crate::measure::{Ratio, Summary, Verdict, format};
+use crate::variant::REFERENCE;
 
 /// The mark of a variant whose file has a newer version, which does not load.
 pub const STALE: &str = "stale";
+
+/// How much longer than any other a software adapter's bar is drawn at most.
+const OFF_THE_SCALE: f64 = 1.5;
 
 /// How some words should be taken, for a printer that has colours.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -44,10 +48,19 @@ impl From<String> for Cell {
     }
 }
 
-/// Lists each pass with its time. Returns `None` unless there are several passes.
-pub fn pass_times(passes: &[Pass]) -> Option<String> {
-    let each = passes.iter().map(|pass| format!("{} {}", pass.name, format::time(pass.kernel_ms.median)));
-    (passes.len() > 1).then(|| each.collect::<Vec<_>>().join(" · "))
+/// Each pass's name and its share of the `whole` kernel's time, if there are several. They are timed in separate
+/// calls, so their own times would not add up to it.
+fn shared_out(passes: &[Pass], whole: f64) -> Vec<(&str, f64)> {
+    let sum: f64 = passes.iter().map(|pass| pass.kernel_ms.median).sum();
+    let shares = passes.iter().map(|pass| (&pass.name[..], whole * pass.kernel_ms.median / sum));
+    shares.filter(|_| passes.len() > 1 && sum > 0.0).collect()
+}
+
+/// Lists each pass with its part of the `whole` time. Returns `None` unless there are several passes.
+pub fn pass_times(passes: &[Pass], whole: f64) -> Option<String> {
+    let each =
+        shared_out(passes, whole).into_iter().map(|(name, time)| format!("{name} {}", format::time(time)));
+    Some(each.collect::<Vec<_>>().join(" · ")).filter(|text| !text.is_empty())
 }
 
 /// One stretch of a time bar.
@@ -81,6 +94,17 @@ pub fn has_transfers(rows: &[Row]) -> bool {
     rows.iter().any(|row| row.result.detail.upload_ms.is_some())
 }
 
+/// The time of a bar of full length. A software adapter's time would flatten the other bars, so its bar may run
+/// off the scale.
+pub fn full_bar(rows: &[Row], round_trip: bool) -> f64 {
+    let longest = |with_software: bool| {
+        let counted = rows.iter().filter(|row| with_software || !row.result.detail.software_adapter);
+        counted.map(|row| row.time(round_trip)).reduce(f64::max)
+    };
+    let all = longest(true).unwrap_or(0.0);
+    longest(false).map_or(all, |real| all.min(OFF_THE_SCALE * real)).max(f64::MIN_POSITIVE)
+}
+
 impl<'a> Row<'a> {
     /// The variant's short name.
     pub fn label(&self) -> &'a str {
@@ -97,7 +121,9 @@ impl<'a> Row<'a> {
         let detail = &self.result.detail;
         let marks = [
             (self.is_flawed(), "flawed", Tone::Bad),
-            (self.result.fails(), "FAILS its check", Tone::Bad),
+            (self.result.fails() && !self.is_left_behind(), "FAILS its check", Tone::Bad),
+            (self.is_left_behind(), "unlike the edited reference", Tone::Warning),
+            (detail.is_reference && !detail.oracle && self.label() != REFERENCE, REFERENCE, Tone::Quiet),
             (detail.stale, STALE, Tone::Warning),
             (detail.fidelity == Fidelity::Approximate, "approximate", Tone::Warning),
             (detail.oracle, "oracle", Tone::Quiet),
@@ -125,6 +151,11 @@ impl<'a> Row<'a> {
         self.result.detail.fidelity == Fidelity::Flawed
     }
 
+    /// Whether it fails only since the reference was edited.
+    pub fn is_left_behind(&self) -> bool {
+        self.result.fails() && self.result.detail.predates_the_reference
+    }
+
     /// Formats a time in the unit of this row's race.
     pub(super) fn time_text(&self, milliseconds: f64) -> String {
         format::time_in(milliseconds, self.in_microseconds)
@@ -145,31 +176,32 @@ impl<'a> Row<'a> {
         if round_trip { &self.result.total_ms } else { &self.result.kernel_ms }.median
     }
 
-    /// The times of the upload, the kernel and the readback, scaled to add up to the round trip. They are
-    /// measured separately, so their raw sum may differ from it.
-    fn phases(&self) -> [f64; 3] {
+    /// The times of the upload, the kernel and the readback, which add up to the round trip. The transfers are
+    /// measured apart, so they share what the kernel leaves of it.
+    pub(super) fn phases(&self) -> [f64; 3] {
         let detail = &self.result.detail;
         let transfer = |summary: &Option<Summary>| summary.as_ref().map_or(0.0, |summary| summary.median);
-        let measured = [transfer(&detail.upload_ms), self.time(false), transfer(&detail.readback_ms)];
-        let sum = measured.iter().sum::<f64>().max(f64::MIN_POSITIVE);
-        measured.map(|phase| phase / sum * self.time(true))
+        let (upload, readback) = (transfer(&detail.upload_ms), transfer(&detail.readback_ms));
+        let kernel = self.time(false).min(self.time(true));
+        let left = self.time(true) - kernel;
+        let share = if upload + readback > 0.0 { upload / (upload + readback) } else { 0.5 };
+        [left * share, kernel, left * (1.0 - share)]
     }
 
     /// The stretches of the variant's time bar, with the kernel's time shared out among its passes.
     pub fn segments(&self, with_transfers: bool) -> Vec<Segment<'a>> {
         let [upload, kernel, readback] =
             if with_transfers { self.phases() } else { [0.0, self.time(false), 0.0] };
-        let passes = &self.result.detail.passes;
-        let all_passes: f64 = passes.iter().map(|pass| pass.kernel_ms.median).sum();
-        let mut segments = vec![Segment { name: "upload", milliseconds: upload, strength: 0.5 }];
-        if passes.len() > 1 && all_passes > 0.0 {
-            for pass in passes {
-                let milliseconds = kernel * pass.kernel_ms.median / all_passes;
-                segments.push(Segment { name: &pass.name, milliseconds, strength: 1.0 });
-            }
-        } else {
-            segments.push(Segment { name: "kernel", milliseconds: kernel, strength: 1.0 });
+        let mut passes = shared_out(&self.result.detail.passes, kernel);
+        if passes.is_empty() {
+            passes.push(("kernel", kernel));
         }
+        let mut segments = vec![Segment { name: "upload", milliseconds: upload, strength: 0.5 }];
+        segments.extend(passes.into_iter().map(|(name, milliseconds)| Segment {
+            name,
+            milliseconds,
+            strength: 1.0,
+        }));
         segments.push(Segment { name: "readback", milliseconds: readback, strength: 0.28 });
         segments.retain(|segment| segment.milliseconds > 0.0);
         segments
@@ -177,7 +209,7 @@ impl<'a> Row<'a> {
 
     /// A sentence with the time of each pass, if the variant has several.
     pub fn passes(&self) -> Option<String> {
-        let times = pass_times(&self.result.detail.passes)?;
+        let times = pass_times(&self.result.detail.passes, self.time(false))?;
         Some(format!("The passes of {}: {times}.", self.label()))
     }
 
@@ -187,6 +219,15 @@ impl<'a> Row<'a> {
             return None;
         }
         if round_trip { self.result.versus_baseline_total } else { self.result.versus_baseline }
+    }
+
+    /// Its speed-up over another ranked row of its race.
+    pub fn versus(&self, other: &Self, round_trip: bool) -> Option<Ratio> {
+        match (self.baseline, other.baseline) {
+            (_, None) => self.speed_up(round_trip),
+            (None, _) => other.speed_up(round_trip).map(Ratio::inverse),
+            _ => self.result.versus(other.result, if round_trip { ROUND_TRIP } else { KERNEL }),
+        }
     }
 
     /// The speed-up in words, or the reason why there is none.
@@ -235,15 +276,15 @@ impl<'a> Row<'a> {
     /// and then reads "fails" instead of an error of zero.
     pub fn error(&self) -> Cell {
         if self.result.fails() {
-            let largest = self.difference().map(|accuracy| format::number(accuracy.largest()));
+            let largest = self.difference().map(Accuracy::largest_in_brief);
             return Cell::toned(largest.as_deref().unwrap_or("fails"), Tone::Bad);
         }
         let Some(accuracy) = self.accuracy() else { return Cell::toned("not measured", Tone::Quiet) };
         let is_identical = accuracy.differing == 0 && accuracy.largest() == 0.0;
-        if is_identical {
-            Cell::toned("identical", Tone::Plain)
-        } else {
-            format::number(accuracy.largest()).into()
+        match is_identical {
+            true if self.result.detail.is_reference => Cell::toned("the reference", Tone::Quiet),
+            true => Cell::toned("identical", Tone::Plain),
+            false => accuracy.largest_in_brief().into(),
         }
     }
 
@@ -268,7 +309,7 @@ impl<'a> Row<'a> {
 /// The sentences that stand under a benchmark's table.
 pub fn remarks(race: &Race, rows: &[Row]) -> Vec<String> {
     let mut remarks: Vec<String> =
-        race.answer.why_not.iter().map(|(name, why)| format!("Not {name}: {why}.")).collect();
+        race.answer.why_not.iter().map(|(name, why)| format!("Why not {name}: {why}.")).collect();
     for skipped in &race.skipped {
         let outcome = if skipped.failed { "FAILED" } else { "is unavailable" };
         remarks.push(format!("{} {outcome}: {}.", skipped.variant, skipped.why));
@@ -282,105 +323,4 @@ pub fn remarks(race: &Race, rows: &[Row]) -> Vec<String> {
     }
     remarks.extend(race.notes.iter().cloned());
     remarks
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::engine::results::rank;
-    use crate::report::{sentence, tables};
-
-    fn race(times: [f64; 2], change: impl Fn(&mut [Measurement; 2])) -> [Measurement; 2] {
-        let mut results = [("a", times[0]), ("b", times[1])].map(|(name, time)| {
-            let samples =
-                Summary::of((0..8).map(|round| time + f64::from(round * round % 5) / 50.0).collect());
-            let mut result =
-                Measurement { kernel_ms: samples.clone(), total_ms: samples, ..Measurement::default() };
-            result.accuracy.passed = true;
-            result.detail.label = name.into();
-            result
-        });
-        change(&mut results);
-        rank(&mut results);
-        results
-    }
-
-    /// The table, the live banner and the benchmark's answer.
-    fn printed(results: &[Measurement]) -> [String; 3] {
-        let rows = rows(results);
-        let answer = verdict::answer(results, Default::default());
-        [
-            tables::results(&rows).markdown(),
-            sentence::live(&rows, 1, false).unwrap().text,
-            format!("{answer:?}"),
-        ]
-    }
-
-    #[test]
-    fn a_slower_variant_has_one_figure_and_one_interval_everywhere() {
-        let results = race([1.0, 66.0], |_| ());
-        let standing = rows(&results)[1].standing(false).text;
-        let (figure, interval) = standing.split_once(" slower ").unwrap();
-        assert_eq!(figure, "64.7×");
-        for text in printed(&results) {
-            assert!(text.contains(&format!("{figure} slower")) && text.contains(interval), "{text}");
-        }
-    }
-
-    #[test]
-    fn a_variant_that_fails_is_called_faster_nowhere() {
-        for wrong in [0, 1] {
-            let results = race([66.0, 1.0], |results| results[wrong].accuracy.violate(|| "it is off".into()));
-            for text in printed(&results) {
-                assert!(!text.contains("faster") && !text.contains("slower"), "{text}");
-                assert!(text.contains("not ranked") || text.contains("it is off"), "{text}");
-            }
-        }
-    }
-
-    #[test]
-    fn a_bar_is_as_long_as_the_time_beside_it() {
-        let time = |milliseconds| Summary::of(vec![milliseconds]);
-        // Overlapped transfers make a round trip shorter than its phases, and a busy machine longer.
-        for (round_trip, expected) in [(4.0, [0.5, 1.0, 2.5]), (16.0, [2.0, 4.0, 10.0])] {
-            let mut result =
-                Measurement { kernel_ms: time(2.0), total_ms: time(round_trip), ..Measurement::default() };
-            [result.detail.upload_ms, result.detail.readback_ms] = [Some(time(1.0)), Some(time(5.0))];
-            let lengths = |with_transfers| -> Vec<f64> {
-                rows([&result])[0].segments(with_transfers).iter().map(|part| part.milliseconds).collect()
-            };
-            assert_eq!(lengths(true), expected);
-            assert_eq!(lengths(false), [2.0]);
-        }
-    }
-
-    #[test]
-    fn a_column_has_one_unit() {
-        let kernels = |times: [f64; 2]| {
-            let results = race(times, |_| ());
-            rows(&results).iter().map(Row::kernel).collect::<Vec<_>>()
-        };
-        assert_eq!(kernels([0.01, 2000.0]), ["0.0300 ms", "2000 ms"]);
-        assert_eq!(kernels([0.01, 0.02]), ["30.0 µs", "40.0 µs"]);
-    }
-
-    #[test]
-    fn a_wrong_variants_sentence_says_by_how_much() {
-        let results = race([2.0, 1.0], |[_, wrong]| {
-            wrong.accuracy = Accuracy { max_error: 0.5, differing: 30, compared: 100, ..Accuracy::default() };
-            wrong.detail.tolerance = Some(1e-5);
-        });
-        assert_eq!(
-            printed(&results)[1],
-            "b is wrong, and not ranked: it is off by up to 0.500, and 30% of its values differ."
-        );
-    }
-
-    #[test]
-    fn an_error_that_was_not_measured_is_never_zero() {
-        let results = race([2.0, 1.0], |results| results[1].accuracy = Accuracy::not_measured());
-        let [table, banner, _] = printed(&results);
-        assert!(table.lines().last().unwrap().ends_with("| not measured |"), "{table}");
-        assert!(!banner.contains("same output"), "{banner}");
-    }
 }

@@ -13,13 +13,22 @@ pub fn results(rows: &[Row]) -> Table {
     of_columns(rows, Row::name, &HEADLINE)
 }
 
+/// As few of those as answer the question, for a page.
+pub fn brief(rows: &[Row]) -> Table {
+    of_columns(rows, Row::name, HEADLINE.iter().filter(|column| column.is_essential))
+}
+
 /// The figures behind those of [`results`].
 pub fn breakdown(rows: &[Row]) -> Table {
     of_columns(rows, |row| row.label().into(), &BREAKDOWN)
 }
 
-fn of_columns<'a>(rows: &[Row<'a>], name: fn(&Row<'a>) -> String, columns: &[Column]) -> Table {
-    let columns = columns.iter().filter(|column| column.applies_to(rows));
+fn of_columns<'a>(
+    rows: &[Row<'a>],
+    name: fn(&Row<'a>) -> String,
+    columns: impl IntoIterator<Item = &'static Column, IntoIter: Clone>,
+) -> Table {
+    let columns = columns.into_iter().filter(|column| column.applies_to(rows));
     let mut table = Table::new(&["variant"]);
     table.header.extend(columns.clone().map(|column| column.title.into()));
     let cells = |row: &Row<'a>| {
@@ -130,7 +139,7 @@ pub fn tuning_verdict(tuning: &Tuning) -> String {
     };
     let has_rounds = winner.result.kernel_ms.samples.len() >= MIN_ROUNDS;
     let title = if has_rounds { "The winner" } else { "Allow more seconds for a winner. The leader" };
-    let error = error_words(&winner.result.accuracy);
+    let error = error_words(winner.result);
     format!("{title} (*) is {}: {}, {relation}, {error}.{software}", winner.result.variant, winner.kernel())
 }
 
@@ -143,7 +152,7 @@ pub fn tuning_remarks(tuning: &Tuning) -> Vec<String> {
     for result in tuning.too_rough.iter().filter_map(|spec| tuning.result(spec)) {
         let over = races[result.detail.race].answer.accept.broken_by(&result.accuracy, 1.0, "the budget");
         let rougher = "it is less accurate than the kernel as it stands; an error budget would allow it";
-        let why = over.unwrap_or_else(|| format!("{}, {rougher}", error_words(&result.accuracy)));
+        let why = over.unwrap_or_else(|| format!("{}, {rougher}", error_words(result)));
         remarks.push(format!("{}: {why}", result.detail.label));
     }
     let coverages = races.iter().filter_map(|race| race.coverage.as_ref());

@@ -59,6 +59,7 @@ impl LiveSession {
     }
 
     pub fn round(&mut self, frame: &Arc<Frame>, wishes: Wishes) -> Result<Snapshot> {
+        puffin::profile_scope!("round");
         let task = {
             puffin::profile_scope!("prepare");
             self.race.experiment.task_for(frame, &self.setup.params, &self.arrays)?

@@ -6,12 +6,12 @@ use egui::{RichText, Ui};
 use super::command::{Commands, Part};
 use super::state::State;
 use super::theme::{self, palette};
-use super::tour;
+use super::{edit, tour};
 use crate::report::row::Cell;
 use crate::report::sentence;
 
 /// What the longest live sentences need.
-const ONE_LINE_WIDTH: f32 = 1150.0;
+const ONE_LINE_WIDTH: f32 = 1300.0;
 
 pub struct Banner;
 
@@ -26,7 +26,7 @@ impl Part for Banner {
 }
 
 fn answer(ui: &mut Ui, state: &State) {
-    let size = if state.presenting { 28.0 } else { 15.0 };
+    let size = if state.presenting { 28.0 } else { 16.0 };
     let palette = palette(ui);
     if state.presenting {
         ui.label(theme::bold_text(&state.session.experiment.title, 40.0));
@@ -62,12 +62,19 @@ fn answer(ui: &mut Ui, state: &State) {
     });
 }
 
-/// How the selected variant stands against the baseline.
+/// The verdict on the last save while that matters most, and else on the race.
 fn live_sentence(state: &State) -> Cell {
+    if let Some(verdict) = edit::verdict::of(state) {
+        return verdict;
+    }
     let rows = state.live_rows();
-    let selected = state.snapshot().and_then(|snapshot| snapshot.variants.get(state.session.looks.selected));
-    let place = selected.and_then(|variant| rows.iter().position(|row| row.label() == variant.label));
-    let waiting =
-        || if rows.is_empty() { state.why_empty("to start the race") } else { "Measuring…".into() };
+    let place = state.selected().and_then(|variant| rows.iter().position(|row| row.label() == variant.label));
+    let is_resting =
+        state.session.playback.paused && state.snapshot().is_some_and(|snapshot| !snapshot.is_unsettled);
+    let waiting = || match rows.is_empty() {
+        true => state.why_empty("to start the race"),
+        false if is_resting => "There are too few rounds to tell. Press Play or Benchmark.".into(),
+        false => "Measuring…".into(),
+    };
     sentence::live(&rows, place.unwrap_or(1), false).unwrap_or_else(|| waiting().into())
 }

@@ -4,20 +4,28 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 
+use super::manifest::Manifest;
 use super::opening::Opened;
 use super::target::Target;
 use crate::error::{Error, Result, contain};
 use crate::runtime::wgpu::AdapterSummary;
 use crate::source::camera;
 use crate::threads::Threads;
+use crate::variant::Experiment;
 
 /// What a thread hands back.
 pub enum Chore {
     Opened(Opened),
     Saved(PathBuf),
     Forked(PathBuf),
-    /// The editor's text is in its file.
-    Edited(PathBuf),
+    /// A new job, to be edited.
+    Begun(Opened),
+    /// A new kernel is in the manifest.
+    Listed,
+    /// With the experiment that it states, if that has changed.
+    Manifest(Manifest, Option<Arc<Experiment>>),
+    /// This text of the editor's is in its file.
+    Edited(PathBuf, String),
     Recorded(Result<PathBuf>),
     /// There is nothing to tell.
     Done,

@@ -5,18 +5,20 @@ use std::sync::Arc;
 
 use egui::Ui;
 
+use super::arrangement::Arrangement;
 use super::document::Looks;
 use super::presenter::Selection;
 use super::session::BenchmarkSettings;
 use super::state::State;
 use super::target::Target;
+use super::tour::Length;
 use super::viewer::Pointing;
-use crate::live::{CodeKey, Playback, Tick};
+use crate::live::{CodeKey, Playback};
 use crate::service::{Setup, Sweep};
 use crate::source::Source;
 use crate::variant::{Experiment, Variant};
 
-/// A tab, a panel or a dialog. It keeps its own state, and reads everything else.
+/// A panel, a chart or a dialog. It keeps its own state, and reads everything else.
 pub trait Part {
     fn show(&mut self, ui: &mut Ui, state: &State, commands: &mut Commands);
 }
@@ -40,7 +42,12 @@ pub enum Command {
         expected: Vec<String>,
         text: String,
     },
-    Unsaved(Vec<PathBuf>),
+    /// Shows how an earlier version of a variant, by its index, differs from the newest.
+    DiffVersion(String, usize),
+    /// Closes the window once the edits are saved, or else without them.
+    Close {
+        saves: bool,
+    },
     OpenInEditor(PathBuf),
     Retry,
     AllowWithheld,
@@ -61,8 +68,7 @@ pub enum Command {
 
     Analyse(Selection),
     Point(Pointing),
-    ChooseTick(Option<Tick>),
-    ShowTab(&'static str),
+    Arrange(Arrangement),
 
     AskForPath(Target),
     Browse {
@@ -73,8 +79,9 @@ pub enum Command {
     ShowKeys,
     Copy(String),
     DismissNotice,
+    DismissWelcome,
 
-    StartTour,
+    StartTour(Length),
     StepTour(isize),
     EndTour,
     /// One that moves on by itself has shown its last page.
@@ -120,6 +127,14 @@ impl Commands {
             // First, so that it does not undo what the controls asked for besides.
             self.0.insert(place, command(edited));
         }
+    }
+
+    pub fn edit_arrangement(&mut self, state: &State, controls: impl FnOnce(&mut Arrangement)) {
+        self.edit(&state.arrangement, Command::Arrange, |arrangement, _| controls(arrangement));
+    }
+
+    pub fn select(&mut self, state: &State, variant: usize) {
+        self.push(Command::Look(Looks { selected: variant, ..state.session.looks.clone() }));
     }
 
     pub fn edit_setup(&mut self, state: &State, controls: impl FnOnce(&mut Setup, &mut Self)) {

@@ -1,4 +1,4 @@
-//! Asking for a path, the keys, and a tuning's result.
+//! Asking for a path or about unsaved edits, the keys, and a tuning's result.
 
 use std::path::{Path, PathBuf};
 
@@ -7,7 +7,7 @@ use egui::Ui;
 use super::command::{Browsing, Command, Commands, Part};
 use super::state::State;
 use super::target::Target;
-use super::{keys, theme, widgets};
+use super::{keys, new_job, theme, widgets};
 use crate::error::Error;
 use crate::files;
 use crate::live::Playback;
@@ -21,6 +21,8 @@ pub struct Dialogs(Option<Dialog>);
 enum Dialog {
     Path(PathDialog),
     Keys,
+    /// With the files that are not saved.
+    Closing(Vec<PathBuf>),
     Tuning(Box<Tuning>),
 }
 
@@ -36,9 +38,12 @@ impl Dialogs {
         self.0.is_some()
     }
 
-    pub fn ask_for(&mut self, target: Target) {
+    pub fn ask_for(&mut self, target: Target, state: &State) {
         let [.., stem, extension] = target.words();
-        let folder = std::env::current_dir().unwrap_or_default();
+        let is_a_kernel = matches!(target, Target::NewKernel | Target::Fork(..) | Target::Draft(..));
+        let manifest = state.session.experiment.file.as_ref().filter(|_| is_a_kernel);
+        let folder = manifest
+            .map_or_else(|| std::env::current_dir().unwrap_or_default(), |file| file.with_file_name(""));
         let path = match target {
             Target::Open => PathBuf::new(),
             Target::TourStep => folder.join(stem).with_extension(extension),
@@ -58,6 +63,10 @@ impl Dialogs {
         if let Some(Dialog::Path(dialog)) = &mut self.0 {
             dialog.problem = Some(problem.to_string());
         }
+    }
+
+    pub fn ask_about(&mut self, unsaved: Vec<PathBuf>) {
+        self.0 = Some(Dialog::Closing(unsaved));
     }
 
     pub fn show_keys(&mut self) {
@@ -89,6 +98,7 @@ impl Part for Dialogs {
             match dialog {
                 Dialog::Path(dialog) => dialog.show(ui, state, commands),
                 Dialog::Keys => keys_dialog(ui),
+                Dialog::Closing(unsaved) => closing_dialog(ui, unsaved, commands),
                 Dialog::Tuning(tuning) => tuning_dialog(ui, tuning, state, commands),
             }
         });
@@ -101,14 +111,19 @@ impl Part for Dialogs {
 impl PathDialog {
     /// Like the other dialogs, it returns whether it is finished.
     fn show(&mut self, ui: &mut Ui, state: &State, commands: &mut Commands) -> bool {
-        let [title, about, ..] = self.target.words();
+        let [title, about, ..] = self.target.words().map(String::from);
         ui.heading(title);
-        ui.weak(if self.target == Target::Open { state.with_drop_hint(about) } else { about.into() });
+        ui.weak(if self.target == Target::Open { state.with_drop_hint(&about) } else { about.clone() });
+        match &mut self.target {
+            Target::NewJob(blank) => new_job::job(ui, blank),
+            Target::NewKernel => new_job::kernel(ui, &mut self.text),
+            _ => {}
+        }
         let field = egui::TextEdit::singleline(&mut self.text)
             .desired_width(f32::INFINITY)
             .hint_text("Type a path")
             .margin(6);
-        let field = widgets::named(ui.add(field), "Path", about);
+        let field = widgets::named(ui.add(field), "Path", &about);
         let is_entered = field.lost_focus() && ui.input(|input| input.key_pressed(egui::Key::Enter));
         if ui.memory(|memory| memory.focused().is_none()) {
             field.request_focus();
@@ -121,9 +136,8 @@ impl PathDialog {
         let verb = match self.target {
             Target::Open => "Open it",
             Target::TourStep => "Add",
-            Target::Fork(..) | Target::Draft(..) | Target::NewExperiment(_) | Target::ExperimentFrom(_) => {
-                "Create"
-            }
+            Target::Fork(..) | Target::Draft(..) | Target::NewKernel => "Create",
+            Target::NewJob(_) | Target::NewExperiment(_) | Target::ExperimentFrom(_) => "Create",
             _ if path.exists() => "Replace",
             Target::Recording => "Record",
             _ => "Save",
@@ -157,6 +171,19 @@ impl PathDialog {
         }
         is_cancelled
     }
+}
+
+fn closing_dialog(ui: &mut Ui, unsaved: &[PathBuf], commands: &mut Commands) -> bool {
+    ui.heading("Your edits are not saved");
+    unsaved.iter().for_each(|path| _ = ui.monospace(path.display().to_string()));
+    let row = ui.horizontal(|ui| {
+        let saves =
+            widgets::primary_if(ui, true, "Save and close", "Write these files, and close the window");
+        let closes = saves | widgets::button(ui, "Close without saving", "Drop the edits");
+        commands.0.extend(closes.then_some(Command::Close { saves }));
+        closes | widgets::button(ui, "Cancel", "Go on working (Escape)")
+    });
+    row.inner
 }
 
 fn tuning_dialog(ui: &mut Ui, tuning: &Tuning, state: &State, commands: &mut Commands) -> bool {

@@ -57,6 +57,11 @@ fn device_descriptor(adapter: &wgpu::Adapter) -> wgpu::DeviceDescriptor<'static>
     wgpu::DeviceDescriptor { memory_hints: wgpu::MemoryHints::MemoryUsage, ..usual(adapter) }
 }
 
+/// A window's size, made to leave room on the `screen` for its title bar and the desktop's own bars.
+pub(super) fn fitted(size: egui::Vec2, screen: egui::Vec2) -> egui::Vec2 {
+    size.min((screen - egui::vec2(0.0, 110.0)).max(LEAST_SIZE))
+}
+
 fn options(turns: Arc<Mutex<Turns>>, launch: &Launch) -> eframe::NativeOptions {
     let icon = eframe::icon_data::from_png_bytes(include_bytes!("../../assets/icon.png")).unwrap_or_default();
     let viewport = egui::ViewportBuilder::default().with_app_id("kernelscope").with_icon(icon);

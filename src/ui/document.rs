@@ -66,6 +66,13 @@ pub struct Looks {
     /// In stops: each draws the outputs twice as bright.
     pub exposure: f32,
     pub zoom: Zoom,
+    /// The one channel of a colour that is shown, counted from 0.
+    pub channel: Option<usize>,
+    /// Whether the grid has the frame too; without a word, it has if there is a place left.
+    pub input: Option<bool>,
+    /// Variants that are the same as the reference have one pane between them.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub share: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -85,6 +92,9 @@ pub struct Step {
     /// The step says what limits the selected variant.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub explain: bool,
+    /// The step has only its words and its pictures, and no answer.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub slide: bool,
     pub race: Setup,
     pub view: Looks,
 }

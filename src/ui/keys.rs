@@ -2,12 +2,14 @@
 
 use egui::{Key, Modifiers};
 
+use super::arrangement::{Arrangement, Task};
 use super::command::Command;
 use super::state::State;
 use super::target::Target;
 use crate::live::Playback;
 
-pub const HELP: [(&str, &str); 18] = [
+pub const HELP: [(&str, &str); 20] = [
+    ("C, P, K", "Compare, profile, or edit a kernel"),
     ("Space", "Pause or play"),
     ("← →", "Step a frame; in a tour, go to another question"),
     ("1 to 9", "Pick the variant whose difference is shown"),
@@ -23,6 +25,7 @@ pub const HELP: [(&str, &str); 18] = [
     ("Right drag", "Mark a region, for its own statistics"),
     ("Escape", "Drop the pin and the region; leave the tour"),
     ("Ctrl+O", "Open a file"),
+    ("Ctrl+S, Ctrl+F", "In the editor: save and race; find"),
     ("F9", "Start or stop recording"),
     ("F11", "Present: full screen, large type, no controls"),
     ("?", "This list"),
@@ -43,6 +46,7 @@ pub fn pressed(context: &egui::Context) -> Vec<(Key, Modifiers)> {
 pub fn command(key: Key, modifiers: Modifiers, state: &State) -> Option<Command> {
     let playback = state.session.playback;
     let step = if matches!(key, Key::ArrowLeft | Key::PageUp) { -1 } else { 1 };
+    let turn_to = |task| Command::Arrange(Arrangement { task, ..state.arrangement });
     Some(match key {
         Key::ArrowLeft | Key::ArrowRight if state.tour.is_none() => {
             Command::PauseAt(state.frame_index().saturating_add_signed(step))
@@ -50,6 +54,9 @@ pub fn command(key: Key, modifiers: Modifiers, state: &State) -> Option<Command>
         Key::ArrowLeft | Key::ArrowRight | Key::PageUp | Key::PageDown => Command::StepTour(step),
         Key::Space => Command::Play(Playback { paused: !playback.paused, ..playback }),
         Key::O if modifiers.command => Command::AskForPath(Target::Open),
+        Key::C if modifiers.is_none() => turn_to(Task::Compare),
+        Key::P if modifiers.is_none() => turn_to(Task::Profile),
+        Key::K if modifiers.is_none() => turn_to(Task::Edit),
         Key::F9 if state.recording.is_some() => Command::StopRecording,
         Key::F9 => Command::AskForPath(Target::Recording),
         Key::F11 => Command::Present(!state.presenting),

@@ -1,18 +1,25 @@
 //! The window. Only this layer knows egui.
 
 mod app;
+mod arrangement;
 mod banner;
 mod browse;
 mod chores;
 mod command;
+mod compare;
 mod dialogs;
 mod display;
 mod document;
+mod edit;
 mod keys;
+mod manifest;
+mod new_job;
 mod notices;
 mod opening;
 mod parameter;
+mod plots;
 mod presenter;
+mod profile;
 mod recording;
 mod session;
 mod side_panel;
@@ -20,13 +27,14 @@ mod state;
 mod state_file;
 mod status_bar;
 mod strip;
-mod tabs;
 mod target;
 mod theme;
 mod top_bar;
 mod tour;
+mod trials;
 mod versions;
 mod viewer;
+mod welcome;
 mod widgets;
 
 use std::path::{Path, PathBuf};
@@ -53,7 +61,7 @@ pub struct Launch {
     /// Records the window from the start. At the end of a tour that moves on by itself, it then closes.
     pub record: Option<PathBuf>,
     pub serve_puffin: bool,
-    /// Where the last set-up and the recent sources are kept.
+    /// Where the last set-up and the recent sources are kept. The versions of edited files are kept beside it.
     pub state_file: Option<PathBuf>,
 }
 

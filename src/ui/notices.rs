@@ -71,6 +71,15 @@ fn problems(ui: &mut Ui, state: &State, commands: &mut Commands) {
     {
         commands.push(Command::AllowWithheld);
     }
+    if let Some(mistake) = state.manifest.as_ref().and_then(|manifest| manifest.mistake.as_ref()) {
+        alert(
+            ui,
+            palette.warn,
+            &format!("The manifest has a mistake; its last good version runs on.\n{mistake}"),
+            "",
+            "",
+        );
+    }
     let Some(snapshot) = state.snapshot() else { return };
     let reference = snapshot.reference.stale.as_ref();
     // The reference's file is often a ticked variant's too.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::document::{Document, Step};
-use crate::error::Result;
+use crate::error::{Result, invalid};
 use crate::experiments::{Registry, user};
 use crate::runtime::Code;
 use crate::variant::Experiment;
@@ -43,6 +43,11 @@ pub enum Opened {
 
 impl Opened {
     pub fn read(path: &Path, registry: &Registry) -> Result<Self> {
+        // A raw clip's path is followed by its size, after an `@`.
+        let is_raw = path.to_string_lossy().contains('@') && runtime::for_file(path).is_err();
+        if !path.exists() && !is_raw {
+            return Err(invalid!("there is no file or folder {}", files::absolute(path)?.display()));
+        }
         let extension = files::extension(path);
         let is_experiment = path.join(user::MANIFEST).is_file()
             || (extension == "toml" && files::read_toml::<toml::Table>(path)?.contains_key("reference"));

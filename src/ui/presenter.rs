@@ -25,6 +25,8 @@ pub struct Selection {
     pub region: Option<[Range<usize>; 2]>,
     /// The measure whose map is wanted. That takes a second or so, and is asked for only on a paused frame.
     pub map: Option<Metric>,
+    /// The frame itself has a pane.
+    pub has_input: bool,
 }
 
 #[derive(Clone, Default)]
@@ -53,6 +55,8 @@ pub struct Presented {
     pub analysis: Arc<Analysis>,
     /// Whether the analysis is of this very snapshot.
     pub is_analysed: bool,
+    /// The frame itself, while it has a pane.
+    pub input: Option<Layer>,
     textures: Vec<(Arc<Array>, Arc<wgpu::TextureView>)>,
 }
 
@@ -69,6 +73,23 @@ impl Presented {
     /// A variant's view; for none, the reference's.
     pub fn view(&self, index: Option<usize>) -> Option<&View> {
         index.map_or(Some(self.reference()), |index| self.snapshot.view(index))
+    }
+
+    /// Whether the `selected` variant is the reference, and would be compared with itself.
+    pub fn is_its_own_baseline(&self, selected: usize, against: Option<usize>) -> bool {
+        against.is_none() && self.snapshot.variants.get(selected).is_some_and(|variant| variant.is_reference)
+    }
+
+    /// What a variant's difference is taken from. Once the reference has been edited, its own is its last version.
+    pub fn baseline(&self, selected: usize, against: Option<usize>) -> Option<&View> {
+        let edit =
+            self.snapshot.reference.edit.as_ref().filter(|_| self.is_its_own_baseline(selected, against));
+        edit.map(|edit| &edit.earlier).or(self.view(against))
+    }
+
+    pub fn baseline_label(&self, selected: usize, against: Option<usize>) -> &str {
+        let is_edited = self.snapshot.reference.edit.is_some() && self.is_its_own_baseline(selected, against);
+        if is_edited { "its last version" } else { self.label(against) }
     }
 
     /// Whether the outputs on show are vectors or scalars.
@@ -140,6 +161,11 @@ impl Presenter {
                 } else if !has_arrived {
                     continue;
                 }
+                if selection.has_input && presented.input.is_none() {
+                    let layer = Layer::image(&presented.snapshot.frame.picture.rgba_u8(), 255.0);
+                    uploader.add(presented, &layer);
+                    presented.input = Some(layer);
+                }
                 outbox.put(presented.clone());
                 context.request_repaint();
             }
@@ -151,7 +177,9 @@ impl Presenter {
 
 fn analyse(presented: &Presented, selection: &Selection, map: Option<Map>) -> Analysis {
     puffin::profile_scope!("statistics");
-    let pair = presented.view(Some(selection.selected)).zip(presented.view(selection.against));
+    let pair = presented
+        .view(Some(selection.selected))
+        .zip(presented.baseline(selection.selected, selection.against));
     let stats = |[xs, ys]: [Range<usize>; 2]| {
         pair.map(|(view, baseline)| RegionStats::of(&view.values, &baseline.values, xs, ys))
     };
@@ -175,27 +203,35 @@ impl Uploader {
     fn present(&mut self, snapshot: Snapshot, last: Option<Presented>) -> Presented {
         puffin::profile_scope!("present");
         let analysis = last.map(|last| last.analysis).unwrap_or_default();
-        let mut presented =
-            Presented { snapshot: Arc::new(snapshot), analysis, is_analysed: false, textures: Vec::new() };
+        let mut presented = Presented {
+            snapshot: Arc::new(snapshot),
+            analysis,
+            is_analysed: false,
+            input: None,
+            textures: Vec::new(),
+        };
         let snapshot = Arc::clone(&presented.snapshot);
         let views = (0..snapshot.variants.len())
             .filter_map(|index| snapshot.view(index))
-            .chain([&snapshot.reference.view]);
-        for layer in views.flat_map(|view| [&view.shown, &view.values]) {
-            if presented.texture(layer).is_none()
-                && let Some(texture) = self.upload(layer)
-            {
-                presented.textures.push((Arc::clone(&layer.texels), texture));
-            }
-        }
+            .chain([&snapshot.reference.view])
+            .chain(snapshot.reference.edit.as_ref().map(|edit| &edit.earlier));
+        views.flat_map(|view| [&view.shown, &view.values]).for_each(|layer| self.add(&mut presented, layer));
         self.pool.retain(|texture| Arc::strong_count(texture) > 1);
         presented
     }
 
+    fn add(&mut self, presented: &mut Presented, layer: &Layer) {
+        if presented.texture(layer).is_none()
+            && let Some(texture) = self.upload(layer)
+        {
+            presented.textures.push((Arc::clone(&layer.texels), texture));
+        }
+    }
+
     fn map(&mut self, presented: &Presented, selection: &Selection) -> Option<Map> {
         let metric = selection.map?;
-        let [got, want] =
-            [&presented.view(Some(selection.selected))?.values, &presented.view(selection.against)?.values];
+        let got = &presented.view(Some(selection.selected))?.values;
+        let want = &presented.baseline(selection.selected, selection.against)?.values;
         let of = [got, want].map(|layer| XxHash3_64::oneshot(layer.texels.bytes()));
         let known = presented.analysis.map.clone().filter(|map| (map.metric, map.of) == (metric, of));
         known.or_else(|| {
@@ -209,6 +245,7 @@ impl Uploader {
 
     fn upload(&mut self, layer: &Layer) -> Option<Arc<wgpu::TextureView>> {
         let (device, queue) = self.gpu.as_ref().filter(|_| layer.kind != LayerKind::Series)?;
+        puffin::profile_scope!("send a texture");
         let words = layer.words_per_texel() as u32;
         let format = if words == 1 { wgpu::TextureFormat::R32Uint } else { wgpu::TextureFormat::Rgba32Uint };
         let size = wgpu::Extent3d {

@@ -1,13 +1,13 @@
 //! What the user has set up, and the requests that follow from it.
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::document::{Looks, Step};
 use super::opening::ReadyStep;
 use crate::compare::{Fidelity, Limits, Metric};
-use crate::data::{Params, Size};
+use crate::data::{Params, Size, Value};
 use crate::error::Result;
 use crate::experiments::Registry;
 use crate::live::{Playback, Request};
@@ -53,13 +53,14 @@ pub struct Session {
     pub request: Request,
 }
 
-/// The variant whose difference is most worth seeing: one that gives up accuracy, or else the last.
+/// The variant whose difference is most worth seeing: one that gives up accuracy, or else the last that is not the reference.
 pub fn most_telling(experiment: &Experiment, variants: &[String]) -> usize {
     let is_inexact = |name: &String| {
         let fidelity = experiment.variant(name).map(|variant| variant.fidelity);
         matches!(fidelity, Ok(Fidelity::Flawed | Fidelity::Approximate))
     };
-    variants.iter().position(is_inexact).unwrap_or(variants.len().saturating_sub(1))
+    let last = || variants.iter().rposition(|spec| !experiment.is_the_reference(spec));
+    variants.iter().position(is_inexact).or_else(last).unwrap_or(0)
 }
 
 impl Session {
@@ -152,9 +153,44 @@ impl Session {
 
     pub fn allow_withheld(&mut self) {
         self.trust(&self.setup.variants.clone());
+        self.trusted.extend(self.experiment.guarded_files().map(|file| file.display().to_string()));
         if self.experiment.withheld_files().next().is_some() {
             self.adopt(Arc::new(Experiment { is_trusted: true, ..Experiment::clone(&self.experiment) }));
         }
+    }
+
+    /// The user has allowed it if they have allowed, or made, each file that needs that.
+    fn with_trust(&self, experiment: Arc<Experiment>) -> Arc<Experiment> {
+        let is_allowed = |file: &PathBuf| self.trusted.contains(&file.display().to_string());
+        if experiment.withheld_files().next().is_some() && experiment.withheld_files().all(is_allowed) {
+            return Arc::new(Experiment { is_trusted: true, ..Experiment::clone(&experiment) });
+        }
+        experiment
+    }
+
+    /// Takes in a new version of the manifest on show. Variants that it adds join the race.
+    pub fn follow_manifest(&mut self, experiment: Arc<Experiment>) {
+        let is_known = |spec: &String| {
+            let spec = VariantSpec::parse(spec);
+            spec.file().is_some() || experiment.variant(spec.base).is_ok()
+        };
+        self.setup.variants.retain(is_known);
+        for added in
+            experiment.variants.iter().filter(|variant| self.experiment.variant(&variant.name).is_err())
+        {
+            self.looks.selected = self.setup.variants.len();
+            self.setup.variants.push(added.name.clone());
+        }
+        let fits = |name: &String, value: &mut Value| {
+            experiment.params.iter().any(|spec| spec.name == *name && spec.parse(&value.to_string()).is_ok())
+        };
+        self.setup.params.0.retain(fits);
+        self.setup.inputs.retain(|name, _| experiment.input(name).is_ok());
+        self.adopt(self.with_trust(experiment));
+    }
+
+    pub fn is_an_earlier_version(&self, spec: &str) -> bool {
+        self.earlier_versions.contains(spec)
     }
 
     fn adopt(&mut self, experiment: Arc<Experiment>) {
@@ -180,7 +216,7 @@ impl Session {
             selected: most_telling(&experiment, &self.setup.variants),
             ..Looks::default()
         };
-        self.adopt(experiment);
+        self.adopt(self.with_trust(experiment));
     }
 
     /// Changes nothing unless the whole step is sound. No file ever turns the camera on.

@@ -1,4 +1,6 @@
-//! The variants, the parameters, the hardware and the Benchmark button.
+//! The job, its variants, the parameters, the hardware and the Benchmark button.
+
+use std::sync::Arc;
 
 use egui::{Align, Layout, Ui, vec2};
 
@@ -10,8 +12,9 @@ use super::theme::{self, palette};
 use super::widgets::{self, named, section};
 use crate::compare::{Fidelity, Metric};
 use crate::data::{ParamSpec, Params, Value};
+use crate::experiments::user;
 use crate::runtime::{Hardware, Processor};
-use crate::variant::{Variant, labels};
+use crate::variant::{REFERENCE, Variant, labels};
 
 pub struct SidePanel;
 
@@ -20,6 +23,7 @@ impl Part for SidePanel {
         let frame = egui::Frame::new().inner_margin(egui::Margin { top: 8, ..Default::default() });
         egui::Panel::bottom("benchmark").frame(frame).show(ui, |ui| benchmark(ui, state, commands));
         egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+            ui.horizontal(|ui| jobs(ui, state, commands));
             ui.label(theme::bold_text(&state.session.experiment.title, 15.0));
             if !state.session.experiment.about.is_empty() {
                 ui.weak(&state.session.experiment.about);
@@ -38,6 +42,54 @@ impl Part for SidePanel {
     }
 }
 
+fn capitalised(name: &str) -> String {
+    let mut letters = name.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
+fn jobs(ui: &mut Ui, state: &State, commands: &mut Commands) {
+    let current = &state.session.experiment;
+    let width = ui.available_width() - 92.0;
+    widgets::drop_down(ui, "Job", &capitalised(&current.name), "Which job to race", width, |ui| {
+        for experiment in &state.session.experiments {
+            let is_current = experiment.address() == current.address();
+            let button = egui::Button::selectable(is_current, capitalised(&experiment.name));
+            let button = ui.add(
+                button
+                    .right_text(theme::small_print(&experiment.title))
+                    .wrap_mode(egui::TextWrapMode::Extend),
+            );
+            if named(button, &capitalised(&experiment.name), &experiment.address()).clicked() && !is_current {
+                commands.push(Command::SwitchTo(Arc::clone(experiment)));
+            }
+        }
+    });
+    let menu = ui.menu_button("New job", |ui| {
+        if widgets::button(ui, "From scratch…", "Say what goes in and what comes out") {
+            commands.push(Command::AskForPath(Target::NewJob(Default::default())));
+        }
+        section(ui, "FROM A TEMPLATE");
+        for template in &user::TEMPLATES {
+            let name = format!("{}…", capitalised(template.name));
+            let button = egui::Button::new(&name).right_text(theme::small_print(template.about));
+            if named(
+                ui.add(button.wrap_mode(egui::TextWrapMode::Extend)),
+                &name,
+                "A folder that works as it is",
+            )
+            .clicked()
+            {
+                commands.push(Command::AskForPath(Target::NewExperiment(template.name)));
+            }
+        }
+        ui.separator();
+        if widgets::button(ui, "Open a job…", "A folder with an experiment.toml") {
+            commands.push(Command::AskForPath(Target::Open));
+        }
+    });
+    menu.response.on_hover_text("Start a job of your own");
+}
+
 fn variants(ui: &mut Ui, state: &State, commands: &mut Commands) {
     ui.spacing_mut().item_spacing.y = 2.0;
     ui.spacing_mut().interact_size.y = 19.0;
@@ -46,7 +98,15 @@ fn variants(ui: &mut Ui, state: &State, commands: &mut Commands) {
     for place @ (processor, is_on_adapter) in
         [(Processor::Cpu, false), (Processor::Gpu, true), (Processor::Gpu, false)]
     {
-        let is_here = |variant: &&Variant| (variant.processor(), variant.runtime.uses_the_adapter()) == place;
+        // A manifest's reference is listed once, under its own name.
+        let is_twice_listed = |variant: &Variant| {
+            variant.name == REFERENCE
+                && experiment.reference_name != REFERENCE
+                && !ticked.contains(&variant.name)
+        };
+        let is_here = |variant: &&Variant| {
+            (variant.processor(), variant.runtime.uses_the_adapter()) == place && !is_twice_listed(variant)
+        };
         let mut variants = experiment.variants.iter().filter(is_here).peekable();
         let (title, missing) = match (processor, &state.status.adapter) {
             (Processor::Cpu, _) => ("CPU".into(), None),
@@ -70,16 +130,24 @@ fn variants(ui: &mut Ui, state: &State, commands: &mut Commands) {
             });
         }
     }
-    section(ui, "YOURS");
-    for (spec, label) in
-        ticked.iter().zip(labels(ticked)).filter(|(spec, _)| experiment.variant(spec).is_err())
-    {
+    let added = ticked.iter().zip(labels(ticked)).filter(|(spec, _)| experiment.variant(spec).is_err());
+    for (index, (spec, label)) in added.enumerate() {
+        if index == 0 {
+            section(ui, "ADDED");
+        }
         Entry { spec, label: &label, fidelity: None, tip: spec }.show(ui, state, commands);
     }
     let tip = state.with_drop_hint("A shader, Python, C, C++, OpenCL, CUDA or a shared library.");
-    if widgets::button(ui, "Add a kernel…", &tip) {
-        commands.push(Command::AskForPath(Target::Open));
-    }
+    ui.add_space(6.0);
+    ui.horizontal(|ui| {
+        if widgets::button(ui, "New kernel…", "In WGSL, GLSL, Python, C or OpenCL, with this job's bindings")
+        {
+            commands.push(Command::AskForPath(Target::NewKernel));
+        }
+        if widgets::button(ui, "Add a file…", &tip) {
+            commands.push(Command::AskForPath(Target::Open));
+        }
+    });
 }
 
 /// One line of the list of variants.
@@ -107,6 +175,10 @@ impl Entry<'_> {
                 let colour = theme::series(state.session.experiment.colour_of(self.spec, ticked.iter()));
                 widgets::dot(ui, colour.gamma_multiply(if is_ticked { 1.0 } else { 0.25 }));
                 match self.fidelity {
+                    _ if self.spec != REFERENCE && state.session.experiment.is_the_reference(self.spec) => {
+                        widgets::tag(ui, REFERENCE, palette(ui).dim)
+                            .on_hover_text("It says what is right for the others");
+                    }
                     Some(Fidelity::Flawed) => _ = widgets::tag(ui, "flawed", palette(ui).bad),
                     Some(Fidelity::Approximate) => _ = widgets::tag(ui, "approx.", palette(ui).warn),
                     _ => {}
@@ -208,7 +280,8 @@ fn benchmark(ui: &mut Ui, state: &State, commands: &mut Commands) {
                 "Recommend only variants whose error is within a budget. An approximate one needs it.",
             );
             settings.budget = has_budget.then_some(settings.budget.unwrap_or(usual_budget(Metric::MaxError)));
-            ui.checkbox(&mut settings.cold, "Cold").on_hover_text("Evict the caches before each timed call");
+            ui.checkbox(&mut settings.cold, "Empty caches")
+                .on_hover_text("Time each call as on data that was not just used");
         });
         if let Some(budget) = &mut settings.budget {
             ui.horizontal(|ui| budget_controls(ui, budget));

@@ -1,20 +1,21 @@
 //! All that the window's parts may read. They change it only through commands.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::arrangement::{Arrangement, Task};
 use super::chores::Devices;
+use super::manifest::Manifest;
 use super::presenter::Presented;
 use super::recording::Stop;
 use super::session::Session;
 use super::tour::Tour;
-use super::versions::{Version, Versions, settings};
+use super::versions::{Version, Versions};
 use super::viewer::Pointing;
 use crate::data::Size;
 use crate::error::Result;
-use crate::live::{CodeKey, Shared, Snapshot, Status, Strip, Tick};
+use crate::live::{CodeKey, Shared, Snapshot, Status, Strip, Tick, VariantState};
 use crate::report::row::{self, Row};
 use crate::runtime::Translation;
 use crate::service::{Explanation, Probe, Report, Setup};
@@ -37,18 +38,18 @@ pub struct State {
     pub presenting: bool,
     /// Without a choice, the system's.
     pub dark: Option<bool>,
-    pub tab: String,
+    pub arrangement: Arrangement,
+    /// It is the first time that the window has been opened, and the user has gone nowhere else yet.
+    pub is_welcoming: bool,
+    /// Of the experiment on show, if that is the user's.
+    pub manifest: Option<Manifest>,
     /// As it last was, while it was no full screen.
     pub window_size: Option<[f32; 2]>,
     pub notice: Option<Notice>,
     /// From the start of a recording until it has been saved.
     pub recording: Option<Stop>,
-    /// The files that have been edited here and not saved.
-    pub unsaved: Vec<PathBuf>,
     pub devices: Devices,
     pub pointing: Pointing,
-    /// The frame that the user has picked out of the history.
-    pub chosen_tick: Option<Tick>,
     pub puffin_server: Option<puffin_http::Server>,
     /// Under Wayland, winit passes no dropped file on.
     pub takes_drops: bool,
@@ -69,25 +70,25 @@ pub struct Measured {
 }
 
 impl State {
-    pub fn new(session: Session, shared: Arc<Shared>) -> Self {
+    pub fn new(session: Session, shared: Arc<Shared>, versions: Versions) -> Self {
         Self {
             session,
             status: Status::default(),
             presented: None,
             changed: Instant::now(),
             measured: Measured::default(),
-            versions: Versions::default(),
+            versions,
             tour: None,
             presenting: false,
             dark: None,
-            tab: String::new(),
+            arrangement: Arrangement::default(),
+            is_welcoming: false,
+            manifest: None,
             window_size: None,
             notice: None,
             recording: None,
-            unsaved: Vec::new(),
             devices: Devices::default(),
             pointing: Pointing::default(),
-            chosen_tick: None,
             puffin_server: None,
             takes_drops: true,
             shared,
@@ -107,6 +108,15 @@ impl State {
     /// The same, if it is of the current settings.
     pub fn current_snapshot(&self) -> Option<&Snapshot> {
         self.snapshot().filter(|snapshot| snapshot.generation == self.session.request.generation)
+    }
+
+    pub fn selected(&self) -> Option<&VariantState> {
+        self.snapshot()?.variants.get(self.session.looks.selected)
+    }
+
+    /// A tour and a presentation have the panes to themselves.
+    pub fn task(&self) -> Task {
+        if self.presenting || self.tour.is_some() { Task::Compare } else { self.arrangement.task }
     }
 
     pub fn history(&self) -> Vec<Tick> {
@@ -150,6 +160,7 @@ impl State {
         let (setup, found) = self.measured.explanations.get(spec).filter(|_| self.session.playback.paused)?;
         let variant = self.snapshot()?.variants.iter().find(|variant| variant.spec == spec)?;
         let is_of_this_code = variant.declared.hash == found.hash && variant.stale.is_none();
+        let settings = |setup: &Setup| Setup { variants: Vec::new(), ..setup.clone() };
         (is_of_this_code && settings(setup) == settings(&self.frozen_setup())).then_some(found)
     }
 

@@ -1,4 +1,4 @@
-//! Keeps the last set-up, the recent sources, the theme, the tab and the size from one run to the next.
+//! Keeps the last set-up, the recent sources, the theme, the task and the size from one run to the next.
 
 use std::path::PathBuf;
 use std::thread::JoinHandle;
@@ -54,7 +54,7 @@ impl StateFile {
         let mut document = Document::of(vec![ready.step]);
         document.recent.clone_from(&state.session.recent);
         document.dark = state.dark;
-        document.tab = Some(state.tab.clone());
+        document.tab = Some(state.arrangement.tab().into());
         document.window = state.window_size;
         let Some(path) = self.path.clone().filter(|_| self.saved.as_ref() != Some(&document)) else { return };
         self.saved = Some(document.clone());

@@ -7,12 +7,12 @@ use super::chores::Chore;
 use super::document::Document;
 use super::opening::Opened;
 use super::state::State;
-use super::{recording, tour};
+use super::{manifest, recording, tour};
 use crate::error::{Result, invalid};
-use crate::experiments::user;
+use crate::experiments::user::{self, Blank};
 use crate::files;
 use crate::live::profile;
-use crate::report::{Format, arrays};
+use crate::report::{Format, arrays, document};
 use crate::service::{self, Report};
 
 #[derive(Clone, PartialEq)]
@@ -30,6 +30,8 @@ pub enum Target {
     Draft(String, String),
     /// With the variant's spec, and the extension that a copy must have.
     Fork(String, &'static str),
+    NewKernel,
+    NewJob(Blank),
     /// With its template.
     NewExperiment(&'static str),
     /// With a shader that fits no experiment.
@@ -79,8 +81,20 @@ impl Target {
                 "mine",
                 extension,
             ],
+            Self::NewKernel => [
+                "New kernel",
+                "It declares this job's arrays and parameters, runs as it is, and joins the race.",
+                "mine",
+                "wgsl",
+            ],
+            Self::NewJob(_) => [
+                "New job",
+                "A folder with a manifest and a first kernel, which is the reference. You can change all of it later.",
+                "my-job",
+                "",
+            ],
             Self::NewExperiment(template) => {
-                ["New experiment", "A folder that works as it is, for you to change.", template, ""]
+                ["New job", "A folder that works as it is, for you to change.", template, ""]
             }
             Self::ExperimentFrom(_) => [
                 "Make an experiment for this kernel",
@@ -88,6 +102,15 @@ impl Target {
                 "my-experiment",
                 "",
             ],
+        }
+    }
+
+    /// The kernel that the user makes by giving this path, and so allows to run.
+    pub fn own_kernel(&self, path: &Path) -> Option<PathBuf> {
+        match self {
+            Self::NewKernel => Some(path.into()),
+            Self::NewJob(blank) => Some(path.join(blank.file_name())),
+            _ => None,
         }
     }
 
@@ -104,7 +127,7 @@ impl Target {
                 document.steps.push(step);
                 document.write(path)
             }),
-            Self::Report => report(state.reports().cloned().reduce(Report::merged)),
+            Self::Report => report(state),
             Self::Outputs => outputs(state),
             Self::Screenshot => screenshot(context),
             Self::Recording => {
@@ -125,6 +148,16 @@ impl Target {
                     service::read_variant(&experiment, &spec)?.fork(path).map(|()| Chore::Forked(path.into()))
                 })
             }
+            Self::NewKernel => {
+                let experiment = Arc::clone(&state.session.experiment);
+                Box::new(move |path| {
+                    let is_listed = manifest::new_kernel(&experiment, path)?;
+                    Ok(if is_listed { Chore::Listed } else { Chore::Forked(path.into()) })
+                })
+            }
+            Self::NewJob(blank) => Box::new(move |path| {
+                blank.create(path).and_then(|()| Opened::read(path, &registry)).map(Chore::Begun)
+            }),
             Self::ExperimentFrom(shader) => Box::new(move |path| {
                 user::create_from(path, &[shader])
                     .and_then(|()| Opened::read(path, &registry))
@@ -137,14 +170,19 @@ impl Target {
     }
 }
 
-fn report(report: Option<Report>) -> Work {
-    saving(|path| {
-        let report = report.ok_or_else(|| invalid!("press Benchmark first"))?;
-        let is_json = files::extension(path) == "json";
-        files::write_result(
-            path,
-            &if is_json { report.to_json()? } else { Format::of(path)?.render(&[report])?.into_bytes() },
-        )
+fn report(state: &State) -> Work {
+    let report = state.reports().cloned().reduce(Report::merged);
+    let specs = state.session.setup.variants.iter();
+    let explanations: Vec<_> = specs.filter_map(|spec| state.explanation(spec).cloned()).collect();
+    saving(move |path| {
+        let reports = [report.ok_or_else(|| invalid!("press Benchmark first"))?];
+        let bytes = match &files::extension(path)[..] {
+            "json" => reports[0].to_json()?,
+            _ => {
+                Format::of(path)?.set(&document::with_explanations(&reports, &explanations), &reports)?.into()
+            }
+        };
+        files::write_result(path, &bytes)
     })
 }
 
@@ -172,14 +210,13 @@ fn screenshot(context: &egui::Context) -> Work {
 }
 
 fn answers(state: &State) -> Work {
-    let answers = state.tour.iter().flat_map(|tour| tour.answers());
-    let answers: Vec<_> = answers.map(|(title, answer)| (title, answer.cloned())).collect();
+    let pages = state.tour.as_ref().map(|tour| tour.scores()).unwrap_or_default();
     let machine = state.status.machine.clone();
     saving(move |path| match Format::of(path)? {
         Format::Csv => Err(invalid!("the answers are sentences; end the name in .html or .md")),
         format => files::write_result(
             path,
-            format.set(&tour::pages::document(&answers, machine.as_ref()), &[])?.as_bytes(),
+            format.set(&tour::scoreboard::document(&pages, machine.as_ref())?, &[])?.as_bytes(),
         ),
     })
 }

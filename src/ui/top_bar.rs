@@ -1,17 +1,16 @@
-//! The source, the transport, the experiments and the exports.
-
-use std::sync::Arc;
+//! The tasks, the source, the transport and the exports.
 
 use egui::{Align, Layout, Ui};
 
+use super::arrangement::{Arrangement, TASKS};
 use super::command::{Command, Commands, Part};
 use super::state::State;
 use super::strip;
 use super::target::Target;
 use super::theme;
+use super::tour::Length;
 use super::widgets::{self, Transport, button, icon};
 use crate::data::Size;
-use crate::experiments::user;
 use crate::report::{command, tables};
 use crate::scene;
 use crate::source::{Source, camera};
@@ -25,32 +24,29 @@ impl Part for TopBar {
     fn show(&mut self, ui: &mut Ui, state: &State, commands: &mut Commands) {
         ui.horizontal(|ui| {
             ui.spacing_mut().item_spacing.x = 5.0;
+            tasks(ui, state, commands);
             let source = state.session.setup.source.short_name();
             widgets::drop_down(ui, "Source", &source, "Where the frames come from", 140.0, |ui| {
                 sources(ui, state, commands)
             });
             sizes(ui, state, commands);
             transport(ui, state, commands);
-            ui.separator();
-            ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-                right_end(ui, state, commands);
-                ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
-                    let list = |ui: &mut Ui| experiments(ui, state, commands);
-                    if ui.available_width() < 300.0 {
-                        let name = capitalised(&state.session.experiment.name);
-                        widgets::drop_down(ui, "Experiment", &name, "Which question to race", 110.0, list);
-                    } else {
-                        egui::ScrollArea::horizontal().id_salt("experiments").show(ui, list);
-                    }
-                });
-            });
+            ui.with_layout(Layout::right_to_left(Align::Center), |ui| right_end(ui, state, commands));
         });
     }
 }
 
-fn capitalised(name: &str) -> String {
-    let mut letters = name.chars();
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+/// They stand over the side panel.
+fn tasks(ui: &mut Ui, state: &State, commands: &mut Commands) {
+    for (task, name, tip) in TASKS {
+        let is_current = state.task() == task && state.tour.is_none();
+        let button = egui::Button::selectable(is_current, theme::bold_text(name, 14.0));
+        if ui.add_sized([78.0, 24.0], button).on_hover_text(tip).clicked() {
+            commands.push(Command::EndTour);
+            commands.push(Command::Arrange(Arrangement { task, ..state.arrangement }));
+        }
+    }
+    ui.add_space(16.0);
 }
 
 fn sources(ui: &mut Ui, state: &State, commands: &mut Commands) {
@@ -144,7 +140,7 @@ fn transport(ui: &mut Ui, state: &State, commands: &mut Commands) {
                 .source
                 .frames
                 .map_or((frame + 1).next_multiple_of(600), |frames| frames.saturating_sub(1));
-            let width = (ui.available_width() - 830.0).clamp(50.0, 220.0);
+            let width = (ui.available_width() - 420.0).clamp(30.0, 260.0);
             strip::scrubber(ui, state, commands, last, width);
         }
         let menu = ui.menu_button("Loop", |ui| {
@@ -156,31 +152,6 @@ fn transport(ui: &mut Ui, state: &State, commands: &mut Commands) {
         });
         widgets::named(menu.response, "Playback", "Looping, and whether frames may be dropped");
     });
-}
-
-fn experiments(ui: &mut Ui, state: &State, commands: &mut Commands) {
-    ui.spacing_mut().item_spacing.x = 2.0;
-    for experiment in &state.session.experiments {
-        let is_current = experiment.address() == state.session.experiment.address();
-        if widgets::selectable(ui, is_current, &capitalised(&experiment.name), &experiment.title)
-            && !is_current
-        {
-            commands.push(Command::SwitchTo(Arc::clone(experiment)));
-        }
-    }
-    let menu = ui.menu_button("+", |ui| {
-        widgets::section(ui, "START FROM");
-        for template in &user::TEMPLATES {
-            if button(ui, &format!("{}…", capitalised(template.name)), template.about) {
-                commands.push(Command::AskForPath(Target::NewExperiment(template.name)));
-            }
-        }
-        ui.separator();
-        if button(ui, "Open an experiment…", "A folder with an experiment.toml") {
-            commands.push(Command::AskForPath(Target::Open));
-        }
-    });
-    widgets::named(menu.response, "Your own experiment", "Add an experiment of your own");
 }
 
 fn right_end(ui: &mut Ui, state: &State, commands: &mut Commands) {
@@ -207,7 +178,7 @@ fn right_end(ui: &mut Ui, state: &State, commands: &mut Commands) {
     let is_touring = state.tour.is_some();
     let tour = ui.add(egui::Button::new("Tour").selected(is_touring));
     if tour.on_hover_text("Each question, answered on this machine").clicked() {
-        commands.push(if is_touring { Command::EndTour } else { Command::StartTour });
+        commands.push(if is_touring { Command::EndTour } else { Command::StartTour(Length::Short) });
     }
 }
 

@@ -36,13 +36,15 @@ pub fn name_image(response: &Response, name: &str) {
     response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Image, true, name));
 }
 
-/// A variant's time from `corner` on, at `scale` points a millisecond. A large bar names its parts.
-/// Without `round_trip` it leaves out the transfers. Returns where it ends.
-pub fn time_bar(ui: &Ui, row: &Row, round_trip: bool, corner: egui::Pos2, height: f32, scale: f64) -> f32 {
+/// A variant's time in a `room` whose width stands for `full` milliseconds. A longer bar is drawn broken, and a large
+/// one names its parts. Without `round_trip` it leaves out the transfers. Returns where it ends.
+pub fn time_bar(ui: &Ui, row: &Row, round_trip: bool, room: egui::Rect, full: f64) -> f32 {
+    let (corner, height) = (room.min, room.height());
+    let scale = f64::from(room.width()) / full.max(row.time(round_trip));
     let segments = row.segments(round_trip);
     let colour = theme::series(row.colour());
     let is_named = segments.len() > 1 && height >= 28.0;
-    segments.into_iter().fold(corner.x, |left, segment| {
+    let end = segments.into_iter().fold(corner.x, |left, segment| {
         let width = ((segment.milliseconds * scale) as f32).max(1.5);
         let gap = if width > 4.0 { 1.0 } else { 0.0 };
         let rect = egui::Rect::from_min_size(egui::pos2(left, corner.y), vec2(width - gap, height));
@@ -55,7 +57,14 @@ pub fn time_bar(ui: &Ui, row: &Row, round_trip: bool, corner: egui::Pos2, height
             }
         }
         left + width
-    })
+    });
+    if row.time(round_trip) > full {
+        for x in [end - 1.2 * height, end - 0.7 * height] {
+            let slash = [egui::pos2(x + 0.3 * height, room.top() - 1.0), egui::pos2(x, room.bottom() + 1.0)];
+            ui.painter().line_segment(slash, (0.2 * height, palette(ui).panel));
+        }
+    }
+    end
 }
 
 pub fn icon(ui: &mut Ui, glyph: &str, name: &str, tip: &str) -> bool {
@@ -142,6 +151,15 @@ pub fn tag(ui: &mut Ui, text: &str, colour: Color32) -> Response {
 pub fn hint(ui: &mut Ui, text: &str) {
     ui.add_space(12.0);
     ui.vertical_centered(|ui| ui.weak(text));
+}
+
+/// Gives `show` the room that is left. Whatever it holds, it cannot push the panel's edge.
+pub fn confined(ui: &mut Ui, show: impl FnOnce(&mut Ui)) {
+    let rect = ui.available_rect_before_wrap();
+    ui.allocate_rect(rect, Sense::hover());
+    let ui = &mut ui.new_child(egui::UiBuilder::new().max_rect(rect));
+    ui.shrink_clip_rect(rect.expand(2.0));
+    show(ui);
 }
 
 /// Lines of small print.

@@ -5,10 +5,11 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{Definition, InputSpec, Variant};
+use super::{Definition, InputSpec, Variant, VariantSpec};
 use crate::compare::Fidelity;
 use crate::data::{Needs, ParamSpec};
 use crate::error::{Error, Result};
+use crate::files;
 use crate::project::Relocation;
 use crate::runtime::launch::interface::Form;
 use crate::runtime::{Code, Surroundings, WorkerProgram};
@@ -29,6 +30,8 @@ pub struct Question {
     pub scene: Option<&'static str>,
     /// Whether the race is about the round trip rather than the kernel.
     pub round_trip: bool,
+    /// Whether it is in the short tour, and not in the long one.
+    pub is_highlight: bool,
     /// Whether to stretch the greys to the values that occur.
     pub normalise: bool,
     /// For each variant, a part of each source line that matters. A question with no lines is about accuracy.
@@ -44,6 +47,7 @@ impl Question {
         set: &[],
         scene: None,
         round_trip: false,
+        is_highlight: false,
         normalise: false,
         lines: &[],
     };
@@ -65,6 +69,8 @@ pub struct Experiment {
     pub views: Vec<String>,
     /// The reference comes first.
     pub variants: Vec<Variant>,
+    /// The name under which a manifest lists the reference.
+    pub reference_name: String,
     /// The tightest promise that a variant in f32 can make: exact or rounding.
     pub strictest: Fidelity,
     /// The race that opens first.
@@ -76,6 +82,8 @@ pub struct Experiment {
     pub common: &'static str,
     /// The manifest of a user's experiment.
     pub file: Option<PathBuf>,
+    /// The text that this was read from.
+    pub manifest: Arc<str>,
     /// Whether the user has agreed to all that the manifest names, native code included.
     pub is_trusted: bool,
     pub workers: WorkerProgram,
@@ -95,12 +103,14 @@ impl Experiment {
             params: Vec::new(),
             views: Vec::new(),
             variants,
+            reference_name: REFERENCE.into(),
             strictest: Fidelity::Exact,
             race: Vec::new(),
             stand_in: "cpu-threads".into(),
             questions: Vec::new(),
             common: "",
             file: None,
+            manifest: Arc::default(),
             is_trusted: false,
             workers: WorkerProgram::default(),
             definition: Arc::new(definition),
@@ -111,6 +121,16 @@ impl Experiment {
         let known = self.variants.iter().map(Variant::name);
         let found = self.variants.iter().find(|variant| variant.name == name);
         found.ok_or_else(|| Error::unknown(&format!("{} variant", self.name), name, known))
+    }
+
+    /// Whether a spec is the reference, by either of its names or by its file.
+    pub fn is_the_reference(&self, spec: &str) -> bool {
+        let own_file = self.variants.first().filter(|own| own.listing.options.is_empty());
+        let own_file = own_file.and_then(|own| own.file.as_deref()).map(files::real_path);
+        [REFERENCE, &self.reference_name].contains(&spec)
+            || VariantSpec::parse(spec)
+                .file()
+                .is_some_and(|_| own_file == Some(files::real_path(spec.as_ref())))
     }
 
     /// Whether every variant must keep state inside, since the reference does and the job feeds nothing back.

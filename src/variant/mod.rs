@@ -70,7 +70,7 @@ impl Variant {
         self
     }
 
-    /// Sets the source that the Code tab shows.
+    /// Sets the source that the window shows.
     #[must_use]
     pub fn code(mut self, code: &'static str) -> Self {
         self.declared.source = code.into();

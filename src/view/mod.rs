@@ -5,6 +5,7 @@ mod difference;
 mod flip;
 mod layer;
 pub mod perception;
+pub mod preview;
 mod render;
 mod series;
 mod ssim;
@@ -14,7 +15,8 @@ use std::sync::Arc;
 
 pub use difference::{Difference, DifferenceMode, RegionStats};
 pub use layer::{Layer, LayerKind, Texel};
-pub use render::{previews, render};
+pub use preview::{Comparison, previews};
+pub use render::render;
 
 use crate::data::Size;
 

@@ -1,52 +1,29 @@
 //! Draws a view without a GPU, for `view.png` and reports.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use image::codecs::jpeg::JpegEncoder;
-
 use super::colour::{self, Rgb};
 use super::{Difference, DifferenceMode, Layer, LayerKind, Mark, MarkKind, RegionStats, View};
 use crate::data::{Array, Picture, Size};
-use crate::error::{Result, failed};
 
-const PREVIEW_SIDE: f64 = 400.0;
 const PLOT: Size = Size { width: 512, height: 288 };
 
 pub fn render(view: &View) -> Picture {
+    render_like(view, view)
+}
+
+/// With the greys of `other`, so that the two can be compared.
+pub(super) fn render_like(view: &View, other: &View) -> Picture {
     if view.shown.kind == LayerKind::Series {
         return plot(&view.shown);
     }
-    let layer = Layer { range: view.shown.legible_range(view.shown.extent()), ..view.shown.clone() };
+    let layer = Layer { range: other.shown.legible_range(other.shown.extent()), ..view.shown.clone() };
     paint(view.size, |x, y| Some(colour::shade(&layer, layer.at(x, y)?)), view.marks.iter())
 }
 
-/// Small JPEGs in base64: the view, and its difference from `baseline` up to the largest error.
-pub fn previews(view: &View, baseline: Option<&View>) -> Result<Vec<String>> {
-    let mut previews = vec![small_jpeg(&render(view))?];
-    if let Some(baseline) = baseline {
-        previews.push(small_jpeg(&render_difference(view, baseline))?);
-    }
-    Ok(previews)
-}
-
-fn small_jpeg(picture: &Picture) -> Result<String> {
-    let size = picture.size();
-    let shrink = (size.width.max(size.height) as f64 / PREVIEW_SIDE).max(1.0);
-    let [height, width] = size.shape().map(|side| (side as f64 / shrink).ceil() as usize);
-    let small = picture.resized(Size { width, height })?;
-    let rgb: Vec<u8> =
-        small.pixels().values::<[u8; 4]>().iter().flat_map(|&[r, g, b, _]| [r, g, b]).collect();
-    let mut jpeg = Vec::new();
-    JpegEncoder::new_with_quality(&mut jpeg, 80)
-        .encode(&rgb, width as u32, height as u32, image::ExtendedColorType::Rgb8)
-        .map_err(|cause| failed!("cannot encode a preview: {cause}"))?;
-    Ok(BASE64_STANDARD.encode(jpeg))
-}
-
-fn render_difference(view: &View, baseline: &View) -> Picture {
+/// On a scale that ends at the largest error.
+pub(super) fn render_difference(view: &View, baseline: &View, stats: &RegionStats) -> Picture {
     if view.values.kind == LayerKind::Series {
         return plot(&view.values.less(&baseline.values));
     }
-    let stats = RegionStats::of(&view.values, &baseline.values, 0..view.size.width, 0..view.size.height);
     let scale = stats.max_error.max(f32::MIN_POSITIVE);
     let difference = Difference { mode: DifferenceMode::Absolute, scale };
     let shade = |x, y| Some(difference.shade(view.values.at(x, y)?, baseline.values.at(x, y)?));

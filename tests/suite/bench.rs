@@ -1,5 +1,6 @@
 //! `bench`, `compare` and `report`. Nothing here depends on how fast anything is.
 
+use kernelscope::view::preview::{CloseUp, Comparison};
 use kernelscope::Fidelity;
 use kernelscope::measure::{Stop, Summary};
 use kernelscope::report::Format;
@@ -208,13 +209,15 @@ fn users_names_stay_text_in_every_format() {
     report.machine.cpu = name.into();
     report.races[0].command = format!("a\n{name}");
     report.races[0].answer.sentence = name.into();
-    report.results[0].detail.previews = vec![name.into()];
+    report.results[0].detail.previews = vec![name.into(); 2];
+    let close_up = Some(CloseUp { at: [0; 2], part: [0; 4], pictures: [name.into(), name.into()] });
+    report.results[0].detail.comparison = Some(Comparison { reference: name.into(), close_up });
     let [html, markdown, csv] = [Format::Html, Format::Markdown, Format::Csv]
         .map(|format| format.render(&[report.clone(), fixture()]).unwrap());
     assert!(
         html.contains("&lt;script&gt;")
             && !html.contains("<script")
-            && html.contains("<svg")
+            && html.contains("class=\"bar ")
             && html.contains("Kernel time by machine")
     );
     assert!(

@@ -102,6 +102,7 @@ fn a_budget_holds_on_every_frame_or_on_the_mean() {
     sandbox.expect("report r.json --out r.html", 0, "");
     let page = sandbox.read("r.html");
     assert!(page.contains("PSNR by frame") && page.contains("on its worst frame, frame 7"));
+    assert!(page.contains("class=\"wipe\"") && page.contains("Round the worst pixel"));
 
     let check = "check . --allow-native --source clip.y4m --variants off";
     sandbox.expect(&format!("{check} --accept psnr=40"), 1, "on frame 7");

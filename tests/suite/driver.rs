@@ -84,6 +84,34 @@ impl Window {
         self.0.run_steps(3);
     }
 
+    /// Stands for the window's own close button.
+    pub fn ask_to_close(&mut self) {
+        let viewport = self.0.input_mut().viewports.entry(egui::ViewportId::ROOT).or_default();
+        viewport.events.push(egui::ViewportEvent::Close);
+        self.0.step();
+        self.0.input_mut().viewports.values_mut().for_each(|viewport| viewport.events.clear());
+    }
+
+    /// Replaces the editor's text.
+    pub fn type_in(&mut self, text: &str) {
+        self.see("Editor");
+        self.0.get_by_label("Editor").focus();
+        self.0.run_steps(2);
+        self.0.key_press_modifiers(egui::Modifiers::COMMAND, Key::A);
+        self.0.event(egui::Event::Paste(text.into()));
+        self.0.run_steps(2);
+    }
+
+    pub fn save(&mut self, text: &str) {
+        self.type_in(text);
+        self.0.key_press_modifiers(egui::Modifiers::COMMAND, Key::S);
+        self.0.run_steps(2);
+    }
+
+    pub fn says(&self, words: &str) -> bool {
+        self.0.query_all_by_label_contains(words).next().is_some()
+    }
+
     pub fn press(&mut self, key: Key) {
         self.0.key_press(key);
         self.0.run_steps(2);

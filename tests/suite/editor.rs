@@ -1,7 +1,10 @@
-//! The Code tab as a bench to work at.
+//! Edit as a bench to work at.
 
 use egui::{Key, Modifiers};
 use egui_kittest::kittest::Queryable;
+
+use kernelscope::service::Setup;
+use kernelscope::ui::Launch;
 
 use crate::driver::Window;
 use crate::support::{Sandbox, in_repository};
@@ -12,16 +15,8 @@ fn editing(sandbox: &Sandbox) -> Option<(Window, String)> {
         std::fs::read_to_string(in_repository("shaders/mask/gpu-select.wgsl")).unwrap().replace('\r', "");
     let path = sandbox.write("mine.wgsl", format!("\u{feff}{}", text.replace('\n', "\r\n")));
     let mut window = Window::racing("mask", &["cpu-simd", &path.display().to_string()])?;
-    window.click("Code");
+    window.click("Edit");
     Some((window, text))
-}
-
-fn type_in(window: &mut Window, text: &str) {
-    window.0.get_by_label("Editor").focus();
-    window.0.run_steps(2);
-    window.0.key_press_modifiers(Modifiers::COMMAND, Key::A);
-    window.0.event(egui::Event::Paste(text.into()));
-    window.0.run_steps(2);
 }
 
 fn shown(window: &Window, name: &str) -> String {
@@ -33,11 +28,11 @@ fn each_save_races_and_any_version_can_be_compared_raced_and_restored() {
     let sandbox = Sandbox::new();
     let Some((mut window, good)) = editing(&sandbox) else { return };
     let original = sandbox.read("mine.wgsl");
-    type_in(&mut window, &good.replace("params.fill", "nothing"));
+    window.type_in(&good.replace("params.fill", "nothing"));
     window.0.key_press_modifiers(Modifiers::COMMAND, Key::S);
     window.see("does not load");
     assert_eq!(sandbox.read("mine.wgsl"), original.replace("params.fill", "nothing"));
-    type_in(&mut window, &good.replace("params.fill", "0u"));
+    window.type_in(&good.replace("params.fill", "0u"));
     window.click("Save and race");
     window.see("mine.wgsl is wrong");
 
@@ -50,8 +45,11 @@ fn each_save_races_and_any_version_can_be_compared_raced_and_restored() {
     window.click("Diff version 1");
     let diff = shown(&window, "Diff of the code");
     assert!(diff.lines().any(|line| line.starts_with('+') && line.contains("0u")), "{diff}");
-    window.click("Edit");
+    window.choose("Code view", "One file");
+    assert_eq!(window.0.query_all_by_label_contains("Code of mine").count(), 1);
     window.click("Restore version 1");
+    window.see("Version 4 of mine.wgsl is ");
+    window.see(" version 1");
     window.see("Restore version 3");
     assert_eq!((sandbox.read("mine.wgsl"), shown(&window, "Editor")), (original, good));
     window.export("Set-up…", &sandbox.path("setup.toml"));
@@ -63,7 +61,7 @@ fn an_edit_made_outside_is_never_written_over() {
     let sandbox = Sandbox::new();
     let Some((mut window, good)) = editing(&sandbox) else { return };
     let [mine, theirs] = ["// mine", "// theirs"].map(|line| format!("{good}{line}\n"));
-    type_in(&mut window, &mine);
+    window.type_in(&mine);
     // Before the window can have seen it.
     sandbox.write("mine.wgsl", &theirs);
     window.0.key_press_modifiers(Modifiers::COMMAND, Key::S);
@@ -76,10 +74,10 @@ fn an_edit_made_outside_is_never_written_over() {
 #[test]
 fn two_shaders_are_compared_as_their_back_end_gets_them() {
     let Some(mut window) = Window::racing("stencil", &["gpu-buffer@unchecked", "gpu-buffer"]) else { return };
-    window.click("Code");
-    window.click("Compiled");
+    window.click("Edit");
+    window.choose("Code view", "Compiled");
     window.see("checks add or change");
-    window.click("Compiled diff");
+    window.choose("Code view", "Compiled diff");
     window.see("Diff of the code");
     assert!(shown(&window, "Diff of the code").contains("check <<"));
 }
@@ -88,7 +86,7 @@ fn two_shaders_are_compared_as_their_back_end_gets_them() {
 fn keys_that_come_in_the_same_frame_as_the_save_are_saved() {
     let sandbox = Sandbox::new();
     let Some((mut window, good)) = editing(&sandbox) else { return };
-    type_in(&mut window, &good);
+    window.type_in(&good);
     let save = egui::Event::Key {
         key: Key::S,
         physical_key: None,
@@ -105,7 +103,7 @@ fn keys_that_come_in_the_same_frame_as_the_save_are_saved() {
 fn undo_takes_back_an_edit_wherever_the_cursor_has_been_since() {
     let sandbox = Sandbox::new();
     let Some((mut window, good)) = editing(&sandbox) else { return };
-    type_in(&mut window, "// gone");
+    window.type_in("// gone");
     // Each rest of a second makes an undo step.
     let rest = |window: &mut Window| window.0.run_steps(80);
     for _ in 0..2 {
@@ -126,7 +124,110 @@ fn undo_takes_back_an_edit_wherever_the_cursor_has_been_since() {
 fn function_keys_work_while_typing() {
     let sandbox = Sandbox::new();
     let Some((mut window, good)) = editing(&sandbox) else { return };
-    type_in(&mut window, &good);
+    window.type_in(&good);
     window.press(Key::F9);
     window.see("Record the window");
+}
+
+/// Edit, on the blur template.
+fn on_the_blur(sandbox: &Sandbox) -> Option<Window> {
+    if !sandbox.path("blur").exists() {
+        sandbox.expect("new blur", 0, "");
+    }
+    let experiment = sandbox.path("blur").display().to_string();
+    let variants = vec!["direct".into(), "separable".into()];
+    let setup = Some(Setup { experiment, variants, size: "160x96".parse().ok(), ..Setup::default() });
+    let mut window = Window::open(Launch { setup, state_file: Some(sandbox.path("state.toml")), ..Launch::default() })?;
+    window.snapshot(|snapshot| snapshot.results.len() == 2);
+    window.click("Edit");
+    Some(window)
+}
+
+#[test]
+fn an_edit_of_the_reference_is_compared_with_its_last_version_and_blames_nobody() {
+    let sandbox = Sandbox::new();
+    let Some(mut window) = on_the_blur(&sandbox) else { return };
+    window.click("Code of direct");
+    window.see("This is the reference: its output");
+    let blur = sandbox.read("blur/direct.wgsl");
+    window.save(&blur.replace("sums.x / sums.y", "abs(textureLoad(image, at, 0).r - sums.x / sums.y)"));
+    window.see("The reference, direct, has a new output: up to");
+    window.see("separable matched that version");
+    window.see("direct − its last version");
+    window.click("Compare");
+    window.see("unlike the edited reference");
+    assert!(["Bit-identical", "faster", "is wrong", "FAILS"].iter().all(|words| !window.says(words)));
+    window.click("Edit");
+    window.click("Restore version 1");
+    window.snapshot(|snapshot| snapshot.results.iter().all(|result| result.is_ranked()));
+}
+
+#[test]
+fn versions_outlast_the_window() {
+    let sandbox = Sandbox::new();
+    let Some(mut window) = on_the_blur(&sandbox) else { return };
+    let first = sandbox.read("blur/separable.wgsl");
+    window.save(&format!("{first}// second\n"));
+    window.see("Version 2 of separable is ");
+    window.click("Restore version 1");
+    window.see("Restore version 2");
+    drop(window);
+
+    let mut window = on_the_blur(&sandbox).unwrap();
+    window.see("History plot");
+    window.click("Restore version 2");
+    window.see("Version 4 of separable");
+    assert_eq!(sandbox.read("blur/separable.wgsl"), format!("{first}// second\n"));
+}
+
+#[test]
+fn closing_offers_to_save_the_edits() {
+    let sandbox = Sandbox::new();
+    let Some((mut window, good)) = editing(&sandbox) else { return };
+    window.type_in(&format!("{good}// kept"));
+    window.click("Compare");
+    window.ask_to_close();
+    window.click("Cancel");
+    window.ask_to_close();
+    window.click("Save and close");
+    window.until("the window to close", |harness| {
+        let viewports = harness.output().viewport_output.values();
+        viewports.flat_map(|viewport| &viewport.commands).any(|command| *command == egui::ViewportCommand::Close)
+    });
+    assert!(sandbox.read("mine.wgsl").ends_with("// kept"));
+}
+
+#[test]
+fn find_counts_its_matches_and_steps_through_them() {
+    let sandbox = Sandbox::new();
+    let Some((mut window, good)) = editing(&sandbox) else { return };
+    window.type_in(&good);
+    window.0.key_press_modifiers(Modifiers::COMMAND, Key::F);
+    window.see("Text to find");
+    window.0.event(egui::Event::Text("index".into()));
+    window.0.run_steps(2);
+    window.press(Key::Enter);
+    window.see(&format!("match 2 of {}", good.matches("index").count()));
+    assert_eq!(shown(&window, "Editor"), good);
+}
+
+#[test]
+fn the_manifest_is_edited_live_and_outlives_a_mistake() {
+    let sandbox = Sandbox::new();
+    let Some(mut window) = on_the_blur(&sandbox) else { return };
+    window.click("Code of experiment.toml");
+    let manifest = sandbox.read("blur/experiment.toml");
+    window.save(&manifest.replace("luma-f32", "luma-f33"));
+    window.see("The manifest has a mistake");
+    let frame = window.snapshot(|_| true).frame.index;
+    window.snapshot(|snapshot| snapshot.frame.index > frame + 1);
+    window.save(&format!("{}again = 'separable.wgsl'\n", manifest.replace("default = 1.5", "default = 2.5")));
+    let snapshot = window.snapshot(|snapshot| snapshot.results.len() == 3);
+    assert_eq!((&snapshot.variants[2].spec[..], snapshot.job.params().number("sigma")), ("again", 2.5));
+    assert!(!window.says("has a mistake"));
+
+    // Native code that the user has not made still waits for their word.
+    sandbox.write("blur/k.py", "def run(image): return image");
+    window.save(&format!("{manifest}k = 'k.py'\n"));
+    window.see("This asks to run code");
 }

@@ -161,7 +161,7 @@ fn a_library_gets_fixed_arrays_and_cleared_scalars_and_an_oracle_is_never_shippe
     assert_eq!((total.values::<f32>(), rows.shape()), (&[7.0][..], &[15][..]));
 
     let bench = "bench . --allow-native --size 32x32 --seconds 0.2";
-    sandbox.expect(bench, 0, "Not slow: it is the oracle");
+    sandbox.expect(bench, 0, "Why not slow: it is the oracle");
     sandbox.expect(&format!("{bench} --accept max_error=0.5"), 0, "Ship rough");
     sandbox.expect(
         &format!("{bench} --accept psnr=30"),

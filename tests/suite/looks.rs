@@ -47,7 +47,7 @@ fn matches(window: &mut Window, name: &str, part: impl Fn(&Window) -> Rect) {
 fn foot_of(pane: &'static str) -> impl Fn(&Window) -> Rect {
     move |window| {
         let picture = window.0.get_by_label(pane).rect();
-        picture.with_min_y(picture.bottom() - 200.0).with_max_y(picture.bottom() + 24.0)
+        picture.with_min_y(picture.bottom() - 200.0)
     }
 }
 

@@ -37,6 +37,7 @@ mod service;
 mod shaders;
 mod sources;
 mod state;
+mod stubs;
 mod support;
 mod tour;
 mod transfers;

@@ -9,9 +9,9 @@ use egui_kittest::kittest::Queryable;
 use crate::driver::Window;
 use crate::support::{Sandbox, in_repository};
 
-const NAMES: &str = "Stencil,Interpolate,Mask,Motion,Match,cpu-simd,cpu-threads,reference,gpu-tiled,gpu-sampler,gpu-vec4,gpu-cooperative,\
-    gpu-atomic,cpu-wrapping,cpu-fixed-slots,Benchmark,Cancel,Cancel,Pause,Play,Play,Step back,Step forward,Frame,Timeline,Profiler,Inspect,Code,\
-    Speed vs error,Results,Source,noise,ramp,zone-plate,subject,Size,320×180,640×360,Layout,Wipe,Grid,Flicker,View,Flow,Residual,Count,radius,\
+const NAMES: &str = "Job,Job,Grade,Stencil,Interpolate,Mask,Motion,Match,cpu-simd,cpu-threads,reference,gpu-tiled,gpu-sampler,gpu-vec4,gpu-cooperative,\
+    gpu-atomic,cpu-wrapping,cpu-fixed-slots,Benchmark,Cancel,Cancel,Pause,Play,Play,Step back,Step forward,Frame,Compare,Profile,Chart,Inspect,Code view,\
+    Speed vs error,No chart,Frame strip,Slowest,Latest,Find,Code of mine.wgsl,One file,Side by side,Display,Source,noise,ramp,zone-plate,subject,Size,320×180,640×360,Layout,Wipe,Grid,Flicker,View,Flow,Residual,Count,radius,\
     row_padding,zoom,coherence,range,tile,slots,threads,No shader checks,No SIMD intrinsics,Reset,Pane 1,Worst,1:1,Theme,Dismiss,\
     Why,Explain,Roofline,Edit,Compiled,Diff,Compiled diff,Save and race,Revert,Take the file's,Diff version 1,Race version 1,Restore version 1,\
     Speed,Errors,First of the pair,Second of the pair,Tour,Next,Next,Previous,End the tour,End the tour";

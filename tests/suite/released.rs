@@ -56,7 +56,7 @@ fn results_open_whole_and_serve_compare_and_report() {
         std::fs::copy(path, sandbox.path("old.json")).unwrap();
         sandbox.expect("compare old.json old.json", 0, "0 of");
         sandbox.expect("report old.json --out report.html", 0, "");
-        assert!(sandbox.read("report.html").contains("<svg"));
+        assert!(sandbox.read("report.html").contains("class=\"bar "));
     }
 }
 

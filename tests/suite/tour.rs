@@ -9,56 +9,61 @@ use kernelscope::ui::Launch;
 use crate::driver::Window;
 use crate::support::{Sandbox, has_python, has_runtime, in_repository};
 
-/// What a step must come to, by a part of its question.
-const ANSWERS: [(&str, &str); 9] = [
+/// A part of each step's question, and what it must come to.
+const SHORT: [(&str, &str); 8] = [
+    ("look-up table", "Off by "),
     ("bound pointer", "cpu-bound is "),
     ("rows are padded", "cpu-assumed-stride is flawed: it is off by up to"),
-    ("worth the trip", "on the round trip"),
-    ("subtracted unsigned", "vectors are wrong"),
-    ("120 pairs", "cpu-fixed-slots is flawed: it loses"),
-    ("cheat", "cpu-cheat is "),
-    ("NumPy", "cpu-simd is "),
     ("16-bit", "cpu-fixed-point is off by up to"),
-    ("Why", "The trials' times"),
+    ("mask is ragged", "Speed bars"),
+    ("SIMD gain", "cpu-simd is "),
+    ("subtracted unsigned", "of vectors wrong"),
+    ("120 pairs", "of pairs lost"),
 ];
+const LONG: [(&str, &str); 3] = [("cheat", "Caught"), ("NumPy", "cpu-simd is "), ("Why", "as it is: ")];
+
+/// Steps that only a real GPU is asked come between these.
+fn go_through(window: &mut Window, steps: &[(&str, &str)], source: &Source) {
+    for (question, answer) in steps {
+        while window.0.state().setup().variants.iter().any(|name| name.starts_with("gpu")) {
+            window.press(Key::ArrowRight);
+        }
+        window.see(question);
+        let app = window.0.state();
+        assert!(app.setup().source == *source || *question == "16-bit");
+        let is_shown = window.0.query_by_label("Pane 1").is_some();
+        assert!(!is_shown || app.current_snapshot().is_some(), "{question} stands over the last step");
+        assert!(window.snapshot(|_| true).variants.iter().all(|variant| variant.ran.is_ok()), "{question}");
+        window.see(answer);
+        window.until("an answer", |harness| harness.query_by_label("Measuring…").is_none());
+        window.0.run_steps(2);
+        window.press(Key::ArrowRight);
+    }
+}
 
 #[test]
-fn it_asks_every_question_of_the_users_frames_and_exports_the_answers() {
+fn it_asks_its_questions_of_the_users_frames_and_exports_the_answers() {
     if !has_python("numpy") || !has_runtime("opencl") {
         return;
     }
     let source = Source::Path(in_repository("tests/fixtures/astronaut.jpg"));
     let setup = Setup { source: source.clone(), size: "192x128".parse().ok(), ..Setup::default() };
-    let Some(mut window) = Window::open(Launch { setup: Some(setup), tour: true, ..Launch::default() })
-    else {
-        return;
-    };
+    let Some(mut window) = Window::open(Launch { setup: Some(setup), tour: true, ..Launch::default() }) else { return };
+    window.see("which version should I ship?");
     assert!(window.0.query_by_label("Benchmark").is_none());
-    let registry = crate::support::registry();
-    let questions = registry.experiments().iter().flat_map(|experiment| &experiment.questions);
-    let steps = questions.map(|question| (question.text, question.scene, !question.lines.is_empty()));
-    let own_steps = [("cheat", None, true), ("NumPy", None, true), ("Why", None, false)];
-    for (question, scene, is_about_speed) in steps.chain(own_steps) {
-        window.see(question);
-        let app = window.0.state();
-        assert_eq!(app.setup().source, scene.map_or(source.clone(), |scene| Source::Scene(scene.into())));
-        let is_shown = window.0.query_by_label("Pane 1").is_some();
-        assert!(!is_shown || app.current_snapshot().is_some(), "{question} stands over the last step");
-        let snapshot = window.snapshot(|_| true);
-        assert!(snapshot.variants.iter().all(|variant| variant.ran.is_ok()), "{question}");
-        if is_about_speed {
-            window.see("Speed bars");
-        }
-        ANSWERS.iter().filter(|(part, _)| question.contains(part)).for_each(|(_, answer)| window.see(answer));
-        window.0.step();
-        window.press(Key::ArrowRight);
-    }
+    window.press(Key::ArrowRight);
+    go_through(&mut window, &SHORT, &source);
 
     let sandbox = Sandbox::new();
     window.click("Export the answers…");
     window.enter(&sandbox.path("answers.html"));
     window.see("Saved");
-    assert!(sandbox.read("answers.html").contains("cpu-fixed-slots is flawed"));
+    let page = sandbox.read("answers.html");
+    assert!(page.contains("cpu-fixed-slots is flawed") && page.contains("until someone loosens a tolerance"));
+    assert_eq!(page.matches("<img").count(), SHORT.len());
+
+    window.click("Take the longer tour");
+    go_through(&mut window, &LONG, &source);
     window.press(Key::Escape);
     window.press(Key::Escape);
     window.see("cpu-indexed-inlined");

@@ -10,9 +10,14 @@ use crate::driver::Window;
 use crate::support::{Sandbox, engine, has_python, has_runtime, in_repository};
 
 #[test]
-fn it_opens_on_a_moving_race_that_other_variants_can_join() {
+fn it_first_opens_on_a_moving_race_in_colour_with_a_difference_and_points_onward() {
     let Some(mut window) = Window::open(Launch::default()) else { return };
-    assert_eq!(window.snapshot(|snapshot| snapshot.frame.index > 1).variants.len(), 2);
+    let snapshot = window.snapshot(|snapshot| snapshot.frame.index > 1);
+    assert_eq!(snapshot.view(0).unwrap().shown.kind, kernelscope::view::LayerKind::Colour);
+    assert!(snapshot.results.iter().all(|result| result.is_ranked()) && snapshot.results[2].accuracy.max_error > 3.0);
+    ["levels of 255", "Take the tour", "Use your camera", "Open a file of your own…"].into_iter().for_each(|words| window.see(words));
+    window.choose("Job", "Stencil");
+    assert!(!window.says("Take the tour"));
     window.click("gpu-texture");
     window.snapshot(|snapshot| snapshot.view(2).is_some() && snapshot.results.len() == 3);
     let adapter = engine(&Default::default()).host.adapter().unwrap();
@@ -21,32 +26,42 @@ fn it_opens_on_a_moving_race_that_other_variants_can_join() {
 }
 
 #[test]
-fn every_experiment_draws_every_tab() {
+fn every_experiment_draws_every_task_and_chart() {
     let Some(mut window) = Window::racing("stencil", &[]) else { return };
     for experiment in ["Interpolate", "Mask", "Motion", "Match", "Stencil"] {
-        window.click(experiment);
-        window.snapshot(|snapshot| {
-            snapshot.experiment.name == experiment.to_lowercase() && snapshot.view(1).is_some()
-        });
-        let tabs = [
-            ("Timeline", "Timeline plot"),
-            ("Speed vs error", "Speed against error plot"),
-            ("Why", "Variant to explain"),
+        window.choose("Job", experiment);
+        window.snapshot(|snapshot| snapshot.experiment.name == experiment.to_lowercase() && snapshot.view(1).is_some());
+        for (button, content) in [
+            ("Profile", "Flame graph"),
             ("Roofline", "Press Benchmark"),
-            ("Sweep", "Run the sweep"),
-            ("Inspect", "Line profile"),
-            ("Profiler", "Flame graph"),
-            ("Code", "Left code"),
-            ("Results", "max error"),
-        ];
-        for (tab, content) in tabs {
-            window.click(tab);
+            ("Why", "Variant to explain"),
+            ("Edit", "Right source"),
+            ("Compare", "max error"),
+        ] {
+            window.click(button);
+            window.see(content);
+        }
+        for (chart, content) in [("Speed vs error", "Speed against error plot"), ("Sweep", "Run the sweep"), ("Inspect", "signed mean")] {
+            window.choose("Chart", chart);
             window.see(content);
         }
     }
-    window.click("Sampler");
+    window.choose("Chart", "Sampler");
     window.click("Probe the sampler");
     window.see("bits of fraction");
+}
+
+#[test]
+fn a_channel_is_shown_alone() {
+    let Some(mut window) = Window::racing("mask", &["cpu-simd"]) else { return };
+    window.click("Display");
+    window.click("G");
+    window.press(Key::Escape);
+    window.click("1:1");
+    let screen = window.0.render().unwrap();
+    let corner = window.0.get_by_label("Pane 1").rect().center() - egui::vec2(78.0, 46.0);
+    // The mask fills with magenta, which has no green.
+    assert_eq!(screen.get_pixel(corner.x as u32, corner.y as u32).0[..3], [0; 3]);
 }
 
 #[test]
@@ -99,15 +114,19 @@ fn a_benchmark_answers_exports_and_lapses_when_the_set_up_changes() {
     };
     window.click("Benchmark");
     window.see("Ship cpu-simd");
+    window.click("Profile");
+    window.click("Explain");
+    window.see("noise of 16 values");
     window.click("Roofline");
     window.see("Roofline plot");
     window.see("roof of one thread");
     window.export("Report…", &sandbox.path("report.html"));
-    assert!(sandbox.read("report.html").contains("Ship cpu-simd"));
+    let page = sandbox.read("report.html");
+    let parts = ["Ship cpu-simd", "<img", "class=\"bar ", "What limits cpu-original", "max error", "All figures"];
+    assert!(parts.map(|part| page.find(part).expect(part)).is_sorted() && !page.contains("dashed line"));
     window.export("Outputs…", &sandbox.path("outputs"));
     assert!(sandbox.path("outputs/cpu-simd/masked.npy").exists());
-    window.click("Profiler");
-    window.click("Save…");
+    window.choose("puffin", "Save…");
     window.enter(&sandbox.path("frames.puffin"));
     window.until("the profile", |_| {
         std::fs::read(sandbox.path("frames.puffin")).is_ok_and(|bytes| bytes.starts_with(b"PUF0"))
@@ -117,14 +136,29 @@ fn a_benchmark_answers_exports_and_lapses_when_the_set_up_changes() {
 }
 
 #[test]
-fn a_sweep_is_plotted_and_a_click_on_the_timeline_opens_that_frame() {
-    let Some(mut window) = Window::racing("mask", &["cpu-branchy", "cpu-simd"]) else { return };
-    window.click("Timeline");
-    window.snapshot(|snapshot| snapshot.frame.index > 5);
-    window.click("Timeline plot");
-    window.see("Flame graph");
+fn a_frame_of_the_profile_leads_to_its_picture_and_several_to_their_statistics() {
+    let Some(mut window) = Window::racing("stencil", &["cpu-simd", "gpu-buffer"]) else { return };
+    window.click("Profile");
+    window.until("some frames", |harness| harness.state().rounds() > 30);
+    let strip = window.0.get_by_label("Frame strip").rect();
+    let first = strip.left_center() + egui::vec2(93.0, 0.0);
+    window.drag(egui::PointerButton::Primary, first, first + egui::vec2(60.0, 0.0));
+    ["the mean of", "gpu-buffer: upload", "gpu-buffer: readback", "cpu-simd: kernel"].into_iter().for_each(|words| window.see(words));
+    assert!(!window.says("Play"));
+    window.click("Slowest");
     window.see("Play");
-    window.click("Sweep");
+    window.until("that frame's picture", |harness| {
+        let shown = harness.state().current_snapshot().unwrap().frame.index;
+        harness.query_by_label_contains(&format!("frame {shown}: ")).is_some()
+    });
+    window.click("Latest");
+    window.see("Pause");
+}
+
+#[test]
+fn a_sweep_is_plotted() {
+    let Some(mut window) = Window::racing("mask", &["cpu-branchy", "cpu-simd"]) else { return };
+    window.choose("Chart", "Sweep");
     window.choose("Axis", "mask");
     window.click("Run the sweep");
     window.see("needs a model");
@@ -141,7 +175,7 @@ fn a_broken_source_is_explained_and_a_good_one_follows() {
     std::fs::copy(in_repository("tests/fixtures/astronaut.jpg"), sandbox.path("photo.png")).unwrap();
     window.click("Retry");
     window.snapshot(|snapshot| snapshot.frame.true_background.is_none());
-    window.click("Mask");
+    window.choose("Job", "Mask");
     window.see("Fetch the model");
 }
 
@@ -150,7 +184,7 @@ fn a_forked_shader_reloads_and_outlives_a_mistake() {
     let (Some(mut window), sandbox) = (Window::racing("mask", &["gpu-select"]), Sandbox::new()) else {
         return;
     };
-    window.click("Code");
+    window.click("Edit");
     window.click("Fork");
     window.enter(&sandbox.path("mine.wgsl"));
     window.snapshot(|snapshot| snapshot.view(1).is_some());
@@ -212,7 +246,7 @@ fn a_dropped_file_of_each_language_reloads_with_what_it_includes_and_can_be_fork
         window.snapshot(|snapshot| snapshot.variants[index].stale.is_none());
         assert_eq!(window.snapshot(|_| true).variants[index].declared.source, text);
     }
-    window.click("Code");
+    window.click("Edit");
     window.click("Fork");
     window.enter(&sandbox.path("copy.cl"));
     window.snapshot(|snapshot| snapshot.view(4).is_some());
@@ -252,8 +286,8 @@ fn the_last_set_up_returns_without_the_camera_and_a_damaged_one_is_left_alone() 
         (window.0.state().setup().experiment.as_str(), &window.0.state().setup().source),
         ("match", &Source::default())
     );
-    window.click("Mask");
-    window.click("Sweep");
+    window.choose("Job", "Mask");
+    window.choose("Chart", "Sweep");
     eframe::App::on_exit(window.0.state_mut());
     for kept in ["experiment = \"mask\"", "window = [1500.0, 1000.0]"] {
         assert!(sandbox.read("state.toml").contains(kept));
@@ -301,7 +335,7 @@ fn a_pixel_is_pinned_and_nudged_and_a_region_has_its_own_statistics() {
     window.0.key_press_modifiers(egui::Modifiers::ALT, Key::ArrowRight);
     window.see("(11, 20)");
     window.drag(egui::PointerButton::Secondary, from, to);
-    window.click("Inspect");
+    window.choose("Chart", "Inspect");
     window.see("The region of 40×20 at (10, 20)");
     window.see("of 800 differ");
     window.press(Key::Escape);
@@ -313,7 +347,7 @@ fn each_layout_has_its_panes_and_looking_reruns_nothing() {
     let Some(mut window) = Window::racing("stencil", &["cpu-bound", "cpu-simd"]) else { return };
     let generation = window.snapshot(|_| true).generation;
     for (layout, panes) in
-        [("Speed", 2), ("Grid", 3), ("Flicker", 1), ("Difference", 1), ("Side by side", 3), ("Wipe", 1)]
+        [("Speed", 2), ("Grid", 4), ("Flicker", 1), ("Difference", 1), ("Side by side", 2), ("Wipe", 1)]
     {
         window.choose("Layout", layout);
         assert_eq!(window.0.query_all_by_label_contains("Pane ").count(), panes, "{layout}");
@@ -327,7 +361,7 @@ fn each_layout_has_its_panes_and_looking_reruns_nothing() {
     window.see("Within rounding");
     ["Signed", "Relative", "Threshold"].into_iter().for_each(|mode| window.choose("Difference mode", mode));
     window.choose("Baseline pane", "vs cpu-bound");
-    ["More gain", "Normalise", "Fit"].into_iter().for_each(|control| window.click(control));
+    ["More gain", "Fit", "Display", "Normalise"].into_iter().for_each(|control| window.click(control));
     assert_eq!(window.snapshot(|_| true).generation, generation);
 }
 
@@ -358,7 +392,7 @@ fn the_table_and_the_command_are_copied() {
 /// The window on a template, once it races.
 fn from_the_gallery(name: &str, sandbox: &Sandbox) -> Option<Window> {
     let mut window = Window::racing("stencil", &["cpu-simd"])?;
-    window.click("Your own experiment");
+    window.click("New job");
     window.click(&format!("{name}…"));
     window.enter(&sandbox.path("job"));
     window.snapshot(|snapshot| snapshot.experiment.name == "job" && snapshot.results.len() == 3);
@@ -381,6 +415,20 @@ fn a_smaller_output_has_its_own_size_a_flip_map_and_a_budget_in_flip() {
     let report = window.0.state().current_benchmark().unwrap();
     assert!(report.races[0].answer.accept.flip.is_some() && report.results[1].accuracy.flip.unwrap() > 0.0);
     window.0.render().unwrap();
+}
+
+#[test]
+fn a_template_that_is_opened_while_paused_gets_its_verdict_and_the_tone_mapper_is_not_blown_out() {
+    let (Some(mut window), sandbox) = (Window::racing("stencil", &["cpu-simd"]), Sandbox::new()) else { return };
+    window.press(Key::Space);
+    window.click("New job");
+    window.click("Tonemap…");
+    window.enter(&sandbox.path("job"));
+    let snapshot = window.snapshot(|snapshot| snapshot.experiment.name == "job" && !snapshot.is_unsettled);
+    assert!(snapshot.results[0].kernel_ms.samples.len() >= 5);
+    let picture = kernelscope::view::render(&snapshot.reference.view);
+    assert!(picture.pixels().values::<[u8; 4]>().iter().all(|pixel| pixel[..3].iter().all(|&level| level < 230)));
+    assert!(!window.says("Measuring…"));
 }
 
 #[test]
@@ -408,7 +456,7 @@ fn a_shader_that_fits_no_experiment_is_offered_one() {
 #[test]
 fn a_tuned_shader_joins_the_race() {
     let Some(mut window) = Window::racing("mask", &["gpu-vec4"]) else { return };
-    for control in ["Code", "Tune", "Race the winner"] {
+    for control in ["Edit", "Tune", "Race the winner"] {
         window.click(control);
     }
     window.snapshot(|snapshot| snapshot.view(1).is_some() && snapshot.variants[1].label.contains("@GROUP="));
@@ -448,13 +496,17 @@ fn a_typo_in_an_unticked_reference_stops_nothing() {
 fn a_path_that_will_not_do_comes_back_to_be_mended() {
     let Some(mut window) = Window::racing("mask", &["gpu-select"]) else { return };
     let sandbox = Sandbox::new();
-    window.click("Code");
+    window.click("Edit");
     window.click("Fork");
     window.enter(&sandbox.path("mine.txt"));
     window.see("must end in .wgsl");
     window.0.run_steps(3);
     window.enter(&sandbox.path("mine.wgsl"));
-    window.see("it reloads by itself");
+    window.see("Code of mine.wgsl");
+
+    window.0.state_mut().open_path(&sandbox.path("absent.wgsl"));
+    window.see("there is no file or folder");
+    assert_eq!(window.0.state().setup().variants.len(), 2);
 }
 
 #[test]
@@ -489,7 +541,7 @@ fn a_source_that_gives_nothing_asks_for_no_variant() {
         kernelscope::service::Setup { source: Source::Camera("no such camera".into()), ..Default::default() };
     let Some(mut window) = Window::open(Launch { setup: Some(setup), ..Launch::default() }) else { return };
     window.see("STOPPED");
-    for tab in ["Results", "Speed vs error", "Why", "Code"] {
+    for tab in ["Compare", "Profile", "Edit"] {
         window.click(tab);
         assert!(
             ["Tick", "Starting"].iter().all(|words| window.0.query_by_label_contains(words).is_none()),
@@ -499,9 +551,9 @@ fn a_source_that_gives_nothing_asks_for_no_variant() {
 }
 
 #[test]
-fn the_why_tab_answers_until_the_settings_change() {
+fn why_answers_until_the_settings_change() {
     let Some(mut window) = Window::racing("mask", &["cpu-branchy"]) else { return };
-    window.click("Why");
+    window.click("Profile");
     window.click("Explain");
     window.see("noise of 16 values");
     window.click("No SIMD intrinsics");

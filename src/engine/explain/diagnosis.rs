@@ -19,6 +19,18 @@ const FEW_VALUES: Change = Change::Content(Content::FewValues);
 /// The limit, and a sentence or two about it.
 type Diagnosis = (Limit, String);
 
+type Rule = fn(&Facts) -> Option<Diagnosis>;
+
+/// Each rule with the trials that it goes by.
+const RULES: [(Rule, &[Change]); 6] = [
+    (launch, &[Change::OtherSize]),
+    (checks, &[Change::Unchecked]),
+    (bandwidth, &[Change::Copy]),
+    (content, &[BRIGHT, NOISE, FLAT]),
+    (caches, &[Change::Cached]),
+    (instructions, &[]),
+];
+
 /// Diagnoses the kernel together with its transfers.
 pub fn of(facts: &Facts) -> Diagnosis {
     let diagnosis = of_the_kernel(facts);
@@ -33,8 +45,20 @@ pub fn of_the_kernel(facts: &Facts) -> Diagnosis {
     if facts.kernel.samples.len() < MIN_ROUNDS {
         return unclear("there was time for too few rounds");
     }
-    let rules = [launch, checks, bandwidth, content, caches, instructions];
-    rules.iter().find_map(|rule| rule(facts)).unwrap_or_else(|| no_single_limit(facts))
+    RULES.iter().find_map(|(rule, _)| rule(facts)).unwrap_or_else(|| no_single_limit(facts))
+}
+
+/// The name of the trial that shows the `limit` best. Instructions are blamed because no trial shows anything.
+pub fn deciding_trial(facts: &Facts, limit: Limit) -> Option<&'static str> {
+    match limit {
+        Limit::Unclear => return None,
+        Limit::Transfer => return Some("round-trip"),
+        _ => {}
+    }
+    let (_, trials) = RULES.iter().find(|(rule, _)| rule(facts).is_some())?;
+    let effect =
+        |&trial: &Change| facts.time(Change::None, trial).map_or(0.0, |ratio| ratio.speedup.ln().abs());
+    trials.iter().max_by(|a, b| effect(a).total_cmp(&effect(b))).map(|trial| trial.name())
 }
 
 /// The ratio's value, if it was measured and clearly reaches the bound.
@@ -265,6 +289,14 @@ mod tests {
 
     fn limit(changed: &[(Change, f64)], jitter: f64) -> Limit {
         of(&facts(changed, jitter)).0
+    }
+
+    #[test]
+    fn the_deciding_trial_is_the_one_that_shows_the_limit() {
+        let deciding = |changed: &[(Change, f64)]| deciding_trial(&facts(changed, 0.0), limit(changed, 0.0));
+        assert_eq!(deciding(&[(Change::Copy, 9.5)]), Some("copy"));
+        assert_eq!(deciding(&[(FLAT, 2.0), (BRIGHT, 2.1)]), Some("flat"));
+        assert_eq!(deciding(&[]), None);
     }
 
     #[test]

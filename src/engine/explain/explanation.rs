@@ -20,6 +20,21 @@ pub enum Limit {
     Unclear,
 }
 
+impl Limit {
+    /// For a headline.
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Memory => "Memory limits it",
+            Self::Arithmetic => "Instructions limit it",
+            Self::Branches => "Branches limit it",
+            Self::Launch => "Its launch limits it",
+            Self::Checks => "Checks limit it",
+            Self::Transfer => "Transfers limit it",
+            Self::Unclear => "No single limit",
+        }
+    }
+}
+
 /// An answer with all that it rests on, as `explain --json` prints it.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Explanation {
@@ -55,6 +70,8 @@ pub struct Evidence {
     pub outcome: String,
     /// The speed-up over the unchanged kernel, for the same work.
     pub ratio: Option<Ratio>,
+    /// The answer rests on this trial more than on any other.
+    pub decides: bool,
 }
 
 /// The most that the variant's device was seen to do, on as many threads as the variant uses.

@@ -116,7 +116,7 @@ impl Facts {
         let mut all: Vec<_> =
             self.outcomes.keys().filter_map(|&change| self.evidence_of(change, limit)).collect();
         let mut add = |trial, change: &str, outcome| {
-            all.push(Evidence { trial, change: change.into(), outcome, ratio: None });
+            all.push(Evidence { trial, change: change.into(), outcome, ratio: None, decides: false });
         };
         if let Some(share) = self.share_of_peak().map(format::percent) {
             add("operations", "the stated operations", format!("{share} of the f32 ceiling"));
@@ -168,6 +168,6 @@ impl Facts {
             }
             _ => self.time(Change::None, trial).map(|ratio| (format::ratio(&ratio), Some(ratio)))?,
         };
-        Some(Evidence { trial: trial.name(), change, outcome, ratio })
+        Some(Evidence { trial: trial.name(), change, outcome, ratio, decides: false })
     }
 }

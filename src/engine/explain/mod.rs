@@ -85,7 +85,7 @@ impl Inquiry<'_> {
             return None;
         }
         if !self.may_drop_checks {
-            return Some("that needs `--allow-native` or the Why tab's switch");
+            return Some("that needs `--allow-native` or the switch under Why in the window");
         }
         match finding {
             Finding::Passed(_) => None,
@@ -155,6 +155,8 @@ impl Explanation {
             sentence
         };
         self.evidence = facts.evidence(limit);
+        let deciding = diagnosis::deciding_trial(&facts, limit);
+        self.evidence.iter_mut().for_each(|evidence| evidence.decides = Some(evidence.trial) == deciding);
         self.notes.extend(notes);
         if limit != Limit::Memory
             && facts.kernel.time() < trials::SLOW

@@ -5,6 +5,7 @@
 //! and batches are dear, a slow reference has a stand-in, and the figures are over the last rounds only.
 
 mod lanes;
+mod previous;
 mod sequence;
 mod snapshot;
 #[cfg(test)]
@@ -15,9 +16,10 @@ mod watched;
 use std::sync::{Arc, Weak};
 
 pub use lanes::PASS_MARK;
-pub use snapshot::{Ran, ReferenceView, Snapshot, VariantState};
+pub use snapshot::{Ran, ReferenceEdit, ReferenceView, Snapshot, VariantState};
 pub use watched::SavedText;
 
+use self::previous::{EarlierReference, Previous};
 use self::sequence::Sequence;
 use self::variant::{LiveVariant, Turn};
 use self::watched::{Reload, WatchedVariant};
@@ -56,6 +58,7 @@ pub struct LiveRace {
     variants: Vec<LiveVariant>,
     /// Its file is watched whether it is among the variants or not.
     reference: WatchedVariant,
+    earlier_reference: Option<EarlierReference>,
     stand_in: Option<LoadedVariant>,
     figures: Option<Figures>,
     /// Whether anything can be held to the reference, once that has been looked into.
@@ -86,6 +89,7 @@ impl LiveRace {
             experiment,
             variants: Vec::new(),
             reference,
+            earlier_reference: None,
             stand_in: None,
             figures: None,
             soundness: None,
@@ -141,6 +145,7 @@ impl LiveRace {
     pub fn start_afresh(&mut self) {
         self.sequence = Sequence::default();
         self.right_history = History::default();
+        self.earlier_reference.iter_mut().for_each(|earlier| earlier.history = History::default());
         self.variants.iter_mut().for_each(|variant| variant.history = History::default());
     }
 
@@ -154,6 +159,7 @@ impl LiveRace {
         }
         if self.sequence.move_to(frame) {
             self.right_history.advance();
+            self.earlier_reference.iter_mut().for_each(|earlier| earlier.history.advance());
             self.variants.iter_mut().for_each(|variant| variant.history.advance());
         }
     }
@@ -162,13 +168,16 @@ impl LiveRace {
     pub fn reload(&mut self, engine: &mut Engine) -> bool {
         let reference = self.reference.reload(engine, &self.experiment);
         let mut has_changed = !matches!(reference, Reload::Unchanged);
-        if has_changed {
-            self.soundness = None;
-        }
+        let was_sound = self.soundness.take_if(|_| has_changed).is_none_or(|soundness| soundness.is_ok());
         for variant in &mut self.variants {
             has_changed |= variant.reload(engine, &self.experiment);
-            if matches!(reference, Reload::Replaced(_)) {
-                variant.forget_verdict();
+        }
+        if let Reload::Replaced(Some(old)) = reference {
+            for variant in &mut self.variants {
+                variant.follow_the_reference(self.experiment.is_the_reference(&variant.watched.spec));
+            }
+            if was_sound {
+                self.earlier_reference = Some(EarlierReference { loaded: *old, history: History::default() });
             }
         }
         if has_changed {
@@ -208,8 +217,13 @@ impl LiveRace {
             Rigour::IfErrorExceeds(0.0)
         };
 
+        let edit = self.edit_of_the_reference(engine, &solved, wishes.view);
+
         puffin::profile_scope!("compare");
-        let view_of = |outputs: &Outputs| experiment.definition.view(wishes.view, &task.job, outputs, want);
+        let view_of = |outputs: &Outputs| {
+            puffin::profile_scope!("view");
+            experiment.definition.view(wishes.view, &task.job, outputs, want)
+        };
         let right_view = view_of(want)?;
         let mut states = Vec::new();
         for (variant, run) in self.variants.iter_mut().zip(runs) {
@@ -226,7 +240,7 @@ impl LiveRace {
                     if is_timed { variant.samples.back().map(|sample| sample.kernel().ms()) } else { None };
                 Ok(Ran { outputs, view, accuracy, kernel_ms })
             });
-            states.push(state_of(variant, ran));
+            states.push(state_of(experiment, variant, ran));
         }
         Ok(Snapshot {
             generation: 0,
@@ -238,10 +252,32 @@ impl LiveRace {
                 view: right_view,
                 hash: self.reference.get()?.hash(),
                 stale: self.reference.stale.clone(),
+                edit,
             },
+            is_unsettled: self.variants.iter().any(LiveVariant::is_unsettled),
             job: solved.task.job,
             variants: states,
         })
+    }
+
+    /// Compares the reference with its version before the last edit, if there is one and it runs.
+    fn edit_of_the_reference(
+        &mut self,
+        engine: &mut Engine,
+        Solved { task, want }: &Solved,
+        view: usize,
+    ) -> Option<ReferenceEdit> {
+        let (experiment, has_state) = (&self.experiment, self.has_state());
+        let earlier = self.earlier_reference.as_mut()?;
+        let compared = earlier.outputs(engine, experiment, task, has_state).and_then(|before| {
+            let accuracy =
+                experiment.compare(task, want, &before, experiment.promise(&earlier.loaded.variant))?;
+            Ok(ReferenceEdit {
+                earlier: experiment.definition.view(view, &task.job, &before, want)?,
+                accuracy,
+            })
+        });
+        compared.inspect_err(|_| self.earlier_reference = None).ok()
     }
 
     /// Checks each user's variant that is new, or at a new setting. Returns whether the reference is sound.
@@ -274,10 +310,11 @@ impl LiveRace {
         task: &Task,
         is_paused: bool,
     ) -> (Vec<Result<Outputs>>, bool) {
+        puffin::profile_scope!("race");
         let start = engine.clock.now();
         let is_timed = is_paused
             || start >= self.next_timed_round
-            || self.variants.iter().any(LiveVariant::wants_samples);
+            || self.variants.iter().any(|variant| variant.wants_samples() || variant.is_unsettled());
         let has_state = self.has_state();
         let mut searched = Time::ZERO;
         let mut take_turn = |variant: &mut LiveVariant| {
@@ -360,6 +397,7 @@ impl LiveRace {
         {
             return Arc::clone(&figures.results);
         }
+        puffin::profile_scope!("figures");
         let mut results = Vec::new();
         for (&index, samples) in running.iter().zip(self.paired_samples(&running, rounds)) {
             let variant = &mut self.variants[index];
@@ -372,6 +410,7 @@ impl LiveRace {
                 tolerance: experiment.definition.tolerance(&frame.task.job, &frame.want, promise),
                 list: ran.outputs.usage,
                 stale: variant.watched.stale.is_some(),
+                predates_the_reference: variant.predates_the_reference,
                 unranked: self.soundness.clone().and_then(Result::err).map(|cause| cause.to_string()),
                 ..Detail::default()
             };
@@ -423,7 +462,7 @@ impl LiveRace {
     }
 }
 
-fn state_of(variant: &LiveVariant, ran: Result<Ran>) -> VariantState {
+fn state_of(experiment: &Experiment, variant: &LiveVariant, ran: Result<Ran>) -> VariantState {
     let WatchedVariant { spec, loaded, stale, texts, .. } = &variant.watched;
     let declared =
         |loaded: &LoadedVariant| Declared { hash: loaded.hash(), ..loaded.variant.declared.clone() };
@@ -435,7 +474,8 @@ fn state_of(variant: &LiveVariant, ran: Result<Ran>) -> VariantState {
         variant: loaded.as_ref().map(|loaded| loaded.variant.clone()).map_err(Clone::clone),
         texts: Arc::clone(texts),
         stale: stale.clone(),
-        versus_previous: if is_ranked { variant.versus_previous } else { None },
+        versus_previous: variant.previous.as_ref().filter(|_| is_ranked).and_then(Previous::standing),
+        is_reference: experiment.is_the_reference(spec),
         ran,
     }
 }

@@ -24,6 +24,8 @@ pub struct Snapshot {
     pub reference: ReferenceView,
     /// Over the last rounds, for the variants that ran. They change a few times a second only.
     pub results: Arc<Vec<Measurement>>,
+    /// More rounds on this frame would settle some figure.
+    pub is_unsettled: bool,
 }
 
 /// What a round's errors were measured against.
@@ -35,6 +37,16 @@ pub struct ReferenceView {
     pub hash: String,
     /// Why its file's newest version is not the one that runs.
     pub stale: Option<String>,
+    /// Present once it has been edited.
+    pub edit: Option<ReferenceEdit>,
+}
+
+/// What the last edit of the reference has changed.
+pub struct ReferenceEdit {
+    /// The output of the version before.
+    pub earlier: View,
+    /// The new version's errors against that. It has passed if they are within the tolerance for rounding.
+    pub accuracy: Accuracy,
 }
 
 /// One variant as a round found it.
@@ -49,7 +61,16 @@ pub struct VariantState {
     pub ran: Result<Ran>,
     /// Why its file's newest version is not the one that runs.
     pub stale: Option<String>,
-    pub versus_previous: Option<Ratio>,
+    pub versus_previous: Option<VersusPrevious>,
+    pub is_reference: bool,
+}
+
+/// How a file's newest version stands against its last good one, in the same rounds.
+#[derive(Clone)]
+pub struct VersusPrevious {
+    /// Of that earlier version.
+    pub hash: String,
+    pub ratio: Ratio,
 }
 
 /// What one call gave.

@@ -125,16 +125,44 @@ fn an_unticked_reference_is_watched_and_outlives_a_typo() {
     assert_eq!((snapshot.frame.index, snapshot.results[0].accuracy.max_error), (1, 0.0));
 }
 
+fn gain(snapshot: &Snapshot) -> Option<f64> {
+    snapshot.variants[0].versus_previous.as_ref().map(|versus| versus.ratio.speedup)
+}
+
+#[test]
+fn a_mended_version_races_the_last_good_one_whatever_came_between() {
+    let mut race = Race::new(&[("a.cpu", "ms = 8.0")]);
+    race.rounds(3);
+    for (bad, mended) in [("ms = 1.0; offset = 0.5", "ms = 4.00"), ("a typo", "ms = 2.000")] {
+        race.scripts.save("a.cpu", bad);
+        race.rounds(40);
+        race.scripts.save("a.cpu", mended);
+        assert!(race.rounds(2).is_unsettled);
+        let snapshot = race.rounds(40);
+        assert_eq!((gain(&snapshot), snapshot.is_unsettled), (Some(2.0), false), "after {bad}");
+    }
+}
+
+#[test]
+fn an_edit_of_the_reference_is_compared_with_its_last_version() {
+    let mut race = Race::new(&[("a.cpu", "ms = 1.0"), ("wrong.cpu", "ms = 1.0; offset = 0.25")]);
+    assert!(race.rounds(2).reference.edit.is_none());
+    race.scripts.save("truth.cpu", "offset = 0.5");
+    let Snapshot { reference, results, .. } = race.rounds(2);
+    let change = reference.edit.unwrap().accuracy;
+    assert!(!change.passed && (change.max_error - 0.5).abs() < 1e-6);
+    let standing: Vec<_> =
+        results.iter().map(|result| (result.fails(), result.detail.predates_the_reference)).collect();
+    assert_eq!(standing, [(true, true), (true, false)]);
+}
+
 #[test]
 fn a_new_version_is_timed_against_the_last_and_a_broken_one_is_stale() {
     let mut race = Race::new(&[("a.cpu", "ms = 4.0")]);
     race.rounds(3);
     race.scripts.save("a.cpu", "ms = 2.00");
-    let snapshot = race.rounds(6);
-    assert_eq!(
-        (snapshot.results[0].kernel_ms.p99, snapshot.variants[0].versus_previous.unwrap().speedup),
-        (2.0, 2.0)
-    );
+    let snapshot = race.rounds(9);
+    assert_eq!((snapshot.results[0].kernel_ms.p99, gain(&snapshot)), (2.0, Some(2.0)));
     race.scripts.save("a.cpu", "ms =");
     let result = &race.rounds(1).results[0];
     assert_eq!((result.detail.stale, result.kernel_ms.median), (true, 2.0));

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Weak;
 
 use super::lanes;
+use super::previous::Previous;
 use super::watched::{Reload, WatchedVariant};
 use crate::compare::{Accuracy, Fidelity, Limits};
 use crate::data::{Outputs, Task};
@@ -19,7 +20,7 @@ use crate::measure::thresholds::batch::QUICK_CALL;
 use crate::measure::thresholds::live::*;
 use crate::measure::thresholds::pauses::SEARCH_SHARE;
 use crate::measure::thresholds::rounds::DEFAULT_BUDGET;
-use crate::measure::{Pauses, Ratio, Sample, Time, kernel_times};
+use crate::measure::{Pauses, Sample, Time, kernel_times};
 use crate::runtime::phases::{Phases, Split, Start};
 use crate::runtime::worker::SharedArrays;
 use crate::runtime::{Batch, Workspace};
@@ -33,21 +34,15 @@ pub struct LiveVariant {
     pub splits: VecDeque<Split>,
     /// The batch of the last of those.
     pub batch: Batch,
-    pub versus_previous: Option<Ratio>,
     pub history: History,
     /// The timed rounds at these settings.
     rounds: usize,
-    previous: Option<Previous>,
+    pub previous: Option<Previous>,
+    /// It kept its promise until the reference was edited, and has not changed since.
+    pub predates_the_reference: bool,
     /// How often in a row it has broken down, and why it last did.
     failures: Option<(usize, Error)>,
     record: Record,
-}
-
-/// The version before the last reload, with pairs of its samples and the new one's.
-struct Previous {
-    loaded: Box<LoadedVariant>,
-    before: Vec<Sample>,
-    after: Vec<Sample>,
 }
 
 /// What is known of a user's variant, until it or the reference changes.
@@ -84,10 +79,10 @@ impl LiveVariant {
             samples: VecDeque::new(),
             splits: VecDeque::new(),
             batch: Batch::ONCE,
-            versus_previous: None,
             history: History::default(),
             rounds: 0,
             previous: None,
+            predates_the_reference: false,
             failures: None,
             record: Record::default(),
         }
@@ -99,12 +94,14 @@ impl LiveVariant {
             Reload::Unchanged => return false,
             Reload::Refused => {}
             Reload::Replaced(old) => {
-                self.restart();
-                if let Some(loaded) = old
-                    && self.record.violation.is_none()
-                {
-                    self.previous = Some(Previous { loaded, before: Vec::new(), after: Vec::new() });
+                if let Some(old) = old {
+                    // A version that was wrong, or broke down, leaves the one before it as the rival.
+                    if self.record.violation.is_none() && self.failures.is_none() {
+                        self.previous = Some(Previous::new(*old));
+                    }
+                    self.predates_the_reference = false;
                 }
+                self.restart();
                 self.forget_verdict();
             }
         }
@@ -117,13 +114,19 @@ impl LiveVariant {
         self.splits.clear();
         self.rounds = 0;
         self.failures = None;
-        self.previous = None;
-        self.versus_previous = None;
+        self.previous.iter_mut().for_each(Previous::restart);
         self.record.accepted_error = 0.0;
         self.record.is_checked_at_these_settings = false;
     }
 
-    pub fn forget_verdict(&mut self) {
+    /// It is judged anew, since the reference has been edited.
+    pub fn follow_the_reference(&mut self, is_the_reference: bool) {
+        self.predates_the_reference |=
+            !is_the_reference && self.record.is_checked && self.record.violation.is_none();
+        self.forget_verdict();
+    }
+
+    fn forget_verdict(&mut self) {
         self.record = Record::default();
     }
 
@@ -155,6 +158,7 @@ impl LiveVariant {
         {
             return Ok(());
         }
+        puffin::profile_scope!("check", &self.label);
         let mut list = Checklist { probes: Probe::quick(experiment), lenient: true, ..Checklist::default() };
         for probe in &mut list.probes {
             probe.params = task.job.params.clone();
@@ -183,6 +187,14 @@ impl LiveVariant {
     /// Whether it runs, and has too few samples yet for a verdict.
     pub fn wants_samples(&self) -> bool {
         self.samples.len() < EAGER_ROUNDS && self.watched.loaded.is_ok() && self.failures.is_none()
+    }
+
+    /// Whether more rounds on the same frame would settle its figures, or how it stands against its last version.
+    pub fn is_unsettled(&self) -> bool {
+        let is_racing_its_past =
+            self.record.violation.is_none() && self.previous.as_ref().is_some_and(Previous::is_unsettled);
+        let can_repeat = self.watched.loaded.as_ref().is_ok_and(|loaded| !loaded.variant.keeps_state());
+        can_repeat && self.failures.is_none() && (self.wants_samples() || is_racing_its_past)
     }
 
     /// Returns the outputs of its call on the round's task. In a timed round, that adds a sample.
@@ -219,7 +231,7 @@ impl LiveVariant {
             loaded.study(turn.engine, workspace)?;
         }
         let (workspace, sample) = self.history.call(turn.engine, loaded, turn.task, turn.shared)?;
-        lanes::record(&self.label, loaded.variant.processor(), sample);
+        lanes::record(&self.label, loaded.variant.processor(), sample, &[]);
         self.keep(sample);
         Ok(workspace.outputs)
     }
@@ -245,6 +257,9 @@ impl LiveVariant {
         }
         let least_calls = self.record.calls_between_pauses.unwrap_or(1);
         let (mut workspace, sample, batch) = turn.sample(loaded, &self.label, last_call, least_calls)?;
+        let split = self.splits.back().into_iter().flatten().map(Sample::kernel);
+        let passes: Vec<_> = loaded.conditions.passes.iter().map(String::as_str).zip(split).collect();
+        lanes::record(&self.label, loaded.variant.processor(), sample, &passes);
         if !turn.is_timed {
             return Ok(workspace.outputs);
         }
@@ -252,13 +267,19 @@ impl LiveVariant {
         if (sample.kernel() < QUICK_CALL || self.rounds.is_multiple_of(SPLIT_PERIOD))
             && let Some(split) = loaded.split(turn.engine, &mut workspace)?
         {
-            lanes::record_passes(&self.label, &loaded.conditions.passes, &split);
             push_keeping(&mut self.splits, split, WINDOW / SPLIT_PERIOD);
         }
         self.rounds += 1;
         self.batch = batch;
         self.keep(sample);
-        self.time_the_previous_version(turn, sample);
+        if self.record.violation.is_none()
+            && let Some(previous) = &mut self.previous
+        {
+            previous.race(sample, |loaded, last_call| {
+                let label = format!("{}, its last version", self.label);
+                Ok(turn.sample(loaded, &label, Some(last_call), least_calls)?.1)
+            });
+        }
         Ok(workspace.outputs)
     }
 
@@ -266,23 +287,6 @@ impl LiveVariant {
         // Times by two clocks do not mix.
         self.samples.retain(|earlier| earlier.device.is_some() == sample.device.is_some());
         push_keeping(&mut self.samples, sample, WINDOW);
-    }
-
-    fn time_the_previous_version(&mut self, turn: &mut Turn, sample: Sample) {
-        let Some(mut previous) = self.previous.take() else { return };
-        let last_call = previous.before.last().map_or(sample.kernel(), Sample::kernel);
-        let Ok((_, old, _)) = turn.sample(&mut previous.loaded, &self.label, Some(last_call), 1) else {
-            return;
-        };
-        previous.before.push(old);
-        previous.after.push(sample);
-        if previous.before.len() % 5 == 1 {
-            self.versus_previous =
-                Ratio::paired(&kernel_times(&previous.before), &kernel_times(&previous.after));
-        }
-        if previous.before.len() <= WINDOW / 2 {
-            self.previous = Some(previous);
-        }
     }
 
     /// The rounds from one pause to the next, for a kernel too slow to be searched for them. Each of its
@@ -323,6 +327,7 @@ impl LiveVariant {
         got: &Outputs,
         mut rigour: Rigour,
     ) -> Result<Accuracy> {
+        puffin::profile_scope!("errors", &self.label);
         let variant = &self.watched.get()?.variant;
         let record = &mut self.record;
         let is_on_trial = variant.needs_checking() && record.violation.is_none();
@@ -370,16 +375,19 @@ impl Turn<'_> {
             }
             batch.calls = batch.calls.max(least_calls);
         }
-        let sample = loaded.sample(self.engine, &mut workspace, start, batch)?;
+        let sample = {
+            puffin::profile_scope!("calls", if batch == Batch::ONCE { "" } else { "with warm-ups" });
+            loaded.sample(self.engine, &mut workspace, start, batch)?
+        };
         if let Some(shared) = workspace.shared_memory() {
             *self.shared = shared;
         }
-        lanes::record(label, loaded.variant.processor(), sample);
         Ok((workspace, sample, batch))
     }
 
     /// Searches as a benchmark does, since a pause can hide among a sample's untimed calls. Returns 1 if there are none.
     fn calls_between_pauses(&mut self, loaded: &mut LoadedVariant, call: Time) -> Result<usize> {
+        puffin::profile_scope!("search for pauses");
         let workspace = &mut Workspace::to_overwrite(self.task);
         workspace.join(self.shared);
         let batch = Batch { warm_ups: 0, ..Batch::hot(call) };

@@ -70,6 +70,7 @@ fn questions() -> Vec<Question> {
             expected: Some(1.0),
             variants: &["gpu-sampler", "gpu-gather-fma"],
             lines: &["return textureSampleLevel", "let texels = vec4f(textureGather\nreturn blend"],
+            is_highlight: true,
             ..Question::BLANK
         },
         Question {
@@ -79,6 +80,7 @@ fn questions() -> Vec<Question> {
             set: &[("zoom", "64")],
             scene: Some("ramp"),
             normalise: true,
+            is_highlight: true,
             ..Question::BLANK
         },
     ]

@@ -80,6 +80,7 @@ fn questions() -> Vec<Question> {
             variants: &["cpu-branchy", "cpu-branchless"],
             set: &[("coherence", "0.3")],
             lines: &["if keep { opaque(pixel) }", "select_unpredictable(keep, opaque(pixel)"],
+            is_highlight: true,
             ..Question::BLANK
         },
         Question {
@@ -91,6 +92,7 @@ fn questions() -> Vec<Question> {
                 "select_unpredictable(keep, opaque(pixel)",
                 "let keep = _mm256_cmp_ps\n_mm256_blendv_ps",
             ],
+            is_highlight: true,
             ..Question::BLANK
         },
         Question {
@@ -99,6 +101,7 @@ fn questions() -> Vec<Question> {
             variants: &["cpu-threads", "gpu-vec4"],
             round_trip: true,
             lines: &["_mm256_blendv_ps", "blended = select("],
+            is_highlight: true,
             ..Question::BLANK
         },
     ]

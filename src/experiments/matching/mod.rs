@@ -88,6 +88,7 @@ fn questions() -> Vec<Question> {
             folklore: "It is, until someone loosens a tolerance. Then pairs vanish without an error.",
             variants: &["cpu-push", "cpu-fixed-slots"],
             set: &[("angle_tolerance", "6"), ("magnitude_tolerance", "60")],
+            is_highlight: true,
             ..Question::BLANK
         },
     ]

@@ -107,6 +107,7 @@ fn questions() -> Vec<Question> {
             text: "What if the bytes are subtracted unsigned?",
             folklore: "3 − 4 becomes 255, so the search flees from anything brighter. Red arrows differ from the reference's.",
             variants: &["cpu-simd", "cpu-wrapping"],
+            is_highlight: true,
             ..Question::BLANK
         },
     ]

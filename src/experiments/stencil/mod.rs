@@ -76,6 +76,7 @@ fn questions() -> Vec<Question> {
                 "let accessor = black_box(element_f32\naccessor(&image, x, y)",
                 "|y| &image.data[y * image.stride..]",
             ],
+            is_highlight: true,
             ..Question::BLANK
         },
         Question {
@@ -83,6 +84,7 @@ fn questions() -> Vec<Question> {
             folklore: "It is right wherever rows follow each other without a gap. With two unused values after each row, the picture shears.",
             variants: &["cpu-bound", "cpu-assumed-stride"],
             set: &[("row_padding", "2")],
+            is_highlight: true,
             ..Question::BLANK
         },
     ]

@@ -177,7 +177,7 @@ pub struct Manifest {
     #[serde(skip)]
     path: PathBuf,
     #[serde(skip)]
-    text: String,
+    pub text: String,
     /// Nothing for a manifest that is part of a program.
     #[serde(skip)]
     pub reach: Option<Reach>,

@@ -1,6 +1,7 @@
 //! A user's experiment: a folder with `experiment.toml` and its variants' files.
 
 mod arrays;
+mod blank;
 mod brightness;
 mod definition;
 mod draft;
@@ -8,9 +9,11 @@ mod gallery;
 mod inputs;
 mod manifest;
 mod scoring;
+pub mod stub;
 
 use std::path::Path;
 
+pub use blank::{Blank, Resizing};
 pub use draft::create_from;
 pub use gallery::{TEMPLATES, create};
 
@@ -139,7 +142,9 @@ fn build(manifest: &Manifest, name: &str, mut kernels: Vec<Variant>) -> Result<E
         feedback,
         params,
         views,
+        reference_name: if truth.is_some() { REFERENCE } else { manifest.reference.get_ref() }.into(),
         strictest,
+        manifest: manifest.text.as_str().into(),
         race,
         stand_in: REFERENCE.into(),
         ..Experiment::new(&name, variants, definition)

@@ -61,7 +61,7 @@ impl ShaderCode {
         binding::bind(&program, task, &pipeline::constants(&program, &self.options, task)?)
     }
 
-    /// What the Code tab shows, and what a fork copies.
+    /// What the window shows, and what a fork copies.
     fn text(&self) -> String {
         let of = |Shader { source, .. }: &Shader| match source.language {
             Language::Spirv => format!("// {} words of SPIR-V.\n", source.spirv.as_ref().map_or(0, Vec::len)),

@@ -11,15 +11,15 @@ use crate::scratch::Folder;
 use crate::segment;
 use crate::service::{Action, Cache, FrameRange, Options, Request, Sweep};
 use crate::source::{Source, camera};
+use crate::ui::arrangement::Task;
 use crate::ui::browse;
 use crate::ui::chores::Chore;
 use crate::ui::command::{Command, Commands};
 use crate::ui::opening::{Opened, ReadyStep};
 use crate::ui::recording;
 use crate::ui::state::{Notice, State};
-use crate::ui::tabs::RESULTS;
 use crate::ui::target::Target;
-use crate::ui::tour::{self, Tour};
+use crate::ui::tour::{self, Length, Tour};
 use crate::variant::VariantSpec;
 
 const SWEEP_SECONDS: f64 = 1.5;
@@ -43,17 +43,24 @@ impl App {
             Command::SetSource(source) => state.session.set_source(source),
             Command::SwitchTo(experiment) => {
                 self.end_tour()?;
+                self.state.is_welcoming = false;
                 self.state.session.switch_to(experiment);
             }
             Command::ToggleVariant(spec) => state.session.toggle(&spec),
             Command::AddVariantFile(path) => state.session.add_variant_file(&path),
             Command::RaceVersion(name, variant) => state.session.add_version(&name, *variant),
-            Command::SaveText { path, expected, text } => self
-                .chores
-                .spawn(move |_| files::replace_text(&path, &expected, &text).map(|()| Chore::Edited(path))),
-            Command::Unsaved(paths) => {
-                state.unsaved = paths;
-                self.closing = Closing::No;
+            Command::SaveText { path, expected, text } => self.chores.spawn(move |_| {
+                files::replace_text(&path, &expected, &text).map(|()| Chore::Edited(path, text))
+            }),
+            Command::DiffVersion(spec, version) => self.parts.code.show_diff(&spec, version),
+            Command::Close { saves } => {
+                self.closing = Closing::OnceSaved;
+                let editor = &mut self.parts.code.editor;
+                if !saves {
+                    editor.drop_all();
+                }
+                let saving = editor.save_all();
+                self.apply_all(Commands(saving));
             }
             Command::OpenInEditor(path) => self.chores.spawn_detached(move |_| {
                 let refuse = |cause| unavailable!("cannot open {}: {cause}", path.display());
@@ -63,10 +70,7 @@ impl App {
             Command::AllowWithheld => state.session.allow_withheld(),
 
             Command::SetBenchmark(settings) => state.session.benchmark = settings,
-            Command::Benchmark => {
-                state.tab = RESULTS.into();
-                self.benchmark(Vec::new());
-            }
+            Command::Benchmark => self.benchmark(Vec::new()),
             Command::Scan => {
                 let accept = state.session.benchmark.accept();
                 let options = Options {
@@ -95,10 +99,12 @@ impl App {
 
             Command::Analyse(selection) => _ = self.presenter.selections.put(selection),
             Command::Point(pointing) => state.pointing = pointing,
-            Command::ChooseTick(tick) => state.chosen_tick = tick,
-            Command::ShowTab(name) => state.tab = name.into(),
+            Command::Arrange(arrangement) => {
+                state.is_welcoming &= arrangement.task == Task::Compare;
+                state.arrangement = arrangement;
+            }
 
-            Command::AskForPath(target) => self.parts.dialogs.ask_for(target),
+            Command::AskForPath(target) => self.parts.dialogs.ask_for(target, state),
             Command::Browse { name, kind } => {
                 self.chores.spawn_detached(move |_| Ok(Chore::Browsed(browse::ask(name, kind))))
             }
@@ -109,14 +115,9 @@ impl App {
                 state.notice = Some(Notice::Done("Copied.".into()));
             }
             Command::DismissNotice => state.notice = None,
+            Command::DismissWelcome => state.is_welcoming = false,
 
-            Command::StartTour => {
-                let (steps, files) = tour::built_in(&state.session.registry, &state.session.setup)?;
-                let specs = steps.iter().flat_map(|ready| &ready.step.race.variants);
-                let own_files = specs.filter(|spec| VariantSpec::parse(spec).file().is_some());
-                state.session.trust(&own_files.cloned().collect::<Vec<_>>());
-                self.start_tour(steps, Some(files))?;
-            }
+            Command::StartTour(length) => self.start_built_in_tour(length)?,
             Command::TourIsOver => {
                 self.advance = None;
                 if state.recording.is_some() {
@@ -160,7 +161,18 @@ impl App {
             }
             Ok(Chore::Saved(path)) => state.notice = Some(Notice::Done(format!("Saved {}", path.display()))),
             Ok(Chore::Done) => {}
-            Ok(Chore::Edited(path)) => state.unsaved.retain(|unsaved| *unsaved != path),
+            Ok(Chore::Edited(path, text)) => self.parts.code.editor.has_written(&path, &text),
+            Ok(Chore::Begun(opened)) => {
+                self.finish(Ok(Chore::Opened(opened)));
+                self.turn_to_editing();
+            }
+            Ok(Chore::Listed) => self.turn_to_editing(),
+            Ok(Chore::Manifest(manifest, experiment)) => {
+                if state.session.experiment.file.as_ref() == Some(&manifest.saved.path) {
+                    experiment.into_iter().for_each(|experiment| state.session.follow_manifest(experiment));
+                    state.manifest = Some(manifest);
+                }
+            }
             Ok(Chore::Recorded(saved)) => {
                 state.recording = None;
                 match saved {
@@ -170,10 +182,10 @@ impl App {
             }
             Ok(Chore::Forked(path)) => {
                 state.session.add_variant_file(&path);
-                state.notice =
-                    Some(Notice::Done(format!("Edit {} and save it: it reloads by itself.", path.display())));
+                self.turn_to_editing();
             }
-            Ok(Chore::Refused(Target::Open, _, cause)) => self.report(Err(cause)),
+            // Only a path that was typed can be mended.
+            Ok(Chore::Refused(Target::Open, path, cause)) if path.exists() => self.report(Err(cause)),
             Ok(Chore::Refused(target, path, cause)) => self.parts.dialogs.ask_again(target, &path, &cause),
             Ok(Chore::Browsed(Err(cause))) => self.parts.dialogs.show_problem(&cause),
             Ok(Chore::Browsed(Ok(path))) => {
@@ -190,12 +202,16 @@ impl App {
             }
             Err(cause) => {
                 state.devices.fetching = None;
+                if self.closing == Closing::OnceSaved {
+                    self.closing = Closing::No;
+                }
                 self.report(Err(cause));
             }
         }
     }
 
     pub(super) fn take_in(&mut self, opened: Opened) -> Result<()> {
+        self.state.is_welcoming &= matches!(opened, Opened::Frames(_));
         let session = &mut self.state.session;
         match opened {
             Opened::Experiment(experiment) => session.switch_to(experiment),
@@ -206,7 +222,7 @@ impl App {
             Opened::Model(path) => session.setup.model.file = Some(path),
             Opened::Variant(path, shader) => {
                 match shader.filter(|shader| !session.experiment.seems_meant_for(&**shader)) {
-                    Some(_) => self.parts.dialogs.ask_for(Target::ExperimentFrom(path)),
+                    Some(_) => self.parts.dialogs.ask_for(Target::ExperimentFrom(path), &self.state),
                     None => session.add_variant_file(&path),
                 }
             }
@@ -238,8 +254,19 @@ impl App {
             }
             self.state.recording = Some(recording::Stop::default());
         }
+        let own_kernel = target
+            .own_kernel(&path)
+            .and_then(|file| std::path::absolute(file).ok())
+            .filter(|file| !file.exists());
+        self.state.session.trust(&Vec::from_iter(own_kernel.map(|file| file.display().to_string())));
         let work = target.work(&self.state, &self.context);
         self.chores.spawn(move |_| work(&path).or_else(|cause| Ok(Chore::Refused(target, path, cause))));
+    }
+
+    fn turn_to_editing(&mut self) {
+        self.parts.code.show_the_selected();
+        self.state.arrangement.task = Task::Edit;
+        self.state.is_welcoming = false;
     }
 
     /// Later frames are already on their way, so it goes back to the one on show.
@@ -276,6 +303,19 @@ impl App {
             ..Options::default()
         };
         self.start_job(Request { action: Action::Bench, options, ..Request::default() }, None);
+    }
+
+    fn start_built_in_tour(&mut self, length: Length) -> Result<()> {
+        self.end_tour()?;
+        let session = &mut self.state.session;
+        let (steps, files) =
+            tour::built_in(&session.registry, &session.setup, length, !session.has_software_adapter)?;
+        let specs = steps.iter().flat_map(|ready| &ready.step.race.variants);
+        let own_files = specs.filter(|spec| VariantSpec::parse(spec).file().is_some());
+        session.trust(&own_files.cloned().collect::<Vec<_>>());
+        self.start_tour(steps, Some(files))?;
+        self.state.tour.iter_mut().for_each(|tour| tour.has_a_sequel = length == Length::Short);
+        Ok(())
     }
 
     fn start_tour(&mut self, steps: Vec<ReadyStep>, files: Option<Folder>) -> Result<()> {

@@ -1,36 +1,33 @@
 //! The application: the window's parts, the state that they read, and the order of a frame.
 
 mod apply;
+mod layout;
 
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use egui::{Frame, Margin, Panel, Ui};
+use egui::Ui;
 use wgpu::rwh::{HasDisplayHandle, RawDisplayHandle};
 
-use super::banner::Banner;
-use super::chores::Chores;
-use super::command::{Command, Commands, Part};
-use super::dialogs::Dialogs;
+use self::layout::Parts;
+use super::arrangement::Arrangement;
+use super::chores::{Chore, Chores};
+use super::command::{Command, Commands};
 use super::document::Step;
-use super::notices::Notices;
+use super::manifest::{self, Manifest};
 use super::opening::{Opened, ReadyStep};
 use super::presenter::Presenter;
 use super::session::{Session, most_telling};
-use super::side_panel::SidePanel;
 use super::state::{Notice, State};
 use super::state_file::StateFile;
-use super::status_bar::StatusBar;
-use super::strip::{self, FrameStrip};
-use super::tabs::{RESULTS, Tabs};
 use super::target::Target;
-use super::top_bar::TopBar;
-use super::tour::{Answer, pages};
+use super::tour::{Answer, Length};
+use super::versions::{Store, Versions};
 use super::viewer::Viewer;
-use super::{Launch, keys, theme};
+use super::{Launch, display, keys, strip, theme, welcome};
 use crate::error::{Error, Result};
-use crate::experiments::Registry;
+use crate::experiments::{Registry, grade};
 use crate::live::{Delivery, Live, Snapshot};
 use crate::mailbox::Mailbox;
 use crate::runtime::wgpu::AdapterSummary;
@@ -49,6 +46,9 @@ pub struct App {
     /// How long a tour shows each answer, if it moves on by itself.
     advance: Option<Duration>,
     closing: Closing,
+    manifest_watch: manifest::Watch,
+    /// No size was stored, so the window is to be fitted to the screen once that is known.
+    may_be_too_large: bool,
     /// Only where the window records a tour by itself: nobody is there to read a notice, so it
     /// closes, and leaves the reason here.
     pub(super) unattended: Option<Mailbox<Error>>,
@@ -60,32 +60,8 @@ pub struct App {
 #[derive(PartialEq)]
 enum Closing {
     No,
-    WarnedOfEdits(Instant),
+    OnceSaved,
     OnceRecorded,
-}
-
-impl Closing {
-    /// An old warning is no answer to a new wish.
-    fn needs_a_warning(&self) -> bool {
-        match self {
-            Self::No => true,
-            Self::WarnedOfEdits(since) => since.elapsed() > Duration::from_secs(15),
-            Self::OnceRecorded => false,
-        }
-    }
-}
-
-struct Parts {
-    top_bar: TopBar,
-    strip: FrameStrip,
-    status_bar: StatusBar,
-    side_panel: SidePanel,
-    tabs: Tabs,
-    banner: Banner,
-    viewer: Viewer,
-    tour_page: pages::Page,
-    notices: Notices,
-    dialogs: Dialogs,
 }
 
 impl App {
@@ -93,6 +69,10 @@ impl App {
     pub fn new(creation: &eframe::CreationContext, launch: Launch, registry: Registry) -> Self {
         let context = &creation.egui_ctx;
         theme::install(context);
+        let threads = Arc::new(Threads::default());
+        let store =
+            launch.state_file.as_ref().map(|file| Store::open(file.with_file_name("versions"), &threads));
+        let versions = Versions::kept_in(store.and_then(Result::ok));
         let (state_file, stored) = StateFile::open(launch.state_file);
         let consequence = "The file is left as it is, and this run's set-up is not saved.";
         let damage = stored.as_ref().err().map(|cause| format!("{cause}\n{consequence}"));
@@ -101,29 +81,20 @@ impl App {
         let gpu = creation.wgpu_render_state.as_ref();
         session.recent = stored.recent;
         session.has_software_adapter = gpu.is_some_and(|gpu| AdapterSummary::of(&gpu.adapter).software);
-        let begun = begin(&mut session, launch.setup, stored.steps.into_iter().next());
+        session.experiments.splice(0..0, session.registry.find(grade::NAME));
+        let is_first_sight = launch.setup.is_none() && launch.file.is_none() && stored.steps.is_empty();
+        let first_race = is_first_sight.then(|| welcome::first_race(!session.has_software_adapter));
+        let begun = begin(&mut session, launch.setup, stored.steps.into_iter().next().or(first_race));
         session.revise_request();
 
-        let threads = Arc::new(Threads::default());
         let snapshots = Mailbox::default();
         let waker = context.clone();
         let live =
             Live::start(&threads, &session.request, snapshots.clone(), move || waker.request_repaint());
         let device_and_queue = gpu.map(|gpu| (gpu.device.clone(), gpu.queue.clone()));
         let mut app = Self {
-            state: State::new(session, Arc::clone(&live.shared)),
-            parts: Parts {
-                top_bar: TopBar,
-                strip: FrameStrip,
-                status_bar: StatusBar,
-                side_panel: SidePanel,
-                tabs: Tabs::default(),
-                banner: Banner,
-                viewer: Viewer::new(gpu),
-                tour_page: pages::Page,
-                notices: Notices::default(),
-                dialogs: Dialogs::default(),
-            },
+            state: State::new(session, Arc::clone(&live.shared), versions),
+            parts: Parts::new(Viewer::new(gpu)),
             live,
             presenter: Presenter::start(&threads, snapshots, device_and_queue, context.clone()),
             chores: Chores::new(context, Arc::clone(&threads)),
@@ -131,11 +102,14 @@ impl App {
             context: context.clone(),
             advance: launch.advance,
             closing: Closing::No,
+            manifest_watch: manifest::Watch::default(),
+            may_be_too_large: stored.window.is_none(),
             unattended: (launch.advance.is_some() && launch.record.is_some()).then(Mailbox::default),
             threads,
         };
         app.state.dark = stored.dark;
-        app.state.tab = stored.tab.unwrap_or(RESULTS.into());
+        app.state.arrangement = Arrangement::of_tab(&stored.tab.unwrap_or_default());
+        app.state.is_welcoming = is_first_sight;
         app.state.window_size = stored.window;
         let display = creation.display_handle().map(|display| display.as_raw());
         app.state.takes_drops = !matches!(display, Ok(RawDisplayHandle::Wayland(_)));
@@ -150,7 +124,7 @@ impl App {
                 return app;
             }
         }
-        let tour = (launch.tour && app.state.tour.is_none()).then_some(Command::StartTour);
+        let tour = (launch.tour && app.state.tour.is_none()).then_some(Command::StartTour(Length::Short));
         let rest = [
             tour,
             launch.tour.then_some(Command::Present(true)),
@@ -229,6 +203,9 @@ impl App {
         {
             state.versions.observe(&state.session.request.setup, &presented.snapshot);
         }
+        if let Some(cause) = state.versions.fault() {
+            state.notice = Some(Notice::Problem(format!("This version will not be remembered: {cause}")));
+        }
         match self.live.shared.deliveries.take() {
             Some(Ok(Delivery::Reply(setup, reply))) => match *reply {
                 Reply::Bench(report) => match report.races.first() {
@@ -267,45 +244,23 @@ impl App {
         }
     }
 
-    /// Each part's commands are applied before the next part is shown.
-    fn show(&mut self, ui: &mut Ui, part: fn(&mut Parts) -> &mut dyn Part) {
-        let mut commands = Commands::default();
-        part(&mut self.parts).show(ui, &self.state, &mut commands);
-        self.apply_all(commands);
-    }
-
-    fn lay_out(&mut self, ui: &mut Ui) {
-        let palette = theme::palette(ui);
-        let panel = |x, y| Frame::new().fill(palette.panel).inner_margin(Margin::symmetric(x, y));
-        if !self.state.presenting {
-            Panel::top("top").frame(panel(12, 8)).show(ui, |ui| self.show(ui, |parts| &mut parts.top_bar));
-            if self.state.clip_length().is_some() {
-                Panel::top("strip")
-                    .frame(panel(12, 4))
-                    .show(ui, |ui| self.show(ui, |parts| &mut parts.strip));
-            }
-            Panel::bottom("status")
-                .frame(panel(12, 2))
-                .show(ui, |ui| self.show(ui, |parts| &mut parts.status_bar));
-            let side = Panel::left("side").frame(panel(12, 10)).resizable(false).exact_size(268.0);
-            side.show(ui, |ui| self.show(ui, |parts| &mut parts.side_panel));
-            let height = ui.available_height();
-            let (name, size) = match self.parts.tabs.is_tall(&self.state) {
-                true => ("tall tabs", 0.58 * height),
-                false => ("tabs", (0.29 * height).clamp(170.0, 300.0)),
-            };
-            let tabs = Panel::bottom(name).frame(panel(12, 8)).resizable(true).default_size(size);
-            tabs.size_range(120.0..=(0.8 * height).max(120.0))
-                .show(ui, |ui| self.show(ui, |parts| &mut parts.tabs));
+    /// Has the manifest on show read again, if it has been saved.
+    fn follow_the_manifest(&mut self) {
+        let State { session, manifest, tour, .. } = &mut self.state;
+        let file = session.experiment.file.clone().filter(|_| tour.is_none());
+        if manifest.take_if(|manifest| Some(&manifest.saved.path) != file.as_ref()).is_some() {
+            self.manifest_watch = manifest::Watch::default();
         }
-        let page = Frame::new().fill(palette.page).inner_margin(if self.state.presenting { 24 } else { 10 });
-        egui::CentralPanel::no_frame().frame(page).show(ui, |ui| {
-            self.show(ui, |parts| &mut parts.banner);
-            let has_a_page = self.state.tour.as_ref().is_some_and(|tour| tour.has_a_page());
-            self.show(ui, if has_a_page { |parts| &mut parts.tour_page } else { |parts| &mut parts.viewer });
-            self.show(ui, |parts| &mut parts.notices);
-        });
-        self.show(ui, |parts| &mut parts.dialogs);
+        let Some(path) = file.filter(|_| !self.state.is_busy()) else { return };
+        self.context.request_repaint_after(manifest::PERIOD);
+        if self.manifest_watch.has_news(&path) {
+            let Session { experiment, registry, .. } = &self.state.session;
+            let (experiment, registry) = (Arc::clone(experiment), registry.clone());
+            self.chores.spawn(move |_| {
+                Manifest::read(path, &experiment, &registry)
+                    .map(|(manifest, new)| Chore::Manifest(manifest, new))
+            });
+        }
     }
 
     fn follow_the_tour(&mut self) {
@@ -315,6 +270,14 @@ impl App {
             state.current_snapshot().and_then(|snapshot| snapshot.variants.get(state.session.looks.selected));
         let to_explain = selected.filter(|_| !state.is_busy()).map(|variant| variant.spec.clone());
         let Some(tour) = &mut state.tour else { return };
+        let shown = state
+            .presented
+            .as_ref()
+            .filter(|presented| presented.snapshot.generation == state.session.request.generation);
+        tour.keep_a_picture(
+            &self.context,
+            shown.and_then(|presented| presented.view(Some(state.session.looks.selected))),
+        );
         self.advance.inspect(|_| self.context.request_repaint_after(Duration::from_millis(200)));
         let command = tour.follow(answer, to_explain, self.advance);
         self.apply_all(Commands(Vec::from_iter(command)));
@@ -330,17 +293,24 @@ impl App {
         if !state.presenting && !has_a_set_size {
             state.window_size = Some(size.round().into());
         }
-        if self.closing == Closing::OnceRecorded && state.recording.is_none() {
-            return self.context.send_viewport_cmd(egui::ViewportCommand::Close);
-        }
-        match (&state.unsaved[..], &state.recording) {
-            _ if !viewport.close_requested() => return,
-            ([path, ..], _) if self.closing.needs_a_warning() => {
-                let warning =
-                    format!("Your edits to {} are not saved. Close again to drop them.", path.display());
-                state.notice = Some(Notice::Problem(warning));
-                self.closing = Closing::WarnedOfEdits(Instant::now());
+        if let Some(screen) = viewport.monitor_size.filter(|_| std::mem::take(&mut self.may_be_too_large)) {
+            let fitted = display::fitted(size, screen);
+            if fitted != size && !state.presenting {
+                self.context.send_viewport_cmd(egui::ViewportCommand::InnerSize(fitted));
             }
+        }
+        let unsaved = self.parts.code.editor.unsaved();
+        let is_ready = match self.closing {
+            Closing::No => false,
+            Closing::OnceSaved => unsaved.is_empty(),
+            Closing::OnceRecorded => state.recording.is_none(),
+        };
+        match (&unsaved[..], &state.recording) {
+            _ if !viewport.close_requested() && is_ready => {
+                return self.context.send_viewport_cmd(egui::ViewportCommand::Close);
+            }
+            _ if !viewport.close_requested() => return,
+            ([_, ..], _) => self.parts.dialogs.ask_about(unsaved),
             (_, Some(stop)) => {
                 stop.set();
                 self.closing = Closing::OnceRecorded;
@@ -398,6 +368,7 @@ impl eframe::App for App {
             self.open_in_order(dropped);
         }
         self.press_keys();
+        self.follow_the_manifest();
         self.follow_the_tour();
         self.lay_out(ui);
         self.mind_the_window();

@@ -14,6 +14,8 @@ const ALIKE: f64 = 1.25;
 
 #[derive(Clone)]
 pub struct Answer {
+    /// The answer in two or three words.
+    pub figure: String,
     pub sentence: Cell,
     /// Whether that is what people expect, if they expect anything.
     pub remark: String,
@@ -25,18 +27,25 @@ pub struct Answer {
 impl Answer {
     /// Nothing while the step is still being measured.
     pub fn to_the_step(state: &State) -> Option<Self> {
-        let step = state.tour.as_ref()?.step()?;
+        let step = state.tour.as_ref()?.step().filter(|step| !step.slide)?;
         let snapshot = state.current_snapshot()?;
         let conditions = format!("{} at {}", state.session.setup.source.short_name(), snapshot.job.size);
         if step.explain {
             let found = state.explanation(&snapshot.variants.get(state.session.looks.selected)?.spec)?;
             let sentence = format!("{}: {}", found.label, found.sentence).into();
-            return Some(Self { sentence, remark: String::new(), conditions, results: Arc::default() });
+            let figure = found.limit_here.in_words().into();
+            return Some(Self {
+                figure,
+                sentence,
+                remark: String::new(),
+                conditions,
+                results: Arc::default(),
+            });
         }
         let rows = state.live_rows();
         let last = rows.len().checked_sub(1)?;
-        let loss =
-            || sentence::loss(&rows).filter(|_| step.view.layout != Layout::Speed && step.expected.is_none());
+        let is_about_speed = step.view.layout == Layout::Speed || step.expected.is_some();
+        let loss = || sentence::loss(&rows).filter(|_| !is_about_speed);
         let sentence = loss().or_else(|| sentence::live(&rows, last, step.round_trip))?;
         let rival = rows.get(last).filter(|row| row.result.kernel_ms.samples.len() >= MIN_ROUNDS);
         let remark = match rival.and_then(|row| row.speed_up(step.round_trip)).zip(step.expected) {
@@ -48,7 +57,16 @@ impl Answer {
             Some((ratio, expected)) => against_folklore(expected, ratio),
             None => String::new(),
         };
-        Some(Self { sentence, remark, conditions, results: Arc::clone(&snapshot.results) })
+        let harm = || {
+            state
+                .live_row(state.session.looks.selected)
+                .filter(|_| !is_about_speed)
+                .and_then(|row| sentence::harm(&row))
+        };
+        let caught = || rows.iter().any(|row| !row.result.is_ranked()).then(|| "Caught".into());
+        let figure =
+            harm().or_else(caught).or_else(|| sentence::lead(&rows, step.round_trip)).unwrap_or_default();
+        Some(Self { figure, sentence, remark, conditions, results: Arc::clone(&snapshot.results) })
     }
 }
 

@@ -3,21 +3,23 @@
 mod answer;
 mod cheat;
 pub mod pages;
+pub mod scoreboard;
 mod steps;
-mod trials;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub use answer::Answer;
-pub use steps::built_in;
+pub use steps::{Length, built_in};
 
+use self::scoreboard::{Score, Thumbnail};
 use super::command::Command;
 use super::document::Step;
 use super::opening::ReadyStep;
 use super::session::SOFTWARE_SIZE;
 use super::state::State;
 use crate::variant::Experiment;
+use crate::view::View;
 
 /// A step that has no answer by then is left anyway, when the tour moves on by itself.
 const PATIENCE: Duration = Duration::from_secs(40);
@@ -27,6 +29,10 @@ pub struct Tour {
     /// One past the last step is the page of answers.
     index: usize,
     answers: Vec<Option<Answer>>,
+    /// What each step showed when it had its answer.
+    thumbnails: Vec<Option<Thumbnail>>,
+    /// It is the short one of those that are built in.
+    pub has_a_sequel: bool,
     /// What to go back to.
     pub before: ReadyStep,
     pub experiments: Vec<Arc<Experiment>>,
@@ -54,6 +60,8 @@ impl Tour {
     pub fn new(steps: Vec<ReadyStep>, files: Option<crate::scratch::Folder>, state: &State) -> Self {
         Self {
             answers: vec![None; steps.len()],
+            thumbnails: vec![None; steps.len()],
+            has_a_sequel: false,
             steps,
             index: 0,
             before: state.session.step(0),
@@ -74,9 +82,24 @@ impl Tour {
         self.step().is_none_or(|step| step.explain)
     }
 
-    /// Each step's question, with its last answer if it has had one.
-    pub fn answers(&self) -> impl Iterator<Item = (String, Option<&Answer>)> {
-        self.steps.iter().zip(&self.answers).map(|(ready, answer)| (title(ready), answer.as_ref()))
+    /// Each step that asks something, with its last answer if it has had one.
+    pub fn scores(&self) -> Vec<Score> {
+        let score = |(index, ready): (usize, &ReadyStep)| Score {
+            index,
+            title: title(ready),
+            premise: ready.step.note.clone(),
+            answer: self.answers[index].clone(),
+            thumbnail: self.thumbnails[index].clone(),
+        };
+        self.steps.iter().enumerate().filter(|(_, ready)| !ready.step.slide).map(score).collect()
+    }
+
+    /// Keeps a picture of the step on show, once it has its answer.
+    pub fn keep_a_picture(&mut self, context: &egui::Context, view: Option<&View>) {
+        let is_answered = self.answers.get(self.index).is_some_and(Option::is_some);
+        if let Some(kept @ None) = self.thumbnails.get_mut(self.index).filter(|_| is_answered) {
+            *kept = view.and_then(|view| Thumbnail::of(context, view).ok());
+        }
     }
 
     /// Moves on or back, and returns that step as it should run on this machine.
@@ -104,7 +127,7 @@ impl Tour {
         to_explain: Option<String>,
         stay: Option<Duration>,
     ) -> Option<Command> {
-        if answer.is_some() || self.step().is_none() {
+        if answer.is_some() || self.step().is_none_or(|step| step.slide) {
             self.progress.answered.get_or_insert_with(Instant::now);
         }
         if let Some((kept, answer)) = self.answers.get_mut(self.index).zip(answer) {

@@ -1,25 +1,18 @@
-//! What the tour shows: a step's question and answer, an explanation, and the page of all answers.
+//! What a step of the tour shows: its question and its answer, or an explanation.
 
 use egui::{RichText, Ui};
 
-use super::{Answer, Tour, title, trials};
-use crate::report::document::Block;
-use crate::report::{row, tables};
-use crate::service::Machine;
+use super::{Answer, Tour, scoreboard, title};
+use crate::report::explanation;
 use crate::ui::command::{Command, Commands, Part};
 use crate::ui::state::State;
-use crate::ui::target::Target;
 use crate::ui::theme::{self, palette};
-use crate::ui::widgets;
+use crate::ui::{trials, widgets};
 
-const MOST_IN_ONE_COLUMN: usize = 6;
 const LAST_TITLE: &str = "What this machine says";
-const NOT_ASKED: &str = "This step was left before it had an answer.";
-const LIVE_FIGURES: &str =
-    "These are live figures, taken beside the window. Benchmark a race before you ship by it.";
 
 fn scale(ui: &Ui, state: &State) -> f32 {
-    if state.presenting { (ui.available_width() / 800.0).clamp(1.2, 2.4) } else { 1.0 }
+    (ui.available_width() / if state.presenting { 850.0 } else { 1000.0 }).clamp(1.0, 2.4)
 }
 
 /// The step's question, what people expect, and what this machine says.
@@ -40,23 +33,29 @@ pub fn banner(ui: &mut Ui, tour: &Tour, state: &State, commands: &mut Commands) 
         });
     });
     let Some(step) = tour.step() else { return };
-    ui.label(RichText::new(&step.note).size(12.0 * scale).color(palette.dim));
-    if step.explain {
+    ui.label(RichText::new(&step.note).size(if step.slide { 15.0 } else { 12.0 } * scale).color(palette.dim));
+    if step.explain || step.slide {
         return;
     }
-    let (text, colour, remark) = match Answer::to_the_step(state) {
-        _ if state.has_stopped() => ("Stopped, for the reason below.".into(), palette.bad, String::new()),
-        Some(answer) => (answer.sentence.text, palette.of(answer.sentence.tone), answer.remark),
-        None => ("Measuring…".into(), palette.dim, String::new()),
+    let (figure, text, colour, remark) = match Answer::to_the_step(state) {
+        _ if state.has_stopped() => {
+            ("Stopped".into(), "For the reason below.".into(), palette.bad, String::new())
+        }
+        Some(answer) => {
+            (answer.figure, answer.sentence.text, palette.of(answer.sentence.tone), answer.remark)
+        }
+        None => ("Measuring…".into(), String::new(), palette.dim, String::new()),
     };
-    // Two lines are kept for it, so that nothing below moves as it changes.
-    ui.scope(|ui| {
-        ui.set_min_height(37.0 * scale);
-        let mut job = egui::text::LayoutJob::default();
-        let format = |colour| egui::TextFormat::simple(theme::bold(14.0 * scale), colour);
-        job.append(&text, 0.0, format(colour));
-        job.append(&format!(" {remark}"), 0.0, format(palette.dim));
-        ui.add(egui::Label::new(job).wrap());
+    // Its room is fixed, so that nothing moves as it changes.
+    let room = egui::vec2(ui.available_width(), 52.0 * scale);
+    ui.allocate_ui_with_layout(room, egui::Layout::left_to_right(egui::Align::Center), |ui| {
+        ui.set_min_size(room);
+        let start = ui.cursor().left();
+        let figure = ui.label(theme::bold_text(figure, 36.0 * scale).color(colour));
+        let taken = figure.rect.right() - start;
+        ui.add_space((taken / (40.0 * scale) + 1.0).floor() * 40.0 * scale - taken);
+        let words = RichText::new(format!("{text} {remark}")).size(12.5 * scale);
+        ui.add(egui::Label::new(words).wrap());
     });
 }
 
@@ -81,7 +80,7 @@ impl Part for Page {
         ui.add_space(6.0 * scale);
         match tour.step() {
             Some(_) => explanation(ui, state, scale),
-            None => answers(ui, tour, state, commands, scale),
+            None => scoreboard::show(ui, tour, state, commands, scale),
         }
     }
 }
@@ -89,7 +88,17 @@ impl Part for Page {
 fn explanation(ui: &mut Ui, state: &State, scale: f32) {
     let spec = state.session.setup.variants.get(state.session.looks.selected);
     if let Some(found) = spec.and_then(|spec| state.explanation(spec)) {
-        return trials::show(ui, found, scale);
+        let colour = if found.fails { palette(ui).bad } else { palette(ui).ink };
+        ui.label(
+            theme::bold_text(format!("{}: {}", found.label, found.sentence), 15.0 * scale).color(colour),
+        );
+        ui.add_space(8.0 * scale);
+        let rows = explanation::bars(found).len().max(1) as f32;
+        return trials::show(
+            ui,
+            found,
+            (ui.available_height() / rows / trials::ROW).min(ui.available_width() / 55.0),
+        );
     }
     if state.has_stopped() {
         return;
@@ -103,60 +112,4 @@ fn explanation(ui: &mut Ui, state: &State, scale: f32) {
         let bar = egui::ProgressBar::new(share).desired_width(0.6 * ui.available_width());
         ui.add(bar.desired_height(12.0 * scale).corner_radius(5));
     });
-}
-
-fn answers(ui: &mut Ui, tour: &Tour, state: &State, commands: &mut Commands, scale: f32) {
-    let palette = palette(ui);
-    ui.horizontal(|ui| {
-        if widgets::primary_if(ui, true, "Export the answers…", "As a page, or as Markdown") {
-            commands.push(Command::AskForPath(Target::Answers));
-        }
-        let machine = state.status.machine.as_ref().map(|machine| format!("{machine}. ")).unwrap_or_default();
-        let caveat = RichText::new(machine + LIVE_FIGURES).size(8.0 * scale.max(1.4)).weak();
-        ui.add(egui::Label::new(caveat).wrap());
-    });
-    ui.add_space(4.0 * scale);
-    // A question and two lines each, as large as fills the page.
-    let count = if tour.steps.len() > MOST_IN_ONE_COLUMN { 2 } else { 1 };
-    let rows = tour.steps.len().div_ceil(count);
-    let width = ui.available_width() / count as f32;
-    let size = (ui.available_height() / rows as f32 / 4.5).min(width / 39.0).clamp(11.0, 40.0);
-    let all: Vec<_> = tour.answers().collect();
-    egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
-        ui.spacing_mut().item_spacing = egui::vec2(2.0 * size, 0.1 * size);
-        ui.columns(count, |columns| {
-            for (index, (title, answer)) in all.iter().enumerate() {
-                let (text, colour) = answer.map_or((NOT_ASKED, palette.dim), |answer| {
-                    (&answer.sentence.text[..], palette.of(answer.sentence.tone))
-                });
-                let column = &mut columns[index / rows];
-                column.vertical(|ui| {
-                    ui.set_min_height(4.3 * size);
-                    ui.label(theme::bold_text(format!("{}. {title}", index + 1), size));
-                    ui.label(RichText::new(text).size(0.95 * size).color(colour));
-                    ui.add_space(0.3 * size);
-                });
-            }
-        });
-    });
-}
-
-/// The same page for a file, with each race's figures.
-pub fn document<'a>(answers: &'a [(String, Option<Answer>)], machine: Option<&Machine>) -> Vec<Block<'a>> {
-    let mut blocks = Vec::from_iter(machine.map(|machine| Block::Text(format!("{machine}."))));
-    let caveats = machine.iter().flat_map(|machine| machine.caveats()).chain([LIVE_FIGURES]);
-    blocks.extend(caveats.map(|caveat| Block::Caveat(caveat.into())));
-    for (title, answer) in answers {
-        blocks.push(Block::Heading(title.clone()));
-        let Some(Answer { sentence, remark, conditions, results }) = answer else {
-            blocks.push(Block::Text(NOT_ASKED.into()));
-            continue;
-        };
-        blocks.push(Block::Verdict(format!("{} {remark}", sentence.text).trim().into()));
-        if let rows @ [_, ..] = &row::rows(&**results)[..] {
-            blocks.extend([Block::Charts(rows.into()), Block::Table(tables::results(rows))]);
-        }
-        blocks.push(Block::Text(format!("On {conditions}.")));
-    }
-    blocks
 }

@@ -1,12 +1,13 @@
-//! The built-in tour: every experiment's questions, and then three about the tool itself.
+//! The built-in tours. The short one has the questions that are answered at a glance. The long one has the others,
+//! and three about the tool itself.
 
 use std::sync::Arc;
 
 use super::cheat::Cheat;
 use crate::compare::Fidelity;
-use crate::data::{ParamKind, Params};
+use crate::data::{ParamKind, Params, Size};
 use crate::error::Result;
-use crate::experiments::Registry;
+use crate::experiments::{Registry, grade};
 use crate::files;
 use crate::scratch::Folder;
 use crate::service::Setup;
@@ -14,6 +15,7 @@ use crate::source::Source;
 use crate::ui::document::{Layout, Looks, Step, Zoom};
 use crate::ui::opening::ReadyStep;
 use crate::ui::session::most_telling;
+use crate::ui::welcome;
 use crate::variant::{Experiment, Question, Variant};
 
 const IN_OTHER_LANGUAGES: [(&str, &str); 3] = [
@@ -49,20 +51,68 @@ const WHY: Question = Question {
     ..Question::BLANK
 };
 
-/// On the frames and the model of the user's `own` set-up. The folder holds some steps' kernels.
-pub fn built_in(registry: &Registry, own: &Setup) -> Result<(Vec<ReadyStep>, Folder)> {
-    let mut steps = Vec::new();
-    for experiment in registry.experiments() {
-        steps.extend(experiment.questions.iter().map(|question| step(experiment, question, own)));
-    }
+const GRADE: Question = Question {
+    text: "What does a look-up table cost in accuracy?",
+    folklore: "Taking the nearest entry of a table is quick, but smooth colours turn into bands.",
+    variants: &["formula", "table-nearest"],
+    ..Question::BLANK
+};
 
+const OPENING: &str = "It races versions of an image kernel on your own frames and your own machine, and shows what \
+    each costs in time and in accuracy. Every figure that follows is measured as you watch.";
+
+/// Frames are brought to this size, unless the user has chosen one, so that every answer comes quickly.
+const SIZE: Size = Size { width: 960, height: 540 };
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Length {
+    Short,
+    Long,
+}
+
+/// On the frames and the model of the user's `own` set-up. Without a real GPU, the questions about one are left out.
+/// The folder holds some steps' kernels.
+pub fn built_in(
+    registry: &Registry,
+    own: &Setup,
+    length: Length,
+    has_a_gpu: bool,
+) -> Result<(Vec<ReadyStep>, Folder)> {
+    let mut steps = Vec::new();
+    if length == Length::Short {
+        let grade = registry.find(grade::NAME)?;
+        let mut opening = step(&grade, &GRADE, own);
+        let Step { race, view, .. } = welcome::first_race(false);
+        opening.step.race.variants = race.variants;
+        (opening.step.view, opening.step.slide) = (view, true);
+        (opening.step.title, opening.step.note) =
+            ("kernelscope: which version should I ship?".into(), OPENING.into());
+        steps.extend([opening, step(&grade, &GRADE, own)]);
+    }
+    for experiment in registry.experiments() {
+        let is_asked = |question: &&Question| {
+            let needs_a_gpu = experiment
+                .needs_the_adapter(&Vec::from_iter(question.variants.iter().map(|&name| name.into())));
+            question.is_highlight == (length == Length::Short) && (has_a_gpu || !needs_a_gpu)
+        };
+        steps.extend(
+            experiment.questions.iter().filter(is_asked).map(|question| step(experiment, question, own)),
+        );
+    }
+    let folder = Folder::new()?;
+    if length == Length::Long {
+        steps.extend(about_the_tool(registry, own, &folder)?);
+    }
+    Ok((steps, folder))
+}
+
+fn about_the_tool(registry: &Registry, own: &Setup, folder: &Folder) -> Result<[ReadyStep; 3]> {
     let stencil = registry.find("stencil")?;
     let mut with_a_cheat = Experiment::clone(&stencil);
     let cheat = Variant::cpu("cpu-cheat", Fidelity::Rounding, Cheat::default());
     with_a_cheat.variants.push(cheat.code(include_str!("cheat.rs")).summary("Keeps its last answer."));
-    steps.push(step(&Arc::new(with_a_cheat), &CHEATING, own));
+    let cheating = step(&Arc::new(with_a_cheat), &CHEATING, own);
 
-    let folder = Folder::new()?;
     let mut languages = step(&stencil, &LANGUAGES, own);
     for (place, (name, text)) in IN_OTHER_LANGUAGES.into_iter().enumerate() {
         let path = folder.path().join(name);
@@ -70,20 +120,18 @@ pub fn built_in(registry: &Registry, own: &Setup) -> Result<(Vec<ReadyStep>, Fol
         languages.step.race.variants.insert(place, path.display().to_string());
     }
     languages.step.view.selected = IN_OTHER_LANGUAGES.len();
-    steps.push(languages);
 
     let mut why = step(&registry.find("mask")?, &WHY, own);
     why.step.explain = true;
-    steps.push(why);
-    Ok((steps, folder))
+    Ok([cheating, languages, why])
 }
 
 fn step(experiment: &Arc<Experiment>, question: &Question, own: &Setup) -> ReadyStep {
     let variants: Vec<String> = question.variants.iter().map(|&name| name.into()).collect();
     let is_about_speed = !question.lines.is_empty();
     let view = Looks {
-        layout: if is_about_speed { Layout::Speed } else { Layout::SideBySide },
-        zoom: if is_about_speed { Zoom::Fit } else { Zoom::Worst },
+        layout: if is_about_speed { Layout::Speed } else { Layout::Wipe },
+        zoom: Zoom::Fill,
         selected: most_telling(experiment, &variants),
         normalise: question.normalise,
         ..Looks::default()
@@ -102,7 +150,7 @@ fn step(experiment: &Arc<Experiment>, question: &Question, own: &Setup) -> Ready
         source: question.scene.map_or_else(|| own.source.clone(), |scene| Source::Scene(scene.into())),
         // The first frame has no true one before it.
         frame: 1,
-        size: own.size,
+        size: own.size.or(Some(SIZE)),
         model: own.model.clone(),
         params,
         ..Setup::default()
@@ -113,9 +161,9 @@ fn step(experiment: &Arc<Experiment>, question: &Question, own: &Setup) -> Ready
         expected: question.expected,
         round_trip: question.round_trip,
         lines: question.lines.iter().map(|&lines| lines.into()).collect(),
-        explain: false,
         race,
         view,
+        ..Step::default()
     };
     ReadyStep { step, experiment: Ok(Arc::clone(experiment)), is_own: true }
 }
@@ -125,10 +173,26 @@ mod tests {
     use super::*;
     use crate::report::excerpt;
 
+    fn tour(length: Length, has_a_gpu: bool) -> (Vec<ReadyStep>, Folder) {
+        built_in(&Registry::built_in(), &Setup::default(), length, has_a_gpu).unwrap()
+    }
+
+    #[test]
+    fn the_short_tour_has_every_experiment_and_asks_about_a_gpu_only_if_there_is_one() {
+        let [with, without] = [true, false].map(|has_a_gpu| tour(Length::Short, has_a_gpu).0);
+        assert_eq!((with.len(), without.len()), (11, 9));
+        assert!(
+            without.iter().flat_map(|ready| &ready.step.race.variants).all(|name| !name.starts_with("gpu"))
+        );
+        for experiment in Registry::built_in().experiments() {
+            assert!(without.iter().any(|ready| ready.step.race.experiment == experiment.name));
+        }
+    }
+
     #[test]
     fn every_quoted_line_is_in_its_variants_source() {
-        let (steps, _folder) = built_in(&Registry::built_in(), &Setup::default()).unwrap();
-        for ReadyStep { step, experiment, .. } in steps {
+        let tours = [Length::Short, Length::Long].map(|length| tour(length, true));
+        for ReadyStep { step, experiment, .. } in tours.iter().flat_map(|(steps, _)| steps) {
             for (spec, wanted) in step.race.variants.iter().zip(&step.lines) {
                 let listed = experiment.as_ref().unwrap().variant(spec);
                 let listed = listed.map(|variant| variant.declared.source.to_string());

@@ -1,6 +1,7 @@
 //! The panes: where each goes, and the zoom, pin and region that they share.
 
 mod caption;
+mod grid;
 mod legend;
 mod overlay;
 mod paint;
@@ -17,7 +18,9 @@ use egui::{Key, Modifiers, Pos2, Rect, Ui, Vec2, vec2};
 
 pub use paint::{texture, write_texture};
 
-use self::pane::{Content, Pane, TRIM};
+use self::grid::{GAP, Grid};
+use self::pane::{Content, HEAD, Pane};
+use super::arrangement::Task;
 use super::command::{Command, Commands, Part};
 use super::document::{Layout, Looks, Rival, Zoom};
 use super::presenter::{Presented, Selection};
@@ -30,7 +33,6 @@ use crate::view::{Difference, DifferenceMode, Layer};
 
 const MAX_PANES: usize = 4;
 const MOST_STOPS: f32 = 24.0;
-const GAP: f32 = 8.0;
 /// How much closer than the whole frame a step about accuracy opens.
 const CLOSE_UP: f32 = 3.0;
 const FLICKER_SECONDS: f64 = 0.5;
@@ -84,6 +86,10 @@ pub struct Viewer {
     automatic_scale: f32,
     /// The frame whose worst pixel is wanted, once its statistics are in.
     seeks_worst: Option<usize>,
+    /// Whether the panes take all of their room. Zooming by hand leaves this as it was, so that they stay in place.
+    fills: bool,
+    /// The frame itself has a pane.
+    has_input: bool,
 }
 
 /// Between the frame's pixels and the screen's points.
@@ -126,6 +132,8 @@ impl Viewer {
             fitting_scale: 1.0,
             automatic_scale: 1.0,
             seeks_worst: None,
+            fills: true,
+            has_input: false,
         }
     }
 
@@ -153,7 +161,9 @@ impl Viewer {
                 *pinned = pinned.map(|[x, y]| [x.saturating_add_signed(dx), y.saturating_add_signed(dy)]);
             }
             _ if let Some(index) = digit => looks.selected = index,
-            Key::F => looks.zoom = if looks.zoom == Zoom::Fit { Zoom::Fill } else { Zoom::Fit },
+            Key::F if !modifiers.command => {
+                looks.zoom = if looks.zoom == Zoom::Fit { Zoom::Fill } else { Zoom::Fit }
+            }
             Key::Num0 if modifiers.command => self.zoom_to_one(looks),
             Key::E => self.change_gain(looks, if modifiers.shift { 0.5 } else { 2.0 }),
             Key::B => {
@@ -227,48 +237,43 @@ impl Part for Viewer {
 impl Panes<'_> {
     fn show(&mut self, ui: &mut Ui) {
         self.follow(ui.pixels_per_point());
-        if !self.state.presenting {
+        let task = self.state.task();
+        if !self.state.presenting && self.state.tour.is_none() && task != Task::Profile {
             self.toolbar(ui);
-            let frame = egui::Frame::new().inner_margin(egui::Margin { top: 6, ..Default::default() });
+            let frame = egui::Frame::new().inner_margin(egui::Margin { top: 2, ..Default::default() });
             egui::Panel::bottom("readout")
                 .frame(frame)
-                .exact_size(26.0)
+                .exact_size(20.0)
                 .resizable(false)
                 .show_separator_line(false)
                 .show(ui, |ui| self.readout(ui));
         }
         let mut area = ui.available_rect_before_wrap();
-        let contents = self.contents(ui);
-        let aspect = extent(self.presented.reference().size);
-        if self.looks.layout == Layout::Speed {
+        if self.layout() == Layout::Speed {
             let bars;
-            (bars, area) = area.split_left_right_at_fraction(0.74);
+            (bars, area) = area.split_left_right_at_fraction(0.64);
             speed::show(ui, self.state, bars.with_max_x(bars.right() - GAP));
-            let trim = self.type_size * (TRIM[0] + TRIM[1] + 1.3);
-            area.set_height(
-                area.height().min(contents.len() as f32 * (area.width() * aspect.y / aspect.x + trim + GAP)),
-            );
         }
-        let columns = match self.looks.layout {
-            Layout::Grid => {
-                best_columns(area.size(), contents.len(), aspect, self.type_size * (TRIM[0] + TRIM[1]))
-            }
-            Layout::Speed => 1,
-            _ => contents.len(),
-        };
-        let counts = vec2(columns as f32, contents.len().div_ceil(columns) as f32);
-        let size =
-            ((area.size() + Vec2::splat(GAP)) / counts - Vec2::splat(GAP)).max(Vec2::splat(40.0)).floor();
+        let grid =
+            Grid { area, picture: extent(self.presented.reference().size), head: HEAD * self.type_size };
+        let mut contents = self.contents(ui);
+        let has_input = self.looks.input.unwrap_or_else(|| grid.has_a_place_left(contents.len()));
+        self.viewer.has_input = has_input && self.layout() == Layout::Grid && task == Task::Compare;
+        contents.extend(self.viewer.has_input.then_some(Content::Input));
+        if !matches!(self.looks.zoom, Zoom::At { .. }) {
+            self.viewer.fills = self.looks.zoom != Zoom::Fit;
+        }
+        let rects = grid.panes(contents.len(), self.viewer.fills || self.presented.is_series());
         let is_stale = self.state.current_snapshot().is_none() && self.state.changed.elapsed() > STALE;
-        let titles: Vec<_> = contents.iter().map(|&content| self.title(content)).collect();
-        let is_narrow = titles.iter().any(|title| self.title_width(ui, title) > size.x);
         self.viewer.pointing.hovered = None;
-        for (index, (content, title)) in contents.into_iter().zip(titles).enumerate() {
-            let corner = area.min
-                + vec2((index % columns) as f32, (index / columns) as f32) * (size + Vec2::splat(GAP));
-            let rect = Rect::from_min_size(corner.round(), size);
-            self.pane(ui, Pane { index, rect, content, title, is_stale, is_narrow });
+        for (index, (content, rect)) in contents.into_iter().zip(rects).enumerate() {
+            self.pane(ui, Pane { index, rect, content, is_stale });
         }
+    }
+
+    /// Beside a profile or some code there is room only for the selected variant.
+    fn layout(&self) -> Layout {
+        if self.state.task() == Task::Compare { self.looks.layout } else { Layout::Grid }
     }
 
     /// Keeps the selection valid, asks for its statistics, and acts on them.
@@ -287,6 +292,7 @@ impl Panes<'_> {
             against: looks.against,
             region: self.viewer.pointing.region(),
             map: if playback.paused { looks.difference.metric() } else { None },
+            has_input: self.viewer.has_input,
         };
         let analysis = &presented.analysis;
         if analysis.selection != selection {
@@ -303,6 +309,7 @@ impl Panes<'_> {
             looks.difference.metric().is_none() && looks.difference != DifferenceMode::Relative;
         if is_in_its_unit
             && looks.against.is_none()
+            && !presented.is_its_own_baseline(looks.selected, None)
             && let Some(allowed) = tolerance(self.state, looks.selected)
         {
             largest = largest.max(allowed as f32);
@@ -352,7 +359,10 @@ impl Panes<'_> {
         let peeks = ui.input(|input| input.modifiers.shift) && !ui.ctx().egui_wants_keyboard_input();
         let output = |index: Option<usize>| Content::Output(index.filter(|_| !peeks));
         match looks.layout {
+            _ if self.state.task() == Task::Profile => vec![output(Some(selected))],
+            _ if self.state.task() == Task::Edit => vec![output(Some(selected)), Content::Difference],
             Layout::Difference => vec![Content::Difference],
+            Layout::Speed if self.state.tour.is_some() => vec![output(Some(selected))],
             Layout::Speed => vec![output(Some(selected)), Content::Difference],
             Layout::Wipe => vec![Content::Wipe([Some(selected).filter(|_| !peeks), rival])],
             Layout::Flicker => {
@@ -361,13 +371,41 @@ impl Panes<'_> {
                     .request_repaint_after(Duration::from_secs_f64((1.0 - phase.fract()) * FLICKER_SECONDS));
                 vec![output(if (phase as u64).is_multiple_of(2) { Some(selected) } else { rival })]
             }
-            Layout::SideBySide | Layout::Grid => {
-                let shown = (0..count.min(MAX_PANES))
-                    .map(|index| if index == MAX_PANES - 1 { selected.max(index) } else { index });
-                let against_reference = (count == 1).then_some(None);
-                shown.map(Some).chain(against_reference).map(output).chain([Content::Difference]).collect()
+            Layout::SideBySide => vec![output(rival), output(Some(selected))],
+            Layout::Grid => {
+                let has_its_own =
+                    |&index: &usize| self.sharers(index).first().is_none_or(|&first| first == index);
+                let mut shown: Vec<_> = (0..count).filter(has_its_own).collect();
+                // The selected one takes the last place, if it would have none.
+                if let Some(place) =
+                    shown.iter().position(|&index| index == selected).filter(|&place| place >= MAX_PANES)
+                {
+                    shown.swap(MAX_PANES - 1, place);
+                }
+                shown.truncate(MAX_PANES);
+                let against_reference =
+                    (count == 1 && !self.presented.is_its_own_baseline(0, None)).then_some(None);
+                shown
+                    .into_iter()
+                    .map(Some)
+                    .chain(against_reference)
+                    .map(output)
+                    .chain([Content::Difference])
+                    .collect()
             }
         }
+    }
+
+    /// The variants that share a pane with this one, itself among them. There are none unless it is the same as the reference.
+    fn sharers(&self, index: usize) -> Vec<usize> {
+        let variants = &self.presented.snapshot.variants;
+        let is_same = |&index: &usize| {
+            let accuracy = variants.get(index).and_then(|variant| Some(&variant.ran.as_ref().ok()?.accuracy));
+            accuracy.is_some_and(|accuracy| accuracy.differing == 0 && !accuracy.unmeasured)
+        };
+        let shares =
+            self.looks.share && self.looks.layout == Layout::Grid && self.state.task() == Task::Compare;
+        (0..variants.len()).filter(|other| shares && is_same(&index) && is_same(other)).collect()
     }
 
     /// Among the snapshot's variants, which may still be those of an earlier set-up. None is the reference.
@@ -390,11 +428,4 @@ fn tolerance(state: &State, index: usize) -> Option<f64> {
         row = state.live_rows().into_iter().find(|row| row.result.detail.fidelity == Fidelity::Rounding)?;
     }
     row.result.detail.tolerance
-}
-
-/// The number of columns at which the pictures come out largest.
-fn best_columns(area: Vec2, panes: usize, picture: Vec2, trim: f32) -> usize {
-    let pane = |columns: usize| area / vec2(columns as f32, panes.div_ceil(columns) as f32);
-    let scale = |columns: usize| ((pane(columns) - vec2(0.0, trim)) / picture).min_elem();
-    (1..=panes).rev().max_by(|&a, &b| scale(a).total_cmp(&scale(b))).unwrap_or(1)
 }

@@ -18,6 +18,16 @@ struct Uniforms {
     range: [f32; 2],
     mode: u32,
     scale: f32,
+    channel: u32,
+    _padding: u32,
+}
+
+/// How values become colours.
+#[derive(Clone, Copy)]
+pub struct Shading {
+    /// With one, the first texture less the second is drawn.
+    pub difference: Option<Difference>,
+    pub channel: Option<usize>,
 }
 
 #[derive(Clone)]
@@ -88,14 +98,13 @@ impl Pipeline {
         Self { pipeline, tables }
     }
 
-    /// Draws `layer`, or with a `difference`, the first texture less the second.
     pub(super) fn paint(
         &self,
         ui: &Ui,
         placement: Placement,
         layer: &Layer,
         textures: [&Arc<wgpu::TextureView>; 2],
-        difference: Option<Difference>,
+        Shading { difference, channel }: Shading,
     ) {
         let texel_size = placement.scale * layer.cell as f32;
         let density = ui.pixels_per_point();
@@ -107,6 +116,10 @@ impl Pipeline {
             range: layer.range,
             mode: difference.map_or(0, |difference| difference.mode as u32 + 1),
             scale: difference.map_or(1.0, |difference| difference.scale),
+            channel: channel
+                .filter(|&channel| channel < layer.channels)
+                .map_or(0, |channel| channel as u32 + 1),
+            _padding: 0,
         };
         if rect.is_positive() {
             let draw = Draw {

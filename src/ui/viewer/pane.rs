@@ -1,8 +1,7 @@
 //! One pane: its parts, and what the mouse does to it.
 
-use egui::{Align2, Color32, PointerButton, Rect, Response, Sense, Ui, UiBuilder, Vec2, vec2};
+use egui::{Align2, Color32, PointerButton, Rect, Response, Sense, Ui, UiBuilder, Vec2};
 
-use super::caption::Title;
 use super::{Panes, Placement, extent, legend, overlay};
 use crate::data::Size;
 use crate::ui::document::{Layout, Zoom};
@@ -10,8 +9,8 @@ use crate::ui::theme::{self, palette};
 use crate::ui::widgets;
 use crate::view::colour;
 
-/// The heights of a pane's title and of its legend, in type sizes.
-pub const TRIM: [f32; 2] = [2.2, 1.9];
+/// The height of a pane's title, in type sizes.
+pub const HEAD: f32 = 2.0;
 
 /// Variants are given by their index; none is the reference.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,16 +18,15 @@ pub enum Content {
     Output(Option<usize>),
     Wipe([Option<usize>; 2]),
     Difference,
+    /// The frame that the job's inputs are taken from.
+    Input,
 }
 
 pub struct Pane {
     pub index: usize,
     pub rect: Rect,
     pub content: Content,
-    pub title: Title,
     pub is_stale: bool,
-    /// The title takes two lines.
-    pub is_narrow: bool,
 }
 
 impl Panes<'_> {
@@ -36,9 +34,7 @@ impl Panes<'_> {
         let palette = palette(ui);
         let Self { presented, type_size, .. } = *self;
         let reference = presented.reference();
-        let head_height = (TRIM[0] + if pane.is_narrow { 1.3 } else { 0.0 }) * type_size;
-        let (head, body) = pane.rect.split_top_bottom_at_y(pane.rect.top() + head_height);
-        let (body, foot) = body.split_top_bottom_at_y(body.bottom() - TRIM[1] * type_size);
+        let (head, body) = pane.rect.split_top_bottom_at_y(pane.rect.top() + HEAD * type_size);
         ui.painter().rect_filled(pane.rect, 7, palette.panel);
         ui.painter().rect_filled(body, 0, palette.panel.lerp_to_gamma(palette.page, 0.6));
 
@@ -58,28 +54,28 @@ impl Panes<'_> {
         };
         let mut canvas = ui.new_child(UiBuilder::new().max_rect(body));
         canvas.shrink_clip_rect(body);
-        let foot = foot.shrink2(vec2(10.0, 0.0));
         match pane.content {
             Content::Output(index) => {
                 self.output(&mut canvas, index, placement);
-                if self.looks.layout == Layout::Flicker {
+                if self.layout() == Layout::Flicker {
                     self.name_the_pair(&canvas, index);
                 }
-                self.pane_foot(ui, index, foot);
+                self.notes(&canvas, index, pane.index == 0);
             }
             Content::Wipe(sides) => {
                 self.wipe(&mut canvas, sides, placement);
-                self.pane_foot(ui, sides[0], foot);
+                self.notes(&canvas, sides[0], true);
             }
             Content::Difference if self.difference_picture(&mut canvas, placement) => {
                 let unit = if self.looks.difference.metric().is_some() { "" } else { reference.unit };
                 let difference = self.viewer.difference(self.looks);
                 let has_non_finite = presented.analysis.whole.non_finite > 0;
-                legend::of_difference(ui, foot, difference, unit, has_non_finite, type_size);
+                legend::of_difference(&canvas, difference, unit, has_non_finite, type_size);
             }
             Content::Difference => {}
+            Content::Input => self.input(&canvas, placement),
         }
-        self.pane_title(ui, pane.title, head);
+        self.pane_title(ui, self.title(pane.content), head);
         if !presented.is_series() {
             let cell = reference.values.cell;
             overlay::pin_and_region(canvas.painter(), placement, &self.viewer.pointing, cell);

@@ -1,15 +1,16 @@
 //! What a pane shows: an output, two outputs with a divide, or a difference.
 
-use egui::{Align2, Color32, Rect, RichText, Sense, Ui, UiBuilder, pos2};
+use egui::{Align2, Color32, Rect, RichText, Sense, Ui, UiBuilder, pos2, vec2};
 
-use super::{Panes, Placement, exposure, legend, overlay};
+use super::paint::Shading;
+use super::{Panes, Placement, exposure, extent, legend, overlay};
 use crate::compare::Metric;
 use crate::measure::format;
 use crate::ui::command::Command;
 use crate::ui::document::Zoom;
 use crate::ui::presenter::Analysis;
 use crate::ui::{theme, widgets};
-use crate::view::{DifferenceMode, Layer, LayerKind};
+use crate::view::{Difference, DifferenceMode, Layer, LayerKind};
 
 impl Panes<'_> {
     /// The layer with the range that it is drawn in.
@@ -25,8 +26,25 @@ impl Panes<'_> {
         let (Some(texture), Some(pipeline)) = (self.presented.texture(layer), &self.viewer.pipeline) else {
             return false;
         };
-        pipeline.paint(ui, placement, layer, [texture; 2], None);
+        pipeline.paint(ui, placement, layer, [texture; 2], self.shading(None));
         true
+    }
+
+    fn shading(&self, difference: Option<Difference>) -> Shading {
+        Shading { difference, channel: self.looks.channel }
+    }
+
+    /// It follows the outputs' zoom, though it may have another size.
+    pub(super) fn input(&self, ui: &Ui, placement: Placement) {
+        let Some(layer) = &self.presented.input else { return };
+        let own = vec2(layer.columns() as f32, layer.rows() as f32);
+        let outputs = extent(self.presented.reference().size);
+        let whole = match self.presented.is_series() {
+            true => ui.max_rect(),
+            false => Rect::from_min_size(placement.origin, outputs * placement.scale),
+        };
+        let scale = (whole.size() / own).min_elem();
+        self.paint(ui, layer, Placement { origin: whole.center() - own * scale / 2.0, scale });
     }
 
     pub(super) fn output(&mut self, ui: &mut Ui, index: Option<usize>, placement: Placement) {
@@ -95,8 +113,8 @@ impl Panes<'_> {
         ui.painter().circle(pos2(x, rect.center().y), 9.0, Color32::WHITE, (1.0, Color32::BLACK));
         let [left_name, right_name] = sides.map(|side| self.presented.label(side));
         let top = rect.top() + 14.0;
-        overlay::badge(ui.painter(), pos2(x - 16.0, top), Align2::RIGHT_TOP, left_name, 13.0);
-        overlay::badge(ui.painter(), pos2(x + 16.0, top), Align2::LEFT_TOP, right_name, 13.0);
+        overlay::badge(ui.painter(), pos2(x - 16.0, top), Align2::RIGHT_TOP, left_name, self.type_size);
+        overlay::badge(ui.painter(), pos2(x + 16.0, top), Align2::LEFT_TOP, right_name, self.type_size);
         let grip = Rect::from_x_y_ranges(x - 10.0..=x + 10.0, rect.y_range());
         let handle = ui.interact(grip, ui.scope_id().with("wipe"), Sense::DRAG);
         let handle = handle.on_hover_cursor(egui::CursorIcon::ResizeHorizontal);
@@ -108,7 +126,8 @@ impl Panes<'_> {
     pub(super) fn difference_picture(&mut self, ui: &mut Ui, placement: Placement) -> bool {
         let presented = self.presented;
         let looks = &*self.looks;
-        let Some((view, baseline)) = presented.view(Some(looks.selected)).zip(presented.view(looks.against))
+        let Some((view, baseline)) =
+            presented.view(Some(looks.selected)).zip(presented.baseline(looks.selected, looks.against))
         else {
             overlay::message(ui, "Pick a variant that runs (1 to 9)", self.type_size);
             return false;
@@ -132,7 +151,13 @@ impl Panes<'_> {
         if let (Some(a), Some(b), Some(pipeline)) =
             (presented.texture(&view.values), presented.texture(&baseline.values), &self.viewer.pipeline)
         {
-            pipeline.paint(ui, placement, &view.values, [a, b], Some(self.viewer.difference(self.looks)));
+            pipeline.paint(
+                ui,
+                placement,
+                &view.values,
+                [a, b],
+                self.shading(Some(self.viewer.difference(self.looks))),
+            );
         }
         if looks.against.is_none() && !view.arrows {
             overlay::marks(ui.painter(), placement, view, true);
@@ -146,7 +171,13 @@ impl Panes<'_> {
     /// What is said in place of a picture, where there is no difference worth drawing.
     fn difference_in_words(&self) -> Option<(String, Color32)> {
         let looks = &*self.looks;
-        let is_identical = if looks.against.is_none()
+        let is_the_reference = self.presented.is_its_own_baseline(looks.selected, looks.against);
+        let is_identical = if is_the_reference {
+            let Some(edit) = &self.presented.snapshot.reference.edit else {
+                return Some(("This is the reference,\nso it has no errors".into(), theme::DARK.dim));
+            };
+            edit.accuracy.differing == 0
+        } else if looks.against.is_none()
             && let Ok(ran) = &self.presented.snapshot.variants[looks.selected].ran
         {
             if ran.accuracy.unmeasured {
@@ -165,7 +196,7 @@ impl Panes<'_> {
             let Analysis { selection, whole, .. } = &*self.presented.analysis;
             (selection.selected, selection.against) == (looks.selected, looks.against) && whole.differing == 0
         };
-        let baseline = self.presented.label(looks.against);
+        let baseline = self.presented.baseline_label(looks.selected, looks.against);
         is_identical.then(|| (format!("Bit-identical\nto {baseline}"), theme::DARK.good))
     }
 
@@ -177,7 +208,7 @@ impl Panes<'_> {
         {
             let range = [0.0, self.viewer.difference(self.looks).scale];
             let layer = Layer { kind: LayerKind::Error, range, ..perceived.map.clone() };
-            pipeline.paint(ui, placement, &layer, [texture; 2], None);
+            pipeline.paint(ui, placement, &layer, [texture; 2], self.shading(None));
             overlay::values(ui.painter(), placement, &layer, |x, y| {
                 Some(format::number(layer.at(x, y)?.level().into()))
             });

@@ -7,8 +7,8 @@ use crate::live::VariantState;
 use crate::measure::format;
 use crate::report::excerpt;
 use crate::report::row::{self, Row, Tone};
+use crate::ui::edit::text::highlighted;
 use crate::ui::state::State;
-use crate::ui::tabs::code::text::highlighted;
 use crate::ui::theme::{self, palette};
 use crate::ui::widgets;
 
@@ -43,12 +43,14 @@ pub fn show(ui: &mut Ui, state: &State, area: Rect) {
         })
         .collect();
     let rows: Vec<_> = entries.iter().filter_map(|entry| entry.row).collect();
+    // A step of a tour has one figure.
+    let against_a_frame = if state.tour.is_some() { &[][..] } else { &rows };
     let lines: usize = entries.iter().map(|entry| entry.lines.len()).sum();
     let sizes = entries.len() as f32 * (ENTRY + 0.5)
         + lines as f32 * CODE_LINE
-        + rows.len() as f32 * BUDGET_BAR
-        + 5.6;
-    let size = (area.height() / sizes).min(area.width() / 40.0).clamp(8.0, 44.0);
+        + against_a_frame.len() as f32 * BUDGET_BAR
+        + if against_a_frame.is_empty() { 3.0 } else { 5.6 };
+    let size = (area.height() / sizes).min(area.width() / 34.0).clamp(8.0, 44.0);
     ui.painter().rect_filled(area, 7, palette(ui).panel);
     let response = ui.interact(area, ui.scope_id().with("speed"), Sense::hover());
     widgets::name_image(&response, "Speed bars");
@@ -58,13 +60,20 @@ pub fn show(ui: &mut Ui, state: &State, area: Rect) {
 
     let round_trip = state.is_about_the_round_trip();
     caption(ui, inner.left_top(), if round_trip { "THE ROUND TRIP" } else { "THE KERNEL" }, size);
-    let longest = rows.iter().map(|row| row.time(round_trip)).fold(f64::MIN_POSITIVE, f64::max);
+    let longest = row::full_bar(&rows, round_trip);
     let spare = (area.height() - sizes * size).max(0.0) / (entries.len() + 1) as f32;
-    let mut top = inner.top() + 1.2 * size;
+    let mut top = inner.top() + 1.2 * size + if against_a_frame.is_empty() { spare } else { 0.0 };
     for entry in &entries {
         top = entry.show(ui, inner.with_min_y(top), size, round_trip, longest) + 0.5 * size + spare;
     }
-    budget(ui, inner.with_min_y(inner.bottom() - (rows.len() as f32 * BUDGET_BAR + 2.4) * size), &rows, size);
+    if !against_a_frame.is_empty() {
+        budget(
+            ui,
+            inner.with_min_y(inner.bottom() - (rows.len() as f32 * BUDGET_BAR + 2.4) * size),
+            &rows,
+            size,
+        );
+    }
 }
 
 fn caption(ui: &Ui, corner: egui::Pos2, text: &str, size: f32) {
@@ -97,8 +106,8 @@ impl Entry<'_> {
             end = write(end + 0.5 * size, middle, &mark.text, font, palette.of(mark.tone));
         }
         let height = 1.7 * size;
-        let scale = f64::from(rect.width() - 6.5 * size) / longest;
-        let end = widgets::time_bar(ui, &row, round_trip, bar, height, scale);
+        let room = Rect::from_min_size(bar, vec2(rect.width() - 6.5 * size, height));
+        let end = widgets::time_bar(ui, &row, round_trip, room, longest);
         let (time, colour) = match row.result.is_ranked() {
             true => (if round_trip { row.round_trip() } else { row.kernel() }, palette.ink),
             false => ("not ranked".into(), palette.of(Tone::Bad)),
@@ -125,16 +134,20 @@ fn budget(ui: &Ui, rect: Rect, rows: &[Row], size: f32) {
     let parts = if row::has_transfers(rows) { ": UPLOAD, KERNEL AND READBACK" } else { "" };
     caption(ui, rect.left_top(), &format!("AGAINST A FRAME'S TIME{parts}"), size);
     let frames = RATES.map(|rate| 1e3 / rate);
-    let longest = rows.iter().map(|row| row.time(true)).fold(frames[1], f64::max);
+    let longest = row::full_bar(rows, true).max(frames[1]);
     let room = rect.width() - 6.5 * size;
     let scale = f64::from(room) / longest;
     let top = rect.top() + 1.2 * size;
     let font = FontId::proportional(0.68 * size.max(15.0));
     for (index, row) in rows.iter().enumerate() {
         let corner = pos2(rect.left(), top + index as f32 * BUDGET_BAR * size);
-        painter.rect_filled(Rect::from_min_size(corner, vec2(room, size)), size / 8.0, palette.page);
-        widgets::time_bar(ui, row, true, corner, size, scale);
-        let share = format!("{} at 60 fps", format::percent(row.time(true) / frames[0]));
+        let track = Rect::from_min_size(corner, vec2(room, size));
+        painter.rect_filled(track, size / 8.0, palette.page);
+        widgets::time_bar(ui, row, true, track, longest);
+        let share = match row.time(true) {
+            time if time <= frames[0] => format!("{} at 60 fps", format::percent(time / frames[0])),
+            time => format!("{} fps at most", format::number(1e3 / time)),
+        };
         let words = if row.result.is_ranked() { share } else { String::new() };
         let beside = corner + vec2(room + 0.4 * size, size / 2.0);
         painter.text(beside, Align2::LEFT_CENTER, words, font.clone(), palette.dim);
