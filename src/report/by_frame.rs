@@ -28,6 +28,10 @@ fn worst_of(frames: &[FrameResult], metric: Metric) -> Option<[f64; 2]> {
 }
 
 fn chart(rows: &[Row], metric: Metric) -> String {
+    // Rounding is so far from a real error that it would flatten its line.
+    let has_real_errors = rows.iter().any(|row| row.difference().is_some() && !row.is_within_rounding());
+    let rows =
+        &Vec::from_iter(rows.iter().copied().filter(|row| !has_real_errors || !row.is_within_rounding()));
     let frames_of = |row: &Row<'_>| row.result.detail.frames.len();
     let shown =
         rows.iter().filter(|row| frames_of(row) > 1 && worst_of(&row.result.detail.frames, metric).is_some());

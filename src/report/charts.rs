@@ -122,11 +122,7 @@ fn trade(rows: &[Row], metric: Metric) -> String {
     // Decades are skipped so that there are at most seven labels.
     let stride = 1 + ((across.span[1] - exact) / 7.0) as usize;
     for decade in (exact as i32..=across.span[1].floor() as i32).step_by(stride) {
-        let text = if f64::from(decade) == exact {
-            "exact".into()
-        } else {
-            format::count_or_number(10f64.powi(decade)).replace(".00e", "e")
-        };
+        let text = if f64::from(decade) == exact { "exact".into() } else { decade_label(decade) };
         content += &label(across.at(decade.into()), BOTTOM + 18.0, "middle", &text);
     }
     let remark =
@@ -135,6 +131,10 @@ fn trade(rows: &[Row], metric: Metric) -> String {
     content.extend(points.iter().map(|(row, point)| dot(place(*point), row)));
     let caption = format!("Kernel time against {}{remark}", Trade::axis(metric));
     figure(&caption, HEIGHT, &content)
+}
+
+fn decade_label(decade: i32) -> String {
+    if (-2..=3).contains(&decade) { format::plain(10f64.powi(decade)) } else { format!("1e{decade}") }
 }
 
 pub fn roofline(rows: &[Row]) -> String {

@@ -94,8 +94,10 @@ fn card(row: &Row, Comparison { reference, close_up }: &Comparison, id: &str) ->
         escaped(row.label()),
     );
     let wipe = figure(&wipe, &format!("{name}, against the reference. Point or tap to move the divide."));
-    let errors =
-        figure(&image("jpeg", difference, "Its errors"), &format!("Its errors, from black up to {error}"));
+    let errors = figure(
+        &image("jpeg", difference, "Its errors"),
+        &format!("Its errors in this picture, from black up to {error}"),
+    );
     let close_up = close_up.as_ref().map(|close_up| crops(row, close_up)).unwrap_or_default();
     format!("<div class=\"comparison\">{wipe}<div>{errors}{close_up}</div></div>\n")
 }

@@ -43,7 +43,16 @@ pub fn live(rows: &[Row], selected: usize, round_trip: bool) -> Option<Cell> {
     };
     let errors = errors(&winner, &rival).unwrap_or_default();
     let tone = if winner.is_flawed() || rival.is_flawed() { Tone::Warning } else { Tone::Plain };
-    Some(Cell::toned(format!("{} is {speed}{trip}{errors}{software}.", name(&winner)), tone))
+    // Both are set against the baseline, so their intervals show whether they could change places.
+    let lead = winner.speed_up(round_trip).map_or(f64::INFINITY, |ratio| ratio.low);
+    let is_close = |row: &&Row| {
+        [winner, rival].iter().all(|known| known.label() != row.label())
+            && !row.is_flawed()
+            && row.speed_up(round_trip).is_some_and(|ratio| ratio.high > lead)
+    };
+    let close =
+        rows.iter().find(is_close).map(|row| format!(" {} is close.", row.label())).unwrap_or_default();
+    Some(Cell::toned(format!("{} is {speed}{trip}{errors}{software}.{close}", name(&winner)), tone))
 }
 
 /// For a race in which no two variants can be set against each other.

@@ -1,7 +1,6 @@
 //! The answer in a sentence.
 
-use egui::text::LayoutJob;
-use egui::{RichText, Ui};
+use egui::{Align, Label, Layout, RichText, Ui, vec2};
 
 use super::command::{Commands, Part};
 use super::state::State;
@@ -10,8 +9,9 @@ use super::{edit, tour};
 use crate::report::row::Cell;
 use crate::report::sentence;
 
-/// What the longest live sentences need.
-const ONE_LINE_WIDTH: f32 = 1300.0;
+/// A live sentence takes the first of these sizes at which it fits its line.
+const SIZES: [f32; 3] = [16.0, 14.0, 12.5];
+const LINE: f32 = 22.0;
 
 pub struct Banner;
 
@@ -26,7 +26,7 @@ impl Part for Banner {
 }
 
 fn answer(ui: &mut Ui, state: &State) {
-    let size = if state.presenting { 28.0 } else { 16.0 };
+    let size = if state.presenting { 28.0 } else { SIZES[0] };
     let palette = palette(ui);
     if state.presenting {
         ui.label(theme::bold_text(&state.session.experiment.title, 40.0));
@@ -47,19 +47,30 @@ fn answer(ui: &mut Ui, state: &State) {
         None if state.snapshot().is_none() => ("WAITING", palette.dim, plain("No frame has come yet.")),
         None => ("LIVE", palette.dim, live_sentence(state)),
     };
-    ui.horizontal_top(|ui| {
-        ui.label(theme::bold_text(tag, size).color(colour));
-        let (font, ink) = (theme::bold(size), palette.of(sentence.tone));
-        let mut job = LayoutJob::simple(sentence.text, font.clone(), ink, ui.available_width());
-        // A live sentence keeps its room, so that the panes do not jump as it changes.
-        if tag == "LIVE" && !state.presenting {
-            job.wrap.max_rows = if ui.available_width() < ONE_LINE_WIDTH { 2 } else { 1 };
-            ui.set_min_height(
-                job.wrap.max_rows as f32 * ui.fonts_mut(|fonts| fonts.row_height(&font)).ceil(),
-            );
-        }
-        ui.label(ui.painter().layout_job(job));
-    });
+    let ink = palette.of(sentence.tone);
+    if tag != "LIVE" || state.presenting {
+        ui.horizontal_top(|ui| {
+            ui.set_min_height(LINE);
+            ui.label(theme::bold_text(tag, size).color(colour));
+            ui.add(Label::new(theme::bold_text(sentence.text, size).color(ink)).wrap());
+        });
+        return;
+    }
+    // It keeps to one line, so that the panes do not jump as it changes.
+    ui.allocate_ui_with_layout(
+        vec2(ui.available_width(), LINE),
+        Layout::left_to_right(Align::Center),
+        |ui| {
+            ui.set_min_height(LINE);
+            ui.label(theme::bold_text(tag, size).color(colour));
+            let fits = |&size: &f32| {
+                ui.painter().layout_no_wrap(sentence.text.clone(), theme::bold(size), ink).size().x
+                    < ui.available_width()
+            };
+            let size = SIZES.into_iter().find(fits).unwrap_or(SIZES[2]);
+            ui.add(Label::new(theme::bold_text(sentence.text, size).color(ink)).truncate());
+        },
+    );
 }
 
 /// The verdict on the last save while that matters most, and else on the race.

@@ -90,7 +90,7 @@ pub fn log_marks(GridInput { bounds, .. }: GridInput) -> Vec<GridMark> {
 }
 
 /// Half and twice the middle of these logarithms, so that close times have a scale, and look close.
-pub fn least_span(times: impl Iterator<Item = f64> + Clone) -> Option<[f64; 2]> {
+fn least_span(times: impl Iterator<Item = f64> + Clone) -> Option<[f64; 2]> {
     let finite = times.filter(|time| time.is_finite());
     let middle = finite.clone().reduce(f64::min)?.midpoint(finite.reduce(f64::max)?);
     Some([middle - LOG10_2, middle + LOG10_2])

@@ -9,6 +9,7 @@ use super::parameter::parameter;
 use super::state::State;
 use super::target::Target;
 use super::theme::{self, palette};
+use super::welcome;
 use super::widgets::{self, named, section};
 use crate::compare::{Fidelity, Metric};
 use crate::data::{ParamSpec, Params, Value};
@@ -22,6 +23,12 @@ impl Part for SidePanel {
     fn show(&mut self, ui: &mut Ui, state: &State, commands: &mut Commands) {
         let frame = egui::Frame::new().inner_margin(egui::Margin { top: 8, ..Default::default() });
         egui::Panel::bottom("benchmark").frame(frame).show(ui, |ui| benchmark(ui, state, commands));
+        if state.is_welcoming {
+            egui::Panel::bottom("welcome")
+                .frame(egui::Frame::new())
+                .show_separator_line(false)
+                .show(ui, |ui| welcome::card(ui, state, commands));
+        }
         egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             ui.horizontal(|ui| jobs(ui, state, commands));
             ui.label(theme::bold_text(&state.session.experiment.title, 15.0));

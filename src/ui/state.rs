@@ -138,6 +138,11 @@ impl State {
             .filter(|&frames| frames > 1)
     }
 
+    /// Whether a clip's scrubber stands over each frame's error and time, and not in the top bar.
+    pub fn has_a_strip(&self) -> bool {
+        self.clip_length().is_some() && self.task() == Task::Compare && self.tour.is_none()
+    }
+
     pub fn is_busy(&self) -> bool {
         self.status.job.is_some()
     }

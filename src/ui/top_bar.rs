@@ -133,8 +133,7 @@ fn transport(ui: &mut Ui, state: &State, commands: &mut Commands) {
         if widgets::transport(ui, Transport::Forward, "Step forward", "One frame on (→)") {
             commands.push(Command::PauseAt(frame.saturating_add(1)));
         }
-        // A clip's scrubber is over its strip.
-        if state.clip_length().is_none() {
+        if !state.has_a_strip() {
             let last = state
                 .status
                 .source

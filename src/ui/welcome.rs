@@ -1,11 +1,12 @@
 //! What the window opens on for the first time, and where it points from there.
 
-use egui::Ui;
+use egui::{Align, Layout, Ui};
 
-use super::command::{Command, Commands, Part};
+use super::command::{Command, Commands};
 use super::document::{Looks, Step, Zoom};
 use super::state::State;
 use super::target::Target;
+use super::theme::{self, palette};
 use super::tour::Length;
 use super::widgets;
 use crate::experiments::grade;
@@ -24,12 +25,23 @@ pub fn first_race(has_a_gpu: bool) -> Step {
     Step { race, view: Looks { selected: 2, zoom: Zoom::Fill, ..Looks::default() }, ..Step::default() }
 }
 
-pub struct Welcome;
-
-impl Part for Welcome {
-    fn show(&mut self, ui: &mut Ui, state: &State, commands: &mut Commands) {
-        ui.horizontal(|ui| {
-            ui.label("New here?");
+pub fn card(ui: &mut Ui, state: &State, commands: &mut Commands) {
+    let accent = palette(ui).accent;
+    let frame = egui::Frame::new()
+        .fill(accent.gamma_multiply(0.14))
+        .stroke((1.0, accent))
+        .corner_radius(7)
+        .inner_margin(8);
+    frame.outer_margin(egui::Margin { bottom: 8, ..Default::default() }).show(ui, |ui| {
+        ui.with_layout(Layout::right_to_left(Align::Min), |ui| {
+            if widgets::icon(ui, "×", "Hide the welcome", "All of these are in the menus too") {
+                commands.push(Command::DismissWelcome);
+            }
+            ui.with_layout(Layout::left_to_right(Align::Min), |ui| {
+                ui.label(theme::bold_text("New here?", 15.0))
+            });
+        });
+        ui.vertical_centered_justified(|ui| {
             if widgets::primary_if(
                 ui,
                 true,
@@ -48,12 +60,6 @@ impl Part for Welcome {
             ) {
                 commands.push(Command::AskForPath(Target::Open));
             }
-            if widgets::button(ui, "Start a job of your own…", "Say what goes in and what comes out") {
-                commands.push(Command::AskForPath(Target::NewJob(Default::default())));
-            }
-            if widgets::icon(ui, "×", "Hide the welcome", "All of these are in the menus too") {
-                commands.push(Command::DismissWelcome);
-            }
         });
-    }
+    });
 }

@@ -32,6 +32,8 @@ pub struct Question {
     pub round_trip: bool,
     /// Whether it is in the short tour, and not in the long one.
     pub is_highlight: bool,
+    /// What goes wrong is in a few places, which a wipe could hide, so both outputs are shown whole.
+    pub is_side_by_side: bool,
     /// Whether to stretch the greys to the values that occur.
     pub normalise: bool,
     /// For each variant, a part of each source line that matters. A question with no lines is about accuracy.
@@ -48,6 +50,7 @@ impl Question {
         scene: None,
         round_trip: false,
         is_highlight: false,
+        is_side_by_side: false,
         normalise: false,
         lines: &[],
     };

@@ -1,10 +1,10 @@
 //! `bench`, `compare` and `report`. Nothing here depends on how fast anything is.
 
-use kernelscope::view::preview::{CloseUp, Comparison};
 use kernelscope::Fidelity;
 use kernelscope::measure::{Stop, Summary};
 use kernelscope::report::Format;
 use kernelscope::service::Report;
+use kernelscope::view::preview::{CloseUp, Comparison};
 
 use crate::support::{Sandbox, has_gpu, in_repository};
 

@@ -137,7 +137,8 @@ fn on_the_blur(sandbox: &Sandbox) -> Option<Window> {
     let experiment = sandbox.path("blur").display().to_string();
     let variants = vec!["direct".into(), "separable".into()];
     let setup = Some(Setup { experiment, variants, size: "160x96".parse().ok(), ..Setup::default() });
-    let mut window = Window::open(Launch { setup, state_file: Some(sandbox.path("state.toml")), ..Launch::default() })?;
+    let mut window =
+        Window::open(Launch { setup, state_file: Some(sandbox.path("state.toml")), ..Launch::default() })?;
     window.snapshot(|snapshot| snapshot.results.len() == 2);
     window.click("Edit");
     Some(window)
@@ -192,7 +193,9 @@ fn closing_offers_to_save_the_edits() {
     window.click("Save and close");
     window.until("the window to close", |harness| {
         let viewports = harness.output().viewport_output.values();
-        viewports.flat_map(|viewport| &viewport.commands).any(|command| *command == egui::ViewportCommand::Close)
+        viewports
+            .flat_map(|viewport| &viewport.commands)
+            .any(|command| *command == egui::ViewportCommand::Close)
     });
     assert!(sandbox.read("mine.wgsl").ends_with("// kept"));
 }

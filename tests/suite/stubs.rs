@@ -51,16 +51,25 @@ fn the_languages_stubs_agree_on_a_new_job_of_any_kind() {
     ];
     for (input, output, resizing) in kinds {
         let sandbox = Sandbox::new();
-        let blank = Blank { input: input.parse().unwrap(), output: output.parse().unwrap(), resizing, has_previous: true, ..Blank::default() };
+        let blank = Blank {
+            input: input.parse().unwrap(),
+            output: output.parse().unwrap(),
+            resizing,
+            has_previous: true,
+            ..Blank::default()
+        };
         blank.create(&sandbox.path("job")).unwrap();
         let results = write_stubs(&sandbox, &sandbox.path("job").display().to_string()).map(|stub| {
             sandbox.expect(&format!("run job --variant {stub} --size 71x45 --out out"), 0, "");
             (stub, npy::read(&sandbox.path("out/result.npy")).unwrap().numbers().collect::<Vec<_>>())
         });
-        let (tolerance, first) = (if blank.output.dtype.is_float() { 1e-4 } else { 1.0 }, &results[0].1);
+        let (tolerance, first) = (if output.ends_with("f32") { 1e-4 } else { 1.0 }, &results[0].1);
         assert!(first.iter().any(|&value| value != first[0]));
         for (stub, values) in &results {
-            assert!(values.iter().zip(first).all(|(a, b)| (a - b).abs() <= tolerance), "{stub} from {input} to {output}");
+            assert!(
+                values.iter().zip(first).all(|(a, b)| (a - b).abs() <= tolerance),
+                "{stub} from {input} to {output}"
+            );
         }
     }
 }
@@ -68,12 +77,15 @@ fn the_languages_stubs_agree_on_a_new_job_of_any_kind() {
 #[test]
 fn a_job_and_its_kernels_are_started_in_the_window() {
     let sandbox = Sandbox::new();
-    let Some(mut window) = Window::racing("stencil", &["cpu-simd"]).filter(|_| has_every_language()) else { return };
+    let Some(mut window) = Window::racing("stencil", &["cpu-simd"]).filter(|_| has_every_language()) else {
+        return;
+    };
     window.choose("New job", "From scratch…");
     window.click("Half");
     window.click("Python");
     window.enter(&sandbox.path("job"));
-    let snapshot = window.snapshot(|snapshot| snapshot.experiment.name == "job" && snapshot.view(0).is_some());
+    let snapshot =
+        window.snapshot(|snapshot| snapshot.experiment.name == "job" && snapshot.view(0).is_some());
     assert_eq!(snapshot.reference.view.size.shape(), [48, 80]);
     window.see("in image: u8");
     for (count, file) in [(2, "fast.wgsl"), (3, "fast.c")] {

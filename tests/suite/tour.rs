@@ -48,7 +48,10 @@ fn it_asks_its_questions_of_the_users_frames_and_exports_the_answers() {
     }
     let source = Source::Path(in_repository("tests/fixtures/astronaut.jpg"));
     let setup = Setup { source: source.clone(), size: "192x128".parse().ok(), ..Setup::default() };
-    let Some(mut window) = Window::open(Launch { setup: Some(setup), tour: true, ..Launch::default() }) else { return };
+    let Some(mut window) = Window::open(Launch { setup: Some(setup), tour: true, ..Launch::default() })
+    else {
+        return;
+    };
     window.see("which version should I ship?");
     assert!(window.0.query_by_label("Benchmark").is_none());
     window.press(Key::ArrowRight);

@@ -14,8 +14,13 @@ fn it_first_opens_on_a_moving_race_in_colour_with_a_difference_and_points_onward
     let Some(mut window) = Window::open(Launch::default()) else { return };
     let snapshot = window.snapshot(|snapshot| snapshot.frame.index > 1);
     assert_eq!(snapshot.view(0).unwrap().shown.kind, kernelscope::view::LayerKind::Colour);
-    assert!(snapshot.results.iter().all(|result| result.is_ranked()) && snapshot.results[2].accuracy.max_error > 3.0);
-    ["levels of 255", "Take the tour", "Use your camera", "Open a file of your own…"].into_iter().for_each(|words| window.see(words));
+    assert!(
+        snapshot.results.iter().all(|result| result.is_ranked())
+            && snapshot.results[2].accuracy.max_error > 3.0
+    );
+    ["levels of 255", "Take the tour", "Use your camera", "Open a file of your own…"]
+        .into_iter()
+        .for_each(|words| window.see(words));
     window.choose("Job", "Stencil");
     assert!(!window.says("Take the tour"));
     window.click("gpu-texture");
@@ -30,7 +35,9 @@ fn every_experiment_draws_every_task_and_chart() {
     let Some(mut window) = Window::racing("stencil", &[]) else { return };
     for experiment in ["Interpolate", "Mask", "Motion", "Match", "Stencil"] {
         window.choose("Job", experiment);
-        window.snapshot(|snapshot| snapshot.experiment.name == experiment.to_lowercase() && snapshot.view(1).is_some());
+        window.snapshot(|snapshot| {
+            snapshot.experiment.name == experiment.to_lowercase() && snapshot.view(1).is_some()
+        });
         for (button, content) in [
             ("Profile", "Flame graph"),
             ("Roofline", "Press Benchmark"),
@@ -41,7 +48,11 @@ fn every_experiment_draws_every_task_and_chart() {
             window.click(button);
             window.see(content);
         }
-        for (chart, content) in [("Speed vs error", "Speed against error plot"), ("Sweep", "Run the sweep"), ("Inspect", "signed mean")] {
+        for (chart, content) in [
+            ("Speed vs error", "Speed against error plot"),
+            ("Sweep", "Run the sweep"),
+            ("Inspect", "signed mean"),
+        ] {
             window.choose("Chart", chart);
             window.see(content);
         }
@@ -122,7 +133,8 @@ fn a_benchmark_answers_exports_and_lapses_when_the_set_up_changes() {
     window.see("roof of one thread");
     window.export("Report…", &sandbox.path("report.html"));
     let page = sandbox.read("report.html");
-    let parts = ["Ship cpu-simd", "<img", "class=\"bar ", "What limits cpu-original", "max error", "All figures"];
+    let parts =
+        ["Ship cpu-simd", "<img", "class=\"bar ", "What limits cpu-original", "max error", "All figures"];
     assert!(parts.map(|part| page.find(part).expect(part)).is_sorted() && !page.contains("dashed line"));
     window.export("Outputs…", &sandbox.path("outputs"));
     assert!(sandbox.path("outputs/cpu-simd/masked.npy").exists());
@@ -143,7 +155,9 @@ fn a_frame_of_the_profile_leads_to_its_picture_and_several_to_their_statistics()
     let strip = window.0.get_by_label("Frame strip").rect();
     let first = strip.left_center() + egui::vec2(93.0, 0.0);
     window.drag(egui::PointerButton::Primary, first, first + egui::vec2(60.0, 0.0));
-    ["the mean of", "gpu-buffer: upload", "gpu-buffer: readback", "cpu-simd: kernel"].into_iter().for_each(|words| window.see(words));
+    ["the mean of", "gpu-buffer: upload", "gpu-buffer: readback", "cpu-simd: kernel"]
+        .into_iter()
+        .for_each(|words| window.see(words));
     assert!(!window.says("Play"));
     window.click("Slowest");
     window.see("Play");
@@ -419,7 +433,9 @@ fn a_smaller_output_has_its_own_size_a_flip_map_and_a_budget_in_flip() {
 
 #[test]
 fn a_template_that_is_opened_while_paused_gets_its_verdict_and_the_tone_mapper_is_not_blown_out() {
-    let (Some(mut window), sandbox) = (Window::racing("stencil", &["cpu-simd"]), Sandbox::new()) else { return };
+    let (Some(mut window), sandbox) = (Window::racing("stencil", &["cpu-simd"]), Sandbox::new()) else {
+        return;
+    };
     window.press(Key::Space);
     window.click("New job");
     window.click("Tonemap…");
@@ -427,7 +443,9 @@ fn a_template_that_is_opened_while_paused_gets_its_verdict_and_the_tone_mapper_i
     let snapshot = window.snapshot(|snapshot| snapshot.experiment.name == "job" && !snapshot.is_unsettled);
     assert!(snapshot.results[0].kernel_ms.samples.len() >= 5);
     let picture = kernelscope::view::render(&snapshot.reference.view);
-    assert!(picture.pixels().values::<[u8; 4]>().iter().all(|pixel| pixel[..3].iter().all(|&level| level < 230)));
+    assert!(
+        picture.pixels().values::<[u8; 4]>().iter().all(|pixel| pixel[..3].iter().all(|&level| level < 230))
+    );
     assert!(!window.says("Measuring…"));
 }
 

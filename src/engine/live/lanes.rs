@@ -27,7 +27,8 @@ pub(super) fn record(variant: &str, processor: Processor, sample: Sample, passes
     let all_passes: f64 = passes.iter().map(|(_, time)| time.ms()).sum();
     let mut now = puffin::now_ns() - phases.iter().map(|&(_, time)| nanoseconds(time)).sum::<i64>();
     let mut stream = Stream::default();
-    let (whole, _) = stream.begin_scope(|| now, call, variant);
+    let has_transfers = sample.upload + sample.readback > Time::ZERO;
+    let whole = has_transfers.then(|| stream.begin_scope(|| now, call, variant).0);
     for (scope, time) in phases.into_iter().filter(|(_, time)| *time > Time::ZERO) {
         let (phase, mut start) = stream.begin_scope(|| now, scope, variant);
         for (name, own) in passes.iter().filter(|_| scope == kernel && passes.len() > 1 && all_passes > 0.0) {
@@ -38,7 +39,7 @@ pub(super) fn record(variant: &str, processor: Processor, sample: Sample, passes
         now += nanoseconds(time);
         stream.end_scope(phase, now);
     }
-    stream.end_scope(whole, now);
+    whole.into_iter().for_each(|whole| stream.end_scope(whole, now));
     if let Ok(parsed) = StreamInfo::parse(stream) {
         let name = if processor == Processor::Gpu { "GPU" } else { "CPU kernels" }.into();
         GlobalProfiler::lock()

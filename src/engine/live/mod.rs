@@ -353,8 +353,20 @@ impl LiveRace {
         task: &Task,
         runs: &[Result<Outputs>],
     ) -> Result<Outputs> {
+        let own_hash = self
+            .reference
+            .get()
+            .ok()
+            .map(|own| own.hash())
+            .filter(|_| name == REFERENCE && !self.has_state());
+        let is_the_same = |LiveVariant { watched, .. }: &LiveVariant| {
+            let is_a_twin = |loaded: &LoadedVariant| Some(loaded.hash()) == own_hash;
+            watched.spec == name
+                || (watched.spec == self.experiment.reference_name
+                    && watched.loaded.as_ref().is_ok_and(is_a_twin))
+        };
         if let Some((_, Ok(outputs))) =
-            self.variants.iter().zip(runs).find(|(variant, _)| variant.watched.spec == name)
+            self.variants.iter().zip(runs).find(|(variant, _)| is_the_same(variant))
         {
             return Ok(outputs.clone());
         }

@@ -376,7 +376,7 @@ impl Turn<'_> {
             batch.calls = batch.calls.max(least_calls);
         }
         let sample = {
-            puffin::profile_scope!("calls", if batch == Batch::ONCE { "" } else { "with warm-ups" });
+            puffin::profile_scope_if!(batch != Batch::ONCE, "warm-ups and batch", label);
             loaded.sample(self.engine, &mut workspace, start, batch)?
         };
         if let Some(shared) = workspace.shared_memory() {

@@ -21,7 +21,7 @@ inputs.photo = "rgba-u8"
 outputs.graded = { type = "rgba-u8", tolerance = 1 }
 params.saturation = { default = 1.3, min = 0.0, max = 2.0, help = "1 leaves it as it is." }
 variants.formula = {}
-variants.table-blended = { accept = { psnr = 25 } }
+variants.table-blended = { accept = { psnr = 30 } }
 variants.table-nearest = { accept = { psnr = 20 } }
 "#;
 
@@ -29,8 +29,8 @@ variants.table-nearest = { accept = { psnr = 20 } }
 pub fn experiment() -> Result<Experiment> {
     let kernels = vec![
         cpu!("formula", Rounding, formula::run, ["formula.rs"], "Works out every pixel."),
-        cpu!("table-blended", Approximate, Table::BLENDED, ["table.rs"], "Blends four entries of a table of 17³ colours."),
-        cpu!("table-nearest", Approximate, Table::NEAREST, ["table.rs"], "Takes the nearest entry of a table of 33³ colours."),
+        cpu!("table-blended", Approximate, Table::<true>::default(), ["table.rs"], "Blends four entries of a table."),
+        cpu!("table-nearest", Approximate, Table::<false>::default(), ["table.rs"], "Takes a table's nearest entry."),
         built_in_shader("gpu-formula", shader_text!("grade", "gpu-formula"), ""),
     ];
     user::define(NAME, MANIFEST, kernels)

@@ -89,6 +89,7 @@ fn questions() -> Vec<Question> {
             variants: &["cpu-push", "cpu-fixed-slots"],
             set: &[("angle_tolerance", "6"), ("magnitude_tolerance", "60")],
             is_highlight: true,
+            is_side_by_side: true,
             ..Question::BLANK
         },
     ]

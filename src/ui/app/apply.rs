@@ -327,6 +327,9 @@ impl App {
     fn step_tour(&mut self, by: isize) -> Result<()> {
         let state = &mut self.state;
         let Some(tour) = &mut state.tour else { return Ok(()) };
+        let shown =
+            state.presented.as_ref().and_then(|presented| presented.view(Some(state.session.looks.selected)));
+        tour.keep_a_picture(&self.context, shown);
         self.live.cancel();
         self.parts.viewer.clear_marks();
         state.notice = None;

@@ -18,7 +18,6 @@ use crate::ui::strip::FrameStrip;
 use crate::ui::top_bar::TopBar;
 use crate::ui::tour::pages;
 use crate::ui::viewer::Viewer;
-use crate::ui::welcome::Welcome;
 use crate::ui::{theme, widgets};
 
 /// The parts that have a state of their own.
@@ -71,7 +70,7 @@ impl App {
             Panel::bottom("status").frame(padded(ui, 12, 2)).show(ui, |ui| self.show_plain(ui, StatusBar));
         }
         if is_at_work {
-            if self.state.clip_length().is_some() {
+            if self.state.has_a_strip() {
                 Panel::top("strip").frame(padded(ui, 12, 4)).show(ui, |ui| self.show_plain(ui, FrameStrip));
             }
             let side = Panel::left("side").frame(padded(ui, 12, 10)).resizable(false).exact_size(268.0);
@@ -85,9 +84,6 @@ impl App {
             .frame(Frame::new().fill(theme::palette(ui).page).inner_margin(margin))
             .show(ui, |ui| {
                 self.show_plain(ui, Banner);
-                if is_at_work && self.state.is_welcoming {
-                    self.show_plain(ui, Welcome);
-                }
                 match task {
                     _ if self.state.tour.as_ref().is_some_and(|tour| tour.has_a_page()) => {
                         self.show_plain(ui, pages::Page)
@@ -130,7 +126,7 @@ impl App {
                         bottom: 6,
                         ..Margin::ZERO
                     });
-                    split(Panel::bottom((name, "card")), frame, share * room.y, room.y)
+                    split(Panel::bottom((name, "card")), frame, (share * room.y).max(128.0), room.y)
                         .show_separator_line(false)
                         .show(ui, |ui| widgets::confined(ui, |ui| card(self, ui)));
                 }
@@ -146,7 +142,7 @@ impl App {
 
     fn edit(&mut self, ui: &mut Ui) {
         if !self.parts.code.is_wide() {
-            let share = history::has_any(&self.state).then_some(0.36);
+            let share = history::has_any(&self.state).then_some(0.21);
             self.beside(ui, "edit", share, |app, ui| app.show_plain(ui, history::History));
         }
         widgets::confined(ui, |ui| self.show(ui, |parts| &mut parts.code));

@@ -270,14 +270,6 @@ impl App {
             state.current_snapshot().and_then(|snapshot| snapshot.variants.get(state.session.looks.selected));
         let to_explain = selected.filter(|_| !state.is_busy()).map(|variant| variant.spec.clone());
         let Some(tour) = &mut state.tour else { return };
-        let shown = state
-            .presented
-            .as_ref()
-            .filter(|presented| presented.snapshot.generation == state.session.request.generation);
-        tour.keep_a_picture(
-            &self.context,
-            shown.and_then(|presented| presented.view(Some(state.session.looks.selected))),
-        );
         self.advance.inspect(|_| self.context.request_repaint_after(Duration::from_millis(200)));
         let command = tour.follow(answer, to_explain, self.advance);
         self.apply_all(Commands(Vec::from_iter(command)));

@@ -7,11 +7,13 @@ use crate::live::VariantState;
 use crate::measure::format;
 use crate::service::Verdict;
 use crate::ui::command::{Command, Commands, Part};
-use crate::ui::plots::{least_span, log_marks, marks, plot};
+use crate::ui::plots::{marks, plot};
 use crate::ui::state::State;
-use crate::ui::theme::{self, palette};
+use crate::ui::theme::palette;
 use crate::ui::versions::{Version, levels, rival_of};
 use crate::ui::widgets;
+
+const TABLE_WIDTH: f32 = 320.0;
 
 pub struct History;
 
@@ -24,27 +26,33 @@ impl Part for History {
     fn show(&mut self, ui: &mut Ui, state: &State, commands: &mut Commands) {
         let Some(variant) = state.selected() else { return };
         let versions = state.versions_of(&variant.spec);
-        chart(ui, versions);
-        egui::ScrollArea::both().auto_shrink(false).min_scrolled_height(20.0).show(ui, |ui| {
-            egui::Grid::new("versions").striped(true).min_col_width(0.0).show(ui, |ui| {
-                for (index, version) in versions.iter().enumerate().rev() {
-                    ui.weak(format!("v{}", index + 1));
-                    figures(ui, versions, index);
-                    if index + 1 < versions.len() {
-                        ui.horizontal(|ui| actions(ui, variant, version, index, commands));
-                    } else {
-                        ui.weak("on disk");
-                    }
-                    ui.end_row();
-                }
-            });
+        ui.horizontal_top(|ui| {
+            chart(ui, versions);
+            ui.vertical(|ui| table(ui, variant, versions, commands));
         });
     }
 }
 
+fn table(ui: &mut Ui, variant: &VariantState, versions: &[Version], commands: &mut Commands) {
+    egui::ScrollArea::both().auto_shrink(false).min_scrolled_height(20.0).show(ui, |ui| {
+        egui::Grid::new("versions").striped(true).spacing([6.0, 3.0]).min_col_width(0.0).show(ui, |ui| {
+            for (index, version) in versions.iter().enumerate().rev() {
+                ui.weak(format!("v{}", index + 1));
+                figures(ui, versions, index);
+                if index + 1 < versions.len() {
+                    ui.horizontal(|ui| actions(ui, variant, version, index, commands));
+                } else {
+                    ui.weak("on disk");
+                }
+                ui.end_row();
+            }
+        });
+    });
+}
+
 fn chart(ui: &mut Ui, versions: &[Version]) {
     let levels = levels(versions);
-    let point = |index: usize| Some([index as f64 + 1.0, levels[index]?.log10()]);
+    let point = |index: usize| Some([index as f64 + 1.0, levels[index]?.log2()]);
     let links: Vec<_> = (0..versions.len())
         .filter_map(|index| Some([point(rival_of(versions, index)?)?, point(index)?]))
         .collect();
@@ -53,15 +61,15 @@ fn chart(ui: &mut Ui, versions: &[Version]) {
     }
     let accent = palette(ui).accent;
     let points: Vec<_> = (0..versions.len()).filter_map(point).collect();
-    ui.label(theme::small_print("Each version's time, from its race against the one before"));
-    let shown = (least_span(points.iter().map(|[_, level]| *level)).into_iter().flatten())
-        .fold(plot("History"), egui_plot::Plot::include_y)
-        .height((0.45 * ui.available_height()).max(60.0))
-        .y_axis_min_width(36.0)
-        .y_grid_spacer(log_marks)
-        .y_axis_formatter(|mark: GridMark, _: &_| format!("{}×", format::plain(10f64.powf(mark.value))))
+    let shown = plot("History")
+        .include_y(-1.0)
+        .include_y(1.0)
+        .width((ui.available_width() - TABLE_WIDTH).max(110.0))
+        .y_axis_min_width(20.0)
+        .y_grid_spacer(marks(4.0, 1.0))
+        .y_axis_formatter(|mark: GridMark, _: &_| format!("{}×", format::plain(mark.value.exp2())))
         .x_axis_formatter(|mark: GridMark, _: &_| format!("v{}", mark.value))
-        .x_grid_spacer(marks(8.0, 1.0))
+        .x_grid_spacer(marks(4.0, 1.0))
         .set_margin_fraction(egui::vec2(0.0, 0.12))
         .include_x(0.5)
         .include_x(versions.len() as f64 + 0.5)
@@ -76,7 +84,7 @@ fn chart(ui: &mut Ui, versions: &[Version]) {
     widgets::named(
         shown.response,
         "History plot",
-        "Lower is faster. It is flat where a race found no change",
+        "Each version's time over the first one's, from its race against the one before. It is flat where that found no change",
     );
 }
 
@@ -90,7 +98,7 @@ fn figures(ui: &mut Ui, versions: &[Version], index: usize) {
             let (words, colour) = match ratio.verdict {
                 Verdict::Faster => (format::factor(ratio.speedup), palette.good),
                 Verdict::Slower => (format::factor(ratio.speedup), palette.warn),
-                Verdict::Same | Verdict::Unclear => ("no clear change".into(), palette.ink),
+                Verdict::Same | Verdict::Unclear => ("no change".into(), palette.ink),
             };
             ui.colored_label(colour, words)
                 .on_hover_text(format::relation(Some(*ratio), &format!("version {}", rival + 1)))
@@ -105,7 +113,7 @@ fn actions(ui: &mut Ui, variant: &VariantState, version: &Version, index: usize,
     ui.spacing_mut().item_spacing.x = 3.0;
     ui.spacing_mut().button_padding.x = 5.0;
     let mut button = |text: &str, is_possible, tip| {
-        let button = ui.add_enabled(is_possible, egui::Button::new(text));
+        let button = ui.add_enabled(is_possible, egui::Button::new(RichText::new(text).small()));
         let button = button.on_disabled_hover_text("Only a version that has run since the window opened can");
         widgets::named(button, &format!("{text} version {}", index + 1), tip).clicked()
     };

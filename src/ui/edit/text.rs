@@ -56,7 +56,7 @@ pub fn highlighted(ui: &Ui, text: &str, extension: &str) -> LayoutJob {
 impl Text<'_> {
     /// Fills the room that is left.
     pub fn show(self, ui: &mut Ui, text: &mut dyn TextBuffer) {
-        let frame = egui::Frame::new().fill(ui.visuals().extreme_bg_color).corner_radius(6).inner_margin(6);
+        let frame = egui::Frame::new().fill(palette(ui).panel).corner_radius(6).inner_margin(6);
         let mut area = egui::ScrollArea::both().id_salt(self.id).auto_shrink(false).min_scrolled_height(20.0);
         if ui.data_mut(|data| !std::mem::replace(data.get_temp_mut_or_default(self.id.with("seen")), true)) {
             area = area.vertical_scroll_offset(

@@ -110,6 +110,7 @@ fn flame_graph(
                 "variant" | "call" | "pass" => {
                     scope.detail.rsplit(profile::PASS_MARK).next().unwrap_or_default()
                 }
+                "kernel" if scope.depth == 0 => &scope.detail,
                 name => name,
             };
             let time = format::time(scope.span[1] - scope.span[0]);

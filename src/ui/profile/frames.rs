@@ -7,7 +7,7 @@ use egui::{Align2, FontId, Rect, Sense, Shape, Ui, pos2, vec2};
 use super::length;
 use crate::live::Tick;
 use crate::live::profile::{self, Statistics};
-use crate::measure::format;
+use crate::measure::{format, median};
 use crate::ui::state::State;
 use crate::ui::theme::{self, palette};
 use crate::ui::widgets;
@@ -16,10 +16,12 @@ const LANE: f32 = 46.0;
 const GAP: f32 = 4.0;
 const SCALE_WIDTH: f32 = 92.0;
 /// The strip has room for at least this many frames, so that the first ones are not huge.
-const LEAST_FRAMES: usize = 120;
+const LEAST_FRAMES: usize = 60;
+/// A frame that is this many times as long as most is drawn cut off, so that it does not flatten them.
+const MOST_SPIKE: f64 = 5.0;
 
-/// A click chooses a frame, and a drag several.
-pub fn strip(ui: &mut Ui, ticks: &[Tick], range: &mut Option<RangeInclusive<usize>>, state: &State) {
+/// A click chooses a frame, and a drag several. Returns whether one is going on.
+pub fn strip(ui: &mut Ui, ticks: &[Tick], range: &mut Option<RangeInclusive<usize>>, state: &State) -> bool {
     let size = vec2(ui.available_width(), 2.0 * LANE + GAP);
     let (whole, response) = ui.allocate_exact_size(size, Sense::click_and_drag());
     widgets::name_image(&response, "Frame strip");
@@ -47,7 +49,8 @@ pub fn strip(ui: &mut Ui, ticks: &[Tick], range: &mut Option<RangeInclusive<usiz
 
     let (palette, painter) = (palette(ui), ui.painter());
     let [kernels, frames] = [area.with_max_y(area.top() + LANE), area.with_min_y(area.bottom() - LANE)];
-    let longest = ticks.iter().map(length).fold(1e-3, f64::max);
+    let lengths: Vec<_> = ticks.iter().map(length).collect();
+    let longest = lengths.iter().copied().fold(0.0, f64::max).min(MOST_SPIKE * median(&lengths)).max(1e-3);
     let times = ticks.iter().flat_map(|tick| tick.times.iter().flatten().map(|time| time.max(1e-6)));
     let [least, most] = times.fold([f64::MAX, 1e-6], |[least, most], time| [least.min(time), most.max(time)]);
     let least = least.min(most / 2.0);
@@ -68,10 +71,14 @@ pub fn strip(ui: &mut Ui, ticks: &[Tick], range: &mut Option<RangeInclusive<usiz
         painter.rect_filled(chosen, 0, palette.accent.gamma_multiply(0.35));
     }
     for (index, tick) in ticks.iter().enumerate() {
-        let top = frames.bottom() - (length(tick) / longest) as f32 * LANE;
+        let top = frames.bottom() - (length(tick) / longest).min(1.0) as f32 * LANE;
         let bar = Rect::from_x_y_ranges(across(index, index), top..=frames.bottom());
         let is_chosen = range.as_ref().is_some_and(|range| range.contains(&index));
-        let colour = if is_chosen { palette.ink } else { palette.dim.gamma_multiply(0.65) };
+        let colour = match is_chosen {
+            true => palette.ink,
+            false if length(tick) > longest => palette.warn,
+            false => palette.dim.gamma_multiply(0.65),
+        };
         painter.rect_filled(bar.with_max_x(bar.right() - if step > 3.0 { 1.0 } else { 0.0 }), 0, colour);
     }
     let variants = state.current_snapshot().map_or(&[][..], |snapshot| &snapshot.variants);
@@ -87,6 +94,7 @@ pub fn strip(ui: &mut Ui, ticks: &[Tick], range: &mut Option<RangeInclusive<usiz
         painter.add(Shape::line(ticks.iter().enumerate().filter_map(point).collect(), (1.5, colour)));
     }
 
+    let is_dragging = response.dragged();
     if let Some(tick) =
         response.hover_pos().and_then(|pointer| spike_near(pointer.x)).map(|index| &ticks[index])
     {
@@ -100,6 +108,7 @@ pub fn strip(ui: &mut Ui, ticks: &[Tick], range: &mut Option<RangeInclusive<usiz
             format::time(length(tick))
         ));
     }
+    is_dragging
 }
 
 /// The frame in which a scope took longest.

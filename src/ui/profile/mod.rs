@@ -72,8 +72,8 @@ fn length(tick: &Tick) -> f64 {
 fn scope_name(name: &str, detail: &str) -> String {
     match (name, detail) {
         ("variant" | "call" | "pass", only) | (only, "" | "reference") => only.into(),
-        ("upload" | "kernel" | "readback", variant) => format!("{variant}: {name}"),
-        _ => format!("{name} {detail}"),
+        ("reference", when) => format!("reference {when}"),
+        (_, variant) => format!("{variant}: {name}"),
     }
 }
 
@@ -93,7 +93,7 @@ impl Part for Profile {
         let mut range = self.chosen.as_ref().map(|choice| choice.range.clone());
         let before = range.clone();
         ui.horizontal(|ui| self.controls(ui, &ticks, &mut range, state, commands));
-        frames::strip(ui, &ticks, &mut range, state);
+        let is_dragging = frames::strip(ui, &ticks, &mut range, state);
 
         let now = ui.input(|input| input.time);
         let shown = &ticks[range.clone().unwrap_or(ticks.len().saturating_sub(FOLLOWED)..=ticks.len() - 1)];
@@ -123,7 +123,7 @@ impl Part for Profile {
 
         if range != before {
             self.flame.show_all();
-            if let Some(only) = range.as_ref().filter(|range| range.start() == range.end()) {
+            if let Some(only) = range.as_ref().filter(|range| range.start() == range.end() && !is_dragging) {
                 commands.push(Command::PauseAt(ticks[*only.start()].frame));
             }
             self.chosen =

@@ -16,7 +16,7 @@ const ROW: f32 = 18.0;
 type Column = (&'static str, &'static str, fn(&Statistics, f64) -> f64);
 
 const COLUMNS: [Column; 4] = [
-    ("own, a frame", "Its time in a frame, less that of the scopes inside it", |scope, frames| {
+    ("own time", "Its time in a frame, less that of the scopes inside it", |scope, frames| {
         scope.own / frames
     }),
     ("count", "How often it ran", |scope, _| scope.count as f64),
@@ -57,8 +57,7 @@ impl Table {
         scopes.sort_by(|a, b| figure(b, self.sorted_by).total_cmp(&figure(a, self.sorted_by)));
         ui.spacing_mut().item_spacing = vec2(6.0, 0.0);
         ui.spacing_mut().interact_size.y = ROW;
-        let name_width =
-            (ui.available_width() - 4.0 * (FIGURE_WIDTH + 6.0) - LANE_WIDTH - 46.0).clamp(60.0, 360.0);
+        let name_width = (ui.available_width() - 4.0 * (FIGURE_WIDTH + 6.0) - LANE_WIDTH - 46.0).max(60.0);
         ui.horizontal(|ui| {
             cell(ui, name_width + 16.0, Layout::left_to_right, Label::new(theme::small_print("scope")));
             cell(ui, LANE_WIDTH, Layout::left_to_right, Label::new(theme::small_print("lane")));

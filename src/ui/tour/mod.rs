@@ -29,7 +29,7 @@ pub struct Tour {
     /// One past the last step is the page of answers.
     index: usize,
     answers: Vec<Option<Answer>>,
-    /// What each step showed when it had its answer.
+    /// What each step showed when it was left.
     thumbnails: Vec<Option<Thumbnail>>,
     /// It is the short one of those that are built in.
     pub has_a_sequel: bool,
@@ -94,10 +94,10 @@ impl Tour {
         self.steps.iter().enumerate().filter(|(_, ready)| !ready.step.slide).map(score).collect()
     }
 
-    /// Keeps a picture of the step on show, once it has its answer.
+    /// Keeps a picture of the step on show, if it has its answer.
     pub fn keep_a_picture(&mut self, context: &egui::Context, view: Option<&View>) {
         let is_answered = self.answers.get(self.index).is_some_and(Option::is_some);
-        if let Some(kept @ None) = self.thumbnails.get_mut(self.index).filter(|_| is_answered) {
+        if let Some(kept) = self.thumbnails.get_mut(self.index).filter(|_| is_answered) {
             *kept = view.and_then(|view| Thumbnail::of(context, view).ok());
         }
     }

@@ -53,7 +53,7 @@ pub fn banner(ui: &mut Ui, tour: &Tour, state: &State, commands: &mut Commands) 
         let start = ui.cursor().left();
         let figure = ui.label(theme::bold_text(figure, 36.0 * scale).color(colour));
         let taken = figure.rect.right() - start;
-        ui.add_space((taken / (40.0 * scale) + 1.0).floor() * 40.0 * scale - taken);
+        ui.add_space((taken / (40.0 * scale) + 1.2).floor() * 40.0 * scale - taken);
         let words = RichText::new(format!("{text} {remark}")).size(12.5 * scale);
         ui.add(egui::Label::new(words).wrap());
     });

@@ -130,7 +130,11 @@ fn step(experiment: &Arc<Experiment>, question: &Question, own: &Setup) -> Ready
     let variants: Vec<String> = question.variants.iter().map(|&name| name.into()).collect();
     let is_about_speed = !question.lines.is_empty();
     let view = Looks {
-        layout: if is_about_speed { Layout::Speed } else { Layout::Wipe },
+        layout: match question.is_side_by_side {
+            _ if is_about_speed => Layout::Speed,
+            true => Layout::SideBySide,
+            false => Layout::Wipe,
+        },
         zoom: Zoom::Fill,
         selected: most_telling(experiment, &variants),
         normalise: question.normalise,

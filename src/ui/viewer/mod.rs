@@ -29,7 +29,7 @@ use super::widgets;
 use crate::compare::Fidelity;
 use crate::data::Size;
 use crate::measure::format;
-use crate::view::{Difference, DifferenceMode, Layer};
+use crate::view::{Difference, DifferenceMode, Layer, LayerKind};
 
 const MAX_PANES: usize = 4;
 const MOST_STOPS: f32 = 24.0;
@@ -317,7 +317,10 @@ impl Panes<'_> {
         if largest > self.viewer.automatic_scale
             || (largest > 0.0 && largest < self.viewer.automatic_scale / 3.0)
         {
-            self.viewer.automatic_scale = format::round_step(largest.into()) as f32;
+            // Whole levels can be no further apart than white is from black.
+            let is_of_bytes = is_in_its_unit && presented.reference().values.kind == LayerKind::Colour;
+            let most = if is_of_bytes { 255f32.max(largest) } else { f32::MAX };
+            self.viewer.automatic_scale = (format::round_step(largest.into()) as f32).min(most);
         }
         if looks.zoom == Zoom::Worst && presented.is_analysed && self.state.current_snapshot().is_some() {
             match analysis.whole.worst {
