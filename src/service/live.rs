@@ -41,7 +41,10 @@ impl LiveSession {
         let (engine, race) = earlier.map(|earlier| (earlier.engine, earlier.race)).unzip();
         let mut engine = session::engine_for(setup, engine)?;
         let mut race = match race {
-            Some(race) if !afresh && Arc::ptr_eq(&race.experiment, experiment) => race,
+            Some(mut race) if !afresh && race.can_go_on_as(experiment) => {
+                race.experiment = Arc::clone(experiment);
+                race
+            }
             _ => LiveRace::new(&mut engine, Arc::clone(experiment)),
         };
         race.line_up(&mut engine, &setup.variants, has_new_settings);

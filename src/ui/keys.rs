@@ -11,7 +11,7 @@ use crate::live::Playback;
 pub const HELP: [(&str, &str); 20] = [
     ("C, P, K", "Compare, profile, or edit a kernel"),
     ("Space", "Pause or play"),
-    ("← →", "Step a frame; in a tour, go to another question"),
+    ("← →", "Step a frame, or go through a tour"),
     ("1 to 9", "Pick the variant whose difference is shown"),
     ("Hold Shift", "See the reference in every pane"),
     ("F", "Fit the frame; again, fill the panes"),

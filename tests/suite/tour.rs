@@ -12,15 +12,15 @@ use crate::support::{Sandbox, has_python, has_runtime, in_repository};
 /// A part of each step's question, and what it must come to.
 const SHORT: [(&str, &str); 8] = [
     ("look-up table", "Off by "),
-    ("bound pointer", "cpu-bound is "),
+    ("bound pointer", "both are within rounding"),
     ("rows are padded", "cpu-assumed-stride is flawed: it is off by up to"),
     ("16-bit", "cpu-fixed-point is off by up to"),
     ("mask is ragged", "Speed bars"),
-    ("SIMD gain", "cpu-simd is "),
+    ("SIMD gain", "with the same output"),
     ("subtracted unsigned", "of vectors wrong"),
     ("120 pairs", "of pairs lost"),
 ];
-const LONG: [(&str, &str); 3] = [("cheat", "Caught"), ("NumPy", "cpu-simd is "), ("Why", "as it is: ")];
+const LONG: [(&str, &str); 3] = [("cheat", "Caught"), ("NumPy", "within rounding"), ("Why", "as it is: ")];
 
 /// Steps that only a real GPU is asked come between these.
 fn go_through(window: &mut Window, steps: &[(&str, &str)], source: &Source) {

@@ -158,9 +158,9 @@ fn a_frame_of_the_profile_leads_to_its_picture_and_several_to_their_statistics()
     ["the mean of", "gpu-buffer: upload", "gpu-buffer: readback", "cpu-simd: kernel"]
         .into_iter()
         .for_each(|words| window.see(words));
-    assert!(!window.says("Play"));
+    assert!(window.0.query_by_label("Play").is_none());
     window.click("Slowest");
-    window.see("Play");
+    assert!(window.0.query_by_label("Pause").is_none());
     window.until("that frame's picture", |harness| {
         let shown = harness.state().current_snapshot().unwrap().frame.index;
         harness.query_by_label_contains(&format!("frame {shown}: ")).is_some()

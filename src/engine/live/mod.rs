@@ -102,6 +102,12 @@ impl LiveRace {
         }
     }
 
+    /// Whether that is its own experiment, with at most some more variants.
+    pub fn can_go_on_as(&self, experiment: &Experiment) -> bool {
+        let own = &self.experiment;
+        Arc::ptr_eq(&own.definition, &experiment.definition) && own.is_trusted == experiment.is_trusted
+    }
+
     /// Races these variants from now on. One that was in the race already keeps its last good version, and also
     /// its times unless the race `has_new_settings`.
     pub fn line_up(&mut self, engine: &mut Engine, specs: &[String], has_new_settings: bool) {

@@ -54,7 +54,7 @@ impl Part for Results {
             columns[1] = &BRIEF_STANDING;
         }
         if room(&columns) < 0.0 {
-            columns.retain(|column| column.is_essential || column.title == BRIEF_STANDING.title);
+            columns.retain(|column| column.title != "SSIM");
         }
         let bar_width = room(&columns).clamp(0.0, 640.0);
         let longest = row::full_bar(&rows, true);
