@@ -104,7 +104,7 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 #[cfg(feature = "window")]
 pub fn replace_text(path: &Path, expected: &[String], text: &str) -> Result<()> {
     if !expected.contains(&read_text(path)?) {
-        return Err(Error::writing(path, "another program has changed it, so it is left as it is"));
+        return Err(Error::writing(path, "it has changed since these edits began, so it is left as it is"));
     }
     let old = read(path, MAX_TEXT_BYTES)?;
     let mark = if old.starts_with("\u{feff}".as_bytes()) { "\u{feff}" } else { "" };

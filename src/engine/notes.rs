@@ -54,6 +54,18 @@ pub fn on_the_cores(slower_shares: &[f64]) -> Option<String> {
     ))
 }
 
+/// Names the variants whose round trip reads less than the kernel that is a part of it.
+pub fn on_the_trips(results: &[Measurement]) -> Option<String> {
+    let is_short = |result: &&Measurement| result.total_ms.median < result.kernel_ms.median;
+    let labels: Vec<_> = results.iter().filter(is_short).map(|result| &result.detail.label[..]).collect();
+    (!labels.is_empty()).then(|| {
+        format!(
+            "The round trip of {} reads less than the kernel alone. The two are timed in separate calls, and the noise between those is more than the transfers take.",
+            labels.join(" and ")
+        )
+    })
+}
+
 /// Names each device that the machine's description leaves out.
 pub fn on_the_devices(results: &[Measurement]) -> Vec<String> {
     let mut labels = BTreeMap::<_, Vec<_>>::new();
@@ -61,4 +73,22 @@ pub fn on_the_devices(results: &[Measurement]) -> Vec<String> {
         labels.entry(&detail.device).or_default().push(&detail.label[..]);
     }
     labels.iter().map(|(device, labels)| format!("{} ran on {device}.", labels.join(", "))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::measure::Summary;
+
+    #[test]
+    fn a_round_trip_that_reads_less_than_its_kernel_is_explained() {
+        let results = [("even", 2.0), ("short", 1.9), ("long", 3.0)].map(|(label, trip)| {
+            let [kernel_ms, total_ms] = [2.0, trip].map(|time| Summary::of(vec![time]));
+            let mut result = Measurement { kernel_ms, total_ms, ..Measurement::default() };
+            result.detail.label = label.into();
+            result
+        });
+        assert!(on_the_trips(&results).unwrap().starts_with("The round trip of short reads less"));
+        assert_eq!(on_the_trips(&results[..1]), None);
+    }
 }

@@ -295,6 +295,7 @@ impl<'a> RaceInProgress<'a> {
             race.notes.push(self.load.remark());
         }
         race.notes.extend(notes::on_the_devices(&results));
+        race.notes.extend(notes::on_the_trips(&results));
         let reversed = reversals(&results).into_iter().map(|reversal| reversal.sentence);
         race.notes.extend(reversed.filter(|sentence| !race.answer.sentence.contains(sentence)));
         report.races.push(race);

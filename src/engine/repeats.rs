@@ -43,8 +43,9 @@ pub fn require_even_work(
     // A device may be quicker just for having worked a moment ago. After a rest, all calls find it alike.
     let rest = if variant.ramp(engine).is_seen { REST } else { Time::ZERO };
     match (Comparison { engine, experiment, task, rest }).run(variant, workspace) {
-        Err(Fault::Wrong(_)) if rest == Time::ZERO && !variant.runs_on_the_cpu() => {
-            // The device may have a ramp that its study missed. The second try needs a kernel that has seen nothing.
+        Err(Fault::Wrong(_)) if rest == Time::ZERO && variant.is_on_a_device() => {
+            // The device may have a ramp that its study missed, or be threads that a busy machine was slow to spread
+            // over its cores. The second try needs a kernel that has seen nothing.
             let unused = &mut variant.fresh();
             let workspace = &mut Workspace::new(task);
             unused.call(engine, workspace)?;

@@ -215,7 +215,7 @@ fn case_for(best: &Measurement, all: &[Measurement], eligible: &[&Measurement], 
         && !std::ptr::eq(runner_up, rival)
         && !is_clearly_faster(best, runner_up, time)
     {
-        text += &format!(" ({} may be as fast)", runner_up.detail.label);
+        text += &format!(" (its lead over {} is not certain)", runner_up.detail.label);
     }
     text
 }

@@ -97,6 +97,7 @@ pub fn run(
             let live = live.as_mut().map_err(|cause| cause.clone());
             let delivery =
                 live.and_then(|live| contain("the benchmark", || carry_out(job, live, frame, &post)));
+            profile::end_frame();
             post.shared.deliveries.put(delivery);
             post.shared.report(|status| status.job = None);
         }
@@ -141,6 +142,9 @@ pub fn run(
             frame_rounds.is_unsettled = snapshot.is_unsettled;
             remember(&post, &snapshot, profile::end_frame());
             outbox.put(Snapshot { generation: request.generation, ..snapshot });
+        } else {
+            // Or the wait for a remedy would count as a part of the next frame.
+            profile::end_frame();
         }
         if post.shared.status.lock().engine_error != error {
             post.shared.report(|status| status.engine_error = error);

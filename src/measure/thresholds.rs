@@ -317,6 +317,8 @@ pub mod live {
     pub const FIGURES_PERIOD: Time = ms(500.0);
     /// The first rounds are all timed and shown at once, so that a verdict comes soon.
     pub const EAGER_ROUNDS: usize = 8;
+    /// The search for pauses follows those rounds, or comes this long after the first if they are slow.
+    pub const SEARCH_DELAY: Time = Time::from_seconds(1.5);
     /// Warm-ups and batches get this share of the time. The rest keeps the pictures moving.
     pub const TIMING_SHARE: f64 = 0.3;
     /// They get only this share of a race that is dropping frames,

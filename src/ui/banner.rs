@@ -41,10 +41,15 @@ fn answer(ui: &mut Ui, state: &State) {
             let answers = report.races.iter().map(|race| race.answer.sentence.as_str());
             ("BENCHMARK", palette.good, answers.collect::<String>().into())
         }
+        None if state.awaits_permission() => {
+            ("WAITING", palette.warn, plain("Press Allow below to run this job."))
+        }
         None if state.has_stopped() => {
             ("STOPPED", palette.bad, plain("Nothing is being raced, for the reason below."))
         }
-        None if state.snapshot().is_none() => ("WAITING", palette.dim, plain("No frame has come yet.")),
+        None if state.snapshot().is_none() => {
+            ("WAITING", palette.dim, plain("Reading the first frame, and checking the kernels…"))
+        }
         None => ("LIVE", palette.dim, live_sentence(state)),
     };
     let ink = palette.of(sentence.tone);

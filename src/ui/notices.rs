@@ -59,7 +59,10 @@ impl Notices {
 fn problems(ui: &mut Ui, state: &State, commands: &mut Commands) {
     let palette = palette(ui);
     let status = &state.status;
-    for problem in [&status.source_error, &status.engine_error, &status.model_error].into_iter().flatten() {
+    let engine_error = status.engine_error.as_ref().filter(|_| !state.awaits_permission());
+    for problem in
+        [status.source_error.as_ref(), engine_error, status.model_error.as_ref()].into_iter().flatten()
+    {
         if alert(ui, palette.bad, &problem.to_string(), "Retry", "Try it again") {
             commands.push(Command::Retry);
         }
@@ -80,7 +83,7 @@ fn problems(ui: &mut Ui, state: &State, commands: &mut Commands) {
             "",
         );
     }
-    let Some(snapshot) = state.snapshot() else { return };
+    let Some(snapshot) = state.snapshot().filter(|_| !state.has_stopped()) else { return };
     let reference = snapshot.reference.stale.as_ref();
     // The reference's file is often a ticked variant's too.
     let variants =

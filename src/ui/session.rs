@@ -141,8 +141,8 @@ impl Session {
     /// Native code that a file asked for, and that waits for the user's word.
     pub fn withheld(&self) -> Vec<String> {
         let named = self.setup.variants.iter().filter(|spec| self.is_withheld(spec)).cloned();
-        let mut all: Vec<String> =
-            named.chain(self.experiment.withheld_files().map(|path| path.display().to_string())).collect();
+        let listed = self.experiment.withheld_files().map(|path| path.display().to_string());
+        let mut all: Vec<String> = named.chain(listed.filter(|file| !self.trusted.contains(file))).collect();
         all.dedup();
         all
     }
@@ -230,7 +230,7 @@ impl Session {
         let source = if is_camera_off { Source::default() } else { step.race.source.clone() };
         self.setup = Setup { variants, params, source, frame: 0, ..step.race.clone() };
         self.looks = step.view.clone();
-        self.adopt(experiment);
+        self.adopt(self.with_trust(experiment));
         self.playback.paused = false;
         self.seek(step.race.frame);
         Ok(())

@@ -14,7 +14,7 @@ use super::tour::Tour;
 use super::versions::{Version, Versions};
 use super::viewer::Pointing;
 use crate::data::Size;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::live::{CodeKey, Shared, Snapshot, Status, Strip, Tick, VariantState};
 use crate::report::row::{self, Row};
 use crate::runtime::Translation;
@@ -152,6 +152,12 @@ impl State {
         self.status.source_error.is_some() || self.status.engine_error.is_some()
     }
 
+    /// Whether it has stopped only because the user has yet to allow the job's code.
+    pub fn awaits_permission(&self) -> bool {
+        let is_refused = |cause: &Error| cause.to_string().contains("--allow-native");
+        self.status.engine_error.as_ref().is_some_and(is_refused) && !self.session.withheld().is_empty()
+    }
+
     /// The benchmark's result while it is true of the set-up, the error budget, the frame and the code on show.
     pub fn benchmark(&self) -> Option<&Report> {
         let (setup, report) = self.measured.benchmark.as_ref().filter(|_| self.session.playback.paused)?;
@@ -176,7 +182,7 @@ impl State {
     /// Why a part has no variant to show, and what to do for this `purpose`.
     pub fn why_empty(&self, purpose: &str) -> String {
         match self.snapshot() {
-            _ if self.has_stopped() => "Nothing is being raced, for the reason above.".into(),
+            _ if self.has_stopped() => "Nothing is being raced.".into(),
             None => "This waits for the first frame.".into(),
             Some(snapshot) if snapshot.variants.is_empty() => {
                 format!("Tick a variant on the left {purpose}.")

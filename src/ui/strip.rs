@@ -88,7 +88,9 @@ pub fn scrubber(ui: &mut Ui, state: &State, commands: &mut Commands, last: usize
 fn caption(ui: &mut Ui, state: &State, commands: &mut Commands, count: usize) {
     ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
     let name = state.snapshot().and_then(|snapshot| snapshot.frame.name.clone());
-    let place = format!("frame {} of {count}", state.frame_index());
+    // The panes may still show the last source.
+    let place =
+        format!("frame {} of {count}", Some(state.frame_index()).filter(|&index| index < count).unwrap_or(0));
     ui.label(egui::RichText::new(name.as_ref().unwrap_or(&place)).monospace()).on_hover_text(&place);
     ui.horizontal(|ui| {
         ui.add_enabled_ui(!state.is_busy(), |ui| {

@@ -7,7 +7,7 @@ use kernelscope::service::Setup;
 use kernelscope::ui::Launch;
 
 use crate::driver::Window;
-use crate::support::{Sandbox, in_repository};
+use crate::support::{Sandbox, has_python, in_repository};
 
 /// The editor on a copy of a shader, saved as Windows would save it.
 fn editing(sandbox: &Sandbox) -> Option<(Window, String)> {
@@ -198,6 +198,31 @@ fn closing_offers_to_save_the_edits() {
             .any(|command| *command == egui::ViewportCommand::Close)
     });
     assert!(sandbox.read("mine.wgsl").ends_with("// kept"));
+}
+
+#[test]
+fn tab_types_spaces_and_enter_keeps_the_indent() {
+    let sandbox = Sandbox::new();
+    let Some((mut window, _)) = editing(&sandbox) else { return };
+    window.type_in("fn f() {");
+    [Key::Enter, Key::Enter, Key::Tab].into_iter().for_each(|key| window.press(key));
+    assert_eq!(shown(&window, "Editor"), "fn f() {\n    \n        ");
+}
+
+#[test]
+fn a_job_with_native_code_waits_for_the_users_word_and_shows_no_error() {
+    let sandbox = Sandbox::new();
+    if !has_python("numpy") {
+        return;
+    }
+    sandbox.write("plain.py", "def run(image, result):\n    result[...] = image\n");
+    let manifest = "format = 1\nreference = \"plain\"\n[inputs]\nimage = \"luma-u8\"\n[outputs]\nresult = { type = \"u8\" }\n[variants.plain]\nfile = \"plain.py\"\n";
+    let job = sandbox.write("experiment.toml", manifest);
+    let Some(mut window) = Window::open(Launch { file: Some(job), ..Launch::default() }) else { return };
+    window.see("Press Allow below");
+    assert!(!window.says("--allow-native"));
+    window.click("Allow");
+    window.snapshot(|snapshot| snapshot.results.iter().any(|result| result.detail.label == "plain"));
 }
 
 #[test]

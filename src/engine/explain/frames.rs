@@ -42,9 +42,37 @@ impl<'a> Frames<'a> {
         experiment.task_for(&self.frame.tiled(size), &setting.params, &arrays)
     }
 
-    /// How much there is to do in a task: its operations if they are stated, and else its pixels.
+    /// How much there is to do in a task: its operations if they are stated, and else its pixels. A count that does
+    /// not change with the frame is taken to be that of the whole frame.
     pub fn work(&self, task: &Task) -> f64 {
-        let operations = self.workload.experiment.definition.operations(task).ok().flatten();
-        operations.unwrap_or(task.job.size.pixels() as f64).max(1.0)
+        let operations = |task| self.workload.experiment.definition.operations(task).ok().flatten();
+        let pixels = |task: &Task| task.job.size.pixels() as f64;
+        match operations(task).filter(|&count| count > 0.0) {
+            Some(count) if Some(count) == operations(&self.whole) => {
+                count * pixels(task) / pixels(&self.whole)
+            }
+            Some(count) => count,
+            None => pixels(task).max(1.0),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::scripted::Scripts;
+    use crate::experiments::user;
+
+    #[test]
+    fn a_count_of_operations_that_ignores_the_frame_still_gives_a_smaller_frame_less_work() {
+        let mut scripts = Scripts::new(&[("a.cpu", "ms = 1.0")]);
+        scripts.setup.size = "64x64".parse().ok();
+        let manifest = format!("operations = 30\n{}", scripts.experiment.manifest);
+        let path = scripts.save(user::MANIFEST, &manifest);
+        scripts.experiment = Arc::new(user::load(path.as_ref(), false).unwrap());
+        scripts.with_benchmark(&Default::default(), |benchmark, engine, variants| {
+            let frames = Frames::open(engine, benchmark.workload, &variants[0]).unwrap();
+            assert_eq!([frames.work(&frames.whole), frames.work(&frames.scaled(0.25).unwrap())], [30.0, 7.5]);
+        });
     }
 }

@@ -87,6 +87,13 @@ fn a_pause_that_recurs_shows_in_the_live_figures() {
 }
 
 #[test]
+fn pauses_are_looked_for_soon_beside_a_slow_rival_and_before_a_paused_frame_rests() {
+    let pausing = ("a.cpu", "ms = 1.0; pause = [5, 20.0]");
+    assert_eq!(Race::new(&[pausing, ("slow.cpu", "ms = 1000.0")]).rounds(4).results[0].kernel_ms.median, 5.0);
+    assert!(Race::new(&[pausing]).rounds(8).is_unsettled);
+}
+
+#[test]
 fn a_time_that_no_copy_could_match_is_not_ranked_live_either() {
     let results = Race::new(&[("honest.cpu", "ms = 0.4"), ("too-good.cpu", "ms = 0.01")]).rounds(3).results;
     assert!(results[0].is_ranked() && results[1].why_unranked().unwrap().contains("cannot be true"));

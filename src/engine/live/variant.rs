@@ -57,6 +57,8 @@ struct Record {
     copy: Option<(Extent, Option<Time>)>,
     /// The calls from one of its pauses to the next, or 1 if it has none. Nothing until that has been looked into.
     calls_between_pauses: Option<usize>,
+    /// When it had its first timed round.
+    first_timed: Option<Time>,
 }
 
 /// What all turns of one round share.
@@ -194,7 +196,16 @@ impl LiveVariant {
         let is_racing_its_past =
             self.record.violation.is_none() && self.previous.as_ref().is_some_and(Previous::is_unsettled);
         let can_repeat = self.watched.loaded.as_ref().is_ok_and(|loaded| !loaded.variant.keeps_state());
-        can_repeat && self.failures.is_none() && (self.wants_samples() || is_racing_its_past)
+        can_repeat
+            && self.failures.is_none()
+            && (self.wants_samples() || self.awaits_its_search() || is_racing_its_past)
+    }
+
+    /// Whether pauses could hide among its untimed calls, and have not been looked for.
+    fn awaits_its_search(&self) -> bool {
+        self.record.calls_between_pauses.is_none()
+            && self.batch.warm_ups > 0
+            && self.watched.loaded.as_ref().is_ok_and(|loaded| pausing::can_pause(&loaded.variant))
     }
 
     /// Returns the outputs of its call on the round's task. In a timed round, that adds a sample.
@@ -237,16 +248,15 @@ impl LiveVariant {
     }
 
     fn take_turn(&mut self, turn: &mut Turn) -> Result<Outputs> {
+        // The search for pauses takes a moment, so it waits until the first figures are on show.
+        let is_search_due = turn.is_timed && {
+            let now = turn.engine.clock.now();
+            let waited = now - *self.record.first_timed.get_or_insert(now);
+            self.awaits_its_search() && (self.rounds > EAGER_ROUNDS || waited > SEARCH_DELAY)
+        };
         let loaded = self.watched.get()?;
         let last_call = self.samples.back().map(Sample::kernel);
-        // The search for pauses takes a moment, so it waits until the first figures are on show.
-        let is_search_due =
-            turn.is_timed && self.rounds > EAGER_ROUNDS && self.record.calls_between_pauses.is_none();
-        if is_search_due
-            && self.batch.warm_ups > 0
-            && pausing::can_pause(&loaded.variant)
-            && let Some(call) = last_call
-        {
+        if is_search_due && let Some(call) = last_call {
             let start = turn.engine.clock.now();
             let calls = turn.calls_between_pauses(loaded, call)?;
             turn.searched += turn.engine.clock.now() - start;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use egui::{Key, Modifiers, Ui};
 
 use super::find::Find;
+use super::indent;
 use super::text::{Mark, Text};
 use crate::files;
 use crate::live::SavedText;
@@ -132,6 +133,7 @@ impl Editor {
         let id = egui::Id::unique(("editor", &file.path));
         let undoes =
             ui.memory(|memory| memory.has_focus(id)) && ui.input(|input| input.events.iter().any(is_undo));
+        indent::follow_the_file(ui, id, &draft.text);
         let before = undoes.then(|| draft.text.clone());
         Text { name: "Editor", id, extension, marks, found, first_line: 0, has_numbers: true }
             .show(ui, &mut draft.text);
@@ -191,9 +193,11 @@ fn conflict(ui: &mut Ui, draft: &mut Draft, file: &SavedText, commands: &mut Com
 
 /// Each line of this file that a compiler's log or a traceback names, counted from 0, with what is wrong there.
 fn mistakes(log: &str, name: &str) -> Vec<(usize, String)> {
-    let mistake = |line: &str| {
-        let (before, after) =
-            line.split_once(name).filter(|(before, _)| !before.ends_with(char::is_alphanumeric))?;
+    let mistake_at = |line: &str, at: usize| {
+        let (before, after) = (&line[..at], &line[at + name.len()..]);
+        if before.ends_with(char::is_alphanumeric) {
+            return None;
+        }
         let is_a_traceback = before.trim_start().starts_with("File");
         let after = [": TOML parse error at line ", ":", "(", "\", line ", ", line "]
             .into_iter()
@@ -209,6 +213,7 @@ fn mistakes(log: &str, name: &str) -> Vec<(usize, String)> {
         };
         Some((number.checked_sub(1)?, said.trim().into()))
     };
+    let mistake = |line: &str| line.match_indices(name).find_map(|(at, _)| mistake_at(line, at));
     log.lines().filter_map(mistake).collect()
 }
 
@@ -249,6 +254,8 @@ mod tests {
         for (log, name, line, said) in logs {
             assert_eq!(mistakes(log, name), [(line, said.into())]);
         }
+        let log = "cannot import /a/k.py: k.py:4: SyntaxError: no\nTraceback:\n  File \"/a/k.py\", line 4\n    x\n    ^";
+        assert_eq!(mistakes(log, "k.py")[0], (3, "SyntaxError: no".into()));
     }
 
     #[test]

@@ -106,7 +106,8 @@ fn figures(ui: &mut Ui, versions: &[Version], index: usize) {
         _ => ui.weak("–").on_hover_text("It was raced against no earlier version"),
     };
     let colour = if outcome.is_wrong { palette.bad } else { palette.dim };
-    ui.label(RichText::new(&outcome.error).small().color(colour)).on_hover_text("Its largest error");
+    ui.label(RichText::new(&outcome.error).small().color(colour))
+        .on_hover_text("Its largest error on the last frame that it ran on");
 }
 
 fn actions(ui: &mut Ui, variant: &VariantState, version: &Version, index: usize, commands: &mut Commands) {

@@ -4,6 +4,7 @@ mod diff;
 mod editor;
 mod find;
 pub mod history;
+mod indent;
 mod reading;
 pub mod text;
 pub mod verdict;

@@ -34,8 +34,8 @@ pub fn of(state: &State) -> Option<Cell> {
     };
     let output = match (difference.differing, variant.is_reference) {
         (0, true) => "with the same output".into(),
-        (0, false) => "and bit-identical to the reference".into(),
-        _ => format!("and off by up to {}", difference.largest_in_words()),
+        (0, false) => "with the same output as the reference".into(),
+        _ => format!("with errors of up to {}", difference.largest_in_words()),
     };
     against_its_past(state, variant, &output)
 }

@@ -166,7 +166,7 @@ impl Profile {
             widgets::named(ui.add(field), "Filter scopes", "Only scopes with this in their names stand out");
             let words = match &self.summary.ticks[..] {
                 [only] => format!("frame {}: {}", only.frame, format::time(length(only))),
-                several => format!("the mean of {} frames", several.len()),
+                several => format!("the mean of {} live frames", several.len()),
             };
             ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
                 ui.add(egui::Label::new(words).truncate())

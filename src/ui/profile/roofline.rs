@@ -18,7 +18,7 @@ pub fn show(ui: &mut Ui, state: &State) {
         } else if is_stated {
             "No variant here is ranked, on a device whose ceilings can be measured."
         } else {
-            "This experiment does not state its operations. Add `operations` to its manifest."
+            "This job does not state the arithmetic of one call. For 30 operations a pixel, put this at the top of its manifest: operations = \"30 * width * height\""
         };
         return widgets::hint(ui, advice);
     }

@@ -105,9 +105,15 @@ impl Panes<'_> {
             // A figure keeps its room as it changes, so that the words before it hold still.
             ui.label(RichText::new(format!("{figure:>8}")).font(FontId::monospace(type_size)));
         }
-        for mark in title.marks.into_iter().take(if head.width() < 24.0 * type_size { 1 } else { usize::MAX })
-        {
-            ui.label(RichText::new(mark.text).size(0.85 * type_size).color(palette.of(mark.tone)));
+        let width =
+            |ui: &Ui, text: &str, font| ui.painter().layout_no_wrap(text.into(), font, palette.ink).size().x;
+        let for_the_name = width(ui, &title.name, theme::bold(type_size)).min(0.4 * head.width());
+        for mark in title.marks {
+            let font = FontId::proportional(0.85 * type_size);
+            if width(ui, &mark.text, font.clone()) + for_the_name + type_size > ui.available_width() {
+                break;
+            }
+            ui.label(RichText::new(mark.text).font(font).color(palette.of(mark.tone)));
         }
         let is_dim = title.variant.is_some_and(|index| index != self.looks.selected);
         let name =

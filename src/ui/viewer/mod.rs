@@ -31,7 +31,7 @@ use crate::data::Size;
 use crate::measure::format;
 use crate::view::{Difference, DifferenceMode, Layer, LayerKind};
 
-const MAX_PANES: usize = 4;
+const MAX_PANES: usize = 5;
 const MOST_STOPS: f32 = 24.0;
 /// How much closer than the whole frame a step about accuracy opens.
 const CLOSE_UP: f32 = 3.0;
@@ -223,8 +223,10 @@ impl Part for Viewer {
             commands.edit(&state.session.looks, Command::Look, |looks, commands| {
                 Panes { viewer: self, state, presented, looks, commands, type_size }.show(ui);
             });
-        } else if state.has_stopped() {
+        } else if state.status.source_error.is_some() {
             widgets::hint(ui, &state.with_drop_hint("Choose another source at the top left."));
+        } else if state.has_stopped() {
+            widgets::hint(ui, "The outputs appear here once the job runs.");
         } else if let Some(note) = &state.status.source.note {
             widgets::hint(ui, &format!("Waiting for the first frame: {note}."));
         } else {

@@ -81,7 +81,7 @@ impl Panes<'_> {
             overlay::pin_and_region(canvas.painter(), placement, &self.viewer.pointing, cell);
         }
         if pane.is_stale {
-            canvas.painter().rect_filled(body, 0, Color32::from_black_alpha(170));
+            canvas.painter().rect_filled(body, 0, Color32::from_black_alpha(210));
             let text = if self.state.has_stopped() { "Earlier settings" } else { "Updating…" };
             overlay::badge(canvas.painter(), body.center(), Align2::CENTER_CENTER, text, type_size);
         }

@@ -195,7 +195,10 @@ impl Panes<'_> {
             let value = |index| presented.view(index)?.values.at(x, y);
             let is_shown =
                 |index: &usize| self.state.task() == Task::Compare || *index == self.looks.selected;
-            for index in (0..presented.snapshot.variants.len()).filter(is_shown) {
+            let mut indices: Vec<_> = (0..presented.snapshot.variants.len()).filter(is_shown).collect();
+            // The end of the line may be cut off.
+            indices.sort_by_key(|&index| index != self.looks.selected);
+            for index in indices {
                 let baseline =
                     presented.baseline(index, self.looks.against).and_then(|view| view.values.at(x, y));
                 let Some(texel) = value(Some(index)) else { continue };
