@@ -15,6 +15,10 @@ pub struct Job {
     pub(crate) params: Params,
     pub(crate) size: Size,
     pub(crate) inputs: BTreeMap<String, Arc<Array>>,
+    /// The inputs' names in their experiment's order.
+    pub(crate) listed: Vec<String>,
+    /// The number of the frame that it was made from.
+    pub(crate) frame: usize,
     /// Arrays that only views and comparisons use, such as the positions of points.
     pub(crate) context: BTreeMap<&'static str, Arc<Array>>,
     /// Where an input came from, when that is not plain.
@@ -63,6 +67,8 @@ impl Job {
             params: params.clone(),
             size,
             inputs: BTreeMap::new(),
+            listed: Vec::new(),
+            frame: 0,
             context: BTreeMap::new(),
             note: None,
             withheld: BTreeMap::new(),
@@ -82,6 +88,13 @@ impl Job {
     pub fn with(mut self, name: &str, array: impl Into<Arc<Array>>) -> Self {
         self.inputs.insert(name.into(), array.into());
         self
+    }
+
+    /// The inputs in their experiment's order.
+    pub(crate) fn inputs_in_order(&self) -> Vec<(&String, &Arc<Array>)> {
+        let mut inputs: Vec<_> = self.inputs.iter().collect();
+        inputs.sort_by_key(|(name, _)| self.listed.iter().position(|listed| listed == *name));
+        inputs
     }
 
     /// The frame's width, in pixels.

@@ -307,6 +307,10 @@ impl<'a> RaceInProgress<'a> {
         let notes = &mut self.race.notes;
         notes.extend(notes::on_the_clock(label, &participant.samples.samples().concat()));
         notes.extend(participant.pause_remark.clone());
+        let conversions = participant.loaded.conditions.conversions.join(" and ");
+        if !conversions.is_empty() {
+            notes.push(format!("The round trip of {label} includes converting {conversions}, on the host."));
+        }
         if participant.stayed_hot {
             notes.push(format!("{label} was timed hot, since its device's caches are out of reach."));
         }

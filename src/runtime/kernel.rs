@@ -237,4 +237,6 @@ pub struct Conditions {
     pub afterglow: Time,
     /// The name of each pass, where the runtime launches them itself.
     pub passes: Vec<String>,
+    /// Each change of an array's format that its transfers include, in words.
+    pub conversions: Vec<String>,
 }

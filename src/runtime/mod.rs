@@ -37,8 +37,8 @@ pub use worker::WorkerProgram;
 
 use self::compute::Compute;
 use self::kernel::still_writing;
-use self::launch::Recipe;
 use self::launch::interface::Interface;
+use self::launch::{Build, Recipe};
 use crate::compare::Fidelity;
 use crate::data::{Array, DType, Job, OutputSpec, Outputs, Params, Size, Task};
 use crate::error::{Error, Result, invalid, unavailable};
@@ -93,6 +93,11 @@ pub trait Runtime: Sync {
         true
     }
 
+    /// Which of [`Build::keys`] it takes.
+    fn build_keys(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// Reads a file as it is now.
     fn open(&self, path: &Path, surroundings: &Surroundings) -> Result<Arc<dyn Code>>;
 
@@ -130,6 +135,7 @@ pub struct Surroundings {
     /// Present for a file of another revision of the project.
     pub relocation: Option<Relocation>,
     pub workers: WorkerProgram,
+    pub build: Build,
 }
 
 impl Surroundings {
@@ -314,6 +320,18 @@ pub fn for_file(path: &Path) -> Result<&'static dyn Runtime> {
         let kinds: Vec<&str> = RUNTIMES.iter().filter_map(|runtime| runtime.file_kind()).collect();
         invalid!("{} is no variant; give {}", path.display(), kinds.join(", or "))
     })
+}
+
+/// The runtime of a file that is built in this way. A Python module has no file but its manifest.
+pub fn for_build(path: &Path, build: &Build) -> Result<&'static dyn Runtime> {
+    let is_a_module = build.call.as_ref().is_some_and(|call| call.module.is_some());
+    let runtime = if is_a_module { &python::Python } else { for_file(path)? };
+    match build.keys().into_iter().find(|key| !runtime.build_keys().contains(key)) {
+        Some(key) => {
+            Err(invalid!("`{key}` is not for {}", runtime.file_kind().unwrap_or("this kind of kernel")))
+        }
+        None => Ok(runtime),
+    }
 }
 
 /// Each runtime that takes users' files, with what it has here. Each may have to start a process.

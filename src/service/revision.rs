@@ -81,7 +81,7 @@ impl Revision {
                 self.name
             ));
         }
-        let Some(old) = old else { return new.variant.read_in(experiment, true, Some(relocation)) };
+        let Some(old) = old else { return new.variant.read_in(experiment, true, Some(relocation), &[]) };
         VariantSpec { base: &file.display().to_string(), options: Vec::new() }.find(&old, Some(relocation))
     }
 

@@ -154,6 +154,7 @@ impl Experiment {
             reach: None,
             relocation: relocation.cloned(),
             workers: self.workers.clone(),
+            build: Default::default(),
         }
     }
 

@@ -7,12 +7,13 @@ use super::{Experiment, Variant};
 use crate::compare::{Fidelity, Limits};
 use crate::error::{Result, invalid};
 use crate::project::{Reach, Relocation};
-use crate::runtime::launch::Recipe;
-use crate::runtime::{Code, Reads, hash_of};
+use crate::runtime::launch::{Build, Recipe};
+use crate::runtime::{Code, Reads, Surroundings, hash_of};
 
 #[derive(Clone, Debug, Default)]
 pub struct Listing {
     pub recipe: Recipe,
+    pub build: Build,
     /// The options that the manifest puts after the file's name, each without its `@`.
     pub options: Vec<String>,
     pub fidelity: Option<Fidelity>,
@@ -28,6 +29,13 @@ pub struct Listing {
 }
 
 impl Listing {
+    /// How to build a variant that is about to be given these options too.
+    pub(crate) fn build_for(&self, options: &[&str]) -> Build {
+        let options =
+            self.options.iter().cloned().chain(options.iter().map(|&option| option.into())).collect();
+        Build { options, ..self.build.clone() }
+    }
+
     /// Gives the recipe and the options to the code of the variant called `name`.
     fn apply_to(&self, mut code: Arc<dyn Code>, name: &str) -> Result<Arc<dyn Code>> {
         if !self.recipe.is_empty() {
@@ -63,15 +71,16 @@ impl Variant {
 
     /// The same variant from its files as they are now.
     pub(crate) fn read_again(&self, experiment: &Experiment, may_open: bool) -> Result<Self> {
-        self.read_in(experiment, may_open, None)
+        self.read_in(experiment, may_open, None, &[])
     }
 
-    /// The same, in another revision of its project if there is a `relocation`.
+    /// The same, in another revision of its project if there is a `relocation`. It is about to be given `options`.
     pub(crate) fn read_in(
         &self,
         experiment: &Experiment,
         may_open: bool,
         relocation: Option<&Relocation>,
+        options: &[&str],
     ) -> Result<Self> {
         let Some(file) = &self.file else { return Ok(self.clone()) };
         let moved =
@@ -80,7 +89,10 @@ impl Variant {
         for file in listing.recipe.passes.iter_mut().filter_map(|pass| pass.file.as_mut()) {
             *file = moved(file);
         }
-        let mut surroundings = experiment.surroundings(relocation);
+        let Build { include, sources, .. } = &mut listing.build;
+        include.iter_mut().chain(sources).for_each(|path| *path = moved(path));
+        let mut surroundings =
+            Surroundings { build: listing.build_for(options), ..experiment.surroundings(relocation) };
         if !may_open {
             surroundings.reach.clone_from(&listing.reach);
         }
@@ -95,6 +107,7 @@ impl Variant {
     /// Every file of the user's that it has been read from, or has read.
     pub(crate) fn files(&self) -> Vec<PathBuf> {
         let declared = self.file.iter().chain(self.listing.recipe.files()).chain(&self.declared.dependencies);
+        let declared = declared.chain(&self.listing.build.sources);
         declared.cloned().chain(self.reads().into_iter().flat_map(Reads::users_files)).collect()
     }
 

@@ -25,7 +25,7 @@ pub use maker::Maker;
 pub use policy::Policy;
 pub use promise::{Held, LimitsFrom, Promise};
 pub use spec::{VariantSpec, labels};
-pub use tasks::{SMALL_AND_ODD, extents, numbers};
+pub use tasks::{SMALL_AND_ODD, extents, is_real, numbers};
 
 use crate::compare::{Fidelity, Limits};
 use crate::error::{Result, invalid};
@@ -142,7 +142,7 @@ impl Variant {
         fidelity: Fidelity,
         may_open: bool,
     ) -> Result<Self> {
-        let runtime = runtime::for_file(path)?;
+        let runtime = runtime::for_build(path, &surroundings.build)?;
         let file = files::absolute(path)?;
         // This keeps any result from being written over the file, even if it is never opened.
         files::note_as_read(path);

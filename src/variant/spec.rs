@@ -5,7 +5,7 @@ use std::path::Path;
 use super::{Experiment, Variant};
 use crate::error::{Error, Result, invalid};
 use crate::project::Relocation;
-use crate::runtime::Declared;
+use crate::runtime::{Declared, Surroundings};
 use crate::{files, runtime};
 
 /// `NAME` or `PATH`, then any options, each after an `@`.
@@ -57,7 +57,12 @@ impl<'a> VariantSpec<'a> {
     /// that file, though not for what a manifest adds to it.
     pub(crate) fn find(&self, experiment: &Experiment, relocation: Option<&Relocation>) -> Result<Variant> {
         let Some(named) = self.file() else {
-            return experiment.variant(self.base)?.read_in(experiment, experiment.is_trusted, relocation);
+            return experiment.variant(self.base)?.read_in(
+                experiment,
+                experiment.is_trusted,
+                relocation,
+                &self.options,
+            );
         };
         let path = &relocation.and_then(|relocation| relocation.moved(named)).unwrap_or(named.into());
         // If the manifest lists this file just once, and with no other files, it is launched as the manifest says.
@@ -70,17 +75,20 @@ impl<'a> VariantSpec<'a> {
             _ => None,
         };
         if let Some(Variant { listing, runtime, .. }) = listed
-            && let Some(option) = listing.options.iter().find(|option| may_run_code(option))
+            && let option = listing.options.iter().find(|option| may_run_code(option))
+            && let key = listing.build.keys().first().map(|&key| key.to_owned())
+            && let Some(added) = option.map(|option| format!("@{option}")).or(key)
             && runtime.needs_permission()
             && !experiment.is_trusted
         {
             return Err(invalid!(
-                "{}: the manifest adds `@{option}` to {}, which can run any program; allow it with --allow-native, or in the window",
+                "{}: the manifest adds `{added}` to {}, which can run any program; allow it with --allow-native, or in the window",
                 listing.recipe.origin,
                 self.base
             ));
         }
-        let surroundings = experiment.surroundings(relocation);
+        let build = listed.map(|listed| listed.listing.clone()).unwrap_or_default().build_for(&self.options);
+        let surroundings = Surroundings { build, ..experiment.surroundings(relocation) };
         let plain = Variant::from_file(path, &surroundings, experiment.strictest, true)?;
         Ok(match listed {
             Some(listed) => plain.with_listing(&files::file_name(path), listed.listing.clone()),

@@ -33,6 +33,7 @@ impl Experiment {
     fn job_for(&self, frame: &Frame, params: &Params, given: &[(String, Arc<Array>)]) -> Result<Job> {
         let mut job = self.definition.prepare(frame, &params.resolve(&self.params)?)?;
         let images = given.iter().filter(|(name, _)| self.is_an_image(name));
+        job.frame = frame.index;
         job.bits = images
             .map(|(_, array)| array.used_bits())
             .min()
@@ -114,6 +115,7 @@ impl Experiment {
         let reals = self.params.iter().filter(|spec| is_real(spec)).map(|spec| &spec.name[..]);
         job.real_constants =
             reals.chain(self.definition.real_constants().iter().copied()).map(Into::into).collect();
+        job.listed = self.inputs.iter().map(|input| input.name.clone()).collect();
         Task { job, outputs, constants }
     }
 
@@ -148,7 +150,7 @@ pub fn extents(name: &str, shape: &[usize]) -> impl Iterator<Item = (String, f64
     counts.into_iter().map(move |(word, count)| (format!("{name}_{word}"), count as f64))
 }
 
-fn is_real(spec: &ParamSpec) -> bool {
+pub fn is_real(spec: &ParamSpec) -> bool {
     match &spec.kind {
         ParamKind::Choice { choices } => {
             choices.iter().any(|choice| choice.contains('.') && choice.parse::<f64>().is_ok())

@@ -31,7 +31,7 @@ fn each_pass_has_its_own_time_in_the_result_and_the_page() {
     assert_eq!(names[0], ["blur", "sharpen", "grade"]);
     assert_eq!(names[names.len() - 1].len(), 1);
     sandbox.expect("report result.json --out page.html", 0, "");
-    assert!(sandbox.read("page.html").contains("<title>sharpen</title>"));
+    assert!(sandbox.read("page.html").contains("title=\"sharpen\""));
 }
 
 #[test]

@@ -48,7 +48,7 @@ fn a_shader_of_any_depth_is_refused_without_a_crash() {
         (format!("fn f(a: bool) {{ if a {{}} {} }}", "else if a {}".repeat(50_000)), "`else` branches"),
         (
             format!("fn f(a: bool) {{ if a {{}} {} }}", "else if a {}".repeat(2_000)),
-            "no @compute entry point",
+            "no @compute or @fragment entry point",
         ),
         (format!("//! pass main: 1{}", "+1".repeat(100_000)), "too long"),
         (" ".repeat(2 << 20), "larger than 1 MiB"),

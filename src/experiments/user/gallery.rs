@@ -22,7 +22,7 @@ macro_rules! template {
     };
 }
 
-pub const TEMPLATES: [Template; 8] = [
+pub const TEMPLATES: [Template; 10] = [
     template!(
         "blur",
         "A Gaussian blur: direct, separable or through the sampler",
@@ -59,6 +59,16 @@ pub const TEMPLATES: [Template; 8] = [
         ["experiment.toml", "f32.wgsl", "f16.wgsl"]
     ),
     template!("nv12", "NV12 to RGB on a clip's own planes", ["experiment.toml", "convert.wgsl"]),
+    template!(
+        "raster",
+        "Fragment or compute: one filter, drawn or dispatched",
+        ["experiment.toml", "sharpen.wgsl"]
+    ),
+    template!(
+        "upscale",
+        "Upscalers against ground truth",
+        ["experiment.toml", "shrink.wgsl", "enlarge.wgsl"]
+    ),
 ];
 
 /// Writes a working experiment into `folder`.

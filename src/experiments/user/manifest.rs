@@ -103,6 +103,11 @@ impl From<String> for OutputEntry {
 pub struct VariantEntry {
     /// With any options.
     pub file: Option<String>,
+    pub module: Option<String>,
+    pub call: Option<String>,
+    pub defines: BTreeMap<String, Setting>,
+    pub include: Vec<PathBuf>,
+    pub sources: Vec<PathBuf>,
     pub summary: Option<String>,
     pub fidelity: Option<Fidelity>,
     pub accept: Limits,
@@ -111,6 +116,8 @@ pub struct VariantEntry {
     pub entry: Option<String>,
     pub groups: Option<Setting>,
     pub group: Option<Setting>,
+    pub repeat: Option<usize>,
+    pub vertices: Option<u32>,
     pub bind: BTreeMap<String, Setting>,
     pub set: BTreeMap<String, Setting>,
     pub scratch: BTreeMap<String, ScratchRecipe>,
@@ -175,7 +182,7 @@ pub struct Manifest {
     #[serde(default)]
     pub variants: Table<Short<VariantEntry>>,
     #[serde(skip)]
-    path: PathBuf,
+    pub path: PathBuf,
     #[serde(skip)]
     pub text: String,
     /// Nothing for a manifest that is part of a program.

@@ -3,6 +3,7 @@
 mod arrays;
 mod blank;
 mod brightness;
+mod building;
 mod definition;
 mod draft;
 mod gallery;
@@ -26,7 +27,8 @@ use crate::cpu::Cpu;
 use crate::data::{Job, Outputs};
 use crate::error::{Error, Result, failed, invalid};
 use crate::files;
-use crate::runtime::launch::{PassRecipe, Recipe, Setting};
+use crate::runtime::Surroundings;
+use crate::runtime::launch::{Named, PassRecipe, Recipe, Setting};
 use crate::variant::{Experiment, Listing, Maker, REFERENCE, Variant, VariantSpec};
 
 pub const MANIFEST: &str = "experiment.toml";
@@ -47,8 +49,10 @@ pub fn load(path: &Path, is_trusted: bool) -> Result<Experiment> {
 pub(crate) fn with_variants_of(experiment: &Experiment, other_manifest: &Path) -> Result<Experiment> {
     let manifest = Manifest::read(other_manifest, true)?;
     let mut variants = vec![experiment.variants[0].clone()];
+    let scope = Arrays::of(&manifest).map(|arrays| building::scope(&arrays, None)).unwrap_or_default();
     for (key, Short(entry)) in in_file_order(&manifest.variants) {
-        let Ok(variant) = listed(&manifest, key, entry, experiment.strictest, &mut Vec::new()) else {
+        let Ok(variant) = listed(&manifest, (key, entry), &scope, experiment.strictest, &mut Vec::new())
+        else {
             continue;
         };
         if variant.name == *manifest.reference.get_ref() {
@@ -70,22 +74,24 @@ fn build(manifest: &Manifest, name: &str, mut kernels: Vec<Variant>) -> Result<E
     let arrays = Arrays::of(manifest)?;
     let truth = manifest.truth();
     let strictest = if truth.is_some() { Fidelity::Approximate } else { Fidelity::Rounding };
-    let mut read = |key: &Key, entry: &VariantEntry| {
-        listed(manifest, key, entry, strictest, &mut kernels).map_err(|cause| manifest.mistake(key, cause))
+    let mut read = |key: &Key, entry: &VariantEntry, made: Option<&str>| {
+        let scope = building::scope(&arrays, made);
+        listed(manifest, (key, entry), &scope, strictest, &mut kernels)
+            .map_err(|cause| manifest.mistake(key, cause))
     };
 
     let mut makers = Vec::new();
     let mut above = Vec::new();
     for (key, Short(entry)) in in_file_order(&manifest.inputs) {
         if let Some(Short(made_by)) = &entry.made_by {
-            makers.push(Maker::new(key.get_ref(), above.clone(), read(key, made_by)?));
+            makers.push(Maker::new(key.get_ref(), above.clone(), read(key, made_by, Some(key.get_ref()))?));
         }
         above.push(key.get_ref().clone());
     }
     let mut variants = Vec::new();
     for (key, Short(entry)) in in_file_order(&manifest.variants) {
         vet_variant(manifest, key, entry, &arrays).map_err(|cause| manifest.mistake(key, cause))?;
-        variants.push(read(key, entry)?);
+        variants.push(read(key, entry, None)?);
     }
     variants.extend(kernels);
 
@@ -170,8 +176,8 @@ fn vet_variant(manifest: &Manifest, key: &Key, entry: &VariantEntry, arrays: &Ar
 /// A file with all that its entry says, or one of a program's `kernels`, which is taken from them.
 fn listed(
     manifest: &Manifest,
-    key: &Key,
-    entry: &VariantEntry,
+    (key, entry): (&Key, &VariantEntry),
+    scope: &[(String, Named)],
     strictest: Fidelity,
     kernels: &mut Vec<Variant>,
 ) -> Result<Variant> {
@@ -189,6 +195,8 @@ fn listed(
         entry: entry.entry.clone(),
         groups: entry.groups.clone(),
         group: entry.group.clone(),
+        repeat: entry.repeat,
+        vertices: entry.vertices,
         bind: entry.bind.clone(),
         set: entry.set.clone(),
     };
@@ -199,6 +207,7 @@ fn listed(
             shared,
             passes: entry.passes.iter().map(pass).collect(),
         },
+        build: building::build(manifest, entry, (spec.base, manifest.place(key, name)), scope)?,
         options: spec.options.iter().map(|&option| option.into()).collect(),
         fidelity: entry.fidelity,
         accept: entry.accept,
@@ -207,14 +216,16 @@ fn listed(
         summary: entry.summary.clone(),
         reach: manifest.reach.clone(),
     };
+    let is_a_module = listing.build.call.as_ref().is_some_and(|call| call.module.is_some());
     match kernels.iter().position(|kernel| kernel.name == spec.base) {
         Some(index) => Ok(kernels.remove(index).with_listing(name, listing)),
-        None if entry.file.is_none() && entry.passes.is_empty() => {
+        None if entry.file.is_none() && entry.passes.is_empty() && !is_a_module => {
             Err(invalid!("say which file it is, as in file = \"blur.wgsl\""))
         }
         None => {
-            Ok(Variant::from_file(&manifest.beside(spec.base), &manifest.surroundings(), strictest, false)?
-                .with_listing(name, listing))
+            let file = if is_a_module { manifest.path.clone() } else { manifest.beside(spec.base) };
+            let surroundings = Surroundings { build: listing.build_for(&[]), ..manifest.surroundings() };
+            Ok(Variant::from_file(&file, &surroundings, strictest, false)?.with_listing(name, listing))
         }
     }
 }
@@ -271,6 +282,9 @@ fn may_ask_for(variant: &Variant, input: &str) -> bool {
     let Recipe { shared, passes, .. } = &variant.listing.recipe;
     let settings = passes.iter().chain([shared]).flat_map(|pass| pass.bind.values().chain(pass.set.values()));
     let is_in_recipe = settings.flat_map(Setting::terms).any(|term| term == input);
+    if let Some(call) = variant.listing.build.call.as_ref().filter(|call| !call.is_a_function) {
+        return call.names.iter().any(|(name, _)| name == input);
+    }
     is_in_recipe
         || match (variant.code.as_ref().ok().and_then(|code| code.interface()), &variant.file) {
             (Some(interface), _) => {

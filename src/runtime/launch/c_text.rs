@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex_lite::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 
-use super::Header;
+use super::{Header, has_word};
 
 use crate::error::{Error, Result, invalid};
 use crate::files;
@@ -154,10 +154,7 @@ impl CText {
     pub fn macro_option(&self, option: &str, others: &str) -> Result<(String, String)> {
         let code = self.code();
         let is_used = |name: &str| {
-            name.starts_with(|letter: char| letter.is_alphabetic() || letter == '_')
-                && code
-                    .split(|letter: char| !letter.is_alphanumeric() && letter != '_')
-                    .any(|word| word == name)
+            name.starts_with(|letter: char| letter.is_alphabetic() || letter == '_') && has_word(&code, name)
         };
         match option.split_once('=') {
             Some((name, value)) if is_used(name) && !value.contains(char::is_control) => {

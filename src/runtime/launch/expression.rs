@@ -41,6 +41,9 @@ fn worked_out(expression: &str, names: &BTreeMap<String, f64>) -> Result<f64> {
     if expression.len() > MAX_BYTES {
         return Err(invalid!("an expression may have {MAX_BYTES} bytes"));
     }
+    if let Some(without) = with_a_bitcast_done(expression, names)? {
+        return worked_out(&without, names);
+    }
     // A name may be one of WGSL's many reserved words, such as `filter`, so each gets a prefix.
     let is_word = |character: char| character.is_alphanumeric() || character == '_';
     let mut source = String::new();
@@ -68,6 +71,28 @@ fn worked_out(expression: &str, names: &BTreeMap<String, f64>) -> Result<f64> {
         .ok_or_else(|| invalid!("`{expression}` is no number"))
 }
 
+/// The expression with its last `bitcast` replaced by its value, since naga works none out. The cast is between an
+/// f32 and its bits.
+fn with_a_bitcast_done(expression: &str, names: &BTreeMap<String, f64>) -> Result<Option<String>> {
+    let Some((before, cast)) = expression.rsplit_once("bitcast<") else { return Ok(None) };
+    let malformed = || invalid!("write a cast in `{expression}` as bitcast<u32>(…), with u32, i32 or f32");
+    let (kind, rest) = cast.split_once(">(").ok_or_else(malformed)?;
+    let mut depth = 1;
+    let closes = |character| {
+        depth += i32::from(character == '(') - i32::from(character == ')');
+        depth == 0
+    };
+    let (inner, after) = rest.split_once(closes).ok_or_else(malformed)?;
+    let value = evaluate_real(inner, names)?;
+    let literal = match kind.trim() {
+        "u32" => format!("{}u", (value as f32).to_bits()),
+        "i32" => format!("i32({})", (value as f32).to_bits().cast_signed()),
+        "f32" => format!("({:?})", f64::from(f32::from_bits(value as i64 as u32))),
+        _ => return Err(malformed()),
+    };
+    Ok(Some(format!("{before}{literal}{after}")))
+}
+
 pub fn literal(module: &naga::Module, expression: naga::Handle<naga::Expression>) -> Option<f64> {
     match module.global_expressions[expression] {
         naga::Expression::Literal(naga::Literal::U32(value)) => Some(value.into()),
@@ -90,6 +115,8 @@ mod tests {
         assert_eq!(evaluate_whole("0xff000001", &names), Ok(4_278_190_081.0));
         assert_eq!(evaluate_real("(1u << 31) + 1", &names), Ok(2_147_483_649.0));
         assert_eq!(evaluate("1", &names), Ok(1));
+        assert_eq!(evaluate_whole("bitcast<u32>(width / (2 * 33))", &names), Ok(0.5f32.to_bits().into()));
+        assert_eq!(evaluate_real("2 * bitcast<f32>(bitcast<i32>(-1 / 4))", &names), Ok(-0.5));
         assert_eq!(
             ["1/9", "-7 / 2", "7u / 2u"].map(|term| evaluate_real(term, &names)),
             [1.0 / 9.0, -3.5, 3.0].map(Ok)

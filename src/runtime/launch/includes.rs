@@ -22,7 +22,7 @@ static DEFINITION: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?m)^([ \t]*#[ \t]*(?:define|undef)[ \t]+)(\w+)"));
 
 /// Renames these `macros` wherever the text defines or undefines them. Such a line may go on, so it is not removed.
-fn without_definitions(text: &str, macros: &BTreeMap<String, String>) -> String {
+pub fn without_definitions(text: &str, macros: &BTreeMap<String, String>) -> String {
     let renamed = |found: &Captures| {
         let prefix = if macros.contains_key(&found[2]) { "kernelscope_replaced_" } else { "" };
         format!("{}{prefix}{}", &found[1], &found[2])
@@ -31,7 +31,7 @@ fn without_definitions(text: &str, macros: &BTreeMap<String, String>) -> String 
 }
 
 /// As C has it in a directive.
-fn quoted(path: &str) -> String {
+pub fn quoted(path: &str) -> String {
     format!("\"{}\"", path.replace('\\', "/").replace(['"', '\n'], "?"))
 }
 

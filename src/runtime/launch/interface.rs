@@ -13,6 +13,8 @@ pub struct Interface {
     pub has_branches: bool,
     /// Whether the file shows only names. The types here are then guesses, and it takes no `bind` or `set`.
     pub has_names_only: bool,
+    /// By how much it enlarges its picture, if it shows that.
+    pub scale: Option<usize>,
 }
 
 #[derive(Clone, Debug)]

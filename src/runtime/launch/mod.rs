@@ -4,6 +4,7 @@
 
 pub(super) mod binding;
 mod branches;
+mod build;
 mod c_text;
 mod expression;
 mod header;
@@ -15,11 +16,14 @@ mod pass_names;
 mod recipe;
 mod scalar;
 
+pub use build::{Build, Call, Named, has_word};
 use c_text::CFile;
-pub(super) use c_text::{COMMENT_OR_LITERAL, CText, line_breaks, pattern};
+pub(super) use c_text::{COMMENT_OR_LITERAL, line_breaks};
+pub use c_text::{CText, pattern};
 pub(super) use expression::literal;
 pub use expression::{evaluate, evaluate_real, evaluate_whole};
 pub use header::{Declaration, Header, split_flags};
+pub(super) use includes::{quoted, without_definitions};
 pub(super) use list::Count;
 pub(super) use pass_names::pass_names;
 pub use recipe::{PassRecipe, Recipe, ScratchRecipe, Setting};

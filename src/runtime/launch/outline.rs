@@ -6,9 +6,11 @@
 
 use std::collections::BTreeMap;
 
-use super::{Declaration, Header, PassRecipe, Recipe, ScratchRecipe, Setting, evaluate};
+use super::{Declaration, Header, PassRecipe, Recipe, ScratchRecipe, Setting, evaluate, pattern};
 use crate::data::PixelKind;
 use crate::error::{Error, Result, invalid};
+
+const MOST_REPEATS: usize = 256;
 
 /// What a runtime has found in one of a variant's files.
 pub struct Unit<'a> {
@@ -32,6 +34,7 @@ pub struct Outline<Format> {
 }
 
 /// One launch of one function.
+#[derive(Default)]
 pub struct Pass {
     /// An index into the units, and one into that unit's entries.
     pub file: usize,
@@ -42,6 +45,7 @@ pub struct Pass {
     pub groups: Vec<String>,
     /// The size of a group, where the host chooses that.
     pub group: Vec<String>,
+    pub vertices: Option<u32>,
     /// Where it was asked for, to begin a message with.
     pub place: String,
     pub bind: BTreeMap<String, String>,
@@ -69,9 +73,15 @@ pub enum ScratchForm<Format> {
 impl<Format: Copy> Outline<Format> {
     /// The variant's main file is the first of the `units`.
     pub fn new(language: &Language<Format>, units: &[Unit], recipe: &Recipe) -> Result<Self> {
-        let pass = |stated: &PassRecipe, line| Pass::new(language, units, recipe, stated, line);
+        let pass = |stated: &PassRecipe, line| {
+            let repeat = stated.repeat.or(recipe.shared.repeat).unwrap_or(1);
+            if !(1..=MOST_REPEATS).contains(&repeat) {
+                return Err(invalid!("{}: `repeat` is from 1 to {MOST_REPEATS}", recipe.origin));
+            }
+            (0..repeat).map(|turn| Pass::new(language, units, recipe, stated, line, turn)).collect()
+        };
         let lines = &units[0].header.passes;
-        let passes = if !recipe.passes.is_empty() {
+        let passes: Vec<Vec<Pass>> = if !recipe.passes.is_empty() {
             recipe.passes.iter().map(|stated| pass(stated, None)).collect::<Result<_>>()?
         } else if !lines.is_empty() && recipe.shared.entry.is_none() && recipe.shared.groups.is_none() {
             lines.iter().map(|line| pass(&PassRecipe::default(), Some(line))).collect::<Result<_>>()?
@@ -101,7 +111,7 @@ impl<Format: Copy> Outline<Format> {
                 });
             }
         }
-        Ok(Self { passes, scratch })
+        Ok(Self { passes: passes.into_iter().flatten().collect(), scratch })
     }
 }
 
@@ -112,13 +122,14 @@ impl Unit<'_> {
 }
 
 impl Pass {
-    /// It is either `stated` in the recipe, or comes from a `line` of the header.
+    /// It is either `stated` in the recipe, or comes from a `line` of the header. `turn` counts its repeats from 0.
     fn new<Format>(
         language: &Language<Format>,
         units: &[Unit],
         recipe: &Recipe,
         stated: &PassRecipe,
         line: Option<&Declaration>,
+        turn: usize,
     ) -> Result<Self> {
         let Language { noun, mark, .. } = language;
         let shared = &recipe.shared;
@@ -158,14 +169,23 @@ impl Pass {
             None => Ok(line.map(|line| line.sizes.clone()).unwrap_or_default()),
         };
         let bind = [&shared.bind, &stated.bind].into_iter().flat_map(Setting::flattened);
+        let set = [&shared.set, &stated.set].into_iter().flat_map(Setting::flattened);
+        let is_repeated = stated.repeat.or(shared.repeat).is_some();
+        let in_this_turn = |term: String| match is_repeated {
+            true => pattern(r"\biteration\b").replace_all(&term, turn.to_string()).into_owned(),
+            false => term,
+        };
         Ok(Self {
             file,
             entry_index,
             entry: entry.into(),
             groups: sizes(stated.groups.as_ref().or(shared.groups.as_ref()), line)?,
             group: sizes(stated.group.as_ref().or(shared.group.as_ref()), group_line)?,
-            bind: bind.map(|(key, target)| (key, target.concat())).collect(),
-            set: [&shared.set, &stated.set].into_iter().flat_map(Setting::flattened).collect(),
+            vertices: stated.vertices.or(shared.vertices),
+            bind: bind
+                .map(|(key, targets)| (key, targets.into_iter().cycle().nth(turn).unwrap_or_default()))
+                .collect(),
+            set: set.map(|(key, terms)| (key, terms.into_iter().map(in_this_turn).collect())).collect(),
             place,
         })
     }
@@ -189,6 +209,11 @@ impl<Format> Scratch<Format> {
             return Err(invalid!("a shape has at least one axis"));
         }
         Ok(Self { place: place.into(), cleared: stated.cleared, shape, form })
+    }
+
+    pub fn texture(place: &str, shape: &[usize], format: Format) -> Self {
+        let shape = shape.iter().map(ToString::to_string).collect();
+        Self { place: place.into(), cleared: false, shape, form: ScratchForm::Texture(Some(format)) }
     }
 
     /// The length of each of its axes, with these values for the `names` in their expressions.

@@ -65,6 +65,12 @@ pub struct PassRecipe {
     /// Left out where it is not stated, so that a shader's hash does not depend on it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub group: Option<Setting>,
+    /// How often it runs in a row.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repeat: Option<usize>,
+    /// How many vertices a shader's own vertex stage draws.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vertices: Option<u32>,
     pub bind: BTreeMap<String, Setting>,
     pub set: BTreeMap<String, Setting>,
 }

@@ -6,6 +6,7 @@ mod compiler;
 mod library;
 mod server;
 mod source;
+mod wrapper;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -7,15 +7,16 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
 
-use super::HEADER;
 use super::compiler::{self, Preprocessed, default_compiler, for_cpp};
 use super::library::Library;
+use super::{HEADER, wrapper};
 use crate::error::{Error, Result, failed, invalid};
 use crate::files;
-use crate::runtime::launch::{CText, Header, split_flags};
+use crate::runtime::launch::{Build, CText, Header, split_flags};
 use crate::runtime::reads::Role;
 use crate::runtime::{
     Code, Declared, Host, LoadRequest, LoadedKernel, Reads, Runtime, Surroundings, Survey, WorkerProgram,
+    hash_of,
 };
 use crate::scratch::Folder;
 
@@ -40,16 +41,32 @@ impl Runtime for CSource {
         EXTENSIONS.into_iter().find(|known| *known == files::extension(path))
     }
 
+    fn build_keys(&self) -> &'static [&'static str] {
+        &["defines", "include", "sources", "call"]
+    }
+
     fn open(&self, path: &Path, surroundings: &Surroundings) -> Result<Arc<dyn Code>> {
         let text = CText::read_alone(&files::absolute(path)?)?;
         let header = Header::with_keys(&KEYS, &text.main().path, &text.main().text)?;
         let is_cpp = files::extension(path) != "c";
+        let Build { defines, include, sources, call, .. } = &surroundings.build;
+        let mut declared = Declared { threaded: true, ..text.declared(&header, self.text_extension(path)) };
+        if !surroundings.build.keys().is_empty() {
+            let call = call.as_ref().map(|call| &call.text);
+            declared.hash = hash_of(format!("{} {defines:?} {call:?}", declared.hash).as_bytes());
+            // A copy of the file alone would not run.
+            declared.fork_extension = None;
+        }
+        let mut flags: Vec<_> = sources.iter().map(|file| file.display().to_string()).collect();
+        flags.extend(include.iter().map(|folder| format!("-I{}", folder.display())));
+        flags.extend(defines.iter().map(|(name, value)| format!("-D{name}={value}")));
+        flags.extend(header.flags);
         Ok(Arc::new(Source {
-            declared: Declared { threaded: true, ..text.declared(&header, self.text_extension(path)) },
+            declared,
             text: Arc::new(text),
             compiler: default_compiler(is_cpp),
             is_cpp,
-            flags: header.flags,
+            flags,
             macros: BTreeMap::new(),
             surroundings: surroundings.clone(),
         }))
@@ -79,7 +96,8 @@ impl Source {
         let origin = Path::new(&self.text.main().path);
         let folder = Folder::new()?;
         let library = folder.path().join("kernel").with_extension(DLL_EXTENSION);
-        let text = self.text.write_out(&self.macros, folder.path(), &str::to_owned)?;
+        let mut text = self.text.write_out(&self.macros, folder.path(), &str::to_owned)?;
+        text.extend(self.surroundings.build.call.as_ref().map(wrapper::around));
         files::write(&folder.path().join(COPY), text.as_bytes())?;
         files::write(&folder.path().join("kernelscope.h"), HEADER.as_bytes())?;
 
@@ -89,6 +107,15 @@ impl Source {
             let mut command = self.command(&folder)?;
             // A function that is missing would otherwise show only as a crash.
             command.args(cfg!(target_os = "linux").then_some("-Wl,-z,defs"));
+            if cfg!(target_os = "linux") && self.surroundings.build.call.is_some() {
+                // What the call does not reach is dropped, so a library's other files need not be listed.
+                command.args([
+                    "-fvisibility=hidden",
+                    "-ffunction-sections",
+                    "-fdata-sections",
+                    "-Wl,--gc-sections",
+                ]);
+            }
             self.output_of(command.args(extra).arg("-o").arg(&library).arg("-lm"))
         };
         // With this flag a linker lists the objects and libraries that it reads. Not all of them know it.
@@ -144,10 +171,16 @@ impl Source {
         command.current_dir(self.text.folder()).env("TMPDIR", folder.path());
         command.args(["-O3", FOR_THIS_PROCESSOR, "-shared", "-fPIC", "-pthread", "-iquote", "."]);
         command.args(self.macros.iter().map(|(name, value)| format!("-D{name}={value}")));
+        flags.retain(|flag| self.macros.keys().all(|name| !self.is_the_manifests_definition(flag, name)));
         let language = if self.is_cpp { "c++" } else { "c" };
         command.arg("-I").arg(folder.path()).args(["-x", language, "-", "-x", "none"]);
         command.args(flags);
         Ok(command)
+    }
+
+    /// An option takes the place of such a flag.
+    fn is_the_manifests_definition(&self, flag: &str, name: &str) -> bool {
+        self.surroundings.build.defines.get(name).is_some_and(|value| flag == format!("-D{name}={value}"))
     }
 
     fn output_of(&self, command: &mut Command) -> Result<String> {

@@ -1,6 +1,7 @@
 //! Python files as variants. The user's own interpreter runs `worker.py`, and is the worker.
 
 mod arguments;
+mod wrapper;
 
 use std::collections::BTreeMap;
 
@@ -51,9 +52,16 @@ impl Runtime for Python {
         (files::extension(path) == "py").then_some("py")
     }
 
+    fn build_keys(&self) -> &'static [&'static str] {
+        &["call"]
+    }
+
     fn open(&self, path: &Path, surroundings: &Surroundings) -> Result<Arc<dyn Code>> {
+        let call = surroundings.build.call.as_ref();
+        let is_a_module = call.is_some_and(|call| call.module.is_some());
+        let own = if is_a_module { String::new() } else { files::read_text(path)? };
         let source = Source {
-            text: files::read_text(path)?,
+            text: own + &call.map(wrapper::around).unwrap_or_default(),
             path: files::absolute(path)?,
             options: BTreeMap::new(),
             relocation: surroundings.relocation.clone(),

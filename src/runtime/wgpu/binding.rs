@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use wgpu::naga::valid::GlobalUse;
 use wgpu::naga::{AddressSpace, ImageClass, ImageDimension, ScalarKind, StorageAccess, TypeInner};
-use wgpu::{StorageTextureAccess, TextureDimension, TextureFormat};
+use wgpu::{ShaderStages, StorageTextureAccess, TextureDimension, TextureFormat};
 
 use super::interface::elements;
 use super::program::Program;
 use super::spirv::SAMPLER_OFFSET;
-use super::targets::{self, Used};
+use super::targets::{self, Drawn, Used};
 use super::texels;
 use super::values::{self, Packed};
 use crate::data::{DType, PixelKind, Task};
@@ -44,16 +44,22 @@ pub enum Role {
         form: TextureForm,
         access: StorageTextureAccess,
     },
+    /// What a fragment shader draws into.
+    Target {
+        form: TextureForm,
+        location: u32,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Binding {
     /// The array that it stands for, if it is one.
     pub name: String,
-    /// Its group and number. Push constants have none.
+    /// Its group and number. Push constants and targets have none.
     pub place: Option<[u32; 2]>,
     pub role: Role,
     pub usage: GlobalUse,
+    pub visibility: ShaderStages,
 }
 
 impl Binding {
@@ -66,7 +72,9 @@ impl Binding {
 
     pub fn texture(&self) -> Option<TextureForm> {
         match self.role {
-            Role::Texture { form, .. } | Role::StorageTexture { form, .. } => Some(form),
+            Role::Texture { form, .. } | Role::StorageTexture { form, .. } | Role::Target { form, .. } => {
+                Some(form)
+            }
             _ => None,
         }
     }
@@ -77,18 +85,18 @@ impl Binding {
 
     /// Whether its declaration lets it write.
     fn is_exclusive(&self) -> bool {
-        matches!(self.role, Role::Buffer { read_only: false })
+        matches!(self.role, Role::Buffer { read_only: false } | Role::Target { .. })
             || matches!(self.role, Role::StorageTexture { access, .. } if access != StorageTextureAccess::ReadOnly)
     }
 }
 
 /// Each pass's bindings, or all that is wrong with any of them. `names` has each pass's constants.
 pub fn bind(program: &Program, task: &Task, names: &[BTreeMap<String, f64>]) -> Result<Vec<Vec<Binding>>> {
-    let used = targets::used(program, task);
-    let binder = Binder { program, task, used: &used };
+    let (used, drawn) = targets::used(program, task);
+    let binder = Binder { program, task, used: &used, drawn: &drawn };
     let mut problems = Vec::new();
     let mut passes: Vec<Vec<Binding>> = Vec::new();
-    for (pass, names) in used.iter().zip(names) {
+    for ((pass, drawn), names) in used.iter().zip(&drawn).zip(names) {
         let mut bindings = Vec::new();
         for used in pass {
             let placed = |cause: Error| vec![format!("{}: {cause}", used.stage.shader.place_of(used.handle))];
@@ -99,8 +107,8 @@ pub fn bind(program: &Program, task: &Task, names: &[BTreeMap<String, f64>]) -> 
             };
             let binding = role.and_then(|role| {
                 let place = used.variable.binding.map(|place| [place.group, place.binding]);
-                let binding =
-                    Binding { name: used.target.clone().unwrap_or_default(), place, role, usage: used.usage };
+                let name = used.target.clone().unwrap_or_default();
+                let binding = Binding { name, place, role, usage: used.usage, visibility: used.visibility };
                 binder.require_agreement(&binding, &bindings, &passes).map_err(placed).map(|()| binding)
             });
             match binding {
@@ -109,6 +117,14 @@ pub fn bind(program: &Program, task: &Task, names: &[BTreeMap<String, f64>]) -> 
                     found.retain(|problem| !problems.contains(problem));
                     problems.extend(found);
                 }
+            }
+        }
+        for drawn in drawn {
+            let agreed = |binding| binder.require_agreement(&binding, &bindings, &passes).map(|()| binding);
+            match binder.render_target(drawn).and_then(agreed) {
+                Ok(binding) => bindings.push(binding),
+                Err(cause) => problems
+                    .push(format!("{}: {cause}", drawn.stage.shader.place_of_word(drawn.stage.entry_name()))),
             }
         }
         passes.push(bindings);
@@ -120,6 +136,7 @@ struct Binder<'a> {
     program: &'a Program,
     task: &'a Task,
     used: &'a [Vec<Used<'a>>],
+    drawn: &'a [Vec<Drawn<'a>>],
 }
 
 impl Binder<'_> {
@@ -159,10 +176,49 @@ impl Binder<'_> {
         }
     }
 
+    fn render_target(&self, Drawn { slot, target, .. }: &Drawn) -> Result<Binding> {
+        let name = self.known(&slot.names()[0], target, true)?;
+        let format = self.stored_format(name).map_or_else(|| self.fitting_format(name, slot.kind), Ok)?;
+        if texels::scalar(format) != slot.kind || usize::from(format.components()) > slot.components {
+            return Err(invalid!(
+                "its colour has too few channels, or the wrong type, for `{name}`, which is {}",
+                texels::name(format)
+            ));
+        }
+        let form = TextureForm { format, dimension: TextureDimension::D2 };
+        let role = Role::Target { form, location: slot.location };
+        Ok(Binding {
+            name: name.into(),
+            place: None,
+            role,
+            usage: GlobalUse::WRITE,
+            visibility: ShaderStages::FRAGMENT,
+        })
+    }
+
+    /// The format of a texture that a shader takes as numbers of this kind, where the shader states none.
+    fn fitting_format(&self, name: &str, kind: ScalarKind) -> Result<TextureFormat> {
+        if let Some((dtype, shape)) = self.array(name) {
+            let array = pixel_kind(name, dtype, shape, TextureDimension::D2)?;
+            let words = format!("{kind:?}").to_lowercase();
+            return texels::holding(array, kind)
+                .ok_or_else(|| invalid!("`{name}` is {array}, which holds no {words} values"));
+        }
+        Ok(match (self.program.scratch.get(name).map(|scratch| scratch.form), kind) {
+            (Some(ScratchForm::Texture(Some(stated))), _) => stated,
+            (_, ScalarKind::Uint) => TextureFormat::Rgba32Uint,
+            (_, ScalarKind::Sint) => TextureFormat::Rgba32Sint,
+            _ => TextureFormat::Rgba16Float,
+        })
+    }
+
     fn target<'u>(&self, used: &'u Used) -> Result<&'u str> {
+        self.known(&used.names[0], &used.target, used.is_written())
+    }
+
+    fn known<'u>(&self, variable: &str, target: &'u Option<String>, is_written: bool) -> Result<&'u str> {
         let known = targets::array_names(self.program, self.task).concat();
-        let variable = &used.names[0];
-        match &used.target {
+        match target {
             None => Err(invalid!(
                 "{}; or say which in a manifest, as in bind = {{ \"{variable}\" = … }}",
                 Error::unknown("array", variable, known)
@@ -171,7 +227,7 @@ impl Binder<'_> {
                 "`{variable}` is bound to `{target}`, but {}",
                 Error::unknown("array", target, known)
             )),
-            Some(target) if used.is_written() && self.task.job.inputs.contains_key(target) => {
+            Some(target) if is_written && self.task.job.inputs.contains_key(target) => {
                 Err(invalid!("`{target}` is an input, and this shader writes to it"))
             }
             Some(target) => Ok(target),
@@ -223,8 +279,13 @@ impl Binder<'_> {
         let array = self.array(target).map(kind_of).transpose()?;
         match class {
             ImageClass::Storage { format, access } => {
-                let format = texels::of_storage(format)
+                let is_open = used.stage.shader.leaves_open(format);
+                let mut format = texels::of_storage(format)
                     .ok_or_else(|| invalid!("`{variable}` has a format that is not supported"))?;
+                if is_open {
+                    let fitting = || self.fitting_format(target, texels::scalar(format));
+                    format = self.stored_format(target).map_or_else(fitting, Ok)?;
+                }
                 let is_convertible = |array: PixelKind| {
                     texels::kind(format).is_some()
                         && (texels::scalar(format) == ScalarKind::Float || !array.dtype.is_float())
@@ -248,10 +309,14 @@ impl Binder<'_> {
             ImageClass::Sampled { kind, multi: false } => {
                 let format = match (array, scratch) {
                     (Some(array), _) if self.task.job.inputs.contains_key(target) => {
-                        texels::holding(array, kind)
+                        let channels = if self.program.spreads_grey { 4 } else { array.channels };
+                        texels::holding(PixelKind { channels, ..array }, kind)
                     }
                     (_, Some(ScratchForm::Texture(Some(stated)))) => Some(stated),
-                    _ => Some(self.stored_format(target).unwrap_or(TextureFormat::R32Float)),
+                    _ => self.stored_format(target).or_else(|| match self.is_written_in_any_format(target) {
+                        true => self.fitting_format(target, kind).ok(),
+                        false => Some(TextureFormat::R32Float),
+                    }),
                 };
                 let format = format.filter(|&format| texels::scalar(format) == kind).ok_or_else(|| {
                     invalid!(
@@ -279,11 +344,18 @@ impl Binder<'_> {
         self.used.iter().flatten().filter(|used| used.target.as_deref() == Some(target)).find_map(|used| {
             match used.declared() {
                 TypeInner::Image { class: ImageClass::Storage { format, .. }, .. } => {
-                    texels::of_storage(*format)
+                    texels::of_storage(*format).filter(|_| !used.stage.shader.leaves_open(*format))
                 }
                 _ => None,
             }
         })
+    }
+
+    /// Whether some pass draws it, or stores to it without having declared a format.
+    fn is_written_in_any_format(&self, target: &str) -> bool {
+        let drawn = self.drawn.iter().flatten().map(|drawn| &drawn.target);
+        let stored = self.used.iter().flatten().filter(|used| used.is_written()).map(|used| &used.target);
+        drawn.chain(stored).any(|written| written.as_deref() == Some(target))
     }
 
     /// An input is uploaded in each form that is asked for. What shaders write has only one.

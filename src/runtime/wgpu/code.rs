@@ -8,7 +8,9 @@ use super::program::Program;
 use super::shader::require_override;
 use super::smoke_test::{SmokeTest, SmokeTester};
 use super::source::{Language, Source};
-use super::{Shader, ShaderOptions, Unchecked, binding, device, interface, pipeline, strict, translation};
+use super::{
+    Shader, ShaderOptions, Unchecked, binding, device, dialect, interface, pipeline, strict, translation,
+};
 use crate::data::Task;
 use crate::error::{Error, Result, invalid};
 use crate::runtime::launch::interface::Interface;
@@ -45,6 +47,29 @@ impl ShaderCode {
         }
     }
 
+    fn compiled(&self) -> impl Iterator<Item = &Arc<Shader>> {
+        self.shaders.iter().flat_map(Shader::compiled)
+    }
+
+    /// Compiles again each file that such a macro could change.
+    fn with_macro(&self, name: &str, value: &str) -> Result<Self> {
+        let again = |shader: &Arc<Shader>| {
+            let mut macros = shader.source.macros.clone();
+            if !shader.source.takes_macro(name)
+                || macros.insert(name.into(), value.into()).as_deref() == Some(value)
+            {
+                return Ok(Arc::clone(shader));
+            }
+            Shader::parse(shader.source.compiled(macros, &self.surroundings)?, self.surroundings.common)
+                .map(Arc::new)
+        };
+        let shaders = self.shaders.iter().map(again).collect::<Result<_>>()?;
+        Ok(Self {
+            options: self.options.clone(),
+            ..Self::of(shaders, self.recipe.clone(), self.surroundings.clone())
+        })
+    }
+
     fn with(&self, unchecked: Unchecked) -> Arc<dyn Code> {
         let options = ShaderOptions { unchecked, ..self.options.clone() };
         Arc::new(Self { options, smoke_tested: OnceLock::new(), ..self.clone() })
@@ -57,7 +82,7 @@ impl ShaderCode {
     }
 
     fn bindings(&self, task: &Task) -> Result<Vec<Vec<binding::Binding>>> {
-        let program = self.program.clone()?;
+        let program = self.program.clone()?.fitted(task)?;
         binding::bind(&program, task, &pipeline::constants(&program, &self.options, task)?)
     }
 
@@ -89,7 +114,10 @@ impl Code for ShaderCode {
         let fork_extension = match source.language {
             _ if self.shaders.len() > 1 => None,
             Language::Wgsl => Some("wgsl"),
+            Language::Glsl if dialect::is_fragment(source.path.as_ref(), &source.text) => Some("frag"),
             Language::Glsl => Some("comp"),
+            Language::Shadertoy | Language::Mpv => Some("glsl"),
+            Language::Hlsl => Some("hlsl"),
             Language::Spirv => None,
         };
         Declared {
@@ -103,7 +131,7 @@ impl Code for ShaderCode {
             hash: hash_of(&content),
             tunables: self.shaders.iter().flat_map(|shader| shader.header.tunables.clone()).collect(),
             dependencies: self.shaders.iter().flat_map(|shader| shader.source.includes.clone()).collect(),
-            shares_memory: self.shaders.iter().any(|shader| strict::shares_memory(&shader.module)),
+            shares_memory: self.compiled().any(|shader| strict::shares_memory(&shader.module)),
             ..Declared::default()
         }
     }
@@ -135,13 +163,17 @@ impl Code for ShaderCode {
         match (self.options.unchecked.and(option), option.split_once('=')) {
             (Some(unchecked), _) => code.options.unchecked = unchecked,
             (_, Some((name, value))) => {
-                require_override(name, self.shaders.iter().map(Arc::as_ref))?;
+                let known = require_override(name, self.shaders.iter().map(Arc::as_ref));
+                if known.is_err() && self.shaders.iter().any(|shader| shader.source.takes_macro(name)) {
+                    return Ok(Arc::new(self.with_macro(name, value)?));
+                }
+                known?;
                 let number = evaluate_real(value, &Default::default())
                     .map_err(|_| invalid!("`{value}` is no number"))?;
                 code.options.overrides.insert(name.into(), number);
             }
             _ => {
-                let known = Unchecked::OPTIONS.into_iter().chain(["OVERRIDE=VALUE"]);
+                let known = Unchecked::OPTIONS.into_iter().chain(["OVERRIDE=VALUE", "MACRO=VALUE"]);
                 return Err(Error::unknown("shader option", option, known));
             }
         }
@@ -154,7 +186,7 @@ impl Code for ShaderCode {
 
     fn strict_form(&self) -> Option<(Arc<dyn Code>, &'static str)> {
         let sharing: Vec<_> =
-            self.shaders.iter().filter(|shader| strict::shares_memory(&shader.module)).collect();
+            self.compiled().filter(|shader| strict::shares_memory(&shader.module)).collect();
         let meaning = if sharing.is_empty() {
             return None;
         } else if sharing.iter().all(|shader| shader.source.language == Language::Wgsl) {
@@ -173,13 +205,13 @@ impl Code for ShaderCode {
     fn is_supported(&self, host: &mut Host, task: &Task) -> Result<()> {
         let bindings = self.bindings(task)?;
         let gpu = device(host)?;
-        self.shaders.iter().try_for_each(|shader| shader.require_features(gpu.device.features()))?;
+        self.compiled().try_for_each(|shader| shader.require_features(gpu.device.features()))?;
         bindings.iter().try_for_each(|bindings| Layout::of(&gpu, bindings).map(drop))
     }
 
     fn translation(&self, host: &mut Host, task: &Task) -> Result<Translation> {
         let backend = &device(host)?.summary.backend;
-        translation::of(backend, &*self.program.clone()?, &self.options_on(host), task)
+        translation::of(backend, &*self.program.clone()?.fitted(task)?, &self.options_on(host), task)
     }
 
     fn load(&self, host: &mut Host, request: &LoadRequest) -> Result<Box<dyn LoadedKernel>> {

@@ -126,11 +126,11 @@ impl Gpu {
         self.device.features().contains(features)
     }
 
-    pub(super) fn format_flags(&self, format: wgpu::TextureFormat) -> wgpu::TextureFormatFeatureFlags {
+    pub(super) fn format_features(&self, format: wgpu::TextureFormat) -> wgpu::TextureFormatFeatures {
         if self.has(wgpu::Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES) {
-            return self.adapter.get_texture_format_features(format).flags;
+            return self.adapter.get_texture_format_features(format);
         }
-        format.guaranteed_format_features(self.device.features()).flags
+        format.guaranteed_format_features(self.device.features())
     }
 
     pub fn is_lost(&self) -> bool {

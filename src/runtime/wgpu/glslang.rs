@@ -1,11 +1,13 @@
-//! Compiles GLSL with glslang, Khronos's reference compiler. naga reads only a part of the language.
+//! Compiles GLSL and HLSL with glslang, Khronos's reference compiler. naga reads only a part of GLSL.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::error::{Error, Result, invalid};
 use crate::runtime::Surroundings;
+use crate::runtime::launch::without_definitions;
 use crate::{files, project, scratch};
 
 /// The program was called `glslangValidator` before version 12.3.
@@ -17,8 +19,26 @@ pub struct Compiled {
     pub includes: Vec<PathBuf>,
 }
 
+/// HLSL numbers each kind of register from 0, and Vulkan has one range of bindings for all.
+const FOR_HLSL: &str = "-D --hlsl-iomap --no-storage-format --shift-texture-binding 100 --shift-uav-binding 200 \
+    --shift-image-binding 200 --shift-sampler-binding 300";
+
+/// One entry point's text, as glslang is to get it.
+pub struct Unit {
+    pub text: String,
+    pub is_fragment: bool,
+    /// GLSL has none, since its entry point is `main`.
+    pub hlsl_entry: Option<String>,
+}
+
 /// Returns `None` if glslang is not installed.
-pub fn compile(path: &Path, text: &str, surroundings: &Surroundings) -> Result<Option<Compiled>> {
+pub fn compile(
+    path: &Path,
+    unit: &Unit,
+    macros: &BTreeMap<String, String>,
+    surroundings: &Surroundings,
+) -> Result<Option<Compiled>> {
+    let text = without_definitions(&unit.text, macros);
     let scratch = scratch::Folder::new()?;
     let [copy, out, rule] = ["shader.comp", "shader.spv", "shader.d"].map(|name| scratch.path().join(name));
     std::fs::write(&copy, text).map_err(|cause| Error::writing(&copy, cause))?;
@@ -27,7 +47,18 @@ pub fn compile(path: &Path, text: &str, surroundings: &Surroundings) -> Result<O
         let mut command = Command::new(program);
         // The last two flags admit shaders written for OpenGL, with loose uniforms and no binding numbers.
         command.args(["-V", "--target-env", "vulkan1.1", "-R", "--auto-map-bindings"]);
-        command.args(["--stdin", "-S", "comp", "-I.", "--depfile"]).arg(&rule).arg("-o").arg(&out);
+        if let Some(entry) = &unit.hlsl_entry {
+            command.args(FOR_HLSL.split_whitespace()).arg("-e").arg(entry);
+        }
+        command.args([
+            "--auto-map-locations",
+            "--stdin",
+            "-S",
+            if unit.is_fragment { "frag" } else { "comp" },
+        ]);
+        command.args(macros.iter().map(|(name, value)| format!("-D{name}={value}"))).arg("-I.");
+        command.args(surroundings.build.include.iter().map(|folder| format!("-I{}", folder.display())));
+        command.arg("--depfile").arg(&rule).arg("-o").arg(&out);
         // glslang gets a copy of the text, since the file may have changed after it was read.
         command.current_dir(&folder).stdin(File::open(&copy).ok()?);
         crate::process::shield_from_interrupt(&mut command).output().ok()
@@ -56,7 +87,10 @@ pub fn compile(path: &Path, text: &str, surroundings: &Surroundings) -> Result<O
     let is_summary =
         |line: &&str| line.contains("compilation errors") || line.contains("compilation terminated");
     let errors = log.lines().filter_map(|line| line.strip_prefix("ERROR: "));
-    let errors: Vec<_> = errors.filter(|line| !is_summary(line)).collect();
+    let mut errors: Vec<_> = errors.filter(|line| !is_summary(line)).collect();
+    if log.contains("Could not process include directive") {
+        errors.push("Name its folder in a manifest, as in include = [\"../headers\"]");
+    }
     if errors.is_empty() {
         let complaint = String::from_utf8_lossy(&output.stderr);
         return Err(invalid!("{}: glslang failed: {}", path.display(), complaint.trim()));

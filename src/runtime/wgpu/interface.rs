@@ -3,8 +3,9 @@
 use wgpu::naga::valid::GlobalUse;
 use wgpu::naga::{self, AddressSpace, ArraySize, BuiltIn, Handle, ImageClass, Scalar, ScalarKind, TypeInner};
 
+use super::source::Language;
 use super::spirv::SAMPLER_OFFSET;
-use super::{Shader, texels, values};
+use super::{Shader, drawing, mpv, texels, values};
 use crate::data::{DType, PixelKind};
 use crate::runtime::launch::interface::{Entry, Field, Form, Interface, Resource};
 
@@ -36,6 +37,15 @@ pub fn elements(module: &naga::Module, of: Handle<naga::Type>) -> Option<(PixelK
 
 pub fn of(shader: &Shader) -> Interface {
     let module = &shader.module;
+    if let Some(user_shader) = &shader.source.user_shader {
+        let (channels, scale) = mpv::likely_job(user_shader);
+        return Interface { scale, ..of_a_filter(&["image"], channels) };
+    }
+    if shader.source.language == Language::Shadertoy {
+        let count =
+            (1..=4).rfind(|count| shader.text.contains(&format!("iChannel{}", count - 1))).unwrap_or(1);
+        return of_a_filter(&["image", "image2", "image3", "image4"][..count], 4);
+    }
     let describe = |entry: &naga::EntryPoint| Entry {
         name: entry.name.clone(),
         group: entry.workgroup_size,
@@ -74,7 +84,7 @@ pub fn of(shader: &Shader) -> Interface {
                 None => (Form::Buffer { length: None, is_atomic: false }, None),
             },
             (_, TypeInner::Image { class: ImageClass::Storage { format, .. }, .. }) => {
-                let format = texels::of_storage(*format);
+                let format = texels::of_storage(*format).filter(|_| !shader.leaves_open(*format));
                 (Form::Texture { format: format.map(texels::name) }, format.and_then(texels::kind))
             }
             (_, TypeInner::Image { .. }) => (Form::Texture { format: None }, None),
@@ -91,7 +101,37 @@ pub fn of(shader: &Shader) -> Interface {
         let is_scratch = lines.any(|line| name.strip_suffix("_store").unwrap_or(&name) == line.name);
         interface.resources.push(Resource { name, form, kind, is_written, is_scratch, users });
     }
+    let fragments = shader
+        .entries()
+        .map(|(_, entry)| entry)
+        .enumerate()
+        .filter(|(_, entry)| entry.stage == naga::ShaderStage::Fragment);
+    // Its passes would each need a target, which only the user can name, so only the last is described.
+    if let Some((user, entry)) = fragments.last() {
+        interface.resources.extend(drawing::outputs(module, &entry.function).iter().map(|slot| {
+            let dtype = match slot.kind {
+                ScalarKind::Uint => DType::U32,
+                ScalarKind::Sint => DType::I32,
+                _ if slot.components == 4 => DType::U8,
+                _ => DType::F32,
+            };
+            picture(&slot.names()[0], PixelKind { dtype, channels: slot.components }, true, user)
+        }));
+    }
     interface
+}
+
+fn picture(name: &str, kind: PixelKind, is_written: bool, user: usize) -> Resource {
+    let form = Form::Texture { format: None };
+    Resource { name: name.into(), form, kind: Some(kind), is_written, is_scratch: false, users: vec![user] }
+}
+
+/// For a shader whose host gives it pictures of bytes, and takes one back.
+fn of_a_filter(inputs: &[&str], channels: usize) -> Interface {
+    let kind = PixelKind { dtype: DType::U8, channels };
+    let inputs = inputs.iter().map(|name| picture(name, kind, false, 0));
+    let resources = inputs.chain([picture("result", kind, true, 0)]).collect();
+    Interface { resources, has_names_only: true, ..Interface::default() }
 }
 
 /// Whether the entry point's workgroup is one row, and the shader never asks for an invocation's y.

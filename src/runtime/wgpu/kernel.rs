@@ -8,7 +8,7 @@ use wgpu::naga::valid::GlobalUse;
 
 use super::binding::Binding;
 use super::dispatch::Dispatch;
-use super::memory::Inputs;
+use super::memory::{Inputs, conversions};
 use super::pipeline::Compiler;
 use super::plan::Plan;
 use super::program::Program;
@@ -25,13 +25,14 @@ use crate::runtime::{Batch, Conditions, Launch, LoadedKernel, Workspace};
 const EVICTION_BYTES: usize = 128 << 20;
 
 /// All that a plan depends on.
-type Signature = (BTreeMap<String, f64>, Vec<(DType, Vec<usize>)>, Vec<u8>);
+type Signature = (BTreeMap<String, f64>, Vec<(DType, Vec<usize>)>, Vec<u8>, Option<usize>);
 
 pub struct Loaded {
     gpu: Arc<Gpu>,
     compiler: Compiler,
     has_checks: bool,
     passes: Vec<String>,
+    conversions: Vec<String>,
     signature: Option<Signature>,
     /// The inputs that a plan has taken into its uniforms.
     packed_inputs: Vec<String>,
@@ -58,6 +59,7 @@ impl Loaded {
             passes: program.pass_names(),
             compiler: Compiler::new(&gpu, program, options)?,
             has_checks: !options.unchecked.any(),
+            conversions: Vec::new(),
             gpu,
             signature: None,
             packed_inputs: Vec::new(),
@@ -191,7 +193,8 @@ impl Loaded {
         let shapes = task.job.inputs.values().map(|array| (array.dtype(), array.shape().to_vec()));
         let packed = self.packed_inputs.iter().filter_map(|name| task.job.inputs.get(name));
         let bytes = packed.flat_map(|array| array.bytes()).copied();
-        Some((task.constants.clone(), shapes.collect(), bytes.collect()))
+        let frame = self.compiler.program.follows_the_frame.then_some(task.job.frame);
+        Some((task.constants.clone(), shapes.collect(), bytes.collect(), frame))
     }
 
     /// What one call gives after poison, but with zeros in the scratch memory of this name.
@@ -237,6 +240,8 @@ impl LoadedKernel for Loaded {
         self.plans.clear();
         self.inputs = Inputs::default();
         let passes = self.compiler.passes(&self.gpu, task)?;
+        self.passes = self.compiler.program.pass_names();
+        self.conversions = conversions(&passes, task);
         self.inputs = Inputs::new(&self.gpu, &passes, task)?;
         // A plan tries its long passes out, to learn how to split them.
         self.inputs.upload(&self.gpu, Route::Shortest, task)?;
@@ -349,6 +354,7 @@ impl LoadedKernel for Loaded {
         let has_gaps = outputs.arrays.values().any(|array| array.has_poison());
         let flat = self.compiler.program.stages.iter().zip(&passes).find(|(stage, _)| {
             has_gaps
+                && stage.drawing.is_none()
                 && stage.pass.groups.is_empty()
                 && interface::is_flat(&stage.shader, &stage.shader.module.entry_points[stage.entry])
         });
@@ -371,6 +377,7 @@ impl LoadedKernel for Loaded {
             software_adapter: self.gpu.summary.software,
             afterglow: AFTERGLOW,
             passes: self.passes.clone(),
+            conversions: self.conversions.clone(),
             ..Conditions::default()
         }
     }

@@ -15,13 +15,31 @@ pub struct Layout {
     /// The entries of each bind group, by its number. A group that is not used has none.
     pub groups: Vec<Vec<wgpu::BindGroupLayoutEntry>>,
     pub pushed_bytes: u32,
+    /// The format of each render target, by its location.
+    pub targets: Vec<Option<TextureFormat>>,
 }
 
 impl Layout {
     pub fn of(gpu: &Gpu, bindings: &[Binding]) -> Result<Self> {
         let wgpu::Limits { max_bind_groups, max_immediate_size, .. } = gpu.device.limits();
-        let mut layout = Self { groups: Vec::new(), pushed_bytes: 0 };
+        let mut layout = Self { groups: Vec::new(), pushed_bytes: 0, targets: Vec::new() };
         for binding in bindings {
+            if let Role::Target { form, location } = binding.role {
+                require_format(gpu, form.format)?;
+                let is_drawable = gpu
+                    .format_features(form.format)
+                    .allowed_usages
+                    .contains(wgpu::TextureUsages::RENDER_ATTACHMENT);
+                if !is_drawable || location >= gpu.device.limits().max_color_attachments {
+                    return Err(unavailable!(
+                        "this adapter cannot draw {} at location {location}",
+                        texels::name(form.format)
+                    ));
+                }
+                layout.targets.resize(layout.targets.len().max(location as usize + 1), None);
+                layout.targets[location as usize] = Some(form.format);
+                continue;
+            }
             let Some([group, slot]) = binding.place else {
                 layout.pushed_bytes = binding.packed().map_or(0, |packed| packed.bytes.len() as u32);
                 continue;
@@ -34,7 +52,7 @@ impl Layout {
             layout.groups.resize(layout.groups.len().max(group as usize + 1), Vec::new());
             layout.groups[group as usize].push(wgpu::BindGroupLayoutEntry {
                 binding: slot,
-                visibility: wgpu::ShaderStages::COMPUTE,
+                visibility: binding.visibility,
                 ty: binding_type(gpu, &binding.role)?,
                 count: None,
             });
@@ -64,7 +82,7 @@ fn binding_type(gpu: &Gpu, role: &Role) -> Result<BindingType> {
         TextureDimension::D3 => TextureViewDimension::D3,
     };
     Ok(match *role {
-        Role::Uniform(_) | Role::Pushed(_) => buffer(BufferBindingType::Uniform),
+        Role::Uniform(_) | Role::Pushed(_) | Role::Target { .. } => buffer(BufferBindingType::Uniform),
         Role::Buffer { read_only } | Role::Stored { read_only, .. } => {
             buffer(BufferBindingType::Storage { read_only })
         }
@@ -85,7 +103,7 @@ fn binding_type(gpu: &Gpu, role: &Role) -> Result<BindingType> {
                 }
                 StorageTextureAccess::Atomic => (TextureFormatFeatureFlags::STORAGE_ATOMIC, "do atomics on"),
             };
-            if !gpu.format_flags(form.format).contains(flag) {
+            if !gpu.format_features(form.format).flags.contains(flag) {
                 let format = texels::name(form.format);
                 return Err(unavailable!("this adapter cannot {verb} a storage texture of {format}"));
             }

@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, HashMap};
 
 use wgpu::{MapMode, TextureFormat, TextureUsages};
 
-use super::binding::{Binding, Role, TextureForm};
+use super::binding::{Binding, Role, TextureForm, pixel_kind};
 use super::dispatch::Dispatch;
 use super::pipeline::Pass;
 use super::program::Program;
 use super::resource::{BUFFER_UNIT, Resource};
 use super::texture::Texture;
 use super::transfer::{self, Port, Route};
-use super::{Gpu, Shader};
+use super::{Gpu, Shader, texels};
 use crate::data::{OutputSpec, POISON, Task};
 use crate::error::{Result, invalid};
 use crate::runtime::launch::Count;
@@ -35,9 +35,24 @@ fn usage<'a>(bindings: impl Iterator<Item = &'a Binding>) -> TextureUsages {
             TextureUsages::STORAGE_BINDING | TextureUsages::STORAGE_ATOMIC
         }
         Role::StorageTexture { .. } => TextureUsages::STORAGE_BINDING,
+        Role::Target { .. } => TextureUsages::RENDER_ATTACHMENT,
         _ => TextureUsages::empty(),
     };
     bindings.map(of).collect()
+}
+
+/// Each array whose texture has another format than its own, in words. The host converts those as it transfers them.
+pub fn conversions(passes: &[Pass], task: &Task) -> Vec<String> {
+    let inputs = task.job.inputs.iter().map(|(name, array)| (name, array.dtype(), array.shape(), "to"));
+    let outputs = task.outputs.iter().map(|spec| (&spec.name, spec.dtype, &spec.shape[..], "from"));
+    let converted = inputs.chain(outputs).filter_map(|(name, dtype, shape, way)| {
+        let differs = |form: &TextureForm| {
+            pixel_kind(name, dtype, shape, form.dimension).ok() != texels::kind(form.format)
+        };
+        let form = bindings_of(passes, name).filter_map(Binding::texture).find(differs)?;
+        Some(format!("`{name}` {way} {}", texels::name(form.format)))
+    });
+    converted.collect()
 }
 
 impl Inputs {
@@ -110,24 +125,36 @@ impl Readable {
 }
 
 /// All that a program may write.
+#[derive(Default)]
 pub struct Written {
     /// In the task's order.
     pub outputs: Vec<Readable>,
     pub counter: Option<Readable>,
     /// Those, and the scratch memory.
     pub by_name: BTreeMap<String, Resource>,
+    /// Textures that are filled once, and never poisoned.
+    pub tables: BTreeMap<String, Resource>,
     /// What each call begins with.
     pub clearing: Vec<Dispatch>,
 }
 
 impl Written {
     pub fn new(gpu: &Gpu, program: &Program, passes: &[Pass], task: &Task) -> Result<Self> {
-        let mut written =
-            Self { outputs: Vec::new(), counter: None, by_name: BTreeMap::new(), clearing: Vec::new() };
+        let mut written = Self::default();
+        // A draw clears its target anyway.
+        let is_drawn = |name| {
+            bindings_of(passes, name).next().is_some_and(|first| matches!(first.role, Role::Target { .. }))
+        };
         for spec in &task.outputs {
             let output = output(gpu, program, passes, spec, task)?;
             let resource = output.port.resource.clone();
-            written.add(gpu, &spec.name, resource, spec.cleared, Some(output.guard_start))?;
+            written.add(
+                gpu,
+                &spec.name,
+                resource,
+                spec.cleared && !is_drawn(&spec.name),
+                Some(output.guard_start),
+            )?;
             written.outputs.push(output);
         }
         if let Some(name) = program.counter() {
@@ -142,8 +169,15 @@ impl Written {
                     "{place}: `{name}` is one of the job's arrays; give the scratch memory another name"
                 ));
             }
-            if let Some(resource) = allocate(gpu, passes, name, scratch)? {
-                written.add(gpu, name, resource, scratch.cleared, None)?;
+            match (allocate(gpu, passes, name, scratch)?, program.tables.get(name)) {
+                (Some(Resource::Texture(texture)), Some(texels)) => {
+                    texture.write(gpu, texels, texture.row_bytes());
+                    written.tables.insert(name.clone(), Resource::Texture(texture));
+                }
+                (Some(resource), _) => {
+                    written.add(gpu, name, resource, scratch.cleared && !is_drawn(name), None)?
+                }
+                (None, _) => {}
             }
         }
         Ok(written)

@@ -1,4 +1,4 @@
-//! Compute shaders in WGSL, GLSL and SPIR-V, through wgpu: the device, bindings, transfers and timestamps.
+//! Compute and fragment shaders, through wgpu: the device, bindings, transfers and timestamps.
 
 mod adapter;
 mod bare_transfer;
@@ -6,12 +6,15 @@ mod binding;
 mod card_clock;
 mod code;
 mod device;
+mod dialect;
 mod dispatch;
+mod drawing;
 mod glslang;
 mod interface;
 mod kernel;
 mod layout;
 mod memory;
+mod mpv;
 mod packing;
 mod pipeline;
 mod plan;
@@ -19,6 +22,7 @@ mod program;
 mod resource;
 mod sampler;
 mod shader;
+mod shadertoy;
 mod smoke_test;
 mod source;
 mod spirv;
@@ -68,7 +72,7 @@ impl Runtime for Wgsl {
     }
 
     fn file_kind(&self) -> Option<&'static str> {
-        Some("a shader (.wgsl, .comp, .glsl or .spv)")
+        Some("a shader (.wgsl, .comp, .frag, .glsl, .hook, .hlsl or .spv)")
     }
 
     fn claims(&self, path: &Path) -> bool {
@@ -77,6 +81,10 @@ impl Runtime for Wgsl {
 
     fn needs_permission(&self) -> bool {
         false
+    }
+
+    fn build_keys(&self) -> &'static [&'static str] {
+        &["defines", "include"]
     }
 
     fn open(&self, path: &Path, surroundings: &Surroundings) -> Result<Arc<dyn Code>> {

@@ -7,9 +7,9 @@ use wgpu::util::DeviceExt;
 
 use super::Gpu;
 use super::binding::{Binding, Role};
-use super::dispatch::Dispatch;
+use super::dispatch::{Dispatch, Work};
 use super::memory::{Inputs, Written};
-use super::pipeline::Pass;
+use super::pipeline::{Pass, Pipeline};
 use super::program::{Program, Stage};
 use super::resource::Resource;
 use super::timer::{MAX_PASSES, Timer};
@@ -62,6 +62,9 @@ impl Plan {
 
     /// As it says; or else one invocation for each pixel of the image that it writes, or of the frame.
     fn groups(&self, pass: &Pass, stage: &Stage, task: &Task) -> Result<Vec<u32>> {
+        if stage.drawing.is_some() {
+            return Ok(vec![1, 1]);
+        }
         if !stage.pass.groups.is_empty() {
             let groups = stage.pass.groups.iter().map(|size| evaluate(size, &pass.names));
             return groups.collect::<Result<_>>().map_err(|cause| invalid!("{}: {cause}", stage.pass.place));
@@ -135,6 +138,7 @@ impl Plan {
         };
         let mut pushed = Vec::new();
         let mut bound = Vec::new();
+        let mut targets = Vec::new();
         for binding in &pass.bindings {
             let value = match &binding.role {
                 Role::Pushed(packed) => {
@@ -145,12 +149,20 @@ impl Plan {
                 Role::Stored { packed, .. } => holding(packed, wgpu::BufferUsages::STORAGE),
                 Role::Sampler(sampling) => Bound::Sampler(gpu.sampler(*sampling)),
                 _ => {
-                    let resource = inputs.get(binding).or(self.written.by_name.get(&binding.name));
+                    let Written { by_name, tables, .. } = &self.written;
+                    let resource =
+                        inputs.get(binding).or(by_name.get(&binding.name)).or(tables.get(&binding.name));
                     Bound::Resource(
                         resource.ok_or_else(|| failed!("`{}` has no memory", binding.name))?.clone(),
                     )
                 }
             };
+            if let (&Role::Target { location, .. }, Bound::Resource(Resource::Texture(texture))) =
+                (&binding.role, &value)
+            {
+                targets.resize(targets.len().max(location as usize + 1), None);
+                targets[location as usize] = Some(texture.0.clone());
+            }
             bound.extend(binding.place.map(|place| (place, value)));
         }
         let layouts =
@@ -164,8 +176,11 @@ impl Plan {
             (number, gpu.device.create_bind_group(&descriptor))
         });
 
-        let pipeline = pass.compiled.pipeline.clone();
-        let dispatch = Dispatch { pipeline, bind_groups: bind_groups.collect(), pushed, groups };
+        let work = match pass.compiled.pipeline.clone() {
+            Pipeline::Compute(pipeline) => Work::Compute { pipeline, groups },
+            Pipeline::Render { pipeline, vertices } => Work::Draw { pipeline, vertices, targets },
+        };
+        let dispatch = Dispatch { work, bind_groups: bind_groups.collect(), pushed };
         gpu.raised().map(|()| dispatch)
     }
 }

@@ -4,19 +4,33 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use wgpu::TextureFormat;
+use wgpu::naga::ShaderStage;
 
-use super::{Shader, texels, values};
+use super::drawing::{self, Drawing};
+use super::source::Language as Kind;
+use super::{Shader, mpv, shadertoy, texels, values};
+use crate::data::Task;
 use crate::error::{Error, Result, invalid};
 use crate::runtime::launch::outline::{Language, Outline, Pass, Scratch, Unit};
-use crate::runtime::launch::{PassRecipe, Recipe, Setting, pass_names};
+use crate::runtime::launch::{PassRecipe, Recipe, Setting, has_word, pass_names};
 
-const SHADERS: Language<TextureFormat> = Language { noun: "entry point", mark: "@compute", format_named };
+const SHADERS: Language<TextureFormat> =
+    Language { noun: "entry point", mark: "@compute or @fragment", format_named };
 
 pub struct Program {
     /// The variant's main file first.
+    pub files: Vec<Arc<Shader>>,
+    pub recipe: Recipe,
+    /// What the device compiles of the files.
     pub shaders: Vec<Arc<Shader>>,
     pub stages: Vec<Stage>,
     pub scratch: BTreeMap<String, Scratch<TextureFormat>>,
+    /// The texels of those scratch textures that are filled once, and only read.
+    pub tables: BTreeMap<String, Vec<u8>>,
+    /// Its values change with the frame's number.
+    pub follows_the_frame: bool,
+    /// An input of one channel is given as grey in four.
+    pub spreads_grey: bool,
 }
 
 /// A pass, with its shader and the index of its entry point in that shader's module.
@@ -24,26 +38,75 @@ pub struct Stage {
     pub pass: Pass,
     pub shader: Arc<Shader>,
     pub entry: usize,
+    /// Present for a fragment shader.
+    pub drawing: Option<Drawing>,
+    /// What results call it, if not by its entry point.
+    pub title: Option<String>,
 }
 
 impl Program {
-    pub fn new(shaders: Vec<Arc<Shader>>, recipe: &Recipe) -> Result<Self> {
-        let units: Vec<_> = shaders.iter().map(|shader| unit_of(shader)).collect();
+    /// The passes of mpv's shaders depend on the task, so they have none until they are [`Self::fitted`].
+    pub fn new(files: Vec<Arc<Shader>>, recipe: &Recipe) -> Result<Self> {
+        let follows_the_frame = files.iter().any(|file| {
+            let words: &[&str] = match file.source.language {
+                Kind::Shadertoy => &["iTime", "iFrame", "iChannelTime"],
+                Kind::Mpv => &["frame", "random"],
+                _ => &[],
+            };
+            words.iter().any(|word| has_word(&file.source.text, word))
+        });
+        let shaders = files.iter().flat_map(|file| file.compiled()).cloned().collect();
+        let (stages, scratch, tables) = Default::default();
+        let mut program = Self {
+            files,
+            recipe: recipe.clone(),
+            shaders,
+            stages,
+            scratch,
+            tables,
+            follows_the_frame,
+            spreads_grey: false,
+        };
+        if program.has(Kind::Mpv) { mpv::vet(&program) } else { program.outline() }.map(|()| program)
+    }
+
+    fn has(&self, language: Kind) -> bool {
+        self.files.iter().any(|file| file.source.language == language)
+    }
+
+    fn outline(&mut self) -> Result<()> {
+        let Self { files, recipe, .. } = &*self;
+        let units: Vec<_> = files.iter().map(|shader| unit_of(shader, recipe)).collect();
         let Outline { passes, scratch } = Outline::new(&SHADERS, &units, recipe)?;
         let in_recipe = |cause: Error| invalid!("{}: {cause}", recipe.origin);
-        for (stated, pass) in recipe.passes.iter().zip(&passes) {
-            require_known_keys(stated, &shaders[pass.file..=pass.file]).map_err(in_recipe)?;
+        for stated in &recipe.passes {
+            let file = stated.file_among(units.iter().map(|unit| unit.path));
+            require_known_keys(stated, &files[file..=file]).map_err(in_recipe)?;
         }
-        require_known_keys(&recipe.shared, &shaders).map_err(in_recipe)?;
+        require_known_keys(&recipe.shared, files).map_err(in_recipe)?;
         let stage = |pass: Pass| {
-            let shader = Arc::clone(&shaders[pass.file]);
-            Ok(Stage { entry: shader.entry(units[pass.file].entries[pass.entry_index])?, shader, pass })
+            let shader = &files[pass.file];
+            Stage::new(shader, shader.entry(units[pass.file].entries[pass.entry_index])?, pass)
         };
-        Ok(Self { stages: passes.into_iter().map(stage).collect::<Result<_>>()?, shaders, scratch })
+        (self.stages, self.scratch) = (passes.into_iter().map(stage).collect::<Result<_>>()?, scratch);
+        Ok(())
+    }
+
+    /// With all that the hosts of mpv's and Shadertoy's shaders would give them on this task.
+    pub fn fitted(self: &Arc<Self>, task: &Task) -> Result<Arc<Self>> {
+        let provide = match () {
+            () if self.has(Kind::Mpv) => mpv::provide,
+            () if self.has(Kind::Shadertoy) => shadertoy::provide,
+            () => return Ok(Arc::clone(self)),
+        };
+        let mut program = Self::new(self.files.clone(), &self.recipe)?;
+        provide(&mut program, task).map(|()| Arc::new(program))
     }
 
     pub fn pass_names(&self) -> Vec<String> {
-        let passes = self.stages.iter().map(|stage| (&stage.shader.source.path[..], stage.entry_name()));
+        let passes = self.stages.iter().map(|stage| {
+            (&stage.shader.source.path[..], stage.title.as_deref().unwrap_or(stage.entry_name()))
+        });
         pass_names(&passes.collect::<Vec<_>>())
     }
 
@@ -53,13 +116,27 @@ impl Program {
 }
 
 impl Stage {
+    pub fn new(shader: &Arc<Shader>, entry: usize, pass: Pass) -> Result<Self> {
+        let drawing = Drawing::of(shader, entry, pass.vertices)?;
+        Ok(Self { drawing, entry, shader: Arc::clone(shader), pass, title: None })
+    }
+
+    pub fn kind(&self) -> ShaderStage {
+        self.shader.module.entry_points[self.entry].stage
+    }
+
     pub fn entry_name(&self) -> &str {
         &self.shader.module.entry_points[self.entry].name
     }
 }
 
-fn unit_of(shader: &Shader) -> Unit<'_> {
-    let entries = shader.entries().map(|(_, entry)| &entry.name[..]).collect();
+fn unit_of<'a>(shader: &'a Shader, recipe: &Recipe) -> Unit<'a> {
+    let mut entries: Vec<&str> = shader.entries().map(|(_, entry)| &entry.name[..]).collect();
+    let in_recipe = recipe.passes.iter().chain([&recipe.shared]).filter_map(|pass| pass.entry.as_ref());
+    for name in in_recipe.chain(shader.header.passes.iter().map(|line| &line.name)) {
+        let found = shader.entry(name).map(|index| &shader.module.entry_points[index].name[..]);
+        entries.extend(found.ok().filter(|name| !entries.contains(name)));
+    }
     Unit { path: &shader.source.path, header: &shader.header, entries }
 }
 
@@ -81,6 +158,10 @@ fn require_known_keys(pass: &PassRecipe, shaders: &[Arc<Shader>]) -> Result<()> 
             if variable.binding.is_some() {
                 bindings.push(shader.names(variable));
             }
+        }
+        for (_, entry) in shader.entries_of(ShaderStage::Fragment) {
+            bindings
+                .extend(drawing::outputs(&shader.module, &entry.function).iter().map(drawing::Slot::names));
         }
     }
     for key in Setting::flattened(&pass.bind).keys() {

@@ -36,7 +36,7 @@ impl Gpu {
             wgpu::BindingResource::Sampler(&sampler),
             results.as_entire_binding(),
         ];
-        let dispatch = Dispatch::new(self, pipeline, resources, (steps as u32 + 1).div_ceil(64));
+        let dispatch = Dispatch::new(self, pipeline, resources, [(steps as u32 + 1).div_ceil(64), 1]);
         Dispatch::submit(self, [&dispatch]);
         let staging = self.staging_buffer(results.size());
         self.read(&results, &staging, 0..(steps + 1) * 4, bytemuck::pod_collect_to_vec)

@@ -4,13 +4,15 @@
 //! therefore limited in size, and parsed on a thread whose stack grows with the length of the file.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use wgpu::Features;
 use wgpu::naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
-use wgpu::naga::{self, GlobalVariable, Handle};
+use wgpu::naga::{self, GlobalVariable, Handle, ShaderStage};
 
 use super::source::{Language, Source, place, with_excerpt};
+use super::{drawing, spirv};
 use crate::error::{Error, Result, contain, invalid, unavailable};
 use crate::runtime::launch::{Header, literal};
 
@@ -72,6 +74,8 @@ pub struct Shader {
     pub(super) module: naga::Module,
     pub(super) info: ModuleInfo,
     pub(super) built_in: bool,
+    /// An mpv shader's passes, which it has in place of entry points.
+    pub(super) parts: Vec<Arc<Shader>>,
 }
 
 impl Shader {
@@ -79,6 +83,18 @@ impl Shader {
         let path = source.path.clone();
         if source.text.len() > MAX_BYTES {
             return Err(invalid!("{path}: it is larger than {} MiB", MAX_BYTES >> 20));
+        }
+        if let Some(user_shader) = &source.user_shader {
+            let part = |spirv: &Vec<u32>| Source {
+                spirv: Some(spirv.clone()),
+                ..Source::of(&path, Language::Glsl, "")
+            };
+            let parts = user_shader.hooks.iter().map(|hook| Self::parse(part(&hook.spirv), "").map(Arc::new));
+            return Ok(Self {
+                parts: parts.collect::<Result<_>>()?,
+                source,
+                ..Self::parse_here(Source::wgsl(&path, ""), "")?
+            });
         }
         if source.text.matches("else").count() > MAX_ELSES {
             return Err(invalid!("{path}: it has more than {MAX_ELSES} `else` branches; use `switch`"));
@@ -99,7 +115,7 @@ impl Shader {
         let header = Header::parse(path, &source.text)?;
         let uses_common = header.uses_common && source.language == Language::Wgsl;
         let text = if uses_common { format!("{}\n{common}", source.text) } else { source.text.clone() };
-        let module = source.module(&text)?;
+        let module = drawing::with_alpha(source.module(&text)?);
         let validated = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module);
         let info = validated.map_err(|cause| {
             if source.spirv.is_some() {
@@ -112,11 +128,11 @@ impl Shader {
             let innermost = cause.spans().last().map(|(span, _)| span.location(&text));
             with_excerpt(path, innermost, &cause.to_string(), &cause.emit_to_string(&text))
         })?;
-        let shader = Self { source, header, text, module, info, built_in: false };
+        let shader = Self { source, header, text, module, info, built_in: false, parts: Vec::new() };
         for pass in &shader.header.passes {
             shader.entry(&pass.name).map_err(|cause| invalid!("{}: {cause}", shader.line(pass.line)))?;
         }
-        for (name, _) in &shader.header.tunables {
+        for (name, _) in shader.header.tunables.iter().filter(|(name, _)| !shader.source.takes_macro(name)) {
             require_override(name, [&shader])?;
         }
         Ok(shader)
@@ -159,16 +175,36 @@ impl Shader {
         keyed.collect()
     }
 
-    /// The compute entry points, each with its index.
+    /// What the device compiles of this file.
+    pub(super) fn compiled(self: &Arc<Self>) -> &[Arc<Self>] {
+        if self.parts.is_empty() { std::slice::from_ref(self) } else { &self.parts }
+    }
+
+    /// The entry points of one stage, each with its index.
+    pub(super) fn entries_of(
+        &self,
+        stage: ShaderStage,
+    ) -> impl Iterator<Item = (usize, &naga::EntryPoint)> + Clone {
+        self.module.entry_points.iter().enumerate().filter(move |(_, entry)| entry.stage == stage)
+    }
+
+    /// Those that run without being named: the compute ones, or the fragment ones if there are no others.
     pub(super) fn entries(&self) -> impl Iterator<Item = (usize, &naga::EntryPoint)> + Clone {
-        let entries = self.module.entry_points.iter().enumerate();
-        entries.filter(|(_, entry)| entry.stage == naga::ShaderStage::Compute)
+        let computes = self.entries_of(ShaderStage::Compute).next().is_some();
+        self.entries_of(if computes { ShaderStage::Compute } else { ShaderStage::Fragment })
     }
 
     pub(super) fn entry(&self, name: &str) -> Result<usize> {
-        let names = self.entries().map(|(_, entry)| &entry.name);
-        let found = self.entries().find(|(_, entry)| entry.name == name).map(|(index, _)| index);
-        found.ok_or_else(|| Error::unknown("compute entry point", name, names))
+        let mut all = self.entries_of(ShaderStage::Compute).chain(self.entries_of(ShaderStage::Fragment));
+        let names = all.clone().map(|(_, entry)| &entry.name);
+        let found = all.find(|(_, entry)| entry.name == name).map(|(index, _)| index);
+        found.ok_or_else(|| Error::unknown("entry point", name, names))
+    }
+
+    /// Whether a storage image of this format in its module was declared without one.
+    pub(super) fn leaves_open(&self, format: naga::StorageFormat) -> bool {
+        spirv::STAND_IN_FORMATS.iter().any(|(stand_in, _)| *stand_in == format)
+            && self.source.spirv.as_deref().is_some_and(spirv::lacks_formats)
     }
 
     /// Fails if the shader uses something that a device with these features lacks.

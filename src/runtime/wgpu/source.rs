@@ -1,16 +1,21 @@
-//! Reads a shader's file in WGSL, GLSL or SPIR-V, and parses it into naga's module.
+//! Reads a shader's file in any of its languages, and parses it into naga's module.
 //!
 //! GLSL goes through glslang and SPIR-V where glslang is installed, and through naga's front end otherwise.
+//! HLSL, Shadertoy's shaders and mpv's need glslang.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use wgpu::naga;
 
-use super::{glslang, spirv};
-use crate::error::{Error, Result, invalid};
+use super::glslang::{self, Unit};
+use super::mpv::UserShader;
+use super::{dialect, shadertoy, spirv};
+use crate::error::{Error, Result, invalid, unavailable};
 use crate::files;
 use crate::runtime::Surroundings;
+use crate::runtime::launch::{has_word, pattern};
 
 const MAX_SPIRV_BYTES: u64 = 4 << 20;
 
@@ -18,14 +23,19 @@ const MAX_SPIRV_BYTES: u64 = 4 << 20;
 pub enum Language {
     Wgsl,
     Glsl,
+    Hlsl,
+    Shadertoy,
+    Mpv,
     Spirv,
 }
 
 impl Language {
+    /// By its name alone, which does not tell the kinds of GLSL apart.
     pub fn of(path: &Path) -> Option<Self> {
         match files::extension(path).as_str() {
             "wgsl" => Some(Self::Wgsl),
-            "comp" | "glsl" => Some(Self::Glsl),
+            "comp" | "glsl" | "frag" | "fs" | "hook" => Some(Self::Glsl),
+            "hlsl" => Some(Self::Hlsl),
             "spv" => Some(Self::Spirv),
             _ => None,
         }
@@ -41,35 +51,111 @@ pub struct Source {
     pub text: String,
     /// The file itself, or what glslang made of it.
     pub spirv: Option<Vec<u32>>,
+    /// What an mpv shader has in place of that.
+    pub(super) user_shader: Option<UserShader>,
     #[serde(skip)]
     pub includes: Vec<PathBuf>,
+    /// Those that it was compiled with.
+    #[serde(skip)]
+    pub macros: BTreeMap<String, String>,
 }
 
 impl Source {
     pub fn wgsl(path: &str, text: &str) -> Self {
-        let language = Language::Wgsl;
-        Self { path: path.into(), language, text: text.into(), spirv: None, includes: Vec::new() }
+        Self::of(path, Language::Wgsl, text)
+    }
+
+    pub(super) fn of(path: &str, language: Language, text: &str) -> Self {
+        let (includes, macros) = Default::default();
+        Self {
+            path: path.into(),
+            language,
+            text: text.into(),
+            spirv: None,
+            user_shader: None,
+            includes,
+            macros,
+        }
     }
 
     pub fn read(path: &Path, surroundings: &Surroundings) -> Result<Self> {
         surroundings.admit(path)?;
         files::require_ordinary(path)?;
         let language = Language::of(path).ok_or_else(|| invalid!("{} is no shader", path.display()))?;
-        let text = if language == Language::Spirv { String::new() } else { files::read_text(path)? };
-        let (bytes, includes) = match language {
-            Language::Glsl if let Some(compiled) = glslang::compile(path, &text, surroundings)? => {
-                (Some(compiled.spirv), compiled.includes)
-            }
-            Language::Wgsl | Language::Glsl => (None, Vec::new()),
-            Language::Spirv => (Some(files::read(path, MAX_SPIRV_BYTES)?), Vec::new()),
+        let name = &path.display().to_string();
+        if language == Language::Spirv {
+            let malformed = || Error::reading(path, "it is not SPIR-V, or is cut off");
+            let spirv = spirv::words(&files::read(path, MAX_SPIRV_BYTES)?).ok_or_else(malformed)?;
+            return Ok(Self { spirv: Some(spirv), ..Self::of(name, language, "") });
+        }
+        let text = &files::read_text(path)?;
+        let language = match language {
+            Language::Wgsl => return Ok(Self::wgsl(name, text)),
+            Language::Glsl if dialect::is_mpv(text) => Language::Mpv,
+            Language::Glsl if dialect::is_shadertoy(text) => Language::Shadertoy,
+            other => other,
         };
-        let malformed = || Error::reading(path, "it is not SPIR-V, or is cut off");
-        let spirv = bytes.map(|bytes| spirv::words(&bytes).ok_or_else(malformed)).transpose()?;
-        Ok(Self { path: path.display().to_string(), language, text, spirv, includes })
+        let source = Self::of(name, language, text);
+        let defines = &surroundings.build.defines;
+        source.compiled(defines.clone(), surroundings).or_else(|cause| {
+            // Only compiled code tells a macro from a specialisation constant for sure, so options come second.
+            let constants =
+                pattern(r"constant_id[^;]*").find_iter(text).map(|found| found.as_str()).collect::<String>();
+            let options = surroundings.build.options.iter().filter_map(|option| option.split_once('='));
+            let mut macros = defines.clone();
+            macros.extend(
+                options
+                    .filter(|(name, _)| !has_word(&constants, name))
+                    .map(|(name, value)| (name.into(), value.into())),
+            );
+            if macros == *defines { Err(cause) } else { source.compiled(macros, surroundings) }
+        })
+    }
+
+    /// The same text, compiled with these macros.
+    pub(super) fn compiled(
+        &self,
+        macros: BTreeMap<String, String>,
+        surroundings: &Surroundings,
+    ) -> Result<Self> {
+        let (path, text) = (Path::new(&self.path), &self.text);
+        let mut new = Self { macros, ..Self::of(&self.path, self.language, text) };
+        let mut compile = |unit: &Unit, macros: &BTreeMap<String, String>| {
+            let Some(compiled) = glslang::compile(path, unit, macros, surroundings)? else {
+                return Err(unavailable!("{} needs glslang; {}", self.path, crate::advice::glslang()));
+            };
+            new.includes.extend(compiled.includes);
+            spirv::words(&compiled.spirv).ok_or_else(|| Error::reading(path, "glslang made no SPIR-V of it"))
+        };
+        let unit = match self.language {
+            Language::Hlsl => dialect::hlsl(text, surroundings.build.entry.as_deref()),
+            Language::Shadertoy => shadertoy::unit(text),
+            Language::Mpv => {
+                new.user_shader = Some(UserShader::read(&self.path, text, &new.macros, compile)?);
+                return Ok(new);
+            }
+            _ => dialect::glsl(path, text),
+        };
+        match compile(&unit, &new.macros) {
+            // naga reads it then.
+            Err(Error::Unavailable(_)) if self.language == Language::Glsl && !unit.is_fragment => {}
+            words => new.spirv = Some(words?),
+        }
+        Ok(new)
+    }
+
+    /// Whether a macro of this name could change it.
+    pub(super) fn takes_macro(&self, name: &str) -> bool {
+        let is_in = |file: &PathBuf| files::read_text(file).is_ok_and(|text| has_word(&text, name));
+        !matches!(self.language, Language::Wgsl | Language::Spirv)
+            && name.starts_with(|first: char| first.is_alphabetic() || first == '_')
+            && (has_word(&self.text, name) || self.includes.iter().any(is_in))
     }
 
     pub fn bytes(&self) -> impl Iterator<Item = u8> {
-        self.text.bytes().chain(self.spirv.iter().flatten().flat_map(|word| word.to_le_bytes()))
+        let hooks = self.user_shader.iter().flat_map(|shader| &shader.hooks).flat_map(|hook| &hook.spirv);
+        let words = self.spirv.iter().flatten().chain(hooks).flat_map(|word| word.to_le_bytes());
+        self.text.bytes().chain(words).chain(self.user_shader.iter().flat_map(UserShader::fingerprint))
     }
 
     /// Parses the shader. `text` is the file's text, followed by the common library if the file uses that.
@@ -78,14 +164,15 @@ impl Source {
         match (&self.spirv, self.language) {
             (Some(words), _) => {
                 let options = naga::front::spv::Options { strict_capabilities: false, ..Default::default() };
-                let words = spirv::with_separate_samplers(words);
+                let words = spirv::with_separate_samplers(&spirv::with_formats(words));
                 naga::front::spv::Frontend::new(words.into_iter(), &options).parse().map_err(|cause| {
                     invalid!("{path}: its SPIR-V has something that wgpu does not take: {cause}")
                 })
             }
             (None, Language::Glsl) => {
-                let parsed =
-                    naga::front::glsl::Frontend::default().parse(&naga::ShaderStage::Compute.into(), text);
+                let defines = self.macros.clone().into_iter().collect();
+                let options = naga::front::glsl::Options { stage: naga::ShaderStage::Compute, defines };
+                let parsed = naga::front::glsl::Frontend::default().parse(&options, text);
                 parsed.map_err(|found| {
                     let line = |error: &naga::front::glsl::Error| format!("{}: {}\n", place(path, error.location(text)), error.kind);
                     let errors: String = found.errors.iter().take(5).map(line).collect();

@@ -1,9 +1,12 @@
-//! Makes the one change that SPIR-V needs before naga reads it: it splits combined image samplers.
+//! Makes the changes that SPIR-V needs before naga reads it: combined image samplers are split, and each storage
+//! image gets a format.
 //!
 //! A SPIR-V module is a header and a list of instructions. An instruction's first word holds its length in
 //! the high half and its opcode in the low half. The numbers below are those of the specification.
 
 use std::collections::HashMap;
+
+use wgpu::naga::StorageFormat;
 
 const MAGIC: u32 = 0x0723_0203;
 const HEADER_WORDS: usize = 5;
@@ -11,6 +14,8 @@ const HEADER_WORDS: usize = 5;
 const BOUND: usize = 3;
 
 const NAME: u32 = 5;
+const TYPE_INT: u32 = 21;
+const TYPE_IMAGE: u32 = 25;
 const TYPE_SAMPLER: u32 = 26;
 const TYPE_SAMPLED_IMAGE: u32 = 27;
 const TYPE_POINTER: u32 = 32;
@@ -24,6 +29,11 @@ const UNIFORM_CONSTANT: u32 = 0;
 
 /// Added to a combined sampler's binding to give the binding of the sampler that is split off.
 pub const SAMPLER_OFFSET: u32 = 500;
+
+/// What stands for the format of an image of floats, of unsigned and of signed integers that declares none, until it is
+/// bound. Each has its number in SPIR-V. No array can have one of them.
+pub const STAND_IN_FORMATS: [(StorageFormat, u32); 3] =
+    [(StorageFormat::Rgba8Snorm, 5), (StorageFormat::Rgb10a2Uint, 34), (StorageFormat::Rgba8Sint, 23)];
 
 /// Returns `None` unless the bytes are SPIR-V, in either byte order, and end with a whole instruction.
 pub fn words(bytes: &[u8]) -> Option<Vec<u32>> {
@@ -44,6 +54,36 @@ fn instructions(words: &[u32]) -> impl Iterator<Item = &[u32]> {
 
 fn parts(instruction: &[u32]) -> (u32, &[u32]) {
     (instruction[0] & 0xffff, &instruction[1..])
+}
+
+/// The type of the elements, if this declares a storage image without a format.
+fn without_a_format(instruction: &[u32]) -> Option<u32> {
+    if let (TYPE_IMAGE, &[_, element, _, _, _, _, 2, 0, ..]) = parts(instruction) {
+        Some(element)
+    } else {
+        None
+    }
+}
+
+pub fn lacks_formats(words: &[u32]) -> bool {
+    instructions(words).any(|instruction| without_a_format(instruction).is_some())
+}
+
+/// Gives each such image one of the [`STAND_IN_FORMATS`].
+pub fn with_formats(words: &[u32]) -> Vec<u32> {
+    let mut signs = HashMap::new();
+    let mut out = words[..HEADER_WORDS].to_vec();
+    for instruction in instructions(words) {
+        let start = out.len();
+        out.extend(instruction);
+        if let (TYPE_INT, &[id, _, sign]) = parts(instruction) {
+            signs.insert(id, sign);
+        } else if let Some(element) = without_a_format(instruction) {
+            out[start + 8] =
+                STAND_IN_FORMATS[signs.get(&element).map_or(0, |&sign| 1 + usize::from(sign != 0))].1;
+        }
+    }
+    out
 }
 
 /// Gives each combined image and sampler, such as GLSL's `sampler2D`, a separate sampler, since wgpu has

@@ -38,6 +38,10 @@ pub fn of_storage(declared: StorageFormat) -> Option<TextureFormat> {
     FORMATS.iter().find(|(_, storage, _)| *storage == declared).map(|(format, ..)| *format)
 }
 
+pub fn as_storage(format: TextureFormat) -> Option<StorageFormat> {
+    FORMATS.iter().find(|(known, ..)| *known == format).map(|(_, storage, _)| *storage)
+}
+
 pub fn kind(format: TextureFormat) -> Option<PixelKind> {
     FORMATS.iter().find(|(known, ..)| *known == format)?.2
 }

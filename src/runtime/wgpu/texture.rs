@@ -84,7 +84,7 @@ impl Texture {
         (self.size().height * self.size().depth_or_array_layers) as usize
     }
 
-    fn row_bytes(&self) -> usize {
+    pub fn row_bytes(&self) -> usize {
         self.size().width as usize * texel_bytes(self.0.texture().format())
     }
 
@@ -162,7 +162,7 @@ impl Texture {
             .replace("rgba8unorm", &texels::name(texture.format()));
         let pipeline = gpu.own_pipeline(&text, &[]);
         gpu.raised().map_err(|cause| failed!("cannot clear `{name}`: {cause}"))?;
-        let dispatch = Dispatch::new(gpu, pipeline, [wgpu::BindingResource::TextureView(&self.0)], 1);
-        Ok(Dispatch { groups: [texture.width().div_ceil(8), texture.height().div_ceil(8), 1], ..dispatch })
+        let groups = [texture.width().div_ceil(8), texture.height().div_ceil(8)];
+        Ok(Dispatch::new(gpu, pipeline, [wgpu::BindingResource::TextureView(&self.0)], groups))
     }
 }

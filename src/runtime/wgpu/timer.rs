@@ -1,7 +1,7 @@
-//! Times compute passes on the device's clock, with a timestamp at the start and the end of each.
+//! Times passes on the device's clock, with a timestamp at the start and the end of each.
 
 use super::Gpu;
-use super::dispatch::Dispatch;
+use super::dispatch::{Dispatch, Timestamps};
 use crate::error::Result;
 
 /// The most passes that one measurement may be split into.
@@ -34,11 +34,11 @@ impl Timer {
         self.primer.as_ref()
     }
 
-    pub fn writes(&self, pass: u32) -> Option<wgpu::ComputePassTimestampWrites<'_>> {
-        (pass < MAX_PASSES).then(|| wgpu::ComputePassTimestampWrites {
+    pub fn writes(&self, pass: u32) -> Option<Timestamps<'_>> {
+        (pass < MAX_PASSES).then(|| Timestamps {
             query_set: &self.queries,
-            beginning_of_pass_write_index: Some(2 * pass),
-            end_of_pass_write_index: Some(2 * pass + 1),
+            start: 2 * pass,
+            end: 2 * pass + 1,
         })
     }
 

@@ -6,11 +6,11 @@
 use std::error::Error;
 use std::sync::LazyLock;
 
+use naga::Module;
 use naga::back::pipeline_constants::process_overrides;
 use naga::back::{glsl, hlsl, msl, spv};
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::ModuleInfo;
-use naga::{Module, ShaderStage};
 use regex_lite::Regex;
 use rspirv::binary::Disassemble;
 use similar::{Algorithm, DiffTag};
@@ -45,7 +45,7 @@ pub fn of(backend: &str, program: &Program, options: &ShaderOptions, task: &Task
     for ((stage, names), name) in stages.zip(program.pass_names()) {
         let shader = &stage.shader;
         let constants = shader.pipeline_constants(&names).into_iter().collect();
-        let entry = Some((ShaderStage::Compute, stage.entry_name()));
+        let entry = Some((stage.kind(), stage.entry_name()));
         let written = |unchecked| {
             let (module, info) = process_overrides(&shader.module, &shader.info, entry, &constants)?;
             write(&module, &info, unchecked)
@@ -139,8 +139,9 @@ fn opengl(module: &Module, info: &ModuleInfo, unchecked: Unchecked) -> Written {
         zero_initialize_workgroup_memory: !unchecked.rest,
         ..Default::default()
     };
-    let entry_point = module.entry_points.first().map(|entry| entry.name.clone()).unwrap_or_default();
-    let pipeline = glsl::PipelineOptions { shader_stage: ShaderStage::Compute, entry_point, multiview: None };
+    let entry = module.entry_points.first().ok_or("it has no entry point")?;
+    let pipeline =
+        glsl::PipelineOptions { shader_stage: entry.stage, entry_point: entry.name.clone(), multiview: None };
     let policies =
         BoundsCheckPolicies { image_load: BoundsCheckPolicy::ReadZeroSkipWrite, ..Default::default() };
     let mut text = String::new();

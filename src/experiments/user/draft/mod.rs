@@ -1,7 +1,11 @@
 //! A manifest for kernels as they are, from what their files show. Each guess gets a comment.
 
+mod call;
+mod upscaling;
+
 use std::path::{Path, PathBuf};
 
+use self::call::Signature;
 use super::arrays::is_name;
 use super::{MANIFEST, gallery};
 use crate::compare::Fidelity;
@@ -46,6 +50,8 @@ impl<'a> Roles<'a> {
 
 #[derive(Default)]
 struct Draft {
+    /// The input that is the right answer, if no variant is.
+    truth: Option<(String, String)>,
     inputs: Vec<(String, String)>,
     outputs: Vec<(String, String)>,
     params: Vec<(String, String)>,
@@ -91,7 +97,10 @@ pub fn create_from(folder: &Path, kernels: &[PathBuf]) -> Result<()> {
     let mut draft = Draft::default();
     let shown =
         kernels.iter().zip(&interfaces).filter_map(|(path, interface)| Some((path, interface.as_ref()?)));
+    let signatures = kernels.iter().map(|path| Signature::of(path)).collect::<Result<Vec<_>>>()?;
     match shown.min_by_key(|(_, interface)| interface.has_names_only) {
+        _ if draft.take_upscalers(&interfaces) => {}
+        _ if let Some(signature) = &signatures[0] => draft.take_parameters(signature),
         Some((path, interface)) => {
             draft.take_arrays(interface).map_err(|cause| cause.about(&path.display().to_string()))?
         }
@@ -102,10 +111,14 @@ pub fn create_from(folder: &Path, kernels: &[PathBuf]) -> Result<()> {
         }
     }
     files::create_folder(folder)?;
-    for (path, interface) in kernels.iter().zip(&interfaces) {
+    for ((path, interface), signature) in kernels.iter().zip(&interfaces).zip(&signatures) {
         let real = |path: &Path| path.canonicalize().map_err(|cause| Error::reading(path, cause));
         let (file, home) = (real(path)?, real(folder)?);
-        draft.add_variant(&pathdiff::diff_paths(&file, home).unwrap_or(file), interface.as_ref());
+        draft.add_variant(
+            &pathdiff::diff_paths(&file, home).unwrap_or(file),
+            interface.as_ref(),
+            signature.as_ref(),
+        );
     }
     let manifest = draft.text();
     draft.files.push((MANIFEST.into(), manifest.into()));
@@ -237,7 +250,7 @@ impl Draft {
         })
     }
 
-    fn add_variant(&mut self, file: &Path, interface: Option<&Interface>) {
+    fn add_variant(&mut self, file: &Path, interface: Option<&Interface>, signature: Option<&Signature>) {
         let is_unfit = |letter: char| !letter.is_ascii_alphanumeric() && letter != '_';
         let stem = files::file_name(file).split('.').next().unwrap_or_default().replace(is_unfit, "-");
         let is_free = |name: &String| {
@@ -256,7 +269,7 @@ impl Draft {
                 }
             }
             Some(interface) => lines.extend(self.recipe(interface)),
-            None => {}
+            None => lines.extend(signature.map(|signature| self.call(signature))),
         }
         self.variants.push((name, lines.join("\n")));
     }
@@ -328,8 +341,14 @@ impl Draft {
         let mut text = String::from(
             "# Drafted from the kernels' files, which stay where they are. Look over each guess.\nformat = 1\n",
         );
-        text += &guess(&format!("reference = {}", quoted(&self.variants[0].0)), "the first one is right\n");
-        text += &(table("inputs", &self.inputs) + &table("outputs", &self.outputs));
+        text += &match &self.truth {
+            Some((name, _)) => format!("reference = \"input:{name}\"\n"),
+            None => {
+                guess(&format!("reference = {}", quoted(&self.variants[0].0)), "the first one is right\n")
+            }
+        };
+        let inputs: Vec<_> = self.truth.iter().chain(&self.inputs).cloned().collect();
+        text += &(table("inputs", &inputs) + &table("outputs", &self.outputs));
         if !self.params.is_empty() {
             text += &table("params", &self.params);
         }

@@ -1,0 +1,36 @@
+#version 450
+// What Shadertoy puts before a shader. Its y runs upwards and an array's rows run downwards, so coordinates are
+// turned over on their way in, and again on their way to a texture.
+layout(location = 0) out vec4 ks_colour;
+layout(std140) uniform ks_values {
+    vec3 iResolution;
+    float iTime;
+    float iTimeDelta;
+    float iFrameRate;
+    int iFrame;
+    vec4 iMouse;
+    vec4 iDate;
+    vec3 iChannelResolution[4];
+    float iChannelTime[4];
+};
+uniform sampler2D iChannel0;
+uniform sampler2D iChannel1;
+uniform sampler2D iChannel2;
+uniform sampler2D iChannel3;
+
+vec2 ks_turned(vec2 at) { return vec2(at.x, 1.0 - at.y); }
+// A texture has one level, so a bias or a gradient changes nothing.
+vec4 ks_texture(sampler2D image, vec2 at) { return textureLod(image, ks_turned(at), 0.0); }
+vec4 ks_texture(sampler2D image, vec2 at, float level) { return ks_texture(image, at); }
+vec4 ks_texture(sampler2D image, vec2 at, vec2 across, vec2 down) { return ks_texture(image, at); }
+vec4 ks_texel(sampler2D image, ivec2 at, int level) {
+    return texelFetch(image, ivec2(at.x, textureSize(image, 0).y - 1 - at.y), 0);
+}
+#define texture ks_texture
+#define textureLod ks_texture
+#define textureGrad ks_texture
+#define texelFetch ks_texel
+#define dFdy(value) (-dFdy(value))
+#define ks_FragCoord vec4(gl_FragCoord.x, iResolution.y - gl_FragCoord.y, gl_FragCoord.zw)
+#define HW_PERFORMANCE 1
+#line 1

@@ -1,0 +1,109 @@
+//! Tells what kind of shader a text in GLSL or HLSL is, and makes of it what glslang takes. Every line keeps its number.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
+use super::glslang::Unit;
+use crate::files;
+use crate::runtime::launch::{COMMENT_OR_LITERAL, has_word, line_breaks, pattern};
+
+static VERSION: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^[ \t]*#[ \t]*version[ \t]+(\d+).*$"));
+static COLOUR_OUTPUT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?m)^\s*(layout\s*\([^)]*\)\s*)?out\s+[\w\s]+;"));
+/// An HLSL function after `[numthreads]`, and one whose result is a render target.
+static COMPUTE_ENTRY: LazyLock<Regex> = LazyLock::new(|| pattern(r"\[\s*numthreads[^{]*?void\s+(\w+)"));
+static PIXEL_ENTRY: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)(\w+)\s*\([^()]*\)\s*:\s*SV_Target"));
+
+/// What GLSL before version 1.30 had, in today's words.
+const FOR_OLD_FRAGMENTS: &str =
+    "#version 330\n#define varying in\n#define texture2D texture\nout vec4 ks_colour;";
+
+fn without_comments(text: &str) -> String {
+    COMMENT_OR_LITERAL.replace_all(text, line_breaks).into_owned()
+}
+
+pub fn is_mpv(text: &str) -> bool {
+    text.lines().any(|line| line.starts_with("//!HOOK"))
+}
+
+pub fn is_shadertoy(text: &str) -> bool {
+    let code = without_comments(text);
+    has_word(&code, "mainImage") && !has_word(&code, "main")
+}
+
+pub fn is_fragment(path: &Path, text: &str) -> bool {
+    let code = without_comments(text);
+    match files::extension(path).as_str() {
+        "comp" => false,
+        "glsl" => {
+            !code.contains("local_size_") && (COLOUR_OUTPUT.is_match(&code) || code.contains("gl_Frag"))
+        }
+        _ => true,
+    }
+}
+
+pub fn glsl(path: &Path, text: &str) -> Unit {
+    let is_fragment = is_fragment(path, text);
+    // Godot names the stage on a line of its own.
+    let mut text = text.replacen("#[compute]", "", 1);
+    let found =
+        VERSION.captures(&text).and_then(|found| Some((found.get(0)?.range(), found[1].parse().ok()?)));
+    let (place, version) = found.map_or((0..0, None), |(place, version): (_, u32)| (place, Some(version)));
+    let is_old = is_fragment && version.is_none_or(|version| version < 130) && text.contains("gl_FragColor");
+    let mut head = match version {
+        _ if is_old => FOR_OLD_FRAGMENTS,
+        None => "#version 450",
+        // Vulkan takes ES from 3.1, and the desktop's from 1.40.
+        Some(300) => "#version 310 es",
+        Some(130) => "#version 140",
+        Some(_) => &text[place.clone()],
+    }
+    .to_owned();
+    if text.contains("#include") && !text.contains("GL_GOOGLE_include_directive") {
+        head += "\n#extension GL_GOOGLE_include_directive : enable";
+    }
+    if head.contains('\n') || version.is_none() {
+        let line = text[..place.start].matches('\n').count() + 1;
+        // Before 3.30, `#line` numbers itself and not the line after it.
+        let is_own_number = !is_old && version.is_some_and(|version| version < 300);
+        head += &format!("\n#line {}\n", line - usize::from(is_own_number));
+    }
+    text.replace_range(place, &head);
+    if is_old {
+        text = text.replace("gl_FragColor", "ks_colour");
+    }
+    Unit { text, is_fragment, hlsl_entry: None }
+}
+
+/// The entry point is the one that is `named`, or else the first that the text marks as one.
+pub fn hlsl(text: &str, named: Option<&str>) -> Unit {
+    let code = without_comments(text);
+    let names =
+        |marked: &Regex| marked.captures_iter(&code).map(|found| found[1].to_owned()).collect::<Vec<_>>();
+    let (compute, pixel) = (names(&COMPUTE_ENTRY), names(&PIXEL_ENTRY));
+    let named = named.filter(|name| has_word(&code, name)).map(str::to_owned);
+    let entry = named.or(compute.first().or(pixel.first()).cloned()).unwrap_or("main".into());
+    Unit { text: text.into(), is_fragment: !compute.contains(&entry), hlsl_entry: Some(entry) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_kind_of_a_file_is_told_from_its_code_and_not_its_comments() {
+        let is_fragment = |text| is_fragment("a.glsl".as_ref(), text);
+        assert!(is_fragment("layout(location = 0) out highp vec4 colour;\nvoid main() {}"));
+        assert!(!is_fragment("// gl_FragCoord\nvoid f(\n  out vec4 a) {}\nvoid main() {}"));
+        assert!(
+            is_shadertoy("// no main\nvoid mainImage() {}")
+                && !is_shadertoy("void mainImage(); void main() {}")
+        );
+        let both = "float4 ps(float2 uv : TEXCOORD0) : SV_TARGET {}\n[numthreads(8, 8, 1)]\nvoid cs() {}";
+        let chosen =
+            [None, Some("ps")].map(|named| hlsl(both, named)).map(|unit| (unit.hlsl_entry, unit.is_fragment));
+        assert_eq!(chosen, [(Some("cs".into()), false), (Some("ps".into()), true)]);
+    }
+}
