@@ -35,6 +35,7 @@ mod recording;
 mod released;
 mod service;
 mod shaders;
+mod shipped;
 mod sources;
 mod state;
 mod stubs;

@@ -165,7 +165,7 @@ fn new_drafts_a_manifest_that_races_each_of_them() {
         [("a", "invert.comp"), ("b", "count.comp"), ("c", "tiled-blur.wgsl"), ("d", "group1.wgsl one-d.wgsl")]
     {
         sandbox.expect(&format!("new {folder} --from {kernels}"), 0, "guess");
-        sandbox.expect(&format!("bench {folder} --size 70x40 --seconds 0.1"), 0, "identical");
+        sandbox.expect(&format!("bench {folder} --size 70x40 --seconds 0.1"), 0, "the reference");
     }
     assert!(sandbox.read("b/experiment.toml").contains("shape = [256], cleared = true"));
     sandbox.expect("new a --from invert.comp", 2, "already exists");

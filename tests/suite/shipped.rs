@@ -1,0 +1,240 @@
+//! Code as its own host runs it: fragment shaders, Shadertoy's and mpv's, HLSL, and plain functions.
+
+use crate::support::{Sandbox, has_gpu, has_python, in_repository};
+
+/// With the fixtures of these names.
+fn with(names: &[&str]) -> Option<Sandbox> {
+    let sandbox = Sandbox::new();
+    for name in names {
+        let text = std::fs::read(in_repository(&format!("tests/fixtures/shipped/{name}"))).unwrap();
+        sandbox.write(name.rsplit('/').next().unwrap(), text);
+    }
+    (has_gpu() && has_python("numpy")).then_some(sandbox)
+}
+
+/// A job from `src` to `dst`, whose right answer is an expression in NumPy. It may use `rows` and `columns`.
+fn write_job(sandbox: &Sandbox, answer: &str, variants: &str) {
+    let truth = format!(
+        "import numpy as np\n\ndef run(src):\n    src = src / 255\n    rows, columns = np.indices(src.shape[:2])[..., None] + 0.5\n    return np.round(255 * np.clip({answer}, 0, 1))\n"
+    );
+    sandbox.write("truth.py", truth);
+    let head = "format = 1\nreference = 'truth'\ninputs.src = 'rgb-u8'\noutputs.dst = { type = 'rgb-u8', tolerance = 1 }";
+    sandbox.write("experiment.toml", format!("{head}\n[variants]\ntruth = 'truth.py'\n{variants}\n"));
+}
+
+/// Holds each variant to the reference on one frame of odd size.
+#[track_caller]
+fn require_right(sandbox: &Sandbox, variants: &str) {
+    let output = |variant: &str| {
+        sandbox.expect(
+            &format!("run . --allow-native --size 45x27 --frame 3 --variant {variant} --out o"),
+            0,
+            "",
+        );
+        let file = std::fs::read(sandbox.path("o/dst.npy")).unwrap();
+        file[file.len() - 45 * 27 * 3..].to_vec()
+    };
+    let want = output("truth");
+    for variant in variants.split(' ') {
+        let largest = output(variant).iter().zip(&want).map(|(got, want)| got.abs_diff(*want)).max();
+        assert!(largest <= Some(1), "{variant} is off by {largest:?}");
+    }
+}
+
+/// The picture, darker towards its first row and column, so that a flip shows.
+const RAMP: &str = "src * rows / src.shape[0] * columns / src.shape[1]";
+
+#[test]
+fn a_fragment_shader_of_any_dialect_gets_the_same_coordinates() {
+    let Some(sandbox) = with(&[]) else { return };
+    let glsl = "in vec2 uv; out vec3 colour; uniform sampler2D screen; uniform float gain;
+        void main() { colour = gain * texture(screen, uv).rgb * uv.x * uv.y; }";
+    let wgsl = "@group(0) @binding(0) var t: texture_2d<f32>;
+        struct Corner { @builtin(position) at: vec4f, @location(0) uv: vec2f, @location(1) twice: vec2f }
+        @vertex fn vs(@builtin(vertex_index) index: u32) -> Corner {
+            var corners = array(vec2f(0, 0), vec2f(1, 0), vec2f(0, 1), vec2f(0, 1), vec2f(1, 0), vec2f(1, 1));
+            let uv = corners[index];
+            return Corner(vec4f(2 * uv.x - 1, 1 - 2 * uv.y, 0, 1), uv, 2 * uv);
+        }
+        @fragment fn fs(c: Corner) -> @location(0) vec4f { return textureLoad(t, vec2i(c.at.xy), 0) * c.uv.x * c.twice.y / 2; }";
+    let files = [
+        ("desktop.frag", format!("#version 330 core\n{glsl}")),
+        ("phone.glsl", format!("#version 300 es\nprecision highp float;\n{}", glsl.replace("; ", ";\n"))),
+        ("old.fs", "varying vec2 uv; uniform sampler2D s; void main() { gl_FragColor = texture2D(s, uv) * uv.x * uv.y; }".into()),
+        ("own.wgsl", wgsl.into()),
+        ("toy.glsl", "void mainImage(out vec4 c, vec2 p) { vec2 uv = p / iResolution.xy; c = texture(iChannel0, uv) * uv.x * (1.0 - uv.y) * float(iFrame) / 3.0; }".into()),
+        ("player.hook", "//!HOOK MAIN\n//!BIND HOOKED\nvec4 hook() { return MAIN_texOff(0) * HOOKED_pos.x * HOOKED_pos.y; }".into()),
+        ("pixel.hlsl", "Texture2D t : register(t0); SamplerState linearOne : register(s0);
+            float4 ps(float4 at : SV_Position, float2 uv : TEXCOORD0) : SV_Target { return t.Sample(linearOne, uv) * uv.x * uv.y; }".into()),
+    ];
+    for (name, text) in &files {
+        sandbox.write(name, text);
+    }
+    write_job(
+        &sandbox,
+        RAMP,
+        "a = { file = 'desktop.frag', set.gain = 1 }\nb = { file = 'phone.glsl', set.gain = 1 }",
+    );
+    require_right(&sandbox, &files.map(|(name, _)| name).join(" "));
+}
+
+#[test]
+fn a_mistake_is_at_the_users_own_line_in_each_dialect() {
+    let Some(sandbox) = with(&[]) else { return };
+    write_job(&sandbox, "src", "");
+    for (name, text) in [
+        ("a.frag", "#version 300 es\nout highp vec4 c;\nvoid main() { c = nothing; }"),
+        ("b.frag", "// Old.\n\nvoid main() { gl_FragColor = nothing; }"),
+        ("c.glsl", "\nvoid mainImage(out vec4 c, vec2 p) {\nc = nothing; }"),
+        ("d.glsl", "//!HOOK MAIN\n//!BIND HOOKED\nvec4 hook() { return nothing; }"),
+        ("e.hlsl", "float4 ps() : SV_Target\n{\nreturn nothing; }"),
+    ] {
+        sandbox.write(name, text);
+        let said = sandbox.expect(&format!("run . --variant {name} --out o"), 2, "nothing");
+        assert!(said.contains(&format!("{name}:3")), "{said}");
+    }
+}
+
+#[test]
+fn passes_of_both_kinds_mix_and_one_repeats_between_two_textures() {
+    let Some(sandbox) = with(&["frag.wgsl", "glsl-define/noformat.comp"]) else { return };
+    let half = "#version 450\nuniform sampler2D from; uniform float turn; out vec4 c;
+        void main() { c = texelFetch(from, ivec2(gl_FragCoord.xy), 0) * (turn + 1.0) / (turn + 2.0); }";
+    sandbox.write("less.frag", half);
+    let variant = "[variants.mixed]
+        scratch = { a.texture = 'rgba16float', b.texture = 'rgba16float' }
+        passes = [
+            { file = 'noformat.comp', bind = { src = 'src', dst = 'a' }, set.gain_bits = 'bitcast<u32>(1.0)' },
+            { file = 'less.frag', repeat = 3, bind = { from = ['a', 'b'], target = ['b', 'a'] }, set.turn = 'iteration' },
+            { file = 'frag.wgsl', bind.t = 'b' },
+        ]";
+    write_job(&sandbox, "1 - src / 4", variant);
+    require_right(&sandbox, "mixed");
+    let said =
+        sandbox.expect("bench . --allow-native --variants mixed --size 48x32 --seconds 0.1", 0, "less #3");
+    assert!(
+        said.contains("The round trip of mixed includes converting `src` to rgba8unorm and `dst` from"),
+        "{said}"
+    );
+}
+
+#[test]
+fn macros_and_include_folders_reach_glsl_and_hlsl() {
+    let Some(sandbox) = with(&["glsl-define/k.comp"]) else { return };
+    sandbox.write("headers/flip.h", "#define FLIPPED(c) (ONE - (c))\n");
+    let godot = "#[compute]\n#version 450\n#include \"flip.h\"\nlayout(local_size_x = SIDE, local_size_y = SIDE) in;
+        uniform readonly layout(rgba8) image2D src; uniform writeonly image2D dst;
+        void main() { ivec2 at = ivec2(gl_GlobalInvocationID.xy); imageStore(dst, at, FLIPPED(imageLoad(src, at))); }";
+    sandbox.write("godot.glsl", godot);
+    let hlsl = "#include \"flip.h\"\nTexture2D src : register(t0); RWTexture2D<float4> dst : register(u0);
+        [numthreads(8, 8, 1)] void cs(uint3 id : SV_DispatchThreadID) { dst[id.xy] = FLIPPED(src[id.xy]); }";
+    sandbox.write("cs.hlsl", hlsl);
+    let variants = "k = { file = 'k.comp', set.gain_bits = 'bitcast<u32>(1.0f)' }
+        godot = { file = 'godot.glsl', include = ['headers'], defines.ONE = 1 }
+        hlsl = { file = 'cs.hlsl', include = ['headers'], defines.ONE = 2 }";
+    write_job(&sandbox, "1 - src", variants);
+    require_right(&sandbox, "k@INVERT=1 godot@SIDE=4 hlsl@ONE=1");
+    sandbox.expect("run . --variant k@INVRET=1 --out o", 2, "INVRET");
+    sandbox.replace("experiment.toml", "include = ['headers'], defines.ONE = 2", "defines.ONE = 1");
+    sandbox.expect("run . --variant hlsl --out o", 2, "include = [");
+}
+
+const TWO_PASSES: &str = "//!PARAM gain\n//!TYPE float\n//!MAXIMUM 2\n1.0\n
+//!TEXTURE weights\n//!SIZE 2 1\n//!FORMAT r32f\n0000803e0000403f\n
+//!HOOK MAIN\n//!BIND HOOKED\n//!SAVE wide\n//!WIDTH HOOKED.w 2 *\n//!COMPUTE 8 4
+void hook() {
+    ivec2 at = ivec2(gl_GlobalInvocationID.xy);
+    imageStore(out_image, at, texelFetch(HOOKED_raw, at / ivec2(2, 1), 0));
+}
+//!HOOK MAIN\n//!BIND HOOKED\n//!WHEN OUTPUT.w MAIN.w >\nvec4 hook() { return vec4(0); }
+//!HOOK MAIN\n//!BIND wide\n//!BIND weights
+vec4 hook() { return gain * wide_tex(wide_pos) * texelFetch(weights, ivec2(1, 0), 0).x; }
+";
+
+#[test]
+fn an_mpv_shader_has_its_passes_tables_and_parameters() {
+    let Some(sandbox) = with(&["hook.glsl"]) else { return };
+    sandbox.write("two.glsl", TWO_PASSES);
+    write_job(&sandbox, "0.375 * src", "set = { file = 'two.glsl', set.gain = 0.5 }\nplain = 'two.glsl'");
+    require_right(&sandbox, "set plain@gain=0.5");
+    sandbox.expect("run . --variant plain@gain=3 --out o", 2, "to 2, and not 3");
+    write_job(&sandbox, "1 - 0.75 * src", "both.passes = [{ file = 'two.glsl' }, { file = 'hook.glsl' }]");
+    require_right(&sandbox, "both");
+    for (line, refusal) in [
+        ("//!OFFSET 0.5 0", "`//!OFFSET` is not supported"),
+        ("//!WIDTH MAIN.w 2 *", "it makes 64×32 of 32×32"),
+        ("//!WHEN 0", "none of its passes"),
+    ] {
+        sandbox.write("bad.glsl", format!("//!HOOK MAIN\n{line}\nvec4 hook() {{ return vec4(1); }}"));
+        sandbox.expect("run . --variant bad.glsl --size 32x32 --out o", 2, refusal);
+    }
+}
+
+#[test]
+fn upscalers_for_luma_and_for_colour_are_drafted_against_ground_truth() {
+    let Some(sandbox) = with(&[]) else { return };
+    let upscaler = |point: &str, value: &str| {
+        format!(
+            "//!HOOK {point}\n//!BIND HOOKED\n//!WIDTH HOOKED.w 2 *\n//!HEIGHT HOOKED.h 2 *\nvec4 hook() {{ return {value}; }}"
+        )
+    };
+    sandbox.write("smooth.glsl", upscaler("LUMA", "HOOKED_tex(HOOKED_pos)"));
+    sandbox.write(
+        "blocks.glsl",
+        upscaler("MAIN", "texelFetch(HOOKED_raw, ivec2(HOOKED_pos * HOOKED_size), 0).gbra"),
+    );
+    sandbox.expect("new up --from blocks.glsl smooth.glsl", 0, "guess");
+    sandbox.expect("bench up --size 96x64 --seconds 0.1 --json r.json", 0, "");
+    let results = sandbox.json("r.json")["results"].clone();
+    let [blocks, smooth] = [0, 1].map(|index| results[index]["accuracy"]["psnr"].as_f64().unwrap());
+    assert!(20.0 < blocks && blocks < 50.0 && blocks != smooth && 20.0 < smooth, "{results:#}");
+}
+
+#[test]
+fn drafts_of_fragment_shaders_and_the_templates_with_them_pass_their_check() {
+    let Some(sandbox) = with(&["frag.wgsl", "hook.glsl", "toy.glsl", "vignette.frag"]) else { return };
+    for how in ["--from frag.wgsl hook.glsl", "--from toy.glsl vignette.frag", "--template raster"] {
+        let folder = how.replace([' ', '-', '.'], "");
+        sandbox.expect(&format!("new {folder} {how}"), 0, "");
+        assert_eq!(sandbox.expect(&format!("check {folder} --size 64x48"), 0, "").matches("ok, ").count(), 2);
+    }
+}
+
+#[test]
+fn a_plain_c_function_is_drafted_and_its_call_is_checked_by_the_compiler() {
+    let Some(sandbox) = with(&["plain.c"]) else { return };
+    sandbox.expect("new job --from plain.c", 0, "--allow-native");
+    let call = "nv12_to_rgb(y, y_stride, uv, uv_stride, rgb, rgb_stride, width, height)";
+    assert!(sandbox.read("job/experiment.toml").contains(call));
+    sandbox.expect("check job --allow-native --size 64x48", 0, "ok, ");
+    sandbox.expect("run job --variant plain.c --out o", 2, "the manifest adds `call`");
+    sandbox.replace("job/experiment.toml", "uv, uv_stride", "uv_stride, uv");
+    sandbox.expect("run job --allow-native --variant plain --out o", 2, "int-conversion");
+    sandbox.write("odd.c", "void f(const float *src, float *dst, struct options *how) {}");
+    sandbox.expect("new odd --from odd.c", 0, "");
+    assert!(sandbox.read("odd/experiment.toml").contains("nothing fits `how`"));
+}
+
+#[test]
+fn functions_of_several_files_and_of_packages_need_no_wrapper() {
+    let Some(sandbox) = with(&[]) else { return };
+    sandbox.write("include/lib.h", "namespace lib { unsigned char flipped(unsigned char); }");
+    sandbox.write(
+        "other.cpp",
+        "#include <lib.h>\nunsigned char lib::flipped(unsigned char value) { return TOP - value; }",
+    );
+    let main = "#include <lib.h>\nvoid flip(const unsigned char *a, unsigned char *b, int n) { while (n--) b[n] = lib::flipped(a[n]); }";
+    sandbox.write("main.cpp", main);
+    sandbox.write("theirs.py", "def run(a, top):\n    return top - a\n");
+    sandbox.write("package/tools.py", "def flip(image):\n    return ~image\n");
+    let variants = "cpp = { file = 'main.cpp', sources = ['other.cpp'], include = ['include'], defines.TOP = 255, call = 'flip(src, dst, src_length)' }
+        named = 'package.tools:flip'
+        returned = { module = 'numpy', call = 'numpy.invert(src)' }
+        filled = { module = 'numpy', call = 'numpy.subtract(255, src, out=dst).size' }
+        file = { file = 'theirs.py', call = 'run(src, 255)' }";
+    write_job(&sandbox, "1 - src", variants);
+    require_right(&sandbox, "cpp named returned filled file");
+    sandbox.expect("run . --variant returned --out o", 2, "--allow-native");
+    write_job(&sandbox, "src", "shader = { file = 'a.wgsl', call = 'f()' }");
+    sandbox.expect("list .", 2, "`call` is not for a shader");
+}
