@@ -222,7 +222,11 @@ fn ground_truth_is_paired_by_name_or_in_order_and_a_misfit_is_named() {
         return;
     }
     for folder in ["high", "numbered", "suffixed"] {
-        sandbox.expect(&format!("{BENCH} --source low --input truth={folder}"), 0, "without a margin of 2");
+        sandbox.expect(
+            &format!("{BENCH} --source low --input truth={folder}"),
+            0,
+            "leaving out a margin of 2",
+        );
         let frames = &sandbox.report("r.json").results[0].detail.frames;
         assert_eq!(Vec::from_iter(frames.iter().map(|frame| frame.rmse)), [1.0, 2.0], "{folder}");
     }

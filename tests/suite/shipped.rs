@@ -60,7 +60,8 @@ fn a_fragment_shader_of_any_dialect_gets_the_same_coordinates() {
     let files = [
         ("desktop.frag", format!("#version 330 core\n{glsl}")),
         ("phone.glsl", format!("#version 300 es\nprecision highp float;\n{}", glsl.replace("; ", ";\n"))),
-        ("old.fs", "varying vec2 uv; uniform sampler2D s; void main() { gl_FragColor = texture2D(s, uv) * uv.x * uv.y; }".into()),
+        ("old.fs", "varying vec2 uv; uniform sampler2D texture; uniform float w[2] = float[](0.5, 2.0);
+            void main() { gl_FragColor = texture2D(texture, uv) * uv.x * uv.y * w[0] * w[1]; }".into()),
         ("own.wgsl", wgsl.into()),
         ("toy.glsl", "void mainImage(out vec4 c, vec2 p) { vec2 uv = p / iResolution.xy; c = texture(iChannel0, uv) * uv.x * (1.0 - uv.y) * float(iFrame) / 3.0; }".into()),
         ("player.hook", "//!HOOK MAIN\n//!BIND HOOKED\nvec4 hook() { return MAIN_texOff(0) * HOOKED_pos.x * HOOKED_pos.y; }".into()),
@@ -90,8 +91,7 @@ fn a_mistake_is_at_the_users_own_line_in_each_dialect() {
         ("e.hlsl", "float4 ps() : SV_Target\n{\nreturn nothing; }"),
     ] {
         sandbox.write(name, text);
-        let said = sandbox.expect(&format!("run . --variant {name} --out o"), 2, "nothing");
-        assert!(said.contains(&format!("{name}:3")), "{said}");
+        sandbox.expect(&format!("run . --variant {name} --out o"), 2, &format!("{name}:3: 'nothing'"));
     }
 }
 
@@ -134,6 +134,10 @@ fn macros_and_include_folders_reach_glsl_and_hlsl() {
         hlsl = { file = 'cs.hlsl', include = ['headers'], defines.ONE = 2 }";
     write_job(&sandbox, "1 - src", variants);
     require_right(&sandbox, "k@INVERT=1 godot@SIDE=4 hlsl@ONE=1");
+    let in_place = "#version 450\nlayout(local_size_x = 1) in; layout(r32f) uniform image2D dst;
+        void main() { imageStore(dst, ivec2(0), imageLoad(dst, ivec2(0))); }";
+    sandbox.write("in-place.comp", in_place);
+    sandbox.expect("run . --variant in-place.comp --out o", 2, "in place");
     sandbox.expect("run . --variant k@INVRET=1 --out o", 2, "INVRET");
     sandbox.replace("experiment.toml", "include = ['headers'], defines.ONE = 2", "defines.ONE = 1");
     sandbox.expect("run . --variant hlsl --out o", 2, "include = [");
@@ -162,11 +166,11 @@ fn an_mpv_shader_has_its_passes_tables_and_parameters() {
     require_right(&sandbox, "both");
     for (line, refusal) in [
         ("//!OFFSET 0.5 0", "`//!OFFSET` is not supported"),
-        ("//!WIDTH MAIN.w 2 *", "it makes 64×32 of 32×32"),
+        ("//!WIDTH MAIN.w 2 *", "it makes 166×51 of 83×51"),
         ("//!WHEN 0", "none of its passes"),
     ] {
         sandbox.write("bad.glsl", format!("//!HOOK MAIN\n{line}\nvec4 hook() {{ return vec4(1); }}"));
-        sandbox.expect("run . --variant bad.glsl --size 32x32 --out o", 2, refusal);
+        sandbox.expect("run . --variant bad.glsl --size 83x51 --out o", 2, refusal);
     }
 }
 

@@ -73,7 +73,7 @@ impl Output {
     pub fn note(&self) -> Option<String> {
         let luma =
             (self.judged == Judged::Luma).then(|| "on its BT.601 luma (FLIP on its colours)".to_owned());
-        let margin = (self.margin > 0).then(|| format!("without a margin of {} pixels", self.margin));
+        let margin = (self.margin > 0).then(|| format!("leaving out a margin of {} pixels", self.margin));
         let ways: Vec<_> = luma.into_iter().chain(margin).collect();
         (!ways.is_empty()).then(|| format!("The errors of `{}` are measured {}.", self.name, ways.join(", ")))
     }

@@ -193,7 +193,14 @@ impl Source {
             return Err(failed!("the compiler was stopped while it built {path} ({})", output.status));
         }
         let said = String::from_utf8_lossy(&output.stderr).replace("<stdin>", path);
-        Err(invalid!("{path} does not compile:\n{}", CText::abridged(&said)))
+        let lacks_files = ["No such file", "not found", "undefined"].iter().any(|words| said.contains(words));
+        let advice = match self.surroundings.build.call {
+            Some(_) if lacks_files => {
+                "\nIts manifest can add what it lacks, with `include`, `sources` and `defines`."
+            }
+            _ => "",
+        };
+        Err(invalid!("{path} does not compile:\n{}{advice}", CText::abridged(&said)))
     }
 }
 

@@ -129,6 +129,21 @@ pub fn bind(program: &Program, task: &Task, names: &[BTreeMap<String, f64>]) -> 
         }
         passes.push(bindings);
     }
+    let is_an_input = |binding: &Binding| task.job.inputs.contains_key(&binding.name);
+    let is_read_in_place = |binding: &&Binding| {
+        matches!(binding.role, Role::StorageTexture { .. })
+            && binding.usage.contains(GlobalUse::READ | GlobalUse::WRITE)
+            && task.outputs.iter().any(|output| output.name == binding.name && !output.cleared)
+    };
+    if let [only] = &passes[..]
+        && let Some(Binding { name, .. }) = only.iter().find(is_read_in_place)
+        && !only.iter().any(is_an_input)
+    {
+        problems.push(format!(
+            "{}: it works on `{name}` in place, and reads no input; list a pass before it that copies the input to `{name}`",
+            program.files[0].source.path
+        ));
+    }
     if problems.is_empty() { Ok(passes) } else { Err(invalid!("{}", problems.join("\n"))) }
 }
 

@@ -16,9 +16,16 @@ static COLOUR_OUTPUT: LazyLock<Regex> =
 static COMPUTE_ENTRY: LazyLock<Regex> = LazyLock::new(|| pattern(r"\[\s*numthreads[^{]*?void\s+(\w+)"));
 static PIXEL_ENTRY: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)(\w+)\s*\([^()]*\)\s*:\s*SV_Target"));
 
+/// Vulkan has made a type of this function's name.
+static OLD_SAMPLING: LazyLock<Regex> = LazyLock::new(|| pattern(r"\btexture2D[ \t]*\("));
+static SAMPLERS: LazyLock<Regex> = LazyLock::new(|| pattern(r"sampler2D[^;]*;"));
+static INITIALISED: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\buniform\s[\w\s\[\]]*?(\w+)\s*(?:\[\w*\])?\s*=([^;]*);"));
+static CONSTRUCTOR: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b(?:float|u?int|bool|[iub]?vec\d|mat\d(?:x\d)?)\s*(?:\[\w*\])?\s*\("));
+
 /// What GLSL before version 1.30 had, in today's words.
-const FOR_OLD_FRAGMENTS: &str =
-    "#version 330\n#define varying in\n#define texture2D texture\nout vec4 ks_colour;";
+const FOR_OLD_FRAGMENTS: &str = "#version 330\n#define varying in\nout vec4 ks_colour;";
 
 fn without_comments(text: &str) -> String {
     COMMENT_OR_LITERAL.replace_all(text, line_breaks).into_owned()
@@ -48,6 +55,12 @@ pub fn glsl(path: &Path, text: &str) -> Unit {
     let is_fragment = is_fragment(path, text);
     // Godot names the stage on a line of its own.
     let mut text = text.replacen("#[compute]", "", 1);
+    if is_fragment && OLD_SAMPLING.is_match(&text) {
+        if has_word(&SAMPLERS.find_iter(&text).map(|found| found.as_str()).collect::<String>(), "texture") {
+            text = pattern(r"\btexture\b").replace_all(&text, "ks_texture").into_owned();
+        }
+        text = OLD_SAMPLING.replace_all(&text, "texture(").into_owned();
+    }
     let found =
         VERSION.captures(&text).and_then(|found| Some((found.get(0)?.range(), found[1].parse().ok()?)));
     let (place, version) = found.map_or((0..0, None), |(place, version): (_, u32)| (place, Some(version)));
@@ -75,6 +88,19 @@ pub fn glsl(path: &Path, text: &str) -> Unit {
         text = text.replace("gl_FragColor", "ks_colour");
     }
     Unit { text, is_fragment, hlsl_entry: None }
+}
+
+/// The terms that each loose uniform starts with, by its name. glslang drops them, since Vulkan has no such thing.
+pub fn initial_values(text: &str) -> Vec<(String, Vec<String>)> {
+    if !text.contains("uniform ") {
+        return Vec::new();
+    }
+    let values = |found: regex_lite::Captures| {
+        let bare = CONSTRUCTOR.replace_all(&found[2], "").replace("true", "1").replace("false", "0");
+        let bare = if bare.contains('(') { bare } else { bare.replace([')', '{', '}'], "") };
+        (found[1].to_owned(), bare.split(',').map(|term| term.trim().to_owned()).collect())
+    };
+    INITIALISED.captures_iter(&without_comments(text)).map(values).collect()
 }
 
 /// The entry point is the one that is `named`, or else the first that the text marks as one.

@@ -68,9 +68,10 @@ pub fn of(shader: &Shader) -> Interface {
         if values::may_hold_values(shader, variable) && !is_written {
             let read = values::fields(shader, variable)
                 .into_iter()
-                .filter(|field| field.is_read(shader, handle) && field.name != values::FIRST_GROUP_Y);
+                .filter(|field| field.is_read(shader, handle) && field.name != values::FIRST_GROUP_Y)
+                .filter(|field| field.initial_terms(shader).is_none());
             interface.fields.extend(read.map(|field| Field {
-                key: field.keys[0].clone(),
+                key: field.keys[0].replace("gl_DefaultUniformBlock.", ""),
                 is_float: field.slots.iter().all(|(_, scalar)| scalar.kind == ScalarKind::Float),
                 count: field.slots.len(),
                 columns: field.columns,

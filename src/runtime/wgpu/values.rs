@@ -140,6 +140,10 @@ impl Field {
         self.keys.iter().any(|known| known == key) || self.slot_set_by(key).is_some()
     }
 
+    pub fn initial_terms<'a>(&self, shader: &'a Shader) -> Option<&'a [String]> {
+        shader.initial_values.iter().find(|(name, _)| *name == self.name).map(|(_, terms)| &terms[..])
+    }
+
     /// The one number that `KEY.x` or `KEY[2]` names.
     fn slot_set_by(&self, key: &str) -> Option<usize> {
         let suffix = self.keys.iter().find_map(|known| key.strip_prefix(known))?;
@@ -236,8 +240,11 @@ pub fn pack(
     let mut packed = Packed { bytes: vec![0; size], ..Packed::default() };
     let mut fill = |field: &Field| -> Result<()> {
         let set_terms = field.keys.iter().find_map(|key| stage.pass.set.get(key)).map(Vec::as_slice);
-        let numbers =
+        let mut numbers =
             field.numbers(set_terms.or(bound.map(std::slice::from_ref)), task, names, &mut packed)?;
+        if numbers.is_none() && field.is_read(shader, handle) {
+            numbers = field.numbers(field.initial_terms(shader), task, names, &mut packed)?;
+        }
         let singles = stage.pass.set.iter().filter_map(|(key, terms)| Some((field.slot_set_by(key)?, terms)));
         let singles: Vec<_> = singles.collect();
         if field.name == FIRST_GROUP_Y {

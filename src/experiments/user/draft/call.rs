@@ -174,8 +174,14 @@ impl Draft {
                 () if parameter.element.is_some() => array(pointers).map(|(name, _)| name),
                 () if parameter.kind.contains(['*', '&', '<']) => None,
                 () if is_float => Some(self.number(parameter, true)),
-                () if parameter.is_a_stride() => array(count_before(index, Parameter::is_a_stride))
-                    .map(|(name, _)| format!("{name}_stride")),
+                () if parameter.is_a_stride() => {
+                    array(count_before(index, Parameter::is_a_stride)).map(|(name, _)| {
+                        match parameter.says(&["bytes"]) {
+                            true => format!("sizeof *{name} * {name}_stride"),
+                            false => format!("{name}_stride"),
+                        }
+                    })
+                }
                 () if parameter.says(&["width", "w", "cols", "nx"]) => Some("width".into()),
                 () if parameter.says(&["height", "h", "rows", "ny"]) => Some("height".into()),
                 () if parameter.says(&["channels", "comp", "nc"]) => {
@@ -191,11 +197,13 @@ impl Draft {
                 format!("settle_{}", parameter.name)
             }));
         }
-        let why = match (&unsettled[..], signature.choices) {
-            ([], 1) => "by the names of its parameters".into(),
-            ([], choices) => format!("it is the last of {choices} functions that could be meant"),
+        let mut why = match &unsettled[..] {
+            [] => "by the names of its parameters, with strides in elements".into(),
             _ => format!("nothing fits {}, which you must settle", unsettled.join(" or ")),
         };
+        if signature.choices > 1 {
+            why += &format!("; it is the last of {} functions that could be meant", signature.choices);
+        }
         guess(&format!("call = {}", quoted(&format!("{}({})", signature.name, arguments.join(", ")))), &why)
     }
 
