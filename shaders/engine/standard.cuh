@@ -10,6 +10,10 @@ typedef int int32_t;
 typedef unsigned uint32_t;
 typedef long long int64_t;
 typedef unsigned long long uint64_t;
+// A host's headers bring these.
+typedef unsigned int uint;
+typedef unsigned short ushort;
+typedef unsigned long long CUtexObject, CUsurfObject;
 
 namespace std {
 using ::int8_t, ::uint8_t, ::int16_t, ::uint16_t, ::int32_t, ::uint32_t, ::int64_t, ::uint64_t, ::size_t;

@@ -116,7 +116,7 @@ __global__ void box(const float *image,
     sandbox.expect("check stencil --variants k.cu", 2, "k.cu:11: there is no constant `live`");
     sandbox.expect("check stencil --variants k.cu@OLD=1", 2, "k.cu:11: there is no constant `dead`");
     sandbox.write("k.cu", program.replace("detail::box", "detail::other"));
-    sandbox.expect("check stencil --variants k.cu", 2, "no host fills the __constant__ `taps`");
+    sandbox.expect("check stencil --variants k.cu", 2, "nothing fills the __constant__ `taps`");
     sandbox.write("k.cu", "#include <no_such.h>\nnamespace a { __global__ void k(Unknown *sum) {} }");
     sandbox.expect("check stencil --variants k.cu", 2, "were left empty: no_such.h");
     sandbox.write(
@@ -164,4 +164,52 @@ int nvrtcGetSupportedArchs(int *known) { *known = 80; return 0; }";
         on_the_stand_in(&sandbox, &file, "box", "check stencil --size 64x48 --variants stencil.cu");
     expect(command.env("CUDA_PATH", sandbox.path("old")), 0, "ok, ");
     expect(command.env("KERNELSCOPE_PYTHON", "none"), 2, "NVRTC 11.2 does not know this card (sm_90)");
+}
+
+#[test]
+fn a_constant_is_filled_by_name_and_headers_are_found_through_the_manifest() {
+    if !has_nvrtc() {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write("Common/helper_cuda.h", "#include <fstream>\nstd::ifstream settings;");
+    sandbox.write(
+        "Common/helper_math.h",
+        "inline __device__ float twice(float x) { return 2 * x; }\nint host() { return getchar(); }",
+    );
+    let kernel =
+        "#ifdef __CUDACC__\n#include <helper_cuda.h>\n#include <helper_math.h>\ncudaArray *host_side;
+#else\n#define twice(x) (2 * (x))\n#endif\n#define CONSTANT c_taps\n__constant__ float c_taps[3];
+__global__ void weigh(const float *src, float *dst, int width, int height) {
+    int at = blockIdx.x * blockDim.x + threadIdx.x;
+    if (at < width * height) dst[at] = twice(src[at]) * c_taps[0] + c_taps[1] + c_taps[2];
+}";
+    let file = sandbox.write("sample/weigh.cu", kernel);
+    sandbox.expect("new job --from sample/weigh.cu", 0, "");
+    let drafted = sandbox.read("job/experiment.toml");
+    assert!(drafted.contains("include = [\"../Common\"]") && drafted.contains("c_taps.npy"), "{drafted}");
+
+    sandbox.write("truth.py", "def run(src):\n    return 6 * src + 0.5");
+    expect(
+        python()
+            .current_dir(sandbox.path(""))
+            .args(["-c", "import numpy; numpy.save('taps', numpy.float32([3, 0.5]))"]),
+        0,
+        "",
+    );
+    for (keys, status, words) in [
+        ("bind.c_taps = 'taps'", 0, "ok, "),
+        ("bind.image = 'taps'", 2, "nothing fills the __constant__ `c_taps`"),
+        ("set.c_taps = [3, 0.25, 0.25]", 0, "ok, "),
+        ("set.c_taps = [3, 0.25]", 1, "weigh"),
+        ("set.c_taps = [3, 0, 0, 0.5]", 2, "holds 12 bytes, and is given 16"),
+    ] {
+        let job =
+            "format = 1\nreference = 'truth'\ninputs = { src = 'luma-f32', taps = { file = 'taps.npy' } }
+            outputs.dst = { type = 'f32', tolerance = 1e-4 }\nvariants.truth = 'truth.py'
+            [variants.weigh]\nfile = 'sample/weigh.cu'\ninclude = ['Common']";
+        sandbox.write("experiment.toml", format!("{job}\n{keys}"));
+        let line = "check . --allow-native --size 32x16 --variants weigh";
+        expect(&mut on_the_stand_in(&sandbox, &file, "weigh", line), status, words);
+    }
 }

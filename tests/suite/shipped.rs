@@ -242,3 +242,34 @@ fn functions_of_several_files_and_of_packages_need_no_wrapper() {
     write_job(&sandbox, "src", "shader = { file = 'a.wgsl', call = 'f()' }");
     sandbox.expect("list .", 2, "`call` is not for a shader");
 }
+
+#[test]
+fn one_hlsl_file_may_hold_several_passes() {
+    let Some(sandbox) = with(&[]) else { return };
+    sandbox.write(
+        "two.hlsl",
+        "Texture2D<float4> src; RWTexture2D<float4> half_way; Texture2D<float4> again; RWTexture2D<float4> dst;
+        [numthreads(8, 8, 1)] void invert(uint2 at : SV_DispatchThreadID) { half_way[at] = 1 - src[at]; }
+        [numthreads(4, 4, 1)] void halve(uint2 at : SV_DispatchThreadID) { dst[at] = again[at] / 2; }",
+    );
+    let passes = "passes = [{ entry = 'invert' }, { entry = 'halve', bind.again = 'half_way' }]";
+    let scratch = "scratch.half_way.texture = 'rgba16float'";
+    write_job(&sandbox, "(1 - src) / 2", &format!("two = {{ file = 'two.hlsl', {scratch}, {passes} }}"));
+    require_right(&sandbox, "two");
+}
+
+#[test]
+fn a_function_is_picked_from_a_library_in_one_header() {
+    let sandbox = Sandbox::new();
+    sandbox.write("include/lib/level.h", "#define WHITE 255");
+    sandbox.write(
+        "src/tiny.h",
+        "#ifdef TINY_IMPLEMENTATION\n#include <stdbool.h>\n#include \"lib/level.h\"
+        void invert(const unsigned char *in, unsigned char *out, int n, bool keep) { while (n--) out[n] = keep ? in[n] : WHITE - in[n]; }
+        void last(const float *a, float *b, struct Unknown *c) {}\n#endif",
+    );
+    sandbox.expect("new job --from src/tiny.h:invret", 2, "invert");
+    sandbox.expect("new job --from src/tiny.h:invert", 0, "");
+    assert!(sandbox.read("job/experiment.toml").contains("keep = { default = 0, min = 0, max = 1 }"));
+    sandbox.expect("check job --allow-native --size 32x16", 0, "ok, ");
+}

@@ -20,19 +20,24 @@ pub struct Bound {
     pub target: Option<String>,
 }
 
-/// `arguments` has those of each pass, and `others` the names of scratch memory and the counter.
+/// `arguments` has those of each pass, and `others` the names of scratch memory and the counter. The inputs that
+/// are `taken` already are left to arguments that name them.
 pub fn targets(
     passes: &[Pass],
     arguments: Vec<Vec<Argument>>,
     layout: &Layout,
     others: &[&String],
+    taken: &[&String],
 ) -> Vec<Vec<Bound>> {
     let mut variables = Vec::new();
     for (pass, arguments) in passes.iter().zip(&arguments) {
         variables.extend(arguments.iter().map(|argument| variable_of(argument, pass)));
     }
-    let [inputs, outputs] = [&layout.inputs, &layout.outputs]
+    let [mut inputs, outputs] = [&layout.inputs, &layout.outputs]
         .map(|slots| slots.iter().map(|slot| &slot.name).collect::<Vec<_>>());
+    inputs.retain(|input| {
+        !taken.contains(input) || variables.iter().any(|variable| variable.identity == **input)
+    });
     binding::assign(&mut variables, &inputs, &outputs, others);
     let mut targets = variables.into_iter().map(|variable| variable.target);
     let mut bind = |argument| Bound { argument, target: targets.next().flatten() };
@@ -52,8 +57,9 @@ fn variable_of(argument @ Argument { name, may_write, .. }: &Argument, pass: &Pa
 }
 
 /// A misspelt key would otherwise do nothing, without a word.
-pub fn unknown_keys(passes: &[Pass], arguments: &[Vec<Bound>]) -> Vec<String> {
-    let mut names: Vec<&String> = arguments.iter().flatten().map(|bound| &bound.argument.name).collect();
+pub fn unknown_keys(passes: &[Pass], arguments: &[Vec<Bound>], constants: &[String]) -> Vec<String> {
+    let mut names: Vec<&String> =
+        arguments.iter().flatten().map(|bound| &bound.argument.name).chain(constants).collect();
     names.sort();
     names.dedup();
     let is_known =
@@ -74,16 +80,28 @@ pub fn value(
     names: &BTreeMap<String, f64>,
     pads_threes: bool,
 ) -> Result<Vec<u8>> {
+    let name = &argument.name;
+    let by_name = names.contains_key(name).then(|| vec![name.clone()]);
+    let terms = pass.set.get(name).cloned().or(by_name);
+    if terms.is_none() && argument.number.is_some() {
+        return Err(invalid!(
+            "{}; or give it a value in a manifest, as in set = {{ {name} = … }}",
+            Error::unknown("constant", name, names.keys())
+        ));
+    }
+    encoded(argument, &terms.unwrap_or_default(), names, pads_threes)
+}
+
+/// The bytes of a number or a vector with these terms.
+pub fn encoded(
+    argument: &Argument,
+    terms: &[String],
+    names: &BTreeMap<String, f64>,
+    pads_threes: bool,
+) -> Result<Vec<u8>> {
     let Argument { name, type_name, .. } = argument;
     let number = argument.number.ok_or_else(|| {
         invalid!("`{name}` is of type `{type_name}`; an argument must be a pointer, a 2-D image, a sampler, or a number or vector whose type is written out")
-    })?;
-    let by_name = names.contains_key(name).then(|| vec![name.clone()]);
-    let terms = pass.set.get(name).cloned().or(by_name).ok_or_else(|| {
-        invalid!(
-            "{}; or give it a value in a manifest, as in set = {{ {name} = … }}",
-            Error::unknown("constant", name, names.keys())
-        )
     })?;
     if ![1, number.lanes].contains(&terms.len()) {
         return Err(invalid!("`{name}` is a {type_name}, and is set to {} numbers", terms.len()));

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
@@ -13,7 +14,7 @@ use crate::data::{Outputs, Task};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::runtime::launch::interface::Interface;
-use crate::runtime::launch::{CText, Recipe, split_flags};
+use crate::runtime::launch::{Build, CText, Recipe, split_flags};
 use crate::runtime::wgpu::GpuChoice;
 use crate::runtime::worker::protocol::Request;
 use crate::runtime::worker::{Layout, Remote, SET_UP_DEADLINE, WorkerProgram};
@@ -39,9 +40,11 @@ pub struct KernelCode<D> {
 }
 
 impl<D: Driver> KernelCode<D> {
-    pub fn new(text: CText, surroundings: &Surroundings) -> Result<Self> {
-        let program = Program { relocation: surroundings.relocation.clone(), ..Program::of(text) };
-        Self::of(program, &surroundings.workers)
+    pub fn read(path: &Path, surroundings: &Surroundings) -> Result<Self> {
+        let Build { defines, include, .. } = surroundings.build.clone();
+        let text = CText::read_through(path, &include, D::DIALECT.provided_headers)?;
+        let relocation = surroundings.relocation.clone();
+        Self::of(Program { relocation, defines, include, ..Program::of(text) }, &surroundings.workers)
     }
 
     fn opening(&self, host: &Host, trial: Option<&Task>) -> Opening {
@@ -82,6 +85,10 @@ impl<D: Driver> KernelCode<D> {
             declared.hash = hash_of((declared.hash + &program.headers_hash).as_bytes());
             declared.dependencies.extend(headers);
         }
+        if !program.defines.is_empty() {
+            declared.hash = hash_of(format!("{} {:?}", declared.hash, program.defines).as_bytes());
+            declared.fork_extension = None;
+        }
         if !program.recipe.is_empty() {
             declared.hash = hash_of(&[declared.hash.as_bytes(), &program.recipe.fingerprint()].concat());
         }
@@ -121,7 +128,7 @@ impl<D: Driver> Code for KernelCode<D> {
                 return Err(Error::reading(file, why));
             }
             if program.files.iter().all(|known| known.main().path != file.display().to_string()) {
-                program.files.push(CText::read(file)?);
+                program.files.push(CText::read_through(file, &program.include, D::DIALECT.provided_headers)?);
             }
         }
         Ok(Arc::new(Self::of(program, &self.workers)?))

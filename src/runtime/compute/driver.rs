@@ -23,6 +23,8 @@ pub struct Dialect {
     pub symbol: fn(&str) -> String,
     /// A vector of three takes the room of four.
     pub pads_threes: bool,
+    /// Headers that are not read even if the user's folders hold them, since the driver has its own.
+    pub provided_headers: &'static [&'static str],
     /// Its ceiling's name, and the text of that kernel.
     pub copy: (&'static str, &'static str),
     /// The kernel that only does arithmetic.
@@ -39,6 +41,8 @@ pub struct Compilation {
     pub flags: Vec<String>,
     /// The kernels that will be launched, where the compiler must be told.
     pub entries: Vec<String>,
+    /// The `__constant__` variables that have no value in the text.
+    pub constants: Vec<String>,
     /// Those that the kernels may be in, the outer ones first.
     pub namespaces: Vec<String>,
 }
@@ -189,6 +193,11 @@ pub trait Driver: Sized + 'static {
 
     /// Starts to zero a part of a buffer.
     fn zero(&mut self, buffer: &mut Self::Allocation, at: usize, bytes: usize) -> Result<()>;
+
+    /// Writes the start of a `__constant__` variable, and zeroes the rest of it.
+    fn fill(&mut self, _module: &Self::Module, name: &str, _bytes: &[u8]) -> Result<()> {
+        Err(unavailable!("`{name}` cannot be filled from the host"))
+    }
 
     fn bind(&self, module: &Self::Module, step: &Step, memory: &[&Self::Allocation]) -> Result<Self::Call>;
 

@@ -61,5 +61,30 @@ pub fn of(program: &Program) -> Result<Interface> {
         // The launch covers the frame exactly, so neither the group size nor a flat index matters here.
         interface.entries.push(Entry { name: kernel.name, group: [1; 3], is_flat: false });
     }
+    for constant in usage.unset_constants() {
+        let Some(number) = constant.element(&aliases).and_then(|element| element.number) else { continue };
+        if constant.is_array() {
+            interface.resources.push(Resource {
+                form: interface::Form::Buffer {
+                    length: constant.length(&aliases).or(Some(1)),
+                    is_atomic: false,
+                },
+                kind: Some(PixelKind { dtype: number.dtype(), channels: number.lanes.min(4) }),
+                is_written: false,
+                is_scratch: false,
+                users: vec![0],
+                name: constant.name,
+            });
+        } else {
+            let (key, name) = (constant.name.clone(), constant.name);
+            interface.fields.push(Field {
+                key,
+                name,
+                is_float: number.is_float,
+                count: number.lanes,
+                columns: None,
+            });
+        }
+    }
     Ok(interface)
 }

@@ -4,6 +4,7 @@
 mod binding;
 mod choice;
 mod code;
+mod constants;
 mod driver;
 mod interface;
 mod plan;
@@ -23,7 +24,6 @@ pub use super::launch::binding::{Edge, Sampling};
 
 use self::code::KernelCode;
 use self::session::Session;
-use super::launch::CText;
 use super::worker::protocol::Request;
 use super::worker::{self, Channel, SET_UP_DEADLINE, WorkerProgram};
 use super::{Code, Processor, Runtime, Surroundings, Survey};
@@ -55,8 +55,12 @@ impl<D: Driver> Runtime for Compute<D> {
         (files::extension(path) == D::DIALECT.extension).then_some(D::DIALECT.extension)
     }
 
+    fn build_keys(&self) -> &'static [&'static str] {
+        &["defines", "include"]
+    }
+
     fn open(&self, path: &Path, surroundings: &Surroundings) -> Result<Arc<dyn Code>> {
-        Ok(Arc::new(KernelCode::<D>::new(CText::read(path)?, surroundings)?))
+        Ok(Arc::new(KernelCode::<D>::read(path, surroundings)?))
     }
 
     fn survey(&self, workers: &WorkerProgram) -> Result<Survey> {

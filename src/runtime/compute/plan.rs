@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::binding::{self, Bound};
+use super::constants::Filling;
 use super::program::Program;
 use super::signature::{Aliases, Argument, Form, Signature, without_other_kernels};
 use super::usage::Usage;
@@ -23,6 +24,8 @@ pub struct Plan {
     pub cleared: Vec<usize>,
     /// The inputs that a kernel takes by a pointer that is not const.
     pub exposed: Vec<usize>,
+    /// What each `__constant__` variable gets, by its file and name.
+    pub fillings: BTreeMap<(usize, String), Filling>,
     pub counter: Option<usize>,
     /// The rows that a list has room for.
     pub capacity: usize,
@@ -131,8 +134,21 @@ impl Plan {
             Planner { dialect, layout, scratch: &scratch, counter: headers[0].counter.as_ref(), plan };
         let arguments =
             contexts.iter().map(|context| context.signature.arguments(&context.aliases)).collect();
-        let arguments = binding::targets(&passes, arguments, layout, &planner.other_names());
-        let mut problems = binding::unknown_keys(&passes, &arguments);
+        let mut problems = Vec::new();
+        let mut constants = Vec::new();
+        for (pass, context) in passes.iter().zip(&contexts) {
+            for constant in context.usage.unset_constants() {
+                let filling = constant.filling(pass, layout, &context.names, &context.aliases);
+                let added =
+                    filling.and_then(|filling| planner.plan.add_filling(pass.file, &constant.name, filling));
+                let place = context.signature.place.as_ref().unwrap_or(&pass.place);
+                problems.extend(added.err().map(|cause| format!("{place}: {cause}")));
+                constants.push(constant.name);
+            }
+        }
+        let filled: Vec<_> = planner.plan.filled_inputs().collect();
+        let arguments = binding::targets(&passes, arguments, layout, &planner.other_names(), &filled);
+        problems.extend(binding::unknown_keys(&passes, &arguments, &constants));
         for ((pass, arguments), context) in passes.iter().zip(&arguments).zip(&contexts) {
             problems.extend(planner.add_step(pass, arguments, context));
         }
@@ -141,6 +157,22 @@ impl Plan {
         }
         problems.dedup();
         if problems.is_empty() { Ok(planner.plan) } else { Err(invalid!("{}", problems.join("\n"))) }
+    }
+
+    fn add_filling(&mut self, file: usize, name: &str, filling: Filling) -> Result<()> {
+        if *self.fillings.entry((file, name.into())).or_insert(filling.clone()) != filling {
+            return Err(invalid!(
+                "`{name}` is filled once for all passes, and they give it different values"
+            ));
+        }
+        Ok(())
+    }
+
+    fn filled_inputs(&self) -> impl Iterator<Item = &String> {
+        self.fillings.values().filter_map(|filling| match filling {
+            Filling::Input(name) => Some(name),
+            Filling::Bytes(_) => None,
+        })
     }
 }
 
@@ -174,9 +206,6 @@ impl Planner<'_> {
                 Err(cause) => problems.push(format!("{place}: {cause}")),
             }
         }
-        problems.extend(context.usage.unset_constant().map(|name| {
-            format!("{place}: no host fills the __constant__ `{name}`; give it its values in the file, or make it an argument")
-        }));
         let shared = context.usage.shared_arrays().map(|name| self.local_bytes(name, context));
         match (self.grid(pass, arguments, context), shared.collect::<Result<Vec<_>>>()) {
             (Ok(grid), Ok(shared)) => self.plan.steps.push(Step {

@@ -1,13 +1,14 @@
 //! A variant's files, options and passes, from their headers and the manifest's recipe.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::signature::Signature;
-use super::{Compilation, Dialect};
+use super::{Compilation, Dialect, constants};
 use crate::error::{Result, invalid};
 use crate::project::Relocation;
 use crate::runtime::launch::outline::plain_name;
@@ -26,7 +27,11 @@ pub struct Program {
     /// The variant's main file, then those of its passes.
     pub files: Vec<CText>,
     pub recipe: Recipe,
+    /// The manifest's macros, and then the options'.
+    pub defines: BTreeMap<String, String>,
     pub macros: BTreeMap<String, String>,
+    /// The manifest's folders of headers.
+    pub include: Vec<PathBuf>,
     pub flags: Vec<String>,
     /// A number from `list`, or a part of a name.
     pub device: Option<String>,
@@ -40,7 +45,9 @@ impl Program {
         Self {
             files: vec![text],
             recipe: Recipe::default(),
+            defines: BTreeMap::new(),
             macros: BTreeMap::new(),
+            include: Vec::new(),
             flags: Vec::new(),
             device: None,
             relocation: None,
@@ -85,7 +92,12 @@ impl Program {
     pub fn names(&self, file: usize, constants: &BTreeMap<String, f64>) -> BTreeMap<String, f64> {
         let mut names = BTreeMap::new();
         let is_number = |value: &f64| value.is_finite();
-        let macros = self.files[file].macros().into_iter().rev().chain(self.macros.clone());
+        let macros = self.files[file]
+            .macros()
+            .into_iter()
+            .rev()
+            .chain(self.defines.clone())
+            .chain(self.macros.clone());
         names.extend(macros.filter_map(|(name, text)| {
             Some((name, text.trim_end_matches(['u', 'U', 'f']).parse().ok().filter(is_number)?))
         }));
@@ -100,7 +112,7 @@ impl Program {
         constants: &BTreeMap<String, f64>,
     ) -> Result<BTreeMap<String, String>> {
         let names = self.names(file, constants);
-        let mut macros = BTreeMap::new();
+        let mut macros = self.defines.clone();
         for Declaration { line, name, sizes, .. } in self.header(file)?.defines {
             let value = evaluate_real(&sizes[0], &names)
                 .map_err(|cause| invalid!("{}: {cause}", self.place(file, line)))?;
@@ -127,6 +139,7 @@ impl Program {
                     text: probe,
                     epilogue: String::new(),
                     entries: Vec::new(),
+                    constants: Vec::new(),
                     namespaces: Vec::new(),
                     ..whole
                 };
@@ -162,6 +175,7 @@ impl Program {
             epilogue: self.epilogue(),
             flags: self.flags_for(file)?,
             entries,
+            constants: constants::unset_in(&code).map(|constant| constant.name).collect(),
             namespaces: NAMESPACE.captures_iter(&code).map(|found| found[1].into()).collect(),
         })
     }

@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use super::choice::choose;
 use super::code::Opening;
+use super::constants::Filling;
 use super::plan::Plan;
 use super::program::Program;
 use super::{Compilation, Driver, Memory, Picture, Signature};
@@ -26,6 +27,8 @@ struct Attempt<D: Driver> {
     plan: Plan,
     /// Where each of the plan's memories is in the session's.
     places: Vec<usize>,
+    /// Where each file's module is in the session's.
+    modules: Vec<usize>,
     /// One for each step that has any threads.
     calls: Vec<Option<D::Call>>,
 }
@@ -154,7 +157,7 @@ impl<D: Driver> Session<D> {
                 _ => invalid!("{}: {cause}", step.place),
             })
         });
-        Ok(Attempt { calls: calls.collect::<Result<_>>()?, plan, places })
+        Ok(Attempt { calls: calls.collect::<Result<_>>()?, plan, places, modules })
     }
 
     fn poison_memory(&mut self, place: usize) -> Result<()> {
@@ -169,7 +172,7 @@ impl<D: Driver> Session<D> {
 
     /// The first pass does the clearing.
     fn start_pass(&mut self, attempt: usize, pass: usize) -> Result<()> {
-        let Attempt { plan, places, calls } = &self.attempts[attempt];
+        let Attempt { plan, places, calls, .. } = &self.attempts[attempt];
         for &index in if pass == 0 { &plan.cleared[..] } else { &[] } {
             zero_memory(&mut self.driver, &mut self.memory[places[index]])?;
         }
@@ -301,6 +304,18 @@ impl<D: Driver> Served for Session<D> {
             let bytes = &shared[slot.rows(slot.shape[0])];
             let bytes = memory.picture.map_or(bytes.into(), |picture| as_texels(bytes, slot, &picture));
             self.driver.write(allocation, memory.guard(), &bytes)?;
+        }
+        for Attempt { plan, modules, .. } in self.attempts.iter().take(1) {
+            for ((file, name), filling) in &plan.fillings {
+                let bytes = match filling {
+                    Filling::Bytes(bytes) => &bytes[..],
+                    Filling::Input(input) => {
+                        let slot = layout.inputs.iter().find(|slot| slot.name == *input);
+                        slot.map_or(&[][..], |slot| &shared[slot.rows(slot.shape[0])])
+                    }
+                };
+                self.driver.fill(&self.modules[modules[*file]].1, name, bytes)?;
+            }
         }
         self.driver.finish().map(drop)
     }

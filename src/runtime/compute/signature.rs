@@ -171,7 +171,7 @@ fn words_of(text: &str) -> Vec<String> {
 }
 
 impl Argument {
-    fn parse(declaration: &str, aliases: &Aliases) -> Option<Self> {
+    pub fn parse(declaration: &str, aliases: &Aliases) -> Option<Self> {
         let declaration = declaration.split('=').next()?;
         let mut words = words_of(declaration.split('[').next()?);
         let name = words.pop()?;

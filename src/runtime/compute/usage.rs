@@ -4,13 +4,12 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
+use super::constants::{self, Constant};
 use super::signature::Aliases;
 use crate::runtime::launch::pattern;
 
 static AXIS: LazyLock<Regex> = LazyLock::new(|| pattern(r"get_(?:global|group)_id\s*\(\s*(\w*)"));
 static SECOND_AXIS: LazyLock<Regex> = LazyLock::new(|| pattern(r"get_global_linear_id|blockIdx\s*\.\s*y"));
-static UNSET_CONSTANT: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"\b__constant__\s[^;=()\[]*?\b(\w+)\s*(?:\[[^;=]*\])?\s*;"));
 static TEXEL_ACCESS: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\b((?:read|write)_image(?:f|h|i|ui)|tex2D\w*\s*<[^<>()]*>)\s*\(\s*(\w+)"));
 static SHARED_ARRAY: LazyLock<Regex> =
@@ -28,11 +27,10 @@ impl Usage {
         !SECOND_AXIS.is_match(&self.0) && AXIS.captures_iter(&self.0).all(|found| is_first(&found[1]))
     }
 
-    /// A `__constant__` variable that the kernel reads, and that only a host could have filled.
-    pub fn unset_constant(&self) -> Option<&str> {
-        let mut names =
-            UNSET_CONSTANT.captures_iter(&self.0).filter_map(|found| Some(found.get(1)?.as_str()));
-        names.find(|name| self.words().filter(|word| word == name).count() > 1)
+    /// The `__constant__` variables that the kernel reads, and that the text gives no value.
+    pub fn unset_constants(&self) -> impl Iterator<Item = Constant> {
+        constants::unset_in(&self.0)
+            .filter(|constant| self.words().filter(|word| *word == constant.name).count() > 1)
     }
 
     fn words(&self) -> impl Iterator<Item = &str> {

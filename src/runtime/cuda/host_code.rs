@@ -16,7 +16,9 @@ static FUNCTION: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// What gives away a type, a variable or a `using` as the host's.
 static HOST_ONLY: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"\bcuda[A-Z]\w*\s*\(|\bstd::(?:vector|string|chrono|cout|cerr|endl|mt19937)\b")
+    pattern(
+        r"\bcuda[A-Z]\w*\s*\(|\b(?:cuda(?:Array|MipmappedArray|Stream|Event)(?:_t)?|cudaGraphicsResource|StopWatchInterface)\b|\bstd::(?:vector|string|chrono|cout|cerr|endl|mt19937)\b",
+    )
 });
 const NOT_THE_HOSTS: [&str; 9] = [
     "__device__",

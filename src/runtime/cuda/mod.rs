@@ -9,7 +9,8 @@ mod memory;
 mod nvrtc;
 mod registers;
 
-use std::ffi::c_int;
+use std::ffi::{CString, c_int};
+use std::mem::ManuallyDrop;
 use std::ptr::null_mut;
 
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUfunction_attribute as Property};
@@ -20,7 +21,7 @@ use self::nvrtc::Nvrtc;
 use super::compute::{Compilation, Dialect, Driver, Grid, Memory, Step, Value};
 use super::worker::protocol::Device;
 use super::{Survey, Translation};
-use crate::error::{Error, Result, failed, unavailable};
+use crate::error::{Error, Result, failed, invalid, unavailable};
 
 /// The compute capability to compile for where there is no card. Every NVRTC since 11.0 knows it.
 const USUAL_CAPABILITY: c_int = 80;
@@ -37,7 +38,12 @@ pub struct Cuda {
 }
 
 /// The functions of a compiled file, by name. The module stays loaded for as long as its worker lives.
-pub struct Module(Vec<(String, sys::CUfunction)>);
+pub struct Module {
+    handle: sys::CUmodule,
+    functions: Vec<(String, sys::CUfunction)>,
+    /// The symbol of each `__constant__` variable.
+    constants: Vec<(String, CString)>,
+}
 
 pub struct Call {
     function: sys::CUfunction,
@@ -97,6 +103,7 @@ impl Driver for Cuda {
         keyword: "__global__",
         symbol: |name| format!("__global__ void {name}() {{}}"),
         pads_threes: false,
+        provided_headers: &nvrtc::HOST_HELPERS,
         copy: ("cuda-copy", include_str!("../../../shaders/engine/copy.cu")),
         arithmetic: include_str!("../../../shaders/engine/arithmetic.cu"),
     };
@@ -159,9 +166,15 @@ impl Driver for Cuda {
         let cubin = self.nvrtc.compile(source, self.capability)?;
         // SAFETY: the image is whole, and the module is never unloaded.
         unsafe {
-            let module = result::module::load_data(cubin.image.as_ptr().cast())?;
-            let function = |(entry, symbol)| Ok((entry, result::module::get_function(module, symbol)?));
-            cubin.symbols.into_iter().map(function).collect::<Result<_>>().map(Module)
+            let handle = result::module::load_data(cubin.image.as_ptr().cast())?;
+            let (constants, kernels): (Vec<_>, Vec<_>) =
+                cubin.symbols.into_iter().partition(|(name, _)| source.constants.contains(name));
+            let function = |(entry, symbol)| Ok((entry, result::module::get_function(handle, symbol)?));
+            Ok(Module {
+                handle,
+                functions: kernels.into_iter().map(function).collect::<Result<_>>()?,
+                constants,
+            })
         }
     }
 
@@ -195,7 +208,26 @@ impl Driver for Cuda {
         Ok(())
     }
 
-    fn bind(&self, Module(functions): &Module, step: &Step, memory: &[&Allocation]) -> Result<Call> {
+    fn fill(&mut self, module: &Module, name: &str, bytes: &[u8]) -> Result<()> {
+        let Some((_, symbol)) = module.constants.iter().find(|(known, _)| known == name) else {
+            return Err(failed!("`{name}` was not compiled"));
+        };
+        let (mut start, mut room) = (0, 0);
+        // SAFETY: the module is loaded, and all three pointers outlive the call.
+        unsafe { sys::cuModuleGetGlobal_v2(&raw mut start, &raw mut room, module.handle, symbol.as_ptr()) }
+            .result()?;
+        if bytes.len() > room {
+            return Err(invalid!(
+                "the __constant__ `{name}` holds {room} bytes, and is given {}",
+                bytes.len()
+            ));
+        }
+        // The module owns the memory, so it must not be freed.
+        let mut variable = ManuallyDrop::new(Allocation::Buffer(start, 0));
+        self.pinned.write(&mut variable, 0, &[bytes, &vec![0; room - bytes.len()]].concat())
+    }
+
+    fn bind(&self, Module { functions, .. }: &Module, step: &Step, memory: &[&Allocation]) -> Result<Call> {
         let Some(&(_, function)) = functions.iter().find(|(entry, _)| *entry == step.entry) else {
             return Err(failed!("`{}` was not compiled", step.entry));
         };

@@ -36,6 +36,16 @@ const STANDARD: &str = include_str!("../../../shaders/engine/standard.cuh");
 const STANDARD_NAMES: &str = "cuda.h cuda_runtime.h cuda_runtime_api.h device_launch_parameters.h device_functions.h \
     assert.h float.h limits.h math.h stddef.h stdint.h stdio.h stdlib.h string.h cassert cfloat climits cmath \
     cstddef cstdint cstdio cstdlib cstring algorithm";
+/// The headers of NVIDIA's samples that only serve the host.
+pub const HOST_HELPERS: [&str; 7] = [
+    "helper_cuda.h",
+    "helper_cuda_drvapi.h",
+    "helper_functions.h",
+    "helper_gl.h",
+    "helper_image.h",
+    "helper_string.h",
+    "helper_timer.h",
+];
 /// Where CUDA's own headers are, from the library's folder, in a toolkit and in Python's packages.
 const HEADERS: [&str; 6] = [
     "../include",
@@ -90,12 +100,15 @@ fn text_of(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).trim_end_matches('\0').into()
 }
 
-fn advice(missing: &[String]) -> String {
+fn advice(log: &str, missing: &[String]) -> String {
+    if log.contains("\"nv/target\"") {
+        return "\nThat header comes with CUDA's toolkit, or `pip install nvidia-cuda-cccl`.".into();
+    }
     if missing.is_empty() {
         return String::new();
     }
     format!(
-        "\nThese headers were not found, and were left empty: {}. CUDA's own come with its toolkit, or `pip install nvidia-cuda-runtime`. Code that only a host can compile goes under `#ifndef __CUDACC_RTC__`.",
+        "\nThese headers were not found, and were left empty: {}. Name the folder of yours in a manifest's `include`. CUDA's own come with its toolkit, or `pip install nvidia-cuda-runtime`. Code that only a host can compile goes under `#ifndef __CUDACC_RTC__`.",
         missing.join(", ")
     )
 }
@@ -180,7 +193,7 @@ impl Nvrtc {
             {
                 Some(header) => missing.push(header),
                 None => {
-                    let said = CText::abridged(&log) + &advice(&missing);
+                    let said = CText::abridged(&log) + &advice(&log, &missing);
                     return Err(invalid!("{} does not compile:\n{said}", source.path()));
                 }
             }
@@ -202,11 +215,13 @@ impl Nvrtc {
         let flags: Vec<CString> = source.flags.iter().chain(&flags).map(|flag| c_string(flag)).collect();
         let flags: Vec<_> = flags.iter().map(|flag| flag.as_ptr()).collect();
         let [text, path, standard] = [text, source.path(), STANDARD].map(c_string);
-        let names = STANDARD_NAMES.split_whitespace().chain(missing.iter().map(String::as_str));
+        let names =
+            STANDARD_NAMES.split_whitespace().chain(HOST_HELPERS).chain(missing.iter().map(String::as_str));
         let names: Vec<CString> = names.map(c_string).collect();
         let (names, headers): (Vec<_>, Vec<_>) =
             names.iter().map(|name| (name.as_ptr(), standard.as_ptr())).unzip();
-        let entries: Vec<_> = source.entries.iter().map(|entry| c_string(entry)).collect();
+        let addresses = source.constants.iter().map(|name| c_string(&format!("&{name}")));
+        let entries: Vec<_> = source.entries.iter().map(|entry| c_string(entry)).chain(addresses).collect();
         // SAFETY: each call is as nvrtc.h declares it. Strings outlive the program, each buffer has the
         // size that was just asked for, and a lowered name is copied while the program lives.
         unsafe {
@@ -231,7 +246,7 @@ impl Nvrtc {
             let mut cubin =
                 Cubin { image: vec![0; size], symbols: Vec::new(), ptx: text_of(&ptx), log: text_of(&log) };
             call!(self, nvrtcGetCUBIN(program => Handle, cubin.image.as_mut_ptr() => *mut u8))?;
-            for (entry, name) in source.entries.iter().zip(&entries) {
+            for (entry, name) in source.entries.iter().chain(&source.constants).zip(&entries) {
                 let mut symbol = c"".as_ptr();
                 call!(self, nvrtcGetLoweredName(program => Handle, name.as_ptr() => *const c_char, &raw mut symbol => *mut *const c_char))?;
                 cubin.symbols.push((entry.clone(), CStr::from_ptr(symbol).into()));

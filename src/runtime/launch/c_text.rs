@@ -16,7 +16,8 @@ const MAX_BYTES: u64 = 4 << 20;
 pub(super) const MAX_FILES: usize = 256;
 const MAX_LOG_LINES: usize = 30;
 
-pub(super) static INCLUDE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^\s*#\s*include\s*"([^"]+)""#));
+pub(super) static INCLUDE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"^\s*#\s*include\s*(["<])([^">]+)[">]"#));
 static DEFINE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*#\s*define\s+(\w+)(?:\s+(.*?))?\s*$"));
 pub static COMMENT_OR_LITERAL: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"//[^\n]*|(?s:/\*.*?\*/)|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.[^'\n]*)'"#));
@@ -86,6 +87,11 @@ impl CText {
 
     /// An include that does not lie beside its includer is left for the compiler to find.
     pub fn read(path: &Path) -> Result<Self> {
+        Self::read_through(path, &[], &["kernelscope.h"])
+    }
+
+    /// The same with the includes that lie in these `folders`, but for the headers that are `provided`.
+    pub fn read_through(path: &Path, folders: &[PathBuf], provided: &[&str]) -> Result<Self> {
         let mut all = Self { files: Vec::new() };
         let mut paths = vec![(path.to_owned(), path.canonicalize().ok())];
         while let Some((path, _)) = paths.get(all.files.len()).cloned() {
@@ -97,8 +103,9 @@ impl CText {
             for (line, found) in
                 text.lines().enumerate().filter_map(|(at, line)| Some((at, INCLUDE.captures(line)?)))
             {
-                let included = path.with_file_name("").join(&found[1]);
-                if included.is_file() && &found[1] != "kernelscope.h" {
+                let beside = (&found[1] == "\"").then(|| path.with_file_name(""));
+                let mut places = beside.iter().chain(folders).map(|folder| folder.join(&found[2]));
+                if let Some(included) = places.find(|file| file.is_file() && !provided.contains(&&found[2])) {
                     let real = included.canonicalize().ok();
                     let index = paths.iter().position(|(_, known)| *known == real).unwrap_or(paths.len());
                     if index == paths.len() {

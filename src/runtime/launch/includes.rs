@@ -13,7 +13,7 @@ use regex_lite::{Captures, NoExpand, Regex};
 use super::c_text::{INCLUDE, MAX_FILES};
 use super::{CFile, CText, pattern};
 use crate::error::Result;
-use crate::files;
+use crate::{files, project};
 
 static ANY_INCLUDE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(?m)^\s*#\s*include\s*["<]([^">\n]+)[">]"#));
@@ -33,6 +33,43 @@ pub fn without_definitions(text: &str, macros: &BTreeMap<String, String>) -> Str
 /// As C has it in a directive.
 pub fn quoted(path: &str) -> String {
     format!("\"{}\"", path.replace('\\', "/").replace(['"', '\n'], "?"))
+}
+
+/// Where a project usually keeps the headers that it includes in angle brackets.
+const USUAL_FOLDERS: [&str; 4] = ["include", "inc", "Common", "common"];
+
+/// The folders that hold what a file includes and does not have beside it. They are looked for around the
+/// file's own folder and those above it, up to the top of its repository, or two levels without one.
+pub fn likely_include_folders(path: &Path) -> Result<Vec<PathBuf>> {
+    let own = project::folder_of(path);
+    let levels =
+        project::repository_of(&own).map_or(2, |top| own.components().count() - top.components().count());
+    let mut near = Vec::new();
+    for above in own.ancestors().take(levels + 1).filter(|folder| folder.parent().is_some()) {
+        let mut inside: Vec<_> =
+            above.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+        inside.sort();
+        near.extend([above.into()].into_iter().chain(inside).filter(|folder: &PathBuf| folder.is_dir()));
+    }
+    let is_usual = |folder: &PathBuf| USUAL_FOLDERS.contains(&&files::file_name(folder)[..]);
+    let mut folders = Vec::new();
+    loop {
+        let text = CText::read_through(path, &folders, &[])?;
+        let unfound = text.files.iter().flat_map(|file| {
+            let lines = file.text.lines().enumerate();
+            lines.filter(|(at, _)| file.includes.iter().all(|(line, _)| line != at))
+        });
+        let next = unfound.filter_map(|(_, line)| INCLUDE.captures(line)).find_map(|found| {
+            let holders = near.iter().filter(|folder| folder.join(&found[2]).is_file());
+            holders
+                .filter(|folder| &found[1] == "\"" || is_usual(folder))
+                .min_by_key(|folder| !is_usual(folder))
+        });
+        match next {
+            Some(folder) if !folders.contains(folder) => folders.push(folder.clone()),
+            _ => return Ok(folders),
+        }
+    }
 }
 
 impl CText {

@@ -23,7 +23,7 @@ pub use c_text::{CText, pattern};
 pub(super) use expression::literal;
 pub use expression::{evaluate, evaluate_real, evaluate_whole};
 pub use header::{Declaration, Header, split_flags};
-pub(super) use includes::{quoted, without_definitions};
+pub use includes::{likely_include_folders, quoted, without_definitions};
 pub(super) use list::Count;
 pub(super) use pass_names::pass_names;
 pub use recipe::{PassRecipe, Recipe, ScratchRecipe, Setting};

@@ -21,7 +21,7 @@ use crate::runtime::{
 use crate::scratch::Folder;
 
 const COPY: &str = "kernel.txt";
-const EXTENSIONS: [&str; 4] = ["c", "cpp", "cc", "cxx"];
+const EXTENSIONS: [&str; 6] = ["c", "cpp", "cc", "cxx", "h", "hpp"];
 const KEYS: [&str; 5] = ["summary", "fidelity", "bound", "tune", "flags"];
 const FOR_THIS_PROCESSOR: &str = if cfg!(target_arch = "aarch64") { "-mcpu=native" } else { "-march=native" };
 
@@ -48,7 +48,7 @@ impl Runtime for CSource {
     fn open(&self, path: &Path, surroundings: &Surroundings) -> Result<Arc<dyn Code>> {
         let text = CText::read_alone(&files::absolute(path)?)?;
         let header = Header::with_keys(&KEYS, &text.main().path, &text.main().text)?;
-        let is_cpp = files::extension(path) != "c";
+        let is_cpp = !["c", "h"].contains(&&files::extension(path)[..]);
         let Build { defines, include, sources, call, .. } = &surroundings.build;
         let mut declared = Declared { threaded: true, ..text.declared(&header, self.text_extension(path)) };
         if !surroundings.build.keys().is_empty() {

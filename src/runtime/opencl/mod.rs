@@ -162,6 +162,7 @@ impl Driver for OpenCl {
         keyword: "__kernel",
         symbol: |name| format!("__kernel void {name}(void) {{}}"),
         pads_threes: true,
+        provided_headers: &[],
         copy: ("opencl-copy", include_str!("../../../shaders/engine/copy.cl")),
         arithmetic: include_str!("../../../shaders/engine/arithmetic.cl"),
     };

@@ -14,7 +14,7 @@ use super::{
 use crate::data::Task;
 use crate::error::{Error, Result, invalid};
 use crate::runtime::launch::interface::Interface;
-use crate::runtime::launch::{Recipe, evaluate_real};
+use crate::runtime::launch::{Recipe, evaluate_real, has_word};
 use crate::runtime::{Code, Declared, Host, LoadRequest, LoadedKernel, Surroundings, Translation, hash_of};
 
 #[derive(Clone)]
@@ -142,6 +142,23 @@ impl Code for ShaderCode {
             if shaders.iter().all(|shader| shader.source.path != file.display().to_string()) {
                 let source = Source::read(file, &self.surroundings)?;
                 shaders.push(Arc::new(Shader::parse(source, self.surroundings.common)?));
+            }
+        }
+        for pass in &recipe.passes {
+            let source =
+                &shaders[pass.file_among(shaders.iter().map(|shader| &shader.source.path[..]))].source;
+            let is_compiled = |entry: &String| {
+                shaders.iter().any(|shader| shader.source.path == source.path && shader.entry(entry).is_ok())
+            };
+            if source.language == Language::Hlsl
+                && pass
+                    .entry
+                    .as_ref()
+                    .is_some_and(|entry| has_word(&source.text, entry) && !is_compiled(entry))
+            {
+                let further = Source { further_entry: pass.entry.clone(), ..source.clone() };
+                let further = further.compiled(source.macros.clone(), &self.surroundings)?;
+                shaders.push(Arc::new(Shader::parse(further, self.surroundings.common)?));
             }
         }
         Ok(Arc::new(Self::of(shaders, recipe.clone(), self.surroundings.clone())))

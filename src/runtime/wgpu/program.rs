@@ -75,8 +75,23 @@ impl Program {
     }
 
     fn outline(&mut self) -> Result<()> {
-        let Self { files, recipe, .. } = &*self;
-        let units: Vec<_> = files.iter().map(|shader| unit_of(shader, recipe)).collect();
+        let files = &self.files;
+        // To the planner, each further entry point of an HLSL file is a file of its own.
+        let name = |path: &str, entry: &Option<String>| {
+            entry.as_ref().map_or(path.into(), |entry| format!("{path}#{entry}"))
+        };
+        let names: Vec<String> =
+            files.iter().map(|file| name(&file.source.path, &file.source.further_entry)).collect();
+        let mut recipe = self.recipe.clone();
+        for pass in &mut recipe.passes {
+            let further = name(&names[pass.file_among(names.iter().map(String::as_str))], &pass.entry);
+            if pass.entry.is_some() && names.contains(&further) {
+                pass.file = Some(further.into());
+            }
+        }
+        let recipe = &recipe;
+        let units: Vec<_> =
+            files.iter().zip(&names).map(|(shader, path)| Unit { path, ..unit_of(shader, recipe) }).collect();
         let Outline { passes, scratch } = Outline::new(&SHADERS, &units, recipe)?;
         let in_recipe = |cause: Error| invalid!("{}: {cause}", recipe.origin);
         for stated in &recipe.passes {

@@ -51,6 +51,8 @@ pub struct Source {
     pub text: String,
     /// The file itself, or what glslang made of it.
     pub spirv: Option<Vec<u32>>,
+    /// An HLSL file is compiled once more for each further entry point, which this names.
+    pub(super) further_entry: Option<String>,
     /// What an mpv shader has in place of that.
     pub(super) user_shader: Option<UserShader>,
     #[serde(skip)]
@@ -72,6 +74,7 @@ impl Source {
             language,
             text: text.into(),
             spirv: None,
+            further_entry: None,
             user_shader: None,
             includes,
             macros,
@@ -119,7 +122,11 @@ impl Source {
         surroundings: &Surroundings,
     ) -> Result<Self> {
         let (path, text) = (Path::new(&self.path), &self.text);
-        let mut new = Self { macros, ..Self::of(&self.path, self.language, text) };
+        let mut new = Self {
+            macros,
+            further_entry: self.further_entry.clone(),
+            ..Self::of(&self.path, self.language, text)
+        };
         let mut compile = |unit: &Unit, macros: &BTreeMap<String, String>| {
             let Some(compiled) = glslang::compile(path, unit, macros, surroundings)? else {
                 return Err(unavailable!("{} needs glslang; {}", self.path, crate::advice::glslang()));
@@ -128,7 +135,9 @@ impl Source {
             spirv::words(&compiled.spirv).ok_or_else(|| Error::reading(path, "glslang made no SPIR-V of it"))
         };
         let unit = match self.language {
-            Language::Hlsl => dialect::hlsl(text, surroundings.build.entry.as_deref()),
+            Language::Hlsl => {
+                dialect::hlsl(text, self.further_entry.as_deref().or(surroundings.build.entry.as_deref()))
+            }
             Language::Shadertoy => shadertoy::unit(text),
             Language::Mpv => {
                 new.user_shader = Some(UserShader::read(&self.path, text, &new.macros, compile)?);

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Draft, guess, quoted};
 use crate::data::{DType, PixelKind};
-use crate::error::{Result, invalid};
+use crate::error::{Error, Result, invalid};
 use crate::files;
 use crate::runtime::launch::interface::Field;
 use crate::runtime::launch::{CText, has_word, pattern};
@@ -23,6 +23,8 @@ pub struct Signature {
     parameters: Vec<Parameter>,
     /// How many of the file's functions could have been meant.
     choices: usize,
+    /// The macro without which a library in one header has only its declarations.
+    pub switch: Option<String>,
 }
 
 struct Parameter {
@@ -72,9 +74,9 @@ impl Parameter {
 }
 
 impl Signature {
-    /// Nothing unless the file is C or C++ that is not written for kernelscope.
-    pub fn of(path: &Path) -> Result<Option<Self>> {
-        if !["c", "cpp", "cc", "cxx"].contains(&&files::extension(path)[..]) {
+    /// Nothing unless the file is C or C++ that is not written for kernelscope. The function is the `wanted` one, or else its last.
+    pub fn of(path: &Path, wanted: Option<&str>) -> Result<Option<Self>> {
+        if !["c", "cpp", "cc", "cxx", "h", "hpp"].contains(&&files::extension(path)[..]) {
             return Ok(None);
         }
         let code = CText::read_alone(path)?.code();
@@ -97,14 +99,24 @@ impl Signature {
             }
             let has_both = [false, true].iter().all(|&way| arrays.iter().any(|array| array.is_output == way));
             let name = namespace.clone().unwrap_or_default() + &found[2];
-            has_both.then(|| (!has_word(&found[1], "static"), Self { name, parameters, choices: 0 }))
+            has_both.then(|| {
+                (!has_word(&found[1], "static"), Self { name, parameters, choices: 0, switch: None })
+            })
         });
-        let functions: Vec<_> = functions.collect();
+        let mut functions: Vec<_> = functions.collect();
+        if let Some(wanted) = wanted {
+            let names: Vec<_> = functions.iter().map(|(_, function)| function.name.clone()).collect();
+            functions.retain(|(_, function)| function.name.rsplit("::").next() == wanted.rsplit("::").next());
+            if functions.is_empty() {
+                return Err(Error::unknown("function", wanted, names).about(&path.display().to_string()));
+            }
+        }
         let choices = functions.len();
         let (_, last) = functions.into_iter().max_by_key(|(is_public, _)| *is_public).ok_or_else(|| {
             invalid!("{}: no function in it takes pointers to an input and an output; write its `call` in a manifest", path.display())
         })?;
-        Ok(Some(Self { choices, ..last }))
+        let switch = pattern(r"#\s*if(?:def|\s+defined)\W+(\w+_IMPLEMENTATION)\b").captures(&code);
+        Ok(Some(Self { choices, switch: switch.map(|found| found[1].into()), ..last }))
     }
 
     fn arrays(&self) -> impl Iterator<Item = (&Parameter, DType)> {
@@ -173,6 +185,7 @@ impl Draft {
             let argument = match () {
                 () if parameter.element.is_some() => array(pointers).map(|(name, _)| name),
                 () if parameter.kind.contains(['*', '&', '<']) => None,
+                () if has_word(&parameter.kind, "bool") => Some(self.switch(&parameter.name)),
                 () if is_float => Some(self.number(parameter, true)),
                 () if parameter.is_a_stride() => {
                     array(count_before(index, Parameter::is_a_stride)).map(|(name, _)| {
@@ -202,9 +215,22 @@ impl Draft {
             _ => format!("nothing fits {}, which you must settle", unsettled.join(" or ")),
         };
         if signature.choices > 1 {
-            why += &format!("; it is the last of {} functions that could be meant", signature.choices);
+            why += &format!(
+                "; it is the last of {} functions that could be meant, and `--from FILE:FUNCTION` picks another",
+                signature.choices
+            );
         }
         guess(&format!("call = {}", quoted(&format!("{}({})", signature.name, arguments.join(", ")))), &why)
+    }
+
+    /// A parameter that is 0 or 1.
+    fn switch(&mut self, name: &str) -> String {
+        if self.is_constant(name) {
+            return name.into();
+        }
+        let name = self.free_name(name, "value");
+        self.params.push((name.clone(), guess("{ default = 0, min = 0, max = 1 }", "its default")));
+        name
     }
 
     /// The job's parameter of this name, which is added if it is new.

@@ -12,8 +12,9 @@ use crate::compare::Fidelity;
 use crate::data::{Array, DType, PixelKind, npy};
 use crate::error::{Error, Result, invalid};
 use crate::files;
-use crate::runtime;
 use crate::runtime::launch::interface::{Entry, Field, Form, Interface, Resource};
+use crate::runtime::launch::{Build, likely_include_folders};
+use crate::runtime::{self, Surroundings};
 use crate::variant::{REFERENCE, Variant};
 
 const BYTES: PixelKind = PixelKind { dtype: DType::U8, channels: 4 };
@@ -79,25 +80,51 @@ fn padded(kind: PixelKind) -> PixelKind {
     PixelKind { channels: kind.channels.next_power_of_two(), ..kind }
 }
 
+/// `FILE:FUNCTION` as its two parts.
+fn split_function(kernel: &Path) -> (PathBuf, Option<&str>) {
+    let parts = kernel.to_str().and_then(|text| {
+        text.match_indices(':').map(|(at, _)| text.split_at(at)).find(|(file, _)| Path::new(file).is_file())
+    });
+    match parts {
+        Some((file, function)) if !kernel.exists() => (file.into(), Some(&function[1..])),
+        _ => (kernel.into(), None),
+    }
+}
+
+/// What a kernel needs on its include path, if its language has one.
+fn include_folders(path: &Path) -> Result<Vec<PathBuf>> {
+    files::require_ordinary(path)?;
+    let runtime = runtime::for_file(path)?;
+    let may_include = runtime.build_keys().contains(&"include") && files::extension(path) != "spv";
+    if may_include { likely_include_folders(path) } else { Ok(Vec::new()) }
+}
+
 /// Writes a manifest into `folder` that names the kernels where they lie. The first is the reference.
 pub fn create_from(folder: &Path, kernels: &[PathBuf]) -> Result<()> {
-    let interface = |path: &PathBuf| {
-        files::require_ordinary(path)?;
+    let (kernels, functions): (Vec<_>, Vec<_>) = kernels.iter().map(|kernel| split_function(kernel)).unzip();
+    let includes = kernels.iter().map(|path| include_folders(path)).collect::<Result<Vec<_>>>()?;
+    let interface = |(path, include): (&PathBuf, &Vec<PathBuf>)| {
         // A library shows nothing, so it is not loaded.
         let is_text = runtime::for_file(path)?.text_extension(path).is_some();
-        let variant = Variant::from_file(path, &Default::default(), Fidelity::Rounding, is_text)?;
+        let build = Build { include: include.clone(), ..Build::default() };
+        let surroundings = Surroundings { build, ..Surroundings::default() };
+        let variant = Variant::from_file(path, &surroundings, Fidelity::Rounding, is_text)?;
         if variant.runtime.needs_permission() && !is_text {
             Ok(None)
         } else {
             variant.code.map(|code| code.interface())
         }
     };
-    let mut interfaces = kernels.iter().map(interface).collect::<Result<Vec<_>>>()?;
+    let mut interfaces = kernels.iter().zip(&includes).map(interface).collect::<Result<Vec<_>>>()?;
     borrow_types(&mut interfaces);
     let mut draft = Draft::default();
     let shown =
         kernels.iter().zip(&interfaces).filter_map(|(path, interface)| Some((path, interface.as_ref()?)));
-    let signatures = kernels.iter().map(|path| Signature::of(path)).collect::<Result<Vec<_>>>()?;
+    let signatures = kernels
+        .iter()
+        .zip(functions)
+        .map(|(path, function)| Signature::of(path, function))
+        .collect::<Result<Vec<_>>>()?;
     match shown.min_by_key(|(_, interface)| interface.has_names_only) {
         _ if draft.take_upscalers(&interfaces) => {}
         _ if let Some(signature) = &signatures[0] => draft.take_parameters(signature),
@@ -111,14 +138,14 @@ pub fn create_from(folder: &Path, kernels: &[PathBuf]) -> Result<()> {
         }
     }
     files::create_folder(folder)?;
-    for ((path, interface), signature) in kernels.iter().zip(&interfaces).zip(&signatures) {
-        let real = |path: &Path| path.canonicalize().map_err(|cause| Error::reading(path, cause));
-        let (file, home) = (real(path)?, real(folder)?);
-        draft.add_variant(
-            &pathdiff::diff_paths(&file, home).unwrap_or(file),
-            interface.as_ref(),
-            signature.as_ref(),
-        );
+    let real = |path: &Path| path.canonicalize().map_err(|cause| Error::reading(path, cause));
+    let relative = |path: &PathBuf| {
+        let file = real(path)?;
+        Ok(pathdiff::diff_paths(&file, real(folder)?).unwrap_or(file))
+    };
+    for (index, path) in kernels.iter().enumerate() {
+        let include = includes[index].iter().map(relative).collect::<Result<Vec<_>>>()?;
+        draft.add_variant(&relative(path)?, &include, interfaces[index].as_ref(), signatures[index].as_ref());
     }
     let manifest = draft.text();
     draft.files.push((MANIFEST.into(), manifest.into()));
@@ -250,14 +277,33 @@ impl Draft {
         })
     }
 
-    fn add_variant(&mut self, file: &Path, interface: Option<&Interface>, signature: Option<&Signature>) {
+    fn add_variant(
+        &mut self,
+        file: &Path,
+        include: &[PathBuf],
+        interface: Option<&Interface>,
+        signature: Option<&Signature>,
+    ) {
         let is_unfit = |letter: char| !letter.is_ascii_alphanumeric() && letter != '_';
-        let stem = files::file_name(file).split('.').next().unwrap_or_default().replace(is_unfit, "-");
+        let file_name = files::file_name(file);
+        let stem = file_name
+            .split('.')
+            .find(|part| part.contains(char::is_alphabetic))
+            .unwrap_or_default()
+            .replace(is_unfit, "-");
         let is_free = |name: &String| {
             !name.is_empty() && name != REFERENCE && self.variants.iter().all(|(taken, _)| taken != name)
         };
         let name = first_free(&stem, "-", is_free);
         let mut lines = vec![format!("file = {}", quoted(&file.display().to_string()))];
+        if !include.is_empty() {
+            let folders: Vec<_> =
+                include.iter().map(|folder| quoted(&folder.display().to_string())).collect();
+            lines.push(guess(&format!("include = [{}]", folders.join(", ")), "they hold what it includes"));
+        }
+        lines.extend(
+            signature.and_then(|signature| Some(format!("defines.{} = 1", signature.switch.as_ref()?))),
+        );
         match interface {
             // Each number that it asks for becomes a parameter of that name.
             Some(Interface { has_names_only: true, fields, .. }) => {
