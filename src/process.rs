@@ -3,6 +3,26 @@
 use std::path::PathBuf;
 use std::process::{Child, ChildStdout, Command};
 
+use parking_lot::Mutex;
+
+/// The ids of the children that [`exit`] ends.
+static WATCHED: Mutex<Vec<u32>> = Mutex::new(Vec::new());
+
+/// Has [`exit`] end a child that was shielded from interrupts, or no longer. It must not be waited for meanwhile.
+pub fn set_watched(child: &Child, is_watched: bool) {
+    let mut watched = WATCHED.lock();
+    watched.retain(|&id| id != child.id());
+    watched.extend(is_watched.then(|| child.id()));
+}
+
+/// Ends this process at once. A worker notices that by itself, unless its kernel keeps Python's lock for ever.
+pub fn exit(status: i32) -> ! {
+    let _watched = WATCHED.lock();
+    #[cfg(unix)]
+    _watched.iter().for_each(|&id| signal_group(id, libc::SIGKILL));
+    std::process::exit(status)
+}
+
 /// Keeps a terminal's Ctrl-C from reaching the child, so that this program decides when it ends.
 pub fn shield_from_interrupt(command: &mut Command) -> &mut Command {
     #[cfg(unix)]
@@ -60,7 +80,7 @@ pub fn resume_when_orphaned(command: &mut Command) -> &mut Command {
 /// Stops every thread of a child that was shielded from interrupts, or lets them go on.
 #[cfg(unix)]
 pub fn set_paused(child: &Child, is_paused: bool) {
-    signal_group(child, if is_paused { libc::SIGSTOP } else { libc::SIGCONT });
+    signal_group(child.id(), if is_paused { libc::SIGSTOP } else { libc::SIGCONT });
 }
 
 /// Stops every thread of a child, or lets them go on.
@@ -85,19 +105,20 @@ pub fn set_paused(child: &Child, is_paused: bool) {
 
 /// Kills a child that was shielded from interrupts, and asks the processes that it has started to end.
 pub fn end(child: &mut Child) {
+    set_watched(child, false);
     let _ = child.kill();
     #[cfg(unix)]
     for signal in [libc::SIGTERM, libc::SIGCONT] {
-        signal_group(child, signal);
+        signal_group(child.id(), signal);
     }
     let _ = child.wait();
 }
 
 #[cfg(unix)]
 #[allow(unsafe_code)]
-fn signal_group(child: &Child, signal: libc::c_int) {
+fn signal_group(child: u32, signal: libc::c_int) {
     // SAFETY: it takes only numbers. The child leads its group, and has not been waited for.
-    unsafe { libc::killpg(child.id() as libc::pid_t, signal) };
+    unsafe { libc::killpg(child as libc::pid_t, signal) };
 }
 
 /// The libraries and other files that a child has mapped. Only Linux tells.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::{Array, Params, Size, npy};
+use crate::data::{NamedArrays, Params, Size, npy};
 use crate::error::{Result, invalid};
 use crate::files;
 use crate::runtime::Hardware;
@@ -45,9 +45,6 @@ pub struct Setup {
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
-
-/// Arrays that replace an experiment's inputs, each with its input's name.
-pub type NamedArrays = Vec<(String, Arc<Array>)>;
 
 impl Setup {
     /// Reads the arrays among [`Self::inputs`].

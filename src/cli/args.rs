@@ -104,7 +104,7 @@ pub enum Command {
         /// Files from `bench --json`, from one machine or many
         #[arg(required = true)]
         results: Vec<PathBuf>,
-        /// A .html, .md or .csv file
+        /// A .html, .md, .txt or .csv file
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
     },

@@ -58,7 +58,7 @@ pub fn fork(experiment: &Experiment, variant: &str, out: &Path) -> Result<()> {
 
 pub fn run(registry: &Registry, arguments: &Run) -> Result<()> {
     let request = arguments.input.request(Action::Run, &arguments.experiment, [&arguments.variant])?;
-    let Reply::Run { arrays, view } = terminal::ask(registry, &request, drop)? else { unreachable!() };
+    let Reply::Run { arrays, view, .. } = terminal::ask(registry, &request, drop)? else { unreachable!() };
     let view = BASE64_STANDARD.decode(view).map_err(|cause| invalid!("the view is damaged: {cause}"))?;
     arrays::save(&arguments.out, &arrays.0, view)
 }

@@ -53,7 +53,7 @@ pub fn warn(text: &str) {
 pub fn catch_interrupt() {
     let _ = ctrlc::set_handler(|| {
         if INTERRUPTED.swap(true, Ordering::Relaxed) {
-            std::process::exit(130);
+            crate::process::exit(130);
         }
     });
 }

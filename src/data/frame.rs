@@ -156,6 +156,9 @@ pub struct Partner {
     pub picture: Picture,
 }
 
+/// Arrays that replace an experiment's inputs, each with its input's name.
+pub type NamedArrays = Vec<(String, Arc<Array>)>;
+
 #[derive(Clone)]
 pub struct Frame {
     pub index: usize,
@@ -163,6 +166,8 @@ pub struct Frame {
     pub name: Option<String>,
     pub picture: Picture,
     pub partners: Vec<Partner>,
+    /// Those that a data set of arrays has for it.
+    pub arrays: NamedArrays,
     /// Absent for stills, for frame 0 and after a change of size.
     pub earlier: Option<Picture>,
     /// Where a built-in scene has its subject.
@@ -188,6 +193,7 @@ impl Frame {
             name: None,
             picture,
             partners: Vec::new(),
+            arrays: Vec::new(),
             earlier,
             true_background: None,
             true_motion: None,

@@ -18,7 +18,7 @@ mod yuv;
 pub use aligned::release_spare_memory;
 pub use array::{Array, DType, Element, POISON, Plane};
 pub use depth::DEPTHS;
-pub use frame::{Arrival, Cutout, Frame, Mask, Needs, Partner, STILL_OFFSET, Size};
+pub use frame::{Arrival, Cutout, Frame, Mask, NamedArrays, Needs, Partner, STILL_OFFSET, Size};
 pub use job::{Fence, Job, Leeway, ListUsage, OutputMut, Outputs};
 pub use kind::PixelKind;
 pub use params::{FromParam, LARGEST_WHOLE, ParamKind, ParamSpec, Params, Value};

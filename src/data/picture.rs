@@ -68,6 +68,10 @@ impl Picture {
         self
     }
 
+    pub fn without_remarks(self) -> Self {
+        Self { remarks: Vec::new(), ..self }
+    }
+
     /// What was changed or left out of its file on the way here.
     pub fn remarks(&self) -> &[String] {
         &self.remarks

@@ -133,7 +133,13 @@ fn add_race<'a>(
         Block::List(row::remarks(race, &rows)),
     ]);
     if race.command.is_empty() {
-        blocks.push(Block::Text("This result is another program's.".into()));
+        // No command can repeat a race on arrays or functions in memory.
+        let is_ours = race.rounds > 0 || !race.reference_hash.is_empty();
+        blocks.push(Block::Text(if is_ours {
+            race.conditions() + "."
+        } else {
+            "This result is another program's.".into()
+        }));
         return;
     }
     let mut lines = Vec::new();

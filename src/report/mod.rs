@@ -37,6 +37,8 @@ pub enum Format {
     Html,
     Markdown,
     Csv,
+    /// As a terminal shows it.
+    Text,
 }
 
 impl Format {
@@ -46,8 +48,9 @@ impl Format {
             "html" | "htm" => Ok(Self::Html),
             "md" | "markdown" => Ok(Self::Markdown),
             "csv" => Ok(Self::Csv),
+            "txt" => Ok(Self::Text),
             _ => Err(invalid!(
-                "cannot tell what to write to {}; end its name in .html, .md or .csv",
+                "cannot tell what to write to {}; end its name in .html, .md, .txt or .csv",
                 path.display()
             )),
         }
@@ -63,6 +66,7 @@ impl Format {
         match self {
             Self::Html => Ok(html::page(blocks)),
             Self::Markdown => Ok(document::markdown(blocks)),
+            Self::Text => Ok(document::text(blocks)),
             Self::Csv => csv::sheet(reports),
         }
     }

@@ -148,7 +148,11 @@ fn run_once(session: &mut Session, experiment: &Experiment) -> Result<Reply> {
     let view = view::render(&experiment.definition.view(0, &task.job, &outputs, &outputs)?).to_png()?;
     let arrays =
         task.job.all_inputs().chain(&outputs.arrays).map(|(name, array)| (name.clone(), Arc::clone(array)));
-    Ok(Reply::Run { arrays: Arrays(arrays.collect()), view: BASE64_STANDARD.encode(view) })
+    Ok(Reply::Run {
+        arrays: Arrays(arrays.collect()),
+        outputs: outputs.arrays.keys().cloned().collect(),
+        view: BASE64_STANDARD.encode(view),
+    })
 }
 
 fn live(session: &mut Session, experiment: &Arc<Experiment>) -> Result<Reply> {

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::messages::Request;
-use crate::data::{Arrival, Frame, FrameRange, Length, Params, Picks, Size};
+use crate::data::{Arrival, Frame, FrameRange, Length, NamedArrays, Params, Picks, Size};
 use crate::engine::workload::{FrameSource, Frames, Setting, Stream, Workload};
 use crate::error::Result;
 use crate::segment::Segmenter;
-use crate::setup::{self, NamedArrays, Setup};
+use crate::setup::{self, Setup};
 use crate::source::{Ahead, Info, Reader, Reading, Source};
 use crate::variant::Experiment;
 

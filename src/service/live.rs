@@ -8,13 +8,14 @@ use super::actions;
 use super::messages::{Reply, Request};
 use super::session::{self, Events, Session};
 use crate::data::Frame;
+use crate::data::NamedArrays;
 use crate::engine::live::{LiveRace, Snapshot, Wishes};
 use crate::engine::machine::Machine;
 use crate::engine::state::Engine;
 use crate::error::Result;
 use crate::measure::thresholds::clips::FRAMES_WITHOUT_AN_END;
 use crate::runtime::{AdapterSummary, Translation};
-use crate::setup::{NamedArrays, Setup};
+use crate::setup::Setup;
 use crate::source::{Next, Reader, Source};
 use crate::variant::{Experiment, Variant};
 

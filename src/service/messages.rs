@@ -140,6 +140,8 @@ pub enum Reply {
         /// Every input and every output.
         #[serde(skip_serializing_if = "Arrays::is_empty")]
         arrays: Arrays,
+        /// The names of the outputs among them.
+        outputs: Vec<String>,
         /// The output as the window shows it, as a PNG in base64.
         view: String,
     },

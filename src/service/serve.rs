@@ -110,9 +110,9 @@ pub fn serve(registry: &Registry) -> Result<()> {
     let lost = Arc::clone(&stream_is_lost);
     std::thread::spawn(move || {
         listener.listen(&lost);
-        // A kernel may be in an endless loop. Workers end by themselves when this process does.
+        // A kernel may be in an endless loop.
         std::thread::sleep(GRACE);
-        std::process::exit(if lost.load(Ordering::Relaxed) { 2 } else { 0 });
+        crate::process::exit(if lost.load(Ordering::Relaxed) { 2 } else { 0 });
     });
     let mut engine = None;
     for Queued { id, request, is_cancelled } in queued {

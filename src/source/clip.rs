@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::folder::Folder;
-use crate::data::Picture;
+use crate::data::{NamedArrays, Picture};
 use crate::error::{Result, contain};
+use crate::files;
 
 /// Skipping further than this is quicker by opening the stream there.
 const MAX_SKIP: usize = 60;
@@ -43,6 +44,16 @@ pub trait Clip {
     /// Its files, if each picture has one.
     fn folder(&self) -> Option<&Folder> {
         None
+    }
+
+    /// What a picture is called, if it has a name.
+    fn name(&self, index: usize) -> Option<String> {
+        self.folder().map(|folder| files::file_name(&folder.images[index]))
+    }
+
+    /// Those that come with a picture, to be the inputs of their names.
+    fn arrays(&mut self, _index: usize) -> Result<NamedArrays> {
+        Ok(Vec::new())
     }
 
     /// The same clip with its own planes as pictures, if it has any.

@@ -1,6 +1,7 @@
 //! Where frames come from: scenes, files, folders and cameras.
 
 mod ahead;
+mod arrays;
 pub mod camera;
 mod clip;
 mod colour_tags;

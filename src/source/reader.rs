@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::arrays::ArraySet;
 use super::camera::Feed;
 use super::clip::{Clip, Info, WithPlanes};
 use super::folder::Folder;
@@ -12,7 +13,6 @@ use super::pairing::Second;
 use super::{Source, ffmpeg, file, raw};
 use crate::data::{Frame, Length, Needs, Picks, Picture, Size};
 use crate::error::{Error, Result, invalid};
-use crate::files;
 use crate::scene::Scene;
 
 /// Lets a few steps back be taken without decoding from the start.
@@ -220,7 +220,13 @@ impl Files {
             return Ok(None);
         };
         let mut frame = Frame::new(index, picture, earlier.map(|(earlier, _)| earlier));
-        frame.name = clip.folder().map(|folder| files::file_name(&folder.images[index]));
+        (frame.name, frame.arrays) = (clip.name(index), clip.arrays(index)?);
+        if !frame.arrays.is_empty() && frame.size() != own_size {
+            return Err(Error::reading(
+                path,
+                "a data set of arrays is never resampled, so it takes no --size",
+            ));
+        }
         for second in seconds {
             let mut partner = second.partner(index, (path, &**clip))?;
             // It is resampled by as much as the frame.
@@ -244,6 +250,9 @@ fn open_for(path: &Path, needs: Needs) -> Result<Box<dyn Clip>> {
 }
 
 fn open_clip(path: &Path) -> Result<Box<dyn Clip>> {
+    if let Some(set) = ArraySet::open(path) {
+        return Ok(Box::new(set));
+    }
     if path.is_dir() {
         return Ok(Box::new(Folder::open(path)?));
     }

@@ -116,6 +116,11 @@ pub trait Definition: Send + Sync {
         LimitsFrom::Budget
     }
 
+    /// Whether another frame would change any array, or its shape.
+    fn follows_the_frame(&self) -> bool {
+        true
+    }
+
     /// Roughly how many inner steps the reference takes, to tell whether it can run live.
     fn reference_steps(&self, job: &Job) -> usize;
 

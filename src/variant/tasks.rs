@@ -32,19 +32,19 @@ impl Experiment {
 
     fn job_for(&self, frame: &Frame, params: &Params, given: &[(String, Arc<Array>)]) -> Result<Job> {
         let mut job = self.definition.prepare(frame, &params.resolve(&self.params)?)?;
-        let images = given.iter().filter(|(name, _)| self.is_an_image(name));
+        let images = frame.arrays.iter().chain(given).filter(|(name, _)| self.is_an_image(name));
         job.frame = frame.index;
         job.bits = images
             .map(|(_, array)| array.used_bits())
             .min()
             .unwrap_or(frame.picture.used_bits().min(job.bits));
-        for (name, array) in given {
+        for (name, array) in frame.arrays.iter().chain(given) {
             self.input(name)?;
             job = job.with(name, Arc::clone(array));
             // What was known about the frame says nothing about this array.
             job.context.clear();
             job.given.push(name.clone());
-            job.note = Some("the user's own input arrays".into());
+            job.note = (!given.is_empty()).then(|| "the user's own input arrays".into());
         }
         Ok(job)
     }

@@ -57,7 +57,13 @@ impl Checklist {
                 case.job.leeway = Leeway::Unlimited;
             }
         }
-        Ok(Self { cases, probes: Probe::all(experiment, seed), frames, endurance: true, ..Self::default() })
+        let mut probes = Probe::all(experiment, seed);
+        if !experiment.definition.follows_the_frame() {
+            // Only its settings differ. Three cases have a fence on each side.
+            cases.truncate(3);
+            probes.dedup_by(|next, probe| next.params == probe.params);
+        }
+        Ok(Self { cases, probes, frames, endurance: true, ..Self::default() })
     }
 
     fn steps(self, experiment: &Experiment, has_user_variants: bool) -> Result<Vec<Step>> {

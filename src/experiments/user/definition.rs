@@ -429,6 +429,12 @@ impl Definition for UserDefinition {
         }
     }
 
+    fn follows_the_frame(&self) -> bool {
+        let shapes_at = |size| self.arrays.shapes(size, &Params::default(), &Shapes::new()).ok();
+        self.arrays.inputs.iter().any(|input| !matches!(input.origin, Origin::Fixed(_)))
+            || shapes_at(Size::SMALL) != shapes_at(Size::FULL_HD)
+    }
+
     /// Nothing else is known to be accurate, so the reference always runs.
     fn reference_steps(&self, _: &Job) -> usize {
         0

@@ -20,13 +20,30 @@ pub fn of(program: &Program) -> Result<Interface> {
     };
     for (index, kernel) in Signature::all_in(text).into_iter().enumerate() {
         let mut arguments = kernel.arguments(&aliases);
-        // If a kernel has several arrays and none is const, the first is taken to be its input.
+        // If a kernel has several arrays and none is const, its input is the first that is not named like an output.
         let mut arrays: Vec<_> = arguments.iter_mut().filter(|argument| argument.is_array()).collect();
         if arrays.len() > 1 && arrays.iter().all(|array| array.may_write) {
-            arrays[0].may_write = false;
+            let is_an_output = |name: &str| {
+                ["dst", "dest", "out", "odata"].iter().any(|word| name.contains(word)) || name == "od"
+            };
+            let input = arrays.iter().position(|array| !is_an_output(&array.name.to_lowercase()));
+            arrays[input.unwrap_or(0)].may_write = false;
         }
         for Argument { name, form, number, may_write, .. } in arguments {
             let is_named = |line: &Declaration| name.trim_end_matches("_store") == line.name;
+            let sampler = format!("{name}_sampler");
+            let needs_a_filter = form == Form::Texture && !header.filters.iter().any(is_named);
+            if needs_a_filter && interface.resources.iter().all(|known| known.name != sampler) {
+                let form = interface::Form::Sampler;
+                interface.resources.push(Resource {
+                    name: sampler,
+                    form,
+                    kind: None,
+                    is_written: false,
+                    is_scratch: false,
+                    users: vec![index],
+                });
+            }
             let form = match form {
                 Form::Pointer => {
                     interface::Form::Buffer { length: None, is_atomic: usage.counts_into(&name) }

@@ -17,7 +17,7 @@ static FUNCTION: LazyLock<Regex> = LazyLock::new(|| {
 /// What gives away a type, a variable or a `using` as the host's.
 static HOST_ONLY: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"\bcuda[A-Z]\w*\s*\(|\b(?:cuda(?:Array|MipmappedArray|Stream|Event)(?:_t)?|cudaGraphicsResource|StopWatchInterface)\b|\bstd::(?:vector|string|chrono|cout|cerr|endl|mt19937)\b",
+        r"\bcuda[A-Z]\w*\s*(?:<[^<>;]*>\s*)?\(|\b(?:cuda(?:Array|MipmappedArray|Stream|Event)(?:_t)?|cudaGraphicsResource|StopWatchInterface)\b|\bstd::(?:vector|string|chrono|cout|cerr|endl|mt19937)\b",
     )
 });
 const NOT_THE_HOSTS: [&str; 9] = [

@@ -223,8 +223,8 @@ impl Driver for Cuda {
             ));
         }
         // The module owns the memory, so it must not be freed.
-        let mut variable = ManuallyDrop::new(Allocation::Buffer(start, 0));
-        self.pinned.write(&mut variable, 0, &[bytes, &vec![0; room - bytes.len()]].concat())
+        let variable = ManuallyDrop::new(Allocation::Buffer(start, 0));
+        self.pinned.write(&variable, 0, &[bytes, &vec![0; room - bytes.len()]].concat())
     }
 
     fn bind(&self, Module { functions, .. }: &Module, step: &Step, memory: &[&Allocation]) -> Result<Call> {

@@ -170,6 +170,9 @@ class Kernel:
             copy = self.hook("device_copy")
             self.entry, self.setup = lambda original: copy(original), None
         self.is_copy: bool = opening["as_copy"]
+        # The package's stand-in for a caller's function. See its _adapter.py.
+        is_adapter = type(self.entry).__module__ == "kernelscope._adapter"
+        self.adapter: Any = self.entry if is_adapter else None
         self.result: Any = None
         self.constants: dict[str, Any] = {}
         self.own_seconds = self.all_seconds = 0.0
@@ -223,15 +226,18 @@ class Kernel:
             return array
 
         protect(memory, layout["fences"])
-        read_only = memoryview(memory).toreadonly()
+        # Typed Numba and Cython refuse a read-only array. The parent sees any write.
+        given = memory if self.adapter else memoryview(memory).toreadonly()
         self.slots = {slot["name"]: slot for slot in layout["outputs"]}
-        self.inputs = {slot["name"]: view(slot, read_only) for slot in layout["inputs"]}
+        self.inputs = {slot["name"]: view(slot, given) for slot in layout["inputs"]}
         self.outputs = {name: view(slot, memory) for name, slot in self.slots.items()}
 
     def bound(self, function: Any, sources: dict[str, str]) -> Any:
         """The call with its arguments, by position as far as that goes."""
         values = {**self.constants, **self.arrays}
         given = {name: values[source] for name, source in sources.items()}
+        if function is self.adapter:
+            return self.adapter.bind(given)
         leading = []
         for each in parameters(function):
             if each.name not in given or each.kind == each.KEYWORD_ONLY:
@@ -333,6 +339,7 @@ class Kernel:
         cleared = [self.arrays[n] for n in taken if self.slots[n]["cleared_bytes"]]
         dtypes = {name: array.dtype for name, array in self.outputs.items()}
         wait, clock = self.hook("synchronize"), time.perf_counter
+        settle_own = self.adapter and self.adapter.settled
         start = clock()
         for _ in range(count):
             for array in cleared:
@@ -341,7 +348,7 @@ class Kernel:
             result = self.result = None
             result = call()
             if result is not None and is_on_host:
-                result = settled(result, dtypes)
+                result = settle_own(result) if settle_own else settled(result, dtypes)
         if wait:
             wait()
         end = clock()
@@ -376,6 +383,8 @@ class Kernel:
         if self.own_seconds < 0.95 * self.all_seconds:
             # As MOVE_TO_A_FREE_CORE in native/server.rs.
             time.sleep(1e-4)
+        if self.adapter:
+            self.adapter.refresh()
         own, everyone = time.thread_time(), time.process_time()
         self.calls(batch["warm_ups"])
         if batch["cold"]:
@@ -383,6 +392,8 @@ class Kernel:
         reply: dict[str, Any] = {"launch": self.calls(batch["calls"])}
         if self.to_device is None:
             reply["written"] = self.hand_back(self.returned())
+        if self.adapter and (name := self.adapter.changed_input()):
+            raise Refusal("Failed", f"it wrote to its input `{name}`")
         self.own_seconds += time.thread_time() - own
         self.all_seconds += time.process_time() - everyone
         pools = sys.modules.get("multiprocessing")
@@ -404,12 +415,13 @@ class Kernel:
     def returned(self) -> dict[str, Any]:
         """The last call's result, by the outputs' names."""
         names = ", ".join(self.outputs)
-        if self.result is None:
+        result = self.adapter.outputs(self.result) if self.adapter else self.result
+        if result is None:
             arrays = {}
-        elif isinstance(self.result, dict):
-            arrays = self.result
-        elif len(self.outputs) == 1 and not isinstance(self.result, tuple):
-            arrays = dict.fromkeys(self.outputs, self.result)
+        elif isinstance(result, dict):
+            arrays = result
+        elif len(self.outputs) == 1 and not isinstance(result, tuple):
+            arrays = dict.fromkeys(self.outputs, result)
         else:
             raise Refusal("Failed", f"return its outputs as a dict, by name: {names}")
         for name in arrays.keys() - self.outputs.keys():
@@ -554,7 +566,7 @@ def told(fault: BaseException, path: str) -> str:
         frame
         for frame in frames
         if not frame.filename.startswith(ours)
-        and not frame.filename.endswith("kernelscope_imports.py")
+        and not frame.filename.endswith(("kernelscope_imports.py", "_adapter.py"))
     ]
     numbers = [frame.lineno for frame in frames if frame.filename == path]
     if isinstance(fault, SyntaxError) and fault.filename == path:

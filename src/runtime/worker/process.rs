@@ -80,6 +80,7 @@ impl Worker {
         crate::process::resume_when_orphaned(&mut command);
         crate::process::shield_from_interrupt(&mut command);
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        crate::process::set_watched(&child, true);
         let (sender, replies) = channel();
         if let Some(output) = child.stdout.take() {
             std::thread::spawn(move || forward_replies(BufReader::new(output), &sender));
@@ -129,6 +130,7 @@ impl Worker {
             }
             Err(RecvTimeoutError::Disconnected) => {
                 self.requests = None;
+                crate::process::set_watched(&self.child, false);
                 let status = self.child.wait().map_or_else(|cause| cause.to_string(), describe);
                 Err(failed!("it crashed ({status})"))
             }

@@ -255,6 +255,8 @@ impl Draft {
         Some(match (field.count, field.columns) {
             (1, _) if self.is_constant(&field.name) => return None,
             (1, _) if says(&["width", "cols", "stride", "pitch", "w", "nx"]) => side("width"),
+            (1, _) if field.name.ends_with('W') => side("width"),
+            (1, _) if field.name.ends_with('H') => side("height"),
             (1, _) if says(&["height", "rows", "h", "ny"]) => side("height"),
             (1, _) if says(&["count", "pixels", "len", "total", "n"]) && !says(&["bin", "tap", "sample"]) => {
                 quoted("width * height")
