@@ -147,7 +147,22 @@ pub fn file_name(path: &Path) -> String {
 }
 
 pub fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    hex(&Sha256::digest(bytes))
+}
+
+/// The same for a file of any length.
+pub fn sha256_of(path: &Path) -> Result<String> {
+    let refuse = |cause| Error::reading(path, cause);
+    let (mut file, mut hasher, mut part) =
+        (std::fs::File::open(path).map_err(refuse)?, Sha256::new(), vec![0; 1 << 16]);
+    while let length @ 1.. = file.read(&mut part).map_err(refuse)? {
+        hasher.update(&part[..length]);
+    }
+    Ok(hex(&hasher.finalize()))
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// A pipe or terminal must be written to, not renamed over.

@@ -1,7 +1,7 @@
 //! What a linear sampler really does between two texels.
 
 use half::f16;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use wgpu::TextureFormat;
 
 use crate::data::{Array, Element};
@@ -13,7 +13,7 @@ const STEPS: usize = 1 << 16;
 const CURVE_POINTS: usize = 1024;
 
 /// How precisely an adapter's sampler interpolates, in each format.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Probe {
     pub adapter: Option<AdapterSummary>,
     pub steps: usize,
@@ -30,7 +30,7 @@ impl Probe {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Sampled {
     pub format: String,
     pub unavailable: Option<String>,
@@ -38,7 +38,7 @@ pub struct Sampled {
     pub precision: Option<Precision>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Precision {
     /// Between the format's least and greatest value.
     pub distinct_results: usize,

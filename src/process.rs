@@ -1,7 +1,8 @@
 //! Starting, pausing and ending other programs.
 
 use std::path::PathBuf;
-use std::process::{Child, ChildStdout, Command};
+use std::process::{Child, ChildStdout, Command, ExitStatus};
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
@@ -33,6 +34,42 @@ pub fn shield_from_interrupt(command: &mut Command) -> &mut Command {
         std::os::windows::process::CommandExt::creation_flags(command, CREATE_NEW_PROCESS_GROUP);
     }
     command
+}
+
+/// The same for a child that may have to ask for a password, and that honours a signal which it finds ignored.
+#[allow(unsafe_code)]
+pub fn shield_but_keep_the_terminal(command: &mut Command) -> &mut Command {
+    #[cfg(unix)]
+    // SAFETY: `signal` may run between fork and exec.
+    unsafe {
+        std::os::unix::process::CommandExt::pre_exec(command, || {
+            libc::signal(libc::SIGINT, libc::SIG_IGN);
+            Ok(())
+        });
+    }
+    #[cfg(windows)]
+    shield_from_interrupt(command);
+    command
+}
+
+/// Nothing if the child is still running after so long.
+pub fn wait_for(child: &mut Child, patience: Duration) -> Option<ExitStatus> {
+    let start = Instant::now();
+    while matches!(child.try_wait(), Ok(None)) && start.elapsed() < patience {
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    child.try_wait().ok().flatten()
+}
+
+/// Ends a running child that was shielded from interrupts, after a moment in which it may cancel what it has queued.
+pub fn end_gently(child: &mut Child) {
+    #[cfg(unix)]
+    for signal in [libc::SIGTERM, libc::SIGCONT] {
+        signal_group(child.id(), signal);
+    }
+    if wait_for(child, Duration::from_secs(1)).is_none() {
+        end(child);
+    }
 }
 
 /// Lets a child write a megabyte before it has to wait. With the usual 64 KB, a frame takes a hundred hand-overs.

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypedDict, Union
 
-from ._errors import CannotTell
+from ._errors import CannotTell, Error
 from ._functions import Placed, is_required, parameters
 from ._inputs import Inputs, is_name
 from ._job import Job
@@ -37,6 +37,7 @@ class Settings(TypedDict, total=False):
     allow_native: bool
     seconds: float | None
     threads: int | None
+    on: str | Sequence[str] | None
 
 
 def race(
@@ -88,7 +89,12 @@ def assert_no_worse(
             if each["variant"] == "new"
         ]
         failure = AssertionError if ruling["verdict"] == "worse" else CannotTell
-        raise failure(ruling["sentence"] + "".join(places))
+        faults = [
+            f"\n{m['name']}: {m['error']}"
+            for m in ruling["report"].get("machines", [])
+            if m["error"]
+        ]
+        raise failure(ruling["sentence"] + "".join(dict.fromkeys(places + faults)))
     return Race(ruling["report"], job)
 
 
@@ -103,13 +109,18 @@ def assert_matches(
     name = next(iter(by_name([variant])))
     job = job_for({f"{name}'s reference": reference, name: variant}, inputs, settings)
     job.setup["variants"] = job.setup["variants"][1:]
-    (checked,) = job.ask("check", options_for(settings))
-    (found,) = checked["variants"]
-    if not found["passed"]:
-        scanned = checked["scan"]["variants"] if checked["scan"] else []
-        places = [worst_place(each["accuracy"]) for each in scanned]
-        failure = AssertionError if found["failed"] else CannotTell
-        raise failure(f"{name}: {found['finding']}{''.join(places)}")
+    reply = job.ask("check", options_for(settings))
+    for answer in reply if job.machines else [{"reply": {"Ok": {"check": reply}}}]:
+        place = f" on {answer['machine']}" if job.machines else ""
+        if "Err" in answer["reply"]:
+            raise Error(f"no answer{place}: {answer['reply']['Err'].popitem()[1]}")
+        (checked,) = answer["reply"]["Ok"]["check"]
+        (found,) = checked["variants"]
+        if not found["passed"]:
+            scanned = checked["scan"]["variants"] if checked["scan"] else []
+            places = "".join(worst_place(each["accuracy"]) for each in scanned)
+            failure = AssertionError if found["failed"] else CannotTell
+            raise failure(f"{name}{place}: {found['finding']}{places}")
 
 
 def worst_place(accuracy: dict[str, Any]) -> str:
@@ -162,6 +173,8 @@ def job_for(variants: dict[str, Variant], inputs: Data, settings: Settings) -> J
     job = Job(variants, settings.get("params") or {})
     source, experiment = settings.get("source"), settings.get("experiment")
     accept = options_for(settings)["accept"]
+    on = settings.get("on") or []
+    job.machines = [on] if isinstance(on, str) else list(on)
     job.setup["hardware"] = {"threads": settings.get("threads")}
     for key, value in (("source", source), ("size", settings.get("size"))):
         if value is not None:

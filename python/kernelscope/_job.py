@@ -9,7 +9,9 @@ import math
 import numbers
 import os
 import pkgutil
+import platform
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -68,6 +70,7 @@ class Job:
         self.outputs: dict[str, Form] = {}
         self.setup: dict[str, Any] = {}
         self.flags: list[str] = []
+        self.machines: list[str] = []
         # By name: what the engine is asked for, and a function's parcel.
         self.specs: dict[str, str] = {}
         self.parcels: dict[str, Path] = {}
@@ -162,7 +165,9 @@ class Job:
         self.parcels[name] = file.with_suffix(".pickle")
         self.parcels[name].write_bytes(content)
         code = (
-            f"# {hashlib.sha256(content).hexdigest()}\n{import_path()}"
+            f"# {hashlib.sha256(content).hexdigest()}\n{import_path(self.workshop.path)}"
+            f"if sys.version_info[:2] != {sys.version_info[:2]}:\n"
+            f"    raise NotImplementedError('it needs Python {platform.python_version()}')\n"
             "from kernelscope._adapter import Adapter\n"
             'globals().update(Adapter(__file__.removesuffix("py") + "pickle").hooks())\n'
         )
@@ -281,6 +286,7 @@ class Job:
     def ask(self, action: str, options: Mapping[str, Any], **more: Any) -> Any:
         """The engine's reply, with each variant under the caller's name for it."""
         request = {"action": action, "setup": self.setup, "options": options, **more}
+        request["on"] = self.machines
         try:
             return self.renamed(self.workshop.ask(request, self.flags)[0])
         except Error as error:

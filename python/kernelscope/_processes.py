@@ -43,10 +43,24 @@ def program() -> str:
     return found
 
 
-def import_path() -> str:
-    """Code that gives a process this one's modules."""
-    folders = [os.path.abspath(folder) for folder in sys.path]
-    return f"import sys\nsys.path[:] = dict.fromkeys({folders!r} + sys.path)\n"
+def import_path(folder: Path | None = None) -> str:
+    """Code that gives a process this one's modules.
+
+    In a file of `folder` it also finds the caller's own on another machine, where they
+    lie at the same place from that file.
+    """
+    folders = [os.path.abspath(each) for each in sys.path]
+    code = f"import os, sys\nsys.path[:] = dict.fromkeys({folders!r} + sys.path)\n"
+    own = (
+        each for each in folders if not each.startswith((sys.prefix, sys.base_prefix))
+    )
+    near = [
+        os.path.relpath(each, folder)
+        for each in own
+        if folder and Path(each).drive == folder.drive
+    ]
+    moved = f"[os.path.join(os.path.dirname(__file__), each) for each in {near!r}]"
+    return f"{code}sys.path += {moved}\n" if near else code
 
 
 class Workshop:
@@ -120,7 +134,7 @@ class Workshop:
                 if answer["event"] == "error":
                     raise Error(answer["message"])
                 if answer["event"] == "done":
-                    return answer["reply"][request["action"]], arrays
+                    return answer["reply"].popitem()[1], arrays
         raise Error(
             f"kernelscope ended without an answer, with status {server.returncode}"
         )

@@ -14,6 +14,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from ._errors import Error
 from ._job import Job
 
 
@@ -89,13 +90,36 @@ def entry_of(name: str, report: dict[str, Any], job: Job) -> Entry:
 class Race(Mapping[str, Entry]):
     """Each variant's `Entry` by its name. It prints as a table, and a notebook draws it."""
 
-    def __init__(self, report: dict[str, Any], job: Job) -> None:
+    def __init__(
+        self, report: dict[str, Any], job: Job, machine: str | None = None
+    ) -> None:
         self._report, self._job = report, job
         for race in report["races"]:
-            race["notes"] += job.notes()
+            race["notes"] = list(dict.fromkeys(race["notes"] + job.notes()))
             if str(job.workshop.path) in race["command"]:
                 race.update(command="", directory=None)
-        self._entries = {name: entry_of(name, report, job) for name in job.variants}
+        machines = report.get("machines", [])
+        answering = [each["name"] for each in machines if not each["error"]]
+        if machines and not answering:
+            raise Error(
+                "\n".join(f"{each['name']}: {each['error']}" for each in machines)
+            )
+        self._is_of_one = machine is not None or len(machines) < 2
+        self._machine = machine or next(iter(answering), None)
+        self._own = {
+            key: [each for each in report[key] if each.get("machine") == self._machine]
+            for key in ("races", "results")
+        }
+        self._entries = {name: entry_of(name, self._own, job) for name in job.variants}
+
+    def on(self, machine: str) -> Race:
+        """The figures of one machine. This object's own are the first's that answered."""
+        errors = {
+            each["name"]: each["error"] for each in self._report.get("machines", [])
+        }
+        if errors[machine]:
+            raise Error(f"{machine}: {errors[machine]}")
+        return Race(self._report, self._job, machine)
 
     def __getitem__(self, name: str) -> Entry:
         return self._entries[name]
@@ -108,15 +132,19 @@ class Race(Mapping[str, Entry]):
 
     @property
     def winner(self) -> str | None:
-        """The variant to ship, if there is one. Transfers count if the inputs are the host's."""
+        """The variant to ship, if there is one and all machines agree on it.
+
+        Transfers count if the inputs are the host's.
+        """
         where = "resident" if self._job.inputs.library.has_device else "round_trip"
-        winner: str | None = self._report["races"][0]["answer"][where]
-        return winner
+        races = self._own["races"] if self._is_of_one else self._report["races"]
+        winners: set[str | None] = {race["answer"][where] for race in races}
+        return winners.pop() if len(winners) == 1 else None
 
     @property
     def sentence(self) -> str:
         """The verdict in words."""
-        return str(self._report["races"][0]["answer"]["sentence"])
+        return str(self._own["races"][0]["answer"]["sentence"])
 
     def to_dict(self) -> dict[str, Any]:
         """The result as `kernelscope bench --json` saves it."""
@@ -125,9 +153,16 @@ class Race(Mapping[str, Entry]):
     def rows(self) -> list[dict[str, Any]]:
         """A dict of figures for each variant, as `pandas.DataFrame` takes them."""
         columns = [field.name for field in dataclasses.fields(Entry) if field.repr]
-        return [
-            {key: getattr(entry, key) for key in columns} for entry in self.values()
-        ]
+        if self._is_of_one:
+            place = {"machine": self._machine} if self._machine else {}
+            return [
+                {**place, **{key: getattr(entry, key) for key in columns}}
+                for entry in self.values()
+            ]
+        answering = (
+            each["name"] for each in self._report["machines"] if not each["error"]
+        )
+        return [row for machine in answering for row in self.on(machine).rows()]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes it as .json, .html, .md, .csv or .txt."""
@@ -154,6 +189,7 @@ class Race(Mapping[str, Entry]):
         flags += [
             f"--input={key}={file}" for key, file in setup.get("inputs", {}).items()
         ]
+        flags += [f"--on={machine}" for machine in self._job.machines]
         # Or the next window would try to restore a race whose folder has gone.
         settings = {"XDG_CONFIG_HOME": str(folder)} if sys.platform == "linux" else {}
         self._job.workshop.run(flags + self._job.flags, settings)

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use super::input::{HardwareFlags, Input};
+use super::machines::Machines;
 #[cfg(feature = "window")]
 use super::window::Window;
 use crate::compare::{Limited, Limits, Metric};
@@ -27,9 +28,10 @@ Examples:
   kernelscope report result.json --out report.html
   kernelscope check stencil --variants mine.wgsl
   kernelscope gate stencil --old git:HEAD --new mine.wgsl
+  kernelscope bench stencil --on ssh:gpu-box --on local
 
 Exit status: 0 done; 1 a check failed or something regressed; 2 bad usage or input, or a named
-variant cannot run here; 3 `gate` or `compare --strict` cannot tell, or `check` was cancelled.";
+variant or machine cannot run it; 3 `gate` or `compare --strict` cannot tell, or `check` was cancelled.";
 
 /// Races CPU and GPU variants of image kernels, and shows what each costs in time and accuracy.
 #[derive(Parser)]
@@ -65,6 +67,8 @@ pub enum Command {
         /// Save it as JSON for a bug report, with no picture and without your name
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
+        #[command(flatten)]
+        machines: Machines,
     },
     /// Run one variant, and save every input and output as .npy, with view.png
     Run(Run),
@@ -114,7 +118,7 @@ pub enum Command {
     New {
         /// Where to write it
         folder: PathBuf,
-        /// Start from one of the gallery: blur, downscale, histogram, tonemap, demosaic, chain, denoise or nv12
+        /// Start from one of the gallery: blur, downscale, upscale, histogram, tonemap, demosaic, chain, raster, denoise or nv12
         #[arg(long, value_name = "NAME", default_value = "blur")]
         template: String,
         /// Write a manifest that races these kernels as they are; the first is the reference. FILE:FUNCTION picks one of a C file's functions
@@ -172,6 +176,8 @@ pub struct Explain {
     pub compiled: bool,
     #[command(flatten)]
     pub input: Input,
+    #[command(flatten)]
+    pub machines: Machines,
 }
 
 #[derive(Args)]
@@ -188,6 +194,8 @@ pub struct Check {
     pub judging: Judging,
     #[command(flatten)]
     pub input: Input,
+    #[command(flatten)]
+    pub machines: Machines,
 }
 
 #[derive(Args)]
@@ -219,6 +227,8 @@ pub struct Gate {
     pub json: Option<PathBuf>,
     #[command(flatten)]
     pub input: Input,
+    #[command(flatten)]
+    pub machines: Machines,
 }
 
 /// On which frames, by which measures, and how strictly.
@@ -281,6 +291,8 @@ pub struct Bench {
     pub sweep: Vec<Sweep>,
     #[command(flatten)]
     pub input: Input,
+    #[command(flatten)]
+    pub machines: Machines,
 }
 
 #[derive(Args)]
@@ -300,6 +312,8 @@ pub struct Tune {
     pub json: Option<PathBuf>,
     #[command(flatten)]
     pub input: Input,
+    #[command(flatten)]
+    pub machines: Machines,
 }
 
 #[derive(Args)]

@@ -3,13 +3,15 @@
 use std::path::Path;
 
 use super::args::{Bench, Caches, Gate, Tune};
-use super::{Outcome, terminal};
+use super::{Outcome, machines, terminal};
 use crate::error::{Result, invalid};
 use crate::experiments::Registry;
 use crate::files;
 use crate::report::table::printable;
 use crate::report::{Format, document, gate, tables};
-use crate::service::{Action, Cache, Change, Event, Options, Reply, Report, Request, Ruling};
+use crate::service::{
+    Action, Answered, Cache, Change, Event, Options, Reply, Report, Request, Ruling, Tuning,
+};
 
 pub fn bench(registry: &Registry, arguments: &Bench) -> Result<Outcome> {
     let experiment = arguments.experiment.as_deref().unwrap_or_default();
@@ -28,7 +30,7 @@ pub fn bench(registry: &Registry, arguments: &Bench) -> Result<Outcome> {
     };
     let mut report = Report::default();
     // What was measured before an error is kept.
-    let ran = race(registry, request, arguments.json.as_deref(), |event| {
+    let ran = race(registry, arguments.machines.add_to(request), arguments.json.as_deref(), |event| {
         if let Event::Partial { report: partial } = event {
             report = *partial;
         }
@@ -40,31 +42,39 @@ pub fn bench(registry: &Registry, arguments: &Bench) -> Result<Outcome> {
     });
     if !report.races.is_empty() {
         let saved = save(&report, arguments.json.as_deref());
-        terminal::print(&document::text(&document::of(std::slice::from_ref(&report))))?;
+        terminal::print(&document::text(&document::with_the_overview_last(&report.by_machine())))?;
         saved?;
-    } else if ran.is_ok() {
+    } else if ran.is_ok() && report.faults().is_empty() {
         terminal::warn("It was cancelled before anything was timed.");
     }
     for skipped in report.races.iter().flat_map(|race| &race.skipped).filter(|skipped| skipped.failed) {
         terminal::warn(&format!("error: {} failed: {}", skipped.variant, skipped.why));
     }
-    ran.map(|()| Outcome::found_if(report.has_failures()))
+    ran.map(|()| machines::with_faults(Outcome::found_if(report.has_failures()), &report.faults()))
 }
 
 pub fn tune(registry: &Registry, arguments: &Tune) -> Result<Outcome> {
     let mut request = arguments.input.request(Action::Tune, &arguments.experiment, [&arguments.variant])?;
     request.options = Options { seconds: arguments.seconds, ..arguments.judging.options(&arguments.input) };
-    let Reply::Tune(tuning) = race(registry, request, arguments.json.as_deref(), drop)? else {
-        unreachable!()
+    let mut reply = race(registry, arguments.machines.add_to(request), arguments.json.as_deref(), drop)?;
+    let report = match &mut reply {
+        Reply::Machines(answers) => Answered::report(answers),
+        reply => reply.report_mut().cloned().unwrap_or_default(),
     };
-    save(&tuning.report, arguments.json.as_deref())?;
+    save(&report, arguments.json.as_deref())?;
+    machines::show(reply, |reply| {
+        if let Reply::Tune(tuning) = reply { show_tuning(&tuning) } else { Err(machines::misplaced()) }
+    })
+}
+
+fn show_tuning(tuning: &Tuning) -> Result<Outcome> {
     let mut text = String::new();
     for race in &tuning.report.races {
-        let table = tables::tuning(&tuning).text();
+        let table = tables::tuning(tuning).text();
         text += &format!("{} on {}\n\n{table}\n", printable(&race.heading()), tuning.report.machine);
     }
-    text.extend(tables::tuning_remarks(&tuning).iter().map(|remark| printable(remark) + "\n"));
-    terminal::print(&format!("{text}{}\n", printable(&tables::tuning_verdict(&tuning))))?;
+    text.extend(tables::tuning_remarks(tuning).iter().map(|remark| printable(remark) + "\n"));
+    terminal::print(&format!("{text}{}\n", printable(&tables::tuning_verdict(tuning))))?;
     Ok(Outcome::found_if(tuning.winner.is_none()))
 }
 
@@ -83,25 +93,26 @@ pub fn gate(registry: &Registry, arguments: &Gate) -> Result<Outcome> {
     request.slower = Some(arguments.slower);
     request.share.clone_from(&arguments.share);
     let Reply::Gate(Ruling { change, sentence, report }) =
-        race(registry, request, arguments.json.as_deref(), drop)?
+        race(registry, arguments.machines.add_to(request), arguments.json.as_deref(), drop)?
     else {
         unreachable!()
     };
-    let mut evidence = report.clone();
-    for race in &mut evidence.races {
+    let mut evidence = report.by_machine();
+    for race in evidence.iter_mut().flat_map(|part| &mut part.races) {
         race.answer.why_not.clear();
     }
     let blocks = gate::document(&sentence, &evidence);
     terminal::print(&document::text(&blocks))?;
     save(&report, arguments.json.as_deref())?;
     if let Some(path) = &arguments.out {
-        files::write_result(path, Format::of(path)?.set(&blocks, std::slice::from_ref(&report))?.as_bytes())?;
+        files::write_result(path, Format::of(path)?.set(&blocks, &evidence)?.as_bytes())?;
     }
-    Ok(match change {
+    let outcome = match change {
         Change::NoWorse => Outcome::Done,
         Change::NotJudged(_) => Outcome::NotJudged,
         Change::Worse(_) => Outcome::Found,
-    })
+    };
+    Ok(machines::with_faults(outcome, &report.faults()))
 }
 
 /// Sends a request whose result may be saved as `json`. Ctrl-C cancels it.

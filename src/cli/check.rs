@@ -1,13 +1,13 @@
 //! `check`.
 
 use super::args::Check;
-use super::{Outcome, terminal};
+use super::{Outcome, machines, terminal};
 use crate::error::Result;
 use crate::experiments::Registry;
 use crate::report::document::{self, Block};
 use crate::report::frames;
 use crate::report::table::{Table, printable};
-use crate::service::{Action, Checked, Event};
+use crate::service::{Action, Checked, Event, Reply};
 
 pub fn check(registry: &Registry, arguments: &Check) -> Result<Outcome> {
     let experiment = arguments.experiment.as_deref().unwrap_or_default();
@@ -15,19 +15,31 @@ pub fn check(registry: &Registry, arguments: &Check) -> Result<Outcome> {
     request.seed = arguments.seed;
     request.options = arguments.judging.options(&arguments.input);
     let mut failures = 0;
+    let mut show = |checked: &Checked| {
+        failures += checked.variants.iter().filter(|variant| variant.failed).count();
+        terminal::print(&text_of(checked))
+    };
     let mut printed = Ok(());
     terminal::catch_interrupt();
-    terminal::ask(registry, &request, |event| {
+    let reply = terminal::ask(registry, &arguments.machines.add_to(request), |event| {
         if let Event::Checked(checked) = event {
-            failures += checked.variants.iter().filter(|variant| variant.failed).count();
-            printed = printed.clone().and(terminal::print(&text_of(&checked)));
+            printed = printed.clone().and(show(&checked));
         }
     })?;
+    let elsewhere = match reply {
+        Reply::Machines(_) => machines::show(reply, |reply| match reply {
+            Reply::Check(all) => all.iter().try_for_each(&mut show).map(|()| Outcome::Done),
+            _ => Err(machines::misplaced()),
+        })?,
+        _ => Outcome::Done,
+    };
     if failures > 0 {
         terminal::warn(&format!("{failures} failed; --seed {} gives the same cases again", arguments.seed));
     }
     let is_cut_short = failures == 0 && terminal::is_interrupted();
-    printed.map(|()| if is_cut_short { Outcome::NotJudged } else { Outcome::found_if(failures > 0) })
+    printed.map(|()| {
+        elsewhere.max(if is_cut_short { Outcome::NotJudged } else { Outcome::found_if(failures > 0) })
+    })
 }
 
 /// A table of the findings' first lines, and then all that does not fit there.

@@ -9,6 +9,7 @@ mod explain;
 mod input;
 mod inspect;
 mod list;
+mod machines;
 mod results;
 mod terminal;
 #[cfg(feature = "window")]
@@ -23,14 +24,16 @@ use crate::error::{Error, Result};
 use crate::experiments::Registry;
 use crate::{runtime, service};
 
-/// How a command that ran to its end came out.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// How a command that ran to its end came out, from the best to the worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Outcome {
     Done,
-    /// A check failed or something regressed.
-    Found,
     /// There was too little to judge by.
     NotJudged,
+    /// A machine gave no answer.
+    Incomplete,
+    /// A check failed or something regressed.
+    Found,
 }
 
 impl Outcome {
@@ -51,6 +54,7 @@ pub fn main(registry: Registry) -> ExitCode {
     match crate::error::contain("kernelscope", || dispatch(Arguments::parse(), registry)) {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::Found) => ExitCode::from(1),
+        Ok(Outcome::Incomplete) => ExitCode::from(2),
         Ok(Outcome::NotJudged) => ExitCode::from(3),
         Err(cause) => {
             terminal::warn(&format!("error: {cause}"));
@@ -80,7 +84,7 @@ fn dispatch(arguments: Arguments, mut registry: Registry) -> Result<Outcome> {
         }
         Some(Command::Run(run)) => inspect::run(&registry, &run)?,
         Some(Command::Check(check)) => return check::check(&registry, &check),
-        Some(Command::Doctor { out }) => return doctor::doctor(out.as_deref()),
+        Some(Command::Doctor { out, machines }) => return doctor::doctor(out.as_deref(), &machines),
         Some(Command::Explain(explain)) => return explain::explain(&registry, &explain),
         Some(Command::Gate(gate)) => return bench::gate(&registry, &gate),
         Some(Command::Grab(grab)) => inspect::grab(&grab)?,
@@ -100,7 +104,7 @@ fn dispatch(arguments: Arguments, mut registry: Registry) -> Result<Outcome> {
             clap_complete::generate(shell, &mut Arguments::command(), "kernelscope", &mut script);
             terminal::print(&String::from_utf8_lossy(&script))?;
         }
-        Some(Command::Serve) => service::serve::serve(&registry)?,
+        Some(Command::Serve) => service::serve::serve(&registry, doctor::examine)?,
         Some(Command::Worker { runtime }) => runtime::serve(&runtime)?,
     }
     Ok(Outcome::Done)

@@ -7,6 +7,7 @@ use clap::Args;
 use super::input::Input;
 use crate::error::{Result, invalid};
 use crate::experiments::Registry;
+use crate::service::far::place::Place;
 use crate::setup::{self, Setup};
 use crate::source::Source;
 use crate::ui::Launch;
@@ -35,6 +36,9 @@ pub struct Window {
     /// Serve profiler data to puffin_viewer on 127.0.0.1:8585
     #[arg(long)]
     serve_puffin: bool,
+    /// Run the race on another machine: ssh:HOST or exec:COMMAND. The window lists any further ones
+    #[arg(long, value_name = "MACHINE")]
+    on: Vec<Place>,
     #[command(flatten)]
     input: Input,
 }
@@ -77,6 +81,7 @@ impl Window {
             tour: self.tour,
             advance: self.advance.map(std::time::Duration::from_secs_f64),
             record: self.record,
+            machines: self.on,
             serve_puffin: self.serve_puffin,
             ..Launch::for_this_user()
         })

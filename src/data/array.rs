@@ -248,6 +248,16 @@ impl Array {
         copy
     }
 
+    /// Equal for arrays of equal values and with the same `seed`, and otherwise all but never.
+    pub fn digest(&self, seed: u64) -> u64 {
+        let add = twox_hash::XxHash3_64::oneshot_with_seed;
+        if self.stride() == self.row_len() {
+            add(seed, self.bytes())
+        } else {
+            self.byte_rows().fold(seed, add)
+        }
+    }
+
     pub fn dtype(&self) -> DType {
         self.dtype
     }

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use twox_hash::XxHash3_64;
 
 use super::{Array, Element, Params, Plane, Size};
 use crate::error::{Error, Result, invalid};
@@ -207,7 +206,7 @@ impl Outputs {
 
     /// Equal for outputs that are equal byte for byte, and otherwise all but never.
     pub(crate) fn digest(&self) -> u64 {
-        self.arrays.values().fold(0, |digest, array| XxHash3_64::oneshot_with_seed(digest, array.bytes()))
+        self.arrays.values().fold(0, |digest, array| array.digest(digest))
     }
 
     /// The size of all of them together.

@@ -100,6 +100,23 @@ impl Picture {
         }))
     }
 
+    /// One of the pictures that lie in an array one after another.
+    pub fn of_array(array: &Array, index: usize, size: Size, channels: usize) -> Result<Self> {
+        let length = size.pixels() * channels;
+        let frame = index * length..(index + 1) * length;
+        match array.dtype() {
+            DType::U8 => Self::of_channels(size, channels, &array.values()[frame], u8::MAX),
+            DType::U16 => Self::of_channels(size, channels, &array.values()[frame], u16::MAX),
+            DType::U32 => Self::of_counts::<u32>(size, channels, &array.values()[frame]),
+            DType::I32 => Self::of_counts::<i32>(size, channels, &array.values()[frame]),
+            DType::F16 => {
+                let floats: Vec<f32> = frame.map(|index| array.number(index) as f32).collect();
+                Self::of_floats(size, channels, &floats)
+            }
+            DType::F32 => Self::of_floats(size, channels, &array.values()[frame]),
+        }
+    }
+
     /// Clamped to 0..1, with NaN as 0.
     pub fn unit(value: f32) -> f32 {
         if value > 0.0 { value.min(1.0) } else { 0.0 }

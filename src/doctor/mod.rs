@@ -6,7 +6,7 @@ mod kernels;
 
 use std::time::{Duration, Instant};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 
@@ -17,7 +17,7 @@ const ALL_TRIALS: Duration = Duration::from_secs(52);
 const LEAST_PART: Duration = Duration::from_secs(2);
 const LARGEST_PART: Duration = Duration::from_secs(20);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
     Works,
@@ -29,7 +29,7 @@ pub enum State {
 }
 
 /// What came of trying one thing.
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Finding {
     pub subject: String,
     /// Left out of a saved file, since a phone is named after its owner.
@@ -65,7 +65,7 @@ impl Trial {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Examination {
     pub machine: Machine,
     pub findings: Vec<Finding>,

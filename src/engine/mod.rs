@@ -29,6 +29,7 @@ pub mod live;
 mod load;
 pub mod loaded;
 pub mod machine;
+mod machines;
 mod mid_clip;
 mod notes;
 pub mod options;

@@ -98,6 +98,7 @@ impl Participant {
         if *is_new {
             let accuracy = self.look_at_the_outputs(vetting, &workspace.outputs)?;
             self.tally.add(label, *size, accuracy);
+            self.tally.digest(&vetting.frames[0].task.job, &workspace.outputs);
         }
         let mut work = Work::Even;
         if violation.is_none() && self.tally.violation().is_none() && !self.loaded.variant.policy.is_proven {

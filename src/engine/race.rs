@@ -324,12 +324,14 @@ impl<'a> RaceInProgress<'a> {
         let copy = controls.get(&detail.copy);
         let scale_splits =
             |splits: &Vec<Split>, factor| splits.iter().map(|split| scale_all(split, factor)).collect();
+        let [input_hash, output_hash] =
+            [0, 1].map(|side| tally.digests.map(|both| format!("{:016x}", both[side])));
         let seen = Observations {
             samples: samples.samples(),
             splits: splits.scaled(scale_splits),
             accuracy: tally.sum_up(&self.experiment.limits(&loaded.variant)),
             copy_time: copy.map(|copy| Time::from_ms(copy.min)),
-            detail: Detail { frames: tally.frames, ..detail },
+            detail: Detail { frames: tally.frames, input_hash, output_hash, ..detail },
         };
         let extent = self.extents.extent(Size { width: self.race.width, height: self.race.height });
         // The machine drifts, so a copy is held against the rounds that it was in.

@@ -31,6 +31,21 @@ pub struct Report {
     pub results: Vec<Measurement>,
     #[serde(default)]
     pub crossovers: Vec<Crossover>,
+    /// Those that were asked for by name. `machine` is then the first that answered.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub machines: Vec<Participating>,
+}
+
+/// One of the machines of a race.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Participating {
+    /// As it was asked for. Its races and results have this as their `machine`.
+    pub name: String,
+    /// What it is, if it answered.
+    pub machine: Option<Machine>,
+    /// Why it has no races.
+    pub error: Option<String>,
 }
 
 /// Whether the caches are evicted before each timed call.
@@ -46,6 +61,9 @@ pub enum Cache {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Race {
+    /// The name of its machine, where those have names.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub machine: String,
     pub experiment: String,
     pub question: String,
     /// Of the largest frame, if they differ.
@@ -148,6 +166,15 @@ pub struct Measurement {
 pub struct Detail {
     /// An index into the report's races.
     pub race: usize,
+    /// That of its race.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub machine: String,
+    /// Equal where two results had the same inputs on all their frames.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input_hash: Option<String>,
+    /// Likewise for their outputs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_hash: Option<String>,
     pub label: String,
     /// Its place in the experiment's list, which gives it its colour.
     pub colour: usize,
@@ -417,14 +444,24 @@ impl Report {
         let mut report = Self::deserialize(&json).map_err(refuse)?;
         for (index, result) in report.results.iter_mut().enumerate() {
             result.accuracy.unmeasured |= json["results"][index]["accuracy"]["max_error"].is_null();
+        }
+        report.vet().map_err(|why| Error::reading(path, why))?;
+        Ok(report)
+    }
+
+    /// Refuses figures that cannot be, in a result from elsewhere.
+    pub(crate) fn vet(&mut self) -> Result<(), String> {
+        for result in &self.results {
             let times = [&result.kernel_ms, &result.total_ms].map(|summary| summary.median);
             if times.iter().any(|&time| time <= 0.0) || result.accuracy.max_error < 0.0 {
-                let why = "has a median that is not above zero, or a negative error";
-                return Err(Error::reading(path, format!("{} {why}", result.variant)));
+                return Err(format!(
+                    "{} has a median that is not above zero, or a negative error",
+                    result.variant
+                ));
             }
         }
-        report.fill_in();
-        Ok(report)
+        self.fill_in();
+        Ok(())
     }
 
     /// Supplies races and labels, since a file that another program wrote may have only the required fields.

@@ -2,7 +2,8 @@
 
 use super::coverage::FrameResult;
 use crate::compare::{Accuracy, EXACT_DB, Limits, Metric};
-use crate::data::{FrameName, Size};
+use crate::data::{Array, FrameName, Job, Outputs, Size};
+use std::sync::Arc;
 
 #[derive(Clone, Default)]
 pub struct Tally {
@@ -12,9 +13,20 @@ pub struct Tally {
     worst: Option<Accuracy>,
     /// The frame of that violation.
     failed_on: Option<FrameName>,
+    /// Of the inputs and the outputs of all frames. A list has none, since its rows may come in any order.
+    pub digests: Option<[u64; 2]>,
 }
 
 impl Tally {
+    /// Takes in a frame's arrays, so that results from several machines can tell whether they are the same.
+    pub fn digest(&mut self, job: &Job, got: &Outputs) {
+        let [inputs, outputs] = self.digests.unwrap_or_default();
+        let add = |digest, array: &Arc<Array>| array.digest(digest);
+        let is_a_list = got.usage.is_some();
+        self.digests = (!is_a_list)
+            .then(|| [job.inputs.values().fold(inputs, add), got.arrays.values().fold(outputs, add)]);
+    }
+
     /// Takes in the errors of a call. Of several calls on one frame, the worse counts.
     pub fn add(&mut self, label: &FrameName, size: Size, accuracy: Accuracy) -> &mut FrameResult {
         if accuracy.violation.is_some() && self.failed_on.is_none() {

@@ -1,6 +1,6 @@
 //! Races a variant against itself, at every value that it lists for its options.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::bench::Benchmark;
 use super::check::check_fully;
@@ -16,7 +16,7 @@ use crate::error::{Result, invalid, unavailable};
 const MAX_COMBINATIONS: usize = 128;
 
 /// What `tune` found.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Tuning {
     /// Each override with the values that were tried.
     pub axes: Vec<(String, Vec<f64>)>,

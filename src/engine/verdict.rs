@@ -167,7 +167,7 @@ fn trade_on_offer(results: &[Measurement], best: Option<&Measurement>) -> Option
 }
 
 /// Why a variant may not be shipped, however fast it is.
-fn objection(result: &Measurement, accept: Limits) -> Option<String> {
+pub fn objection(result: &Measurement, accept: Limits) -> Option<String> {
     let Measurement { accuracy, detail, .. } = result;
     if detail.fidelity == Fidelity::Flawed {
         Some("it is flawed by design".into())
@@ -188,7 +188,7 @@ fn objection(result: &Measurement, accept: Limits) -> Option<String> {
     }
 }
 
-fn is_clearly_faster(result: &Measurement, other: &Measurement, time: PickTime) -> bool {
+pub(crate) fn is_clearly_faster(result: &Measurement, other: &Measurement, time: PickTime) -> bool {
     result.versus(other, time).is_some_and(|ratio| ratio.verdict == Verdict::Faster)
 }
 

@@ -7,6 +7,7 @@
 mod capture;
 mod inference;
 pub mod profile;
+mod racer;
 mod racing;
 mod strip;
 
@@ -21,6 +22,7 @@ use crate::data::{Frame, Needs};
 use crate::error::{Error, Result};
 use crate::mailbox::Mailbox;
 use crate::runtime::{AdapterSummary, Translation};
+use crate::service::far::place::Place;
 use crate::service::{self, Machine, Reply, Setup};
 pub use crate::service::{SavedText, Snapshot, VariantState};
 use crate::source::{Info, Reading, Source};
@@ -48,6 +50,7 @@ pub struct Request {
     pub generation: u64,
     /// Rises when the user asks for whatever failed to be tried again.
     pub retries: u64,
+    pub place: Place,
     pub experiment: Arc<Experiment>,
     pub setup: Setup,
     pub view: usize,
@@ -97,6 +100,10 @@ pub struct Status {
     pub machine: Option<Machine>,
     /// Why each better adapter is not the one in use.
     pub passed_over: Vec<String>,
+    /// Those of the other machine, if the race runs on one.
+    pub far_adapters: Option<Vec<AdapterSummary>>,
+    /// From another machine, a moving picture has one pixel in so many each way.
+    pub thinning: usize,
     pub frames_per_second: f64,
     /// The share done and what is being done, while a background job runs.
     pub job: Option<(f32, String)>,
@@ -116,6 +123,8 @@ pub struct Shared {
     pub history: Mutex<VecDeque<Tick>>,
     pub strip: Mutex<Strip>,
     pub deliveries: Mailbox<Result<Delivery>>,
+    /// The machine that is wanted now, so that no other is waited for. There is none once the window has closed.
+    place: Mutex<Option<Place>>,
     /// Wakes the window.
     wake: Box<dyn Fn() + Send + Sync>,
 }
@@ -141,6 +150,7 @@ impl Live {
             history: Mutex::default(),
             strip: Mutex::default(),
             deliveries: Mailbox::default(),
+            place: Mutex::new(Some(first.place.clone())),
             wake: Box::new(wake),
         });
         let live = Self { requests: Default::default(), jobs: Mailbox::default(), shared };
@@ -175,6 +185,7 @@ impl Live {
 
     /// Tells every thread what is wanted now.
     pub fn request(&self, request: &Request) {
+        *self.shared.place.lock() = Some(request.place.clone());
         for mailbox in &self.requests {
             mailbox.put(request.clone());
         }
@@ -198,6 +209,7 @@ impl Live {
 impl Drop for Live {
     fn drop(&mut self) {
         self.cancel();
+        *self.shared.place.lock() = None;
     }
 }
 

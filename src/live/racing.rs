@@ -7,6 +7,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::racer::Racer;
 use super::{BackgroundJob, Captured, Delivery, IDLE_POLL, Post, Request, Snapshot, Strip, Tick, profile};
 use crate::data::Frame;
 use crate::error::{Result, contain, failed};
@@ -58,7 +59,7 @@ pub fn run(
     jobs: &Mailbox<BackgroundJob>,
     outbox: &Mailbox<Snapshot>,
 ) {
-    let mut live = follow(None, &post);
+    let mut live = Racer::follow(None, &post);
     let mut captured = None;
     let mut frame_rounds = FrameRounds::new();
     profile::start();
@@ -78,14 +79,16 @@ pub fn run(
             frame_rounds = FrameRounds::new();
         }
         if let Some(old) = old.filter(|old| old.generation != post.request.generation) {
-            if old.setup != post.request.setup {
+            if (&old.setup, &old.place) != (&post.request.setup, &post.request.place) {
                 post.shared.history.lock().clear();
             }
-            let Request { setup, experiment, retries, .. } = &post.request;
-            if (&old.setup, old.retries) != (setup, *retries) || !Arc::ptr_eq(&old.experiment, experiment) {
+            let Request { setup, experiment, retries, place, .. } = &post.request;
+            if (&old.setup, old.retries, &old.place) != (setup, *retries, place)
+                || !Arc::ptr_eq(&old.experiment, experiment)
+            {
                 *post.shared.strip.lock() = Strip::default();
             }
-            live = follow(live.ok().zip(Some(&old)), &post);
+            live = Racer::follow(live.ok().zip(Some(&old)), &post);
             frame_rounds = FrameRounds::new();
         }
         let request = &post.request;
@@ -131,12 +134,13 @@ pub fn run(
         let is_needed_elsewhere = || !post.requests.is_empty() || !inbox.is_empty() || !jobs.is_empty();
         if wishes.is_paused
             && frame_rounds.rounds == 1
-            && !catch_up(live, frame.index, wishes, &post, is_needed_elsewhere)
+            && let Racer::Here(session) = live
+            && !catch_up(session, frame.index, wishes, &post, is_needed_elsewhere)
         {
             frame_rounds = FrameRounds::new();
             continue;
         }
-        let round = contain("the engine", || live.round(frame, wishes));
+        let round = contain("the engine", || live.round(frame, wishes, &post));
         let error = round.as_ref().err().cloned();
         if let Ok(snapshot) = round {
             frame_rounds.is_unsettled = snapshot.is_unsettled;
@@ -178,26 +182,6 @@ fn catch_up(
     played != Ok(false) || !must_give_way()
 }
 
-/// Makes the session for the current request from the `earlier` one, and tells the window which machine it has.
-fn follow(earlier: Option<(LiveSession, &Request)>, post: &Post) -> Result<LiveSession> {
-    let Request { experiment, setup, retries, .. } = &post.request;
-    let afresh = earlier.as_ref().is_some_and(|(_, old)| old.retries != *retries);
-    let mut followed = contain("the engine", || {
-        LiveSession::follow(earlier.map(|(session, _)| session), experiment, setup, afresh)
-    });
-    let described = followed.as_mut().ok().map(LiveSession::describe);
-    post.shared.report(|status| {
-        status.machine = None;
-        if let Some((adapter, passed_over, machine)) = described {
-            status.adapter = Some(adapter);
-            status.passed_over = passed_over;
-            status.machine = Some(machine);
-        }
-        status.engine_error = followed.as_ref().err().cloned();
-    });
-    followed
-}
-
 /// Adds a round to the history and the strip.
 fn remember(post: &Post, snapshot: &Snapshot, profile: Option<Arc<puffin::FrameData>>) {
     let times = snapshot.variants.iter().map(|state| state.ran.as_ref().ok()?.kernel_ms).collect();
@@ -214,7 +198,7 @@ fn remember(post: &Post, snapshot: &Snapshot, profile: Option<Arc<puffin::FrameD
 
 fn carry_out(
     job: BackgroundJob,
-    live: &mut LiveSession,
+    live: &mut Racer,
     frame: Option<&Arc<Frame>>,
     post: &Post,
 ) -> Result<Delivery> {
@@ -224,7 +208,8 @@ fn carry_out(
     match job {
         BackgroundJob::Translate(key, variant) => {
             let frame = frame.ok_or_else(|| failed!("there is no frame yet"));
-            Ok(Delivery::Translate(key, frame.and_then(|frame| live.translate(&variant, frame))))
+            let translation = frame.and_then(|frame| live.translate(&key.0, &variant, frame));
+            Ok(Delivery::Translate(key, translation))
         }
         BackgroundJob::Request(request) => {
             let events = &mut |event| {

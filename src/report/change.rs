@@ -9,7 +9,7 @@ use crate::measure::format;
 const LEAST_VISIBLE_ERROR: f64 = 1e-3;
 
 /// How one comparison came out, from the best outcome to the worst.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 #[serde(tag = "verdict", content = "why", rename_all = "snake_case")]
 pub enum Change {
     /// It is as quick and as accurate, within the limits.

@@ -45,7 +45,14 @@ fn cells(report: &Report, race: &Race, row: Row) -> Vec<(&'static str, String)> 
     };
     let params: Vec<_> = race.params.0.iter().map(|(name, value)| format!("{name}={value}")).collect();
     vec![
-        ("machine", text(&report.machine.to_string())),
+        (
+            "machine",
+            text(&if race.machine.is_empty() {
+                report.machine.to_string()
+            } else {
+                format!("{}: {}", race.machine, report.machine)
+            }),
+        ),
         ("experiment", text(&result.experiment)),
         ("variant", text(&result.variant)),
         ("fidelity", detail.fidelity.name().into()),

@@ -7,7 +7,7 @@ use super::explanation::{self, Bar};
 use super::plots::Series;
 use super::row::{self, Row, rows};
 use super::table::{Table, markdown_text, printable};
-use super::{command, frames, regression, tables};
+use super::{across, command, frames, regression, tables};
 use crate::engine::explain::Explanation;
 use crate::engine::machine::Machine;
 use crate::engine::results::{Race, Report};
@@ -37,7 +37,15 @@ pub enum Block<'a> {
     Sweep(Vec<&'a Race>, Series<'a>),
 }
 
-/// The report of one run, or of several side by side and then each in turn.
+/// The same for a terminal, where what comes last is seen first.
+pub fn with_the_overview_last(reports: &[Report]) -> Vec<Block<'_>> {
+    let (mut blocks, mut overview) = (of(reports), Vec::new());
+    add_overview(reports, &mut overview);
+    blocks.rotate_left(overview.len());
+    blocks
+}
+
+/// The report of one run, or of several side by side and then each in turn. Each is one machine's.
 pub fn of(reports: &[Report]) -> Vec<Block<'_>> {
     with_explanations(reports, &[])
 }
@@ -49,6 +57,10 @@ pub fn with_explanations<'a>(reports: &'a [Report], mut explanations: &'a [Expla
     for report in reports {
         if let Some(title) = titles.next() {
             blocks.push(Block::Heading(title));
+        }
+        if let [fault] = &report.faults()[..] {
+            blocks.push(Block::Caveat(fault.clone()));
+            continue;
         }
         blocks.push(Block::Text(describe(&report.machine)));
         blocks.extend(report.machine.caveats().into_iter().map(|caveat| Block::Caveat(caveat.into())));
@@ -72,9 +84,12 @@ fn describe(machine @ Machine { os, version, build_profile, .. }: &Machine) -> S
 
 /// Adds a comparison of the runs, if there are several, and returns a title for each of them.
 fn add_overview(reports: &[Report], blocks: &mut Vec<Block>) -> Vec<String> {
-    let [first, _, ..] = reports else { return Vec::new() };
-    let is_one_machine =
-        reports.iter().all(|report| !report.machine.cpu.is_empty() && report.machine.is_same(&first.machine));
+    let name = |report: &Report| Some(report.machines.first()?.name.clone());
+    let [first, _, ..] = reports else { return reports.iter().filter_map(name).collect() };
+    let is_one_machine = reports.iter().all(|report| name(report) == name(first))
+        && reports
+            .iter()
+            .all(|report| !report.machine.cpu.is_empty() && report.machine.is_same(&first.machine));
     if is_one_machine
         && let [before, after] = reports
         && let Ok(comparison) = regression::compare(before, after, regression::DEFAULT_TOLERANCE)
@@ -84,11 +99,21 @@ fn add_overview(reports: &[Report], blocks: &mut Vec<Block>) -> Vec<String> {
         return vec!["Before".into(), "After".into()];
     }
     let kind = if is_one_machine { "Run" } else { "Machine" };
-    let titles: Vec<String> = (1..=reports.len()).map(|number| format!("{kind} {number}")).collect();
-    let described = (1..).zip(reports).map(|(number, report)| format!("{number}: {}", report.machine));
-    let columns = if is_one_machine { titles.clone() } else { described.collect() };
-    blocks.push(Block::Heading(format!("Kernel time by {}", kind.to_lowercase())));
-    blocks.push(Block::Table(tables::side_by_side(reports, &columns)));
+    let title =
+        |(number, report)| name(report).filter(|_| !is_one_machine).unwrap_or(format!("{kind} {number}"));
+    let titles: Vec<String> = (1..).zip(reports).map(title).collect();
+    if is_one_machine {
+        blocks.extend([
+            Block::Heading("Kernel time by run".into()),
+            Block::Table(tables::side_by_side(reports, &titles)),
+        ]);
+    } else {
+        blocks.extend(across::blocks(reports, &titles));
+        let about = |(title, report): (&String, &Report)| {
+            report.faults().pop().unwrap_or_else(|| format!("{title}: {}", report.machine))
+        };
+        blocks.push(Block::List(titles.iter().zip(reports).map(about).collect()));
+    }
     titles
 }
 

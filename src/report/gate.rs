@@ -131,12 +131,12 @@ impl Gate {
     }
 }
 
-/// A gate's verdict, and the race that it rests on.
-pub fn document<'a>(sentence: &str, report: &'a Report) -> Vec<Block<'a>> {
+/// A gate's verdict, and each machine's race that it rests on.
+pub fn document<'a>(sentence: &str, reports: &'a [Report]) -> Vec<Block<'a>> {
     let mut blocks = vec![Block::Verdict(sentence.into())];
-    if !report.races.is_empty() {
+    if reports.iter().any(|report| !report.races.is_empty() || !report.machines.is_empty()) {
         // The question here is not which to ship.
-        let evidence = document::of(std::slice::from_ref(report)).into_iter();
+        let evidence = document::of(reports).into_iter();
         blocks.extend(evidence.filter(|block| !matches!(block, Block::Verdict(_))));
     }
     blocks

@@ -1,5 +1,6 @@
 //! Results for people: a terminal's table, Markdown, CSV, HTML, and what changed between two runs.
 
+mod across;
 pub mod arrays;
 mod bars;
 mod by_frame;
@@ -58,7 +59,8 @@ impl Format {
 
     /// The usual report of some results.
     pub fn render(self, reports: &[Report]) -> Result<String> {
-        self.set(&document::of(reports), reports)
+        let parts: Vec<_> = reports.iter().flat_map(Report::by_machine).collect();
+        self.set(&document::of(&parts), &parts)
     }
 
     /// Typesets a document. CSV ignores `blocks`, and lists the results in `reports`.

@@ -38,7 +38,7 @@ fn of_columns<'a>(
     table.without_empty_columns()
 }
 
-/// A row for each variant at each setting, and a column for each report.
+/// A row for each variant at each setting, and a column for each run.
 pub fn side_by_side(reports: &[Report], titles: &[String]) -> Table {
     let mut table = Table::new(&["race", "variant"]);
     table.header.extend_from_slice(titles);

@@ -64,7 +64,7 @@ pub fn carry_out(mut session: Session, experiments: &[Arc<Experiment>]) -> Resul
 }
 
 /// Refuses numbers that the command line's parser would have refused.
-fn vet(Request { options, slower, arrays, setup, .. }: &Request) -> Result<()> {
+pub fn vet(Request { options, slower, arrays, setup, .. }: &Request) -> Result<()> {
     options.accept.vetted()?;
     if options.seconds.is_some_and(|seconds| !(seconds > 0.0 && seconds <= 86_400.0)) {
         return Err(invalid!("`seconds` is a number above 0, up to 86400"));

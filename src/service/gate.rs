@@ -1,12 +1,13 @@
 //! The action `Gate`: a race of a new version against an old one, which may be the same file at another revision.
 
 use super::messages::{Request, Ruling};
-use super::revision::Revision;
+use super::revision::{Revision, users_files};
 use super::session::Session;
 use crate::engine::loaded::LoadedVariant;
 use crate::engine::results::{Report, SCHEMA};
 use crate::error::{Result, invalid};
 use crate::measure::Goal;
+use crate::project::Relocation;
 use crate::report::change::Change;
 use crate::report::command;
 use crate::report::gate::Gate;
@@ -31,9 +32,12 @@ pub fn gate(session: &mut Session, experiment: &Experiment) -> Result<Ruling> {
     let (revision, variants) = match old_spec.strip_prefix("git:") {
         Some(name) => {
             let new = LoadedVariant::resolve(experiment, new_spec)?;
-            let revision = Revision::check_out(name, &new, share)?;
-            if let Some(why) = revision.why_incomplete(&new) {
-                return Ok(not_judged(question, &new, why));
+            let revision = match request.old_tree.clone() {
+                Some([from, to]) => Revision::laid_out(name, Relocation { from, to }, share),
+                None => Revision::check_out(name, experiment, new_spec, share)?,
+            };
+            if let Some(why) = revision.why_incomplete(users_files(&new)) {
+                return Ok(not_judged(&new.label, why));
             }
             let old = revision.variant(experiment, &new)?;
             if let Some(file) = revision.change_in_common(&reference, &new) {
@@ -58,13 +62,13 @@ pub fn gate(session: &mut Session, experiment: &Experiment) -> Result<Ruling> {
     if let Some(revision) = &revision
         && let Some(why) = revision.why_in_doubt(&old, &new, &reference)?
     {
-        return Ok(not_judged(question, &new, why));
+        return Ok(not_judged(&new.label, why));
     }
     ran?;
     for race in &mut report.races {
         race.notes.extend(note.clone());
         if !race.command.is_empty() {
-            race.command = command_line(request, experiment, slower);
+            race.command = command_line(request, experiment);
         }
     }
     let question = question_now();
@@ -77,20 +81,20 @@ pub fn gate(session: &mut Session, experiment: &Experiment) -> Result<Ruling> {
 }
 
 /// It has no figures, since those would be of no version of the project.
-fn not_judged(question: Gate, new: &LoadedVariant, why: String) -> Ruling {
+pub fn not_judged(new: &str, why: String) -> Ruling {
     let change = Change::NotJudged(why);
     Ruling {
-        sentence: question.sentence(&new.label, &change),
+        sentence: Gate::new(0.0, Default::default()).sentence(new, &change),
         change,
         report: Report { schema: SCHEMA, ..Report::default() },
     }
 }
 
-fn command_line(
-    Request { setup, options, share, .. }: &Request,
+pub fn command_line(
+    Request { setup, options, share, slower, .. }: &Request,
     experiment: &Experiment,
-    slower: f64,
 ) -> String {
+    let slower = slower.unwrap_or(DEFAULT_PERCENT_SLOWER);
     let mut words = vec!["gate".into(), experiment.address()];
     words.extend(["old", "new"].iter().zip(&setup.variants).map(|(side, spec)| format!("--{side}={spec}")));
     words.push(format!("--slower={slower}"));

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::actions;
+use super::far::wire::Description;
 use super::messages::{Reply, Request};
 use super::session::{self, Events, Session};
 use crate::data::Frame;
@@ -14,10 +15,9 @@ use crate::engine::machine::Machine;
 use crate::engine::state::Engine;
 use crate::error::Result;
 use crate::measure::thresholds::clips::FRAMES_WITHOUT_AN_END;
-use crate::runtime::{AdapterSummary, Translation};
 use crate::setup::Setup;
 use crate::source::{Next, Reader, Source};
-use crate::variant::{Experiment, Variant};
+use crate::variant::Experiment;
 
 pub struct LiveSession {
     engine: Engine,
@@ -52,9 +52,11 @@ impl LiveSession {
         Ok(Self { engine, race, setup: setup.clone(), arrays })
     }
 
-    /// The adapter, why each better one is not in use, and the machine.
-    pub fn describe(&mut self) -> (Result<AdapterSummary>, Vec<String>, Machine) {
-        (self.engine.host.adapter(), self.engine.host.adapters_passed_over(), Machine::of(&mut self.engine))
+    /// It leaves out the list of adapters, since finding those opens devices.
+    pub fn describe(&mut self) -> Description {
+        let host = &mut self.engine.host;
+        let (adapter, passed_over) = (host.adapter(), host.adapters_passed_over());
+        Description { adapter, passed_over, machine: Machine::of(&mut self.engine), adapters: Vec::new() }
     }
 
     /// Reads again whichever files have changed, and tells whether any had.
@@ -111,7 +113,12 @@ impl LiveSession {
     }
 
     /// What the compiler makes of a version that is in memory, which its file may no longer hold.
-    pub fn translate(&mut self, variant: &Variant, frame: &Frame) -> Result<Translation> {
+    #[cfg(feature = "window")]
+    pub fn translate(
+        &mut self,
+        variant: &crate::Variant,
+        frame: &Frame,
+    ) -> Result<crate::runtime::Translation> {
         let task = self.race.experiment.task_for(frame, &self.setup.params, &self.arrays)?;
         self.engine.translation(variant, &task)
     }

@@ -39,6 +39,15 @@ pub struct Request {
     pub share: Vec<PathBuf>,
     /// For `Explain`: a user's shader may be tried without wgpu's checks, once it has passed with them.
     pub may_drop_checks: bool,
+    /// The machines to carry it out on, each `local`, `ssh:HOST` or `exec:COMMAND`. Without any, it runs here.
+    pub on: Vec<String>,
+    /// Files and folders to send to those, besides what the kernels are seen to read.
+    pub send: Vec<PathBuf>,
+    /// How many seconds one of those may be silent. It is 30 by default.
+    pub patience: Option<f64>,
+    /// On one of those, the working tree of a gate and its copy at `git:REV`.
+    #[doc(hidden)]
+    pub old_tree: Option<[PathBuf; 2]>,
 }
 
 /// What can be asked for. Most do what the command of their name does, and have the reply of that name.
@@ -72,7 +81,7 @@ pub enum Action {
 }
 
 /// News from a request that is being carried out.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Event {
@@ -111,13 +120,13 @@ pub enum Event {
         /// By label, why a file's newest version does not run. The figures are then those of its last good one.
         stale: BTreeMap<String, String>,
         /// With [`Options::previews`], each variant's outputs as `LABEL/OUTPUT`.
-        #[serde(skip_serializing_if = "Arrays::is_empty")]
+        #[serde(default, skip_serializing_if = "Arrays::is_empty")]
         arrays: Arrays,
     },
 }
 
 /// What a request came to.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Reply {
@@ -138,7 +147,7 @@ pub enum Reply {
     /// What one call took and gave.
     Run {
         /// Every input and every output.
-        #[serde(skip_serializing_if = "Arrays::is_empty")]
+        #[serde(default, skip_serializing_if = "Arrays::is_empty")]
         arrays: Arrays,
         /// The names of the outputs among them.
         outputs: Vec<String>,
@@ -154,10 +163,42 @@ pub enum Reply {
     Probe(Probe),
     /// What this machine is, and what it lacks.
     Survey(Survey),
+    /// For a request with [`Request::on`]. `Bench` and `Gate` instead have their usual reply, with every machine's races.
+    Machines(Vec<Answered>),
+}
+
+/// What one of several machines came to.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Answered {
+    /// As the request names it.
+    pub machine: String,
+    /// Its own reply, or why it has none.
+    pub reply: crate::Result<Reply>,
+}
+
+impl Reply {
+    pub(crate) fn report_mut(&mut self) -> Option<&mut Report> {
+        match self {
+            Self::Bench(report) | Self::Gate(Ruling { report, .. }) | Self::Tune(Tuning { report, .. }) => {
+                Some(report)
+            }
+            _ => None,
+        }
+    }
+
+    /// One from another machine is held to all that a result file is.
+    #[doc(hidden)]
+    pub fn vetted(mut self) -> crate::Result<Self> {
+        if let Some(report) = self.report_mut() {
+            report.machines.clear();
+            report.vet().map_err(|why| crate::error::failed!("its result is unsound: {why}"))?;
+        }
+        Ok(self)
+    }
 }
 
 /// What `Check` found in one experiment.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Checked {
     /// The experiment's name.
     pub experiment: String,
@@ -170,7 +211,7 @@ pub struct Checked {
 }
 
 /// What `Check` found of one variant.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CheckedVariant {
     /// Its short name.
     pub label: String,
@@ -187,7 +228,7 @@ pub struct CheckedVariant {
 }
 
 /// The variants' errors over a source.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Scan {
     /// Which frames were judged.
     pub coverage: Coverage,
@@ -198,7 +239,7 @@ pub struct Scan {
 }
 
 /// One variant's errors over a source.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ScannedVariant {
     /// Its short name.
     pub label: String,
@@ -211,7 +252,7 @@ pub struct ScannedVariant {
 }
 
 /// A gate's answer.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Ruling {
     /// Whether the new version is worse.
     #[serde(flatten)]
@@ -223,7 +264,7 @@ pub struct Ruling {
 }
 
 /// What `Survey` found.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Survey {
     /// The processor, and the adapter if an experiment has shaders.
     pub machine: Machine,

@@ -29,9 +29,10 @@
 mod actions;
 mod arrays;
 mod check;
+#[doc(hidden)]
+pub mod far;
 pub(crate) mod footage;
 mod gate;
-#[cfg(feature = "window")]
 mod live;
 mod messages;
 mod revision;
@@ -45,7 +46,7 @@ pub use arrays::Arrays;
 #[cfg(feature = "window")]
 pub(crate) use live::LiveSession;
 pub use messages::{
-    Action, Checked, CheckedVariant, Event, Reply, Request, Ruling, Scan, ScannedVariant, Survey,
+    Action, Answered, Checked, CheckedVariant, Event, Reply, Request, Ruling, Scan, ScannedVariant, Survey,
 };
 pub(crate) use session::Events;
 
@@ -58,7 +59,7 @@ pub use crate::engine::explain::Explanation;
 pub use crate::engine::live::{PASS_MARK, SavedText, Snapshot, VariantState, Wishes};
 pub use crate::engine::machine::Machine;
 pub use crate::engine::options::Options;
-pub use crate::engine::results::{Answer, Cache, Measurement, Race, Report};
+pub use crate::engine::results::{Answer, Cache, Measurement, Participating, Race, Report};
 use crate::engine::state::Engine;
 pub use crate::engine::sweep::Sweep;
 #[doc(hidden)]
@@ -93,6 +94,9 @@ fn run_with(
     request: &Request,
     events: Events,
 ) -> Result<Reply> {
+    if !request.on.is_empty() {
+        return contain("the race on other machines", || far::fleet::run(registry, request, events));
+    }
     contain("the engine", || {
         let experiments = actions::experiments_for(request, registry)?;
         let earlier = engine.take();

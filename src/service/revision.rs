@@ -25,7 +25,9 @@ const SYSTEMS: [&str; 9] =
 
 pub struct Revision {
     name: String,
-    checkout: Checkout,
+    pub relocation: Relocation,
+    /// Absent on another machine, which has only the files of the two variants, and no git.
+    checkout: Option<Checkout>,
     /// The top folder of the working tree, with links resolved.
     top: PathBuf,
     /// Files and folders that git does not track, and that both sides may read.
@@ -34,13 +36,15 @@ pub struct Revision {
 
 impl Revision {
     /// Checks out revision `name` of the repository that holds `new`, or else of the one that the user is in.
-    pub fn check_out(name: &str, new: &LoadedVariant, shared: &[PathBuf]) -> Result<Self> {
-        let Some(file) = &new.variant.file else {
-            return Err(invalid!("{} has no file for git to have an old version of", new.spec));
+    pub fn check_out(name: &str, experiment: &Experiment, new: &str, shared: &[PathBuf]) -> Result<Self> {
+        let spec = VariantSpec::parse(new);
+        let listed = || experiment.variant(spec.base).map(|variant| variant.file.as_deref());
+        let Some(file) = spec.file().map_or_else(listed, |file| Ok(Some(file)))? else {
+            return Err(invalid!("{new} has no file for git to have an old version of"));
         };
         let top = project::repository_of(&project::folder_of(file))
             .or_else(|| project::repository_of(Path::new(".")))
-            .ok_or_else(|| invalid!("neither {} nor the working folder is in a git repository", new.spec))?;
+            .ok_or_else(|| invalid!("neither {new} nor the working folder is in a git repository"))?;
         // In a submodule, the user means a revision of that submodule.
         let working = real_path(Path::new("."));
         let nearest = working.ancestors().find(|folder| folder.join(".git").exists());
@@ -49,8 +53,14 @@ impl Revision {
             .unwrap_or(&top);
         let checkout = Checkout::of(top, name)?;
         shared.iter().try_for_each(|path| checkout.share(path))?;
+        let relocation = checkout.relocation.clone();
+        Ok(Self { checkout: Some(checkout), ..Self::laid_out(name, relocation, shared) })
+    }
+
+    /// One whose files are in place already.
+    pub fn laid_out(name: &str, relocation: Relocation, shared: &[PathBuf]) -> Self {
         let shared = shared.iter().map(|path| real_path(path)).collect();
-        Ok(Self { name: name.into(), top: real_path(&checkout.relocation.from), checkout, shared })
+        Self { name: name.into(), top: real_path(&relocation.from), relocation, checkout: None, shared }
     }
 
     /// What `new`'s spec meant at this revision.
@@ -65,7 +75,7 @@ impl Revision {
     }
 
     fn find(&self, experiment: &Experiment, new: &LoadedVariant) -> Result<Variant> {
-        let relocation = &self.checkout.relocation;
+        let relocation = &self.relocation;
         let spec = VariantSpec::parse(&new.spec);
         let manifest =
             experiment.file.as_ref().and_then(|file| relocation.moved(file)).filter(|file| file.exists());
@@ -87,7 +97,7 @@ impl Revision {
 
     /// Rewrites an error with the revision's name in place of the folder that it was written to.
     fn in_users_terms(&self, cause: Error) -> Error {
-        let folder = format!("{}{}", self.checkout.relocation.to.display(), std::path::MAIN_SEPARATOR);
+        let folder = format!("{}{}", self.relocation.to.display(), std::path::MAIN_SEPARATOR);
         let said = cause.to_string().replace(&folder, &format!("{}:", self.name));
         let signs_of_a_missing_file = ["No such file", "not found", "cannot find", "No module named"];
         if signs_of_a_missing_file.iter().any(|words| said.contains(words)) {
@@ -96,11 +106,12 @@ impl Revision {
         invalid!("{said}")
     }
 
-    /// Says so if the new variant reads a file whose old version git cannot supply, because the file is ignored or
+    /// Says so if the new variant has a file whose old version git cannot supply, because the file is ignored or
     /// lies in a submodule that has not been fetched.
-    pub fn why_incomplete(&self, new: &LoadedVariant) -> Option<String> {
-        for file in users_files(new) {
-            let mut unfetched = self.checkout.unfetched.iter();
+    pub fn why_incomplete(&self, files: impl IntoIterator<Item = PathBuf>) -> Option<String> {
+        let checkout = self.checkout.as_ref()?;
+        for file in files {
+            let mut unfetched = checkout.unfetched.iter();
             if let Some(submodule) = unfetched.find(|submodule| file.starts_with(real_path(submodule))) {
                 return Some(Checkout::advice_for(submodule));
             }
@@ -131,8 +142,9 @@ impl Revision {
         new: &LoadedVariant,
         reference: &LoadedVariant,
     ) -> Result<Option<String>> {
-        let tracked = git::tracked_files(&self.checkout.relocation.from)?;
-        if let Some(why) = self.why_incomplete(new).or_else(|| self.why_mixed(old, &tracked)) {
+        let tracked =
+            if self.checkout.is_some() { git::tracked_files(&self.relocation.from)? } else { Vec::new() };
+        if let Some(why) = self.why_incomplete(users_files(new)).or_else(|| self.why_mixed(old, &tracked)) {
             return Ok(Some(why));
         }
         if let Some(file) = self.change_in_common(reference, new) {
@@ -170,7 +182,7 @@ impl Revision {
 
     /// Says so if the old variant has read a file that is not as it was at this revision.
     fn why_mixed(&self, old: &LoadedVariant, tracked: &[PathBuf]) -> Option<String> {
-        let (top, old_top) = (&self.top, real_path(&self.checkout.relocation.to));
+        let (top, old_top) = (&self.top, real_path(&self.relocation.to));
         let users = users_files(old);
         let all = users.iter().cloned().chain(all_files(old));
         for file in all.filter(|file| !file.starts_with(&old_top) && !self.is_shared(file)) {
@@ -200,7 +212,7 @@ impl Revision {
 
     /// `inside` is a path from the top of the repository.
     fn has_changed(&self, inside: &Path) -> bool {
-        let Relocation { from, to } = &self.checkout.relocation;
+        let Relocation { from, to } = &self.relocation;
         !have_same_content(&from.join(inside), &to.join(inside))
     }
 
@@ -213,7 +225,7 @@ impl Revision {
     }
 }
 
-fn users_files(loaded: &LoadedVariant) -> Vec<PathBuf> {
+pub fn users_files(loaded: &LoadedVariant) -> Vec<PathBuf> {
     loaded.variant.files().iter().map(|file| real_path(file)).collect()
 }
 

@@ -18,20 +18,26 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::arrays::Arrays;
+use super::far::host::{Host, SharedMirror};
+use super::far::place::this_computer;
+use super::far::wire::{Heard, LINK, Noting, Order, PULSE};
 use super::messages::{Event, Reply, Request};
 use crate::data::npy;
-use crate::error::{Error, Result, invalid};
+use crate::error::{Error, Result, contain, invalid};
 use crate::experiments::Registry;
 use crate::runtime::worker::Channel;
 
 /// It changes only if a client that is written for this number would break.
 const PROTOCOL: u64 = 1;
-const MOST_LINE_BYTES: u64 = 64 << 20;
+pub(super) const MOST_LINE_BYTES: u64 = 64 << 20;
 /// The largest frame, in four channels of floats, with room for a header.
 const MOST_ARRAY_BYTES: u64 = 16 * crate::data::Size::MAX_PIXELS as u64 + 4096;
 const PROGRESS_PERIOD: Duration = Duration::from_millis(100);
 /// How long a cancelled request gets to end in good order once the input has closed.
 const GRACE: Duration = Duration::from_secs(2);
+
+/// Another kernelscope that has been silent for so long has lost its link.
+const LONGEST_SILENCE: Duration = Duration::from_secs(60);
 
 /// A line from the client.
 #[derive(Deserialize)]
@@ -41,6 +47,8 @@ struct Message {
     #[serde(default)]
     id: Value,
     request: Option<Request>,
+    /// From another kernelscope.
+    order: Option<Order>,
     /// The `id` of the requests to stop.
     cancel: Option<Value>,
     /// These two have been dealt with before the rest is read.
@@ -52,14 +60,19 @@ struct Message {
 
 /// Announces one of the `.npy` files that follow a line.
 #[derive(Deserialize)]
-struct Attachment {
-    name: String,
-    bytes: u64,
+pub(super) struct Attachment {
+    pub name: String,
+    pub bytes: u64,
+}
+
+enum Work {
+    Request(Box<Request>),
+    Order(Box<Order>, Arrays),
 }
 
 struct Queued {
     id: Value,
-    request: Request,
+    work: Work,
     is_cancelled: Arc<AtomicBool>,
 }
 
@@ -96,26 +109,37 @@ impl Output {
     }
 }
 
-/// Answers requests until either pipe closes.
-pub fn serve(registry: &Registry) -> Result<()> {
+/// Answers requests until either pipe closes. `examine` is what `doctor` does.
+pub fn serve(registry: &Registry, examine: fn() -> Result<Value>) -> Result<()> {
     // Whatever a kernel prints then goes to standard error, and cannot get into a message.
     let Channel { requests, replies } = Channel::take()?;
     let output = Output(Arc::new(Mutex::new(replies)));
-    let hello = json!({"event": "hello", "protocol": PROTOCOL, "version": env!("CARGO_PKG_VERSION")});
+    let hello = json!({"event": "hello", "protocol": PROTOCOL, "version": env!("CARGO_PKG_VERSION"),
+        "link": LINK, "computer": this_computer()});
     output.send(&Value::Null, hello, Arrays::default());
     let (queue, queued) = channel();
-    let listener =
-        Listener { input: BufReader::new(requests), output: output.clone(), queue, unfinished: Vec::new() };
+    let mirror = SharedMirror::default();
+    let input = BufReader::new(Noting(requests, Heard::now()));
+    let listener = Listener {
+        input,
+        output: output.clone(),
+        queue,
+        unfinished: Vec::new(),
+        mirror: mirror.clone(),
+        is_linked: false,
+    };
+    let mut host = Host { registry: registry.clone(), mirror: mirror.clone(), examine, stage: None };
     let stream_is_lost = Arc::new(AtomicBool::new(false));
     let lost = Arc::clone(&stream_is_lost);
     std::thread::spawn(move || {
         listener.listen(&lost);
         // A kernel may be in an endless loop.
         std::thread::sleep(GRACE);
+        mirror.close();
         crate::process::exit(if lost.load(Ordering::Relaxed) { 2 } else { 0 });
     });
     let mut engine = None;
-    for Queued { id, request, is_cancelled } in queued {
+    for Queued { id, work, is_cancelled } in queued {
         if is_cancelled.load(Ordering::Relaxed) {
             output.send(&id, json!({"event": "done", "cancelled": true, "reply": null}), Arrays::default());
             continue;
@@ -140,21 +164,33 @@ pub fn serve(registry: &Registry) -> Result<()> {
                 ControlFlow::Continue(())
             }
         };
-        let is_heard = match super::run_with(&mut engine, registry, &request, events) {
-            Ok(mut reply) => {
-                let arrays = if let Reply::Run { arrays, .. } = &mut reply {
-                    std::mem::take(arrays)
-                } else {
-                    Arrays::default()
-                };
-                output.send(&id, json!({"event": "done", "cancelled": is_cancelled.load(Ordering::Relaxed), "reply": reply}), arrays)
+        let done = match work {
+            Work::Request(request) => {
+                super::run_with(&mut engine, &host.registry, &request, events).map(|mut reply| {
+                    let arrays = if let Reply::Run { arrays, .. } = &mut reply {
+                        std::mem::take(arrays)
+                    } else {
+                        Arrays::default()
+                    };
+                    (json!(reply), arrays)
+                })
             }
+            Work::Order(order, arrays) => contain("the engine", || host.obey(*order, &arrays, events)),
+        };
+        let is_heard = match done {
+            Ok((reply, arrays)) => output.send(
+                &id,
+                json!({"event": "done", "cancelled": is_cancelled.load(Ordering::Relaxed), "reply": reply}),
+                arrays,
+            ),
             Err(cause) => output.send_error(&id, &cause),
         };
         if !is_heard {
             break;
         }
     }
+    host.stage = None;
+    host.mirror.close();
     if stream_is_lost.load(Ordering::Relaxed) {
         Err(invalid!("a message was cut off, or its arrays could not be read"))
     } else {
@@ -163,11 +199,14 @@ pub fn serve(registry: &Registry) -> Result<()> {
 }
 
 struct Listener {
-    input: BufReader<File>,
+    input: BufReader<Noting<File>>,
     output: Output,
     queue: Sender<Queued>,
     /// Each request's `id` and its flag, which goes when the request has been answered.
     unfinished: Vec<(Value, Weak<AtomicBool>)>,
+    mirror: SharedMirror,
+    /// Its client is another kernelscope.
+    is_linked: bool,
 }
 
 impl Listener {
@@ -257,21 +296,51 @@ impl Listener {
         }
         let message: Message = serde_path_to_error::deserialize(Value::from(fields))
             .map_err(|cause| invalid!("the message has a mistake: {cause}"))?;
-        match (message.request, message.cancel) {
-            (Some(mut request), None) => {
-                for (name, file) in files {
-                    request.arrays.insert_npy(name, &file)?;
-                }
-                let is_cancelled = Arc::default();
-                self.unfinished.retain(|(_, flag)| flag.strong_count() > 0);
-                self.unfinished.push((message.id.clone(), Arc::downgrade(&is_cancelled)));
-                // If the main thread has gone, the process is about to end.
-                let _ = self.queue.send(Queued { id: message.id, request, is_cancelled });
-            }
-            (None, Some(wanted)) => self.cancel(|id| *id == wanted),
-            _ => return Err(invalid!("a message has either a `request` or a `cancel`")),
+        if message.order.is_some() && !std::mem::replace(&mut self.is_linked, true) {
+            self.keep_the_pulse();
         }
+        let with_the_files = |mut arrays: Arrays| {
+            files.iter().try_for_each(|(name, file)| arrays.insert_npy(name.clone(), file)).map(|()| arrays)
+        };
+        let work = match (message.request, message.order, message.cancel) {
+            (Some(request), None, None) => {
+                Work::Request(Request { arrays: with_the_files(request.arrays)?, ..request }.into())
+            }
+            // It is stored at once, so that the pieces of a large file do not pile up.
+            (None, Some(Order::Piece { hash, is_last }), None) if let [(_, piece)] = &files[..] => {
+                return self.mirror.with(|mirror| mirror.receive(&hash, piece, is_last));
+            }
+            (None, Some(order), None) => Work::Order(order.into(), with_the_files(Arrays::default())?),
+            (None, None, Some(wanted)) => {
+                self.cancel(|id| *id == wanted);
+                return Ok(());
+            }
+            _ => return Err(invalid!("a message has either a `request` or a `cancel`")),
+        };
+        let is_cancelled = Arc::default();
+        self.unfinished.retain(|(_, flag)| flag.strong_count() > 0);
+        self.unfinished.push((message.id.clone(), Arc::downgrade(&is_cancelled)));
+        // If the main thread has gone, the process is about to end.
+        let _ = self.queue.send(Queued { id: message.id, work, is_cancelled });
         Ok(())
+    }
+
+    /// A link may die without closing, and each side then learns of that only from the other's silence.
+    fn keep_the_pulse(&self) {
+        let (output, heard, mirror) =
+            (self.output.clone(), self.input.get_ref().1.clone(), self.mirror.clone());
+        std::thread::spawn(move || {
+            while output.send(&Value::Null, json!({"event": "alive"}), Arrays::default()) {
+                std::thread::sleep(PULSE);
+            }
+        });
+        std::thread::spawn(move || {
+            while heard.silence() < LONGEST_SILENCE {
+                std::thread::sleep(PULSE);
+            }
+            mirror.close();
+            crate::process::exit(2)
+        });
     }
 
     fn cancel(&self, is_meant: impl Fn(&Value) -> bool) {

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::clip::{Clip, Info};
-use super::npy::picture_of;
 use crate::data::{Array, DType, NamedArrays, Picture, Size, npy};
 use crate::error::{Error, Result};
 use crate::files;
@@ -23,7 +22,7 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
-fn array_files(item: &Path) -> impl Iterator<Item = PathBuf> {
+fn array_files(item: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     entries(item).into_iter().filter(|file| files::extension(file) == "npy")
 }
 
@@ -33,6 +32,10 @@ impl ArraySet {
         let items = entries(path);
         let has_arrays = array_files(items.first()?).next().is_some();
         (has_arrays && items.iter().all(|item| item.is_dir())).then_some(Self { items, last: None })
+    }
+
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.items.iter().flat_map(|item| array_files(item)).collect()
     }
 }
 
@@ -47,7 +50,7 @@ impl Clip for ArraySet {
             _ => None,
         });
         if let Some((array, size, channels)) = pictures.rev().max_by_key(|(_, size, _)| size.pixels()) {
-            let picture = picture_of(array, 0, size, channels)?;
+            let picture = Picture::of_array(array, 0, size, channels)?;
             return Ok(Some(picture.without_remarks()));
         }
         let mut sides = first.shape().iter().rev().map(|&side| side.clamp(1, Size::FULL_HD.width));

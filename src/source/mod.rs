@@ -29,7 +29,7 @@ use serde::{Deserialize, Serialize};
 
 pub use ahead::Ahead;
 pub use clip::Info;
-pub use reader::{Next, Reader, Reading};
+pub use reader::{Next, Reader, Reading, files_of};
 
 use crate::scene;
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::clip::{Clip, Info};
-use crate::data::{Array, DType, Picture, Size, npy};
+use crate::data::{Array, Picture, Size, npy};
 use crate::error::{Error, Result};
 
 const CHANNELS_LAST: &str =
@@ -37,30 +37,13 @@ impl Frames {
     }
 }
 
-/// One of the pictures that lie in an array one after another.
-pub fn picture_of(array: &Array, index: usize, size: Size, channels: usize) -> Result<Picture> {
-    let length = size.pixels() * channels;
-    let frame = index * length..(index + 1) * length;
-    match array.dtype() {
-        DType::U8 => Picture::of_channels(size, channels, &array.values()[frame], u8::MAX),
-        DType::U16 => Picture::of_channels(size, channels, &array.values()[frame], u16::MAX),
-        DType::U32 => Picture::of_counts::<u32>(size, channels, &array.values()[frame]),
-        DType::I32 => Picture::of_counts::<i32>(size, channels, &array.values()[frame]),
-        DType::F16 => {
-            let floats: Vec<f32> = frame.map(|index| array.number(index) as f32).collect();
-            Picture::of_floats(size, channels, &floats)
-        }
-        DType::F32 => Picture::of_floats(size, channels, &array.values()[frame]),
-    }
-}
-
 impl Clip for Frames {
     fn picture(&mut self, index: usize) -> Result<Option<Picture>> {
         let Self { ref array, was_narrowed, count, size, channels } = *self;
         if index >= count {
             return Ok(None);
         }
-        let picture = picture_of(array, index, size, channels);
+        let picture = Picture::of_array(array, index, size, channels);
         Ok(Some(picture?.with_remark(was_narrowed.then(|| Picture::NARROWED.into()))))
     }
 

@@ -13,6 +13,7 @@ use super::pairing::Second;
 use super::{Source, ffmpeg, file, raw};
 use crate::data::{Frame, Length, Needs, Picks, Picture, Size};
 use crate::error::{Error, Result, invalid};
+use crate::files;
 use crate::scene::Scene;
 
 /// Lets a few steps back be taken without decoding from the start.
@@ -247,6 +248,18 @@ fn open_for(path: &Path, needs: Needs) -> Result<Box<dyn Clip>> {
         Some(planes) => planes,
         None => colour,
     })
+}
+
+/// Those that a source is read from. A folder's other files are left out.
+pub fn files_of(path: &Path) -> Result<Vec<PathBuf>> {
+    if let Some(set) = ArraySet::open(path) {
+        return Ok(set.files());
+    }
+    if let Some(folder) = if path.is_dir() { Some(Folder::open(path)) } else { Folder::sequence(path) } {
+        return Ok(folder?.images);
+    }
+    let file = raw::split(path).transpose()?.map_or(path.into(), |(file, _)| file);
+    files::require_ordinary(&file).map(|()| vec![file])
 }
 
 fn open_clip(path: &Path) -> Result<Box<dyn Clip>> {

@@ -9,6 +9,7 @@ use super::opening::Opened;
 use super::target::Target;
 use crate::error::{Error, Result, contain};
 use crate::runtime::wgpu::AdapterSummary;
+use crate::service::far::place::Place;
 use crate::source::camera;
 use crate::threads::Threads;
 use crate::variant::Experiment;
@@ -34,6 +35,7 @@ pub enum Chore {
     Browsed(Result<Option<PathBuf>>),
     Cameras(Result<Vec<camera::Listed>>),
     Adapters(Vec<AdapterSummary>),
+    Hosts(Vec<Place>),
     Fetching(f32),
     Fetched,
 }
@@ -43,6 +45,8 @@ pub enum Chore {
 pub struct Devices {
     pub cameras: Option<Result<Vec<camera::Listed>>>,
     pub adapters: Option<Vec<AdapterSummary>>,
+    /// Those in the user's ssh settings.
+    pub hosts: Option<Vec<Place>>,
     /// The share of the model that has arrived, while it is being fetched.
     pub fetching: Option<f32>,
 }

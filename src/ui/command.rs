@@ -14,6 +14,7 @@ use super::target::Target;
 use super::tour::Length;
 use super::viewer::Pointing;
 use crate::live::{CodeKey, Playback};
+use crate::service::far::place::Place;
 use crate::service::{Setup, Sweep};
 use crate::source::Source;
 use crate::variant::{Experiment, Variant};
@@ -92,6 +93,8 @@ pub enum Command {
 
     FindCameras,
     FindAdapters,
+    FindHosts,
+    RunOn(Place),
     FetchModel,
     ServePuffin(bool),
 }

@@ -12,6 +12,7 @@ mod display;
 mod document;
 mod edit;
 mod keys;
+mod machines;
 mod manifest;
 mod new_job;
 mod notices;
@@ -47,6 +48,7 @@ pub(crate) use recording::vet as vet_recording;
 use crate::experiments::user;
 use crate::files;
 use crate::service::Setup;
+use crate::service::far::place::Place;
 
 /// What the window opens on.
 #[derive(Clone, Default)]
@@ -61,6 +63,8 @@ pub struct Launch {
     /// Records the window from the start. At the end of a tour that moves on by itself, it then closes.
     pub record: Option<PathBuf>,
     pub serve_puffin: bool,
+    /// The race runs on the first of these, and the others are listed.
+    pub machines: Vec<Place>,
     /// Where the last set-up and the recent sources are kept. The versions of edited files are kept beside it.
     pub state_file: Option<PathBuf>,
 }

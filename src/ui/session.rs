@@ -1,5 +1,6 @@
 //! What the user has set up, and the requests that follow from it.
 
+use crate::service::far::place::Place;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -43,6 +44,10 @@ pub struct Session {
     pub benchmark: BenchmarkSettings,
     pub recent: Vec<Source>,
     pub retries: u64,
+    /// Where the race runs. No file holds it, so that none can lead to a machine by itself.
+    pub place: Place,
+    /// Those that the user has named since the window opened.
+    pub places: Vec<Place>,
     pub has_software_adapter: bool,
     /// The names that earlier versions race under. They last only as long as the window.
     earlier_versions: HashSet<String>,
@@ -72,6 +77,7 @@ impl Session {
         let request = Request {
             generation: 0,
             retries: 0,
+            place: Place::Local,
             experiment: Arc::clone(&experiment),
             setup: setup.clone(),
             view: 0,
@@ -88,6 +94,8 @@ impl Session {
             benchmark: BenchmarkSettings::default(),
             recent: Vec::new(),
             retries: 0,
+            place: Place::Local,
+            places: Vec::new(),
             has_software_adapter: false,
             earlier_versions: HashSet::new(),
             trusted: HashSet::new(),
@@ -105,12 +113,14 @@ impl Session {
         let request = &self.request;
         let is_new = (&setup, self.looks.output, self.retries)
             != (&request.setup, request.view, request.retries)
+            || self.place != request.place
             || !Arc::ptr_eq(&self.experiment, &request.experiment);
         let has_changed =
             is_new || (self.playback, self.benchmark.accept()) != (request.playback, request.accept);
         self.request = Request {
             generation: request.generation + u64::from(is_new),
             retries: self.retries,
+            place: self.place.clone(),
             experiment: Arc::clone(&self.experiment),
             setup,
             view: self.looks.output,

@@ -238,7 +238,12 @@ fn model(ui: &mut Ui, state: &State, commands: &mut Commands) {
 
 fn hardware(ui: &mut Ui, hardware: &mut Hardware, state: &State, commands: &mut Commands) {
     section(ui, "HARDWARE");
-    let cores = crate::cpu::available_threads();
+    super::machines::choose(ui, state, commands);
+    let cores = state
+        .status
+        .machine
+        .as_ref()
+        .map_or_else(crate::cpu::available_threads, |machine| machine.cores.clamp(1, 4096));
     let help = "How many threads the threaded variants get.";
     let spec = ParamSpec::integer("threads", 1..=cores.max(2) as i64, cores as i64, help);
     if let Some(threads) = parameter(ui, &spec, &Value::Integer(hardware.threads.unwrap_or(cores) as i64)) {
@@ -256,7 +261,9 @@ fn hardware(ui: &mut Ui, hardware: &mut Hardware, state: &State, commands: &mut 
             choice.adapter = None;
             choice.backend = None;
         }
-        for adapter in state.devices.adapters.iter().flatten() {
+        for adapter in
+            state.status.far_adapters.as_ref().or(state.devices.adapters.as_ref()).into_iter().flatten()
+        {
             let is_chosen = choice.adapter.is_some() && adapter.to_string() == shown;
             if widgets::selectable(ui, is_chosen, &adapter.to_string(), &adapter.driver) {
                 choice.adapter = Some(adapter.name.clone());

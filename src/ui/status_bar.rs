@@ -6,6 +6,7 @@ use super::command::{Commands, Part};
 use super::state::State;
 use super::theme::palette;
 use super::widgets;
+use crate::service::far::place::Place;
 use crate::source::Source;
 
 pub struct StatusBar;
@@ -38,7 +39,9 @@ impl Part for StatusBar {
                         "Live figures share the machine with the window. Benchmark gives better ones.",
                     ),
                 };
-                say(&format!("{} ·", setup.hardware.isa().name()), palette.dim);
+                if let Some(machine) = &status.machine {
+                    say(&format!("{} ·", machine.instruction_set), palette.dim);
+                }
                 match &status.adapter {
                     Some(Ok(adapter)) => {
                         _ = say(&format!("{adapter} ·"), palette.dim).on_hover_text(&adapter.driver)
@@ -47,6 +50,16 @@ impl Part for StatusBar {
                         _ = say("no compute adapter ·", palette.warn).on_hover_text(why.to_string())
                     }
                     None => {}
+                }
+                if state.session.place != Place::Local {
+                    let machine = status.machine.as_ref().map(ToString::to_string).unwrap_or_default();
+                    say(&format!("on {} ·", state.session.place), palette.ink).on_hover_text(machine);
+                }
+                if status.thinning > 1 && !state.session.playback.paused {
+                    say(&format!("pictures at 1/{} size; pause for all ·", status.thinning), palette.warn)
+                        .on_hover_text(
+                            "The link carries no more. Times and errors are taken there, on every pixel.",
+                        );
                 }
                 if state.session.is_shrunk() {
                     say("a small scene, for the software adapter ·", palette.dim);

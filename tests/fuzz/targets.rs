@@ -11,8 +11,9 @@ use kernelscope::experiments::user;
 use kernelscope::report::{Format, command, regression};
 use kernelscope::runtime::launch;
 use kernelscope::runtime::wgpu::{self, Shader};
-use kernelscope::service::Report;
 use kernelscope::service::Setup;
+use kernelscope::service::far::{link, wire};
+use kernelscope::service::{Event, Reply, Report};
 use kernelscope::source::camera::{Buffer, Encoding, Layout};
 use kernelscope::source::{Reader, Source};
 use kernelscope::ui::Document;
@@ -22,14 +23,34 @@ use kernelscope::{Params, Registry, Result};
 /// Takes an input and a scratch folder. It may refuse the input, but never panic.
 pub type Target = fn(&[u8], &Path) -> Result<()>;
 
-pub const ALL: [(&str, Target); 5] =
-    [("flags", flags), ("frames", frames), ("result", result), ("shader", shader), ("toml", toml)];
+pub const ALL: [(&str, Target); 6] = [
+    ("answers", answers),
+    ("flags", flags),
+    ("frames", frames),
+    ("result", result),
+    ("shader", shader),
+    ("toml", toml),
+];
 
 static REGISTRY: LazyLock<Registry> = LazyLock::new(Registry::built_in);
 
 fn saved(bytes: &[u8], path: PathBuf) -> PathBuf {
     std::fs::write(&path, bytes).unwrap();
     path
+}
+
+/// All that another machine says, from its banner on.
+fn answers(mut bytes: &[u8], _: &Path) -> Result<()> {
+    wire::read_hello(&mut bytes)?;
+    while let Some(answer) = wire::read_answer(&mut bytes, || 1 << 20)? {
+        let _ = serde_json::from_value::<Event>(answer.fields.clone());
+        let _ = link::reply_in::<wire::Round>(answer.fields.clone());
+        if let Ok(Reply::Bench(report)) = link::reply_in(answer.fields).and_then(Reply::vetted) {
+            let whole = Report::across(["a", "b"].map(|name| (name.into(), Ok(report.clone()))));
+            Format::Html.render(&[whole])?;
+        }
+    }
+    Ok(())
 }
 
 /// One line each: an experiment, a variant, a size, a source, a parameter and sweeps.

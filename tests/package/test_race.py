@@ -3,6 +3,7 @@
 import ctypes
 import math
 import os
+import sys
 import time
 from pathlib import Path
 
@@ -199,6 +200,21 @@ def test_arrays_on_a_device_get_their_transfers(photo, monkeypatch):
     result = race.to_dict()["results"][1]
     assert race["on_device"].passed and result["device"] == "Stand-in"
     assert result["total_ms"]["median"] > result["kernel_ms"]["median"]
+
+
+def test_functions_and_files_race_on_other_machines(photo, tmp_path):
+    Path("gain.wgsl").write_text(GAIN_SHADER)
+    far = f"exec:env -C / PATH={Path(sys.executable).parent} XDG_CACHE_HOME={tmp_path}"
+    variants = [triple, "gain.wgsl", lambda photo: photo + photo * 2]
+    settings = {"params": {"gain": 3}, "on": [far, "local", "exec:false"], **BRIEF}
+    race = ks.race(variants, {"photo": photo}, **settings)
+    rows = [(row["machine"], row["passed"]) for row in race.rows()]
+    assert rows == [(far, True)] * 3 + [("local", True)] * 3
+    assert race.on("local")["lambda"].kernel_ms > 0 and "by machine" in str(race)
+    with pytest.raises(ks.Error, match="ended at once"):
+        race.on("exec:false")
+    with pytest.raises(AssertionError, match="negative on exec:env"):
+        ks.assert_matches(np.negative, triple, {"photo": photo}, on=far)
 
 
 @pytest.mark.parametrize(

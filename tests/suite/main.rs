@@ -23,6 +23,8 @@ mod jobs;
 mod known_answers;
 mod layers;
 mod looks;
+#[cfg(unix)]
+mod machines;
 mod model;
 mod monkey;
 mod opencl;

@@ -1,13 +1,13 @@
 //! What `explain` answers. `docs/formats.md` describes its JSON.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::engine::machine::Machine;
 use crate::engine::results::Pass;
 use crate::measure::{Ratio, Summary};
 
 /// What holds a kernel back.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Limit {
     Memory,
@@ -36,7 +36,7 @@ impl Limit {
 }
 
 /// An answer with all that it rests on, as `explain --json` prints it.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Explanation {
     pub schema: u64,
     pub machine: Machine,
@@ -62,9 +62,10 @@ pub struct Explanation {
 }
 
 /// What one change did.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Evidence {
-    pub trial: &'static str,
+    #[serde(deserialize_with = "lasting")]
+    pub trial: TrialName,
     /// What was changed, in words.
     pub change: String,
     pub outcome: String,
@@ -75,11 +76,19 @@ pub struct Evidence {
 }
 
 /// The most that the variant's device was seen to do, on as many threads as the variant uses.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Ceilings {
     pub memory_bytes_per_second: Option<f64>,
     pub cache_bytes_per_second: Option<f64>,
     pub operations_per_second: Option<f64>,
     pub launch_ms: Option<f64>,
     pub transfer_bytes_per_second: Option<f64>,
+}
+
+/// Under its own name, serde would try to borrow it.
+type TrialName = &'static str;
+
+/// An explanation has a dozen of these, each a word or two.
+fn lasting<'de, D: serde::Deserializer<'de>>(from: D) -> Result<TrialName, D::Error> {
+    Ok(String::deserialize(from)?.chars().take(32).collect::<String>().leak())
 }

@@ -16,7 +16,7 @@ mod watched;
 use std::sync::{Arc, Weak};
 
 pub use lanes::PASS_MARK;
-pub use snapshot::{Ran, ReferenceEdit, ReferenceView, Snapshot, VariantState};
+pub use snapshot::{Ran, ReferenceEdit, ReferenceView, Snapshot, VariantState, VersusPrevious};
 pub use watched::SavedText;
 
 use self::previous::{EarlierReference, Previous};
@@ -41,7 +41,7 @@ use crate::runtime::{Batch, Declared};
 use crate::variant::{Experiment, LimitsFrom, REFERENCE, labels};
 
 /// What is wanted of one round.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
 pub struct Wishes {
     /// The user's error budget.
     pub accept: Limits,
@@ -256,6 +256,7 @@ impl LiveRace {
             reference: ReferenceView {
                 name: name.into(),
                 view: right_view,
+                outputs: want.clone(),
                 hash: self.reference.get()?.hash(),
                 stale: self.reference.stale.clone(),
                 edit,
@@ -280,6 +281,7 @@ impl LiveRace {
                 experiment.compare(task, want, &before, experiment.promise(&earlier.loaded.variant))?;
             Ok(ReferenceEdit {
                 earlier: experiment.definition.view(view, &task.job, &before, want)?,
+                outputs: before,
                 accuracy,
             })
         });

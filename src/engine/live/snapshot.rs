@@ -33,6 +33,7 @@ pub struct ReferenceView {
     /// `reference`, or the variant that stands in for it.
     pub name: String,
     pub view: View,
+    pub outputs: Outputs,
     /// The version of the true reference.
     pub hash: String,
     /// Why its file's newest version is not the one that runs.
@@ -45,6 +46,7 @@ pub struct ReferenceView {
 pub struct ReferenceEdit {
     /// The output of the version before.
     pub earlier: View,
+    pub outputs: Outputs,
     /// The new version's errors against that. It has passed if they are within the tolerance for rounding.
     pub accuracy: Accuracy,
 }
@@ -66,7 +68,7 @@ pub struct VariantState {
 }
 
 /// How a file's newest version stands against its last good one, in the same rounds.
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct VersusPrevious {
     /// Of that earlier version.
     pub hash: String,

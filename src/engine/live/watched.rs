@@ -26,6 +26,23 @@ pub struct SavedText {
 }
 
 impl SavedText {
+    /// Each of these that is text, once.
+    pub(crate) fn of_files(files: impl Iterator<Item = PathBuf>) -> Vec<Self> {
+        let mut texts: Vec<Self> = Vec::new();
+        for path in files.filter_map(|path| std::path::absolute(path).ok()) {
+            let is_small =
+                path.metadata().is_ok_and(|found| found.is_file() && found.len() <= MOST_TEXT_BYTES);
+            if is_small
+                && texts.iter().all(|known| known.path != path)
+                && let Ok(text) = files::read_text(&path)
+                && !text.contains('\0')
+            {
+                texts.push(Self { path, text: text.into() });
+            }
+        }
+        texts
+    }
+
     pub fn name(&self) -> String {
         files::file_name(&self.path)
     }
@@ -104,18 +121,7 @@ impl WatchedVariant {
 
     fn take_in_the_files(&mut self) {
         self.watch_dependencies();
-        let mut texts: Vec<SavedText> = Vec::new();
-        for path in self.files.iter().filter_map(|(path, _)| std::path::absolute(path).ok()) {
-            let is_small =
-                path.metadata().is_ok_and(|found| found.is_file() && found.len() <= MOST_TEXT_BYTES);
-            if is_small
-                && texts.iter().all(|known| known.path != path)
-                && let Ok(text) = files::read_text(&path)
-                && !text.contains('\0')
-            {
-                texts.push(SavedText { path, text: text.into() });
-            }
-        }
+        let texts = SavedText::of_files(self.files.iter().map(|(path, _)| path.clone()));
         let is_broken = self.stale.is_some() || self.loaded.is_err();
         self.wanted = if is_broken {
             texts.iter().flat_map(files_named_in).map(as_it_is_now).collect()

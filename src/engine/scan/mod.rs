@@ -187,6 +187,7 @@ impl Scan<'_> {
                     let judged = self.judge(runner, frame, solved, &workspace.outputs, &mut perceived);
                     if let Some(accuracy) = judged.map_err(|cause| cause.on(frame.label()))? {
                         self.keep_if_worst(runner, frame, solved, &workspace.outputs, &accuracy);
+                        runner.tally.digest(&solved.task.job, &workspace.outputs);
                         runner.tally.add(&frame.label(), task.job.size, accuracy).call_ms =
                             Some(sample.kernel().ms());
                     }

@@ -9,6 +9,7 @@ use crate::live::{BackgroundJob, profile};
 use crate::runtime::wgpu;
 use crate::scratch::Folder;
 use crate::segment;
+use crate::service::far::place::Place;
 use crate::service::{Action, Cache, FrameRange, Options, Request, Sweep};
 use crate::source::{Source, camera};
 use crate::ui::arrangement::Task;
@@ -141,6 +142,19 @@ impl App {
                 state.devices.adapters.get_or_insert_default();
                 self.chores.spawn(|_| Ok(Chore::Adapters(wgpu::adapters())));
             }
+            Command::FindHosts => {
+                state.devices.hosts.get_or_insert_default();
+                self.chores.spawn(|_| Ok(Chore::Hosts(Place::known_to_ssh())));
+            }
+            Command::RunOn(place) => {
+                let session = &mut state.session;
+                session.places.extend(Some(place.clone()).filter(|place| !session.places.contains(place)));
+                session.place = place;
+                // What was chosen and measured is the last machine's.
+                session.setup.hardware = Default::default();
+                state.measured = Default::default();
+                self.live.cancel();
+            }
             Command::FetchModel => {
                 state.devices.fetching = Some(0.0);
                 self.chores.spawn_detached(|tell| {
@@ -194,6 +208,7 @@ impl App {
             }
             Ok(Chore::Cameras(cameras)) => state.devices.cameras = Some(cameras),
             Ok(Chore::Adapters(adapters)) => state.devices.adapters = Some(adapters),
+            Ok(Chore::Hosts(hosts)) => state.devices.hosts = Some(hosts),
             Ok(Chore::Fetching(share)) => state.devices.fetching = Some(share),
             Ok(Chore::Fetched) => {
                 state.devices.fetching = None;

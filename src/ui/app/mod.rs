@@ -80,6 +80,8 @@ impl App {
         let mut session = Session::new(registry);
         let gpu = creation.wgpu_render_state.as_ref();
         session.recent = stored.recent;
+        session.place = launch.machines.first().cloned().unwrap_or_default();
+        session.places = launch.machines;
         session.has_software_adapter = gpu.is_some_and(|gpu| AdapterSummary::of(&gpu.adapter).software);
         session.experiments.splice(0..0, session.registry.find(grade::NAME));
         let is_first_sight = launch.setup.is_none() && launch.file.is_none() && stored.steps.is_empty();
