@@ -36,7 +36,7 @@ jobs:
         name: Install Git and rustup in the container
         run: |
           apt-get update -qq
-          apt-get install -y -qq --no-install-recommends ca-certificates curl git
+          apt-get install -y -qq --no-install-recommends ca-certificates curl git python3-venv
           curl --proto '=https' --tlsv1.2 -sSf https://sh.rustup.rs | sh -s -- -y --default-toolchain none
           echo "$HOME/.cargo/bin" >>"$GITHUB_PATH"
       - run: git config --global core.autocrlf false
@@ -70,6 +70,20 @@ jobs:
         with:
           name: binary-${{ matrix.name }}
           path: kernelscope-${{ matrix.name }}.tar.gz
+
+      - name: Build the wheel, and race with it in a new environment
+        run: |
+          if [[ $RUNNER_OS == Windows ]]; then python=python bin=Scripts; else python=python3 bin=bin; fi
+          "$python" -m venv "$RUNNER_TEMP/tools"
+          "$RUNNER_TEMP/tools/$bin/pip" install maturin
+          "$RUNNER_TEMP/tools/$bin/maturin" build --release --out dist
+          "$RUNNER_TEMP/tools/$bin/pip" install dist/*.whl
+          cd "$RUNNER_TEMP"
+          "tools/$bin/python" -c 'import numpy as np, kernelscope as ks; ks.assert_matches(np.fabs, np.abs, {"x": np.random.rand(32, 32)})'
+      - uses: actions/upload-artifact@v4
+        with:
+          name: wheel-${{ matrix.name }}
+          path: dist/*.whl
 
       - name: See what works on this machine
         continue-on-error: true
@@ -117,8 +131,8 @@ jobs:
       - name: Leave out a Linux binary whose tests failed
         run: |
           for name in linux-x86_64 linux-arm64; do
-            [[ -d passed-$name ]] || rm -rf "binary-$name"
+            [[ -d passed-$name ]] || rm -rf "binary-$name" "wheel-$name"
           done
           ls binary-*/*.tar.gz
       - run: gh release view "$GITHUB_REF_NAME" || gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes
-      - run: gh release upload "$GITHUB_REF_NAME" --clobber binary-*/*.tar.gz
+      - run: gh release upload "$GITHUB_REF_NAME" --clobber binary-*/*.tar.gz wheel-*/*.whl
