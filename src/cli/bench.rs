@@ -62,9 +62,18 @@ pub fn tune(registry: &Registry, arguments: &Tune) -> Result<Outcome> {
         reply => reply.report_mut().cloned().unwrap_or_default(),
     };
     save(&report, arguments.json.as_deref())?;
-    machines::show(reply, |reply| {
+    let mut winners = String::new();
+    if let Reply::Machines(answers) = &reply {
+        for Answered { machine, reply } in answers.iter().filter(|_| answers.len() > 1) {
+            let winner = if let Ok(Reply::Tune(tuning)) = reply { tuning.winner.as_deref() } else { None };
+            winners +=
+                &format!("\n{}", printable(&format!("On {machine}: {}", winner.unwrap_or("no winner"))));
+        }
+    }
+    let outcome = machines::show(reply, |reply| {
         if let Reply::Tune(tuning) = reply { show_tuning(&tuning) } else { Err(machines::misplaced()) }
-    })
+    })?;
+    terminal::print(&if winners.is_empty() { winners } else { winners + "\n" }).map(|()| outcome)
 }
 
 fn show_tuning(tuning: &Tuning) -> Result<Outcome> {

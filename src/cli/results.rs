@@ -20,7 +20,10 @@ pub fn compare(old: &Path, new: &Path, tolerance_percent: f64, strict: bool) -> 
     let pairs = new.iter().chain(lacking).map(|part| {
         let [old, new] = [&old, &new]
             .map(|parts| parts.iter().find(|own| name(own) == name(part) && own.faults().is_empty()));
-        (name(part), old.zip(new).ok_or_else(|| invalid!("only one of the two files has its results")))
+        (
+            name(part),
+            old.zip(new).ok_or_else(|| invalid!("it has no results in one of the two files, or in both")),
+        )
     });
     machines::show_each(pairs, |(old, new)| show_changes(old, new, tolerance_percent, strict))
 }

@@ -113,6 +113,9 @@ pub struct Answer {
     pub round_trip: Option<String>,
     /// The variant to ship when several frames can be on that trip at once.
     pub pipelined: Option<String>,
+    /// The machine was busy or the rounds were too few, so those three only lead.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unsettled: bool,
     /// Where all variants are approximate: those that no other beats in both time and mean PSNR, from the fastest to
     /// the best-looking.
     #[serde(skip_serializing_if = "Vec::is_empty")]

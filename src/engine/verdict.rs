@@ -63,6 +63,7 @@ pub fn answer(results: &[Measurement], accept: Limits) -> Answer {
         resident: resident.map(name),
         round_trip: round_trip.map(name),
         pipelined: pipelined.map(name),
+        unsettled: resident.is_some_and(|best| why_unsettled(best, &eligible).is_some()),
         front: on_the_front.iter().copied().map(name).collect(),
     }
 }

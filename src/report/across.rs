@@ -23,7 +23,10 @@ impl<'a> Column<'a> {
 
     /// Those that could be recommended here.
     fn eligible(&self) -> impl Iterator<Item = &'a Measurement> {
-        let answer = self.race.map(|race| &race.answer).filter(|answer| answer.resident.is_some());
+        let answer = self
+            .race
+            .map(|race| &race.answer)
+            .filter(|answer| answer.resident.is_some() && !answer.unsettled);
         self.results
             .iter()
             .copied()
@@ -40,7 +43,8 @@ impl<'a> Column<'a> {
         Some((time(own).median / time(best).median, is_clearly_faster(best, own, time)))
     }
 
-    fn cell(&self, label: &str, time: PickTime, shown: fn(&Row<'a>) -> String) -> String {
+    /// `all` has a row for each cell of the table, so that they share a unit.
+    fn cell(&self, label: &str, time: PickTime, all: &[Row<'a>], shown: fn(&Row<'a>) -> String) -> String {
         let Some(result) = self.result(label) else {
             let mut skipped = self.race.iter().flat_map(|race| &race.skipped);
             return match skipped
@@ -52,7 +56,9 @@ impl<'a> Column<'a> {
                 None => String::new(),
             };
         };
-        let row = rows([result])[0];
+        let Some(&row) = all.iter().find(|row| std::ptr::eq(row.result, result)) else {
+            return String::new();
+        };
         row.marked(&match self.lag(label, time) {
             Some((1.0, _)) => format!("{}, best", shown(&row)),
             Some((lag, _)) => format!("{}, {}×", shown(&row), format::number(lag)),
@@ -89,6 +95,7 @@ fn add_race(heading: &str, columns: &[Column], blocks: &mut Vec<Block>) {
             labels.push(&result.detail.label);
         }
     }
+    let all = rows(columns.iter().flat_map(|column| column.results.clone()));
     let has_transfers =
         columns.iter().flat_map(Column::eligible).any(|result| result.detail.upload_ms.is_some());
     for (title, time, is_trip) in [("Kernel time", KERNEL, false), ("Round trip", ROUND_TRIP, true)]
@@ -98,9 +105,9 @@ fn add_race(heading: &str, columns: &[Column], blocks: &mut Vec<Block>) {
         let mut table = Table::new(&["variant"]);
         table.header.extend(columns.iter().map(|column| column.title.into()));
         for &label in &labels {
-            let cells = columns
-                .iter()
-                .map(|column| column.cell(label, time, if is_trip { Row::round_trip } else { Row::kernel }));
+            let cells = columns.iter().map(|column| {
+                column.cell(label, time, &all, if is_trip { Row::round_trip } else { Row::kernel })
+            });
             table.rows.push([label.into()].into_iter().chain(cells).collect());
         }
         blocks.extend([

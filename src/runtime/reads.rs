@@ -39,6 +39,8 @@ struct State {
     all: BTreeSet<PathBuf>,
     /// The user's files, each with a digest of its content.
     users: BTreeMap<PathBuf, String>,
+    /// Each path that was a link, with the file that it led to.
+    links: BTreeMap<PathBuf, PathBuf>,
     /// The digests as they were after the variant's first call, so that its hash then stays the same.
     settled: Option<Vec<String>>,
     log: Option<File>,
@@ -79,9 +81,12 @@ impl Reads {
         }
     }
 
-    pub fn add(&self, path: &Path, role: Role) {
-        let path = files::real_path(path);
+    pub fn add(&self, named: &Path, role: Role) {
+        let path = files::real_path(named);
         let mut state = self.state.lock();
+        if named != path {
+            state.links.insert(named.into(), path.clone());
+        }
         if role == Role::Written {
             state.users.remove(&path);
             state.all.insert(path);
@@ -125,6 +130,15 @@ impl Reads {
 
     pub fn users_files(&self) -> Vec<PathBuf> {
         self.state.lock().users.keys().cloned().collect()
+    }
+
+    /// The other paths by which it has asked for the user's files, or for a file through a link of the user's.
+    pub fn links(&self) -> Vec<PathBuf> {
+        let state = self.state.lock();
+        let is_the_users = |(named, file): &(&PathBuf, &PathBuf)| {
+            state.users.contains_key(*file) || self.is_in_the_project(named)
+        };
+        state.links.iter().filter(is_the_users).map(|(named, _)| named.clone()).collect()
     }
 
     /// Every file so far, those of the system and of installed packages included.

@@ -16,14 +16,14 @@ use crate::engine::history::{History, has_state};
 use crate::engine::live::{LiveRace, Wishes};
 use crate::engine::loaded::LoadedVariant;
 use crate::engine::machine::Machine;
-use crate::engine::results::Report;
+use crate::engine::results::{Report, Skipped};
 use crate::engine::tune;
 use crate::engine::workload::readable;
 use crate::error::{Error, Result, invalid, unavailable};
 use crate::experiments::Registry;
 use crate::measure::Goal;
 use crate::setup::Setup;
-use crate::variant::{Experiment, REFERENCE};
+use crate::variant::{Experiment, REFERENCE, labels};
 use crate::{probe, view};
 
 /// The experiment that a request names. Without a name, it is all that have its variants and parameters.
@@ -88,15 +88,46 @@ fn bench(session: &mut Session, experiments: &[Arc<Experiment>]) -> Result<Repor
         if specs.is_empty() {
             specs.push(REFERENCE.into());
         }
-        let variants = LoadedVariant::resolve_all(experiment, &specs)?;
-        let reference = LoadedVariant::reference(experiment)?;
-        session.benchmark(experiment, &reference, variants, Goal::Precision, &mut report)
+        let (variants, skipped) = match LoadedVariant::resolve_all(experiment, &specs) {
+            Err(_) if session.request.skips_mistakes => without_mistakes(experiment, specs)?,
+            variants => (variants?, Vec::new()),
+        };
+        let (reference, first) = (LoadedVariant::reference(experiment)?, report.races.len());
+        let ran = session.benchmark(experiment, &reference, variants, Goal::Precision, &mut report);
+        report.races[first..].iter_mut().for_each(|race| race.skipped.extend_from_slice(&skipped));
+        ran
     });
     let Err(cause) = ran else { return Ok(report) };
     if !report.races.is_empty() {
         session.tell(Event::Partial { report: Box::new(report) });
     }
     Err(cause)
+}
+
+/// The variants that can be read, and the others. It fails if there are only others.
+fn without_mistakes(
+    experiment: &Experiment,
+    specs: Vec<String>,
+) -> Result<(Vec<LoadedVariant>, Vec<Skipped>)> {
+    let (mut variants, mut skipped) = (Vec::new(), Vec::new());
+    for (label, spec) in labels(&specs).into_iter().zip(specs) {
+        match LoadedVariant::resolve(experiment, &spec) {
+            Ok(mut loaded) => {
+                loaded.label = label;
+                variants.push(loaded);
+            }
+            Err(cause) => skipped.push(Skipped {
+                variant: spec,
+                failed: true,
+                why: cause.to_string(),
+                hash: String::new(),
+            }),
+        }
+    }
+    match skipped.first() {
+        Some(first) if variants.is_empty() => Err(invalid!("{}", first.why)),
+        _ => Ok((variants, skipped)),
+    }
 }
 
 fn tune(session: &mut Session, experiment: &Experiment) -> Result<Reply> {

@@ -48,6 +48,9 @@ pub struct Request {
     /// On one of those, the working tree of a gate and its copy at `git:REV`.
     #[doc(hidden)]
     pub old_tree: Option<[PathBuf; 2]>,
+    /// On one of several, `Bench` goes on without a variant that does not even compile there.
+    #[doc(hidden)]
+    pub skips_mistakes: bool,
 }
 
 /// What can be asked for. Most do what the command of their name does, and have the reply of that name.

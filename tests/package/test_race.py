@@ -56,7 +56,7 @@ def test_functions_and_files_of_every_kind_are_in_one_race(photo):
     assert [(row["name"], row["error"]) for row in race.rows()] == [
         (name, None) for name in ["slow", "np.closure, @1", "typed", "shader", "c"]
     ]
-    assert race.winner in {"np.closure, @1", "typed", "c"}
+    assert race.winner not in {"slow", "shader"}
     assert race["c"].speedup == pytest.approx(
         race["slow"].kernel_ms / race["c"].kernel_ms
     )
@@ -91,7 +91,7 @@ def test_each_fault_costs_only_its_own_variant(photo):
         even_only: "odd sizes",
         lambda photo: ctypes.string_at(8): "SIGSEGV",
     }
-    race = ks.race([triple, *faults], {"photo": photo}, **BRIEF)
+    race = ks.race([triple, *faults], {"photo": photo})
     first, *others = race.values()
     assert first.passed and race.winner == "triple"
     for entry, words in zip(others, faults.values(), strict=True):

@@ -32,9 +32,13 @@ fn project() -> Option<Sandbox> {
     sandbox.write("src/invert.c", "#include <white.h>\nvoid invert(const unsigned char *a, unsigned char *b, int n) { while (n--) b[n] = WHITE - a[n]; }");
     sandbox.write(
         "job/helper.py",
-        "import pathlib\ndef white(): return int(pathlib.Path(__file__).with_suffix('.txt').read_text())",
+        "import pathlib  # See 'notes.txt'.\nOTHER = '../include/notes.txt'\ndef white(): return int(pathlib.Path(__file__).with_suffix('.txt').read_text())",
     );
-    sandbox.write("job/helper.txt", "255");
+    std::os::unix::fs::symlink(
+        "white.txt",
+        sandbox.write("job/white.txt", "255").with_file_name("helper.txt"),
+    )
+    .unwrap();
     sandbox.write("job/plain.py", "import helper\ndef setup():\n    global WHITE\n    WHITE = helper.white()\ndef run(image): return WHITE - image");
     sandbox.write("job/experiment.toml", "format = 1\nreference = 'plain'\ninputs.image = 'luma-u8'\noutputs.out = 'u8'
         [variants]\nplain = 'plain.py'\nc = { file = '../src/invert.c', include = ['../include'], call = 'invert(image, out, width * height)' }");
@@ -79,8 +83,10 @@ fn a_job_travels_once_with_just_its_files_and_gets_a_row_for_each_machine() {
     sandbox.expect(&check, 1, "sending 1 of");
     sandbox.expect(&format!("check job --on '{far}'"), 2, "--allow-native");
     sandbox.write("src/invert.c", "mistake");
+    let printed = sandbox.expect(&race, 1, "does not compile");
+    assert_eq!(sandbox.report("r.json").results.len(), 2, "{printed}");
     let mistake = format!("{}/job/../src/invert.c:1", sandbox.path("").canonicalize().unwrap().display());
-    sandbox.expect(&check, 2, &format!(" {mistake}"));
+    sandbox.expect(&check, 2, &format!("\n{mistake}"));
 }
 
 #[test]
@@ -92,8 +98,8 @@ fn a_gate_has_the_old_revision_there_and_fails_if_any_machine_does() {
     );
     sandbox.expect(&gate, 0, "c is unchanged");
     sandbox.expect(&format!("{gate} --on exec:false"), 2, "error: exec:false: it ended at once");
-    sandbox.write("include/white.h", "#include <stdlib.h>\n#define WHITE (255 - !!getenv(\"ODD_BOARD\"))");
-    let odd = far.replace("exec:", "exec:env ODD_BOARD=1 ");
+    sandbox.write("include/white.h", "#ifndef WHITE\n#define WHITE 255\n#endif");
+    let odd = far.replace("exec:", "exec:env \"CC=cc -DWHITE=254\" ");
     let printed = sandbox.expect(&format!("{gate} --on '{odd}'"), 1, &format!("On {odd}: FAIL"));
     assert!(
         printed.contains(&format!("On {far}: PASS")) && printed.contains("The outputs of c differ"),
@@ -171,7 +177,7 @@ fn separate_results_say_where_the_winner_changes_and_what_is_least_bad() {
     sandbox.expect(race, 0, "");
     let with = |cpu: &str, times: [f64; 3]| {
         let mut report = sandbox.report("r.json");
-        report.machine.cpu = cpu.into();
+        (report.machine.cpu, report.races[0].answer.unsettled) = (cpu.into(), false);
         for (result, time) in report.results.iter_mut().zip(times) {
             (result.kernel_ms.median, result.kernel_ms.samples) =
                 (time, (0..40).map(|n| time + 1e-4 * f64::from(n % 7)).collect());

@@ -4,7 +4,7 @@ use super::Signature;
 use super::program::Program;
 use super::signature::{Aliases, Argument, Form};
 use super::usage::Usage;
-use crate::data::PixelKind;
+use crate::data::{DType, PixelKind};
 use crate::error::Result;
 use crate::runtime::launch::Declaration;
 use crate::runtime::launch::interface::{self, Entry, Field, Interface, Resource};
@@ -35,10 +35,12 @@ pub fn of(program: &Program) -> Result<Interface> {
             let needs_a_filter = form == Form::Texture && !header.filters.iter().any(is_named);
             if needs_a_filter && interface.resources.iter().all(|known| known.name != sampler) {
                 let form = interface::Form::Sampler;
+                let kind =
+                    (!usage.takes_floats(&name)).then_some(PixelKind { dtype: DType::U8, channels: 1 });
                 interface.resources.push(Resource {
                     name: sampler,
                     form,
-                    kind: None,
+                    kind,
                     is_written: false,
                     is_scratch: false,
                     users: vec![index],

@@ -45,6 +45,7 @@ pub struct Resource {
     pub name: String,
     pub form: Form,
     /// The kind of its elements, or `None` where its type leaves that open, as a sampled texture's does.
+    /// A sampler has one if its texture is read as integers.
     pub kind: Option<PixelKind>,
     pub is_written: bool,
     /// Whether the file's header declares it, so that the job need not provide it.

@@ -17,7 +17,7 @@ use super::place::{Place, this_computer};
 use super::wire::Order;
 use crate::data::{FrameRange, Size};
 use crate::engine::results::Report;
-use crate::error::{Result, contain, failed, invalid};
+use crate::error::{Error, Result, contain, failed, invalid};
 use crate::experiments::Registry;
 use crate::report::change::Change;
 use crate::report::command;
@@ -168,8 +168,9 @@ pub fn run(registry: &Registry, asked: &Request, events: Events) -> Result<Reply
     actions::vet(asked)?;
     let mut request = asked.clone();
     let has_several = request.on.len() > 1;
-    // A variant for one machine's device should not cost the others their races.
-    request.options.lenient |= has_several && request.action == Bench;
+    // A variant for one machine's device should not cost the other variants their races elsewhere.
+    request.skips_mistakes = has_several && request.action == Bench;
+    request.options.lenient |= request.skips_mistakes;
     let has_no_size = request.setup.inputs.is_empty()
         && request.arrays.is_empty()
         && matches!(request.setup.source, Source::Scene(_));
@@ -181,6 +182,10 @@ pub fn run(registry: &Registry, asked: &Request, events: Events) -> Result<Reply
     let local = Request { on: Vec::new(), ..request.clone() };
 
     let mut code = parcel::code_of(&experiments, &request.setup.variants);
+    for path in request.send.iter().chain(&request.share) {
+        path.metadata().map_err(|cause| Error::reading(path, cause))?;
+        code.add_all(path);
+    }
     let mut manifests: Vec<_> = experiments.iter().filter_map(|experiment| experiment.file.clone()).collect();
     let mut revision = None;
     if let (Gate, [experiment], [old, new]) = (request.action, &experiments[..], &request.setup.variants[..])
@@ -198,9 +203,6 @@ pub fn run(registry: &Registry, asked: &Request, events: Events) -> Result<Reply
         manifests.extend(add_the_old_tree(&mut code, revision, experiment, new));
         request.old_tree = Some([revision.relocation.from.clone(), revision.relocation.to.clone()]);
     }
-    request.send.iter().chain(&request.share).try_for_each(|path| {
-        path.metadata().map(|_| code.add_all(path)).map_err(|cause| crate::Error::reading(path, cause))
-    })?;
     let mut parcel = Parcel::default();
     parcel.fill(code.files.into_iter().chain(parcel::data_of(&request.setup)?), &manifests)?;
     parcel.folders.extend(revision.iter().filter_map(|revision| revision.relocation.moved(Path::new("."))));
@@ -211,7 +213,13 @@ pub fn run(registry: &Registry, asked: &Request, events: Events) -> Result<Reply
         None => crate::service::run(registry, &local, events),
     };
     let outcomes = on_each(&request, events, |link, events| parcel.deliver(link, events), work)?;
-    let answers = outcomes.into_iter().map(|(machine, reply)| Answered { machine, reply }).collect();
+    let answers: Vec<_> = outcomes.into_iter().map(|(machine, reply)| Answered { machine, reply }).collect();
+    for Answered { machine, .. } in answers.iter().filter(|answer| answer.may_lack_a_file()) {
+        let text = format!(
+            "{machine} has only the files that were seen to be needed; if it lacks one, add --send PATH"
+        );
+        let _ = events(Event::Note { text });
+    }
     Ok(joined(asked, &experiments, answers))
 }
 
@@ -290,11 +298,12 @@ fn joined(request: &Request, experiments: &[Arc<Experiment>], mut answers: Vec<A
             let (changes, sentences): (Vec<_>, Vec<_>) = verdicts.unzip();
             let change = changes.into_iter().fold(Change::NoWorse, Change::or_worse);
             let gist = match change {
-                Change::NoWorse => "PASS on every machine.",
-                Change::NotJudged(_) => "CANNOT TELL for some machine.",
-                Change::Worse(_) => "FAIL.",
+                _ if sentences.len() == 1 => "",
+                Change::NoWorse => "PASS on every machine. ",
+                Change::NotJudged(_) => "CANNOT TELL for some machine. ",
+                Change::Worse(_) => "FAIL. ",
             };
-            let sentence = format!("{gist} {}", sentences.join(" "));
+            let sentence = format!("{gist}{}", sentences.join(" "));
             Reply::Gate(Ruling { change, sentence, report: Answered::report(&mut answers) })
         }
         _ => Reply::Machines(answers),
@@ -302,6 +311,15 @@ fn joined(request: &Request, experiments: &[Arc<Experiment>], mut answers: Vec<A
 }
 
 impl Answered {
+    /// Whether a kernel broke down there for what may be a missing file.
+    fn may_lack_a_file(&self) -> bool {
+        let said = serde_json::json!(self.reply).to_string();
+        let signs = ["No such file", "No module named", "NoneType", "cannot open", "include directive"];
+        self.machine != "local"
+            && !said.contains("cannot run `")
+            && signs.iter().any(|sign| said.contains(sign))
+    }
+
     /// The races of all machines, as one result.
     pub fn report(answers: &mut [Self]) -> Report {
         Report::across(answers.iter_mut().map(|Self { machine, reply }| {

@@ -14,18 +14,21 @@ use crate::engine::state::Engine;
 use crate::files;
 use crate::project::{self, Reach};
 use crate::runtime::launch::pattern;
-use crate::runtime::{self, Hardware};
+use crate::runtime::{self, Hardware, Reads};
 use crate::variant::{Experiment, VariantSpec};
 
 const MOST_TEXT_BYTES: u64 = 4 << 20;
 /// The keys of a manifest whose values may be files, besides the entries of `variants`.
 const PATH_KEYS: [&str; 4] = ["file", "made_by", "sources", "include"];
 
-static INCLUDE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?m)^\s*#\s*include\s*["<]([^">\n]+)[">]"#));
+static INCLUDE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"(?m)^\s*#\s*(?:include|define\s+\w+)\s*["<]([^">\n]+)[">]"#));
 static FLAGS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^\s*//!\s*flags\b(.*)"));
 static IMPORT: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?m)^\s*(?:from\s+(\.*)([\w.]*)\s+)?import\s+(\([^)]*\)|.*)"));
-static LITERAL: LazyLock<Regex> = LazyLock::new(|| pattern(r#"["']([^"'\n]+\.\w+)["']"#));
+/// A comment, a long string or a short one. Only the last has a group.
+static LITERAL: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"#.*|(?s:""".*?"""|\x27{3}.*?\x27{3})|"([^"\n]*)"|'([^'\n]*)'"#));
 
 /// From the root, without `.` and `..`. Links are not resolved, since the far end has none.
 pub fn plain(path: &Path) -> PathBuf {
@@ -114,6 +117,7 @@ impl Gathered {
         }
         let (text, folder) = (text_of(path), path.with_file_name(""));
         if files::extension(path) == "py" {
+            self.add_named_data(&folder, &text);
             return self.add_imports(&folder, &text);
         }
         let stated = FLAGS.captures_iter(&text).filter_map(|found| Some(found.get(1)?.as_str()));
@@ -128,14 +132,36 @@ impl Gathered {
             self.add_kernel(&file, &[], &include);
         }
         for libraries in with("-L").filter_map(near) {
-            for name in with("-l").flat_map(|name| ["a", "so"].map(|kind| format!("lib{name}.{kind}"))) {
-                self.add(&libraries.join(name));
+            for file in libraries.read_dir().into_iter().flatten().flatten() {
+                // A shared library is loaded by a longer name, with its version.
+                if with("-l")
+                    .any(|name| file.file_name().to_string_lossy().starts_with(&format!("lib{name}.")))
+                {
+                    self.add(&file.path());
+                }
             }
         }
         for found in INCLUDE.captures_iter(&text).filter(|found| Path::new(&found[1]).is_relative()) {
             for place in [&folder].into_iter().chain(&include) {
                 self.add_kernel(&place.join(&found[1]), &[], &include);
             }
+        }
+    }
+
+    /// A library may open a file unseen, and a script may not run here at all. Only what lies beside the script or
+    /// below it is taken on so little evidence.
+    fn add_named_data(&mut self, folder: &Path, text: &str) {
+        let is_below = |name: &&Path| {
+            let is_plain =
+                |part| matches!(part, Component::Normal(name) if !name.to_string_lossy().starts_with('.'));
+            name.extension().is_some()
+                && name.components().skip_while(|part| *part == Component::CurDir).all(is_plain)
+        };
+        let names = LITERAL
+            .captures_iter(text)
+            .filter_map(|found| Some(Path::new(found.get(1).or(found.get(2))?.as_str())));
+        for name in names.filter(is_below) {
+            self.add(&folder.join(name));
         }
     }
 
@@ -185,22 +211,19 @@ impl Gathered {
         if !runtime.is_some_and(|runtime| ["python", "native"].contains(&runtime.name())) {
             return;
         }
-        let mut loaded = LoadedVariant::resolve(experiment, spec);
-        let ran = loaded.as_mut().map_err(|cause| cause.clone()).and_then(|loaded| {
-            loaded.outputs(&mut Engine::new(&Hardware::default())?, &experiment.small_task()?)
-        });
-        let (folder, real) = (file.with_file_name(""), project::folder_of(file));
-        for read in loaded.iter().flat_map(|loaded| loaded.variant.files()) {
-            self.add(&read.strip_prefix(&real).map_or(read.clone(), |inside| folder.join(inside)));
+        let Ok(mut loaded) = LoadedVariant::resolve(experiment, spec) else { return };
+        let mut call = || loaded.outputs(&mut Engine::new(&Hardware::default())?, &experiment.small_task()?);
+        if let Err(cause) = call() {
+            log::debug!("{spec} does not run here, so it may read more than is sent: {cause}");
         }
-        if let Err(cause) = ran {
-            log::debug!("{spec} does not run here, so the files that its text names are sent: {cause}");
-            for found in
-                LITERAL.captures_iter(&text_of(file)).filter(|found| Path::new(&found[1]).is_relative())
-            {
-                self.add(&folder.join(&found[1]));
-                self.add(found[1].as_ref());
-            }
+        let (folder, real) = (file.with_file_name(""), project::folder_of(file));
+        for read in loaded
+            .variant
+            .files()
+            .into_iter()
+            .chain(loaded.variant.reads().into_iter().flat_map(Reads::links))
+        {
+            self.add(&read.strip_prefix(&real).map_or(read.clone(), |inside| folder.join(inside)));
         }
     }
 }

@@ -32,6 +32,7 @@ impl FromStr for Place {
                 ))
             }
             Some(("ssh", host)) => Ok(Self::Ssh(host.into())),
+            Some(("exec", line)) if line.trim().is_empty() => Err(invalid!("`exec:` needs a command")),
             Some(("exec", line)) if shlex::split(line).is_none() => {
                 Err(invalid!("`{line}` has a quote that is not closed"))
             }

@@ -38,7 +38,10 @@ impl<'a> Roles<'a> {
         let last = interface.entries.len().saturating_sub(1);
         let is_handed_on =
             |resource: &&Resource| written.len() > 1 && resource.users.iter().any(|&user| user < last);
-        let (between, outputs): (Vec<_>, Vec<_>) = written.iter().copied().partition(is_handed_on);
+        let (mut between, mut outputs): (Vec<_>, Vec<_>) = written.iter().copied().partition(is_handed_on);
+        if outputs.is_empty() {
+            outputs.extend(between.pop());
+        }
         let between = between.into_iter().map(|written| {
             let is_read_later = |input: &&Resource| {
                 written.users.len() == 1 && input.users.iter().all(|user| *user > written.users[0])
@@ -337,7 +340,10 @@ impl Draft {
         }
         for sampler in interface.resources.iter().filter(|resource| resource.form == Form::Sampler) {
             if !["linear", "nearest"].iter().any(|filter| sampler.name.to_lowercase().contains(filter)) {
-                bind(sampler, "linear", "or \"nearest\"");
+                match sampler.kind {
+                    Some(_) => bind(sampler, "nearest", "it reads integers"),
+                    None => bind(sampler, "linear", "or \"nearest\""),
+                }
             }
         }
         for (written, read) in &roles.between {
