@@ -32,7 +32,7 @@ class Settings(TypedDict, total=False):
     vary: bool
     source: Text | None
     frames: str | None
-    size: str | None
+    size: str | tuple[int, int] | None
     experiment: Text | None
     allow_native: bool
     seconds: float | None
@@ -146,6 +146,7 @@ def by_name(variants: Mapping[str, Variant] | Sequence[Variant]) -> dict[str, Va
     named: dict[str, Variant] = {}
     for variant in variants:
         inner = variant.function if isinstance(variant, Placed) else variant
+        inner = getattr(inner, "func", inner)
         is_text = isinstance(inner, (str, os.PathLike))
         own = (
             os.path.basename(str(inner)) if is_text else getattr(inner, "__name__", "")
@@ -176,9 +177,10 @@ def job_for(variants: dict[str, Variant], inputs: Data, settings: Settings) -> J
     on = settings.get("on") or []
     job.machines = [on] if isinstance(on, str) else list(on)
     job.setup["hardware"] = {"threads": settings.get("threads")}
-    for key, value in (("source", source), ("size", settings.get("size"))):
-        if value is not None:
-            job.setup[key] = os.fspath(value)
+    if source is not None:
+        job.setup["source"] = os.fspath(source)
+    if size := settings.get("size"):
+        job.setup["size"] = size if isinstance(size, str) else "x".join(map(str, size))
     if experiment is None and source is None:
         if inputs is None:
             raise TypeError("give `inputs`, a `source` or an `experiment`")

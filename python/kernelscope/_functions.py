@@ -7,6 +7,7 @@ import io
 import linecache
 import marshal
 import pickle
+import re
 import sys
 import sysconfig
 import types
@@ -92,8 +93,11 @@ def arguments(
     """Arguments go by name. The rest of those that are required get the inputs in order."""
     wanted = parameters(function)
     if wanted is None:
-        return list(inputs), {}
-    names = [each.name for each in wanted]
+        # OpenCV and NumPy write the signature on the first line of the docstring.
+        inner = getattr(function, "func", function)
+        words = re.findall(r"\w+", (inner.__doc__ or "").strip().partition(")")[0])
+        return list(inputs), {key: key for key in params if key in words[1:]}
+    names = [p.name for p in wanted if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
     left = [each for each in inputs if each not in names]
     free = [each for each in outputs if each not in names]
     fills = filled_by(function, [*inputs, *params])

@@ -21,7 +21,7 @@ import numpy as np
 from . import _outputs, _trial
 from ._errors import Error
 from ._forms import Form, Library, on_host
-from ._functions import Placed, filled_by, parcel, placed
+from ._functions import Placed, arguments, filled_by, parcel, placed
 from ._inputs import Inputs, frame_of, is_name, require_names
 from ._processes import Workshop, import_path
 
@@ -123,6 +123,7 @@ class Job:
             self.specs[name] = name if is_plain else self.label(name)
             limits = {"accept": accept} if accept and index else {}
             variants[self.specs[name]] = {**limits, **with_whole_paths(entry)}
+        self.require_a_use_of_each_param()
         numbers = {n: as_number(v) for n, v in self.params.items() if is_name(n)}
         ranges = {
             n: dict.fromkeys(("default", "min", "max"), v) for n, v in numbers.items()
@@ -142,6 +143,20 @@ class Job:
         if inputs.files:
             self.setup["source"] = str(self.workshop.path / "inputs")
         self.flags = ["--allow-native"]
+
+    def require_a_use_of_each_param(self) -> None:
+        """A misspelt one would leave every function at its default. A file may take any."""
+        unused = set(self.params)
+        for name, variant in self.variants.items():
+            if not isinstance(variant, Placed):
+                return
+            known = list(self.inputs.forms), self.params, list(self.outputs)
+            positional, keywords = arguments(name, variant.function, *known)
+            unused -= {*positional, *keywords.values()}
+        if unused:
+            raise TypeError(
+                f"no variant has an argument called {' or '.join(sorted(unused))}"
+            )
 
     def place_functions(self, usual: Library) -> None:
         for name, variant in self.variants.items():

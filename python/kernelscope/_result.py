@@ -139,7 +139,9 @@ class Race(Mapping[str, Entry]):
         where = "resident" if self._job.inputs.library.has_device else "round_trip"
         races = self._own["races"] if self._is_of_one else self._report["races"]
         answers = (race["answer"] for race in races)
-        winners: set[str | None] = {None if a.get("unsettled") else a[where] for a in answers}
+        winners: set[str | None] = {
+            None if a.get("unsettled") else a[where] for a in answers
+        }
         return winners.pop() if len(winners) == 1 else None
 
     @property

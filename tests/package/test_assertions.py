@@ -43,3 +43,15 @@ def test_rounding_is_allowed_in_the_scale_of_the_data(photo):
         ks.assert_matches(lambda photo: photo / 6 * 3, dim, inputs)
         with pytest.raises(AssertionError):
             ks.assert_matches(lambda photo: photo / 2.01, dim, inputs)
+
+
+def test_params_reach_a_bare_wrapper_and_a_misspelt_one_is_refused(photo):
+    def wrapper(*photo, **keywords):
+        return np.multiply(*photo, keywords["gain"])
+
+    def scaled(photo, gain=1):
+        return photo * gain
+
+    ks.assert_matches(wrapper, scaled, {"photo": photo}, params={"gain": 3})
+    with pytest.raises(TypeError, match="gian"):
+        ks.assert_matches(np.copy, scaled, {"photo": photo}, params={"gian": 3})
