@@ -1,4 +1,5 @@
 //! Measures how the live pipeline keeps up: `cargo run --release --example pace [EXPERIMENT…]`.
+//! With `--on=MACHINE…` in place of experiments, it measures a race at 720p on each of those.
 //! It prints a Markdown table. The app is the real one, but nothing is drawn on a screen.
 
 use std::error::Error;
@@ -12,6 +13,7 @@ use kernelscope::Registry;
 use kernelscope::data::Size;
 
 use kernelscope::scene::{self, Scene};
+use kernelscope::service::far::place::Place;
 use kernelscope::service::{self, Options, Reply, Request, Setup};
 use kernelscope::source::Source;
 use kernelscope::ui::{App, Launch};
@@ -53,20 +55,22 @@ fn write_clip(path: &Path, size: Size, rate: usize) -> Result<()> {
     Ok(clip.flush()?)
 }
 
-/// Frames a second, and each variant's live time.
-fn play(setup: &Setup) -> (f64, Vec<f64>) {
-    let launch = Launch { setup: Some(setup.clone()), ..Launch::default() };
+/// Frames a second, each variant's live time, and the longest that the window took to lay itself out.
+fn play(setup: &Setup, place: Place) -> (f64, Vec<f64>, Duration) {
+    let launch = Launch { setup: Some(setup.clone()), machines: vec![place], ..Launch::default() };
     let mut harness = Harness::builder()
         .with_size([1920.0, 1080.0])
         .wgpu()
         .build_eframe(|creation| App::new(creation, launch, Registry::built_in()));
     let start = Instant::now();
-    let mut warm = None;
+    let (mut warm, mut longest) = (None, Duration::ZERO);
     while start.elapsed() < WARM_UP + MEASURED {
+        let step = Instant::now();
         harness.step();
         let shapes = harness.output().shapes.clone();
         std::hint::black_box(harness.ctx.tessellate(shapes, 1.0));
         if start.elapsed() > WARM_UP {
+            longest = longest.max(step.elapsed());
             warm.get_or_insert((harness.state().rounds(), Instant::now()));
         }
         std::thread::sleep(REPAINT);
@@ -75,7 +79,7 @@ fn play(setup: &Setup) -> (f64, Vec<f64>) {
     let rate = (harness.state().rounds() - first_round) as f64 / since.elapsed().as_secs_f64();
     let results =
         harness.state().current_snapshot().map(|snapshot| snapshot.results.to_vec()).unwrap_or_default();
-    (rate, results.iter().map(|result| result.kernel_ms.median).collect())
+    (rate, results.iter().map(|result| result.kernel_ms.median).collect(), longest)
 }
 
 /// Each variant's time in a benchmark.
@@ -91,8 +95,26 @@ fn benchmark(setup: &Setup) -> Result<Vec<f64>> {
     Ok(report.results.iter().map(|result| result.kernel_ms.median).collect())
 }
 
+fn on_other_machines(places: &[&str]) -> Result<()> {
+    println!("| Machine | Race | Frames a second | The window's longest frame, ms |\n|---|---|--:|--:|");
+    for place in places {
+        for experiment in ["stencil", "mask"] {
+            let variants = ["cpu-simd", "cpu-threads"].map(String::from).into();
+            let setup =
+                Setup { experiment: experiment.into(), variants, size: Some(Size::HD), ..Setup::default() };
+            let (rate, _, longest) = play(&setup, place.parse()?);
+            println!("| `{place}` | {experiment} | {rate:.1} | {} |", longest.as_millis());
+        }
+    }
+    Ok(())
+}
+
 fn main() -> Result<()> {
     let asked: Vec<String> = std::env::args().skip(1).collect();
+    let places: Vec<_> = asked.iter().filter_map(|word| word.strip_prefix("--on=")).collect();
+    if !places.is_empty() {
+        return on_other_machines(&places);
+    }
     let experiments = if asked.is_empty() { EXPERIMENTS.map(String::from).into() } else { asked };
     let folder = tempfile::tempdir()?;
     let clip = folder.path().join("clip.y4m");
@@ -111,7 +133,7 @@ fn main() -> Result<()> {
                 source: Source::parse(clip.as_os_str()),
                 ..Setup::default()
             };
-            let (rate, live) = play(&setup);
+            let (rate, live, _) = play(&setup, Place::Local);
             let ratios = live
                 .iter()
                 .zip(benchmark(&setup)?)

@@ -81,7 +81,7 @@ def bars(results: Path, name: str, tolerance: int) -> Iterator[str]:
 
 def main(results: Path) -> int:
     checks = {name: listing(results, name) for name in ["list", "list-while-streaming"]}
-    checks["grey"] = ending(results, "grey", 0)
+    checks |= {name: ending(results, name, 0) for name in ["grey", "elsewhere"]}
     checks |= {name: bars(results, name, limit) for name, limit in TOLERANCES.items()}
     checks |= {
         name: ending(results, name, 2, words) for name, words in REFUSALS.items()

@@ -196,6 +196,7 @@ def page() -> Iterator[str]:
     for heading, name in [
         ("Time to a verdict", "verdicts"),
         ("Clips and data sets", "clips"),
+        ("The Python package", "python"),
         ("The live window", "live"),
         ("Calibration of the verdict", "calibration"),
         ("Calibration of explain", "explain"),

@@ -59,7 +59,7 @@ fn a_job_travels_once_with_just_its_files_and_gets_a_row_for_each_machine() {
     let race = format!(
         "bench job --allow-native --source photos --seconds 0.1 --on '{far}' --on local --json r.json -v"
     );
-    let printed = sandbox.expect(&race, 0, "sending 8 of 8 files");
+    let printed = sandbox.expect(&race, 0, "sending 8 of 9 files");
     assert!(
         printed.contains("Kernel time by machine") && printed.contains("the same to the bit wherever"),
         "{printed}"

@@ -23,7 +23,8 @@ use crate::source::{self, Source};
 use crate::variant::{Experiment, REFERENCE, Stamp, VariantSpec, stamp};
 use crate::{files, project};
 
-const PIECE_BYTES: u64 = 1 << 20;
+/// Each link holds a few at a time.
+const PIECE_BYTES: u64 = 128 << 10;
 
 #[derive(Clone)]
 struct Content {
