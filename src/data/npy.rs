@@ -24,7 +24,7 @@ pub fn decode(bytes: &[u8], name: &Path) -> Result<Array> {
 /// How many axes the file's array has, if it is one.
 pub fn rank(path: &Path) -> Option<usize> {
     let file = BufReader::new(std::fs::File::open(path).ok()?);
-    contain("the .npy parser", || Ok(NpyFile::new(file).ok().map(|file| file.shape().len()))).ok()?
+    contain("the .npy parser", || Ok(opened(file).ok().map(|file| file.shape().len()))).ok()?
 }
 
 fn unchanged((array, is_narrowed): (Array, bool), path: &Path) -> Result<Array> {
@@ -39,10 +39,31 @@ pub fn read_narrowing(path: &Path) -> Result<(Array, bool)> {
     parse(BufReader::new(file), file_len, path)
 }
 
+/// The header's parser takes twice as long for each bracket that is nested, so a header with many is refused.
+fn opened(mut file: impl Read) -> std::io::Result<NpyFile<impl Read>> {
+    const MOST_HEADER_BYTES: u64 = 16 << 10;
+    const MOST_BRACKETS: usize = 8;
+    let mut start = Vec::new();
+    file.by_ref().take(MOST_HEADER_BYTES).read_to_end(&mut start)?;
+    let header = match start[..] {
+        [0x93, _, _, _, _, _, 1, _, a, b, ref rest @ ..] => rest.get(..u16::from_le_bytes([a, b]).into()),
+        [0x93, _, _, _, _, _, _, _, a, b, c, d, ref rest @ ..] => {
+            rest.get(..u32::from_le_bytes([a, b, c, d]) as usize)
+        }
+        _ => Some(&[][..]),
+    };
+    if header.is_none_or(|text| text.iter().filter(|byte| b"{[(".contains(byte)).count() > MOST_BRACKETS) {
+        return Err(std::io::Error::other(
+            "its header is cut off, or is not that of an array of plain numbers",
+        ));
+    }
+    NpyFile::new(std::io::Cursor::new(start).chain(file))
+}
+
 fn parse(file: impl Read, file_len: u64, path: &Path) -> Result<(Array, bool)> {
     let refuse = |cause: String| Error::reading(path, cause);
     let file = contain("the .npy parser", || {
-        NpyFile::new(file).map_err(|cause| refuse(format!("it is no .npy file ({cause})")))
+        opened(file).map_err(|cause| refuse(format!("it is no .npy file ({cause})")))
     })?;
     let shape = file.shape();
     let count = shape.iter().try_fold(1u64, |count, &side| count.checked_mul(side.max(1)));
