@@ -237,7 +237,8 @@ fn a_live_race_says_when_a_save_is_broken() {
     let setup = json!({"experiment": ".", "variants": ["k.py"], "size": "64x48"});
     client.send(json!({"request": {"action": "live", "setup": setup, "options": {"frames": "0..500"}}}));
     assert_eq!(client.answer().0["stale"], json!({}));
-    sandbox.write("k.py", "this is not Python at all");
+    // In one step, or the race might read the file while it is empty.
+    std::fs::rename(sandbox.write("saved", "this is not Python at all"), sandbox.path("k.py")).unwrap();
     let round =
         std::iter::repeat_with(|| client.answer().0).find(|round| round["stale"] != json!({})).unwrap();
     assert!(round["stale"]["k.py"].as_str().is_some_and(|why| why.contains("line 1")), "{round}");
