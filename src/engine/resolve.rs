@@ -35,6 +35,14 @@ impl LoadedVariant {
         with_options.collect::<Vec<_>>().into_iter().collect()
     }
 
+    /// Reads the variants and the reference at the same time.
+    pub fn with_the_reference(
+        experiment: &Experiment,
+        specs: &[String],
+    ) -> (Result<Vec<Self>>, Result<Self>) {
+        rayon::join(|| Self::resolve_all(experiment, specs), || Self::reference(experiment))
+    }
+
     /// A variant that has been read already, with the options of `spec`.
     pub fn from_variant(
         experiment: &Experiment,

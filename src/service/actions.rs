@@ -88,11 +88,12 @@ fn bench(session: &mut Session, experiments: &[Arc<Experiment>]) -> Result<Repor
         if specs.is_empty() {
             specs.push(REFERENCE.into());
         }
-        let (variants, skipped) = match LoadedVariant::resolve_all(experiment, &specs) {
+        let (variants, reference) = LoadedVariant::with_the_reference(experiment, &specs);
+        let (variants, skipped) = match variants {
             Err(_) if session.request.skips_mistakes => without_mistakes(experiment, specs)?,
             variants => (variants?, Vec::new()),
         };
-        let (reference, first) = (LoadedVariant::reference(experiment)?, report.races.len());
+        let (reference, first) = (reference?, report.races.len());
         let ran = session.benchmark(experiment, &reference, variants, Goal::Precision, &mut report);
         report.races[first..].iter_mut().for_each(|race| race.skipped.extend_from_slice(&skipped));
         ran

@@ -24,12 +24,12 @@ pub fn check(session: &mut Session, experiments: &[Arc<Experiment>]) -> Result<V
     let mut all = Vec::new();
     let mut unavailable = None;
     for experiment in experiments {
-        let mut variants =
-            LoadedVariant::resolve_all(experiment, &experiment.specs_or_all(&request.setup.variants))?;
+        let specs = experiment.specs_or_all(&request.setup.variants);
+        let (variants, reference) = LoadedVariant::with_the_reference(experiment, &specs);
+        let (mut variants, mut reference) = (variants?, reference?);
         for loaded in &mut variants {
             loaded.variant.budget = request.options.accept;
         }
-        let mut reference = LoadedVariant::reference(experiment)?;
         let UserFrames { first, words, scan } =
             try_the_users_frames(session, experiment, &mut reference, &variants)?;
         let list = Checklist { own_frame: first, ..Checklist::full(experiment, request.seed)? };

@@ -4,12 +4,12 @@ mod arguments;
 mod wrapper;
 
 use std::collections::BTreeMap;
-
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 pub(super) use self::arguments::Function;
@@ -171,6 +171,8 @@ struct Script {
     reads: Arc<Reads>,
     /// An error if this machine lacks Python, or a module that the file imports.
     about: Result<About>,
+    /// The worker that was asked for that. It has made no call, so it serves as the first kernel.
+    unused: Arc<Mutex<Option<Worker>>>,
     declared: Declared,
 }
 
@@ -197,11 +199,18 @@ impl Script {
             as_copy: false,
             folder: folder.into(),
             about: Ok(About::default()),
+            unused: Arc::default(),
             declared: Declared::default(),
         };
-        script.about = match script.open(1) {
+        script.about = match script.open(cpu::available_threads()) {
             Err(cause @ Error::Unavailable(_)) => Err(cause),
-            opened => Ok(opened?.1),
+            opened => {
+                let (mut worker, about) = opened?;
+                worker.set_paused(true);
+                // `tune` may have hundreds of sets of options, which must not all hold a process.
+                *script.unused.lock() = script.source.options.is_empty().then_some(worker);
+                Ok(about)
+            }
         };
         let known = script.about.clone().unwrap_or_default();
         if script.about.is_ok()
@@ -310,15 +319,19 @@ impl Code for Script {
 
     fn ceiling(&self, task: &Task, want: &Outputs) -> Option<Ceiling> {
         let about = self.about.as_ref().ok().filter(|about| about.has_device)?;
-        let copy = Self { as_copy: true, ..self.clone() };
+        let copy = Self { as_copy: true, unused: Arc::default(), ..self.clone() };
         Some(Ceiling::on_a_device("python-copy", about.has_copy.then(|| Arc::new(copy) as _), task, want))
     }
 
     fn load(&self, _: &mut Host, request: &LoadRequest) -> Result<Box<dyn LoadedKernel>> {
         let with_options = self.with_its_options()?;
         let script = with_options.as_ref().unwrap_or(self);
-        script.about.as_ref().map_err(Clone::clone)?;
-        let (worker, about) = script.open(request.threads)?;
+        let known = script.about.clone()?;
+        let unused = script.unused.lock().take();
+        let (worker, about) = match unused.filter(|_| request.threads == cpu::available_threads()) {
+            Some(worker) => (worker, known),
+            None => script.open(request.threads)?,
+        };
         let device = about.has_device.then(|| Device::called(about.device, &script.source.path));
         let mut remote = Remote::new(worker, request.threads, device).noting(&script.reads);
         remote.functions = about.functions;
