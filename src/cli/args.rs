@@ -121,7 +121,7 @@ pub enum Command {
         /// Start from one of the gallery: blur, downscale, upscale, histogram, tonemap, demosaic, chain, raster, denoise or nv12
         #[arg(long, value_name = "NAME", default_value = "blur")]
         template: String,
-        /// Write a manifest that races these kernels as they are; the first is the reference. FILE:FUNCTION picks one of a C file's functions
+        /// Write a manifest that races these kernels as they are; the first is the reference. FILE:FUNCTION picks one of a C file's functions, MODULE:FUNCTION one of a Python package's, and FILE@NAME=VALUE defines a macro
         #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with = "template")]
         from: Vec<PathBuf>,
     },

@@ -43,9 +43,9 @@ pub fn tune(engine: &mut Engine, given: Benchmark, spec: &str, progress: Progres
     let experiment = given.workload.experiment;
     let variant = LoadedVariant::resolve(experiment, spec)?.variant;
     let axes = variant.declared.tunables.clone();
-    if axes.is_empty() {
+    if axes.is_empty() || axes.iter().any(|(_, values)| values.is_empty()) {
         return Err(invalid!(
-            "{spec} has nothing to tune; list values in a line like `//! tune GROUP_X: 16, 32, 64`, or in Python as tune = {{\"BAND\": [16, 32]}}"
+            "{spec} has nothing to tune; list values in a line like `//! tune GROUP_X: 16, 32, 64`, in Python as tune = {{\"BAND\": [16, 32]}}, or in a manifest as tune.TILE = [8, 16]"
         ));
     }
     if axes.iter().map(|(_, values)| values.len()).fold(1, usize::saturating_mul) > MAX_COMBINATIONS {

@@ -23,6 +23,8 @@ pub struct Listing {
     pub is_oracle: bool,
     /// It keeps state inside, from one frame to the next.
     pub is_stateful: bool,
+    /// If there are any, they take the place of those that its files list.
+    pub tunables: Vec<(String, Vec<f64>)>,
     pub summary: Option<String>,
     /// How far its manifest may read.
     pub reach: Option<Reach>,
@@ -64,6 +66,9 @@ impl Variant {
             _ => self.declared,
         };
         declared.summary = listing.summary.clone().unwrap_or(declared.summary);
+        if !listing.tunables.is_empty() {
+            declared.tunables.clone_from(&listing.tunables);
+        }
         let implied = if listing.accept.is_empty() { self.fidelity } else { Fidelity::Approximate };
         let fidelity = listing.fidelity.unwrap_or(implied);
         Self { name: name.into(), fidelity, declared, code, listing, ..self }

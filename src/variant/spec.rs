@@ -117,7 +117,9 @@ impl<'a> VariantSpec<'a> {
             if variant.listing.fidelity.is_none() && variant.listing.accept.is_empty() {
                 variant.fidelity = declared.fidelity.unwrap_or(experiment.strictest);
             }
-            variant.declared = Declared { summary: variant.declared.summary, ..declared };
+            let is_listed = !variant.listing.tunables.is_empty();
+            let tunables = if is_listed { variant.declared.tunables } else { declared.tunables };
+            variant.declared = Declared { summary: variant.declared.summary, tunables, ..declared };
         } else if variant.file.is_some() && !self.options.is_empty() {
             // An option may name other folders to include from.
             let Declared { hash, dependencies, .. } = code.declared();

@@ -80,6 +80,103 @@ fn a_fragment_shader_of_any_dialect_gets_the_same_coordinates() {
 }
 
 #[test]
+fn every_kind_of_offset_moves_what_is_read() {
+    let Some(sandbox) = with(&[]) else { return };
+    let moved = "src[np.minimum(rows[..., 0].astype(int) + 1, len(src) - 1), np.maximum(columns[..., 0].astype(int) - 2, 0)]";
+    write_job(&sandbox, moved, "");
+    let head = "#version 450\nuniform sampler2D src; in vec2 uv; out vec3 c; const ivec2 by = ivec2(-2, 1);
+        void main() { ivec2 size = textureSize(src, 0), found = by * min(size.x, 1), at = ivec2(gl_FragCoord.xy);";
+    let each_channel =
+        |read: &str| format!("vec3({})", ["0", "1", "2"].map(|c| read.replace('#', c)).join(", "));
+    let files = [
+        ("fetch.frag", "texelFetchOffset(src, clamp(at, ivec2(2, 0), size - ivec2(1, 2)), 0, by).rgb".into()),
+        ("sample.frag", "textureOffset(src, uv, by).rgb".into()),
+        ("gather.frag", each_channel("textureGatherOffset(src, uv, found, #).w")),
+        ("four.frag", each_channel("textureGatherOffsets(src, uv, ivec2[](by.yx, by.xx, by, by.yy), #).z")),
+    ];
+    for (name, colour) in &files {
+        sandbox.write(name, format!("{head} c = {colour}; }}"));
+    }
+    sandbox.write(
+        "pixel.hlsl",
+        "Texture2D t; SamplerState nearest; float4 ps(float4 at : SV_Position, float2 uv : TEXCOORD0) : SV_Target {
+            return t.SampleLevel(nearest, uv, 0, int2(-2, 1) * int(at.w)); }",
+    );
+    sandbox.write("toy.glsl", "void mainImage(out vec4 c, vec2 p) { c = textureOffset(iChannel0, p / iResolution.xy, ivec2(-2, -1)); }");
+    require_right(&sandbox, "fetch.frag sample.frag gather.frag four.frag pixel.hlsl toy.glsl");
+}
+
+#[test]
+fn a_libretro_shader_has_its_own_vertices_its_sizes_and_its_parameters() {
+    let Some(sandbox) = with(&[]) else { return };
+    sandbox.write(
+        "ramp.slang",
+        "#version 450\n#pragma parameter GAIN \"How bright\" 0.5 0.0 1.0 0.1\n#include \"stages.inc\"",
+    );
+    sandbox.write(
+        "stages.inc",
+        "layout(push_constant) uniform Push { vec4 SourceSize; uint FrameCount; float GAIN; } params;
+        layout(std140, set = 0, binding = 0) uniform UBO { mat4 MVP; } global;
+        #pragma stage vertex
+        layout(location = 0) in vec4 Position;
+        layout(location = 1) in vec2 TexCoord;
+        layout(location = 0) out vec2 texel;
+        void main() { gl_Position = global.MVP * Position; texel = TexCoord * params.SourceSize.xy; }
+        #pragma stage fragment
+        layout(location = 0) in vec2 texel;
+        layout(location = 0) out vec4 colour;
+        layout(set = 0, binding = 2) uniform sampler2D Source;
+        void main() {
+            vec2 uv = texel * params.SourceSize.zw;
+            colour = texture(Source, (texel + 0.3) * params.SourceSize.zw) * uv.x * uv.y * params.GAIN * params.FrameCount / 3;
+        }",
+    );
+    sandbox.write(
+        "ramp.glsl",
+        "#pragma parameter GAIN \"How bright\" 0.5 0.0 1.0 0.1\n#if defined(VERTEX)
+        attribute vec4 VertexCoord;\nattribute vec4 COLOR;\nattribute vec4 TexCoord;
+        varying vec4 unused, tint, TEX0; uniform mat4 MVPMatrix; uniform vec2 InputSize, OutputSize;
+        void main() { gl_Position = MVPMatrix * VertexCoord; tint = COLOR; TEX0.xy = TexCoord.xy * InputSize / OutputSize; }
+        #elif defined(FRAGMENT)
+        varying vec4 TEX0, tint; uniform sampler2D Texture; uniform float GAIN;
+        void main() { gl_FragColor = texture2D(Texture, TEX0.xy) * TEX0.x * TEX0.y * tint * GAIN; }
+        #endif",
+    );
+    write_job(&sandbox, &format!("{RAMP} / 2"), "");
+    require_right(&sandbox, "ramp.slang ramp.glsl");
+    write_job(&sandbox, RAMP, "set = { file = 'ramp.slang', set.GAIN = 1 }");
+    require_right(&sandbox, "set ramp.slang@GAIN=1 ramp.glsl@GAIN=1");
+    sandbox.expect("new job --from ramp.glsl", 0, "");
+    sandbox.expect("check job --size 64x48", 0, "ok, ");
+    sandbox.replace("stages.inc", "texel = TexCoord", "texel = nothing");
+    sandbox.expect("run . --variant ramp.slang --out o", 2, "stages.inc:7: 'nothing'");
+    sandbox.write("other.slang", "[shader(\"compute\")] void main() {}");
+    sandbox.expect("run . --variant other.slang --out o", 2, "not the Slang language");
+}
+
+#[test]
+fn a_header_may_hold_the_entry_point_or_a_macro_that_is_tuned() {
+    let Some(sandbox) = with(&[]) else { return };
+    sandbox.write("side.h", "#define SIDE 8\n#define WHITE 2");
+    sandbox.write(
+        "body.hlsli",
+        "#include \"side.h\"\nTexture2D src; RWTexture2D<float4> dst;
+        [numthreads(SIDE, SIDE, 1)] void cs(uint2 at : SV_DispatchThreadID) { dst[at] = WHITE - GAIN * src[at]; }",
+    );
+    sandbox.write("k.hlsl", "/*\n#include \"side.h\" */\n#include \"body.hlsli\"");
+    sandbox.expect("new job --from k.hlsl", 2, "--from k.hlsl@NAME=VALUE");
+    sandbox.expect("new job --from k.hlsl@GAIN=2", 0, "");
+    sandbox.expect("check job --size 64x48", 0, "ok, ");
+    write_job(
+        &sandbox,
+        "1 - src",
+        "k = { file = 'k.hlsl', defines = { GAIN = 1, WHITE = 1 }, tune.SIDE = [4, 16] }",
+    );
+    require_right(&sandbox, "k");
+    sandbox.expect("tune . --allow-native --variant k --size 64x48 --seconds 0.1", 0, "SIDE=");
+}
+
+#[test]
 fn a_mistake_is_at_the_users_own_line_in_each_dialect() {
     let Some(sandbox) = with(&[]) else { return };
     write_job(&sandbox, "src", "");
@@ -122,7 +219,7 @@ fn passes_of_both_kinds_mix_and_one_repeats_between_two_textures() {
 fn macros_and_include_folders_reach_glsl_and_hlsl() {
     let Some(sandbox) = with(&["glsl-define/k.comp"]) else { return };
     sandbox.write("headers/flip.h", "#define FLIPPED(c) (ONE - (c))\n");
-    let godot = "#[compute]\n#version 450\n#include \"flip.h\"\nlayout(local_size_x = SIDE, local_size_y = SIDE) in;
+    let godot = "#[compute]\n#version 450\n#VERSION_DEFINES\n#include \"flip.h\"\nlayout(local_size_x = SIDE, local_size_y = SIDE) in;
         uniform readonly layout(rgba8) image2D src; uniform writeonly image2D dst;
         void main() { ivec2 at = ivec2(gl_GlobalInvocationID.xy); imageStore(dst, at, FLIPPED(imageLoad(src, at))); }";
     sandbox.write("godot.glsl", godot);
@@ -239,6 +336,12 @@ fn functions_of_several_files_and_of_packages_need_no_wrapper() {
     write_job(&sandbox, "1 - src", variants);
     require_right(&sandbox, "cpp named returned filled file");
     sandbox.expect("run . --variant returned --out o", 2, "--allow-native");
+    sandbox.expect("new drafted --from numpy.ma:ravel numpy.fft:fftshift", 0, "");
+    assert!(
+        sandbox
+            .read("drafted/experiment.toml")
+            .contains("[variants.fftshift]\nfile = \"numpy.fft:fftshift\"")
+    );
     write_job(&sandbox, "src", "shader = { file = 'a.wgsl', call = 'f()' }");
     sandbox.expect("list .", 2, "`call` is not for a shader");
 }

@@ -31,6 +31,18 @@ pub fn scope(arrays: &Arrays, made: Option<&str>) -> Vec<(String, Named)> {
     names
 }
 
+fn is_dotted(name: &str) -> bool {
+    let is_a_word = |part: &str| part.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
+    name.split('.').all(|part| !part.is_empty() && is_a_word(part))
+}
+
+/// The two parts of `module:function`, unless the text names a file.
+pub fn as_a_function(text: &str) -> Option<(&str, &str)> {
+    text.split_once(':').filter(|(module, function)| {
+        is_dotted(module) && is_dotted(function) && runtime::for_file(text.as_ref()).is_err()
+    })
+}
+
 /// `file` is what the entry names without its options, which may be `module:function`.
 pub fn build(
     manifest: &Manifest,
@@ -38,15 +50,7 @@ pub fn build(
     (file, place): (&str, String),
     scope: &[(String, Named)],
 ) -> Result<Build> {
-    let is_dotted = |name: &str| {
-        name.split('.').all(|part| {
-            !part.is_empty() && part.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
-        })
-    };
-    let function = file.split_once(':').filter(|(module, function)| {
-        is_dotted(module) && is_dotted(function) && runtime::for_file(file.as_ref()).is_err()
-    });
-    let call = match (function, &entry.module, &entry.call) {
+    let call = match (as_a_function(file), &entry.module, &entry.call) {
         (Some((module, function)), None, None) => {
             let (text, module) = (format!("{module}.{function}"), Some(module.into()));
             Some(Call { text, module, is_a_function: true, place, ..Call::default() })

@@ -113,6 +113,7 @@ pub struct VariantEntry {
     pub accept: Limits,
     pub oracle: bool,
     pub stateful: bool,
+    pub tune: BTreeMap<String, Vec<f64>>,
     pub entry: Option<String>,
     pub groups: Option<Setting>,
     pub group: Option<Setting>,

@@ -213,6 +213,7 @@ fn listed(
         accept: entry.accept,
         is_oracle: entry.oracle,
         is_stateful: entry.stateful,
+        tunables: entry.tune.clone().into_iter().collect(),
         summary: entry.summary.clone(),
         reach: manifest.reach.clone(),
     };

@@ -39,11 +39,11 @@ pub fn quoted(path: &str) -> String {
 const USUAL_FOLDERS: [&str; 4] = ["include", "inc", "Common", "common"];
 
 /// The folders that hold what a file includes and does not have beside it. They are looked for around the
-/// file's own folder and those above it, up to the top of its repository, or two levels without one.
+/// file's own folder and those above it, up to the top of its repository, or three levels without one.
 pub fn likely_include_folders(path: &Path) -> Result<Vec<PathBuf>> {
     let own = project::folder_of(path);
     let levels =
-        project::repository_of(&own).map_or(2, |top| own.components().count() - top.components().count());
+        project::repository_of(&own).map_or(3, |top| own.components().count() - top.components().count());
     let mut near = Vec::new();
     for above in own.ancestors().take(levels + 1).filter(|folder| folder.parent().is_some()) {
         let mut inside: Vec<_> =

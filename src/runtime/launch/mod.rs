@@ -15,6 +15,7 @@ pub(super) mod outline;
 mod pass_names;
 mod recipe;
 mod scalar;
+mod whole;
 
 pub use build::{Build, Call, Named, has_word};
 use c_text::CFile;
@@ -28,3 +29,4 @@ pub(super) use list::Count;
 pub(super) use pass_names::pass_names;
 pub use recipe::{PassRecipe, Recipe, ScratchRecipe, Setting};
 pub(super) use scalar::ScalarType;
+pub(super) use whole::Whole;

@@ -117,6 +117,7 @@ impl Code for ShaderCode {
             Language::Glsl if dialect::is_fragment(source.path.as_ref(), &source.text) => Some("frag"),
             Language::Glsl => Some("comp"),
             Language::Shadertoy | Language::Mpv => Some("glsl"),
+            Language::Libretro => Some(if source.path.ends_with(".slang") { "slang" } else { "glsl" }),
             Language::Hlsl => Some("hlsl"),
             Language::Spirv => None,
         };

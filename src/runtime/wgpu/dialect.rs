@@ -53,8 +53,8 @@ pub fn is_fragment(path: &Path, text: &str) -> bool {
 
 pub fn glsl(path: &Path, text: &str) -> Unit {
     let is_fragment = is_fragment(path, text);
-    // Godot names the stage on a line of its own.
-    let mut text = text.replacen("#[compute]", "", 1);
+    // Godot names the stage on a line of its own, and marks where its macros go on another.
+    let mut text = text.replacen("#[compute]", "", 1).replacen("#VERSION_DEFINES", "", 1);
     if is_fragment && OLD_SAMPLING.is_match(&text) {
         if has_word(&SAMPLERS.find_iter(&text).map(|found| found.as_str()).collect::<String>(), "texture") {
             text = pattern(r"\btexture\b").replace_all(&text, "ks_texture").into_owned();
@@ -87,7 +87,7 @@ pub fn glsl(path: &Path, text: &str) -> Unit {
     if is_old {
         text = text.replace("gl_FragColor", "ks_colour");
     }
-    Unit { text, is_fragment, hlsl_entry: None }
+    Unit::glsl(text, is_fragment)
 }
 
 /// The terms that each loose uniform starts with, by its name. glslang drops them, since Vulkan has no such thing.
@@ -103,19 +103,23 @@ pub fn initial_values(text: &str) -> Vec<(String, Vec<String>)> {
     INITIALISED.captures_iter(&without_comments(text)).map(values).collect()
 }
 
-/// The entry point is the one that is `named`, or else the first that the text marks as one.
-pub fn hlsl(text: &str, named: Option<&str>) -> Unit {
-    let code = without_comments(text);
+/// The entry point is the one that is `named`, or else the first that is marked as one in the `whole` text,
+/// which has its includes in it.
+pub fn hlsl(text: &str, whole: &str, named: Option<&str>) -> Unit {
+    let code = without_comments(whole);
     let names =
         |marked: &Regex| marked.captures_iter(&code).map(|found| found[1].to_owned()).collect::<Vec<_>>();
     let (compute, pixel) = (names(&COMPUTE_ENTRY), names(&PIXEL_ENTRY));
     let named = named.filter(|name| has_word(&code, name)).map(str::to_owned);
     let entry = named.or(compute.first().or(pixel.first()).cloned()).unwrap_or("main".into());
-    Unit { text: text.into(), is_fragment: !compute.contains(&entry), hlsl_entry: Some(entry) }
+    let is_fragment = !compute.contains(&entry);
+    Unit { hlsl_entry: Some(entry), ..Unit::glsl(text.into(), is_fragment) }
 }
 
 #[cfg(test)]
 mod tests {
+    use wgpu::naga::ShaderStage::{Compute, Fragment};
+
     use super::*;
 
     #[test]
@@ -129,7 +133,7 @@ mod tests {
         );
         let both = "float4 ps(float2 uv : TEXCOORD0) : SV_TARGET {}\n[numthreads(8, 8, 1)]\nvoid cs() {}";
         let chosen =
-            [None, Some("ps")].map(|named| hlsl(both, named)).map(|unit| (unit.hlsl_entry, unit.is_fragment));
-        assert_eq!(chosen, [(Some("cs".into()), false), (Some("ps".into()), true)]);
+            [None, Some("ps")].map(|named| hlsl(both, both, named)).map(|unit| (unit.hlsl_entry, unit.stage));
+        assert_eq!(chosen, [(Some("cs".into()), Compute), (Some("ps".into()), Fragment)]);
     }
 }

@@ -5,7 +5,8 @@ use wgpu::naga::{
     ShaderStage, Span, Statement, Type, TypeInner, VectorSize,
 };
 
-use super::Shader;
+use super::source::Language;
+use super::{Shader, libretro};
 use crate::error::{Result, invalid};
 
 /// One triangle that covers the target. `uv` runs from 0 at the first row and column to 1 past the last.
@@ -117,6 +118,9 @@ impl Drawing {
 
 /// How many vertices a vertex shader is for: as many as its table of corners has, or else three.
 fn corners(shader: &Shader, index: usize, entry: &naga::EntryPoint) -> u32 {
+    if shader.source.language == Language::Libretro {
+        return libretro::VERTICES;
+    }
     let (info, types) = (shader.info.get_entry_point(index), &shader.module.types);
     let length = |(handle, _): (Handle<Expression>, _)| {
         let inner = info[handle].ty.inner_with(types);

@@ -5,6 +5,8 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use wgpu::naga::ShaderStage;
+
 use crate::error::{Error, Result, invalid};
 use crate::runtime::Surroundings;
 use crate::runtime::launch::without_definitions;
@@ -26,9 +28,17 @@ const FOR_HLSL: &str = "-D --hlsl-iomap --no-storage-format --shift-texture-bind
 /// One entry point's text, as glslang is to get it.
 pub struct Unit {
     pub text: String,
-    pub is_fragment: bool,
+    pub stage: ShaderStage,
     /// GLSL has none, since its entry point is `main`.
     pub hlsl_entry: Option<String>,
+}
+
+impl Unit {
+    /// A fragment shader, or else a compute shader.
+    pub fn glsl(text: String, is_fragment: bool) -> Self {
+        let stage = if is_fragment { ShaderStage::Fragment } else { ShaderStage::Compute };
+        Self { text, stage, hlsl_entry: None }
+    }
 }
 
 /// Returns `None` if glslang is not installed.
@@ -50,12 +60,12 @@ pub fn compile(
         if let Some(entry) = &unit.hlsl_entry {
             command.args(FOR_HLSL.split_whitespace()).arg("-e").arg(entry);
         }
-        command.args([
-            "--auto-map-locations",
-            "--stdin",
-            "-S",
-            if unit.is_fragment { "frag" } else { "comp" },
-        ]);
+        let stage = match unit.stage {
+            ShaderStage::Vertex => "vert",
+            ShaderStage::Fragment => "frag",
+            _ => "comp",
+        };
+        command.args(["--auto-map-locations", "--stdin", "-S", stage]);
         command.args(macros.iter().map(|(name, value)| format!("-D{name}={value}"))).arg("-I.");
         command.args(surroundings.build.include.iter().map(|folder| format!("-I{}", folder.display())));
         command.arg("--depfile").arg(&rule).arg("-o").arg(&out);
@@ -84,6 +94,7 @@ pub fn compile(
     }
     let log = log.replace("ERROR: stdin:", &format!("ERROR: {}:", path.display()));
     let log = log.replace("ERROR: ./", &format!("ERROR: {}", folder.display()));
+    let log = log.replace("ERROR: Linking", &format!("ERROR: {}: linking", path.display()));
     let is_summary =
         |line: &&str| line.contains("compilation errors") || line.contains("compilation terminated");
     let errors = log.lines().filter_map(|line| line.strip_prefix("ERROR: "));
@@ -93,7 +104,7 @@ pub fn compile(
     }
     if errors.is_empty() {
         let complaint = String::from_utf8_lossy(&output.stderr);
-        return Err(invalid!("{}: glslang failed: {}", path.display(), complaint.trim()));
+        return Err(invalid!("{}: glslang failed: {}", path.display(), format!("{log}{complaint}").trim()));
     }
     Err(invalid!("{}", errors.join("\n")))
 }

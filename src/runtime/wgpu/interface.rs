@@ -46,6 +46,9 @@ pub fn of(shader: &Shader) -> Interface {
             (1..=4).rfind(|count| shader.text.contains(&format!("iChannel{}", count - 1))).unwrap_or(1);
         return of_a_filter(&["image", "image2", "image3", "image4"][..count], 4);
     }
+    if shader.source.language == Language::Libretro {
+        return of_a_filter(&["image"], 4);
+    }
     let describe = |entry: &naga::EntryPoint| Entry {
         name: entry.name.clone(),
         group: entry.workgroup_size,

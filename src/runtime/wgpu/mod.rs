@@ -13,8 +13,11 @@ mod glslang;
 mod interface;
 mod kernel;
 mod layout;
+mod libretro;
+mod linking;
 mod memory;
 mod mpv;
+mod offsets;
 mod packing;
 mod pipeline;
 mod plan;
@@ -72,7 +75,7 @@ impl Runtime for Wgsl {
     }
 
     fn file_kind(&self) -> Option<&'static str> {
-        Some("a shader (.wgsl, .comp, .frag, .glsl, .hook, .hlsl or .spv)")
+        Some("a shader (.wgsl, .comp, .frag, .glsl, .hook, .slang, .hlsl or .spv)")
     }
 
     fn claims(&self, path: &Path) -> bool {

@@ -8,7 +8,7 @@ use wgpu::naga::ShaderStage;
 
 use super::drawing::{self, Drawing};
 use super::source::Language as Kind;
-use super::{Shader, mpv, shadertoy, texels, values};
+use super::{Shader, libretro, mpv, shadertoy, texels, values};
 use crate::data::Task;
 use crate::error::{Error, Result, invalid};
 use crate::runtime::launch::outline::{Language, Outline, Pass, Scratch, Unit};
@@ -51,6 +51,7 @@ impl Program {
             let words: &[&str] = match file.source.language {
                 Kind::Shadertoy => &["iTime", "iFrame", "iChannelTime"],
                 Kind::Mpv => &["frame", "random"],
+                Kind::Libretro => return libretro::follows_the_frame(file),
                 _ => &[],
             };
             words.iter().any(|word| has_word(&file.source.text, word))
@@ -107,15 +108,18 @@ impl Program {
         Ok(())
     }
 
-    /// With all that the hosts of mpv's and Shadertoy's shaders would give them on this task.
+    /// With all that the hosts of mpv's, Shadertoy's and libretro's shaders would give them on this task.
     pub fn fitted(self: &Arc<Self>, task: &Task) -> Result<Arc<Self>> {
-        let provide = match () {
-            () if self.has(Kind::Mpv) => mpv::provide,
-            () if self.has(Kind::Shadertoy) => shadertoy::provide,
-            () => return Ok(Arc::clone(self)),
-        };
+        if ![Kind::Mpv, Kind::Shadertoy, Kind::Libretro].into_iter().any(|kind| self.has(kind)) {
+            return Ok(Arc::clone(self));
+        }
         let mut program = Self::new(self.files.clone(), &self.recipe)?;
-        provide(&mut program, task).map(|()| Arc::new(program))
+        if self.has(Kind::Mpv) {
+            mpv::provide(&mut program, task)?;
+        }
+        shadertoy::provide(&mut program, task)?;
+        libretro::provide(&mut program, task)?;
+        Ok(Arc::new(program))
     }
 
     pub fn pass_names(&self) -> Vec<String> {
@@ -143,6 +147,19 @@ impl Stage {
     pub fn entry_name(&self) -> &str {
         &self.shader.module.entry_points[self.entry].name
     }
+}
+
+/// The width and the height of an input, an output or scratch memory.
+pub fn sides_of(
+    name: &str,
+    task: &Task,
+    scratch: &BTreeMap<String, Scratch<TextureFormat>>,
+) -> Result<[f64; 2]> {
+    let input = task.job.inputs.get(name).map(|array| array.shape().to_vec());
+    let output = task.outputs.iter().find(|output| output.name == name).map(|output| output.shape.clone());
+    let own = scratch.get(name).map(|scratch| scratch.shape(&task.constants)).transpose()?;
+    let shape = input.or(output).or(own).unwrap_or_default();
+    Ok([1, 0].map(|axis| shape.get(axis).map_or(1.0, |&side| side as f64)))
 }
 
 fn unit_of<'a>(shader: &'a Shader, recipe: &Recipe) -> Unit<'a> {

@@ -12,7 +12,7 @@ use wgpu::naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use wgpu::naga::{self, GlobalVariable, Handle, ShaderStage};
 
 use super::source::{Language, Source, place, with_excerpt};
-use super::{dialect, drawing, spirv};
+use super::{drawing, spirv};
 use crate::error::{Error, Result, contain, invalid, unavailable};
 use crate::runtime::launch::{Header, literal};
 
@@ -74,8 +74,6 @@ pub struct Shader {
     pub(super) module: naga::Module,
     pub(super) info: ModuleInfo,
     pub(super) built_in: bool,
-    /// What its loose uniforms hold unless they are given something else.
-    pub(super) initial_values: Vec<(String, Vec<String>)>,
     /// An mpv shader's passes, which it has in place of entry points.
     pub(super) parts: Vec<Arc<Shader>>,
 }
@@ -130,10 +128,7 @@ impl Shader {
             let innermost = cause.spans().last().map(|(span, _)| span.location(&text));
             with_excerpt(path, innermost, &cause.to_string(), &cause.emit_to_string(&text))
         })?;
-        let initial_values =
-            if source.language == Language::Glsl { dialect::initial_values(&text) } else { Vec::new() };
-        let shader =
-            Self { source, header, text, module, info, built_in: false, initial_values, parts: Vec::new() };
+        let shader = Self { source, header, text, module, info, built_in: false, parts: Vec::new() };
         for pass in &shader.header.passes {
             shader.entry(&pass.name).map_err(|cause| invalid!("{}: {cause}", shader.line(pass.line)))?;
         }

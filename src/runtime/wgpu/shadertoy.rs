@@ -1,7 +1,7 @@
 //! Shadertoy's `mainImage` as a fragment shader, and the values and pictures that it expects.
 
 use super::glslang::Unit;
-use super::program::Program;
+use super::program::{Program, sides_of};
 use super::source::Language;
 use crate::data::Task;
 use crate::error::Result;
@@ -15,21 +15,17 @@ const FRAME_RATE: f64 = 30.0;
 
 pub fn unit(text: &str) -> Unit {
     let text = format!("{BEFORE}{}\n{AFTER}\n", text.replace("gl_FragCoord", "ks_FragCoord"));
-    Unit { text, is_fragment: true, hlsl_entry: None }
+    Unit::glsl(text, true)
 }
 
 /// Gives each of its passes whatever the manifest has not.
-pub fn provide(Program { stages, scratch, .. }: &mut Program, task: &Task) -> Result<()> {
+pub fn provide(program: &mut Program, task: &Task) -> Result<()> {
     let images = task.job.inputs_in_order().into_iter().filter(|(_, array)| array.shape().len() > 1);
     let images: Vec<_> = images.map(|(name, _)| name).take(CHANNELS).collect();
-    let resolution = |name: Option<&String>| -> Result<[f64; 3]> {
-        let Some(name) = name else { return Ok([0.0; 3]) };
-        let input = task.job.inputs.get(name).map(|array| array.shape().to_vec());
-        let output =
-            task.outputs.iter().find(|output| output.name == *name).map(|output| output.shape.clone());
-        let own = scratch.get(name).map(|scratch| scratch.shape(&task.constants)).transpose()?;
-        let shape = input.or(output).or(own).unwrap_or_default();
-        Ok([1, 0, usize::MAX].map(|axis| shape.get(axis).map_or(1.0, |&side| side as f64)))
+    let Program { stages, scratch, .. } = program;
+    let resolution = |name: Option<&String>| match name {
+        Some(name) => sides_of(name, task, scratch).map(|[width, height]| [width, height, 1.0]),
+        None => Ok([0.0; 3]),
     };
     for stage in stages.iter_mut().filter(|stage| stage.shader.source.language == Language::Shadertoy) {
         let pass = &mut stage.pass;

@@ -1,7 +1,7 @@
 //! Reads a shader's file in any of its languages, and parses it into naga's module.
 //!
 //! GLSL goes through glslang and SPIR-V where glslang is installed, and through naga's front end otherwise.
-//! HLSL, Shadertoy's shaders and mpv's need glslang.
+//! HLSL and the shaders of Shadertoy, mpv and libretro need glslang.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -11,11 +11,11 @@ use wgpu::naga;
 
 use super::glslang::{self, Unit};
 use super::mpv::UserShader;
-use super::{dialect, shadertoy, spirv};
+use super::{dialect, libretro, offsets, shadertoy, spirv};
 use crate::error::{Error, Result, invalid, unavailable};
 use crate::files;
 use crate::runtime::Surroundings;
-use crate::runtime::launch::{has_word, pattern};
+use crate::runtime::launch::{Whole, has_word, pattern, without_definitions};
 
 const MAX_SPIRV_BYTES: u64 = 4 << 20;
 
@@ -26,6 +26,7 @@ pub enum Language {
     Hlsl,
     Shadertoy,
     Mpv,
+    Libretro,
     Spirv,
 }
 
@@ -35,6 +36,7 @@ impl Language {
         match files::extension(path).as_str() {
             "wgsl" => Some(Self::Wgsl),
             "comp" | "glsl" | "frag" | "fs" | "hook" => Some(Self::Glsl),
+            "slang" => Some(Self::Libretro),
             "hlsl" => Some(Self::Hlsl),
             "spv" => Some(Self::Spirv),
             _ => None,
@@ -55,6 +57,8 @@ pub struct Source {
     pub(super) further_entry: Option<String>,
     /// What an mpv shader has in place of that.
     pub(super) user_shader: Option<UserShader>,
+    /// What its loose uniforms and its parameters hold unless they are given something else.
+    pub(super) initial_values: Vec<(String, Vec<String>)>,
     #[serde(skip)]
     pub includes: Vec<PathBuf>,
     /// Those that it was compiled with.
@@ -68,7 +72,7 @@ impl Source {
     }
 
     pub(super) fn of(path: &str, language: Language, text: &str) -> Self {
-        let (includes, macros) = Default::default();
+        let (initial_values, includes, macros) = Default::default();
         Self {
             path: path.into(),
             language,
@@ -76,6 +80,7 @@ impl Source {
             spirv: None,
             further_entry: None,
             user_shader: None,
+            initial_values,
             includes,
             macros,
         }
@@ -96,6 +101,7 @@ impl Source {
             Language::Wgsl => return Ok(Self::wgsl(name, text)),
             Language::Glsl if dialect::is_mpv(text) => Language::Mpv,
             Language::Glsl if dialect::is_shadertoy(text) => Language::Shadertoy,
+            Language::Glsl if libretro::is_libretro(text) => Language::Libretro,
             other => other,
         };
         let source = Self::of(name, language, text);
@@ -127,8 +133,18 @@ impl Source {
             further_entry: self.further_entry.clone(),
             ..Self::of(&self.path, self.language, text)
         };
+        // glslang does the includes, unless a header may hold a stage, or defines what an option has to replace.
+        let whole = Whole::of(path, text, surroundings);
+        let is_overruled = whole.headers.iter().any(|(_, own)| without_definitions(own, &new.macros) != *own);
+        let text = if is_overruled || self.language == Language::Libretro {
+            new.includes.extend(whole.headers.into_iter().map(|(file, _)| file));
+            &whole.text
+        } else {
+            text
+        };
         let mut compile = |unit: &Unit, macros: &BTreeMap<String, String>| {
-            let Some(compiled) = glslang::compile(path, unit, macros, surroundings)? else {
+            let compiled = glslang::compile(path, unit, macros, surroundings);
+            let Some(compiled) = compiled.map_err(|cause| whole.refusal.clone().unwrap_or(cause))? else {
                 return Err(unavailable!("{} needs glslang; {}", self.path, crate::advice::glslang()));
             };
             new.includes.extend(compiled.includes);
@@ -136,18 +152,30 @@ impl Source {
         };
         let unit = match self.language {
             Language::Hlsl => {
-                dialect::hlsl(text, self.further_entry.as_deref().or(surroundings.build.entry.as_deref()))
+                let entry = self.further_entry.as_deref().or(surroundings.build.entry.as_deref());
+                dialect::hlsl(text, &whole.text, entry)
             }
             Language::Shadertoy => shadertoy::unit(text),
             Language::Mpv => {
-                new.user_shader = Some(UserShader::read(&self.path, text, &new.macros, compile)?);
+                new.user_shader = Some(UserShader::read(&self.path, &self.text, &new.macros, compile)?);
                 return Ok(new);
             }
-            _ => dialect::glsl(path, text),
+            Language::Libretro => {
+                whole.refusal.clone().map_or(Ok(()), Err)?;
+                let mut macros = new.macros.clone();
+                new.initial_values = libretro::parameters(text, &mut macros);
+                new.spirv = Some(libretro::compiled(&self.path, text, |unit| compile(unit, &macros))?);
+                return Ok(new);
+            }
+            _ => {
+                new.initial_values = dialect::initial_values(&whole.text);
+                dialect::glsl(path, text)
+            }
         };
         match compile(&unit, &new.macros) {
             // naga reads it then.
-            Err(Error::Unavailable(_)) if self.language == Language::Glsl && !unit.is_fragment => {}
+            Err(Error::Unavailable(_))
+                if self.language == Language::Glsl && unit.stage == naga::ShaderStage::Compute => {}
             words => new.spirv = Some(words?),
         }
         Ok(new)
@@ -164,6 +192,9 @@ impl Source {
     pub fn bytes(&self) -> impl Iterator<Item = u8> {
         let hooks = self.user_shader.iter().flat_map(|shader| &shader.hooks).flat_map(|hook| &hook.spirv);
         let words = self.spirv.iter().flatten().chain(hooks).flat_map(|word| word.to_le_bytes());
+        // A libretro shader's options change only these.
+        let parameters = self.initial_values.iter().filter(|_| self.language == Language::Libretro);
+        let words = words.chain(parameters.flat_map(|(_, terms)| terms).flat_map(|term| term.bytes()));
         self.text.bytes().chain(words).chain(self.user_shader.iter().flat_map(UserShader::fingerprint))
     }
 
@@ -174,8 +205,12 @@ impl Source {
             (Some(words), _) => {
                 let options = naga::front::spv::Options { strict_capabilities: false, ..Default::default() };
                 let words = spirv::with_separate_samplers(&spirv::with_formats(words));
-                naga::front::spv::Frontend::new(words.into_iter(), &options).parse().map_err(|cause| {
-                    invalid!("{path}: its SPIR-V has something that wgpu does not take: {cause}")
+                let words = offsets::in_the_coordinates(&words).map_err(|cause| cause.about(path))?;
+                naga::front::spv::Frontend::new(words.into_iter(), &options).parse().map_err(|cause| match cause {
+                    naga::front::spv::Error::InvalidTypeWidth(_) => invalid!(
+                        "{path}: it has integers of 8 or 16 bits, which wgpu does not read from SPIR-V; choose its 32-bit path, if a macro does that"
+                    ),
+                    _ => invalid!("{path}: its SPIR-V has something that wgpu does not take: {cause}"),
                 })
             }
             (None, Language::Glsl) => {

@@ -9,9 +9,9 @@ use std::collections::HashMap;
 use wgpu::naga::StorageFormat;
 
 const MAGIC: u32 = 0x0723_0203;
-const HEADER_WORDS: usize = 5;
+pub const HEADER_WORDS: usize = 5;
 /// Where in the header the first unused id stands.
-const BOUND: usize = 3;
+pub const BOUND: usize = 3;
 
 const NAME: u32 = 5;
 const TYPE_INT: u32 = 21;
@@ -45,14 +45,14 @@ pub fn words(bytes: &[u8]) -> Option<Vec<u32>> {
     (HEADER_WORDS + instructions(&words).map(<[u32]>::len).sum::<usize>() == words.len()).then_some(words)
 }
 
-fn instructions(words: &[u32]) -> impl Iterator<Item = &[u32]> {
+pub fn instructions(words: &[u32]) -> impl Iterator<Item = &[u32]> {
     let mut rest = words.get(HEADER_WORDS..).unwrap_or_default();
     std::iter::from_fn(move || {
         rest.split_off(..(*rest.first()? >> 16) as usize).filter(|taken| !taken.is_empty())
     })
 }
 
-fn parts(instruction: &[u32]) -> (u32, &[u32]) {
+pub fn parts(instruction: &[u32]) -> (u32, &[u32]) {
     (instruction[0] & 0xffff, &instruction[1..])
 }
 

@@ -141,7 +141,7 @@ impl Field {
     }
 
     pub fn initial_terms<'a>(&self, shader: &'a Shader) -> Option<&'a [String]> {
-        shader.initial_values.iter().find(|(name, _)| *name == self.name).map(|(_, terms)| &terms[..])
+        shader.source.initial_values.iter().find(|(name, _)| *name == self.name).map(|(_, terms)| &terms[..])
     }
 
     /// The one number that `KEY.x` or `KEY[2]` names.

@@ -1,21 +1,19 @@
 //! A manifest for kernels as they are, from what their files show. Each guess gets a comment.
 
 mod call;
+mod given;
 mod upscaling;
 
 use std::path::{Path, PathBuf};
 
-use self::call::Signature;
+use self::given::Given;
 use super::arrays::is_name;
 use super::{MANIFEST, gallery};
-use crate::compare::Fidelity;
 use crate::data::{Array, DType, PixelKind, npy};
 use crate::error::{Error, Result, invalid};
 use crate::files;
 use crate::runtime::launch::interface::{Entry, Field, Form, Interface, Resource};
-use crate::runtime::launch::{Build, likely_include_folders};
-use crate::runtime::{self, Surroundings};
-use crate::variant::{REFERENCE, Variant};
+use crate::variant::REFERENCE;
 
 const BYTES: PixelKind = PixelKind { dtype: DType::U8, channels: 4 };
 const USUAL_BINS: u32 = 256;
@@ -83,72 +81,39 @@ fn padded(kind: PixelKind) -> PixelKind {
     PixelKind { channels: kind.channels.next_power_of_two(), ..kind }
 }
 
-/// `FILE:FUNCTION` as its two parts.
-fn split_function(kernel: &Path) -> (PathBuf, Option<&str>) {
-    let parts = kernel.to_str().and_then(|text| {
-        text.match_indices(':').map(|(at, _)| text.split_at(at)).find(|(file, _)| Path::new(file).is_file())
-    });
-    match parts {
-        Some((file, function)) if !kernel.exists() => (file.into(), Some(&function[1..])),
-        _ => (kernel.into(), None),
-    }
-}
-
-/// What a kernel needs on its include path, if its language has one.
-fn include_folders(path: &Path) -> Result<Vec<PathBuf>> {
-    files::require_ordinary(path)?;
-    let runtime = runtime::for_file(path)?;
-    let may_include = runtime.build_keys().contains(&"include") && files::extension(path) != "spv";
-    if may_include { likely_include_folders(path) } else { Ok(Vec::new()) }
-}
-
 /// Writes a manifest into `folder` that names the kernels where they lie. The first is the reference.
-pub fn create_from(folder: &Path, kernels: &[PathBuf]) -> Result<()> {
-    let (kernels, functions): (Vec<_>, Vec<_>) = kernels.iter().map(|kernel| split_function(kernel)).unzip();
-    let includes = kernels.iter().map(|path| include_folders(path)).collect::<Result<Vec<_>>>()?;
-    let interface = |(path, include): (&PathBuf, &Vec<PathBuf>)| {
-        // A library shows nothing, so it is not loaded.
-        let is_text = runtime::for_file(path)?.text_extension(path).is_some();
-        let build = Build { include: include.clone(), ..Build::default() };
-        let surroundings = Surroundings { build, ..Surroundings::default() };
-        let variant = Variant::from_file(path, &surroundings, Fidelity::Rounding, is_text)?;
-        if variant.runtime.needs_permission() && !is_text {
-            Ok(None)
-        } else {
-            variant.code.map(|code| code.interface())
-        }
-    };
-    let mut interfaces = kernels.iter().zip(&includes).map(interface).collect::<Result<Vec<_>>>()?;
+pub fn create_from(folder: &Path, named: &[PathBuf]) -> Result<()> {
+    let (kernels, mut interfaces): (Vec<_>, Vec<_>) =
+        named.iter().map(|kernel| Given::read(kernel)).collect::<Result<_>>()?;
     borrow_types(&mut interfaces);
     let mut draft = Draft::default();
     let shown =
-        kernels.iter().zip(&interfaces).filter_map(|(path, interface)| Some((path, interface.as_ref()?)));
-    let signatures = kernels
-        .iter()
-        .zip(functions)
-        .map(|(path, function)| Signature::of(path, function))
-        .collect::<Result<Vec<_>>>()?;
+        kernels.iter().zip(&interfaces).filter_map(|(kernel, interface)| Some((kernel, interface.as_ref()?)));
     match shown.min_by_key(|(_, interface)| interface.has_names_only) {
         _ if draft.take_upscalers(&interfaces) => {}
-        _ if let Some(signature) = &signatures[0] => draft.take_parameters(signature),
-        Some((path, interface)) => {
-            draft.take_arrays(interface).map_err(|cause| cause.about(&path.display().to_string()))?
-        }
+        _ if let Some(signature) = &kernels[0].signature => draft.take_parameters(signature),
+        Some((kernel, interface)) => draft
+            .take_arrays(interface)
+            .map_err(|cause| kernel.with_advice(cause.about(&kernel.path.display().to_string())))?,
         None => {
-            let why = "native code does not show its arrays; use the name and type that it asks for";
+            let why = "it does not show its arrays; use the name and type that it asks for";
             draft.inputs.push(("image".into(), guess("\"luma-f32\"", why)));
             draft.outputs.push(("result".into(), guess("{ type = \"f32\", tolerance = 1e-4 }", why)));
         }
     }
     files::create_folder(folder)?;
     let real = |path: &Path| path.canonicalize().map_err(|cause| Error::reading(path, cause));
-    let relative = |path: &PathBuf| {
+    let relative = |path: &PathBuf| -> Result<_> {
         let file = real(path)?;
         Ok(pathdiff::diff_paths(&file, real(folder)?).unwrap_or(file))
     };
-    for (index, path) in kernels.iter().enumerate() {
-        let include = includes[index].iter().map(relative).collect::<Result<Vec<_>>>()?;
-        draft.add_variant(&relative(path)?, &include, interfaces[index].as_ref(), signatures[index].as_ref());
+    for (mut kernel, interface) in kernels.into_iter().zip(interfaces) {
+        for path in
+            kernel.build.include.iter_mut().chain((!kernel.is_in_a_package).then_some(&mut kernel.path))
+        {
+            *path = relative(path)?;
+        }
+        draft.add_variant(&kernel, interface.as_ref());
     }
     let manifest = draft.text();
     draft.files.push((MANIFEST.into(), manifest.into()));
@@ -282,17 +247,13 @@ impl Draft {
         })
     }
 
-    fn add_variant(
-        &mut self,
-        file: &Path,
-        include: &[PathBuf],
-        interface: Option<&Interface>,
-        signature: Option<&Signature>,
-    ) {
+    fn add_variant(&mut self, kernel: &Given, interface: Option<&Interface>) {
+        let (file, include, signature) = (&kernel.path, &kernel.build.include, kernel.signature.as_ref());
         let is_unfit = |letter: char| !letter.is_ascii_alphanumeric() && letter != '_';
         let file_name = files::file_name(file);
         let stem = file_name
-            .split('.')
+            .rsplit(':')
+            .flat_map(|name| name.split('.'))
             .find(|part| part.contains(char::is_alphabetic))
             .unwrap_or_default()
             .replace(is_unfit, "-");
@@ -306,8 +267,10 @@ impl Draft {
                 include.iter().map(|folder| quoted(&folder.display().to_string())).collect();
             lines.push(guess(&format!("include = [{}]", folders.join(", ")), "they hold what it includes"));
         }
+        let mut defines = kernel.build.defines.clone();
+        defines.extend(signature.and_then(|signature| Some((signature.switch.clone()?, "1".into()))));
         lines.extend(
-            signature.and_then(|signature| Some(format!("defines.{} = 1", signature.switch.as_ref()?))),
+            defines.iter().map(|(name, value)| format!("defines.{} = {}", quoted(name), quoted(value))),
         );
         match interface {
             // Each number that it asks for becomes a parameter of that name.
@@ -382,6 +345,12 @@ impl Draft {
                 format!("  {{ entry = {}{groups} }},", quoted(&entry.name))
             }));
             lines.push("]".into());
+        } else if let [Entry { group: group @ [x, y, _], .. }] = interface.entries[..]
+            && !interface.has_passes
+            && !group.contains(&0)
+        {
+            let usual = format!("groups = [\"width / {x}\", \"height / {y}\"]");
+            lines.push(format!("# guess: it has a thread for each pixel; otherwise change and use {usual}"));
         }
         lines
     }

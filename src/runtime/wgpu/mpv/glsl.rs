@@ -71,5 +71,5 @@ pub fn unit(shader: &UserShader, hook: &Hook) -> Unit {
     let text = format!(
         "#version 450\n{stage}\nlayout(std140) uniform ks_values {{ {fields} }};\n{before}#line {line}\n{body}void main() {{ {main} }}\n"
     );
-    Unit { text, is_fragment: hook.compute.is_none(), hlsl_entry: None }
+    Unit::glsl(text, hook.compute.is_none())
 }
