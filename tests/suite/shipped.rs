@@ -107,6 +107,64 @@ fn every_kind_of_offset_moves_what_is_read() {
 }
 
 #[test]
+fn an_image_keeps_its_own_sampler_in_a_function() {
+    let Some(sandbox) = with(&[]) else { return };
+    let variants = "plain = { file = 'a.frag', bind = { a = 'src', b = 'src', a_sampler = 'nearest', b_sampler = 'nearest-repeat' } }
+        toy = { file = 'toy.glsl', bind = { iChannel1 = 'src', iChannel0_sampler = 'nearest', iChannel1_sampler = 'nearest-repeat' } }";
+    write_job(&sandbox, "(src[:, -1:] + 2 * src) / 3", variants);
+    let mean = "(past(A, uv) + 2. * past(B, uv)) / 3.";
+    let past = "vec4 at(vec2 uv, sampler2D image) { return texture(image, uv); }
+        vec4 past(sampler2D image, vec2 uv) { return at(uv + vec2(1, 0), image); }";
+    sandbox.write(
+        "a.frag",
+        format!("#version 450\nuniform sampler2D a, b; in vec2 uv; out vec4 c;\n{past}\nvoid main() {{ c = {}; }}", mean.replace('A', "a").replace('B', "b")),
+    );
+    sandbox.write(
+        "toy.glsl",
+        format!(
+            "{past}\nvoid mainImage(out vec4 c, vec2 p) {{ vec2 uv = p / iResolution.xy; c = {}; }}",
+            mean.replace('A', "iChannel0").replace('B', "iChannel1")
+        ),
+    );
+    require_right(&sandbox, "plain toy");
+}
+
+#[test]
+fn old_glsl_runs_with_what_drivers_let_pass() {
+    let Some(sandbox) = with(&[]) else { return };
+    let helpers = "#define HALF \\\n 0.5
+        vec4 halved(sampler2D sampler, vec2 at) { vec4 whole, part = modf(-1.0 - HALF * texture2D(sampler, at), whole); return part * whole; }";
+    sandbox.write(
+        "old.frag",
+        format!("uniform sampler2D src; varying vec2 uv;\n{helpers}\nvoid main() {{ gl_FragColor = halved(src, uv); }}"),
+    );
+    let libretro = |head: &str, colour: &str| {
+        format!(
+            "{head}\n#pragma stage vertex\n#if defined(VERTEX)\nattribute vec4 VertexCoord;\nattribute vec4 TexCoord;
+            varying vec2 uv; uniform mat4 MVPMatrix;
+            void main() {{ gl_Position = MVPMatrix * VertexCoord; uv = TexCoord.xy; }}
+            #pragma stage fragment\n#elif defined(FRAGMENT)
+            varying vec2 uv, never_given; uniform sampler2D Texture; uniform float width;\n{helpers}
+            void main() {{ gl_FragColor = {colour}; }}\n#endif"
+        )
+    };
+    sandbox.write(
+        "declares.glsl",
+        libretro("#pragma parameter width \"Width\" 0.25 0 1 0.1", "halved(Texture, uv) * 4.0 * width"),
+    );
+    sandbox.write("borrows.glsl", libretro("", "texture2D(Texture, uv) * 4.0 * width"));
+    let chain = "[variants.chain]\nscratch.half.texture = 'rgba16float'
+        passes = [{ file = 'declares.glsl', bind.target = 'half' }, { file = 'borrows.glsl', bind.Texture = 'half' }]";
+    write_job(&sandbox, "src / 2", chain);
+    require_right(&sandbox, "old.frag declares.glsl chain");
+    sandbox.write(
+        "new.frag",
+        "#version 450\nin vec2 uv; out vec4 c; void main() { c = interpolateAtOffset(uv, uv).xyxy; }",
+    );
+    sandbox.expect("run . --variant new.frag --out o", 2, "uses GLSL's `InterpolateAtOffset`");
+}
+
+#[test]
 fn a_libretro_shader_has_its_own_vertices_its_sizes_and_its_parameters() {
     let Some(sandbox) = with(&[]) else { return };
     sandbox.write(
@@ -116,12 +174,12 @@ fn a_libretro_shader_has_its_own_vertices_its_sizes_and_its_parameters() {
     sandbox.write(
         "stages.inc",
         "layout(push_constant) uniform Push { vec4 SourceSize; uint FrameCount; float GAIN; } params;
-        layout(std140, set = 0, binding = 0) uniform UBO { mat4 MVP; } global;
+        layout(std140, set = 0, binding = 0) uniform UBO { mat4 MVP; } global; vec2 size = params.SourceSize.xy;
         #pragma stage vertex
         layout(location = 0) in vec4 Position;
         layout(location = 1) in vec2 TexCoord;
         layout(location = 0) out vec2 texel;
-        void main() { gl_Position = global.MVP * Position; texel = TexCoord * params.SourceSize.xy; }
+        void main() { gl_Position = global.MVP * Position; texel = TexCoord * size; }
         #pragma stage fragment
         layout(location = 0) in vec2 texel;
         layout(location = 0) out vec4 colour;

@@ -6,9 +6,9 @@ use wgpu::naga::valid::GlobalUse;
 use wgpu::naga::{AddressSpace, ImageClass, ImageDimension, ScalarKind, StorageAccess, TypeInner};
 use wgpu::{ShaderStages, StorageTextureAccess, TextureDimension, TextureFormat};
 
+use super::combined::SAMPLER_OFFSET;
 use super::interface::elements;
 use super::program::Program;
-use super::spirv::SAMPLER_OFFSET;
 use super::targets::{self, Drawn, Used};
 use super::texels;
 use super::values::{self, Packed};

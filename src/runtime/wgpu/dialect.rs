@@ -24,8 +24,9 @@ static INITIALISED: LazyLock<Regex> =
 static CONSTRUCTOR: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\b(?:float|u?int|bool|[iub]?vec\d|mat\d(?:x\d)?)\s*(?:\[\w*\])?\s*\("));
 
-/// What GLSL before version 1.30 had, in today's words.
-const FOR_OLD_FRAGMENTS: &str = "#version 330\n#define varying in\nout vec4 ks_colour;";
+/// Drivers continue a line after a backslash in any version, and only Vulkan has made `sampler` a type.
+pub const FOR_OLD_GLSL: &str =
+    "#extension GL_ARB_shading_language_420pack : enable\n#define sampler ks_sampler";
 
 fn without_comments(text: &str) -> String {
     COMMENT_OR_LITERAL.replace_all(text, line_breaks).into_owned()
@@ -66,7 +67,7 @@ pub fn glsl(path: &Path, text: &str) -> Unit {
     let (place, version) = found.map_or((0..0, None), |(place, version): (_, u32)| (place, Some(version)));
     let is_old = is_fragment && version.is_none_or(|version| version < 130) && text.contains("gl_FragColor");
     let mut head = match version {
-        _ if is_old => FOR_OLD_FRAGMENTS,
+        _ if is_old => "#version 330",
         None => "#version 450",
         // Vulkan takes ES from 3.1, and the desktop's from 1.40.
         Some(300) => "#version 310 es",
@@ -74,6 +75,9 @@ pub fn glsl(path: &Path, text: &str) -> Unit {
         Some(_) => &text[place.clone()],
     }
     .to_owned();
+    if is_old {
+        head += &format!("\n{FOR_OLD_GLSL}\n#define varying in\nout vec4 ks_colour;");
+    }
     if text.contains("#include") && !text.contains("GL_GOOGLE_include_directive") {
         head += "\n#extension GL_GOOGLE_include_directive : enable";
     }

@@ -3,8 +3,8 @@
 use wgpu::naga::valid::GlobalUse;
 use wgpu::naga::{self, AddressSpace, ArraySize, BuiltIn, Handle, ImageClass, Scalar, ScalarKind, TypeInner};
 
+use super::combined::SAMPLER_OFFSET;
 use super::source::Language;
-use super::spirv::SAMPLER_OFFSET;
 use super::{Shader, drawing, mpv, texels, values};
 use crate::data::{DType, PixelKind};
 use crate::runtime::launch::interface::{Entry, Field, Form, Interface, Resource};

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex_lite::{Captures, Regex};
 use wgpu::naga::{ShaderStage, TypeInner};
 
+use super::dialect::FOR_OLD_GLSL;
 use super::glslang::Unit;
 use super::program::{Program, Stage, sides_of};
 use super::source::Language;
@@ -41,7 +42,12 @@ const PROJECTION: [f64; 16] = [2., 0., 0., 0., 0., 2., 0., 0., 0., 0., 1., 0., -
 const PICTURES: [&str; 4] = ["Source", "Original", "Texture", "OrigTexture"];
 
 pub fn is_libretro(text: &str) -> bool {
-    STAGE.is_match(text) || (VERTEX_BRANCH.is_match(text) && has_word(text, "VertexCoord"))
+    STAGE.is_match(text) || has_a_branch_for_each_stage(text)
+}
+
+/// That is the `.glsl` form, even if it has been left with a `#pragma stage`.
+fn has_a_branch_for_each_stage(text: &str) -> bool {
+    VERTEX_BRANCH.is_match(text) && has_word(text, "VertexCoord")
 }
 
 /// Each `#pragma parameter` with its default, or with the option of its name, which is then no macro.
@@ -65,13 +71,13 @@ pub fn compiled(
         ));
     }
     let fragment = compile(&unit(text, ShaderStage::Fragment))?;
-    linking::linked(&compile(&unit(text, ShaderStage::Vertex))?, &fragment, !STAGE.is_match(text))
+    linking::linked(&compile(&unit(text, ShaderStage::Vertex))?, &fragment, has_a_branch_for_each_stage(text))
 }
 
 fn unit(text: &str, stage: ShaderStage) -> Unit {
     let is_vertex = stage == ShaderStage::Vertex;
     let (name, direction) = if is_vertex { ("vertex", "out") } else { ("fragment", "in") };
-    let is_slang = STAGE.is_match(text);
+    let is_slang = !has_a_branch_for_each_stage(text);
     let mut text = NOT_FOR_GLSLANG.replace_all(text, "").into_owned();
     let mut head = format!(
         "#version {}\n#extension GL_GOOGLE_include_directive : enable\n",
@@ -90,7 +96,7 @@ fn unit(text: &str, stage: ShaderStage) -> Unit {
         text = text.lines().map(line_of_the_stage).collect();
     } else {
         head += &format!("#define {}\n#define PARAMETER_UNIFORM\n", name.to_uppercase());
-        head += &format!("#define varying {direction}\n#define texture2D texture\n");
+        head += &format!("{FOR_OLD_GLSL}\n#define varying {direction}\n#define texture2D texture\n");
         if !is_vertex && !OWN_COLOUR.is_match(&text) && text.contains("gl_FragColor") {
             head += "out vec4 ks_colour;\n";
             text = text.replace("gl_FragColor", "ks_colour");
@@ -102,7 +108,9 @@ fn unit(text: &str, stage: ShaderStage) -> Unit {
             format!("{0} {1} = {0}({value});", &found[1], &found[2])
         };
         // In `.glsl`, a fragment's inputs may look the same, but they lie in a branch that is not taken.
-        text = ATTRIBUTE.replace_all(&text, without_a_buffer).replace("push_constant", "std140");
+        text = ATTRIBUTE.replace_all(&text, without_a_buffer).into_owned();
+        // naga takes one block of push constants. glslang would number this one only if a function used it.
+        text = text.replace("push_constant", "std140, binding = 99");
     }
     Unit { text: format!("{head}#line 1\n{text}"), stage, hlsl_entry: None }
 }
@@ -122,6 +130,10 @@ pub fn follows_the_frame(shader: &Shader) -> bool {
 pub fn provide(Program { stages, scratch, .. }: &mut Program, task: &Task) -> Result<()> {
     let images = task.job.inputs_in_order().into_iter().filter(|(_, array)| array.shape().len() > 1);
     let picture = images.map(|(name, _)| name).next();
+    // As in a preset, a pass may use a parameter that another declares.
+    let sources = stages.iter().map(|stage| &stage.shader.source);
+    let ours = sources.filter(|source| source.language == Language::Libretro);
+    let parameters: BTreeMap<_, _> = ours.rev().flat_map(|source| source.initial_values.clone()).collect();
     for Stage { shader, pass, .. } in stages {
         if shader.source.language != Language::Libretro {
             continue;
@@ -135,7 +147,14 @@ pub fn provide(Program { stages, scratch, .. }: &mut Program, task: &Task) -> Re
             }
         }
         let target = pass.bind.get("target").or(task.outputs.first().map(|output| &output.name));
-        for field in fields_of(shader).filter(|field| !task.constants.contains_key(&field.name)) {
+        for field in fields_of(shader).filter(|field| !task.job.params.0.contains_key(&field.name)) {
+            // Even one that is called `width` is not the frame's.
+            if let Some(terms) =
+                field.initial_terms(shader).or(parameters.get(&field.name).map(Vec::as_slice))
+            {
+                pass.set.entry(field.name).or_insert(terms.into());
+                continue;
+            }
             let array = match field.name.strip_suffix("Size") {
                 Some("Output" | "FinalViewport") => target,
                 Some("Input") => pass.bind.get("Texture"),

@@ -1,6 +1,6 @@
 //! Joins a vertex shader and a fragment shader, which glslang compiles apart, into one SPIR-V module.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use rspirv::binary::Assemble;
 use rspirv::dr::{Instruction, Module, Operand};
@@ -17,6 +17,7 @@ pub fn linked(vertex: &[u32], fragment: &[u32], by_name: bool) -> Result<Vec<u32
         rspirv::dr::load_words(words).map_err(|cause| invalid!("its stages cannot be joined: {cause}"))
     };
     let (mut vertex, mut whole) = (load(vertex)?, load(fragment)?);
+    drop_unread_inputs(&mut whole);
     if by_name {
         pair_by_name(&mut vertex, &mut whole);
     }
@@ -48,6 +49,17 @@ pub fn linked(vertex: &[u32], fragment: &[u32], by_name: bool) -> Result<Vec<u32
     whole.types_global_values.extend(vertex.types_global_values);
     whole.functions.extend(vertex.functions);
     Ok(whole.assemble())
+}
+
+/// The vertex shader need not give those.
+fn drop_unread_inputs(fragment: &mut Module) {
+    let code = fragment.functions.iter().flat_map(|function| function.all_inst_iter());
+    let read: HashSet<u32> = code.flat_map(|line| &line.operands).filter_map(Operand::id_ref_any).collect();
+    let inputs = variables(fragment, StorageClass::Input);
+    let is_unread = |id: u32| inputs.contains_key(&id) && !read.contains(&id);
+    for entry in &mut fragment.entry_points {
+        entry.operands.retain(|operand| !operand.id_ref_any().is_some_and(is_unread));
+    }
 }
 
 fn pair_by_name(vertex: &mut Module, fragment: &mut Module) {

@@ -5,6 +5,7 @@ mod bare_transfer;
 mod binding;
 mod card_clock;
 mod code;
+mod combined;
 mod device;
 mod dialect;
 mod dispatch;

@@ -6,12 +6,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use rspirv::spirv::GlslStd450Op;
 use serde::{Deserialize, Serialize};
 use wgpu::naga;
 
 use super::glslang::{self, Unit};
 use super::mpv::UserShader;
-use super::{dialect, libretro, offsets, shadertoy, spirv};
+use super::{combined, dialect, libretro, offsets, shadertoy, spirv};
 use crate::error::{Error, Result, invalid, unavailable};
 use crate::files;
 use crate::runtime::Surroundings;
@@ -204,12 +205,16 @@ impl Source {
         match (&self.spirv, self.language) {
             (Some(words), _) => {
                 let options = naga::front::spv::Options { strict_capabilities: false, ..Default::default() };
-                let words = spirv::with_separate_samplers(&spirv::with_formats(words));
+                let words =
+                    combined::with_separate_samplers(&spirv::without_modf(&spirv::with_formats(words)));
                 let words = offsets::in_the_coordinates(&words).map_err(|cause| cause.about(path))?;
                 naga::front::spv::Frontend::new(words.into_iter(), &options).parse().map_err(|cause| match cause {
                     naga::front::spv::Error::InvalidTypeWidth(_) => invalid!(
                         "{path}: it has integers of 8 or 16 bits, which wgpu does not read from SPIR-V; choose its 32-bit path, if a macro does that"
                     ),
+                    naga::front::spv::Error::UnsupportedExtInst(number) if let Some(name) = GlslStd450Op::from_u32(number) => {
+                        invalid!("{path}: it uses GLSL's `{name:?}`, which wgpu does not read from SPIR-V")
+                    }
                     _ => invalid!("{path}: its SPIR-V has something that wgpu does not take: {cause}"),
                 })
             }

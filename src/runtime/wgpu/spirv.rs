@@ -1,34 +1,17 @@
-//! Makes the changes that SPIR-V needs before naga reads it: combined image samplers are split, and each storage
-//! image gets a format.
+//! Reads and writes SPIR-V's words, and makes the small changes that it needs before naga reads it.
 //!
 //! A SPIR-V module is a header and a list of instructions. An instruction's first word holds its length in
-//! the high half and its opcode in the low half. The numbers below are those of the specification.
+//! the high half and its opcode in the low half.
 
 use std::collections::HashMap;
 
+use rspirv::spirv::{GlslStd450Op, Op};
 use wgpu::naga::StorageFormat;
 
 const MAGIC: u32 = 0x0723_0203;
-pub const HEADER_WORDS: usize = 5;
+const HEADER_WORDS: usize = 5;
 /// Where in the header the first unused id stands.
-pub const BOUND: usize = 3;
-
-const NAME: u32 = 5;
-const TYPE_INT: u32 = 21;
-const TYPE_IMAGE: u32 = 25;
-const TYPE_SAMPLER: u32 = 26;
-const TYPE_SAMPLED_IMAGE: u32 = 27;
-const TYPE_POINTER: u32 = 32;
-const VARIABLE: u32 = 59;
-const LOAD: u32 = 61;
-const DECORATE: u32 = 71;
-const SAMPLED_IMAGE: u32 = 86;
-const BINDING: u32 = 33;
-const DESCRIPTOR_SET: u32 = 34;
-const UNIFORM_CONSTANT: u32 = 0;
-
-/// Added to a combined sampler's binding to give the binding of the sampler that is split off.
-pub const SAMPLER_OFFSET: u32 = 500;
+const BOUND: usize = 3;
 
 /// What stands for the format of an image of floats, of unsigned and of signed integers that declares none, until it is
 /// bound. Each has its number in SPIR-V. No array can have one of them.
@@ -52,13 +35,64 @@ pub fn instructions(words: &[u32]) -> impl Iterator<Item = &[u32]> {
     })
 }
 
-pub fn parts(instruction: &[u32]) -> (u32, &[u32]) {
-    (instruction[0] & 0xffff, &instruction[1..])
+/// An opcode that is not known comes as `Nop`.
+pub fn parts(instruction: &[u32]) -> (Op, &[u32]) {
+    (Op::from_u32(instruction[0] & 0xffff).unwrap_or(Op::Nop), &instruction[1..])
+}
+
+/// The id of GLSL's own functions, if the module imports them.
+pub fn library(words: &[u32]) -> Option<u32> {
+    instructions(words).find_map(|instruction| match parts(instruction) {
+        (Op::ExtInstImport, &[id, start, ..]) if start.to_le_bytes() == *b"GLSL" => Some(id),
+        _ => None,
+    })
+}
+
+/// A module that is being written.
+pub struct Writer(Vec<u32>);
+
+impl Writer {
+    /// It starts with the header of this one.
+    pub fn after(words: &[u32]) -> Self {
+        Self(words[..HEADER_WORDS].to_vec())
+    }
+
+    pub fn fresh(&mut self) -> u32 {
+        let id = self.0[BOUND];
+        self.0[BOUND] = id.wrapping_add(1);
+        id
+    }
+
+    pub fn copy(&mut self, instruction: &[u32]) {
+        self.0.extend(instruction);
+    }
+
+    pub fn emit(&mut self, op: Op, operands: &[&[u32]]) {
+        let operands = operands.concat();
+        self.0.push((operands.len() as u32 + 1) << 16 | op as u32);
+        self.0.extend(operands);
+    }
+
+    pub fn new_type(&mut self, op: Op, operands: &[u32]) -> u32 {
+        let id = self.fresh();
+        self.emit(op, &[&[id], operands]);
+        id
+    }
+
+    pub fn value(&mut self, op: Op, of_type: u32, operands: &[u32]) -> u32 {
+        let id = self.fresh();
+        self.emit(op, &[&[of_type, id], operands]);
+        id
+    }
+
+    pub fn words(self) -> Vec<u32> {
+        self.0
+    }
 }
 
 /// The type of the elements, if this declares a storage image without a format.
 fn without_a_format(instruction: &[u32]) -> Option<u32> {
-    if let (TYPE_IMAGE, &[_, element, _, _, _, _, 2, 0, ..]) = parts(instruction) {
+    if let (Op::TypeImage, &[_, element, _, _, _, _, 2, 0, ..]) = parts(instruction) {
         Some(element)
     } else {
         None
@@ -76,7 +110,7 @@ pub fn with_formats(words: &[u32]) -> Vec<u32> {
     for instruction in instructions(words) {
         let start = out.len();
         out.extend(instruction);
-        if let (TYPE_INT, &[id, _, sign]) = parts(instruction) {
+        if let (Op::TypeInt, &[id, _, sign]) = parts(instruction) {
             signs.insert(id, sign);
         } else if let Some(element) = without_a_format(instruction) {
             out[start + 8] =
@@ -86,76 +120,20 @@ pub fn with_formats(words: &[u32]) -> Vec<u32> {
     out
 }
 
-/// Gives each combined image and sampler, such as GLSL's `sampler2D`, a separate sampler, since wgpu has
-/// no combined ones. An image that is passed to a function is sampled there with the first new sampler.
-pub fn with_separate_samplers(words: &[u32]) -> Vec<u32> {
-    let mut next_id = words[BOUND];
-    let mut fresh = || {
-        next_id = next_id.wrapping_add(1);
-        next_id.wrapping_sub(1)
-    };
-    let [sampler_type, sampler_pointer] = [fresh(), fresh()];
-    let mut combined_types = Vec::new();
-    let mut samplers = HashMap::new();
-    let mut first_sampler = None;
+/// Writes out each `modf`, since naga lacks the form that stores the whole part through a pointer.
+pub fn without_modf(words: &[u32]) -> Vec<u32> {
+    let (mut out, library) = (Writer::after(words), library(words));
     for instruction in instructions(words) {
         match parts(instruction) {
-            (TYPE_SAMPLED_IMAGE, &[id, _]) => combined_types.push(id),
-            (TYPE_POINTER, &[id, _, to]) if combined_types.contains(&to) => combined_types.push(id),
-            (VARIABLE, &[of, id, UNIFORM_CONSTANT]) if combined_types.contains(&of) => {
-                first_sampler.get_or_insert(*samplers.entry(id).or_insert_with(&mut fresh));
+            (Op::ExtInst, &[of, id, set, function, number, pointer])
+                if Some(set) == library && function == GlslStd450Op::Modf as u32 =>
+            {
+                let whole = out.value(Op::ExtInst, of, &[set, GlslStd450Op::Trunc as u32, number]);
+                out.emit(Op::Store, &[&[pointer, whole]]);
+                out.emit(Op::FSub, &[&[of, id, number, whole]]);
             }
-            _ => {}
+            _ => out.copy(instruction),
         }
     }
-    let Some(first_sampler) = first_sampler else { return words.to_vec() };
-
-    let mut out = words[..HEADER_WORDS].to_vec();
-    let mut emit = |opcode: u32, operands: &[u32]| {
-        out.push((operands.len() as u32 + 1) << 16 | opcode);
-        out.extend(operands);
-    };
-    for instruction in instructions(words) {
-        let (opcode, operands) = parts(instruction);
-        let sampler_of = |index: usize| samplers.get(operands.get(index)?).copied();
-        if let (LOAD, &[of, id, pointer, ..]) = (opcode, operands)
-            && combined_types.contains(&of)
-        {
-            let [image, sampler] = [fresh(), fresh()];
-            emit(LOAD, &[of, image, pointer]);
-            emit(LOAD, &[sampler_type, sampler, sampler_of(2).unwrap_or(first_sampler)]);
-            emit(SAMPLED_IMAGE, &[of, id, image, sampler]);
-            continue;
-        }
-        emit(opcode, operands);
-        match (opcode, operands, sampler_of(0), sampler_of(1)) {
-            (NAME, [_, name @ ..], Some(sampler), _) => {
-                emit(NAME, &[&[sampler], &suffixed(name)[..]].concat())
-            }
-            (DECORATE, &[_, BINDING, slot], Some(sampler), _) => {
-                emit(DECORATE, &[sampler, BINDING, slot.wrapping_add(SAMPLER_OFFSET)])
-            }
-            (DECORATE, &[_, DESCRIPTOR_SET, set], Some(sampler), _) => {
-                emit(DECORATE, &[sampler, DESCRIPTOR_SET, set])
-            }
-            (VARIABLE, _, _, Some(sampler)) => {
-                if sampler == first_sampler {
-                    emit(TYPE_SAMPLER, &[sampler_type]);
-                    emit(TYPE_POINTER, &[sampler_pointer, UNIFORM_CONSTANT, sampler_type]);
-                }
-                emit(VARIABLE, &[sampler_pointer, sampler, UNIFORM_CONSTANT]);
-            }
-            _ => {}
-        }
-    }
-    out[BOUND] = fresh();
-    out
-}
-
-/// Appends `_sampler` to a string, which SPIR-V packs into words and ends with a zero byte.
-fn suffixed(name: &[u32]) -> Vec<u32> {
-    let letters = name.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0);
-    let mut bytes: Vec<u8> = letters.chain(*b"_sampler\0").collect();
-    bytes.resize(bytes.len().next_multiple_of(4), 0);
-    bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
+    out.words()
 }

@@ -214,7 +214,9 @@ pub fn provide(program: &mut Program, task: &Task) -> Result<()> {
     {
         let set = recipe.shared.set.get(&parameter.name).map(Setting::terms);
         let set = set.map(|terms| evaluate_real(&terms.concat(), &task.constants)).transpose()?;
-        if let Some(value) = set.or(task.constants.get(&parameter.name).copied()) {
+        let the_jobs =
+            task.constants.get(&parameter.name).filter(|_| task.job.params.0.contains_key(&parameter.name));
+        if let Some(value) = set.or(the_jobs.copied()) {
             given.insert(parameter.name.clone(), parameter.admit(value)?);
         }
     }
