@@ -370,6 +370,17 @@ impl Array {
         self.bytes().as_chunks().0.chunks(1024).any(holds_it)
     }
 
+    /// The column and the row at which its first poison starts.
+    pub fn first_poison(&self) -> Option<[usize; 2]> {
+        let words = self.has_poison().then(|| self.bytes().as_chunks().0)?;
+        let element =
+            4 * words.iter().position(|&word| u32::from_ne_bytes(word) == POISON)? / self.dtype.size();
+        Some([
+            element % self.stride / self.shape().get(2).map_or(1, |&channels| channels.max(1)),
+            element / self.stride,
+        ])
+    }
+
     /// Whether it has poison in a place where `right` has not.
     pub fn has_poison_where(&self, right: &Self) -> bool {
         let mut words = self.bytes().as_chunks().0.iter().zip(right.bytes().as_chunks().0);

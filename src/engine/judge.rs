@@ -41,8 +41,13 @@ impl Solved {
         let want = reference.outputs(engine, &task)?;
         // Outputs are filled with poison before a call, so any that is left has not been written.
         let is_users = reference.variant.file.is_some();
-        if is_users && let Some((name, _)) = want.arrays.iter().find(|(_, array)| array.has_poison()) {
-            let seen = format!("the reference leaves some of `{name}` unwritten");
+        let mut unwritten =
+            want.arrays.iter().filter_map(|(name, array)| Some((name, array.first_poison()?)));
+        if is_users && let Some((name, [x, y])) = unwritten.next() {
+            let size = task.job.size;
+            let seen = format!(
+                "the reference leaves some of `{name}` unwritten, first at ({x}, {y}) on a frame of {size}"
+            );
             let workspace = &mut Workspace::new(&task);
             workspace.outputs = want;
             return Err(Error::Failed(find_the_cause(engine, reference, workspace, seen)?));

@@ -235,6 +235,22 @@ fn a_header_may_hold_the_entry_point_or_a_macro_that_is_tuned() {
 }
 
 #[test]
+fn a_reference_with_too_few_groups_is_told_where_they_end() {
+    let Some(sandbox) = with(&[]) else { return };
+    sandbox.write(
+        "k.comp",
+        "#version 450\nlayout(local_size_x = 8, local_size_y = 8) in; uniform sampler2D src; uniform writeonly image2D dst;
+        void main() { ivec2 at = ivec2(gl_GlobalInvocationID.xy); imageStore(dst, at, texelFetch(src, at, 0)); }",
+    );
+    let job = "format = 1\nreference = 'k'\ninputs.src = 'rgba-f32'\noutputs.dst = 'rgba-f32'";
+    sandbox.write(
+        "experiment.toml",
+        format!("{job}\nvariants.k = {{ file = 'k.comp', groups = [2, 'height / 8'] }}"),
+    );
+    sandbox.expect("bench . --size 64x48", 1, "unwritten, first at (16, 0) on a frame of ");
+}
+
+#[test]
 fn a_mistake_is_at_the_users_own_line_in_each_dialect() {
     let Some(sandbox) = with(&[]) else { return };
     write_job(&sandbox, "src", "");

@@ -212,6 +212,12 @@ fn a_forked_shader_reloads_and_outlives_a_mistake() {
     window.snapshot(|snapshot| {
         snapshot.variants[1].stale.is_none() && snapshot.variants[1].versus_previous.is_some()
     });
+    std::fs::rename(sandbox.path("mine.wgsl"), sandbox.path("away")).unwrap();
+    window.snapshot(|snapshot| {
+        snapshot.variants[1].stale.as_ref().is_some_and(|why| why.contains("deleted or moved"))
+    });
+    std::fs::rename(sandbox.path("away"), sandbox.path("mine.wgsl")).unwrap();
+    window.snapshot(|snapshot| snapshot.variants[1].stale.is_none());
     save_by_renaming(good.replace("params.fill", "0u"));
     window.see("mine.wgsl is wrong, and not ranked: it is off by up to 255");
     assert!(window.snapshot(|_| true).variants[1].versus_previous.is_none());

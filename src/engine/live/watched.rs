@@ -6,6 +6,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use crate::engine::loaded::LoadedVariant;
 use crate::engine::state::Engine;
@@ -17,6 +18,8 @@ use crate::variant::{Experiment, Stamp, VariantSpec, stamp};
 
 /// A larger file is a library, or nothing that anyone edits by hand.
 const MOST_TEXT_BYTES: u64 = 1 << 20;
+/// An editor that saves by renaming leaves the main file missing for less than this.
+const LONGEST_SAVE: Duration = Duration::from_secs(1);
 
 /// One of a variant's files.
 #[derive(Clone, PartialEq)]
@@ -60,6 +63,8 @@ pub struct WatchedVariant {
     files: Vec<(PathBuf, Option<Stamp>)>,
     /// Files that a version which does not load seems to ask for. They are watched, but never read here.
     wanted: Vec<(PathBuf, Option<Stamp>)>,
+    /// When the main file was first found missing.
+    missed: Option<Instant>,
 }
 
 /// What a look at the files came to.
@@ -84,17 +89,31 @@ impl WatchedVariant {
         let listed = listed.into_iter().filter(|file| !beyond_reach.contains(&files::real_path(file)));
         let files = parsed.file().map(PathBuf::from).into_iter().chain(listed).map(as_it_is_now).collect();
         let loaded = load(engine, experiment, spec);
-        let mut watched =
-            Self { spec: spec.into(), loaded, stale: None, texts: Arc::default(), files, wanted: Vec::new() };
+        let mut watched = Self {
+            spec: spec.into(),
+            loaded,
+            stale: None,
+            texts: Arc::default(),
+            files,
+            wanted: Vec::new(),
+            missed: None,
+        };
         watched.take_in_the_files();
         watched
     }
 
     pub fn reload(&mut self, engine: &mut Engine, experiment: &Experiment) -> Reload {
         self.watch_dependencies();
-        let has_changed = self.files.iter().chain(&self.wanted).any(|(file, seen)| stamp([file]) != *seen);
-        // An editor that saves by renaming leaves the main file missing for a moment.
-        if !has_changed || self.files.first().is_some_and(|(main_file, _)| !main_file.exists()) {
+        if let Some((main_file, seen)) = self.files.first_mut().filter(|(file, _)| !file.exists()) {
+            if self.missed.get_or_insert_with(Instant::now).elapsed() < LONGEST_SAVE || seen.take().is_none()
+            {
+                return Reload::Unchanged;
+            }
+            self.stale = Some(format!("{} has been deleted or moved", main_file.display()));
+            return Reload::Refused;
+        }
+        self.missed = None;
+        if self.files.iter().chain(&self.wanted).all(|(file, seen)| stamp([file]) == *seen) {
             return Reload::Unchanged;
         }
         for (file, seen) in &mut self.files {
