@@ -120,6 +120,8 @@ pub mod rounds {
     pub const LEAST_RACE: Time = ms(250.0);
     /// Calls that are compared after the rounds change their frame this often. That costs a few copies of it.
     pub const AUDITED_IN_A_ROW: usize = 16;
+    /// A kernel whose calls take longer than this gets arrays of its own for them, which take a while to make.
+    pub const AUDITED_APART: Time = ms(100.0);
     /// After a race that has used its time, those calls may take this share more.
     pub const AUDIT_SHARE: f64 = 0.15;
     /// Controls decide no verdict, so after the first rounds they get only this share of the time.

@@ -120,6 +120,11 @@ impl Workspace {
         Self { task: task.clone(), outputs: task.poisoned_outputs(), shared: None, core: None }
     }
 
+    /// With new memory for a worker, which would otherwise keep to the memory that it shares with its rivals.
+    pub(crate) fn apart(task: &Task) -> Result<Self> {
+        Ok(Self { shared: Some(SharedArrays::new(Layout::of(task))?.into()), ..Self::new(task) })
+    }
+
     /// Its outputs start with any values.
     pub fn to_overwrite(task: &Task) -> Self {
         Self { task: task.clone(), outputs: task.outputs_to_overwrite(), shared: None, core: None }
