@@ -81,6 +81,61 @@ def run(photo, gain, shift, bins, mean, width):
 }
 
 #[test]
+fn small_arrays_that_a_kernel_allocates_lie_in_many_places() {
+    if !has_python("numpy") {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    let notes_its_place = "def run(image, radius):
+    out = np.empty(image.shape, np.float32)
+    if image.shape == (70, 90):
+        open(__file__ + '.places', 'a').write(f'{out.ctypes.data}\\n')
+    stencil.run(image, radius, out)
+    return out";
+    write_with_right(&sandbox, "k.py", notes_its_place);
+    sandbox.expect("bench stencil --variants k.py --size 90x70 --seconds 1", 0, "k.py");
+    let noted = sandbox.read("k.py.places");
+    let places: std::collections::HashSet<_> = noted.lines().collect();
+    assert!(places.len() >= 12, "{places:?}");
+}
+
+#[test]
+fn calls_that_are_compared_side_by_side_find_a_late_fault_and_blame_no_rival() {
+    if !has_python("numpy") {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    let kernel = |milliseconds: f64, is_wrong: &str| {
+        format!(
+            "calls = set_ups = 0\ndef setup(width, height):
+    global set_ups
+    set_ups += (width, height) == (90, 70)
+def run(image, radius):
+    global calls
+    if image.shape != (70, 90):
+        return right(image, radius)
+    calls += 1
+    end = time.perf_counter() + {milliseconds} / 1e3
+    while time.perf_counter() < end:
+        pass
+    return right(image, radius) + ({is_wrong})"
+        )
+    };
+    write_with_right(&sandbox, "slow.py", &kernel(8.0, "0"));
+    write_with_right(&sandbox, "honest.py", &kernel(4.0, "0"));
+    // It is set up a second time when it gets arrays of its own.
+    write_with_right(&sandbox, "late.py", &kernel(2.0, "set_ups > 1 or calls > 100"));
+    sandbox.expect(
+        "bench stencil --variants slow.py,honest.py,late.py --size 90x70 --json r.json",
+        1,
+        "Ship honest.py",
+    );
+    let passed: Vec<_> =
+        sandbox.report("r.json").results.iter().map(|result| result.accuracy.passed).collect();
+    assert_eq!(passed, [true, true, false]);
+}
+
+#[test]
 fn nothing_runs_before_it_is_allowed() {
     let sandbox = Sandbox::new();
     sandbox.write("k.py", "open(__file__ + '.ran', 'w')\ndef run(image): return image");

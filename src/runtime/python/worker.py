@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import collections
 import contextlib
 import ctypes
 import dis
@@ -40,6 +41,31 @@ STILL_WRITING = "it was still writing after it returned; wait for its threads"
 
 class Refusal(Exception):
     """Its arguments are the kind of error, as error.rs names it, and the message."""
+
+
+class Places:
+    """Has the arrays that a call allocates lie elsewhere in each sample.
+
+    A small one would come back to the same few pages every time, and those can make a
+    kernel some percent slower for the life of its process.
+    """
+
+    # Larger ones have pages enough to even that out, and holding their places would
+    # spare a kernel the page faults that it has in a real program.
+    MOST_BYTES = 1 << 16
+    AT_ONCE, TURNS = 4, 16
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        count = self.AT_ONCE * self.TURNS + 1 if size <= self.MOST_BYTES else 0
+        self.held = collections.deque(np.ones(size, np.uint8) for _ in range(count))
+
+    def change(self) -> None:
+        """Takes those that have just been freed, and frees others, which are left warm."""
+        count = self.AT_ONCE if self.held else 0
+        self.held.extend([np.empty(self.size, np.uint8) for _ in range(count)])
+        for _ in range(count):
+            self.held.popleft().fill(255)
 
 
 def glance(arrays: list[Any]) -> int:
@@ -231,6 +257,8 @@ class Kernel:
         self.slots = {slot["name"]: slot for slot in layout["outputs"]}
         self.inputs = {slot["name"]: view(slot, given) for slot in layout["inputs"]}
         self.outputs = {name: view(slot, memory) for name, slot in self.slots.items()}
+        arrays = [*self.inputs.values(), *self.outputs.values()]
+        self.places = Places(max(array.nbytes for array in arrays))
 
     def bound(self, function: Any, sources: dict[str, str]) -> Any:
         """The call with its arguments, by position as far as that goes."""
@@ -385,6 +413,9 @@ class Kernel:
             time.sleep(1e-4)
         if self.adapter:
             self.adapter.refresh()
+        if self.to_device is None:
+            self.result = None
+            self.places.change()
         own, everyone = time.thread_time(), time.process_time()
         self.calls(batch["warm_ups"])
         if batch["cold"]:
