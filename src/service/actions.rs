@@ -177,6 +177,14 @@ fn run_once(session: &mut Session, experiment: &Experiment) -> Result<Reply> {
     {
         session.tell(Event::Note { text: format!("{spec} lost {} rows for want of room", usage.lost) });
     }
+    for (name, array) in outputs.arrays.iter().filter(|_| loaded.variant.file.is_some()) {
+        if let Some([x, y]) = array.first_poison() {
+            let text = format!(
+                "{spec} leaves some of `{name}` unwritten, first at ({x}, {y}); those values mean nothing"
+            );
+            session.tell(Event::Note { text });
+        }
+    }
     let view = view::render(&experiment.definition.view(0, &task.job, &outputs, &outputs)?).to_png()?;
     let arrays =
         task.job.all_inputs().chain(&outputs.arrays).map(|(name, array)| (name.clone(), Arc::clone(array)));

@@ -248,6 +248,50 @@ fn a_reference_with_too_few_groups_is_told_where_they_end() {
         format!("{job}\nvariants.k = {{ file = 'k.comp', groups = [2, 'height / 8'] }}"),
     );
     sandbox.expect("bench . --size 64x48", 1, "unwritten, first at (16, 0) on a frame of ");
+    sandbox.expect("run . --variant k --size 64x48 --out o", 0, "`dst` unwritten, first at (16, 0)");
+    sandbox.replace("experiment.toml", "[2,", "[8,");
+    assert!(!sandbox.expect("run . --variant k --size 64x48 --out o", 0, "").contains("unwritten"));
+}
+
+#[test]
+fn three_channels_are_given_an_alpha_of_one() {
+    let Some(sandbox) = with(&[]) else { return };
+    let store = "Texture2D<float3> src; RWTexture2D<float3> dst;
+        void put(uint2 at, float3 colour) { dst[at] = colour; }
+        [numthreads(8, 8, 1)] void cs(uint2 at : SV_DispatchThreadID) { put(at, 0 * src[at] + float3(0.2, 0.4, 0.6)); }";
+    let draw = "in vec2 uv; uniform sampler2D src; out vec3 colour;
+        void main() { colour = 0.0 * texture(src, uv).rgb + vec3(0.2, 0.4, 0.6); }";
+    sandbox.write("store.hlsl", store);
+    sandbox.write("draw.fsh", draw);
+    sandbox.write("experiment.toml", "format = 1\nreference = 'store'\ninputs.src = 'rgba-u8'\noutputs.dst = 'rgba-u8'\nvariants.store = 'store.hlsl'");
+    for variant in ["store", "draw.fsh"] {
+        sandbox.expect(&format!("run . --variant {variant} --size 16x16 --out o"), 0, "");
+        let saved = std::fs::read(sandbox.path("o/dst.npy")).unwrap();
+        assert!(saved.ends_with(&[51, 102, 153, 255].repeat(256)), "{variant}");
+    }
+}
+
+#[test]
+fn a_refusal_names_its_cause_and_speaks_of_macros_only_where_they_could_help() {
+    let Some(sandbox) = with(&[]) else { return };
+    let several = "#version 450\nlayout(local_size_x = 1) in; layout(binding = 0) uniform sampler2D src[2]; layout(binding = 2) uniform writeonly image2D dst;
+        void main() { imageStore(dst, ivec2(0), texelFetch(src[1], ivec2(0), 0)); }";
+    for (name, text, cause) in [
+        ("a.comp", several, "an array of textures"),
+        ("b.fsh", "varying vec2 a, b;\nvoid main() { gl_FragColor = vec4(a, b); }", "several vec2 inputs"),
+        ("c.wgsl", "@compute @workgroup_size(1) fn main() {}", "writes to no buffer"),
+    ] {
+        sandbox.write(name, text);
+        let said = sandbox.expect(&format!("new job --from {name}"), 2, cause);
+        assert!(!said.contains("macros"), "{said}");
+    }
+    sandbox.write(
+        "d.hlsl",
+        "float4 ps(float2 uv : TEXCOORD0) : SV_Target { return select(uv.x > 0.5, 1.0, 0.0); }",
+    );
+    sandbox.expect("new job --from d.hlsl", 2, "select(c,a,b)=");
+    write_job(&sandbox, "src", "compiled = 'builtins:max'");
+    sandbox.expect("run . --allow-native --variant compiled --out o", 2, "`max` hides its parameters; give");
 }
 
 #[test]

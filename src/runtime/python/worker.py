@@ -89,7 +89,12 @@ def tunables(tune: Any) -> list[tuple[str, list[float]]]:
 
 
 def parameters(function: Any) -> list[inspect.Parameter]:
-    return list(inspect.signature(function).parameters.values())
+    try:
+        return list(inspect.signature(function).parameters.values())
+    except ValueError:
+        name = getattr(function, "__name__", "its function")
+        cure = "give the variant a `module` and a `call` in its manifest"
+        raise Refusal("Failed", f"`{name}` hides its parameters; {cure}") from None
 
 
 def is_required(parameter: inspect.Parameter) -> bool:

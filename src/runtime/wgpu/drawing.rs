@@ -145,6 +145,11 @@ fn cover(wanted: &[Slot]) -> Result<String> {
         values += &match (kind, components) {
             (ScalarKind::Float, 2) if is_lone => "uv,".into(),
             (ScalarKind::Float, 3 | 4) if is_a_colour => format!("vec{components}f(1.0),"),
+            (ScalarKind::Float, 2) => {
+                return Err(invalid!(
+                    "it has several vec2 inputs, `{name}` among them; without a vertex shader in its file, a fragment shader gets only one, which is its texture coordinate"
+                ));
+            }
             _ => {
                 return Err(invalid!(
                     "its input `{name}` would come from a vertex buffer; without one, a fragment shader gets one vec2, which is its texture coordinate, and a white colour"

@@ -102,6 +102,9 @@ pub fn compile(
     if log.contains("Could not process include directive") {
         errors.push("Name its folder in a manifest, as in include = [\"../headers\"]");
     }
+    if unit.hlsl_entry.is_some() && log.contains("'select'") {
+        errors.push("glslang lacks HLSL 2021's `select`; define it as the macro select(c,a,b)=((c)?(a):(b))");
+    }
     if errors.is_empty() {
         let complaint = String::from_utf8_lossy(&output.stderr);
         return Err(invalid!("{}: glslang failed: {}", path.display(), format!("{log}{complaint}").trim()));

@@ -76,7 +76,7 @@ impl Runtime for Wgsl {
     }
 
     fn file_kind(&self) -> Option<&'static str> {
-        Some("a shader (.wgsl, .comp, .frag, .glsl, .hook, .slang, .hlsl or .spv)")
+        Some("a shader (.wgsl, .comp, .frag, .fs, .fsh, .glsl, .hook, .slang, .hlsl or .spv)")
     }
 
     fn claims(&self, path: &Path) -> bool {

@@ -36,7 +36,7 @@ impl Language {
     pub fn of(path: &Path) -> Option<Self> {
         match files::extension(path).as_str() {
             "wgsl" => Some(Self::Wgsl),
-            "comp" | "glsl" | "frag" | "fs" | "hook" => Some(Self::Glsl),
+            "comp" | "glsl" | "frag" | "fs" | "fsh" | "hook" => Some(Self::Glsl),
             "slang" => Some(Self::Libretro),
             "hlsl" => Some(Self::Hlsl),
             "spv" => Some(Self::Spirv),
@@ -205,8 +205,8 @@ impl Source {
         match (&self.spirv, self.language) {
             (Some(words), _) => {
                 let options = naga::front::spv::Options { strict_capabilities: false, ..Default::default() };
-                let words =
-                    combined::with_separate_samplers(&spirv::without_modf(&spirv::with_formats(words)));
+                let words = spirv::with_alpha_in_stores(&spirv::without_modf(&spirv::with_formats(words)));
+                let words = combined::with_separate_samplers(&words);
                 let words = offsets::in_the_coordinates(&words).map_err(|cause| cause.about(path))?;
                 naga::front::spv::Frontend::new(words.into_iter(), &options).parse().map_err(|cause| match cause {
                     naga::front::spv::Error::InvalidTypeWidth(_) => invalid!(
@@ -214,6 +214,9 @@ impl Source {
                     ),
                     naga::front::spv::Error::UnsupportedExtInst(number) if let Some(name) = GlslStd450Op::from_u32(number) => {
                         invalid!("{path}: it uses GLSL's `{name:?}`, which wgpu does not read from SPIR-V")
+                    }
+                    _ if self.spirv.as_deref().is_some_and(spirv::has_an_array_of_images) => {
+                        invalid!("{path}: it has an array of textures, which cannot be bound; give each a variable of its own")
                     }
                     _ => invalid!("{path}: its SPIR-V has something that wgpu does not take: {cause}"),
                 })

@@ -3,7 +3,7 @@
 //! A SPIR-V module is a header and a list of instructions. An instruction's first word holds its length in
 //! the high half and its opcode in the low half.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use rspirv::spirv::{GlslStd450Op, Op};
 use wgpu::naga::StorageFormat;
@@ -136,4 +136,49 @@ pub fn without_modf(words: &[u32]) -> Vec<u32> {
         }
     }
     out.words()
+}
+
+/// Adds an alpha of 1 to each store of three floats, as to HLSL's `RWTexture2D<float3>`, since no storage image has three channels.
+pub fn with_alpha_in_stores(words: &[u32]) -> Vec<u32> {
+    let [mut floats, mut triple_types, mut triples, mut stored] = <[HashSet<u32>; 4]>::default();
+    for instruction in instructions(words) {
+        match parts(instruction) {
+            (Op::TypeFloat, &[id, 32]) => floats.insert(id),
+            (Op::TypeVector, &[id, scalar, 3]) if floats.contains(&scalar) => triple_types.insert(id),
+            (Op::ImageWrite, &[_, _, texel, ..]) if triples.contains(&texel) => stored.insert(texel),
+            (_, &[of, id, ..]) if triple_types.contains(&of) => triples.insert(id),
+            _ => false,
+        };
+    }
+    let (mut out, mut declared) = (Writer::after(words), None);
+    for instruction in instructions(words) {
+        match (parts(instruction), declared) {
+            ((Op::Function, _), None) if !stored.is_empty() => {
+                let float = out.new_type(Op::TypeFloat, &[32]);
+                let vec4 = out.new_type(Op::TypeVector, &[float, 4]);
+                declared = Some((vec4, out.value(Op::Constant, float, &[1f32.to_bits()])));
+                out.copy(instruction);
+            }
+            ((Op::ImageWrite, &[image, at, texel, ref rest @ ..]), Some((vec4, one)))
+                if stored.contains(&texel) =>
+            {
+                let whole = out.value(Op::CompositeConstruct, vec4, &[texel, one]);
+                out.emit(Op::ImageWrite, &[&[image, at, whole], rest]);
+            }
+            _ => out.copy(instruction),
+        }
+    }
+    out.words()
+}
+
+pub fn has_an_array_of_images(words: &[u32]) -> bool {
+    let mut images = HashSet::new();
+    instructions(words).any(|instruction| match parts(instruction) {
+        (Op::TypeImage | Op::TypeSampledImage, &[id, ..]) => {
+            images.insert(id);
+            false
+        }
+        (Op::TypeArray | Op::TypeRuntimeArray, &[_, element, ..]) => images.contains(&element),
+        _ => false,
+    })
 }

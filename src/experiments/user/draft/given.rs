@@ -8,15 +8,19 @@ use crate::error::{Error, Result, invalid};
 use crate::experiments::user::building::as_a_function;
 use crate::files;
 use crate::runtime::launch::interface::Interface;
-use crate::runtime::launch::{Build, likely_include_folders};
+use crate::runtime::launch::{Build, likely_include_folders, pattern};
 use crate::runtime::{self, Surroundings};
 use crate::variant::{Variant, VariantSpec};
+
+/// As glslang and the C compilers word theirs.
+const COMPILERS_COMPLAINT: &str = r":\d+: '|: linking|does not compile";
 
 #[derive(Default)]
 pub struct Given {
     pub path: PathBuf,
     /// The path is really `module:function`.
     pub is_in_a_package: bool,
+    is_preprocessed: bool,
     /// Its macros and its include path.
     pub build: Build,
     pub signature: Option<Signature>,
@@ -44,9 +48,9 @@ impl Given {
         let path = &given.path;
         files::require_ordinary(path)?;
         let runtime = runtime::for_file(path)?;
-        let is_preprocessed = runtime.build_keys().contains(&"include")
+        given.is_preprocessed = runtime.build_keys().contains(&"include")
             && !["spv", "wgsl"].contains(&&files::extension(path)[..]);
-        if is_preprocessed {
+        if given.is_preprocessed {
             given.build.include = likely_include_folders(path)?;
         }
         given.signature = Signature::of(path, function)?;
@@ -57,13 +61,18 @@ impl Given {
             if runtime.needs_permission() && !is_text { Ok(None) } else { variant.code.map(Some) }
         });
         match code {
-            Err(cause @ Error::Invalid(_)) if is_preprocessed => Err(given.with_advice(cause)),
+            Err(Error::Invalid(why)) if pattern(COMPILERS_COMPLAINT).is_match(&why) => {
+                Err(given.with_advice(Error::Invalid(why)))
+            }
             code => Ok((given, code?.and_then(|code| code.interface()))),
         }
     }
 
     /// For a fault that a missing macro could cause.
     pub fn with_advice(&self, cause: Error) -> Error {
+        if !self.is_preprocessed {
+            return cause;
+        }
         let name = files::file_name(&self.path);
         invalid!("{cause}\nIf its own build defines macros, give them too, as in --from {name}@NAME=VALUE")
     }
