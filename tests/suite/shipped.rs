@@ -276,13 +276,13 @@ fn a_refusal_names_its_cause_and_speaks_of_macros_only_where_they_could_help() {
     let Some(sandbox) = with(&[]) else { return };
     let several = "#version 450\nlayout(local_size_x = 1) in; layout(binding = 0) uniform sampler2D src[2]; layout(binding = 2) uniform writeonly image2D dst;
         void main() { imageStore(dst, ivec2(0), texelFetch(src[1], ivec2(0), 0)); }";
-    for (name, text, cause) in [
-        ("a.comp", several, "an array of textures"),
-        ("b.fsh", "varying vec2 a, b;\nvoid main() { gl_FragColor = vec4(a, b); }", "several vec2 inputs"),
-        ("c.wgsl", "@compute @workgroup_size(1) fn main() {}", "writes to no buffer"),
+    for (name, text, status, cause) in [
+        ("a.comp", several, 2, "an array of textures"),
+        ("b.fsh", "varying vec2 a, b;\nvoid main() { gl_FragColor = vec4(a, b); }", 0, "several vec2 inputs"),
+        ("c.wgsl", "@compute @workgroup_size(1) fn main() {}", 2, "writes to no buffer"),
     ] {
         sandbox.write(name, text);
-        let said = sandbox.expect(&format!("new job --from {name}"), 2, cause);
+        let said = sandbox.expect(&format!("new {name}-job --from {name}"), status, cause);
         assert!(!said.contains("macros"), "{said}");
     }
     sandbox.write(

@@ -156,13 +156,16 @@ pub fn with_alpha_in_stores(words: &[u32]) -> Vec<u32> {
             ((Op::Function, _), None) if !stored.is_empty() => {
                 let float = out.new_type(Op::TypeFloat, &[32]);
                 let vec4 = out.new_type(Op::TypeVector, &[float, 4]);
-                declared = Some((vec4, out.value(Op::Constant, float, &[1f32.to_bits()])));
+                declared = Some((float, vec4, out.value(Op::Constant, float, &[1f32.to_bits()])));
                 out.copy(instruction);
             }
-            ((Op::ImageWrite, &[image, at, texel, ref rest @ ..]), Some((vec4, one)))
+            ((Op::ImageWrite, &[image, at, texel, ref rest @ ..]), Some((float, vec4, one)))
                 if stored.contains(&texel) =>
             {
-                let whole = out.value(Op::CompositeConstruct, vec4, &[texel, one]);
+                // naga writes invalid code for a constant vector inside another, so it gets single numbers.
+                let [r, g, b] =
+                    [0, 1, 2].map(|index| out.value(Op::CompositeExtract, float, &[texel, index]));
+                let whole = out.value(Op::CompositeConstruct, vec4, &[r, g, b, one]);
                 out.emit(Op::ImageWrite, &[&[image, at, whole], rest]);
             }
             _ => out.copy(instruction),
