@@ -177,6 +177,11 @@ impl Outputs {
         found.try_into().map_err(|_| invalid!("an output is asked for twice in {names:?}"))
     }
 
+    /// Each output that still has poison from before the call, with the column and the row at which that starts.
+    pub(crate) fn unwritten(&self) -> impl Iterator<Item = (&String, [usize; 2])> {
+        self.arrays.iter().filter_map(|(name, array)| Some((name, array.first_poison()?)))
+    }
+
     /// Sets the number of rows in a list output, keeping those that it has.
     pub fn set_rows(&mut self, name: &str, rows: usize) -> Result<()> {
         self.array_mut(name).map(|array| array.set_rows(rows))

@@ -39,11 +39,9 @@ impl Solved {
     /// Runs the reference. Fails if a user's reference leaves part of an output unwritten.
     pub fn by(reference: &mut LoadedVariant, engine: &mut Engine, task: Task) -> Result<Self> {
         let want = reference.outputs(engine, &task)?;
-        // Outputs are filled with poison before a call, so any that is left has not been written.
         let is_users = reference.variant.file.is_some();
-        let mut unwritten =
-            want.arrays.iter().filter_map(|(name, array)| Some((name, array.first_poison()?)));
-        if is_users && let Some((name, [x, y])) = unwritten.next() {
+        let unwritten = if is_users { want.unwritten().next() } else { None };
+        if let Some((name, [x, y])) = unwritten {
             let size = task.job.size;
             let seen = format!(
                 "the reference leaves some of `{name}` unwritten, first at ({x}, {y}) on a frame of {size}"

@@ -177,8 +177,8 @@ fn run_once(session: &mut Session, experiment: &Experiment) -> Result<Reply> {
     {
         session.tell(Event::Note { text: format!("{spec} lost {} rows for want of room", usage.lost) });
     }
-    for (name, array) in outputs.arrays.iter().filter(|_| loaded.variant.file.is_some()) {
-        if let Some([x, y]) = array.first_poison() {
+    if loaded.variant.file.is_some() {
+        for (name, [x, y]) in outputs.unwritten() {
             let text = format!(
                 "{spec} leaves some of `{name}` unwritten, first at ({x}, {y}); those values mean nothing"
             );
