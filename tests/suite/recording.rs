@@ -17,11 +17,11 @@ fn with_a_tour(text: &str) -> Option<Sandbox> {
     Some(sandbox)
 }
 
-/// The deadline only ends a hang.
+/// The deadline only ends a hang. A server that resets signals `xvfb-run`, which may then lose the exit status.
 fn record(sandbox: &Sandbox, name: &str) -> Command {
     let mut command = Command::new("xvfb-run");
     command
-        .args(["--auto-servernum", "--server-args=-screen 0 960x560x24", "timeout", "200", BINARY])
+        .args(["--auto-servernum", "--server-args=-noreset -screen 0 960x560x24", "timeout", "200", BINARY])
         .args(["talk.toml", "--tour", "--advance", "2", "--record", name])
         .current_dir(sandbox.path(""))
         .env("XDG_CONFIG_HOME", sandbox.path("config"))
